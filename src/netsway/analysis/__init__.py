@@ -1,0 +1,1 @@
+"""Influence, communities, changes, reduction and validation."""

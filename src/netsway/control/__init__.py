@@ -1,0 +1,1 @@
+"""Plans, their bounds, and the closed loop."""

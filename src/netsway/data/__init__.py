@@ -1,0 +1,1 @@
+"""Observations, tables and files."""

@@ -1,0 +1,1 @@
+"""Pair counts, delayed information and multi-information."""

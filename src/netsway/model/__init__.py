@@ -1,0 +1,1 @@
+"""The network, its four dynamics and its saved format."""
