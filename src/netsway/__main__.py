@@ -1,0 +1,5 @@
+"""`python -m netsway`."""
+
+from netsway.cli.app import main
+
+raise SystemExit(main())

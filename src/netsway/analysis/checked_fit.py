@@ -1,0 +1,52 @@
+"""Infer a network, check it on held-out data, and see whether it changed along the way."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from netsway.data.observations import Observations
+from netsway.model.network import Network
+
+if TYPE_CHECKING:
+    from netsway.analysis.changes import Changes
+    from netsway.analysis.validation import Validation
+
+
+@dataclass(frozen=True)
+class CheckedFit:
+    network: Network
+    validation: "Validation | None" = None
+    changes: "Changes | None" = None
+
+
+def checked_fit(
+    data: Observations, *, check: bool = True, present: bool = False, **options: Any
+) -> CheckedFit:
+    """Return the network with its verdict. `options` are those of `infer`.
+
+    With `present`, a network that changed is fitted to the samples since its last change.
+    """
+    from netsway.inference.infer import infer
+
+    found, notes = None, ()
+    if present:
+        from netsway.analysis.changes import changes
+
+        found = changes(data)
+        if found.times:
+            data = found.present
+            notes = (
+                f"The network last changed at {str(found.times[-1]).removesuffix(' 00:00:00')}. "
+                "This is the present network, fitted to the samples since then.",
+            )
+    network = infer(data, **options)
+    network = network.replace(notes=(*notes, *network.notes))
+    if not check:
+        return CheckedFit(network, None, found)
+
+    from netsway.analysis.validation import validate
+
+    validation = validate(data, network=network, **options)
+    network = network.replace(
+        verdict=validation.verdict, influence_found=validation.influence_found
+    )
+    return CheckedFit(network, validation, found)

@@ -1,0 +1,65 @@
+"""The `netsway` command. Nothing here loads NumPy or pandas, so that `--help` answers at once."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from typing import Annotated
+
+import typer
+
+from netsway import __version__
+from netsway.cli.commands import SectionedHelp, as_command
+from netsway.cli.infer import infer
+from netsway.cli.output import warn
+from netsway.cli.running import INTERRUPTED, prompt_interrupt
+
+COMMANDS: list[Callable[..., None]] = [
+    infer,
+]
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+for command in COMMANDS:
+    app.command(cls=SectionedHelp)(as_command(command))
+
+
+@app.callback(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+def _netsway(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    """Learn who influences whom from opinions over time, and plan campaigns on a budget.
+
+    \b
+    Example:
+      netsway demo
+      netsway infer opinions.csv
+      netsway plan opinions.csv --goal 1 --budget 3 --cap 0.2
+    """
+    if version:
+        print(f"netsway {__version__}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line, and return its exit status."""
+    try:
+        app(list(arguments), prog_name="netsway")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    return 0
+
+
+def main() -> int:
+    """Run the process's own command line."""
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    prompt_interrupt()
+    status = run(sys.argv[1:])
+    if status == INTERRUPTED:
+        warn("Interrupted.")
+        os._exit(status)  # An ordinary exit would wait for the threads that are still computing.
+    return status

@@ -1,0 +1,92 @@
+"""Turn a plain function into a command.
+
+A parameter whose type is a dataclass stands for a group of flags, one for each field. So a flag
+that several commands take is declared once.
+"""
+
+import dataclasses
+import inspect
+import sys
+from collections import defaultdict
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import typer
+from typer.core import TyperCommand
+
+from netsway.cli.output import warn
+from netsway.cli.running import compile_notice, progress_bars
+from netsway.errors import NetswayError
+
+BAD_INPUT = 2
+
+
+class SectionedHelp(TyperCommand):
+    """Plain help with a heading over each group of flags. Rich's panels are too slow to load."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections = defaultdict(list)
+        for parameter in self.get_params(ctx):
+            if record := parameter.get_help_record(ctx):
+                usual = f"{parameter.param_type_name.title()}s"
+                sections[getattr(parameter, "rich_help_panel", None) or usual].append(record)
+        for heading, records in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(records)
+
+
+def as_command(function: Callable[..., None]) -> Callable[..., None]:
+    """Return `function` with its groups spread into flags, and bad input reported in one line."""
+    groups: dict[str, Any] = {}
+    flags: list[inspect.Parameter] = []
+    for name, parameter in inspect.signature(function).parameters.items():
+        kind = parameter.annotation
+        if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+            groups[name] = kind
+            flags.extend(inspect.signature(kind).parameters.values())
+        else:
+            flags.append(parameter)
+
+    @wraps(function)
+    def command(**given: Any) -> None:
+        try:
+            grouped = {
+                name: kind(**{key: given.pop(key) for key in inspect.signature(kind).parameters})
+                for name, kind in groups.items()
+            }
+            _protect_inputs([given, *map(vars, grouped.values())])
+            with compile_notice(), progress_bars():
+                function(**given, **grouped)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            raise  # Typer ends quietly on this one.
+        except (NetswayError, OSError, MemoryError) as error:
+            warn(f"Error: {_explain(error)}")
+            raise typer.Exit(BAD_INPUT) from None
+
+    keywords = [flag.replace(kind=inspect.Parameter.KEYWORD_ONLY) for flag in flags]
+    command.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    command.__annotations__ = {flag.name: flag.annotation for flag in flags}
+    return command
+
+
+def _protect_inputs(groups: list[dict[str, Any]]) -> None:
+    paths = {
+        name: value
+        for group in groups
+        for name, value in group.items()
+        if isinstance(value, Path) and value.is_file()
+    }
+    output = paths.pop("output", None)
+    if output and any(output.samefile(path) for path in paths.values()):
+        raise NetswayError(f"{output} is an input, and -o would replace it. Choose another name.")
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "this machine ran out of memory. Use part of the data (--where), or --candidates."
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}. Check the path and its permissions."
+    return str(error)

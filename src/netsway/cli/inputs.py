@@ -1,0 +1,127 @@
+"""One loader for the three things that FILE can be: observations, a saved network, an edge list."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from netsway.cli.options import EdgeList, Inference, Reading, given
+from netsway.cli.output import Output
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from netsway.analysis.checked_fit import CheckedFit
+    from netsway.data.observations import Observations
+    from netsway.model.network import Network
+
+SAVED = ".netsway"
+EDGE_LIST_FLAGS = {"source", "target", "weight", "reverse", "normalize", "noise"}
+
+
+@dataclass(frozen=True)
+class Loaded:
+    network: "Network"
+    opinions: Any = None  # The present ones, if known: a Series, or a DataFrame with topics.
+    data: "Observations | None" = None  # The whole table, if FILE held observations.
+    nodes: "DataFrame | None" = None  # The --nodes table, indexed by the network's agents.
+    fit: "CheckedFit | None" = None
+
+
+def load_input(
+    file: Path,
+    reading: Reading,
+    inference: Inference,
+    edge_list: EdgeList,
+    out: Output,
+    *,
+    planning: bool = False,
+    goal: Any = None,
+) -> Loaded:
+    """Return the network that `file` holds or implies, and say what was done to get it.
+
+    With `planning`, an exported edge table is refused, and a network that changed is fitted to
+    the time since its last change. `goal` is where the table's past campaigns pushed.
+    """
+    from netsway.cli.nodes import read_nodes, with_nodes
+    from netsway.model.saved import load
+
+    nodes = read_nodes(edge_list.nodes) if edge_list.nodes else None
+    saved = file.suffix.lower() == SAVED
+    listed = not saved and is_edge_list(file, reading, edge_list)
+    if saved:
+        loaded = Loaded(load(file))
+    elif listed:
+        loaded = Loaded(_given_network(file, inference, edge_list, nodes))
+    else:
+        data = reading.read(file)
+        out.say(*data.notes)
+        fitted = fit(data, inference, present=planning, goal=goal)
+        loaded = Loaded(fitted.network, data.latest(), data, fit=fitted)
+
+    if planning:
+        loaded.network.require_whole()
+    if nodes is not None:
+        loaded = with_nodes(loaded, nodes, edge_list, reading, out)
+    out.say(_echo(loaded.network) if listed else None, *loaded.network.notes)
+    out.say(loaded.network.verdict)
+    return loaded
+
+
+def fit(
+    data: "Observations", inference: Inference, *, present: bool = False, goal: Any = None
+) -> "CheckedFit":
+    """Infer and check a network as the flags say."""
+    from netsway.analysis.checked_fit import checked_fit
+
+    check = not inference.no_check
+    with inference.keywords() as options:
+        if goal is not None:
+            options["goal"] = goal
+        return checked_fit(data, check=check, present=present and check, **options)
+
+
+def is_edge_list(file: Path, reading: Reading, edge_list: EdgeList) -> bool:
+    """An edge list has a flag of its own, or columns called source and target and no times."""
+    from netsway.data.files import read_table
+
+    if EDGE_LIST_FLAGS & given(edge_list).keys():
+        return True
+    if reading.time or reading.agent:
+        return False
+    columns = {str(column).casefold() for column in read_table(file).columns}
+    return {"source", "target"} <= columns and not {"time", "date"} & columns
+
+
+def _given_network(
+    file: Path, inference: Inference, edge_list: EdgeList, nodes: "DataFrame | None"
+) -> "Network":
+    from netsway.cli.nodes import find_column
+    from netsway.data.files import read_table
+    from netsway.model.network import Network
+
+    table = read_table(file)
+    for role in ("source", "target", "weight"):
+        if name := getattr(edge_list, role):
+            table = table.assign(**{role: table[find_column(table, name, file, f"--{role}")]})
+    options = {key: value for key, value in given(edge_list).items() if key in ("noise",)}
+    return Network.from_edges(
+        table,
+        dynamics=inference.dynamics or "consensus",
+        agents=None if nodes is None else nodes.index,
+        normalize=edge_list.normalize,
+        reverse=edge_list.reverse,
+        undirected=inference.undirected,
+        **options,
+    )
+
+
+def _echo(network: "Network") -> str:
+    from netsway.views.words import counted
+
+    size = f"Read {counted(len(network.agents), 'agent')} and {counted(network.ties.nnz, 'tie')}."
+    if not network.ties.nnz:
+        return size
+    ties = network.ties.tocoo()
+    strongest = ties.data.argmax()
+    source, listener = network.agents[[ties.col[strongest], ties.row[strongest]]]
+    return f"{size} For example, {source} influences {listener} (--reverse turns every tie round)."

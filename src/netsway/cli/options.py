@@ -1,0 +1,199 @@
+"""The groups of flags that several commands share. Each flag is named after a keyword."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from netsway.errors import NetswayError
+
+if TYPE_CHECKING:
+    from netsway.data.observations import Observations
+
+Table = Annotated[Path, Argument(metavar="FILE", help="A table of opinions over time.")]
+AnyInput = Annotated[
+    Path,
+    Argument(metavar="FILE", help="Opinions over time, a saved network, or an edge list."),
+]
+Seed = Annotated[int, Option(min=0, metavar="N", help="Seed of the random numbers.")]
+
+READING, INFERENCE, RUNNING, GIVEN = "Reading the table", "Inference", "Running", "A given network"
+
+
+def flag(section: str, metavar: str, help: str, **settings: Any) -> Any:
+    """Declare a flag that takes a value."""
+    return Option(metavar=metavar, help=help, rich_help_panel=section, **settings)
+
+
+def switch(section: str, name: str, help: str) -> Any:
+    """Declare a flag that takes no value."""
+    return Option(name, help=help, rich_help_panel=section)
+
+
+def given(group: Any) -> dict[str, Any]:
+    """Return the flags of a group that the user set, as keywords."""
+    return {
+        name: value
+        for name, value in vars(group).items()
+        if value is not None and value is not False
+    }
+
+
+def span(text: str | None) -> float | str | None:
+    """Return a length of time from a flag: a number (or inf), or words such as "2 weeks"."""
+    try:
+        return None if text is None else float(text)
+    except ValueError:
+        return text
+
+
+def pairs(items: list[str], name: str, example: str) -> list[tuple[str, str]]:
+    """Split each NAME=VALUE of the flag `name`."""
+    for item in items:
+        if "=" not in item:
+            raise NetswayError(f"{name} {item} has no '='. Write it like {name} {example}.")
+    return [(key.strip(), value.strip()) for key, _, value in (i.partition("=") for i in items)]
+
+
+@dataclass(frozen=True)
+class Reading:
+    time: Annotated[str | None, flag(READING, "COLUMN", "The column of times or dates.")] = None
+    agent: Annotated[str | None, flag(READING, "COLUMN", "The column of names.")] = None
+    opinion: Annotated[str | None, flag(READING, "COLUMN", "The column of opinions.")] = None
+    run: Annotated[str | None, flag(READING, "COLUMN", "Separates runs of one network.")] = None
+    topic: Annotated[str | None, flag(READING, "COLUMN", "Separates topics.")] = None
+    spend: Annotated[str | None, flag(READING, "COLUMN", "What past campaigns spent.")] = None
+    drivers: Annotated[
+        list[str] | None, flag(READING, "COLUMN", "A recorded outside cause. Repeat for more.")
+    ] = None
+    where: Annotated[
+        list[str] | None, flag(READING, "COLUMN=VALUE", "Keep only these rows. Repeat for more.")
+    ] = None
+    values: Annotated[
+        list[str] | None,
+        flag(READING, "WORD=NUMBER", "Answers as numbers: yes=1,no=0,abstain=nan."),
+    ] = None
+
+    def keywords(self) -> dict[str, Any]:
+        """Return the keywords of `read`."""
+        keywords = given(self)
+        if self.where:
+            wanted: dict[str, list[str]] = {}
+            for column, value in pairs(self.where, "--where", "group=1"):
+                wanted.setdefault(column, []).append(value)
+            keywords["where"] = {key: v[0] if len(v) == 1 else v for key, v in wanted.items()}
+        if self.values:
+            keywords["values"] = _meanings(self.values)
+        return keywords
+
+    def read(self, file: Path) -> "Observations":
+        from netsway.data.read import read
+
+        return read(file, **self.keywords())
+
+
+def _meanings(values: list[str]) -> dict[str, float]:
+    items = [part for v in values for part in (v.split(",") if v.count("=") > 1 else [v])]
+    meanings = {}
+    for word, number in pairs(items, "--values", "yes=1,no=0"):
+        try:
+            meanings[word] = float("nan" if number.lower() in ("", "missing", "none") else number)
+        except ValueError:
+            raise NetswayError(
+                f"--values {word}={number}: {number} is no number. Give one, or nan for no answer."
+            ) from None
+    return meanings
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """Where the work runs. `Inference` includes these flags."""
+
+    workers: Annotated[int | None, flag(RUNNING, "N", "Threads. By default, one a core.")] = None
+    scheduler: Annotated[str | None, flag(RUNNING, "ADDRESS", "Run on this Dask cluster.")] = None
+
+    @contextmanager
+    def client(self) -> Iterator[Any]:
+        """Yield a Dask client, or None to stay on this machine."""
+        if self.scheduler is None:
+            yield None
+            return
+        from netsway.parallel import connect
+
+        with connect(self.scheduler) as client:
+            yield client
+
+
+@dataclass(frozen=True)
+class Inference(Cluster):
+    dynamics: Annotated[
+        str | None,
+        flag(
+            INFERENCE,
+            "NAME",
+            "consensus, degroot, voter or logistic. By default the data decide, and an edge list "
+            "is consensus.",
+        ),
+    ] = None
+    method: Annotated[
+        str | None, flag(INFERENCE, "NAME", "bayes (the default), glo or mutual-information.")
+    ] = None
+    period: Annotated[float | None, flag(INFERENCE, "TIME", "The time between samples.")] = None
+    rate: Annotated[
+        float | None, flag(INFERENCE, "NUMBER", "Each listener's total listening rate, if known.")
+    ] = None
+    candidates: Annotated[
+        Path | None, flag(INFERENCE, "FILE", "Weigh only these ties (source, target).")
+    ] = None
+    forbidden: Annotated[Path | None, flag(INFERENCE, "FILE", "Rule out these ties.")] = None
+    undirected: Annotated[
+        bool, switch(INFERENCE, "--undirected", "Ties, rosters and edge lists go both ways.")
+    ] = False
+    everyone_sees_average: Annotated[
+        bool, switch(INFERENCE, "--everyone-sees-average", "People were shown the group's mean.")
+    ] = False
+    seed: Annotated[int, flag(INFERENCE, "N", "Seed of the random numbers.", min=0)] = 0
+    no_check: Annotated[
+        bool, switch(INFERENCE, "--no-check", "Skip the held-out check and the search for changes.")
+    ] = False
+
+    @contextmanager
+    def keywords(self) -> Iterator[dict[str, Any]]:
+        """Yield the keywords of `infer` and `validate`, connected to the cluster if there is one."""
+        from netsway.data.files import read_table
+
+        keywords = given(self)
+        for ours in ("scheduler", "no_check"):
+            keywords.pop(ours, None)
+        for roster in keywords.keys() & {"candidates", "forbidden"}:
+            keywords[roster] = read_table(keywords[roster])
+        with self.client() as client:
+            yield keywords if client is None else keywords | {"client": client}
+
+
+@dataclass(frozen=True)
+class PlanningInference(Inference):
+    """The flags of inference, for commands whose `--method` is the planner's."""
+
+    method: None = field(default=None, init=False)
+
+
+@dataclass(frozen=True)
+class EdgeList:
+    source: Annotated[str | None, flag(GIVEN, "COLUMN", "An edge list's influencer.")] = None
+    target: Annotated[str | None, flag(GIVEN, "COLUMN", "An edge list's listener.")] = None
+    weight: Annotated[str | None, flag(GIVEN, "COLUMN", "The strength of a tie.")] = None
+    reverse: Annotated[bool, switch(GIVEN, "--reverse", "The target influences the source.")] = (
+        False
+    )
+    normalize: Annotated[
+        bool, switch(GIVEN, "--normalize", "Scale each listener's weights to sum to 1.")
+    ] = False
+    noise: Annotated[float | None, flag(GIVEN, "NUMBER", "The noise of the dynamics.")] = None
+    nodes: Annotated[
+        Path | None, flag(GIVEN, "FILE", "A row for each agent: id, name, present opinion.")
+    ] = None
+    name: Annotated[str | None, flag(GIVEN, "COLUMN", "The column of names in --nodes.")] = None

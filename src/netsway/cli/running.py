@@ -1,0 +1,92 @@
+"""What surrounds a running command: progress bars, a word on compiling, and Ctrl-C."""
+
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from netsway.cli.output import printable, warn
+
+INTERRUPTED = 130
+SECONDS_BEFORE_BAR = 1.0
+SECONDS_TO_UNWIND = 1.0
+
+
+@contextmanager
+def progress_bars() -> Iterator[None]:
+    """Draw a bar on stderr, if it is a terminal, once a command has run for a second."""
+    from netsway.parallel import progress
+
+    if not sys.stderr.isatty():
+        yield
+        return
+
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+    label = TextColumn("{task.description}", markup=False)
+    columns = label, BarColumn(), TaskProgressColumn()
+    bars = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    task = bars.add_task("")
+    started = time.monotonic()
+
+    def advance(job: str, done: int, total: int) -> None:
+        bars.update(task, description=printable(job), completed=done, total=total)
+        if done >= total:
+            stop()
+        elif time.monotonic() - started > SECONDS_BEFORE_BAR:
+            bars.start()
+
+    def stop() -> None:
+        if bars.live.is_started:
+            bars.stop()
+
+    with ExitStack() as stack:
+        stack.callback(stop)
+        stack.enter_context(progress(advance))
+        yield
+
+
+@contextmanager
+def compile_notice() -> Iterator[None]:
+    """Say once why the run is slow, if numba finds a kernel missing from its cache."""
+    from numba.core import event
+
+    unsaid = threading.Lock()
+
+    class Notice(event.Listener):
+        def on_start(self, compiling: Any) -> None:
+            ours = compiling.data["dispatcher"].py_func.__module__.startswith("netsway")
+            if ours and unsaid.acquire(blocking=False):
+                warn("Compiling for this machine. This is done once, so later runs are quicker.")
+
+        def on_end(self, compiling: Any) -> None:
+            """Nothing to add."""
+
+    with event.install_listener("numba:compile", Notice()):
+        yield
+
+
+def prompt_interrupt() -> None:
+    """Make Ctrl-C end the process even while a compiled kernel holds the main thread.
+
+    Python raises KeyboardInterrupt only between its own instructions, but it writes to the wake-up
+    socket at once. The pause lets an ordinary interrupt remove a half-written file first.
+    """
+    listening, waking = socket.socketpair()
+    waking.setblocking(False)
+    signal.set_wakeup_fd(waking.fileno())
+
+    def watch() -> None:
+        with listening, waking:
+            while listening.recv(1)[0] != signal.SIGINT:
+                pass
+            time.sleep(SECONDS_TO_UNWIND)
+            os._exit(INTERRUPTED)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,50 @@
+"""Numbers and names as people read them."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+
+def number(value: float) -> str:
+    """Return three significant digits, or the whole number from 1,000 up."""
+    if math.isnan(value):
+        return ""
+    return f"{value:,.0f}" if 999.5 <= abs(value) < 1e15 else f"{value + 0.0:.3g}"
+
+
+def column_text(column: pd.Series) -> list[str]:
+    """Return a column's cells. Numbers share their decimals, so that the points line up."""
+    if column.dtype.kind != "f":
+        return ["" if pd.isna(cell) else label(cell) for cell in column]
+    finite = column[column.abs() < math.inf]
+    largest = finite.abs().max()
+    if (finite == finite.round()).all() and not largest >= 1e15:
+        style = ".0f"
+    elif 1e-5 <= largest < 1e15:
+        style = f".{max(3 - math.floor(math.log10(largest)) - (largest <= 1), 1)}f"
+    else:
+        style = ".3g"
+    return ["" if pd.isna(cell) else format(cell + 0.0, style) for cell in column]
+
+
+def label(value: Any) -> str:
+    """Return a name or a time as text. A date has no midnight after it."""
+    if isinstance(value, pd.Timestamp):
+        return str(value).removesuffix(" 00:00:00")
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def counted(count: float, thing: str) -> str:
+    """Return, say, "1 tie" or "1,200 ties"."""
+    plural = f"{thing[:-1]}ies" if thing.endswith("ity") else f"{thing}s"
+    return f"{number(count)} {thing if count == 1 else plural}"
+
+
+def listed(names: Iterable[Any], most: int = 5) -> str:
+    """Return, say, "Ana, Bo and 3 more"."""
+    words = [label(name) for name in names]
+    if len(words) > most:
+        words = [*words[:most], f"{len(words) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
