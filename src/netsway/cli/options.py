@@ -162,7 +162,7 @@ class Inference(Cluster):
 
     @contextmanager
     def keywords(self) -> Iterator[dict[str, Any]]:
-        """Yield the keywords of `infer` and `validate`, connected to the cluster if there is one."""
+        """Yield the keywords of `infer` and `validate`, with a client if there is a cluster."""
         from netsway.data.files import read_table
 
         keywords = given(self)

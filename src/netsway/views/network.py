@@ -1,0 +1,156 @@
+"""A network as discs and arrows. An arrow points from the source to the listener."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import EllipseCollection
+from matplotlib.colors import to_rgba_array
+
+from netsway.arrays import Indices, Vector
+from netsway.model.network import Network
+from netsway.views.layout import place
+from netsway.views.style import INK, colour, literal
+
+MOST_AGENTS = 500
+TOP_AGENTS = 200
+MOST_ARROWS = 900
+DOUBTFUL = 0.2  # Ties less probable than this are left out.
+EDGE = 1.2  # Half the width of the drawing; the agents lie within 1.
+
+
+def draw_network(
+    ax: Axes,
+    net: Network,
+    *,
+    groups: Any = None,
+    sizes: Any = None,
+    positions: pd.DataFrame | None = None,
+    labels: int = 12,
+) -> pd.DataFrame:
+    """Draw the network, and return x, y and radius for each agent drawn.
+
+    `groups` sets the colours and `sizes` the discs' areas; each is a Series by agent, or an array.
+    The `labels` largest are named. Past 500 agents, only the 200 largest are drawn. To lay two
+    drawings out alike, pass what the first returned as `positions`.
+    """
+    size = _by_agent(net, 1.0 if sizes is None else sizes).fillna(0).clip(lower=0).astype(float)
+    rank = group_ranks(_by_agent(net, 0 if groups is None else groups))
+    edges = net.edges(min_probability=DOUBTFUL)
+    if positions is not None:
+        size = size[positions.index]
+    elif len(size) > MOST_AGENTS:
+        size = size.nlargest(TOP_AGENTS)
+    return draw_graph(ax, edges, size, rank[size.index].to_numpy(), positions, labels)
+
+
+def group_ranks(groups: pd.Series) -> pd.Series:
+    """Number the groups from 0, the largest first, which is the order of the colours."""
+    order = groups.value_counts(dropna=False, sort=False).sort_values(
+        ascending=False, kind="stable"
+    )
+    return pd.Series(order.index.get_indexer(groups), index=groups.index)
+
+
+def draw_graph(
+    ax: Axes,
+    edges: pd.DataFrame,
+    sizes: pd.Series,
+    ranks: Indices,
+    positions: pd.DataFrame | None = None,
+    labels: int = 12,
+) -> pd.DataFrame:
+    """Draw the discs that `sizes` lists, and the rows of `edges` that join two of them."""
+    names, count = sizes.index, len(sizes)
+    source, target = (names.get_indexer(edges[end]) for end in ("source", "target"))
+    within = (source >= 0) & (target >= 0)
+    source, target = source[within], target[within]
+    weight, probability = edges[["weight", "probability"]].to_numpy(float)[within].T
+    radii = _radii(sizes.to_numpy(float))
+    if positions is None:
+        strength = np.zeros((count, count))
+        strength[source, target] = np.abs(weight) * probability
+        spots = place(strength, np.unique(ranks, return_inverse=True)[1], radii)
+    else:
+        spots = positions[["x", "y"]].to_numpy(float)
+    discs = pd.DataFrame({"x": spots[:, 0], "y": spots[:, 1], "radius": radii}, index=names)
+
+    ax.set(xlim=(-EDGE, EDGE), ylim=(-EDGE, EDGE), aspect="equal")
+    ax.set_axis_off()
+    drawn = np.argsort(-weight * probability, kind="stable")[:MOST_ARROWS]
+    if len(drawn):
+        _arrows(ax, discs, source[drawn], target[drawn], probability[drawn])
+    circles = EllipseCollection(
+        2 * radii,
+        2 * radii,
+        np.zeros(count),
+        units="xy",
+        offsets=spots,
+        offset_transform=ax.transData,
+        facecolors=[colour(rank) for rank in ranks],
+        edgecolors="white",
+        linewidths=0.6,
+        zorder=2,
+    )
+    ax.add_collection(circles, autolim=False)
+    _names(ax, discs.iloc[np.argsort(-sizes.to_numpy(float), kind="stable")[:labels]])
+    return discs
+
+
+def _by_agent(net: Network, value: Any) -> pd.Series:
+    return pd.Series(value, index=net.agents)
+
+
+def _radii(sizes: Vector) -> Vector:
+    usual = min(0.3 / np.sqrt(len(sizes)), 0.07)
+    relative = sizes / sizes.mean() if sizes.any() else np.ones_like(sizes)
+    radii = usual * np.sqrt(relative)
+    return np.maximum(radii * min(1, 0.11 / radii.max()), 0.45 * usual)
+
+
+def _arrows(
+    ax: Axes, discs: pd.DataFrame, source: Indices, target: Indices, probability: Vector
+) -> None:
+    spots, radii = discs["x"].to_numpy() + 1j * discs["y"].to_numpy(), discs["radius"].to_numpy()
+    along = np.exp(1j * np.angle(spots[target] - spots[source]))
+    width = float(np.clip(0.05 / np.sqrt(len(source)), 0.0028, 0.011))
+    aside = 1.3j * width * along  # So that a tie and its return do not hide each other.
+    start = spots[source] + along * radii[source] + aside
+    reach = spots[target] - along * radii[target] + aside - start
+    boldest = np.clip(8 / np.sqrt(len(source)), 0.25, 0.8)
+    ax.quiver(
+        start.real,
+        start.imag,
+        reach.real,
+        reach.imag,
+        color=to_rgba_array(INK, alpha=boldest * probability.clip(0, 1)),
+        angles="xy",
+        scale_units="xy",
+        scale=1,
+        units="xy",
+        width=width,
+        headwidth=5.5,
+        headlength=8,
+        headaxislength=7,
+        zorder=1,
+    )
+
+
+def _names(ax: Axes, discs: pd.DataFrame) -> None:
+    """Name each disc above or below it, unless an earlier name is in the way of both."""
+    per_point = 2 * EDGE / (min(ax.bbox.size) * 72 / ax.figure.dpi)
+    height = 13 * per_point
+    taken: list[tuple[float, float, float]] = []
+    for name, x, y, radius in discs.itertuples():
+        text = literal(name, 20)
+        half = 3 * per_point * (len(text) + 1)
+        across = float(np.clip(x, half - EDGE, EDGE - half))
+        for up in (y + radius + height / 2, y - radius - height / 2):
+            if all(abs(across - a) > half + h or abs(up - u) > height for a, u, h in taken):
+                taken.append((across, up, half))
+                backing = {"boxstyle": "round,pad=0.1", "fc": "white", "ec": "none", "alpha": 0.8}
+                ax.text(
+                    across, up, text, size=10, color=INK, ha="center", va="center", bbox=backing
+                )
+                break
