@@ -1,0 +1,163 @@
+"""The Dask side of `parallel.Pool`. Importing this module needs the `cluster` extra."""
+
+import io
+import mmap
+import pickle
+import threading
+import uuid
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from distributed import Client, KilledWorker, WorkerPlugin, as_completed, get_worker
+
+from netsway.arrays import Array
+from netsway.errors import NetswayError
+
+LARGEST_MESSAGE = 2**31 - 2**20  # Dask's messages hold no longer string of bytes.
+PATIENCE = 30  # Seconds to wait for a cluster's first worker.
+
+
+def reach(address: str, timeout: float) -> Client:
+    """Return a client of the scheduler at `address`."""
+    try:
+        return Client(address, timeout=timeout, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise NetswayError(
+            f"No Dask scheduler answers at {address!r}. Check that `dask scheduler` is running, "
+            "and give the address that it prints, like tcp://HOST:8786."
+        ) from error
+
+
+class Remote:
+    """A cluster's workers, each holding one copy of `shared`.
+
+    The copy is a worker plugin, where scattered data would die with their holder: the scheduler
+    keeps a plugin, hands it to workers that join or restart, and never thins out its copies.
+    """
+
+    def __init__(self, client: Any, shared: Any) -> None:
+        if not isinstance(client, Client):
+            raise NetswayError(
+                f"client is a {type(client).__name__}, not a Dask client. "
+                "Pass distributed.Client(address), or leave it out to use this machine."
+            )
+        self.client = client
+        self.shared = shared
+        self.name: str | None = None
+
+    def run(
+        self, function: Callable[[Any, Any], Any], blocks: Sequence[Any]
+    ) -> Generator[tuple[int, Any], None, None]:
+        """Yield (index, result) as blocks end, and withdraw the rest if the caller stops."""
+        if self.client.status != "running":
+            raise NetswayError("The Dask client is not connected. Connect again, then repeat.")
+        if self.name is None:
+            self._send()
+        # As bytes, a block is safe from Dask, which reads tuples and strings as tasks and keys.
+        jobs = [pack((function, block)) for block in blocks]
+        futures = self.client.map(_run, jobs, holder=self.name, pure=False)
+        places = {future.key: index for index, future in enumerate(futures)}
+        try:
+            for future in as_completed(futures, loop=self.client.loop):
+                yield places[future.key], future.result()
+        except KilledWorker as error:
+            raise NetswayError(
+                "Several workers died on the same block, most likely for lack of memory. "
+                "Give them more, or fewer threads each."
+            ) from error
+        except CancelledError as error:
+            raise NetswayError(
+                "The Dask scheduler went away in mid-run. Start it again, then repeat."
+            ) from error
+        finally:
+            for future in futures:
+                future.release()
+
+    def close(self) -> None:
+        """Free the workers' copies."""
+        name, self.name = self.name, None
+        if name is not None and self.client.status == "running":
+            # A worker that has just died, or never got its copy, has nothing to free.
+            with suppress(OSError, KeyError, ValueError):
+                self.client.unregister_worker_plugin(name)
+
+    def _send(self) -> None:
+        payload = pack(self.shared)
+        if len(payload) > LARGEST_MESSAGE:
+            raise NetswayError(
+                f"The data take {len(payload) / 1e9:.1f} GB, and a cluster can be sent 2.1 GB. "
+                "Save them where the workers can read them, and pass a numpy.memmap."
+            )
+        try:
+            self.client.wait_for_workers(1, timeout=PATIENCE)
+        except TimeoutError as error:
+            raise NetswayError(
+                "The Dask scheduler has no workers. Start some with `dask worker ADDRESS`."
+            ) from error
+        self.name = f"netsway-{uuid.uuid4().hex}"
+        try:
+            # The living workers still get their copies when one dies during the broadcast.
+            with suppress(OSError):
+                self.client.register_plugin(_Holder(payload), name=self.name)
+        except ImportError as error:
+            raise NetswayError(
+                f"A worker cannot load netsway ({error}). Install this version on every worker."
+            ) from error
+
+
+class _Holder(WorkerPlugin):
+    """Holds `shared` on a worker. The first block unpacks it, away from the worker's event loop."""
+
+    def __init__(self, payload: bytes) -> None:
+        self.payload = payload
+
+    def setup(self, worker: Any) -> None:
+        self.lock = threading.Lock()
+
+    def shared(self) -> Any:
+        with self.lock:
+            if self.payload:
+                self.value, self.payload = pickle.loads(self.payload), b""
+        return self.value
+
+
+def _run(job: bytes, holder: str) -> Any:
+    function, block = pickle.loads(job)
+    return function(get_worker().plugins[holder].shared(), block)
+
+
+def pack(value: Any) -> bytes:
+    """Pickle `value`, with each memory-mapped array in it as a reference to its file."""
+    stream = io.BytesIO()
+    _Packer(stream, protocol=pickle.HIGHEST_PROTOCOL).dump(value)
+    return stream.getvalue()
+
+
+class _Packer(cloudpickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        root = value
+        while isinstance(root, np.ndarray) and isinstance(root.base, np.ndarray):
+            root = root.base
+        mapped = isinstance(root, np.memmap) and isinstance(root.base, mmap.mmap)
+        # A copy-on-write map may differ from its file.
+        if not mapped or root.filename is None or root.mode == "c" or value.size == 0:
+            return super().reducer_override(value)
+        root.flush()
+        offset = root.offset + value.ctypes.data - root.ctypes.data
+        return _reopen, (str(root.filename), offset, value.shape, value.dtype, value.strides)
+
+
+def _reopen(
+    path: str, offset: int, shape: tuple[int, ...], dtype: Any, strides: tuple[int, ...]
+) -> Array:
+    try:
+        return np.ndarray(shape, dtype, np.memmap(path, mode="r"), offset, strides)
+    except (OSError, ValueError, TypeError) as error:
+        raise NetswayError(
+            f"A worker cannot read {path} ({error}). "
+            "Put the file where every worker finds it under that same path."
+        ) from error

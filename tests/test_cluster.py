@@ -1,0 +1,141 @@
+"""A real scheduler and two worker processes, all started here, on loopback."""
+
+import _thread
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+from netsway import NetswayError
+from netsway.parallel import Pool, connect, worker_count
+
+distributed = pytest.importorskip("distributed")
+
+# The workers cannot import this file, so block functions are local, and travel by value.
+
+
+@contextmanager
+def worker_process(address):
+    command = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--host", "127.0.0.1"]
+    command += ["--nthreads", "1", "--no-nanny", "--no-dashboard"]
+    command += ["--dashboard-address", "127.0.0.1:0"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.LocalCluster(
+            n_workers=0, host="127.0.0.1", scheduler_port=0, scheduler_kwargs=options
+        ) as cluster,
+        worker_process(cluster.scheduler_address),
+        worker_process(cluster.scheduler_address),
+        connect(cluster.scheduler_address, timeout=30) as client,
+    ):
+        client.wait_for_workers(2, timeout=120)
+        yield client
+
+
+def copies_held(client):
+    names = client.run(lambda dask_worker: list(dask_worker.plugins))
+    return sum(name.startswith("netsway") for held in names.values() for name in held)
+
+
+def test_results_equal_the_local_ones(client):
+    def product(shared, block):
+        return block[0], shared[block[1]] @ shared.T
+
+    shared = np.random.default_rng(0).random((12, 30))
+    blocks = [("rows", slice(row, row + 2)) for row in range(0, 12, 2)] * 2
+    with Pool(shared, client=client) as pool:
+        np.testing.assert_equal(pool.map(product, blocks), Pool(shared).map(product, blocks))
+        assert pool.map(product, []) == []
+        assert pool.map(lambda *_: worker_count(8), [0]) == [1]
+
+
+def test_each_worker_gets_the_data_once_and_frees_them(client, tmp_path):
+    def arrive(log):
+        with open(log, "a") as file:
+            print(os.getpid(), file=file)
+
+    class Parcel:
+        def __reduce__(self):
+            return arrive, (tmp_path / "log",)
+
+    with Pool(Parcel(), client=client) as pool:
+        for _ in range(4):
+            pool.map(lambda *_: time.sleep(0.01), range(8))
+        assert copies_held(client) == 2
+    arrivals = (tmp_path / "log").read_text().split()
+    assert len(arrivals) == len(set(arrivals)) == 2
+    assert copies_held(client) == 0
+
+
+def test_a_memory_map_and_its_views_travel_as_references(client, tmp_path):
+    from netsway.cluster import pack
+
+    np.save(tmp_path / "x.npy", np.random.default_rng(0).random((500, 200)).astype("f4"))
+    whole = np.load(tmp_path / "x.npy", mmap_mode="r")
+    views = [whole, np.asarray(whole)[7:300:2, ::-1], whole.T[3], whole.reshape(5, 100, 200)[2]]
+    assert len(pack(views)) < 2000
+    views.append(whole[:3] + 1)  # Of the same class, but not in the file.
+    with Pool(views, client=client) as pool:
+        copies = pool.map(lambda shared, index: np.array(shared[index]), range(len(views)))
+    np.testing.assert_equal(copies, views)
+
+    (tmp_path / "x.npy").unlink()
+    with Pool(views, client=client) as pool, pytest.raises(NetswayError, match="same path"):
+        pool.map(lambda *_: None, [0])
+
+
+def test_ctrl_c_withdraws_the_remaining_blocks(client, tmp_path):
+    def slow(folder, block):
+        (folder / str(block)).touch()
+        time.sleep(0.05)
+
+    with pytest.raises(KeyboardInterrupt), Pool(tmp_path, client=client) as pool:
+        pool.map(slow, range(400), finished=lambda *_: _thread.interrupt_main())
+    with Pool(client=client) as pool:
+        assert pool.map(lambda _, block: block, range(4)) == [0, 1, 2, 3]
+    assert len(list(tmp_path.iterdir())) < 200
+    assert copies_held(client) == 0
+
+
+def test_an_unreachable_scheduler_is_a_clear_error():
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
+        with pytest.raises(NetswayError, match="No Dask scheduler"), connect(address, timeout=0.5):
+            pass
+        with pytest.raises(NetswayError, match="not a Dask client"):
+            Pool(client=address)
+
+
+def test_the_result_is_whole_though_workers_die_in_mid_run(client):
+    """Both first holders of the data die, so the newcomer's copy cannot come from them."""
+
+    def fatal(shared, block):
+        values, doomed = shared
+        time.sleep(0.02)
+        if block >= 10 and os.getpid() in doomed:
+            os._exit(1)
+        return values[block]
+
+    values = np.arange(30) ** 2
+    doomed = set(client.run(os.getpid).values())
+    with Pool((values, doomed), client=client) as pool:
+        assert pool.map(fatal, range(5)) == list(values[:5])
+        with worker_process(client.scheduler.address):
+            assert pool.map(fatal, range(30)) == list(values)
+            assert pool.map(fatal, range(30)) == list(values)
+            assert doomed.isdisjoint(client.run(os.getpid).values())
