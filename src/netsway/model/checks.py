@@ -1,0 +1,50 @@
+"""Checks on the values that describe a network or its state."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from netsway.arrays import Vector
+from netsway.data.names import by_agent, printable
+from netsway.errors import NetswayError
+
+DYNAMICS = ("consensus", "degroot", "voter", "logistic")
+
+
+def check_dynamics(dynamics: str) -> None:
+    if dynamics not in DYNAMICS:
+        raise NetswayError(f"dynamics is {dynamics!r}. Choose one of {', '.join(DYNAMICS)}.")
+
+
+def check_shares(agents: pd.Index, totals: Vector, dynamics: str) -> None:
+    """Refuse a step dynamics in which someone gives away more than a whole opinion."""
+    if dynamics in ("degroot", "voter") and totals.max() > 1 + 1e-9:
+        raise NetswayError(
+            f"The weights that {printable(agents[totals.argmax()])} listens with sum to "
+            f"{totals.max():.10g}, but under {dynamics} dynamics they are shares of one opinion, "
+            "and sum to 1 at most. Scale them down with normalize or scale, or use consensus "
+            "dynamics, where weights are rates."
+        )
+
+
+def whole_number(value: Any, name: str, least: int = 1) -> int:
+    if not isinstance(value, Real) or not float(value).is_integer() or value < least:
+        raise NetswayError(f"{name} is {value!r}. Give a whole number, {least} or more.")
+    return int(float(value))
+
+
+def positive_number(value: Any, name: str) -> float:
+    if not isinstance(value, Real) or not 0 < float(value) < np.inf:
+        raise NetswayError(f"{name} is {value!r}. Give a finite number above 0.")
+    return float(value)
+
+
+def opinions_by_agent(agents: pd.Index, opinions: Any, name: str) -> Vector:
+    """Return one value per agent from a Series, dict, array or number; NaN where none is given."""
+    values = by_agent(agents, opinions, name, default=np.nan)
+    if np.isinf(values).any():
+        who = printable(agents[np.isinf(values).argmax()])
+        raise NetswayError(f"The value for {who} in {name} is infinite. Give finite numbers.")
+    return values

@@ -1,0 +1,198 @@
+"""How expected opinions move over time, for one network or a batch of draws."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property, partial
+
+import numpy as np
+
+from netsway.arrays import Array, Matrix
+from netsway.errors import NetswayError
+from netsway.model.longrun import LongRun
+from netsway.model.meanfield import MeanField
+from netsway.model.series import apply_dense, apply_series, poisson_weights, propagators
+from netsway.model.stack import Networks, Stack, as_batch, kernel_rows
+from netsway.model.stiff import decay
+
+Map = Callable[[Matrix], Matrix]
+
+_TINY = 32  # Up to this many agents, a dense matrix is the fastest form of any flow.
+_LONG = 500  # A series with more terms gives way to methods whose cost ignores the time.
+_DENSE_ENTRIES = 2_000_000
+_REMEMBERED = 64
+
+
+class Flow:
+    """The expected dynamics, on arrays [draws, agents]; one network takes any number of rows.
+
+    The first call with a given time prepares its map, and later calls only apply it. `time` may
+    be `inf`. A sum is the integral over [0, time): under step dynamics, the period times the sum
+    over all steps but the last. A looser `tolerance` shortens the series on large networks.
+    """
+
+    def __init__(self, networks: Networks, tolerance: float = 1e-13) -> None:
+        batch = as_batch(networks)
+        self._first, self._tolerance = batch[0], tolerance
+        self.dynamics, self.period = batch[0].dynamics, batch[0].period
+        self._stack = stack = Stack.of(batch)
+        self.draws, self.size = stack.total.shape
+        self.anchor, self.view = stack.anchor, stack.view
+        self._rows = kernel_rows(stack.ties.indptr, stack.ties.indices, stack.ties.data)
+        self._stepped = self.dynamics != "consensus"
+        # Continuous time is a Poisson number of steps, each as short as the fastest agent needs.
+        self._rate = 1.0 if self._stepped else float(stack.total.max()) or 1.0
+        self._mean_field = MeanField(batch, self._rows) if self.dynamics == "logistic" else None
+        self._maps: dict[tuple[str, float, bool], Map] = {}
+
+    def forward(self, x: Matrix, time: float) -> Matrix:
+        """Return the expected opinions `time` after `x`."""
+        return self._apply("forward", x, time, False)
+
+    def linear(self, x: Matrix, time: float) -> Matrix:
+        """Return what is left of a change `x` after `time`: `forward` with every view at 0."""
+        return self._apply("linear", x, time, False)
+
+    def backward(self, y: Matrix, time: float) -> Matrix:
+        """Return each opinion's effect on the sum weighted by `y`: the transpose of `linear`."""
+        return self._apply("backward", y, time, False)
+
+    def forward_sum(self, x: Matrix, time: float) -> Matrix:
+        return self._apply("forward", x, time, True)
+
+    def linear_sum(self, x: Matrix, time: float) -> Matrix:
+        return self._apply("linear", x, time, True)
+
+    def backward_sum(self, y: Matrix, time: float) -> Matrix:
+        return self._apply("backward", y, time, True)
+
+    def step(self, x: Matrix) -> Matrix:
+        """Return the expected opinions one period after `x`."""
+        if self._mean_field is None:
+            return self.forward(x, self.period)
+        return self._mean_field.step(self._checked(x))
+
+    def step_back(self, x: Matrix, y: Matrix) -> Matrix:
+        """Return the gradient of `y · step(x)` with respect to `x`."""
+        if self._mean_field is None:
+            return self.backward(y, self.period)
+        return self._mean_field.step_back(self._checked(x), y)
+
+    def steps(self, time: float) -> int:
+        """Return the number of periods in a finite `time`."""
+        return round(self._first.span(time, "The time") / self.period)
+
+    @cached_property
+    def long_run(self) -> LongRun:
+        return LongRun(self._stack)
+
+    def _checked(self, x: Matrix) -> Matrix:
+        """The kernels check no bounds, so shapes are checked here."""
+        x = np.ascontiguousarray(x, np.float64)
+        if x.ndim != 2 or x.shape[1] != self.size or len(x) % self.draws:
+            raise ValueError(f"expected shape ({self.draws}, {self.size}), not {x.shape}")
+        return x if x.flags.writeable else x.copy()
+
+    def _apply(self, kind: str, x: Matrix, time: float, summed: bool) -> Matrix:
+        key = (kind, time, summed)
+        if key not in self._maps:
+            if len(self._maps) >= _REMEMBERED:
+                del self._maps[next(iter(self._maps))]
+            self._maps[key] = self._prepare(*key)
+        return self._maps[key](self._checked(x))
+
+    def _prepare(self, kind: str, time: float, summed: bool) -> Map:
+        """Choose the quickest method that is exact for this size and time."""
+        if time == math.inf and summed:
+            raise NetswayError("An average over an endless time is not defined. Give a finite gap.")
+        # Beyond 1e100 steps nothing is left to move, and sums would overflow.
+        steps = time * self._rate
+        steps = math.inf if steps > 1e100 and not summed else steps
+        if self._stepped and steps < math.inf:
+            steps = self.steps(time)
+        length = self.period if self._stepped else 1 / self._rate
+        scale = length if summed else 1.0
+        if steps == 0:
+            return np.zeros_like if summed else np.copy
+        if (mean_field := self._mean_field) is not None:
+            if kind != "forward":
+                raise ValueError("logistic dynamics are not linear: use step_back")
+            return lambda x: scale * mean_field.forward(x, steps, summed)
+        if steps == math.inf:
+            return self._endless(kind)
+        fits = self.draws * self.size**2 <= _DENSE_ENTRIES
+        if self.size <= _TINY or (steps > _LONG and (fits or self.size <= 4 * _TINY)):
+            flow = scale * propagators(self._stack, self._rate, steps, self._stepped, summed)
+            return _dense(flow[:, :, : self.size], flow[:, :, -1], kind)
+        if steps <= _LONG or (self._stepped and steps <= 20 * _LONG):
+            return self._series(kind, steps, summed, scale)
+        return lambda x: scale * self._distant(kind, x, steps, summed)
+
+    def _endless(self, kind: str) -> Map:
+        run = self.long_run
+        if self.size > _TINY:
+            pulled = partial(run.forward, pulled=kind == "forward")
+            return run.backward if kind == "backward" else pulled
+        units = np.repeat(np.eye(self.size), self.draws, axis=0)
+        columns = run.forward(units, pulled=False).reshape(self.size, self.draws, self.size)
+        return _dense(columns.transpose(1, 2, 0), run.forward(np.zeros_like(self.view)), kind)
+
+    @cached_property
+    def _kept(self) -> Matrix:
+        return 1 - self._stack.total / self._rate
+
+    def _series(self, kind: str, steps: float, summed: bool, scale: float) -> Map:
+        stack, absent = self._stack, np.empty((0, self.size))
+        if not self._stepped:
+            mix = poisson_weights(steps, summed, self._tolerance)
+        else:
+            mix = np.ones(int(steps)) if summed else np.append(np.zeros(int(steps)), 1.0)
+        pull = stack.anchor * stack.view if kind == "forward" else absent
+        fixed = (
+            *self._rows,
+            self._kept,
+            stack.openness if stack.openness.any() else absent,
+            stack.loudness,
+            pull if pull.any() else absent,
+            1 / self._rate,
+            scale * mix,
+            kind == "backward",
+        )
+
+        def run(x: Matrix) -> Matrix:
+            out = np.empty(x.shape)
+            apply_series(*fixed, x, np.empty((2, x.shape[1])), out)
+            return out
+
+        return run
+
+    def _distant(self, kind: str, x: Matrix, steps: float, summed: bool) -> Matrix:
+        """Return the long run, plus whatever has yet to fade of the distance from it."""
+        limit = self._apply(kind, x, math.inf, False)
+        rest, total = x - limit, limit * steps
+        if self._stepped:
+            # Arnoldi's method finds slow modes, not alternating ones: let those die out first.
+            plain = "backward" if kind == "backward" else "linear"
+            total += self._series(plain, 10 * _LONG, True, 1.0)(rest) if summed else 0
+            rest, steps = self._series(plain, 10 * _LONG, False, 1.0)(rest), steps - 10 * _LONG
+        unit = 1.0 if self._stepped else 1 / self._rate
+        for row, gaps in enumerate(rest):
+            if np.abs(gaps).max() > 1e-12 * np.abs(x[row]).max():
+                draw = self._stack.draw(row % self.draws)
+                rest[row] = decay(
+                    draw, gaps, steps * unit, self._stepped, kind == "backward", summed
+                )
+        return total + rest / unit if summed else limit + rest
+
+
+def _dense(linear: Array, pulled: Matrix, kind: str) -> Map:
+    matrices = np.zeros((*pulled.shape, pulled.shape[1] + 1))
+    matrices[:, :, :-1] = linear.transpose(0, 2, 1) if kind == "backward" else linear
+    if kind == "forward":
+        matrices[:, :, -1] = pulled
+
+    def run(x: Matrix) -> Matrix:
+        out = np.empty(x.shape)
+        apply_dense(matrices, x, out)
+        return out
+
+    return run

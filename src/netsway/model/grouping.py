@@ -1,0 +1,55 @@
+"""What a reduced network remembers of the people behind its groups."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from netsway.arrays import Indices, Vector
+from netsway.model.checks import opinions_by_agent
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reduction:
+    """The map from people's opinions to their groups', and what is lost by it.
+
+    Person k belongs to the reduced network's agent number `group[k]`, and makes up `share[k]` of
+    its opinion. `errors` has a row per horizon: the root-mean-square gap between the reduced and
+    the full forecast, for the `groups`, for the `people`, and for the `mean` opinion.
+    """
+
+    people: pd.Index
+    group: Indices
+    share: Vector
+    errors: pd.DataFrame
+
+    def __repr__(self) -> str:
+        return (
+            f"Reduction({len(self.people):,} people in {self.group.max() + 1:,} groups, "
+            f"forecast error {self.error:.2g})"
+        )
+
+    @property
+    def error(self) -> float:
+        """The error in the groups' forecasts at the worst horizon, for opinions from 0 to 1."""
+        return float(self.errors["groups"].max())
+
+    def is_by_person(self, opinions: Any, groups: pd.Index) -> bool:
+        """Tell people's opinions from groups'. Labels that fit both are read as groups."""
+        if isinstance(opinions, pd.Series | Mapping):
+            labels = pd.Index(list(opinions.keys()), tupleize_cols=False)
+            return not labels.map(str).isin(groups.map(str)).all()
+        return np.shape(opinions) == (len(self.people),) != (len(groups),)
+
+    def pool(self, opinions: Any, name: str = "opinions") -> Vector:
+        """Return each group's opinion, from those of its members that are known."""
+        values = opinions_by_agent(self.people, opinions, name)
+        known = ~np.isnan(values)
+        # Members without a share speak for their group only when no other member is known.
+        voiced = np.bincount(self.group, self.share * known) > 0
+        share = np.where(voiced[self.group], self.share, 1.0) * known
+        total = np.bincount(self.group, share)
+        pooled = np.bincount(self.group, share * np.nan_to_num(values))
+        return pooled / np.where(total > 0, total, np.nan)

@@ -1,0 +1,38 @@
+"""The standard test networks. Each starts from a Barabási-Albert graph with two links an agent."""
+
+import numpy as np
+
+from netsway.model.network import Network
+from netsway.simulation.graphs import Seed, barabasi_albert, pruned_barabasi_albert
+
+
+def voter_case(agents: int, seed: Seed = 0, noise: float = 0.01) -> Network:
+    """Undirected voters, who count themselves and each neighbour equally."""
+    from scipy.sparse import eye_array
+
+    graph = barabasi_albert(agents, 2, seed)
+    return Network.from_scipy(graph + eye_array(agents), dynamics="voter", noise=noise)
+
+
+def linear_case(agents: int, seed: Seed = 0) -> Network:
+    """x ← 0.98 (x - 0.5 L x) + N(0, 0.1²), on three quarters of the arcs, randomly weighted."""
+    rng = np.random.default_rng(seed)
+    graph = barabasi_albert(agents, 2, rng)
+    graph.data = rng.uniform(0.2, 1, graph.nnz) * (rng.random(graph.nnz) < 0.75)
+    return Network.from_scipy(
+        graph, dynamics="degroot", normalize=True, scale=0.98 * 0.5, anchor=0.02, view=0, noise=0.1
+    )
+
+
+def ising_case(agents: int, seed: Seed = 0) -> Network:
+    """Undirected, synchronous Glauber dynamics with a coupling of 0.3 and no field."""
+    return Network.from_scipy(barabasi_albert(agents, 2, seed), dynamics="logistic", scale=0.3)
+
+
+def control_case(agents: int = 15, seed: Seed = 0, equal: bool = True) -> Network:
+    """Consensus on a pruned graph; each listener's equal or random weights sum to 1."""
+    rng = np.random.default_rng(seed)
+    graph = pruned_barabasi_albert(agents, 2, rng)
+    if not equal:
+        graph.data = rng.uniform(0.2, 1, graph.nnz)
+    return Network.from_scipy(graph, normalize=True)

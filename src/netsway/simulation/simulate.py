@@ -1,0 +1,153 @@
+"""Simulate opinions on a network, under any of its dynamics."""
+
+import math
+from inspect import signature
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from netsway.arrays import Array, Matrix
+from netsway.data.limits import require_memory
+from netsway.data.observations import Observations
+from netsway.errors import NetswayError
+from netsway.model.checks import positive_number, whole_number
+from netsway.model.flow import Flow
+from netsway.model.network import Network
+
+_SINGLE_PRECISION_FROM = 100_000_000  # opinions
+
+
+def simulate(
+    net: Network,
+    steps: int,
+    *,
+    runs: int = 1,
+    start: Any = None,
+    period: Any = None,
+    seed: Any = 0,
+    observation_noise: float = 0.0,
+    **options: Any,
+) -> Observations:
+    """Return `steps` samples of each of `runs` independent runs. Sample 0 is the start.
+
+    start: opinions by agent, or an array (runs, agents); for yes/no dynamics, chances of a 1.
+        By default, independent uniform opinions or fair coins.
+    period: the time between samples, by default the network's own.
+    observation_noise: the standard deviation of an error in each recorded opinion, or for yes/no
+        dynamics the chance that it is recorded wrongly. It leaves the true opinions alone.
+    options: for `voter` only; see `simulate_voter`.
+    """
+    if not isinstance(net, Network):
+        raise NetswayError(
+            f"simulate takes a Network, not a {type(net).__name__}. See Network.from_edges."
+        )
+    steps, runs = whole_number(steps, "steps"), whole_number(runs, "runs")
+    period = positive_number(net.period if period is None else net.span(period, "period"), "period")
+    binary = net.dynamics in ("voter", "logistic")
+    if (
+        observation_noise
+        and positive_number(observation_noise, "observation_noise") > 0.5
+        and binary
+    ):
+        raise NetswayError(
+            f"observation_noise is {observation_noise:g}. For yes/no states it is the chance of a "
+            "wrong record: give 0 to 0.5."
+        )
+    try:
+        rng = np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise NetswayError(f"seed is {seed!r}. Give a whole number, 0 or more.") from None
+    # Shocks come at least once a network period, however rarely opinions are sampled.
+    moves = math.ceil(period / net.period - 1e-9) or 1
+    if net.dynamics == "voter":
+        data = _simulate_voter(net, steps, moves, runs, _given(net, start, runs), rng, options)
+        if not observation_noise:
+            return data
+        samples = data.values.astype(np.int8).reshape(runs, steps, -1)
+    elif options:
+        raise NetswayError(
+            f"{net.dynamics} dynamics take no option {next(iter(options))}. Leave it out; "
+            "the noise of continuous opinions belongs to the network."
+        )
+    else:
+        samples = _run(net, steps, period, moves, runs, _given(net, start, runs), rng)
+    if observation_noise:
+        for sample in samples.swapaxes(0, 1):
+            if binary:
+                sample ^= rng.random(sample.shape) < observation_noise
+            else:
+                sample += rng.normal(0, observation_noise, sample.shape)
+    return Observations(samples, period=period, agents=net.agents)
+
+
+def _given(net: Network, start: Any, runs: int) -> Array | None:
+    """Return the start as (agents,) or (runs, agents), if there is one."""
+    if start is None:
+        return None
+    if isinstance(start, pd.DataFrame):
+        rows = [row for _, row in start.iterrows()]
+    elif isinstance(start, list | tuple | np.ndarray) and np.iterable(start) and len(start):
+        rows = list(start) if np.iterable(start[0]) else [start]
+    else:
+        rows = [start]
+    if len(rows) not in (1, runs):
+        raise NetswayError(f"start has {len(rows)} rows for {runs} runs. Give one, or one a run.")
+    starts = np.array([net.complete(row, "start") for row in rows])
+    return starts[0] if len(rows) == 1 else starts
+
+
+def _run(
+    net: Network,
+    steps: int,
+    period: float,
+    moves: int,
+    runs: int,
+    start: Array | None,
+    rng: np.random.Generator,
+) -> Array:
+    shape, logistic = (runs, len(net.agents)), net.dynamics == "logistic"
+    cells = steps * math.prod(shape)
+    kind = np.dtype("i1" if logistic else "f8" if cells < _SINGLE_PRECISION_FROM else "f4")
+    require_memory(cells * kind.itemsize, "this simulation", "Ask for fewer steps or runs.")
+    samples = np.empty((runs, steps, shape[1]), kind)
+    flow, noisy = Flow(net), net.noise.any()
+    moves = moves if noisy or logistic else 1
+    spread = net.noise * math.sqrt(period / moves / net.period)
+
+    def move(state: Matrix) -> Array:
+        if logistic:
+            return rng.random(shape) < flow.step(state)
+        state = flow.forward(state, period / moves)
+        return state + spread * rng.standard_normal(shape) if noisy else state
+
+    state: Array = rng.random(shape)
+    if logistic:
+        state = state < (0.5 if start is None else start)
+    elif start is not None:
+        state[:] = start
+    samples[:, 0] = state
+    for step in range(1, steps):
+        for _ in range(moves):
+            state = move(state)
+        samples[:, step] = state
+    return samples
+
+
+def _simulate_voter(
+    net: Network,
+    steps: int,
+    moves: int,
+    runs: int,
+    start: Array | None,
+    rng: np.random.Generator,
+    options: dict[str, Any],
+) -> Observations:
+    from netsway.simulation.voter import simulate_voter
+
+    if unknown := options.keys() - signature(simulate_voter).parameters.keys():
+        raise NetswayError(f"voter dynamics take no option {min(unknown)}. Leave it out.")
+    data = simulate_voter(net, (steps - 1) * moves + 1, runs=runs, start=start, seed=rng, **options)
+    if moves == 1:
+        return data
+    return data.select(rows=slice(None, None, moves)).replace(period=moves * net.period)
