@@ -40,6 +40,7 @@ def run_many(model: Electorate, votes: Array, seeds: Words, bits: Words, first: 
     Every innermost loop goes along the runs, so that it becomes vector instructions.
     """
     agents, runs = votes.shape
+    lanes = np.uint64(runs)  # An unsigned index spares the test for a negative one.
     a, b, c, counter = seeds[0], seeds[1], seeds[2], np.uint64(0)
     draws = np.empty(runs // 2, np.uint64)
     halves = draws.view(np.uint32)
@@ -61,27 +62,27 @@ def run_many(model: Electorate, votes: Array, seeds: Words, bits: Words, first: 
                     bits[step - skipped, i, first + word] = packed
         if step == transitions:
             break
-        for r in range(runs):
+        for r in range(lanes):
             crowd[r] = 0
         for j in range(len(model.crowd)):
             share = model.crowd[j]
-            for r in range(runs):
+            for r in range(lanes):
                 crowd[r] += share if votes[j, r] else 0
         for i in range(agents):
             if model.forced[i]:
                 continue
             base, openness = model.base[i], np.int64(model.openness[i])
-            for r in range(runs):
+            for r in range(lanes):
                 total[r] = base
             if openness:
-                for r in range(runs):
+                for r in range(lanes):
                     total[r] += openness * crowd[r] >> 30
             for tie in range(model.offsets[i], model.offsets[i + 1]):
                 j, share = model.sources[tie], model.shares[tie]
-                for r in range(runs):
+                for r in range(lanes):
                     total[r] += share if votes[j, r] else 0
             if len(model.rule):
-                for r in range(runs):
+                for r in range(lanes):
                     total[r] = model.rule[(total[r] * (len(model.rule) - 1) + ONE // 2) >> 30]
             noise = model.agent_noise[i] + model.step_noise[step]
             slope = np.float32(1 - 2 * noise) * _UNIT
@@ -92,7 +93,7 @@ def run_many(model: Electorate, votes: Array, seeds: Words, bits: Words, first: 
                 a[r] = y ^ (y >> 11)
                 b[r] = z + (z << 3)
                 c[r] = ((z << 24) | (z >> 40)) + draw
-            for r in range(runs):
+            for r in range(lanes):
                 uniform = np.float32(np.int32(halves[r] >> 8)) * _RANDOM_UNIT
                 following[i, r] = uniform < noise + slope * np.float32(total[r])
         votes, following = following, votes
