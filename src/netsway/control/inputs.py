@@ -1,0 +1,208 @@
+"""Check what a user asks of a plan, and turn it into arrays."""
+
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from netsway.arrays import Indices, Matrix, Vector
+from netsway.control.course import Timing
+from netsway.data.names import by_agent, listing, locate, name_key
+from netsway.errors import NetswayError
+from netsway.model.network import Network
+
+MOST_CAMPAIGNS = 1000
+MONTHS = {"month": 1, "quarter": 3, "year": 12}
+
+
+def amount(value: Any, name: str, *, whole: bool = False) -> float:
+    """Return a number that is 0 or more."""
+    number = float(value) if isinstance(value, Real) else np.nan
+    if not number >= 0 or (whole and not number.is_integer()):
+        kind = "whole number" if whole else "number"
+        raise NetswayError(f"{name} is {value!r}. Give a {kind}, 0 or more.")
+    return number
+
+
+def count(value: Any, name: str, most: int) -> int:
+    if not (isinstance(value, Real) and 1 <= float(value) <= most and float(value).is_integer()):
+        raise NetswayError(f"{name} is {value!r}. Give a whole number from 1 to {most:,}.")
+    return int(float(value))
+
+
+def each_campaign(value: Any, campaigns: int, name: str, *, whole: bool = False) -> Vector:
+    """Return one amount for each campaign, from one for all or a list."""
+    values = list(value) if np.ndim(value) else [value] * campaigns
+    if len(values) != campaigns:
+        raise NetswayError(
+            f"{name} has {len(values)} values for {campaigns} campaigns. Give one, or one for each."
+        )
+    return np.array([amount(item, name, whole=whole) for item in values])
+
+
+def timing(
+    net: Network, campaigns: int | None, gap: Any, dates: Any, horizon: Any, objective: str | None
+) -> Timing:
+    """Return when the campaigns are. Without `campaigns`, the dates or gaps tell their number."""
+    if dates is not None:
+        if gap is not None:
+            raise NetswayError("Both gap and dates say when the campaigns are. Give one of them.")
+        gap = np.diff(offsets(dates, net.unit)).tolist()
+    listed = np.ndim(gap) > 0
+    if campaigns is None:
+        campaigns = len(gap) + 1 if listed else 1
+    campaigns = count(campaigns, "campaigns", MOST_CAMPAIGNS)
+    if listed and len(gap) != campaigns - 1:
+        raise NetswayError(
+            f"The gaps or dates describe {len(gap) + 1} campaigns, not {campaigns}. "
+            "Give a date for each campaign, or a gap between each two."
+        )
+    spans = list(gap) if listed else [net.period if gap is None else gap]
+    gaps = [net.span(span, "gap") for span in spans] or [net.period]
+    gaps += gaps[-1:] * (campaigns - len(gaps))
+    return Timing(
+        np.array(gaps), None if horizon is None else net.span(horizon, "horizon"), objective
+    )
+
+
+def offsets(dates: Any, unit: str | None, origin: Any = None) -> Vector:
+    """Return the time of each date after `origin`, by default the first of them."""
+    given = list(dates) if np.ndim(dates) else [dates]
+    if not given:
+        raise NetswayError("dates is empty. Give a date for each campaign, or leave it out.")
+    given.insert(0, given[0] if origin is None else origin)
+    try:
+        if all(isinstance(date, Real) for date in given):
+            times = np.array(given, dtype=float)
+        elif unit is None or any(isinstance(date, Real) for date in given):
+            raise ValueError
+        else:
+            stamps = pd.DatetimeIndex([pd.Timestamp(date) for date in given])
+            if unit in MONTHS:
+                times = np.asarray(12 * stamps.year + stamps.month) / MONTHS[unit]
+            else:
+                times = np.asarray((stamps - stamps[0]) / pd.Timedelta(days=1))
+    except (ValueError, TypeError):
+        kind = "dates such as 2030-01-31" if unit else "numbers, as this network has no calendar"
+        raise NetswayError(f"dates holds {given[1:]!r}. Give {kind}.") from None
+    if not np.isfinite(times).all() or np.any(np.diff(times[1:]) <= 0):
+        raise NetswayError("The campaigns' dates do not rise. List each once, earliest first.")
+    return times[1:] - times[0]
+
+
+class Units:
+    """The units of spending: the agents themselves, or their groups."""
+
+    def __init__(self, agents: pd.Index, groups: Any = None) -> None:
+        self.agents, self.labels = agents, agents
+        self.member: Indices | None = None
+        if groups is None:
+            return
+        labels = np.full(len(agents), None, dtype=object)
+        if isinstance(groups, Mapping | pd.Series):
+            groups = pd.Series(groups)
+            labels[locate(agents, groups.index, "groups")] = groups.to_numpy()
+        elif np.shape(groups) == agents.shape:
+            labels[:] = list(groups)
+        else:
+            raise NetswayError(
+                f"groups must give a label to each of the {len(agents):,} agents. "
+                "Pass a Series by agent, such as the result of communities()."
+            )
+        self.member, found = pd.factorize(labels, sort=True)
+        if (self.member < 0).any():
+            raise NetswayError(
+                f"groups has no label for {agents[self.member.argmin()]}. Put everyone in a group."
+            )
+        self.labels = pd.Index(found.tolist(), name="group")
+
+    def names_groups(self, value: Any) -> bool:
+        """Whether `value` is keyed by group. One with a key for every agent is not."""
+        if self.member is None or not isinstance(value, Mapping | pd.Series):
+            return False
+        keys = set(map(name_key, dict(value)))
+        return keys <= set(map(name_key, self.labels)) and not keys >= set(
+            map(name_key, self.agents)
+        )
+
+    def vector(
+        self, value: Any, name: str, remedy: str, low: float = 0.0, high: float = np.inf
+    ) -> Vector:
+        """Return a finite value for each agent, from one for all, one a group, or one an agent."""
+        if self.names_groups(value):
+            values = keyed(self.labels, value, name, "group")[self.member]
+        else:
+            values = by_agent(self.agents, value, name)
+        wrong = ~(np.isfinite(values) & (values >= low) & (values <= high))
+        if wrong.any():
+            whose = "" if isinstance(value, Real) else f" of {self.agents[wrong.argmax()]}"
+            raise NetswayError(f"{name}{whose} is {values[wrong.argmax()]:g}. {remedy}")
+        return values
+
+
+def keyed(labels: pd.Index, value: Any, name: str, kind: str, rest: float | None = None) -> Vector:
+    """Return a number for each group or topic. Those that `value` omits get `rest`."""
+    if not isinstance(value, Mapping | pd.Series):
+        value = dict.fromkeys(labels, value)
+    given = {name_key(key): item for key, item in value.items()}
+    known = [name_key(label) for label in labels]
+    for key, item in given.items():
+        if key not in known:
+            raise NetswayError(
+                f"{name} names the {kind} {key!r}. Choose from {listing(known, 12)}."
+            )
+        if not isinstance(item, Real) or np.isnan(float(item)):
+            raise NetswayError(f"{name} of the {kind} {key} is {item!r}. Give a number.")
+    if rest is None and (missing := [key for key in known if key not in given]):
+        raise NetswayError(f"{name} has nothing for the {kind} {missing[0]}. Give one for each.")
+    return np.array([given.get(key, rest) for key in known], dtype=float)
+
+
+def topics_of(net: Network, opinions: Any) -> pd.Index | None:
+    if not isinstance(opinions, pd.DataFrame):
+        return net.topics if opinions is None else None
+    if opinions.columns.empty or opinions.columns.has_duplicates:
+        raise NetswayError("A table of opinions needs a row an agent, and one column a topic.")
+    return opinions.columns
+
+
+def goals(net: Network, goal: Any, topics: pd.Index | None, units: Units) -> Matrix:
+    """Return the goal of each agent on each topic."""
+    if topics is None:
+        each = [goal]
+    elif isinstance(goal, pd.DataFrame) and set(topics) <= set(goal.columns):
+        each = [goal[topic] for topic in topics]
+    elif units.names_groups(goal) and set(map(str, dict(goal))) != set(map(str, topics)):
+        each = [goal] * len(topics)
+    else:
+        each = keyed(topics, goal, "goal", "topic").tolist()
+    if net.dynamics in ("voter", "logistic"):
+        limits = "Yes/no opinions need a goal from 0 (no) to 1 (yes).", 0.0, 1.0
+    else:
+        limits = "Give a finite number, on the scale of the opinions.", -np.inf, np.inf
+    return np.array([units.vector(value, "goal", *limits) for value in each])
+
+
+def starts(net: Network, opinions: Any, goal: Matrix) -> tuple[Matrix, list[str]]:
+    """Return the present opinions on each topic, and notes on what had to be assumed."""
+    if opinions is None:
+        if net.dynamics in ("voter", "logistic"):
+            start = np.where(goal >= 0.5, 0.0, 1.0)
+        else:
+            above = net.anchor @ (net.view - goal.mean()) > 0
+            start = goal + (1 if above else -1)
+        return start, ["No opinions were given, so all are taken to be equally far from the goal."]
+    columns = [opinions]
+    if isinstance(opinions, pd.DataFrame):
+        columns = [opinions[topic] for topic in opinions.columns]
+    start = np.array([net.complete(column) for column in columns])
+    unknown = np.isnan([net.align(column) for column in columns])
+    if not unknown.any():
+        return start, []
+    note = (
+        f"{unknown.sum():,} of {unknown.size:,} opinions are unknown, "
+        "and are taken to be the mean of the rest."
+    )
+    return start, [note]

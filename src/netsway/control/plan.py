@@ -1,0 +1,177 @@
+"""Plan campaigns on a budget, and find the cost of any plan."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from netsway.arrays import Matrix
+from netsway.control.inputs import timing
+from netsway.control.problem import DRAWS, Problem, problem, require_network, situation
+from netsway.control.result import Plan, package, solve
+from netsway.control.search import Search
+from netsway.data.names import locate
+from netsway.errors import NetswayError
+from netsway.model.network import Network
+
+__all__ = ["Plan", "evaluate", "plan"]
+
+METHODS = ("search", "water-filling")
+
+
+def plan(
+    net: Network,
+    opinions: Any = None,
+    *,
+    goal: Any,
+    cap: Any,
+    budget: float | None = None,
+    campaigns: int | None = None,
+    gap: Any = None,
+    dates: Any = None,
+    horizon: Any = None,
+    objective: str | None = None,
+    price: Any = None,
+    contacts: Any = None,
+    per_person: Any = None,
+    per_campaign: Any = None,
+    weights: Any = None,
+    groups: Any = None,
+    group_budgets: Any = None,
+    method: str | None = "search",
+    draws: int = DRAWS,
+) -> Plan:
+    """Return the spend that brings opinions closest to the goal. The first campaign is now.
+
+    A campaign moves agent i to `u * goal + (1 - u) * x`, with `0 <= u <= cap`, and takes
+    `price * u` from the budget. Plans can tie, so only the cost is unique.
+
+    Args:
+        opinions: A Series or array; a DataFrame of agents by topics; or None, to take everyone
+            as equally far from the goal. Unknown opinions count as the mean of the rest.
+        goal: A number, or one for each topic, group or agent.
+        cap: How far one full contact moves a person. This, `price`, `per_person` and `weights`
+            take a number, or one for each agent or group. A cap of 0 excludes.
+        campaigns: How many. By default one, or as many as `dates` or a list of gaps describe.
+        gap: The time between campaigns, or a list of such times. By default one period.
+        dates: When the campaigns are, in place of `gap`.
+        horizon: How long after the last campaign the cost is taken.
+        objective: "lasting", "final" or "average". By default final if there is a horizon,
+            average if nudges fade within the campaigns, and otherwise lasting.
+        contacts: Whole people (or groups) a campaign, in place of a budget.
+        per_person: The most full contacts with one person, over all campaigns.
+        per_campaign: The most that one campaign may spend: a number, or one for each.
+        weights: How much each opinion counts in the cost.
+        groups: A label for each agent. A group's members are then all contacted alike.
+        group_budgets: The most that each group named may receive.
+        method: "search", or "water-filling" to try every split of the budget.
+        draws: Networks drawn from an inferred one. The plan has the least mean cost over them.
+    """
+    require_network(net)
+    if method is not None and method not in METHODS:
+        raise NetswayError(f"method is {method!r}. Choose {' or '.join(METHODS)}.")
+    when = timing(net, campaigns, gap, dates, horizon, objective)
+    if method == "water-filling":
+        # The method knows one cost only, so anchors must not switch the default.
+        when = timing(net, campaigns, gap, dates, horizon, objective or "lasting")
+    posed = problem(
+        situation(net, opinions, goal, when, weights, groups, draws),
+        budget=budget,
+        cap=cap,
+        price=price,
+        contacts=contacts,
+        per_person=per_person,
+        per_campaign=per_campaign,
+        group_budgets=group_budgets,
+    )
+    return _water_filled(posed) if method == "water-filling" else solve(posed)
+
+
+def evaluate(
+    net: Network,
+    opinions: Any,
+    spend: Any,
+    *,
+    goal: Any,
+    gap: Any = None,
+    dates: Any = None,
+    horizon: Any = None,
+    objective: str | None = None,
+    weights: Any = None,
+    groups: Any = None,
+    draws: int = DRAWS,
+) -> float:
+    """Return the cost of `spend`, on the same draws and with the same keywords as `plan`.
+
+    `spend` holds u, agents by campaigns. A DataFrame or Series may leave out agents who get none.
+    """
+    require_network(net)
+    pushes = _as_spend(net, spend.spend if isinstance(spend, Plan) else spend)
+    when = timing(net, len(pushes), gap, dates, horizon, objective)
+    course = situation(net, opinions, goal, when, weights, groups, draws).course
+    return float(course.costs(pushes[None]).mean())
+
+
+def _as_spend(net: Network, spend: Any) -> Matrix:
+    """Return u as (campaigns, agents)."""
+    size = len(net.agents)
+    rows: Any = slice(None)
+    if isinstance(spend, dict):
+        spend = pd.DataFrame.from_dict(spend, orient="index")
+    if labelled := isinstance(spend, pd.Series | pd.DataFrame):
+        rows = locate(net.agents, spend.index, "spend")
+        if len(np.unique(rows)) < len(rows):
+            raise NetswayError("spend lists an agent twice. Give each agent one row.")
+    try:
+        values = np.asarray(spend, dtype=float)
+    except (TypeError, ValueError):
+        raise NetswayError("spend holds something other than numbers. Give u, 0 to 1.") from None
+    values = values[:, None] if values.ndim == 1 else values
+    if values.ndim != 2 or not (labelled or len(values) == size):
+        raise NetswayError(
+            f"spend has the shape {values.shape}. "
+            f"Give a row for each of the {size:,} agents, and a column for each campaign."
+        )
+    wrong = ~((values >= 0) & (values <= 1 + 1e-9))
+    if wrong.any():
+        raise NetswayError(
+            f"spend holds {values[wrong][0]:g}. It is a share of the way to the goal: give 0 to 1."
+        )
+    pushes = np.zeros((values.shape[1], size))
+    pushes[:, rows] = np.minimum(values.T, 1)
+    return pushes
+
+
+def _water_filled(posed: Problem) -> Plan:
+    from netsway.control.water_filling import water_fill
+
+    setting, course = posed.situation, posed.course
+    alike = posed.cap, setting.goal, course.weights, course.timing.gaps
+    limits = posed.per_campaign, posed.per_person
+    if (
+        posed.budget is None
+        or course.objective != "lasting"
+        or setting.units.member is not None
+        or len(setting.start) > 1
+        or np.any(posed.price != 1)
+        or any(np.any(values != values.flat[0]) for values in alike)
+        or any(np.isfinite(values).any() for values in limits)
+    ):
+        raise NetswayError(
+            "Water-filling takes one budget, goal, cap and gap, the lasting objective, and "
+            "nothing else. Leave out method to use the default, search, which takes the rest."
+        )
+    cap = float(posed.cap[0])
+    spend = water_fill(
+        setting.net,
+        setting.start[0],
+        goal=float(setting.goal[0, 0]),
+        budget=posed.budget,
+        cap=cap,
+        campaigns=course.campaigns,
+        gap=float(course.timing.gaps[0]),
+    )
+    search = Search(posed)
+    point = search.at(spend.T / (cap or 1))
+    floor = search.relax()[1] if course.linear else None
+    return package(posed, point.shares, point.costs, search.idle.costs, floor)

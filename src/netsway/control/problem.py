@@ -1,0 +1,179 @@
+"""A planning problem: the course of opinions, the units of spending, and the limits."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from netsway.arrays import Array, Matrix, Vector
+from netsway.control import inputs
+from netsway.control.allowance import Allowance
+from netsway.control.course import Course, Timing
+from netsway.control.inputs import Units
+from netsway.errors import NetswayError
+from netsway.model.network import Network
+
+DRAWS = 32
+CAP_REMEDY = "It is the share of the way to the goal that a contact moves someone: give 0 to 1."
+
+
+@dataclass(frozen=True, eq=False)
+class Situation:
+    """Everything that the cost of a spend depends on. `start` and `goal` are (topics, agents)."""
+
+    net: Network
+    units: Units
+    topics: pd.Index | None
+    start: Matrix
+    goal: Matrix
+    course: Course
+    notes: tuple[str, ...]
+
+    def by_draw(self, costs: Array) -> Array:
+        """Average the scenarios' costs over the topics."""
+        return costs.reshape(len(self.start), -1, *costs.shape[1:]).mean(axis=0)
+
+
+def situation(
+    net: Network, opinions: Any, goal: Any, when: Timing, weights: Any, groups: Any, draws: int
+) -> Situation:
+    net.require_whole()
+    units = Units(net.agents, groups)
+    topics = inputs.topics_of(net, opinions)
+    goals = inputs.goals(net, goal, topics, units)
+    start, notes = inputs.starts(net, opinions, goals)
+    counts = net.sizes * units.vector(
+        1 if weights is None else weights, "weights", "Give 0 or more."
+    )
+    if not counts.any():
+        raise NetswayError("All weights are 0. Give a positive weight to those who count.")
+
+    draws = inputs.count(draws, "draws", 10_000)
+    drawn = [net] if net.uncertainty is None else list(net.draws(draws))
+    if topics is None or net.topics is None:
+        networks = drawn * len(start)
+    else:
+        networks = [draw.topic(topic) for topic in topics for draw in drawn]
+    course = Course(
+        networks,
+        np.repeat(start, len(drawn), axis=0),
+        np.repeat(goals, len(drawn), axis=0),
+        counts / counts.sum(),
+        when,
+    )
+    return Situation(net, units, topics, start, goals, course, tuple(notes))
+
+
+def require_network(net: Any) -> None:
+    if not isinstance(net, Network):
+        raise NetswayError(
+            f"A plan needs a Network, not a {type(net).__name__}. "
+            "Get one from infer(), load() or Network.from_edges()."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    situation: Situation
+    cap: Vector
+    price: Vector
+    """What u = 1 costs for each agent."""
+    budget: float | None
+    contacts: Vector | None
+    per_campaign: Vector
+    per_person: Vector
+    group_budgets: Vector
+
+    @property
+    def course(self) -> Course:
+        return self.situation.course
+
+    @cached_property
+    def allowance(self) -> Allowance:
+        reachable = self.by_unit(self.cap) > 0
+        per_unit = np.where(reachable, np.minimum(self.per_person, self.course.campaigns), 0.0)
+        if self.contacts is None:
+            price, per_campaign = self.by_unit(self.cap * self.price), self.per_campaign
+            bought = np.divide(self.group_budgets, price, out=per_unit.copy(), where=price > 0)
+            per_unit = np.minimum(per_unit, bought)
+        else:
+            price, per_campaign = np.ones(len(per_unit)), self.contacts
+            per_unit = np.floor(per_unit + 1e-9)
+        budget = np.inf if self.budget is None else self.budget
+        total = float(min(budget, per_campaign.sum(), per_unit @ price))
+        return Allowance(price, total, per_campaign, per_unit, whole=self.contacts is not None)
+
+    def spend(self, shares: Array) -> Array:
+        """Return u for each agent, from each unit's share of a full contact."""
+        return self.by_agent(shares) * self.cap
+
+    def by_agent(self, values: Array) -> Array:
+        member = self.situation.units.member
+        return values if member is None else values[..., member]
+
+    def by_unit(self, values: Array) -> Array:
+        """Sum the last axis over the members of each unit."""
+        if self.situation.units.member is None:
+            return values
+        summed = values.reshape(-1, values.shape[-1]) @ self._membership
+        return summed.reshape(*values.shape[:-1], -1)
+
+    @cached_property
+    def _membership(self) -> sparse.csr_array:
+        size = len(self.cap)
+        return sparse.csr_array((np.ones(size), self.situation.units.member, np.arange(size + 1)))
+
+
+def problem(
+    setting: Situation,
+    *,
+    budget: Any,
+    cap: Any,
+    price: Any,
+    contacts: Any,
+    per_person: Any,
+    per_campaign: Any,
+    group_budgets: Any,
+) -> Problem:
+    """Check the limits of a plan, and return the whole problem."""
+    units, campaigns = setting.units, setting.course.campaigns
+    money = {"budget": budget, "per_campaign": per_campaign, "group_budgets": group_budgets}
+    limits = [name for name, value in money.items() if value is not None]
+    if contacts is not None and (limits or price is not None):
+        raise NetswayError(
+            f"contacts counts whole people in place of money, so {(*limits, 'price')[0]} has no "
+            "meaning beside it. Give one or the other."
+        )
+    if group_budgets is not None and units.member is None:
+        raise NetswayError("group_budgets needs groups. Give each agent's group too.")
+    for_groups = np.full(len(units.labels), np.inf)
+    if group_budgets is not None:
+        for_groups = inputs.keyed(units.labels, group_budgets, "group_budgets", "group", np.inf)
+        inputs.amount(float(for_groups.min()), "A group's budget")
+    if budget is None and contacts is None and per_campaign is None and np.isinf(for_groups).any():
+        raise NetswayError(
+            "Nothing limits the spending. Give a budget, or a number of contacts for each campaign."
+        )
+
+    most = np.full(len(units.labels), np.inf)
+    if per_person is not None:
+        each = units.vector(per_person, "per_person", "Give a number of contacts, 0 or more.")
+        np.minimum.at(most, np.arange(len(most)) if units.member is None else units.member, each)
+    if contacts is not None:
+        contacts = inputs.each_campaign(contacts, campaigns, "contacts", whole=True)
+    prices = units.vector(1 if price is None else price, "price", "Give a price of 0 or more.")
+    return Problem(
+        setting,
+        cap=units.vector(cap, "cap", CAP_REMEDY, high=1),
+        price=prices * setting.net.sizes,
+        budget=None if budget is None else inputs.amount(budget, "budget"),
+        contacts=contacts,
+        per_campaign=inputs.each_campaign(
+            np.inf if per_campaign is None else per_campaign, campaigns, "per_campaign"
+        ),
+        per_person=most,
+        group_budgets=for_groups,
+    )

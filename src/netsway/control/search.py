@@ -1,0 +1,203 @@
+"""Find the shares of least cost: relax and round, descend, then exchange contacts."""
+
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from netsway.arrays import Array, Matrix, Vector
+from netsway.control.allowance import DUST, first_part
+from netsway.control.problem import Problem
+from netsway.parallel import announce
+
+# Effort is counted in estimated multiplications, not seconds, so that plans are reproducible.
+STAGE_WORK = 2e9
+SWEEP_WORK = 1.5e8
+WIDE_SWEEP_WORK = 1.5e7
+CLOSE_ENOUGH = 0.0015
+
+
+class Point(NamedTuple):
+    shares: Matrix
+    costs: Vector
+    """The cost in each scenario."""
+    merit: float
+    """The mean cost, plus a toll on spending too small to matter except between equals."""
+    gains: Matrix
+    """The fall in merit per share."""
+
+
+class Search:
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.course, self.allowance = problem, problem.course, problem.allowance
+        self.passes = int(np.clip(STAGE_WORK / (2 * self.course.work), 12, 100))
+        self.large = self.course.work > SWEEP_WORK
+        self.kinked = self.course.side is None
+        self.toll: Vector | float = 0.0
+        nothing = np.zeros((self.course.campaigns, len(self.allowance.price)))
+        costs, self.first_gains = self.course.gains(problem.spend(nothing[None]))
+        gains = problem.by_unit(self.first_gains[0] * problem.cap)
+        self.toll = np.full(nothing.shape[1], 1e-10 * np.abs(gains).max())
+        self.idle = Point(nothing, costs[0], float(costs.mean()), gains - self.toll)
+        self.negligible = 1e-12 * self.idle.merit
+
+    def solve(self) -> tuple[Point, float | None]:
+        """Return the best point found, and a floor under every plan's cost if one is known."""
+        point, floor = self.idle, None
+        if self.course.linear:
+            priority, floor = self.relax()
+            point = self.at(self.allowance.fill(point.shares[None], priority[None])[0])
+        point, settled = self.descend(point, floor=floor if self.large else None)
+        if self.kinked and not self.allowance.whole and not settled:
+            point = self.anneal(point)
+        return self.exchange(point), floor
+
+    def at(self, shares: Matrix, smoothing: float = 0.0) -> Point:
+        costs, gains = self.course.gains(self.problem.spend(shares[None]), smoothing)
+        merit = float(costs.mean() + np.sum(shares * self.toll))
+        return Point(shares, costs[0], merit, self._net(gains)[0])
+
+    def _net(self, gains: Array) -> Array:
+        return self.problem.by_unit(gains * self.problem.cap) - self.toll
+
+    def relax(self) -> tuple[Matrix, float]:
+        """Return a priority for every cell, and a proven floor.
+
+        The cost is a positive sum of products of factors 1 - cap z, so first-order gains only
+        overstate: that is one floor. Each factor is at least (1 - cap)^z, and with that in its
+        place the log of the cost is convex in z: each Frank-Wolfe step proves another.
+        """
+        problem, allowance = self.problem, self.allowance
+        cost, shares = self.idle.merit, self.idle.shares
+        vertex, most = allowance.best(self.idle.gains + self.toll)
+        floor, slopes = max(cost - most, 0.0), self.idle.gains
+        if self.course.campaigns > 1 and most > self.negligible and problem.cap.max() < 1:
+            decay = -np.log1p(-problem.cap)
+            slopes = problem.by_unit(self.first_gains[0] * decay) / cost
+            step = 1.0
+            for done in range(min(self.passes, 25)):
+                announce("Planning" if self.large else "", done, self.passes)
+                move = step * (vertex - shares)
+                shares = shares + move
+                kept = np.exp(-decay * problem.by_agent(shares))
+                costs, gains = self.course.gains(1 - kept[None])
+                if (cost := float(costs.mean())) <= self.negligible:
+                    break
+                before, slopes = slopes, problem.by_unit(gains[0] * kept * decay) / cost
+                vertex, most = allowance.best(slopes)
+                floor = max(floor, cost * np.exp(np.vdot(slopes, shares) - most))
+                way = vertex - shares
+                rise = np.vdot(slopes, way)
+                if cost - floor <= CLOSE_ENOUGH / 2 * cost or rise <= 1e-9:
+                    break
+                # The last move measured the curvature; step to the bottom of that parabola.
+                curvature = np.vdot(before - slopes, move) / np.vdot(move, move)
+                step = rise / max(curvature * np.vdot(way, way), rise)
+            announce("Planning" if self.large else "", self.passes, self.passes)
+            slopes = slopes * cost - self.toll
+        value = np.maximum(allowance.value(slopes), 0)
+        slack = self.course.tolerance * len(self.course.legs) * np.abs(self.course.start).max()
+        return value * (1 + 100 * shares), max(float(floor - slack), 0.0)
+
+    def descend(
+        self, point: Point, smoothing: float = 0.0, split: bool = False, floor: float | None = None
+    ) -> tuple[Point, bool]:
+        """Move money from the worst cells to the best, less of it after each failure.
+
+        Return the point, and whether no first-order improvement is left.
+        """
+        allowance = self.allowance
+        money, target = np.inf, None
+        for _ in range(self.passes):
+            if point.costs.mean() <= max(self.negligible, (floor or 0) * (1 + CLOSE_ENOUGH)):
+                return point, True
+            value = allowance.value(point.gains)
+            if target is None:
+                target = allowance.fill(self.idle.shares[None], value[None])[0]
+                if np.vdot(point.gains, target - point.shares) <= self.negligible:
+                    return point, True
+            dropped = allowance.portion(point.shares - target, -value, money, split)
+            rest = point.shares - dropped
+            added = allowance.fill(rest[None], value[None])[0] - rest
+            added = allowance.portion(added, value, money, split)
+            if self.kinked:
+                added = self._short_of_goal(
+                    added, point, point.merit + np.vdot(point.gains, dropped)
+                )
+            change = added - dropped
+            if np.abs(change).max() <= DUST:
+                break
+            trial = self.at(np.clip(point.shares + change, 0, 1), smoothing)
+            moved = max(allowance.spent(added), allowance.spent(dropped))
+            if trial.merit < point.merit:
+                point, money, target = trial, max(1.5 * moved, DUST), None
+            elif not split and max(np.count_nonzero(added), np.count_nonzero(dropped)) <= 1:
+                break
+            else:
+                money = min(money, moved) * (_turning_point(point, trial, change) if split else 0.4)
+        return point, False
+
+    def _short_of_goal(self, added: Matrix, point: Point, cost: float) -> Matrix:
+        """Keep the best additions that promise no more than the whole cost: more must overshoot."""
+        cells = np.nonzero(added)
+        order = np.argsort(-self.allowance.value(point.gains)[cells])
+        cells = cells[0][order], cells[1][order]
+        promised = added[cells] * point.gains[cells]
+        added[cells] *= first_part(promised, cost, not self.allowance.whole)
+        return added
+
+    def anneal(self, point: Point) -> Point:
+        """Descend on ever sharper versions of the cost: at a corner, single moves get stuck."""
+        moved = point
+        for width in (0.1, 0.01, 0.001, 0.0):
+            smoothing = width * point.merit
+            moved, _ = self.descend(self.at(moved.shares, smoothing), smoothing, split=True)
+        return moved if moved.merit < point.merit else point
+
+    def exchange(self, point: Point) -> Point:
+        """Take out each contact, or pair of them, and spend the money again with exact gains."""
+        work, size = 0.0, 1
+        while size <= 2 and work < STAGE_WORK and point.costs.mean() > self.negligible:
+            held = np.flatnonzero(point.shares)
+            count = len(held) + 1 if size == 1 else len(held) * (len(held) - 1) // 2
+            sweep = count * (3 * self.course.work + 300 * point.shares.size)
+            if not count or sweep > (SWEEP_WORK if size == 1 else WIDE_SWEEP_WORK):
+                break
+            work += sweep + WIDE_SWEEP_WORK
+            removed = np.zeros((count, point.shares.size), dtype=bool)
+            chosen = np.array(list(combinations(held, size)), dtype=int).reshape(-1, size)
+            removed[np.arange(len(chosen))[:, None], chosen] = True
+            trials = self._refills(point, removed.reshape(count, *point.shares.shape), sweep)
+            merits = self.course.costs(self.problem.spend(trials)).mean(axis=1)
+            merits += (trials * self.toll).sum(axis=(1, 2))
+            if merits.min() >= point.merit - self.negligible:
+                size += 1
+                continue
+            point, size = self.at(trials[merits.argmin()]), 1
+            if self.kinked:
+                point, _ = self.descend(point, split=not self.allowance.whole)
+                work += self.passes * 2 * self.course.work
+        return point
+
+    def _refills(self, point: Point, removed: Array, sweep: float) -> Array:
+        allowance = self.allowance
+        rests = np.where(removed, 0, point.shares)
+        value = allowance.value(self._net(self.course.gains(self.problem.spend(rests))[1]))
+        # What was taken out goes to the back of the queue, so that something else is tried.
+        value = np.where(removed, value * 1e-12, value)
+        trials = [allowance.fill(rests, value)]
+        if not self.course.linear:
+            # Gains mislead past a corner or a tipping point: also try the best cells one by one.
+            flat = np.where(rests < 1, value, 0).reshape(len(rests), -1)
+            width = int(np.clip(WIDE_SWEEP_WORK / sweep, 1, 20))
+            ranks = np.argsort(np.argsort(-flat, axis=1), axis=1).reshape(rests.shape)
+            trials += [rests, *(allowance.fill(rests, 1.0 * (ranks == j)) for j in range(width))]
+        return np.concatenate(trials)
+
+
+def _turning_point(start: Point, end: Point, change: Matrix) -> float:
+    """Return the share of a failed move at which the tangents at its two ends meet."""
+    first, last = -np.vdot(start.gains, change), -np.vdot(end.gains, change)
+    if last <= first:
+        return 0.4
+    return float(np.clip((end.merit - last - start.merit) / (first - last), 0.05, 0.7))
