@@ -18,6 +18,14 @@ def check_dynamics(dynamics: str) -> None:
         raise NetswayError(f"dynamics is {dynamics!r}. Choose one of {', '.join(DYNAMICS)}.")
 
 
+def require_network(net: Any, verb: str) -> None:
+    if not hasattr(net, "ties"):
+        raise NetswayError(
+            f"{verb} takes a Network, not a {type(net).__name__}. "
+            "Get one from infer, load or Network.from_edges."
+        )
+
+
 def check_shares(agents: pd.Index, totals: Vector, dynamics: str) -> None:
     """Refuse a step dynamics in which someone gives away more than a whole opinion."""
     if dynamics in ("degroot", "voter") and totals.max() > 1 + 1e-9:

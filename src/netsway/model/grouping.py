@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from netsway.arrays import Indices, Vector
+from netsway.data.names import name_key
 from netsway.model.checks import opinions_by_agent
 
 
@@ -39,8 +40,8 @@ class Reduction:
     def is_by_person(self, opinions: Any, groups: pd.Index) -> bool:
         """Tell people's opinions from groups'. Labels that fit both are read as groups."""
         if isinstance(opinions, pd.Series | Mapping):
-            labels = pd.Index(list(opinions.keys()), tupleize_cols=False)
-            return not labels.map(str).isin(groups.map(str)).all()
+            names = {name_key(group) for group in groups}
+            return any(name_key(label) not in names for label, _ in opinions.items())
         return np.shape(opinions) == (len(self.people),) != (len(groups),)
 
     def pool(self, opinions: Any, name: str = "opinions") -> Vector:

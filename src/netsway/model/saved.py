@@ -71,7 +71,7 @@ def save(net: Network, path: str | PathLike[str]) -> None:
 def load(path: str | PathLike[str]) -> Network:
     """Read a network that `Network.save` wrote. Nothing in the file is ever run."""
     try:
-        file = Path(path).expanduser().open("rb")  # noqa: SIM115
+        file = Path(path).expanduser().open("rb")
     except (OSError, TypeError) as error:
         cause = getattr(error, "strerror", None) or "not a path"
         raise NetswayError(f"Cannot read {path}: {cause}. Check the file's name.") from None

@@ -11,7 +11,7 @@ from netsway.arrays import Array, Matrix
 from netsway.data.limits import require_memory
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError
-from netsway.model.checks import positive_number, whole_number
+from netsway.model.checks import positive_number, require_network, whole_number
 from netsway.model.flow import Flow
 from netsway.model.network import Network
 
@@ -38,10 +38,7 @@ def simulate(
         dynamics the chance that it is recorded wrongly. It leaves the true opinions alone.
     options: for `voter` only; see `simulate_voter`.
     """
-    if not isinstance(net, Network):
-        raise NetswayError(
-            f"simulate takes a Network, not a {type(net).__name__}. See Network.from_edges."
-        )
+    require_network(net, "simulate")
     steps, runs = whole_number(steps, "steps"), whole_number(runs, "runs")
     period = positive_number(net.period if period is None else net.span(period, "period"), "period")
     binary = net.dynamics in ("voter", "logistic")
@@ -78,7 +75,7 @@ def simulate(
                 sample ^= rng.random(sample.shape) < observation_noise
             else:
                 sample += rng.normal(0, observation_noise, sample.shape)
-    return Observations(samples, period=period, agents=net.agents)
+    return Observations(samples, period=period).replace(agents=net.agents)
 
 
 def _given(net: Network, start: Any, runs: int) -> Array | None:

@@ -1,0 +1,108 @@
+"""Say in plain sentences why a ranking looks as it does."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from netsway.data.names import listing
+from netsway.model.longrun import closed_groups
+from netsway.model.network import Network
+
+_WORDS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+
+
+def nearer_horizon(net: Network) -> float:
+    """Return about the time in which a typical listener moves most of the way to its sources."""
+    if net.dynamics == "logistic":
+        return net.period
+    rates = net.ties.sum(axis=1) + net.openness + net.anchor
+    if not rates.any():
+        return net.period
+    time = 1 / float(np.median(rates[rates > 0]))
+    return float(f"{time:.2g}") if net.dynamics == "consensus" else max(round(time), 1) * net.period
+
+
+def explain_ranking(net: Network, ranking: pd.DataFrame, horizon: Any = None) -> list[str]:
+    """Return sentences on what `ranking`, from `influence(net, horizon)`, measures and why."""
+    time = math.inf if horizon is None else net.span(horizon)
+    effect = "Influence is each agent's share of the effect of a nudge on the mean opinion"
+    if math.isfinite(time):
+        sentences = [f"{effect}, {_time_text(net, time)} later."]
+    elif _all_fades(_likely(net)):
+        sentences = [f"{effect}. Every nudge fades here, so the effect is summed over time."]
+    else:
+        sentences = [f"{effect}, in the long run.", *explain_long_run(net)]
+    if net.dynamics == "logistic":
+        sentences.append("It holds for small nudges, around where the expected opinions settle.")
+    shares = ranking["influence"].to_numpy()
+    if np.ptp(shares) < 1e-6 * shares.max():
+        sentences.append("Nobody has more influence than anybody else.")
+    elif net.uncertainty is not None:
+        rivals = ranking.index[1:][ranking["high"].iloc[1:] >= ranking["low"].iloc[0]]
+        if len(rivals):
+            sentences.append(
+                f"The data do not settle first place: the interval of {listing(ranking.index[:1])} "
+                f"overlaps with {listing(rivals, 3)}."
+            )
+    if len(unresolved := net.unresolved):
+        sentences.append(f"The data cannot yet tell apart the sources of {listing(unresolved)}.")
+    return sentences
+
+
+def explain_long_run(net: Network) -> list[str]:
+    """Say why some agents hold all the lasting influence, if they do, and suggest a horizon."""
+    likely = _likely(net)
+    groups = [] if net.dynamics == "logistic" else closed_groups(likely, anchors=True)
+    holders, everyone = sum(map(len, groups)), len(net.agents)
+    if not groups or (holders == everyone and len(groups) in (1, everyone)):
+        return []
+    leaders = net.agents[[group[0] for group in groups if len(group) == 1]]
+    circles = [group for group in groups if len(group) > 1]
+    causes = []
+    if count := len(leaders):
+        verb = "agent listens" if count == 1 else "agents listen"
+        causes.append(f"{_number(count)} {verb} to nobody ({listing(leaders, 8)})")
+    if circles:
+        members = net.agents[np.concatenate(circles)]
+        subject = "group listens" if len(circles) == 1 else "groups listen"
+        causes.append(
+            f"{_number(len(circles))} closed {subject} to no outsider ({listing(members)})"
+        )
+    cause = ("As far as the data show, " if net.uncertainty else "") + ", and ".join(causes)
+    cause = f"{cause[0].upper()}{cause[1:]}."
+    if holders == everyone:
+        return [cause, "Each settles apart from the others, so its share is its size."]
+    others = (
+        "a nudge to anyone else fades" if likely.anchor.any() else "the others end up following"
+    )
+    held = "most of" if net.uncertainty else "all"
+    who = "this one holds" if holders == 1 else f"these {_number(holders)} hold"
+    horizon = nearer_horizon(net)
+    return [
+        cause,
+        f"Nobody else can move them, and {others}, so in the long run {who} {held} the influence.",
+        f"A typical agent responds to its sources in about {_time_text(net, horizon)}. "
+        f"To see who matters on that scale, give a nearer horizon: --horizon {horizon:.10g}.",
+    ]
+
+
+def _likely(net: Network) -> Network:
+    """Return the network of the ties that `edges` lists; the posterior mean ties nearly everyone."""
+    if net.uncertainty is None or net.dynamics == "logistic":
+        return net
+    # Only the pattern matters here, and weights given that each tie exists may sum above 1.
+    return net.replace(ties=net.to_scipy().T, dynamics="consensus")
+
+
+def _all_fades(net: Network) -> bool:
+    return net.dynamics == "logistic" or not closed_groups(net, anchors=True)
+
+
+def _number(count: int) -> str:
+    return _WORDS[count] if count < len(_WORDS) else f"{count:,}"
+
+
+def _time_text(net: Network, time: float) -> str:
+    return f"{time:g} {net.unit or 'time unit'}{'' if time == 1 else 's'}"
