@@ -89,7 +89,7 @@ def explain_long_run(net: Network) -> list[str]:
 
 
 def _likely(net: Network) -> Network:
-    """Return the network of the ties that `edges` lists; the posterior mean ties nearly everyone."""
+    """Keep the ties that `edges` lists: the posterior mean has faint ones everywhere."""
     if net.uncertainty is None or net.dynamics == "logistic":
         return net
     # Only the pattern matters here, and weights given that each tie exists may sum above 1.

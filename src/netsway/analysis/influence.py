@@ -75,7 +75,7 @@ def _lasting(flow: Flow, weights: Matrix) -> Matrix:
 
 
 def _later(flow: Flow, weights: Matrix, time: float) -> Matrix:
-    """Go back in strides, short enough that what anchors leave of a nudge is not lost in rounding."""
+    """Go back in strides, so that what anchors leave of a nudge is not lost in rounding."""
     strongest = flow.anchor.max()
     stride, left = 5 / strongest if strongest else time, time
     unit = 1.0

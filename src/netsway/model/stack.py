@@ -21,7 +21,7 @@ def as_batch(networks: Networks) -> list[Network]:
 
 
 def kernel_rows(starts: Array, columns: Array, weights: Vector) -> Rows:
-    """Return sparse rows in the kernels' one signature. Unsigned indices need no wraparound test."""
+    """Return sparse rows in the kernels' one signature. Unsigned indices skip a sign test."""
     starts, columns = (
         np.require(part, np.int32, "CW").view(np.uint32) for part in (starts, columns)
     )

@@ -1,0 +1,89 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from netsway import Network, influence
+from netsway.analysis.explanation import explain_ranking, nearer_horizon
+from netsway.simulation.cases import ising_case, linear_case, voter_case
+from tests.model.naive import flow_matrix, generator, random_network, with_uncertainty
+
+
+def shares(net, horizon=None, **options):
+    return influence(net, horizon, **options).influence.loc[net.agents].to_numpy()
+
+
+@pytest.mark.parametrize("dynamics", ["consensus", "degroot"])
+@pytest.mark.parametrize("anchors", [False, True])
+@pytest.mark.parametrize("horizon", [0, 3, 200, None])
+def test_influence_is_the_effect_of_a_nudge_on_the_weighted_mean(dynamics, anchors, horizon):
+    net = random_network(40, 0, dynamics, anchors, crowd=True).replace(sizes=np.arange(1, 41))
+    effect = net.sizes @ flow_matrix(net, 20_000 if horizon is None else horizon)[:-1, :-1]
+    np.testing.assert_allclose(shares(net, horizon), effect / effect.sum(), atol=1e-9)
+    assert (influence(net, horizon).influence.diff().dropna() < 1e-7).all()
+
+
+@pytest.mark.parametrize("size", [20, 600])
+def test_where_every_nudge_fades_its_total_effect_counts(size):
+    net = random_network(size, 1, anchors=True, crowd=True, leaders=0)
+    effect = np.linalg.inv(-generator(net)[:-1, :-1]).sum(axis=0)
+    np.testing.assert_allclose(shares(net), effect / effect.sum(), rtol=1e-6)
+
+
+@pytest.mark.parametrize("dynamics", ["consensus", "degroot"])
+def test_shares_stay_right_when_almost_nothing_is_left_of_a_nudge(dynamics):
+    net = random_network(40, 2, dynamics, anchors=True, leaders=0)
+    values, vectors = np.linalg.eig(generator(net)[:-1, :-1].T)
+    slowest = vectors[:, values.real.argmax()].real
+    np.testing.assert_allclose(shares(net, 10**9), slowest / slowest.sum(), rtol=1e-6)
+
+
+@pytest.mark.parametrize("case", [voter_case, linear_case, ising_case])
+@pytest.mark.parametrize("horizon", [None, 1, 10**7])
+def test_shares_sum_to_one_and_ignore_the_order_of_the_agents(case, horizon):
+    net = case(40, 3)
+    ranking = influence(net, horizon)
+    turned = Network.from_networkx(net.to_networkx(), agents=net.agents[::-1])
+    assert ranking.influence.sum() == pytest.approx(1)
+    np.testing.assert_allclose(influence(turned, horizon).loc[ranking.index], ranking, atol=1e-9)
+
+
+def test_logistic_influence_matches_small_nudges():
+    net = ising_case(10, 0).replace(field=0.2)
+    rest = net.forecast(0.5, np.inf)
+    effects = np.array(
+        [
+            [(net.forecast(rest + nudge, step) - rest).mean() for nudge in 1e-7 * np.eye(10)]
+            for step in range(25)
+        ]
+    )
+    np.testing.assert_allclose(shares(net, 2), effects[2] / effects[2].sum(), atol=1e-5)
+    np.testing.assert_allclose(shares(net), effects.sum(axis=0) / effects.sum(), atol=1e-4)
+
+
+def test_intervals_come_from_the_draws():
+    net = with_uncertainty(random_network(12, 0, leaders=0))
+    drawn = np.array([shares(draw) for draw in net.draws(32)])
+    ranking = influence(net)
+    expected = [drawn.mean(axis=0), *np.quantile(drawn, [0.05, 0.95], axis=0)]
+    np.testing.assert_allclose(ranking.sort_index().T, expected)
+    assert "cannot yet tell apart" in explain_ranking(net, ranking)[-1]
+
+
+def test_the_explanation_names_leaders_and_closed_groups():
+    net = random_network(20, 0)
+    text = " ".join(explain_ranking(net, influence(net)))
+    assert "Two agents listen to nobody (0, 1), and one closed group" in text
+    assert "nobody" not in " ".join(explain_ranking(net, influence(net, 2), 2))
+    assert nearer_horizon(Network.from_edges([(0, 1, 0.25)])) == 4
+
+
+def test_six_members_of_congress_hold_the_long_run(outside_data):
+    """Data: Fink and others, Physica A, 2023."""
+    edges = pd.read_csv(outside_data / "congress" / "edges.csv")
+    net = Network.from_edges(edges)
+    ranking = influence(net)
+    assert set(ranking.index[ranking.influence > 0]) == set(edges.source) - set(edges.target)
+    text = " ".join(explain_ranking(net, ranking))
+    assert "Six agents listen to nobody" in text
+    assert f"--horizon {nearer_horizon(net)}" in text
+    assert influence(net, nearer_horizon(net)).influence.head(6).sum() < 0.1
