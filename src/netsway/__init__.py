@@ -9,9 +9,16 @@ if TYPE_CHECKING:
     from netsway.analysis.influence import influence as influence
     from netsway.analysis.reduction import reduce as reduce
     from netsway.analysis.validation import validate as validate
+    from netsway.control.by_group import grouping_loss as grouping_loss
+    from netsway.control.compare import budget_curve as budget_curve
+    from netsway.control.compare import least_budget as least_budget
+    from netsway.control.compare import usual_rules as usual_rules
     from netsway.control.plan import evaluate as evaluate
     from netsway.control.plan import plan as plan
+    from netsway.control.result import Plan as Plan
     from netsway.control.steer import steer as steer
+    from netsway.control.trajectory import trajectory as trajectory
+    from netsway.control.weekly import next_campaign as next_campaign
     from netsway.data.observations import Observations as Observations
     from netsway.data.read import read as read
     from netsway.errors import NetswayError as NetswayError
@@ -31,14 +38,19 @@ _HOMES = {
     "NetswayError": "errors",
     "Network": "model.network",
     "Observations": "data.observations",
+    "Plan": "control.result",
+    "budget_curve": "control.compare",
     "changes": "analysis.changes",
     "communities": "analysis.communities",
     "delayed_information": "information.delayed",
     "evaluate": "control.plan",
+    "grouping_loss": "control.by_group",
     "infer": "inference.infer",
     "influence": "analysis.influence",
+    "least_budget": "control.compare",
     "load": "model.saved",
     "multi_information": "information.multi",
+    "next_campaign": "control.weekly",
     "plan": "control.plan",
     "plot": "views.plot",
     "read": "data.read",
@@ -46,6 +58,8 @@ _HOMES = {
     "report": "views.report",
     "simulate": "simulation.simulate",
     "steer": "control.steer",
+    "trajectory": "control.trajectory",
+    "usual_rules": "control.compare",
     "validate": "analysis.validation",
 }
 __all__ = list(_HOMES)

@@ -11,10 +11,12 @@ from netsway import __version__
 from netsway.cli.commands import SectionedHelp, as_command
 from netsway.cli.infer import infer
 from netsway.cli.output import warn
+from netsway.cli.plan import plan
 from netsway.cli.running import INTERRUPTED, prompt_interrupt
 
 COMMANDS: list[Callable[..., None]] = [
     infer,
+    plan,
 ]
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)

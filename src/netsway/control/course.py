@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from netsway.data.limits import require_memory
 from netsway.errors import NetswayError
 from netsway.model.longrun import lasting_weights
 from netsway.model.network import Network
+from netsway.parallel import Pool
 
 OBJECTIVES = ("lasting", "final", "average")
 LARGE = 50_000
@@ -89,23 +91,37 @@ class Course:
         """
         kept = 1 - spend
         states: list[Array] = []
-        costs = self._forward(kept, smoothing, states)
+        passes = [partial(job, kept, smoothing, states) for job in (self._forward, self._backward)]
+        if self.linear and len(self.weights) >= LARGE:
+            # With known signs the backward pass needs nothing from the forward one.
+            with Pool() as pool:
+                costs, worths = pool.map(lambda _, job: job(), passes)
+        else:
+            costs, worths = (job() for job in passes)
+        arriving = [x for leg, x in zip(self.legs, states, strict=True) if isinstance(leg, Push)]
         gains = np.empty_like(kept)
-        worth = np.zeros((len(spend), *self.start.shape))
-        for leg in reversed(self.legs):
-            away = states.pop()
+        for campaign, (away, worth) in enumerate(zip(arriving, worths, strict=True)):
+            np.einsum("psa,psa->pa", away, worth, out=gains[:, campaign])
+        gains /= len(self.start)
+        return costs, gains
+
+    def _backward(self, kept: Array, smoothing: float, states: list[Array]) -> Any:
+        """Return what each distance adds to the cost, just after each campaign."""
+        worths = []
+        worth = np.zeros((len(kept), *self.start.shape))
+        for index, leg in reversed(list(enumerate(self.legs))):
+            away = worth if self.linear else states[index]
             if isinstance(leg, Push):
-                gains[:, leg.campaign] = np.einsum("psa,psa->pa", away, worth)
-                worth *= kept[:, leg.campaign, None]
-            elif not isinstance(leg, Tally):
+                worths.append(worth)
+                worth = worth * kept[:, leg.campaign, None]
+            elif isinstance(leg, Move):
                 worth = leg.backward(away, worth)
             elif leg.signed:
                 worth += leg.weights
             else:
                 slope = away / np.hypot(away, smoothing) if smoothing else np.sign(away)
                 worth += leg.weights * slope
-        gains /= len(self.start)
-        return costs, gains
+        return worths[::-1]
 
     def _forward(self, kept: Array, smoothing: float, states: list[Array]) -> Matrix:
         away = np.repeat(self.start[None], len(kept), axis=0)
@@ -114,7 +130,7 @@ class Course:
             states.append(away)
             if isinstance(leg, Push):
                 away = away * kept[:, leg.campaign, None]
-            elif not isinstance(leg, Tally):
+            elif isinstance(leg, Move):
                 away = leg.forward(away)
             elif leg.signed:
                 costs += np.einsum("psa,sa->ps", away, leg.weights)

@@ -1,20 +1,21 @@
 """Plan campaigns on a budget, and find the cost of any plan."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from netsway.arrays import Matrix
+from netsway.control.course import Timing
 from netsway.control.inputs import timing
-from netsway.control.problem import DRAWS, Problem, problem, require_network, situation
+from netsway.control.problem import DRAWS, Problem, problem, situation
 from netsway.control.result import Plan, package, solve
 from netsway.control.search import Search
 from netsway.data.names import locate
 from netsway.errors import NetswayError
+from netsway.model.checks import require_network
 from netsway.model.network import Network
-
-__all__ = ["Plan", "evaluate", "plan"]
 
 METHODS = ("search", "water-filling")
 
@@ -67,13 +68,7 @@ def plan(
         method: "search", or "water-filling" to try every split of the budget.
         draws: Networks drawn from an inferred one. The plan has the least mean cost over them.
     """
-    require_network(net)
-    if method is not None and method not in METHODS:
-        raise NetswayError(f"method is {method!r}. Choose {' or '.join(METHODS)}.")
-    when = timing(net, campaigns, gap, dates, horizon, objective)
-    if method == "water-filling":
-        # The method knows one cost only, so anchors must not switch the default.
-        when = timing(net, campaigns, gap, dates, horizon, objective or "lasting")
+    when = timing_for(net, method, campaigns, gap, dates, horizon, objective)
     posed = problem(
         situation(net, opinions, goal, when, weights, groups, draws),
         budget=budget,
@@ -84,6 +79,21 @@ def plan(
         per_campaign=per_campaign,
         group_budgets=group_budgets,
     )
+    return carry_out(posed, method)
+
+
+def timing_for(net: Network, method: str | None, *when: Any) -> Timing:
+    """Check the network and the method, and return `timing(net, *when)`."""
+    require_network(net, "plan")
+    if method is not None and method not in METHODS:
+        raise NetswayError(f"method is {method!r}. Choose {' or '.join(METHODS)}.")
+    asked = timing(net, *when)
+    if method == "water-filling" and asked.objective is None and asked.horizon is None:
+        return replace(asked, objective="lasting")  # It knows no other, whatever the anchors.
+    return asked
+
+
+def carry_out(posed: Problem, method: str | None) -> Plan:
     return _water_filled(posed) if method == "water-filling" else solve(posed)
 
 
@@ -105,7 +115,7 @@ def evaluate(
 
     `spend` holds u, agents by campaigns. A DataFrame or Series may leave out agents who get none.
     """
-    require_network(net)
+    require_network(net, "evaluate")
     pushes = _as_spend(net, spend.spend if isinstance(spend, Plan) else spend)
     when = timing(net, len(pushes), gap, dates, horizon, objective)
     course = situation(net, opinions, goal, when, weights, groups, draws).course

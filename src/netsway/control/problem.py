@@ -1,6 +1,6 @@
 """A planning problem: the course of opinions, the units of spending, and the limits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -36,6 +36,13 @@ class Situation:
         """Average the scenarios' costs over the topics."""
         return costs.reshape(len(self.start), -1, *costs.shape[1:]).mean(axis=0)
 
+    def restarted(self, start: Matrix, when: Timing | None = None) -> "Situation":
+        """Return the same networks and goals, from other opinions or with other dates."""
+        old = self.course
+        starts = np.repeat(start, len(old.networks) // len(start), axis=0)
+        course = Course(old.networks, starts, old.goal, old.weights, when or old.timing)
+        return replace(self, start=start, course=course)
+
 
 def situation(
     net: Network, opinions: Any, goal: Any, when: Timing, weights: Any, groups: Any, draws: int
@@ -65,14 +72,6 @@ def situation(
         when,
     )
     return Situation(net, units, topics, start, goals, course, tuple(notes))
-
-
-def require_network(net: Any) -> None:
-    if not isinstance(net, Network):
-        raise NetswayError(
-            f"A plan needs a Network, not a {type(net).__name__}. "
-            "Get one from infer(), load() or Network.from_edges()."
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,13 +129,13 @@ class Problem:
 def problem(
     setting: Situation,
     *,
-    budget: Any,
     cap: Any,
-    price: Any,
-    contacts: Any,
-    per_person: Any,
-    per_campaign: Any,
-    group_budgets: Any,
+    budget: Any = None,
+    price: Any = None,
+    contacts: Any = None,
+    per_person: Any = None,
+    per_campaign: Any = None,
+    group_budgets: Any = None,
 ) -> Problem:
     """Check the limits of a plan, and return the whole problem."""
     units, campaigns = setting.units, setting.course.campaigns

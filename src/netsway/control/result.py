@@ -121,8 +121,8 @@ class Plan:
 
 def solve(problem: Problem) -> Plan:
     search = Search(problem)
-    point, floor = search.solve()
-    return package(problem, point.shares, point.costs, search.idle.costs, floor)
+    shares, costs, floor = search.solve()
+    return package(problem, shares, costs, search.idle.costs, floor)
 
 
 def package(

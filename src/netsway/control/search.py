@@ -1,5 +1,6 @@
 """Find the shares of least cost: relax and round, descend, then exchange contacts."""
 
+import math
 from itertools import combinations
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.control.allowance import DUST, first_part
+from netsway.control.corners import MOST_CELLS, follow_ridges
 from netsway.control.problem import Problem
 from netsway.parallel import announce
 
@@ -41,16 +43,22 @@ class Search:
         self.idle = Point(nothing, costs[0], float(costs.mean()), gains - self.toll)
         self.negligible = 1e-12 * self.idle.merit
 
-    def solve(self) -> tuple[Point, float | None]:
-        """Return the best point found, and a floor under every plan's cost if one is known."""
+    def solve(self) -> tuple[Matrix, Vector, float | None]:
+        """Return the best shares found, their costs, and a floor under all plans' if one holds."""
         point, floor = self.idle, None
         if self.course.linear:
             priority, floor = self.relax()
-            point = self.at(self.allowance.fill(point.shares[None], priority[None])[0])
+            shares = self.allowance.fill(point.shares[None], priority[None])[0]
+            if self.large and self.problem.cap.max() < 1:
+                costs = self.course.costs(self.problem.spend(shares[None]))[0]
+                if costs.mean() <= floor * (1 + CLOSE_ENOUGH):
+                    return shares, costs, floor
+            point = self.trim(self.at(shares))
         point, settled = self.descend(point, floor=floor if self.large else None)
         if self.kinked and not self.allowance.whole and not settled:
             point = self.anneal(point)
-        return self.exchange(point), floor
+        point = self.trim(self.exchange(point))
+        return point.shares, point.costs, floor
 
     def at(self, shares: Matrix, smoothing: float = 0.0) -> Point:
         costs, gains = self.course.gains(self.problem.spend(shares[None]), smoothing)
@@ -64,40 +72,48 @@ class Search:
         """Return a priority for every cell, and a proven floor.
 
         The cost is a positive sum of products of factors 1 - cap z, so first-order gains only
-        overstate: that is one floor. Each factor is at least (1 - cap)^z, and with that in its
-        place the log of the cost is convex in z: each Frank-Wolfe step proves another.
+        overstate: that is one floor. The relaxation gives another, and better priorities.
         """
-        problem, allowance = self.problem, self.allowance
-        cost, shares = self.idle.merit, self.idle.shares
-        vertex, most = allowance.best(self.idle.gains + self.toll)
-        floor, slopes = max(cost - most, 0.0), self.idle.gains
-        if self.course.campaigns > 1 and most > self.negligible and problem.cap.max() < 1:
-            decay = -np.log1p(-problem.cap)
-            slopes = problem.by_unit(self.first_gains[0] * decay) / cost
-            step = 1.0
-            for done in range(min(self.passes, 25)):
-                announce("Planning" if self.large else "", done, self.passes)
-                move = step * (vertex - shares)
-                shares = shares + move
-                kept = np.exp(-decay * problem.by_agent(shares))
-                costs, gains = self.course.gains(1 - kept[None])
-                if (cost := float(costs.mean())) <= self.negligible:
-                    break
-                before, slopes = slopes, problem.by_unit(gains[0] * kept * decay) / cost
-                vertex, most = allowance.best(slopes)
+        shares, most = self.allowance.best(self.idle.gains + self.toll)
+        floor, gains = self.idle.merit - most, self.idle.gains
+        if self.course.campaigns > 1 and most > self.negligible and self.problem.cap.max() < 1:
+            shares, slopes, floor = self._frank_wolfe(shares, floor)
+            gains = slopes - self.toll
+        priority = np.maximum(self.allowance.value(gains), 0) * (1 + 100 * shares)
+        truncation = self.course.tolerance * len(self.course.legs) * np.abs(self.course.start).max()
+        return priority, max(float(floor - truncation), 0.0)
+
+    def _frank_wolfe(self, shares: Matrix, floor: float) -> tuple[Matrix, Matrix, float]:
+        """Minimise the cost with (1 - cap)^z in place of each factor 1 - cap z, which is no less.
+
+        The log of that cost is convex in z, so every tangent proves a floor.
+        """
+        problem, steps = self.problem, min(self.passes, 25)
+        decay = -np.log1p(-problem.cap)
+        slopes = problem.by_unit(self.first_gains[0] * decay) / self.idle.merit
+        move = first = shares
+        costs = []
+        for step in range(steps):
+            kept = np.exp(-decay * problem.by_agent(shares))
+            scenarios, gains = self.course.gains(1 - kept[None])
+            costs.append(cost := max(float(scenarios.mean()), self.negligible))
+            before, slopes = slopes, problem.by_unit(gains[0] * kept * decay) / cost
+            vertex, most = self.allowance.best(slopes)
+            if cost > self.negligible:
                 floor = max(floor, cost * np.exp(np.vdot(slopes, shares) - most))
-                way = vertex - shares
-                rise = np.vdot(slopes, way)
-                if cost - floor <= CLOSE_ENOUGH / 2 * cost or rise <= 1e-9:
-                    break
-                # The last move measured the curvature; step to the bottom of that parabola.
-                curvature = np.vdot(before - slopes, move) / np.vdot(move, move)
-                step = rise / max(curvature * np.vdot(way, way), rise)
-            announce("Planning" if self.large else "", self.passes, self.passes)
-            slopes = slopes * cost - self.toll
-        value = np.maximum(allowance.value(slopes), 0)
-        slack = self.course.tolerance * len(self.course.legs) * np.abs(self.course.start).max()
-        return value * (1 + 100 * shares), max(float(floor - slack), 0.0)
+            if self.large and costs[0] <= floor * (1 + CLOSE_ENOUGH):
+                shares = first
+                break
+            way = vertex - shares
+            if cost - floor <= CLOSE_ENOUGH / 2 * cost or (rise := np.vdot(slopes, way)) <= 1e-9:
+                break
+            # The last move measured the curvature; go to the bottom of that parabola.
+            curvature = np.vdot(before - slopes, move) / np.vdot(move, move)
+            move = way * rise / max(curvature * np.vdot(way, way), rise)
+            shares = shares + move
+            announce("Planning" * self.large, step + 1, steps)
+        announce("Planning" * self.large, steps, steps)
+        return shares, slopes * cost, floor
 
     def descend(
         self, point: Point, smoothing: float = 0.0, split: bool = False, floor: float | None = None
@@ -107,7 +123,7 @@ class Search:
         Return the point, and whether no first-order improvement is left.
         """
         allowance = self.allowance
-        money, target = np.inf, None
+        money, target = allowance.total or 1.0, None
         for _ in range(self.passes):
             if point.costs.mean() <= max(self.negligible, (floor or 0) * (1 + CLOSE_ENOUGH)):
                 return point, True
@@ -146,28 +162,43 @@ class Search:
         added[cells] *= first_part(promised, cost, not self.allowance.whole)
         return added
 
+    def trim(self, point: Point) -> Point:
+        """Drop contacts that add nothing. Two may stand in for each other, so go by campaign."""
+        for campaign in reversed(range(self.course.campaigns)):
+            shares = point.shares.copy()
+            shares[campaign, point.gains[campaign] <= 0] = 0
+            if np.any(shares != point.shares) and (trial := self.at(shares)).merit <= point.merit:
+                point = trial
+        return point
+
     def anneal(self, point: Point) -> Point:
         """Descend on ever sharper versions of the cost: at a corner, single moves get stuck."""
+        sway = np.maximum(np.abs(point.gains + self.toll), np.abs(self.idle.gains + self.toll))
+        cells = np.flatnonzero((sway > self.toll) & (self.allowance.per_unit > 0))
         moved = point
-        for width in (0.1, 0.01, 0.001, 0.0):
-            smoothing = width * point.merit
-            moved, _ = self.descend(self.at(moved.shares, smoothing), smoothing, split=True)
-        return moved if moved.merit < point.merit else point
+        if 0 < len(cells) <= MOST_CELLS:
+            moved = self.at(follow_ridges(self.problem, point.shares, cells, point.merit))
+        else:
+            for smoothing in point.merit * np.array([0.1, 0.01, 0.001]):
+                moved, _ = self.descend(self.at(moved.shares, smoothing), smoothing, split=True)
+            moved = self.at(moved.shares)
+        return self.descend(moved if moved.merit < point.merit else point, split=True)[0]
 
     def exchange(self, point: Point) -> Point:
-        """Take out each contact, or pair of them, and spend the money again with exact gains."""
+        """Take out each contact, then each two or three, and spend the money again."""
         work, size = 0.0, 1
-        while size <= 2 and work < STAGE_WORK and point.costs.mean() > self.negligible:
+        while size <= 3 and work < STAGE_WORK and point.costs.mean() > self.negligible:
             held = np.flatnonzero(point.shares)
-            count = len(held) + 1 if size == 1 else len(held) * (len(held) - 1) // 2
+            count = math.comb(len(held), size) + 1
             sweep = count * (3 * self.course.work + 300 * point.shares.size)
-            if not count or sweep > (SWEEP_WORK if size == 1 else WIDE_SWEEP_WORK):
+            if sweep > (SWEEP_WORK if size == 1 else WIDE_SWEEP_WORK):
                 break
             work += sweep + WIDE_SWEEP_WORK
-            removed = np.zeros((count, point.shares.size), dtype=bool)
             chosen = np.array(list(combinations(held, size)), dtype=int).reshape(-1, size)
+            removed = np.zeros((count, point.shares.size), dtype=bool)
             removed[np.arange(len(chosen))[:, None], chosen] = True
-            trials = self._refills(point, removed.reshape(count, *point.shares.shape), sweep)
+            width = int(min(WIDE_SWEEP_WORK / sweep, 20, point.shares.size))
+            trials = self._refills(point, removed.reshape(count, *point.shares.shape), width)
             merits = self.course.costs(self.problem.spend(trials)).mean(axis=1)
             merits += (trials * self.toll).sum(axis=(1, 2))
             if merits.min() >= point.merit - self.negligible:
@@ -179,20 +210,19 @@ class Search:
                 work += self.passes * 2 * self.course.work
         return point
 
-    def _refills(self, point: Point, removed: Array, sweep: float) -> Array:
-        allowance = self.allowance
+    def _refills(self, point: Point, removed: Array, width: int) -> Array:
+        """Return ways to fill each gap: greedily, and with each of `width` cells put first."""
+        fill = self.allowance.fill
         rests = np.where(removed, 0, point.shares)
-        value = allowance.value(self._net(self.course.gains(self.problem.spend(rests))[1]))
+        value = self.allowance.value(self._net(self.course.gains(self.problem.spend(rests))[1]))
         # What was taken out goes to the back of the queue, so that something else is tried.
-        value = np.where(removed, value * 1e-12, value)
-        trials = [allowance.fill(rests, value)]
-        if not self.course.linear:
-            # Gains mislead past a corner or a tipping point: also try the best cells one by one.
-            flat = np.where(rests < 1, value, 0).reshape(len(rests), -1)
-            width = int(np.clip(WIDE_SWEEP_WORK / sweep, 1, 20))
-            ranks = np.argsort(np.argsort(-flat, axis=1), axis=1).reshape(rests.shape)
-            trials += [rests, *(allowance.fill(rests, 1.0 * (ranks == j)) for j in range(width))]
-        return np.concatenate(trials)
+        queue = np.where(removed, value * 1e-12, value)
+        open_cells = np.where(rests < 1, value, -np.inf).reshape(len(rests), -1)
+        ranks = np.argsort(np.argsort(-open_cells, axis=1), axis=1).reshape(rests.shape)
+        firsts = [rests, *(fill(rests, 1.0 * (ranks == rank)) for rank in range(width))]
+        trials = [fill(first, queue) for first in firsts]
+        # Past a corner, the best plan may stop short of the limits.
+        return np.concatenate([rests, *trials, *(firsts[1:] if self.kinked else [])])
 
 
 def _turning_point(start: Point, end: Point, change: Matrix) -> float:

@@ -1,0 +1,120 @@
+"""`netsway plan`: where a limited budget should go."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+from netsway.cli.inputs import load_input
+from netsway.cli.options import AnyInput, EdgeList, PlanningInference, Reading, flag, switch
+from netsway.cli.output import Output
+from netsway.cli.plan_flags import Planning
+
+if TYPE_CHECKING:
+    from netsway.control.result import Plan
+    from netsway.control.weekly import NextCampaign
+
+MORE = "Comparisons"
+FACTS = ("cost", "low", "high", "cost_without", "bound", "objective", "spent", "contacts", "notes")
+PROGRESS = ("done", "campaigns_left", "spent", "left", "when", "cap", "moved", "notes")
+COLUMNS = ["campaign", "time", "agent", "spend", "contacts", "outlay"]
+
+
+def plan(
+    file: AnyInput,
+    planning: Planning,
+    reading: Reading,
+    inference: PlanningInference,
+    edge_list: EdgeList,
+    out: Output,
+    budget_curve: Annotated[
+        bool, switch(MORE, "--budget-curve", "Show the cost at budgets up to twice this one.")
+    ] = False,
+    least_budget: Annotated[
+        float | None, flag(MORE, "COST", "Find the least budget that reaches this cost.")
+    ] = None,
+    brief: Annotated[
+        bool, switch(MORE, "--brief", "Skip the usual rules, other caps and the loss by group.")
+    ] = False,
+) -> None:
+    """Plan whom to contact in each campaign, on a limited budget.
+
+    The cost is the mean distance from the goal. Add each week's opinions and a spend column to
+    FILE and repeat the command: --budget and --campaigns are the totals.
+
+    VALUES is a number; pairs such as 0.2,Ana=0 (a bare number serves the rest); a column of
+    --nodes; or a file of agents and values.
+
+    \b
+    Example:
+      netsway plan opinions.csv --goal 1 --budget 3 --cap 0.2 --campaigns 5
+      netsway plan edges.csv --nodes people.csv --goal 1 --contacts 20 --cap 0.1
+    """
+    import pandas as pd
+
+    from netsway.control import compare
+
+    planning.check()
+    loaded = load_input(
+        file, reading, inference, edge_list, out, planning=True, goal=planning.past_goal()
+    )
+    best, progress = planning.make(loaded)
+    facts: dict[str, Any] = {"verdict": loaded.network.verdict}
+    if progress is not None:
+        facts["progress"] = {name: getattr(progress, name) for name in PROGRESS}
+        out.say(progress.summary())
+    if best is None:
+        out.result("spend", pd.DataFrame(columns=COLUMNS), **facts)
+        return
+
+    facts |= {name: getattr(best, name) for name in FACTS} | {"unresolved": best.unresolved}
+    out.say(*_explanation(best), *best.notes, best.summary())
+    if not brief:
+        facts |= _comparisons(best, out)
+    if budget_curve:
+        facts["budget_curve"] = compare.budget_curve(best)
+        out.aside(_shown(facts["budget_curve"]), "The cost at other budgets")
+    if least_budget is not None:
+        least = compare.least_budget(best, least_budget)
+        facts["least_budget"] = {name: getattr(least, name) for name in FACTS}
+        out.say(f"The least that reaches a cost of {least_budget:g}:", least.summary())
+    out.result("spend", _contacts(best, progress), "Whom to contact", **facts)
+
+
+def _explanation(best: "Plan") -> list[str]:
+    from netsway.analysis.explanation import explain_long_run
+    from netsway.data.names import listing
+
+    net = best.problem.situation.net
+    lasting = best.objective == "lasting" and net.influence_found is not False
+    sentences = explain_long_run(net) if lasting else []
+    if len(best.unresolved):
+        sentences.append(
+            f"The data cannot yet tell apart the sources of {listing(best.unresolved)}, "
+            "so the plan hedges between them."
+        )
+    return sentences
+
+
+def _comparisons(best: "Plan", out: Output) -> dict[str, Any]:
+    from netsway.control.by_group import grouping_loss
+    from netsway.control.compare import usual_rules
+
+    facts = {"sensitivity": best.sensitivity, "usual_rules": usual_rules(best)}
+    out.say(best.survival())
+    out.aside(_shown(facts["usual_rules"]), "Beside the usual rules")
+    if best.problem.situation.units.member is not None:
+        facts["grouping_loss"] = grouping_loss(best)
+        out.aside(facts["grouping_loss"], "What buying groups loses, as a share of the gain")
+    return facts
+
+
+def _shown(table: Any) -> Any:
+    """Leave out intervals of no width, and a bound that does not exist."""
+    certain = (table["low"] == table["high"]).all()
+    return table.drop(columns=["low", "high"] if certain else []).dropna(axis=1, how="all")
+
+
+def _contacts(best: "Plan", progress: "NextCampaign | None") -> Any:
+    table = best.table()
+    if progress is None:
+        return table
+    dates = [progress.dates[campaign - 1] for campaign in table["campaign"]]
+    return table.assign(time=dates, campaign=table["campaign"] + progress.done)

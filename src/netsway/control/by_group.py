@@ -1,0 +1,90 @@
+"""What it costs to buy groups instead of people, and to plan on the reduced network."""
+
+from dataclasses import replace
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from netsway.analysis.reduction import reduce
+from netsway.arrays import Matrix
+from netsway.control.inputs import Units
+from netsway.control.problem import Problem, Situation, situation
+from netsway.control.result import Plan, solve
+from netsway.errors import NetswayError
+from netsway.model.network import Network
+
+
+def grouping_loss(plan: Plan) -> pd.DataFrame:
+    """Compare a plan by groups with targeting individuals, and with planning on `reduce`'s network.
+
+    Every `cost` is taken on the full network. `loss` is the share of the individuals' gain that
+    is given up, and `seconds` the time to plan, without the one-off reduction. Individuals get
+    the same total, free of any budgets per group.
+    """
+    problem, setting = plan.problem, plan.problem.situation
+    if setting.units.member is None:
+        raise NetswayError("This plan has no groups to compare. Make it with plan(groups=...).")
+    reduced = reduce(setting.net, setting.units.member)
+    problems = {
+        "individuals": lambda: _individuals(plan),
+        "groups": lambda: replace(problem, situation=setting.restarted(setting.start)),
+        "reduced network": lambda: _on_reduced(problem, reduced),
+    }
+    rows = {}
+    for name, posed in problems.items():
+        started = perf_counter()
+        shares = solve(posed()).shares
+        seconds = perf_counter() - started
+        spend = shares * problem.cap if name == "individuals" else problem.spend(shares)
+        rows[name] = (float(problem.course.costs(spend[None]).mean()), seconds)
+    table = pd.DataFrame.from_dict(rows, orient="index", columns=["cost", "seconds"])
+    # Individuals can always copy the groups' plan.
+    best = table.loc["individuals", "cost"] = table["cost"].iloc[:2].min()
+    gain = plan.cost_without - best
+    table.insert(1, "loss", (table["cost"] - best) / gain if gain > 0 else 0.0)
+    return table.rename_axis("planned on")
+
+
+def _individuals(plan: Plan) -> Problem:
+    problem, setting = plan.problem, plan.problem.situation
+    whole = problem.contacts is not None
+    reached = problem.by_agent(plan.shares) @ (problem.cap > 0)
+    alone = replace(setting.restarted(setting.start), units=Units(setting.net.agents))
+    return replace(
+        problem,
+        situation=alone,
+        budget=None if whole else problem.allowance.total,
+        contacts=np.round(reached) if whole else None,
+        per_person=problem.by_agent(problem.per_person),
+        group_budgets=np.full(len(problem.cap), np.inf),
+    )
+
+
+def _on_reduced(problem: Problem, reduced: Network) -> Problem:
+    """Return the problem with one agent a group, in which a contact costs what it did."""
+    setting, course = problem.situation, problem.course
+    assert reduced.reduction is not None
+    share = reduced.reduction.share
+    goal = problem.by_unit(setting.goal * setting.net.sizes) / reduced.sizes
+    coarse = situation(
+        reduced,
+        _by_topic(setting, problem.by_unit(setting.start * share).clip(*_range(setting.start))),
+        _by_topic(setting, goal.clip(*_range(setting.goal))),
+        replace(course.timing, objective=course.objective),
+        problem.by_unit(course.weights) / reduced.sizes,
+        None,
+        len(course.networks) // len(setting.start),
+    )
+    cap = np.minimum(problem.by_unit(problem.cap * share), 1)
+    price = problem.by_unit(problem.cap * problem.price) / np.where(cap > 0, cap, 1)
+    return replace(problem, situation=coarse, cap=cap, price=price)
+
+
+def _range(values: Matrix) -> tuple[Matrix, Matrix]:
+    return values.min(axis=1, keepdims=True), values.max(axis=1, keepdims=True)
+
+
+def _by_topic(setting: Situation, values: Matrix) -> Any:
+    return values[0] if setting.topics is None else pd.DataFrame(values.T, columns=setting.topics)

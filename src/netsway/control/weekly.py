@@ -1,0 +1,195 @@
+"""Carry on a series of campaigns from the table that records them."""
+
+import math
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from netsway.arrays import Matrix, Vector
+from netsway.control import inputs
+from netsway.control.plan import carry_out, timing_for
+from netsway.control.problem import DRAWS, Problem, Situation, problem, situation
+from netsway.control.result import Plan
+from netsway.data.clock import time_text
+from netsway.data.names import locate
+from netsway.data.observations import Observations, as_observations
+from netsway.model.network import Network
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class NextCampaign:
+    """How far the campaigns have come, and the plan for the rest: None if nothing is left."""
+
+    done: int
+    campaigns_left: int
+    spent: float
+    left: float | None
+    """What remains of the budget, if there is one. It is negative when overspent."""
+    dates: tuple[Any, ...]
+    """When the remaining campaigns are, as the table writes times."""
+    plan: Plan | None
+    cap: float
+    moved: tuple[float, float, float] | None
+    """How far a full contact really moved people, with its 90% interval: compare with `cap`."""
+    notes: tuple[str, ...]
+
+    @property
+    def when(self) -> Any:
+        """The time of the next campaign."""
+        return self.dates[0] if self.dates else None
+
+    @property
+    def spend(self) -> pd.Series | None:
+        """The next campaign's u, by agent: what to do, and then to record."""
+        return None if self.plan is None else self.plan.spend[0].rename("spend")
+
+    def summary(self) -> str:
+        """Return the state of the campaigns in a few sentences."""
+        total = self.done + self.campaigns_left
+        left = "" if self.left is None else f", {max(self.left, 0):,.6g} left"
+        lines = [f"Campaigns done: {self.done} of {total}; {self.spent:,.6g} spent{left}."]
+        if self.moved is not None:
+            estimate, low, high = self.moved
+            lines.append(
+                f"A full contact has really moved people {estimate:.2g} of the way to the goal "
+                f"(90% interval {low:.2g} to {high:.2g}); the plan assumes a cap of {self.cap:.2g}."
+            )
+        if self.plan is not None:
+            lines.append(f"The next campaign is number {self.done + 1}, at {time_text(self.when)}.")
+        return "\n".join([*lines, *self.notes])
+
+    def __repr__(self) -> str:
+        return self.summary() if self.plan is None else f"{self.summary()}\n{self.plan!r}"
+
+
+def next_campaign(
+    data: Any,
+    net: Network | None = None,
+    *,
+    goal: Any,
+    campaigns: int | None = None,
+    gap: Any = None,
+    dates: Any = None,
+    horizon: Any = None,
+    objective: str | None = None,
+    weights: Any = None,
+    groups: Any = None,
+    opinions: Any = None,
+    method: str | None = None,
+    draws: int = DRAWS,
+    **limits: Any,
+) -> NextCampaign:
+    """Plan what remains, given observations whose `spend` records the campaigns so far.
+
+    The keywords are those of `plan`, and describe all the campaigns, past ones included: so the
+    same call serves every week. Only the last run's campaigns count. `net` is inferred from
+    `data` unless given, and `opinions` are the latest unless given.
+    """
+    data = as_observations(data)
+    if net is None:
+        from netsway.inference.infer import infer
+
+        net = infer(data, goal=goal)
+    when = timing_for(net, method, campaigns, gap, dates, horizon, objective)
+    latest = data.latest() if opinions is None else opinions
+    whole = problem(situation(net, latest, goal, when, weights, groups, draws), **limits)
+    now, ages, past = _history(data, net)
+    done, wait = _place(data, net, when.gaps, dates, now, ages)
+    spent = float(past.sum(axis=0) @ whole.price)
+    left = None if whole.budget is None else round(whole.budget - spent, 12)
+
+    remaining, notes, best = max(len(when.gaps) - done, 0), [], None
+    if left is not None and left < -1e-9 * spent:
+        notes.append(f"The budget is overspent by {-left:,.6g}. Raise it to plan more.")
+    elif not remaining:
+        notes.append("All the campaigns are done. Raise their number to plan more.")
+    elif left is not None and spent > 0 and left <= 1e-9 * spent:
+        notes.append("The budget is used up. Raise it to plan more.")
+    else:
+        start = _caught_up(whole.situation, ages, past, wait)
+        rest = replace(when, gaps=when.gaps[done:], objective=whole.course.objective)
+        setting = whole.situation.restarted(start, rest) if done or wait else whole.situation
+        best = carry_out(_remainder(whole, setting, past, done, left), method)
+        if dates is None and best.shares.any() and not best.shares[0].any():
+            notes.append(
+                "The next campaign is best left empty, and the table cannot record an empty one. "
+                "Give the campaigns' dates, so that later runs know that it has passed."
+            )
+    cap = float(whole.cap[whole.cap > 0].mean()) if whole.cap.any() else 0.0
+    moved = None
+    if net.response is not None:
+        moved = (cap * net.response[0], cap * net.response[1], cap * net.response[2])
+    times = () if best is None else now + wait + best.times
+    labels = tuple(data.clock.label(float(time)) for time in times)
+    return NextCampaign(done, remaining, spent, left, labels, best, cap, moved, tuple(notes))
+
+
+def _history(data: Observations, net: Network) -> tuple[float, Vector, Matrix]:
+    """Return the latest time, how long before it each campaign was, and what each spent."""
+    record = data.campaigns
+    runs = data.run_of(record.row)
+    # Every topic's run may repeat the one spend, or just one of them may hold it.
+    last_runs = [np.flatnonzero(data.run_topic == topic)[-1] for topic in np.unique(data.run_topic)]
+    chosen = runs == max(last_runs, key=lambda run: np.count_nonzero(runs == run))
+    now = float(max(data.times[data.starts[run + 1] - 1] for run in last_runs))
+    past = np.zeros((np.count_nonzero(chosen), len(net.agents)))
+    if len(past):
+        past[:, locate(net.agents, data.agents, "the observations")] = record.spend[chosen]
+    return now, now - data.times[record.row[chosen]] - record.delay[chosen], past
+
+
+def _place(
+    data: Observations, net: Network, gaps: Vector, dates: Any, now: float, ages: Vector
+) -> tuple[int, float]:
+    """Return how many campaigns are over, and how long it is until the next."""
+    done, wait, slack = len(ages), 0.0, 1e-9 * net.period
+    if dates is not None:
+        from_now = net.unit is not None and isinstance(next(iter(np.ravel(dates))), Real)
+        ahead = inputs.offsets(dates, net.unit, 0 if from_now else data.clock.label(now))
+        passed = (ahead < -slack) | (ahead <= slack - ages.min(initial=np.inf))
+        done = max(done, int(passed.sum()))
+        wait = ahead[done] if done < len(ahead) else 0.0
+    elif 0 < done < len(gaps):
+        wait = gaps[done - 1] - ages[-1]
+        if np.isinf(wait) and ages[-1] > 0:
+            wait = 0.0  # An endless gap means "once opinions have settled", which the user judges.
+    if net.dynamics != "consensus" and np.isfinite(wait):
+        wait = math.ceil(wait / net.period - 1e-9) * net.period
+    return done, float(wait) if wait > slack else 0.0
+
+
+def _caught_up(setting: Situation, ages: Vector, past: Matrix, wait: float) -> Matrix:
+    """Return the opinions expected after `wait`, with the contacts that no sample shows yet."""
+    course, net = setting.course, setting.net
+    unseen = ages <= 0
+    stops = np.append(-ages[unseen], wait)
+    if net.dynamics != "consensus":
+        stops = np.floor(stops / net.period + 1e-9) * net.period
+    away = course.start[None]
+    for span, spend in zip(np.diff(stops, prepend=0), [*past[unseen], 0], strict=True):
+        for move in course.mover.across(float(span)):
+            away = move.forward(away)
+        away = away * (1 - spend)
+    away = away.reshape(len(setting.start), -1, len(net.agents))
+    return setting.goal + away.mean(axis=1)
+
+
+def _remainder(
+    whole: Problem, setting: Situation, past: Matrix, done: int, left: float | None
+) -> Problem:
+    received = past.sum(axis=0)
+    full = whole.by_unit(whole.cap)
+    return replace(
+        whole,
+        situation=setting,
+        budget=left,
+        contacts=None if whole.contacts is None else whole.contacts[done:],
+        per_campaign=whole.per_campaign[done:],
+        per_person=np.maximum(
+            whole.per_person - whole.by_unit(received) / np.where(full > 0, full, 1), 0
+        ),
+        group_budgets=np.maximum(whole.group_budgets - whole.by_unit(received * whole.price), 0),
+    )
