@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.sparse import block_diag, csr_array, diags_array
+from scipy.sparse import block_diag, csr_array, diags_array, triu
 
 from netsway import NetswayError, Network
 from netsway.model import flow as flow_module
@@ -46,14 +46,16 @@ def test_long_flows_of_large_stiff_networks_match_the_dense_one(monkeypatch, dyn
     assert_flows_match([net.replace(ties=diags_array(pace) @ net.ties, **slowed)], time, None, 1e-7)
 
 
-@pytest.mark.parametrize("size", [5, 100, 3000])
+@pytest.mark.parametrize("size", [5, 100, 3000, 10_000])
 def test_a_faint_tie_acts_on_its_own_time_scale(size):
     """A fast group with one faint tie to a leader follows it at the rate tie / size."""
     graph = block_diag([barabasi_albert(size, 2, 0), [[0]]], format="lil")
     graph[size, 0] = 1e-12
     net = Network.from_scipy(graph)
     start = np.append(np.zeros(size), 1)
-    assert net.forecast(start, size * 1e12)[:size].to_numpy() == pytest.approx(1 - np.exp(-1))
+    assert net.forecast(start, size * 1e12)[:size].to_numpy() == pytest.approx(
+        1 - np.exp(-1), rel=1e-4
+    )
     for horizon in (1e30, 1e300, np.inf):
         assert net.forecast(start, horizon).to_numpy() == pytest.approx(1)
 
@@ -86,12 +88,16 @@ def slow_graph(shape):
         import networkx as nx
 
         return nx.to_scipy_sparse_array(nx.grid_2d_graph(70, 70))
-    graph = block_diag([barabasi_albert(3000, 2, seed) for seed in (0, 1)], format="lil")
-    graph[5, 3005] = graph[3005, 5] = shape
+    if shape == "spread":
+        graph = triu(barabasi_albert(12_000, 2, 0))
+        graph.data = 1e-8 ** np.random.default_rng(0).random(graph.nnz)
+        return graph + graph.T
+    graph = block_diag([barabasi_albert(8000, 2, seed) for seed in (0, 1)], format="lil")
+    graph[5, 8005] = graph[8005, 5] = shape
     return graph
 
 
-@pytest.mark.parametrize("shape", ["path", "grid", 1e-3, 1e-7, 1e-14])
+@pytest.mark.parametrize("shape", ["path", "grid", "spread", 1e-3, 1e-7, 1e-14])
 def test_lasting_weights_of_slowly_mixing_networks(shape):
     """Scaling the rows of a symmetric graph by r makes the weights proportional to 1 / r."""
     graph = csr_array(slow_graph(shape))
@@ -102,9 +108,22 @@ def test_lasting_weights_of_slowly_mixing_networks(shape):
 
 
 def test_lasting_weights_that_span_hundreds_of_orders_of_magnitude():
-    drift = diags_array([np.ones(399), np.full(399, 0.1)], offsets=[1, -1])
+    drift = diags_array([np.ones(399), np.full(399, 0.1)], offsets=[1, -1]).tolil()
+    drift[398, 399] = 50  # The best-heard agent then has the smallest share.
     weights = lasting_weights(Network.from_scipy(drift))[0]
     assert weights[:3] == pytest.approx([0.9, 0.09, 0.009])
+
+
+@pytest.mark.parametrize("horizon", [600, 1e4, 1e6, 1e30])
+def test_a_large_one_way_ring_matches_its_fourier_solution(horizon):
+    agent = np.arange(2000)
+    net = Network.from_edges({"source": agent, "target": np.roll(agent, -1)})
+    x = np.random.default_rng(0).random(2000)
+    modes = np.exp(horizon * (np.exp(-2j * np.pi * agent / 2000) - 1))
+    expected = np.fft.ifft(np.fft.fft(x) * modes).real
+    np.testing.assert_allclose(net.forecast(x, horizon), expected, atol=1e-5)
+    with pytest.raises(NetswayError, match="keep circling"):
+        net.replace(dynamics="degroot").forecast(x, 1e12)
 
 
 def test_closed_groups_are_the_leaders_and_the_closed_pair():

@@ -34,8 +34,13 @@ class Factors:
         return solution
 
 
-def factorize(graph: csr_array, leak: Vector, free: Array, work: float) -> Factors | None:
-    """Factor the system of the `free` nodes, or give up once that takes over `work` operations."""
+def factorize(
+    graph: csr_array, leak: Vector, free: Array, work: float, drop: float = 0.0
+) -> Factors | None:
+    """Factor the system of the `free` nodes, or give up once that takes over `work` operations.
+
+    Ties under `drop` of their row count as leaks: the factors are then sparse, but only close.
+    """
     nodes = np.flatnonzero(free)
     # Nodes with few ties go first: they create the fewest new ones.
     new_ties = np.diff(graph.indptr) * np.bincount(graph.indices, minlength=len(free))
@@ -49,7 +54,7 @@ def factorize(graph: csr_array, leak: Vector, free: Array, work: float) -> Facto
         bounds, pivots = np.zeros(2 * len(order) + 1, np.int64), np.empty(len(order))
         factors = (bounds, np.empty(room, np.uint32), np.empty(room), pivots)
         scratch = (np.zeros(len(order)), np.full(len(order), -1), np.empty(len(order), np.int64))
-        done = _factorize(*rows, order, place, leak[order], work, *factors, *scratch)
+        done = _factorize(*rows, order, place, leak[order], work, drop, *factors, *scratch)
         if done > 0:
             return Factors(order, *factors)
         if done < 0 or room > min(work / _WORK_PER_ENTRY, 5e7) + 4 * graph.nnz:
@@ -66,6 +71,7 @@ def _factorize(
     place: Indices,
     leak: Vector,
     work: float,
+    drop: float,
     bounds: Indices,
     columns: Array,
     values: Vector,
@@ -80,7 +86,7 @@ def _factorize(
         if used + size > len(values):
             return 0
         # Earlier columns wait at the front of `pending`, the least last; later ones at its back.
-        waiting, later, k, factor = 0, size, -1, 1.0
+        waiting, later, k, factor, largest = 0, size, -1, 1.0, 0.0
         first, last = np.int64(starts[order[i]]), np.int64(starts[order[i] + 1])
         while True:
             for entry in range(first, last):
@@ -92,7 +98,7 @@ def _factorize(
                     row[j] += value
                 elif j > i:
                     row[j], seen[j], later = value, i, later - 1
-                    pending[later] = j
+                    pending[later], largest = j, max(largest, value)
                 elif j < i:
                     row[j], seen[j], slot = value, i, waiting
                     while slot > 0 and pending[slot - 1] < j:
@@ -106,6 +112,9 @@ def _factorize(
                 break
             waiting -= 1
             k = pending[waiting]
+            if row[k] < drop * max(leak[i], largest):
+                leak[i], first = leak[i] + row[k], last
+                continue
             factor = row[k] / pivots[k]
             columns[used], values[used] = k, factor
             used += 1
@@ -115,7 +124,10 @@ def _factorize(
         for slot in range(later, size):
             columns[used], values[used] = pending[slot], row[pending[slot]]
             pivots[i] += values[used]
-            used += 1
+            if values[used] < drop * max(leak[i], largest):
+                leak[i] += values[used]
+            else:
+                used += 1
         bounds[2 * i + 2], pivots[i] = used, max(pivots[i], 1e-290)  # A leak may underflow.
         if work < 0:
             return -1

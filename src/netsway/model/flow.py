@@ -19,6 +19,7 @@ Map = Callable[[Matrix], Matrix]
 _TINY = 32  # Up to this many agents, a dense matrix is the fastest form of any flow.
 _LONG = 500  # A series with more terms gives way to methods whose cost ignores the time.
 _DENSE_ENTRIES = 2_000_000
+_MOST_WORK = 5e9
 _REMEMBERED = 64
 
 
@@ -117,6 +118,8 @@ class Flow:
             if kind != "forward":
                 raise ValueError("logistic dynamics are not linear: use step_back")
             return lambda x: scale * mean_field.forward(x, steps, summed)
+        if not self._stack.total.any():
+            return lambda x: x * (time if summed else 1)
         if steps == math.inf:
             return self._endless(kind)
         fits = self.draws * self.size**2 <= _DENSE_ENTRIES
@@ -166,22 +169,53 @@ class Flow:
         return run
 
     def _distant(self, kind: str, x: Matrix, steps: float, summed: bool) -> Matrix:
-        """Return the long run, plus whatever has yet to fade of the distance from it."""
+        """Return the long run, plus whatever has yet to fade of the distance from it.
+
+        Strides grow a thousandfold, so a horizon far past the slowest mode costs nothing more.
+        """
         limit = self._apply(kind, x, math.inf, False)
-        rest, total = x - limit, limit * steps
-        if self._stepped:
-            # Arnoldi's method finds slow modes, not alternating ones: let those die out first.
-            plain = "backward" if kind == "backward" else "linear"
-            total += self._series(plain, 10 * _LONG, True, 1.0)(rest) if summed else 0
-            rest, steps = self._series(plain, 10 * _LONG, False, 1.0)(rest), steps - 10 * _LONG
-        unit = 1.0 if self._stepped else 1 / self._rate
-        for row, gaps in enumerate(rest):
-            if np.abs(gaps).max() > 1e-12 * np.abs(x[row]).max():
-                draw = self._stack.draw(row % self.draws)
-                rest[row] = decay(
-                    draw, gaps, steps * unit, self._stepped, kind == "backward", summed
-                )
-        return total + rest / unit if summed else limit + rest
+        kind = "backward" if kind == "backward" else "linear"
+        rest, total = x - limit, limit * steps * summed
+        faded = 1e-9 * (np.linalg.norm(x, axis=1) + np.linalg.norm(limit, axis=1))
+        typical = self._rate / np.median(self._stack.total[self._stack.total > 0])
+        # Arnoldi's method finds slow modes, not alternating ones: plain steps let those die out.
+        stride = 10 * _LONG if self._stepped else max(100 * typical, _LONG)
+        plain = self._stepped
+        while steps > 0 and (alive := np.linalg.norm(rest, axis=1) > faded).any():
+            stride = min(stride, steps)
+            if self._stepped and not plain:
+                once = self._series(kind, 1, False, 1.0)
+                if np.abs(once(once(rest)) - rest).max() < 1e-15 * np.abs(rest).max():
+                    total += steps // 2 * (rest + once(rest)) + steps % 2 * rest
+                    return total if summed else limit + (once(rest) if steps % 2 else rest)
+                plain = np.abs(once(rest) - rest).max() > 0.02 * np.abs(rest).max()
+            moved = None if plain else self._leap(kind, rest * alive[:, None], stride)
+            rest, passed = moved or self._walk(kind, rest, stride, summed)
+            total += passed
+            steps, stride, plain = steps - stride, 1000 * stride, False
+        return total if summed else limit + rest * (steps <= 0)
+
+    def _leap(self, kind: str, x: Matrix, steps: float) -> tuple[Matrix, Matrix] | None:
+        end, total = np.zeros_like(x), np.zeros_like(x)
+        for row in np.flatnonzero(x.any(axis=1)):
+            draw = self._stack.draw(row % self.draws)
+            moved = decay(draw, x[row], steps / self._rate, self._stepped, kind == "backward")
+            if moved is None:
+                return None
+            end[row], total[row] = moved
+        return end, total * self._rate
+
+    def _walk(self, kind: str, x: Matrix, steps: float, summed: bool) -> tuple[Matrix, Matrix]:
+        if steps > 10 * _LONG and steps * (self._stack.ties.nnz + x.size) > _MOST_WORK:
+            raise NetswayError(
+                "Opinions in this large network keep circling, and cannot be followed that far. "
+                "Give a nearer horizon, or inf for their long-run average."
+            )
+        total = np.zeros_like(x)
+        while (piece := min(steps, _LONG)) > 0:
+            total += self._series(kind, piece, True, 1.0)(x) if summed else 0
+            x, steps = self._series(kind, piece, False, 1.0)(x), steps - piece
+        return x, total
 
 
 def _dense(linear: Array, pulled: Matrix, kind: str) -> Map:

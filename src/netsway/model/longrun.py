@@ -8,7 +8,7 @@ import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.model.network import Network
-from netsway.model.solve import SMALL, Solver
+from netsway.model.solve import SMALL, Solver, closed_sets, shares_within, stationary
 from netsway.model.stack import Networks, Stack, as_batch
 
 
@@ -78,24 +78,17 @@ class _Limit:
     """One graph, split into closed groups without an anchor, and their followers."""
 
     def __init__(self, stack: Stack) -> None:
-        from scipy.sparse.csgraph import connected_components
-
         self.graph = graph = stack.graph()
         self.agents = stack.total.size
         self.draws, size = stack.total.shape
         self.small = size <= SMALL
         self.anchor = self.padded(stack.anchor.ravel())
         self.view = stack.view
-        self.count, self.label = connected_components(graph, connection="strong")
-        listener = np.repeat(self.label, np.diff(graph.indptr))
-        is_closed = np.ones(self.count, bool)
-        is_closed[listener[listener != self.label[graph.indices]]] = False
-        is_closed[self.label[self.anchor > 0]] = False
+        self.label, self.closed = closed_sets(graph, self.anchor > 0)
         # The crowd node of a draw that has no crowd is alone, and is no group.
-        self.closed = is_closed[self.label]
         members = np.flatnonzero(self.closed[: self.agents])
-        groups = np.unique(self.label[members] * np.int64(self.draws) + members // size)
-        self.single = len(groups) == self.draws and not self.anchor.any()
+        groups = np.count_nonzero(np.bincount(self.label[members]))
+        self.single = groups == self.draws and not self.anchor.any()
 
     def padded(self, values: Vector) -> Vector:
         """Return the agents' values, followed by a 0 for each crowd node."""
@@ -108,23 +101,10 @@ class _Limit:
     @cached_property
     def shares(self) -> Vector:
         """Each agent's share in its closed group's consensus: the left null vector of L."""
-        # Holding one well-heard member of each group at 1 leaves a regular system.
-        heard = self.closed.astype(float) @ self.graph
-        members = np.flatnonzero(self.closed)
-        loudest = np.zeros(self.count)
-        np.maximum.at(loudest, self.label[members], heard[members])
-        members = members[heard[members] == loudest[self.label[members]]]
-        held = members[np.unique(self.label[members], return_index=True)[1]]
-        free = self.closed.copy()
-        free[held] = False
-        shares = np.zeros(len(free))
-        if free.any():
-            solver = Solver(self.graph, self.anchor, free, self.small)
-            shares = np.maximum(solver.solve(self.graph[held].sum(axis=0), transpose=True), 0)
-        shares[held] = 1
-        shares[self.agents :] = 0
-        totals = np.bincount(self.label, shares)
-        return shares / np.where(totals > 0, totals, 1)[self.label]
+        shares = stationary(self.graph, self.label, self.closed, self.small)
+        if len(shares) == self.agents:
+            return shares
+        return shares_within(self.label, self.padded(shares[: self.agents]))
 
     def _by_draw(self, values: Vector) -> Vector:
         totals = values[: self.agents].reshape(self.draws, -1).sum(axis=1)
