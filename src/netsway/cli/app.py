@@ -9,14 +9,24 @@ import typer
 
 from netsway import __version__
 from netsway.cli.commands import SectionedHelp, as_command
+from netsway.cli.demo import demo
 from netsway.cli.infer import infer
 from netsway.cli.output import warn
 from netsway.cli.plan import plan
+from netsway.cli.rank import rank
+from netsway.cli.report import report
+from netsway.cli.reproduce import reproduce
 from netsway.cli.running import INTERRUPTED, prompt_interrupt
+from netsway.cli.simulate import simulate
 
 COMMANDS: list[Callable[..., None]] = [
+    demo,
     infer,
+    rank,
     plan,
+    simulate,
+    report,
+    reproduce,
 ]
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -47,7 +57,7 @@ def _netsway(
 def run(arguments: Sequence[str]) -> int:
     """Run one command line, and return its exit status."""
     try:
-        app(list(arguments), prog_name="netsway")
+        app(list(arguments), prog_name="netsway", obj=arguments)
     except SystemExit as stop:
         return int(stop.code or 0)
     except KeyboardInterrupt:

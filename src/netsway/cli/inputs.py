@@ -35,12 +35,13 @@ def load_input(
     out: Output,
     *,
     planning: bool = False,
+    present: bool = False,
     goal: Any = None,
 ) -> Loaded:
     """Return the network that `file` holds or implies, and say what was done to get it.
 
-    With `planning`, an exported edge table is refused, and a network that changed is fitted to
-    the time since its last change. `goal` is where the table's past campaigns pushed.
+    With `planning`, an exported edge table is refused. With that or `present`, a network that
+    changed is fitted to the time since its last change. `goal` is where past campaigns pushed.
     """
     from netsway.cli.nodes import read_nodes, with_nodes
     from netsway.model.saved import load
@@ -55,7 +56,7 @@ def load_input(
     else:
         data = reading.read(file)
         out.say(*data.notes)
-        fitted = fit(data, inference, present=planning, goal=goal)
+        fitted = fit(data, inference, present=planning or present, goal=goal)
         loaded = Loaded(fitted.network, data.latest(), data, fit=fitted)
 
     if planning:
@@ -95,21 +96,15 @@ def is_edge_list(file: Path, reading: Reading, edge_list: EdgeList) -> bool:
 def _given_network(
     file: Path, inference: Inference, edge_list: EdgeList, nodes: "DataFrame | None"
 ) -> "Network":
-    from netsway.cli.nodes import find_column
-    from netsway.data.files import read_table
     from netsway.model.network import Network
 
-    table = read_table(file)
-    for role in ("source", "target", "weight"):
-        if name := getattr(edge_list, role):
-            table = table.assign(**{role: table[find_column(table, name, file, f"--{role}")]})
-    options = {key: value for key, value in given(edge_list).items() if key in ("noise",)}
+    options = {key: value for key, value in given(edge_list).items() if key in EDGE_LIST_FLAGS}
+    if inference.period is not None:
+        options["period"] = inference.period
     return Network.from_edges(
-        table,
+        file,
         dynamics=inference.dynamics or "consensus",
         agents=None if nodes is None else nodes.index,
-        normalize=edge_list.normalize,
-        reverse=edge_list.reverse,
         undirected=inference.undirected,
         **options,
     )

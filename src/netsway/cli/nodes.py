@@ -60,6 +60,9 @@ def with_nodes(
         names = _distinct_names(nodes[name])
         network, nodes = network.replace(agents=names), nodes.set_axis(names)
         opinions = None if opinions is None else opinions.set_axis(names)
+        if loaded.data is not None and loaded.fit is not None:
+            data = loaded.data.replace(agents=names)
+            loaded = replace(loaded, data=data, fit=replace(loaded.fit, network=network))
     return replace(loaded, network=network, opinions=opinions, nodes=nodes)
 
 

@@ -48,3 +48,13 @@ def listed(names: Iterable[Any], most: int = 5) -> str:
     if len(words) > most:
         words = [*words[:most], f"{len(words) - most:,} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def percent(share: float) -> str:
+    """Return a share as a percentage, with two significant digits if it is small."""
+    return f"{share:.0%}" if abs(share) >= 0.0995 else f"{round(100 * share, 4) + 0.0:.2g}%"
+
+
+def length_of_time(time: float, unit: str | None) -> str:
+    """Return, say, "14 days"."""
+    return counted(time, unit or "time unit") if math.isfinite(time) else "a very long time"

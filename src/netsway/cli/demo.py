@@ -1,0 +1,56 @@
+"""`netsway demo`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from netsway.cli.options import Seed
+from netsway.cli.output import Output
+
+
+def demo(
+    folder: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FOLDER", help="By default a new one, netsway-demo."),
+    ] = None,
+    seed: Seed = 0,
+) -> None:
+    """See the whole job on a simulated community.
+
+    Its network is hidden, recovered from a table of opinions, and used to plan campaigns. The plan
+    is then scored on the hidden network.
+
+    \b
+    Example:
+      netsway demo
+    """
+    from netsway.studies import demo as study
+    from netsway.views.findings import Findings
+    from netsway.views.report import write_report
+    from netsway.views.sections import campaigns
+
+    out, folder = Output(), study.new_folder(folder)
+    table, page = folder / study.TABLE, folder / study.PAGE
+    out.say(f"Simulating a year of opinions on a hidden network, into {table}.")
+    run = study.run_demo(folder, seed)
+    flags = (
+        f"--goal {study.GOAL} --budget {study.BUDGET} --cap {study.CAP} "
+        f"--campaigns {study.CAMPAIGNS} --gap {study.GAP} --horizon {study.HORIZON}"
+    )
+    command = f"netsway report {shlex.quote(str(table))} {flags} -o {shlex.quote(str(page))}"
+    found = Findings(run.fit, "A simulated community", command, run.data, study.HORIZON, run.plan)
+
+    out.say(
+        f"\nFrom that table alone, {run.recovered} of the {run.true_ties} ties were recovered, "
+        f"with {run.false_ties} false.",
+        run.fit.network.verdict,
+    )
+    out.aside(run.ranking.head(5), "The top influencers, beside their real share:")
+    out.say(f"The plan, toward an opinion of {study.GOAL}, on a budget of {study.BUDGET}:")
+    out.say(*(f"  {when}: {who}" for when, who in campaigns(found)))
+    out.aside(run.outcomes, "Mean distance from the goal, as expected and on the hidden network:")
+    write_report(found, page)
+    out.say(f"Open {page} for the report. To get the same plan yourself:")
+    print(f"  netsway plan {shlex.quote(str(table))} {flags}")

@@ -1,0 +1,64 @@
+"""`netsway report`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Context, Option
+
+from netsway.cli.inputs import load_input
+from netsway.cli.options import AnyInput, EdgeList, PlanningInference, Reading, given, span
+from netsway.cli.output import Output, check_destination
+from netsway.cli.plan_flags import Planning
+
+
+def report(
+    context: Context,
+    file: AnyInput,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The page to write.")],
+    title: Annotated[str | None, Option(metavar="TEXT", help="The page's heading.")] = None,
+    *,
+    planning: Planning,
+    reading: Reading,
+    inference: PlanningInference,
+    edge_list: EdgeList,
+) -> None:
+    """Write a page that a campaign lead can act on.
+
+    It is one file, and works offline. With a goal, a cap and a budget it holds a plan.
+
+    \b
+    Example:
+      netsway report opinions.csv -o report.html
+      netsway report opinions.csv --goal 1 --budget 3 --cap 0.2 --campaigns 5 -o report.html
+    """
+    from netsway.analysis.checked_fit import CheckedFit
+    from netsway.views.findings import Findings
+    from netsway.views.report import write_report
+
+    check_destination(output, (".html", ".htm"))
+    if planned := bool(given(planning).keys() - {"horizon"}):
+        planning.check()
+    out = Output()
+    loaded = load_input(
+        file,
+        reading,
+        inference,
+        edge_list,
+        out,
+        present=True,
+        planning=planned,
+        goal=planning.past_goal(),
+    )
+    plan, progress = planning.make(loaded) if planned else (None, None)
+    found = Findings(
+        loaded.fit or CheckedFit(loaded.network),
+        title or f"Who influences whom in {file.name}",
+        shlex.join(["netsway", *context.obj]),
+        loaded.data,
+        span(planning.horizon),
+        plan,
+        progress,
+    )
+    write_report(found, output)
+    out.say(f"Saved {output}.")

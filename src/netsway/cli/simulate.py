@@ -1,0 +1,104 @@
+"""`netsway simulate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from netsway.cli.infer import NETWORK_SUFFIXES, save_network
+from netsway.cli.inputs import Loaded, load_input
+from netsway.cli.options import EdgeList, Inference, Reading
+from netsway.cli.output import Output, check_destination
+from netsway.errors import NetswayError
+
+if TYPE_CHECKING:
+    from netsway.model.network import Network
+
+
+def simulate(
+    file: Annotated[
+        Path | None,
+        Argument(
+            metavar="FILE",
+            help="A saved network, an edge list, or opinions to continue. Without one, a random "
+            "network.",
+        ),
+    ] = None,
+    steps: Annotated[int, Option(metavar="N", help="Samples a run, the start included.")] = 100,
+    runs: Annotated[int, Option(metavar="N", help="Independent runs.")] = 1,
+    agents: Annotated[
+        int | None, Option(metavar="N", help="The size of the random network; 50 by default.")
+    ] = None,
+    observation_noise: Annotated[
+        float, Option(metavar="NUMBER", help="The error in each recorded opinion.")
+    ] = 0.0,
+    truth: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the network: .netsway, .csv or .graphml.")
+    ] = None,
+    *,
+    reading: Reading,
+    inference: Inference,
+    edge_list: EdgeList,
+    out: Output,
+) -> None:
+    """Simulate opinions over time, as a table that infer reads.
+
+    \b
+    Example:
+      netsway simulate --dynamics voter --agents 50 --steps 2000 -o votes.csv --truth ties.csv
+      netsway simulate ties.csv --dynamics degroot --normalize --runs 5 --format csv
+    """
+    from netsway.simulation.simulate import simulate as run
+    from netsway.views.words import counted
+
+    if truth:
+        check_destination(truth, NETWORK_SUFFIXES)
+        if truth.resolve() in [
+            path.resolve() for path in (file, out.output, edge_list.nodes) if path
+        ]:
+            raise NetswayError(f"--truth would replace {truth}. Choose another name.")
+    if file is None:
+        loaded = Loaded(_random_network(50 if agents is None else agents, inference, edge_list))
+    elif agents is None:
+        loaded = load_input(file, reading, inference, edge_list, out)
+    else:
+        raise NetswayError(f"--agents makes a random network, but {file} gives one. Drop either.")
+    network = loaded.network
+    data = run(
+        network,
+        steps,
+        runs=runs,
+        start=loaded.opinions if network.topics is None else None,
+        period=inference.period,
+        seed=inference.seed,
+        observation_noise=observation_noise,
+    )
+    out.say(
+        f"Simulated {counted(runs, 'run')} of {counted(steps, 'sample')} on "
+        f"{counted(len(network.agents), 'agent')}, with {network.dynamics} dynamics."
+    )
+    out.result("opinions", data.to_frame(), dynamics=network.dynamics)
+    if truth:
+        save_network(network, truth, network.edges()[["source", "target", "weight"]])
+        out.say(f"Saved {truth}.")
+
+
+def _random_network(agents: int, inference: Inference, edge_list: EdgeList) -> "Network":
+    from netsway.model.checks import check_dynamics, positive_number
+    from netsway.simulation import cases
+
+    dynamics, noise = inference.dynamics or "voter", edge_list.noise
+    check_dynamics(dynamics)
+    if dynamics == "voter":
+        return cases.voter_case(agents, inference.seed, 0.01 if noise is None else noise)
+    if dynamics == "logistic":
+        if noise is not None:
+            raise NetswayError("Logistic dynamics have their own randomness. Leave out --noise.")
+        return cases.ising_case(agents, inference.seed)
+    case = cases.linear_case if dynamics == "degroot" else cases.control_case
+    network = case(agents, inference.seed)
+    return (
+        network
+        if noise is None
+        else network.replace(noise=noise and positive_number(noise, "noise"))
+    )

@@ -1,0 +1,121 @@
+"""Simulate a community, hide its network, and see how much of it a user would get back."""
+
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import block_diag
+
+from netsway.analysis.checked_fit import CheckedFit, checked_fit
+from netsway.analysis.influence import influence
+from netsway.control.plan import evaluate, plan
+from netsway.control.result import Plan
+from netsway.data.files import write_table
+from netsway.data.observations import Observations
+from netsway.data.read import read
+from netsway.errors import NetswayError
+from netsway.model.network import Network
+from netsway.simulation.graphs import barabasi_albert
+from netsway.simulation.simulate import simulate
+
+TABLE, TRUTH, PAGE = "opinions.csv", "true-ties.csv", "report.html"
+DAYS = 365
+GOAL, BUDGET, CAP, CAMPAIGNS, GAP, HORIZON = 1, 2.4, 0.2, 3, 7, 14
+NAMES = (
+    "Ana Ben Chloe Dev Elif Femi Grace Hugo Ines Jon Kira Leo Mei Nadia Omar Priya Quinn Rosa "
+    "Sam Tariq Uma Vera Wen Ximena Yusuf Zoe Arjun Bea Cem Dara Emil Freya Gus Hana Ivo Jade"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Demo:
+    """What a user would have found, and how it fares on the hidden network."""
+
+    data: Observations
+    fit: CheckedFit
+    plan: Plan
+    true_ties: int
+    recovered: int
+    false_ties: int
+    ranking: pd.DataFrame
+    outcomes: pd.DataFrame
+
+
+def hidden_community(seed: int = 0) -> Network:
+    """Return three circles of twelve, each with its own hubs and views, and a few ties between."""
+    random = np.random.default_rng(seed)
+    circles = [barabasi_albert(12, 2, random) for _ in range(3)]
+    graph = block_diag(circles).toarray()
+    following = graph.sum(axis=1)
+    for circle in range(3):
+        hub = 12 * circle + following[12 * circle : 12 * circle + 12].argmax()
+        graph[hub, (12 * (circle + 1) + random.choice(12, 2, replace=False)) % 36] = 1
+    # Of two neighbours, the better known is the less likely to listen back.
+    graph *= (following[:, None] >= following) | (random.random(graph.shape) < 0.2)
+    graph[graph.any(axis=0).argmax(), ~graph.any(axis=0)] = 1
+    return Network.from_scipy(
+        graph * random.uniform(0.6, 1, graph.shape),
+        agents=NAMES.split(),
+        dynamics="degroot",
+        normalize=True,
+        scale=0.45,
+        anchor=0.01,
+        view=np.repeat([0.3, 0.4, 0.5], 12),
+        noise=0.02,
+        unit="day",
+    )
+
+
+def new_folder(folder: Path | None) -> Path:
+    """Make a folder for the demo's files, without replacing any file that is there."""
+    if folder is None:
+        names = (Path("netsway-demo" + f"-{number}" * (number > 1)) for number in count(1))
+        folder = next(name for name in names if not name.exists())
+    for name in (TABLE, TRUTH, PAGE):
+        if (folder / name).exists():
+            raise NetswayError(
+                f"{folder / name} exists, and the demo keeps it. Name another folder."
+            )
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def run_demo(folder: Path, seed: int = 0) -> Demo:
+    """Write the table into `folder`, work from that file alone, and score the result."""
+    truth = hidden_community(seed)
+    start = truth.view + np.random.default_rng(seed).uniform(-0.2, 0.2, len(truth.agents))
+    table = pd.DataFrame(
+        simulate(truth, DAYS, start=start, seed=seed).to_numpy()[0].round(3),
+        pd.date_range("2025-01-01", periods=DAYS, name="date"),
+        truth.agents.rename("agent"),
+    )
+    write_table(table.stack().reset_index(name="opinion"), folder / TABLE)
+    write_table(truth.edges()[["source", "target", "weight"]], folder / TRUTH)
+
+    data = read(folder / TABLE)
+    fit = checked_fit(data, present=True)
+    aim = {"goal": GOAL, "gap": GAP, "horizon": HORIZON}
+    planned = plan(fit.network, data.latest(), budget=BUDGET, cap=CAP, campaigns=CAMPAIGNS, **aim)
+
+    spends = {
+        "this plan": planned.spend,
+        "even spread": 0 * planned.spend + BUDGET / planned.spend.size,
+        "no campaign": 0 * planned.spend,
+    }
+    outcomes = pd.DataFrame(
+        [
+            [evaluate(net, data.latest(), spend, **aim) for net in (fit.network, truth)]
+            for spend in spends.values()
+        ],
+        index=pd.Index(list(spends), name="spend"),
+        columns=["expected", "real"],
+    )
+    found, real = (
+        set(zip(*net.edges().iloc[:, :2].T.to_numpy(), strict=True)) for net in (fit.network, truth)
+    )
+    ranking = influence(fit.network, HORIZON).assign(real=influence(truth, HORIZON)["influence"])
+    return Demo(
+        data, fit, planned, len(real), len(found & real), len(found - real), ranking, outcomes
+    )

@@ -1,0 +1,116 @@
+"""The report's picture of the network, and what its search box knows."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from netsway.views.findings import Findings
+from netsway.views.network import EDGE, MOST_ARROWS, draw_graph, draw_network
+from netsway.views.style import PALETTE, colour, figure, svg
+from netsway.views.tables import short, significant
+from netsway.views.words import counted, label, listed, percent
+
+MOST_AGENTS = 20_000
+MOST_TIES = 45_000
+MOST_NAME_BYTES = 400_000
+MOST_COMMUNITIES = 30
+
+
+def searchable(found: Findings) -> pd.Index:
+    """Return the agents that the page has room for, the most influential first."""
+    agents = found.ranking.index[:MOST_AGENTS]
+    sizes = np.cumsum([len(short(label(agent)).encode()) for agent in agents])
+    return agents[sizes <= MOST_NAME_BYTES]
+
+
+def explorer_data(found: Findings, agents: pd.Index) -> dict[str, Any]:
+    """Return what the page's script needs. An agent is known there by its place in `agents`."""
+    ties, ranking = found.ties, found.ranking.head(len(agents))
+    source, target = (agents.get_indexer(ties[end]) for end in ("source", "target"))
+    held = np.flatnonzero((source >= 0) & (target >= 0))[:MOST_TIES]
+    weight, chance = (significant(ties[key].iloc[held], 2) for key in ("weight", "probability"))
+    return {
+        "names": [short(label(agent)) for agent in agents],
+        "percent": significant(100 * ranking["influence"].round(6), 2),
+        "community": ranking["community"].tolist(),
+        "inferred": found.inferred,
+        "ties": list(
+            zip(source[held].tolist(), target[held].tolist(), weight, chance, strict=True)
+        ),
+        "sources": np.bincount(target[target >= 0], minlength=len(agents)).tolist(),
+        "listeners": np.bincount(source[source >= 0], minlength=len(agents)).tolist(),
+    }
+
+
+def network_map(found: Findings, agents: pd.Index) -> dict[str, Any]:
+    """Return the drawing, the discs to click on, a caption and a legend."""
+    ranking = found.ranking
+    sheet, ax = figure(size=(6.2, 6.2))
+    sheet.set_layout_engine("none")
+    ax.set_position((0, 0, 1, 1))  # The script's overlay relies on the axes filling the figure.
+    labels = 45 if len(ranking) <= 45 else 12
+    discs = draw_network(
+        ax, found.network, groups=ranking["community"], sizes=found.standing, labels=labels
+    )
+    discs = discs.assign(
+        agent=agents.get_indexer(discs.index),
+        colour=[colour(rank - 1) for rank in ranking["community"][discs.index]],
+    )
+    among = found.ties[["source", "target"]].isin(set(discs.index)).all(axis=1).sum()
+
+    within = f" within {found.sooner}" if found.sooner else ""
+    caption = [
+        f"Colours are communities, and a larger disc has more influence{within}.",
+        "An arrow points from a source to someone who listens to it." * bool(among),
+        "The fainter it is, the more doubtful." * bool(among and found.inferred),
+        f"Drawn: the top {len(discs):,} of {len(ranking):,} agents." * (len(discs) < len(ranking)),
+        f"Only the {MOST_ARROWS} strongest ties are drawn." * bool(among > MOST_ARROWS),
+        "No tie was found between any two." * found.ties.empty,
+    ]
+    return {
+        "svg": svg(sheet, "network"),
+        "edge": EDGE,
+        "discs": list(discs[discs["agent"] >= 0].round(4).itertuples()),
+        "caption": " ".join(filter(None, caption)),
+        "legend": _legend(community_table(found)),
+        "communities": _community_map(found) if len(discs) < len(ranking) else None,
+    }
+
+
+def community_table(found: Findings) -> pd.DataFrame:
+    """Return each community's size, share of the influence, and leading members."""
+    ranking = found.ranking.assign(influence=found.standing).reset_index()
+    groups = ranking.sort_values("influence", ascending=False, kind="stable").groupby("community")
+    leaders = groups.head(3).groupby("community")["agent"].agg(listed)
+    table = {"size": groups.size(), "influence": groups["influence"].sum(), "leaders": leaders}
+    return pd.DataFrame(table).reset_index()
+
+
+def _legend(table: pd.DataFrame) -> list[tuple[str, str, str]]:
+    entries = [
+        (
+            colour(row.community - 1),
+            f"Community {row.community}",
+            f"{counted(row.size, 'agent')}, {percent(row.influence)} of the influence. "
+            + short(f"{'Led by ' * (row.size > 3)}{row.leaders}."),
+        )
+        for row in table.head(len(PALETTE)).itertuples()
+    ]
+    if len(rest := table.iloc[len(PALETTE) :]):
+        members = f"{counted(rest['size'].sum(), 'agent')}."
+        entries.append((colour(-1), counted(len(rest), "other community"), members))
+    return entries
+
+
+def _community_map(found: Findings) -> str:
+    community = found.ranking["community"]
+    ends = {end: found.ties[end].map(community) for end in ("source", "target")}
+    between = found.ties.assign(**ends).query("source != target")
+    flows = between.groupby(["source", "target"], as_index=False)["weight"].sum()
+    flows = flows.nlargest(3 * MOST_COMMUNITIES, "weight")
+    flows["probability"] = np.sqrt(flows["weight"] / flows["weight"].max())
+    sizes = community.value_counts().sort_index().head(MOST_COMMUNITIES)
+    sheet, ax = figure(size=(4.6, 4.6))
+    draw_graph(ax, flows, sizes, sizes.index.to_numpy() - 1, labels=MOST_COMMUNITIES)
+    return svg(sheet, "communities")

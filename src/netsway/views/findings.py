@@ -1,0 +1,226 @@
+"""Everything that a report tells, and its headlines in plain words."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from netsway.analysis.checked_fit import CheckedFit
+from netsway.analysis.communities import communities
+from netsway.analysis.explanation import explain_long_run, explain_ranking, nearer_horizon
+from netsway.analysis.influence import influence
+from netsway.control.compare import usual_rules
+from netsway.control.result import Plan
+from netsway.control.trajectory import trajectory
+from netsway.control.weekly import NextCampaign
+from netsway.data.observations import Observations
+from netsway.model.network import Network
+from netsway.views.network import DOUBTFUL, group_ranks
+from netsway.views.words import counted, label, length_of_time, listed, number, percent
+
+SURE = 0.9
+
+
+class Headline(NamedTuple):
+    heading: str
+    lead: str
+    details: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """A fitted or given network with what goes with it. The rest is worked out on first use."""
+
+    fit: CheckedFit
+    title: str
+    command: str
+    data: Observations | None = None
+    horizon: Any = None
+    plan: Plan | None = None
+    progress: NextCampaign | None = None
+
+    @property
+    def network(self) -> Network:
+        return self.fit.network
+
+    @property
+    def inferred(self) -> bool:
+        return self.network.uncertainty is not None
+
+    @cached_property
+    def sooner(self) -> str | None:
+        """A nearer horizon in words, where the long run hands everything to a few."""
+        if self.horizon is not None or len(explain_long_run(self.network)) < 3:
+            return None
+        return length_of_time(nearer_horizon(self.network), self.network.unit)
+
+    @cached_property
+    def ranking(self) -> pd.DataFrame:
+        """Influence by agent, largest first, with communities numbered from 1 by size."""
+        net = self.network
+        table = influence(net, self.horizon)
+        if self.sooner:
+            table["sooner"] = influence(net, nearer_horizon(net))["influence"]
+            table = table.sort_values(["influence", "sooner"], ascending=False)
+        return table.assign(community=group_ranks(communities(net)) + 1)
+
+    @property
+    def standing(self) -> pd.Series:
+        """The influence that sizes the discs: that within `sooner`, if there is such a time."""
+        return self.ranking["sooner" if self.sooner else "influence"]
+
+    @cached_property
+    def ties(self) -> pd.DataFrame:
+        """The ties that are at least doubtful, those that matter most first."""
+        ties = self.network.edges(min_probability=DOUBTFUL)
+        mattering = ties["weight"] * ties["probability"]
+        return ties.loc[mattering.sort_values(ascending=False, kind="stable").index]
+
+    @cached_property
+    def rules(self) -> pd.DataFrame:
+        assert self.plan is not None
+        return usual_rules(self.plan)
+
+    @cached_property
+    def explanation(self) -> list[str]:
+        return explain_ranking(self.network, self.ranking, self.horizon)
+
+    @cached_property
+    def schedule(self) -> dict[int, str]:
+        """When each campaign still to come is, in words, by its number."""
+        assert self.plan is not None
+        unit = self.network.unit
+        if self.progress is None or self.data is None:
+            words = [f"in {length_of_time(t, unit)}" if t else "now" for t in self.plan.times]
+            return dict(enumerate(words, start=1))
+        now, at = self.data.clock.label(self.data.times[-1]), "on" if unit else "at time"
+        words = ["now" if date == now else f"{at} {label(date)}" for date in self.progress.dates]
+        return dict(enumerate(words, start=self.progress.done + 1))
+
+    @cached_property
+    def contacts(self) -> pd.DataFrame:
+        """The plan's table, numbered as `schedule` is, with the fullest contacts first."""
+        assert self.plan is not None
+        table = self.plan.table().sort_values(["campaign", "contacts"], ascending=[True, False])
+        numbers = table["campaign"] + min(self.schedule) - 1
+        return table.assign(campaign=numbers, time=numbers.map(self.schedule))
+
+
+def headlines(found: Findings) -> list[Headline]:
+    """Return who matters, what to do, what it should achieve, and how far the data support it."""
+    outcome = [] if found.plan is None else [_outcome(found, found.plan)]
+    return [_who_matters(found), _next_step(found), *outcome, _support(found)]
+
+
+def _who_matters(found: Findings) -> Headline:
+    heading, table = "Who matters", found.ranking
+    shares, equal = table["influence"], 1 / len(table)
+    if found.network.influence_found is False:
+        detail = "The ranking below is a best guess, and should not decide whom you contact."
+        return Headline(heading, "The data single nobody out.", [detail])
+    top = shares[shares > 1.1 * equal].head(3)
+    if top.empty:
+        detail = f"Each has close to an equal share, {percent(equal)}."
+        return Headline(heading, "Everybody matters about equally.", [detail])
+    verb = "holds" if len(top) == 1 else "hold"
+    lasting = "lasting " if found.sooner else ""
+    lead = f"{listed(top.index)} {verb} {percent(top.sum())} of the {lasting}influence."
+    details = [
+        f"If all {len(table):,} mattered equally, that would be {percent(len(top) * equal)}."
+    ]
+    if found.sooner:
+        details.append("Nobody outside can move them, and the rest slowly follow.")
+        soon = table["sooner"].nlargest(3).index
+        details.append(f"Within {found.sooner}, those who matter most are {listed(soon)}.")
+    elif len(table) > len(top) and table["high"].iloc[len(top) :].max() > table["low"].iloc[0]:
+        details.append("The order is not certain: others could rank as high.")
+    return Headline(heading, lead, details)
+
+
+def _next_step(found: Findings) -> Headline:
+    heading, plan = "What to do next", found.plan
+    so_far = found.progress.summary() if found.progress and found.progress.done else ""
+    if plan is None and found.progress:
+        return Headline(heading, "The campaigns are over.", [so_far])
+    if plan is None and found.network.influence_found is False:
+        detail = "More rounds, or a list of who can hear whom (--candidates), may reveal ties."
+        return Headline(heading, "Collect more data before you target anyone.", [detail])
+    if plan is None:
+        detail = (
+            "Run the report again with --goal (the opinion you want), --budget, and --cap (the "
+            "share of the way that one contact moves a person)."
+        )
+        return Headline(heading, "Set a goal and a budget to get a plan.", [detail])
+    contacts = found.contacts
+    if contacts.empty:
+        return Headline(heading, "Spend nothing: no contact would help.", [so_far])
+    first = contacts[contacts["campaign"] == contacts["campaign"].min()]
+    who = ("group " if "group" in first else "") + listed(first.iloc[:, 2], 6)
+    time = first["time"].iloc[0]
+    lead = f"Contact {who} now." if time == "now" else f"Wait, then contact {who} {time}."
+    details = [so_far]
+    if len(later := contacts.drop(first.index)):
+        details.append(
+            f"Keep {counted(later['contacts'].sum(), 'contact')} of the {number(plan.contacts)} "
+            f"for {counted(later['campaign'].nunique(), 'later campaign')}, "
+            f"the next {later['time'].iloc[0]}."
+        )
+    elif not (first["contacts"] == 1).all() or len(first) > 6:
+        details.append(f"That is {counted(plan.contacts, 'full contact')} in all.")
+    if found.data is not None and len(plan.times) > 1:
+        details.append("Record new opinions and the spend as you go, and plan again each time.")
+    return Headline(heading, lead, details)
+
+
+def _outcome(found: Findings, plan: Plan) -> Headline:
+    heading = "What it should achieve"
+    if not plan.cost_without > 0:
+        return Headline(heading, "Opinions reach the goal with no campaign.", [])
+    nearer = 1 - found.rules["cost"] / plan.cost_without
+    horizon = plan.problem.course.timing.horizon
+    if plan.objective == "final" and horizon is not None:
+        moment = f"{length_of_time(horizon, found.network.unit)} after the last campaign"
+    else:
+        moment = "in the long run" if plan.objective == "lasting" else "while the campaigns run"
+    spread = f" (likely {number(plan.low)} to {number(plan.high)})" * (plan.low < plan.high)
+    rival = nearer.iloc[1:-1].idxmax()
+    slow = ""
+    if plan.objective == "lasting" and np.isfinite(plan.problem.course.timing.gaps).all():
+        end = trajectory(plan, points=1).iloc[-1]
+        if end["without"] - end["distance"] < 0.5 * nearer.iloc[0] * end["without"]:
+            slow = (
+                f"The effect is slow: {percent(1 - end['distance'] / end['without'])} after "
+                f"{length_of_time(end['time'], found.network.unit)}. To plan for a deadline, "
+                "give --horizon."
+            )
+    return Headline(
+        heading,
+        f"Opinions should be {percent(nearer.iloc[0])} nearer the goal {moment}.",
+        [
+            f"Their mean distance from it is {number(plan.cost)}{spread}, against "
+            f"{number(plan.cost_without)} with no campaign.",
+            f"The best rule of thumb, “{rival}”, gets {percent(nearer[rival])} nearer.",
+            slow,
+        ],
+    )
+
+
+def _support(found: Findings) -> Headline:
+    heading, net = "How far the data support it", found.network
+    if not found.inferred and net.verdict is None:
+        detail = "Everything here holds only as far as people really follow these ties."
+        return Headline(
+            heading, "The network was given, and not checked against opinions.", [detail]
+        )
+    leads = {
+        True: "The network passed a test on held-out data.",
+        False: "The data show no influence between people.",
+        None: "The network was not confirmed on held-out data.",
+    }
+    likely = found.ties["probability"].loc[lambda chance: chance >= 0.5]
+    sure = f"{counted(len(likely), 'tie')} found, {(likely >= SURE).sum():,} at least 90% sure."
+    caveat = "Ties inferred from observation are predictive: an unrecorded cause can still mislead."
+    details = [net.verdict or "", *([sure, caveat] if len(likely) else [])]
+    return Headline(heading, leads[net.influence_found], details)

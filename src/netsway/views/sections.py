@@ -1,0 +1,160 @@
+"""The report's figures, tables and notes, ready for the template."""
+
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+
+from netsway.control.result import Plan
+from netsway.views.explorer import community_table
+from netsway.views.findings import Findings
+from netsway.views.history import draw_changes, draw_observations
+from netsway.views.influence import draw_influence
+from netsway.views.plan import draw_budgets, draw_plan, draw_rules
+from netsway.views.style import figure, svg
+from netsway.views.tables import Table, page_table
+from netsway.views.words import counted, label, listed, number, percent
+
+RANGE = {"low": "Low", "high": "High"}
+ENDS = {"source": "Source", "target": "Listener"}
+
+
+def figures(found: Findings, curve: pd.DataFrame | None) -> dict[str, str]:
+    """Return each drawing that these findings call for, by name."""
+    bars = min(len(found.ranking), 10)
+    drawn = {"influence": _drawn(draw_influence, 1.2 + 0.26 * bars, found.ranking, top=bars)}
+    if found.plan is not None:
+        drawn["path"] = _drawn(draw_plan, 3.3, found.plan)
+        drawn["budgets"] = _drawn(draw_budgets, 3.3, curve, found.plan)
+        drawn["rules"] = _drawn(draw_rules, 2.2, found.rules)
+    times = found.fit.changes.times if found.fit.changes else []
+    if found.data is not None:
+        drawn["history"] = _drawn(draw_observations, 3.1, found.data, changes=times)
+    if found.fit.changes and times:
+        drawn["changes"] = _drawn(draw_changes, 3.1, found.fit.changes.edges, top=10)
+    return drawn
+
+
+def _drawn(draw: Callable[..., None], height: float, *subject: Any, **options: Any) -> str:
+    sheet, ax = figure(size=(5, height))
+    draw(ax, *subject, **options)
+    return svg(sheet, draw.__name__)
+
+
+def tables(found: Findings, curve: pd.DataFrame | None, agents: pd.Index) -> dict[str, Table]:
+    """Return each table that these findings call for, by name."""
+    unsure = RANGE if found.inferred else {}
+    certain = [] if found.inferred else ["low", "high", "probability"]
+    shares = dict.fromkeys(("influence", "low", "high", "sooner"), percent)
+    sooner = {"sooner": f"Within {found.sooner}"}
+    chance = {"probability": "Probability"}
+    made = [
+        page_table(
+            "influence",
+            found.ranking.reset_index().drop(columns=certain[:2]),
+            {
+                "agent": "Agent",
+                "influence": "Influence",
+                **unsure,
+                **sooner,
+                "community": "Community",
+            },
+            agents,
+            shares,
+        ),
+        page_table(
+            "ties",
+            found.ties.drop(columns=certain),
+            {**ENDS, "weight": "Weight", **unsure, **chance},
+            agents,
+            {"probability": percent},
+        ),
+        page_table(
+            "communities",
+            community_table(found),
+            {
+                "community": "Community",
+                "size": "Size",
+                "influence": "Influence",
+                "leaders": "Led by",
+            },
+            agents,
+            shares,
+        ),
+    ]
+    if found.plan is not None and curve is not None:
+        made += _plan_tables(found, found.plan, curve, agents)
+    if found.fit.changes and found.fit.changes.times:
+        headings = {"time": "When", **ENDS, "before": "Before", "after": "After"}
+        made.append(page_table("changes", found.fit.changes.edges, headings, agents))
+    if found.fit.validation is not None and found.fit.validation.errors.count():
+        errors = found.fit.validation.errors.rename_axis("forecast").reset_index(name="error")
+        made.append(page_table("check", errors, {"forecast": "Forecast", "error": "Error"}, agents))
+    return {table.name: table for table in made}
+
+
+def _plan_tables(found: Findings, plan: Plan, curve: pd.DataFrame, agents: pd.Index) -> list[Table]:
+    spend = {"campaign": "Campaign", "time": "When", "agent": "Who", "group": "Group"}
+    spend |= {"contacts": "Contacts", "outlay": "Budget used"}
+    costs = {"cost": "Distance", **(RANGE if found.inferred else {}), "spent": "Spent"}
+    budgets = {"budget": "Budget", "contacts": "Contacts a campaign", **costs}
+    styles: dict[str, Any] = {"contacts": number, "spent": number}
+    return [
+        page_table("spend", found.contacts, spend, agents, styles | {"outlay": number}),
+        page_table("budgets", curve.reset_index(), budgets, agents, styles),
+        page_table("rules", found.rules.reset_index(), {"rule": "Rule", **costs}, agents, styles),
+    ]
+
+
+def more_budget(plan: Plan, curve: pd.DataFrame) -> str:
+    """Say what the largest budget of the curve would achieve, beside the plan."""
+    if not plan.cost_without > 0:
+        return ""
+    now, doubled = (percent(1 - c / plan.cost_without) for c in (plan.cost, curve["cost"].iloc[-1]))
+    return f"This plan brings opinions {now} nearer the goal; twice as much, {doubled}."
+
+
+def campaigns(found: Findings) -> list[tuple[str, str]]:
+    """Return when each campaign is and whom it reaches, in words."""
+    contacts = found.contacts
+    lines = []
+    for campaign, when in found.schedule.items():
+        rows = contacts[contacts["campaign"] == campaign]
+        names = [
+            label(name) + f" ({percent(share)} of a contact)" * (share < 0.995)
+            for name, share in zip(rows.iloc[:, 2], rows["contacts"], strict=True)
+        ]
+        lines.append((f"Campaign {campaign}, {when}", listed(names, 15) or "nobody"))
+    return lines
+
+
+def provenance(found: Findings) -> list[str]:
+    """Say what was read, and what was done with it."""
+    data, net = found.data, found.network
+    if data is None:
+        size = f"{counted(len(net.agents), 'agent')} and {counted(len(found.ties), 'tie')}"
+        return [f"The network has {size}, with {net.dynamics} dynamics.", *net.notes]
+    first, last = (label(data.clock.label(time)) for time in (data.times.min(), data.times.max()))
+    runs = f" in {counted(len(data.runs), 'run')}" * (len(data.runs) > 1)
+    size = f"{counted(len(data.agents), 'agent')} and {counted(len(data.times), 'sample')}{runs}"
+    return [f"The table has {size}, from {first} to {last}.", *data.notes, *net.notes]
+
+
+def terms(plan: Plan) -> str:
+    """Say what the plan was asked for, and what it buys."""
+    problem = plan.problem
+    goals, caps = problem.situation.goal, problem.cap[problem.cap > 0]
+    budget = "" if problem.budget is None else f" of a budget of {number(problem.budget)}"
+    floor = (
+        "" if plan.bound is None else f" On this model no plan can get below {number(plan.bound)}."
+    )
+    reach = f"One contact is taken to move a person {_span(caps, percent)} of the way there. "
+    return (
+        f"The goal is an opinion of {_span(goals, number)}. {reach if len(caps) else ''}"
+        f"The plan buys {counted(plan.contacts, 'contact')}, spends {number(plan.spent)}{budget}, "
+        f"and leaves a mean distance from the goal of {number(plan.cost)}.{floor}"
+    )
+
+
+def _span(values: Any, style: Callable[[float], str]) -> str:
+    return " to ".join(dict.fromkeys([style(values.min()), style(values.max())]))
