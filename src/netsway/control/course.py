@@ -16,7 +16,8 @@ from netsway.model.network import Network
 from netsway.parallel import Pool
 
 OBJECTIVES = ("lasting", "final", "average")
-LARGE = 50_000
+LARGE = 50_000  # Agents times scenarios.
+MOST_STEPS = 10_000
 
 
 class Push(NamedTuple):
@@ -63,9 +64,9 @@ class Course:
         timing: Timing,
     ) -> None:
         self.networks, self.weights, self.timing = networks, weights, timing
-        self.start, self.goal = start - goal, goal
+        self.opinions, self.start, self.goal = start, start - goal, goal
         self.campaigns = len(timing.gaps)
-        self.tolerance = 1e-13 if len(weights) < LARGE else 1e-6
+        self.tolerance = 1e-13 if start.size < LARGE else 1e-6
         self.mover = Mover(networks, goal, self.tolerance)
         self.objective = self._objective()
         self.side = self._side()
@@ -80,6 +81,10 @@ class Course:
         )
         self.work = sum(getattr(leg, "work", 5.0 * start.size) for leg in self.legs)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A flow holds closures, which cannot be pickled.
+        return Course, (self.networks, self.opinions, self.goal, self.weights, self.timing)
+
     def costs(self, spend: Array) -> Matrix:
         """Return the costs (plans, scenarios) of spends (plans, campaigns, agents)."""
         return self._forward(1 - spend, 0.0, [])
@@ -92,7 +97,7 @@ class Course:
         kept = 1 - spend
         states: list[Array] = []
         passes = [partial(job, kept, smoothing, states) for job in (self._forward, self._backward)]
-        if self.linear and len(self.weights) >= LARGE:
+        if self.linear and self.start.size >= LARGE:
             # With known signs the backward pass needs nothing from the forward one.
             with Pool() as pool:
                 costs, worths = pool.map(lambda _, job: job(), passes)
@@ -234,6 +239,11 @@ class Course:
             yield self._signed(flow.backward(flow.backward_sum(weights, gap), first))
             yield from [] if last else mover.across(gap)
         elif first:
+            if total > MOST_STEPS * first:
+                raise NetswayError(
+                    f"This average runs over {total / first:,.0f} steps, and the limit is "
+                    f"{MOST_STEPS:,}. Give a shorter gap or horizon, or choose another objective."
+                )
             tally = Tally(self.weights * first / total, signed=False)
             yield from [*mover.across(first), tally] * flow.steps(gap)
         else:

@@ -63,7 +63,7 @@ class Mover:
     def _build(self, time: float) -> list[Move]:
         flow, goal = self.flow, self.goal
         if flow.dynamics == "logistic":
-            steps = self._settling_steps() if np.isinf(time) else flow.steps(time)
+            steps = self._settling_steps() if time > 1000 * flow.period else flow.steps(time)
             return [Move(flow, flow.period, goal, None, 20 * self.entries)] * steps
         drift = flow.forward(goal, time) - goal if self.drifts else None
         if flow.size <= 32:

@@ -16,6 +16,7 @@ from netsway.parallel import announce
 STAGE_WORK = 2e9
 SWEEP_WORK = 1.5e8
 WIDE_SWEEP_WORK = 1.5e7
+CALL_WORK = 1e4
 CLOSE_ENOUGH = 0.0015
 
 
@@ -32,7 +33,8 @@ class Point(NamedTuple):
 class Search:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.course, self.allowance = problem, problem.course, problem.allowance
-        self.passes = int(np.clip(STAGE_WORK / (2 * self.course.work), 12, 100))
+        self.pass_work = 2 * (self.course.work + CALL_WORK * len(self.course.legs))
+        self.passes = int(np.clip(STAGE_WORK / self.pass_work, 12, 100))
         self.large = self.course.work > SWEEP_WORK
         self.kinked = self.course.side is None
         self.toll: Vector | float = 0.0
@@ -41,7 +43,7 @@ class Search:
         gains = problem.by_unit(self.first_gains[0] * problem.cap)
         self.toll = np.full(nothing.shape[1], 1e-10 * np.abs(gains).max())
         self.idle = Point(nothing, costs[0], float(costs.mean()), gains - self.toll)
-        self.negligible = 1e-12 * self.idle.merit
+        self.negligible = 1e-9 * self.idle.merit
 
     def solve(self) -> tuple[Matrix, Vector, float | None]:
         """Return the best shares found, their costs, and a floor under all plans' if one holds."""
@@ -138,7 +140,7 @@ class Search:
             added = allowance.portion(added, value, money, split)
             if self.kinked:
                 added = self._short_of_goal(
-                    added, point, point.merit + np.vdot(point.gains, dropped)
+                    added, point, point.costs.mean() + np.vdot(point.gains, dropped)
                 )
             change = added - dropped
             if np.abs(change).max() <= DUST:
@@ -193,11 +195,11 @@ class Search:
             sweep = count * (3 * self.course.work + 300 * point.shares.size)
             if sweep > (SWEEP_WORK if size == 1 else WIDE_SWEEP_WORK):
                 break
-            work += sweep + WIDE_SWEEP_WORK
+            work += sweep + WIDE_SWEEP_WORK + 2 * self.pass_work
             chosen = np.array(list(combinations(held, size)), dtype=int).reshape(-1, size)
             removed = np.zeros((count, point.shares.size), dtype=bool)
             removed[np.arange(len(chosen))[:, None], chosen] = True
-            width = int(min(WIDE_SWEEP_WORK / sweep, 20, point.shares.size))
+            width = int(min(WIDE_SWEEP_WORK / 2 / sweep, 20, point.shares.size))
             trials = self._refills(point, removed.reshape(count, *point.shares.shape), width)
             merits = self.course.costs(self.problem.spend(trials)).mean(axis=1)
             merits += (trials * self.toll).sum(axis=(1, 2))
@@ -207,7 +209,7 @@ class Search:
             point, size = self.at(trials[merits.argmin()]), 1
             if self.kinked:
                 point, _ = self.descend(point, split=not self.allowance.whole)
-                work += self.passes * 2 * self.course.work
+                work += self.passes * self.pass_work
         return point
 
     def _refills(self, point: Point, removed: Array, width: int) -> Array:
@@ -215,12 +217,12 @@ class Search:
         fill = self.allowance.fill
         rests = np.where(removed, 0, point.shares)
         value = self.allowance.value(self._net(self.course.gains(self.problem.spend(rests))[1]))
-        # What was taken out goes to the back of the queue, so that something else is tried.
-        queue = np.where(removed, value * 1e-12, value)
         open_cells = np.where(rests < 1, value, -np.inf).reshape(len(rests), -1)
         ranks = np.argsort(np.argsort(-open_cells, axis=1), axis=1).reshape(rests.shape)
         firsts = [rests, *(fill(rests, 1.0 * (ranks == rank)) for rank in range(width))]
-        trials = [fill(first, queue) for first in firsts]
+        # Greedy choice tends to undo the removal, so also try with those cells last in the queue.
+        queues = value, np.where(removed, value * 1e-12, value)
+        trials = [fill(first, queue) for first in firsts for queue in queues]
         # Past a corner, the best plan may stop short of the limits.
         return np.concatenate([rests, *trials, *(firsts[1:] if self.kinked else [])])
 

@@ -92,7 +92,7 @@ def next_campaign(
     if net is None:
         from netsway.inference.infer import infer
 
-        net = infer(data, goal=goal)
+        net = infer(data, goal=float(goal) if isinstance(goal, Real) else None)
     when = timing_for(net, method, campaigns, gap, dates, horizon, objective)
     latest = data.latest() if opinions is None else opinions
     whole = problem(situation(net, latest, goal, when, weights, groups, draws), **limits)

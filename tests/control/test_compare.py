@@ -1,0 +1,70 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import netsway as ns
+from netsway.simulation.cases import control_case
+
+NET, OPINIONS = control_case(15, 2), np.random.default_rng(2).random(15)
+OPTIONS = {"goal": 1, "budget": 1.2, "cap": 0.2, "campaigns": 2, "gap": 1}
+PLAN = ns.plan(NET, OPINIONS, **OPTIONS)
+
+
+def cost(spend):
+    return ns.evaluate(NET, OPINIONS, spend, goal=1, gap=1)
+
+
+def test_the_usual_rules_cost_what_they_do_when_spelled_out():
+    rules = ns.usual_rules(PLAN)["cost"]
+    assert rules["even spread"] == pytest.approx(cost(np.full((15, 2), 0.04)))
+    farthest = np.zeros((15, 2))
+    farthest[np.argsort(OPINIONS)[:3], 0] = 0.2
+    later = NET.forecast(OPINIONS + farthest[:, 0] * (1 - OPINIONS), 1).to_numpy()
+    farthest[np.argsort(later)[:3], 1] = 0.2
+    assert rules["farthest from the goal"] == pytest.approx(cost(farthest))
+    assert rules.idxmin() == "this plan"
+    assert rules["no campaign"] == pytest.approx(PLAN.cost_without)
+
+
+def test_most_followers_picks_the_hub_and_rules_obey_exclusions():
+    net = ns.Network.from_edges(pd.DataFrame({"source": 0, "target": range(1, 5)}))
+    rules = ns.usual_rules(ns.plan(net, None, goal=1, budget=0.2, cap=0.2))
+    assert rules.loc["most followers", "cost"] == pytest.approx(0.8)
+    rules = ns.usual_rules(ns.plan(net, None, goal=1, budget=0.2, cap=[0, 0.2, 0.2, 0.2, 0.2]))
+    assert rules["cost"].tolist() == pytest.approx([1] * 5)
+    assert rules.loc["even spread", "spent"] == pytest.approx(0.2)
+
+
+def test_the_curve_falls_and_the_least_budget_inverts_it():
+    curve = ns.budget_curve(PLAN)
+    assert curve["cost"].is_monotonic_decreasing
+    assert curve["cost"].iloc[[0, 4]].tolist() == pytest.approx([PLAN.cost_without, PLAN.cost])
+    for budget in curve.index[[0, 1, 7]]:
+        least = ns.least_budget(PLAN, curve.loc[budget, "cost"])
+        assert least.spent == pytest.approx(budget, rel=2e-4)
+    with pytest.raises(ns.NetswayError, match="No budget"):
+        ns.least_budget(PLAN, 0.01)
+
+
+def test_the_least_number_of_whole_contacts():
+    best = ns.plan(NET, OPINIONS, **OPTIONS | {"budget": None, "contacts": 2})
+    curve = ns.budget_curve(best)
+    assert curve.index.tolist() == [0, 1, 2, 3, 4]
+    assert ns.least_budget(best, curve["cost"][3] + 1e-6).contacts == 6
+
+
+def test_sensitivity_keeps_the_contacts_and_changes_their_effect():
+    table = PLAN.sensitivity
+    assert table["cost"].tolist() == pytest.approx([cost(PLAN.spend / 2), cost(PLAN.spend * 2)])
+    halved = ns.plan(NET, OPINIONS, **OPTIONS | {"budget": 0.6, "cap": 0.1})
+    assert table.loc["half", "best_cost"] == pytest.approx(halved.cost)
+    assert "buys 6 contacts" in repr(PLAN)
+    assert "really half" in repr(PLAN)
+
+
+def test_the_trajectory_ends_at_the_final_cost():
+    best = ns.plan(NET, OPINIONS, horizon=3, **OPTIONS)
+    path = ns.trajectory(best)
+    end = path.iloc[-1]
+    assert [end.time, end.distance, end.without] == pytest.approx([4, best.cost, best.cost_without])
+    assert path["opinion"][0] == pytest.approx(OPINIONS.mean())
