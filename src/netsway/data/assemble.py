@@ -9,8 +9,8 @@ import pandas as pd
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.data.bits import blocks
 from netsway.data.campaigns import place_campaigns
-from netsway.data.cells import parse_times
 from netsway.data.clock import Clock, duration, time_text, usual_step
+from netsway.data.dates import index_times, parse_times
 from netsway.data.names import locate, printable
 from netsway.data.raw import Stack, join, per_sample, sample_rows, stack, stack_drivers
 from netsway.errors import NetswayError
@@ -119,7 +119,7 @@ def _timing(given: Stack, times: Any, period: Any) -> Parts:
     if times is not None:
         stamps = parse_times(pd.Index(per_sample(times, given.starts, "times")))
     elif given.index is not None:
-        stamps = parse_times(given.index, or_order=True)
+        stamps = index_times(given.index)
     clock = Clock() if stamps is None else Clock.of(stamps)
     step = None if period is None else check_period(period, clock.unit)
     if stamps is None:
@@ -149,7 +149,8 @@ def _sort_by_time(parts: Parts) -> None:
     if (twice := same_run & (np.diff(parts["times"]) == 0)).any():
         when = time_text(parts["clock"].label(parts["times"][twice.argmax()]))
         raise NetswayError(
-            f"Two samples have the time {when}. If they belong to different runs, give a list of runs."
+            f"Two samples have the time {when}. "
+            "If they belong to different runs, give a list of runs."
         )
 
 

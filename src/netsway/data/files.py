@@ -1,19 +1,34 @@
 """Read tables as people save them, and write files whole or not at all."""
 
 import os
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from netsway.data.cells import (
+    FORMULA,
+    TOTALS,
+    CellError,
+    distinct,
+    folded,
+    lookalike_notes,
+    parse_names,
+    parse_numbers,
+)
+from netsway.data.layout import AGENTS, ENDS, OTHER_AGENTS
+from netsway.data.names import listing
+from netsway.data.sheet import Sheet, column_names, load_sheet
 from netsway.errors import NetswayError
 
-# A spreadsheet runs a cell that starts with one of these. An apostrophe before it keeps it text.
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+__all__ = ["atomic", "column_names", "csv_text", "read_table", "write_table"]
+
+_NAME_COLUMNS = (*AGENTS, *OTHER_AGENTS, *ENDS, "username", "label", "listener")
+_NUMBER_COLUMNS = ("weight", "low", "high", "probability")
 
 
 @contextmanager
@@ -58,9 +73,61 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
             _guarded(frame).to_csv(draft, index=False, sep=separator, lineterminator="\n")
 
 
-def read_table(path: Any) -> pd.DataFrame:
-    """Return any table file as a DataFrame, with names kept as text."""
-    return pd.read_csv(path, keep_default_na=False, na_values=[""])
+def read_table(path: Any, names: Sequence[Any] = (), decimal: str | None = None) -> pd.DataFrame:
+    """Return a table file, such as a list of ties or of agents, as it was meant.
+
+    Columns of numbers become numbers. Columns of names, which are `names` and those called source,
+    target, id and so on, stay as typed; they become integers if all are plain whole numbers.
+    `attrs["notes"]` says what was assumed.
+    """
+    named = {folded(name) for name in (*_NAME_COLUMNS, *names) if name is not None}
+    sheet = load_sheet(path, lambda name: name not in _NUMBER_COLUMNS, decimal)
+    kept = [k for k, name in enumerate(sheet.header) if name != "" or sheet.frame[k].notna().any()]
+    header = pd.Index([sheet.header[k] for k in kept])
+    if not header.is_unique:
+        raise sheet.error(
+            f"two columns are called '{listing(header[header.duplicated()], 1)}'. Rename or remove one."
+        )
+    _refuse_totals(sheet)
+    table = pd.DataFrame({k: _column(sheet, k, folded(sheet.header[k]) in named) for k in kept})
+    notes = list(sheet.notes)
+    ends = [k for k in kept if folded(sheet.header[k]) in {*ENDS, *map(folded, names)}]
+    if any(table[k].dtype.kind == "O" for k in ends):  # 7 at one end is "7" at the other.
+        table[ends] = table[ends].astype(str).where(table[ends].notna())
+        notes += lookalike_notes(pd.Index(pd.concat([table[k] for k in ends]).dropna().unique()))
+    table.columns, table.attrs["notes"] = header, tuple(notes)
+    return table
+
+
+def _column(sheet: Sheet, column: int, holds_names: bool) -> pd.Series:
+    cells = sheet.frame[column].reset_index(drop=True)
+    if cells.dtype.kind != "O" and (sheet.typed or not holds_names):
+        return cells
+    with sheet.located(column):
+        texts = distinct(cells)[1].astype(str)
+    if not (
+        holds_names or texts.str.fullmatch(r"0\d+").any() or texts.str.fullmatch(r"-?\d+").all()
+    ):
+        try:
+            return pd.Series(parse_numbers(cells, sheet.decimal))
+        except CellError:
+            if folded(sheet.header[column]) == "weight":
+                with sheet.located(column):
+                    raise
+    codes, names = parse_names(cells, sheet.typed)
+    if names.dtype.kind == "i" and holds_names and (codes < 0).any():
+        names = names.astype(str)
+    return pd.Series(pd.api.extensions.take(np.asarray(names), codes, allow_fill=True))
+
+
+def _refuse_totals(sheet: Sheet) -> None:
+    last = sheet.frame.iloc[-1] if len(sheet.frame) > 1 else None
+    if (
+        last is not None
+        and last.isna().any()
+        and folded(last.dropna().iloc[0]).rstrip(":") in TOTALS
+    ):
+        raise sheet.error("this seems to be a row of totals. Remove it.", -1)
 
 
 def _flat(frame: pd.DataFrame) -> pd.DataFrame:
@@ -70,7 +137,7 @@ def _flat(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _guarded(frame: pd.DataFrame) -> pd.DataFrame:
     def guard(cell: Any) -> Any:
-        return "'" + cell if isinstance(cell, str) and _FORMULA.match(cell) else cell
+        return "'" + cell if isinstance(cell, str) and FORMULA.match(cell) else cell
 
     table = _flat(frame).rename(columns=guard)
     for position, dtype in enumerate(table.dtypes):

@@ -7,6 +7,7 @@ import psutil
 from netsway.errors import NetswayError
 
 MAX_CELLS = 2_000_000_000  # samples × agents of a table that is read
+MAX_EMPTY_CELLS = 250_000_000  # the same, where hardly any hold an opinion
 
 _ALWAYS_FITS = 16 << 20  # Asking the system takes longer than filling this much.
 _CGROUPS = Path("/sys/fs/cgroup")
@@ -20,6 +21,24 @@ def require_memory(size: float, what: str, remedy: str) -> None:
             f"{what[:1].upper()}{what[1:]} needs {size_text(size)} of memory, "
             f"and {size_text(free)} is available. {remedy}"
         )
+
+
+def require_table(samples: int, agents: int, filled: int, origin: str) -> None:
+    """Refuse a table of samples by agents that is too large, of which `filled` cells are given."""
+    cells = samples * agents
+    what = f"a table of {samples:,} times by {agents:,} agents, from {origin},"
+    remedy = "Keep fewer agents or times with --where, or give Observations a memory-mapped array."
+    if cells > 20 * filled:
+        remedy = (
+            "Few agents share a time: round the time stamps to a common step, such as a day, "
+            "or fit separate groups with --by."
+        )
+    if cells > MAX_CELLS or cells > max(MAX_EMPTY_CELLS, 100 * filled):
+        limit = f"{MAX_CELLS:,} cells, or {MAX_EMPTY_CELLS:,} if under 1% are filled"
+        raise NetswayError(
+            f"A{what[1:]} needs {size_text(9 * cells)} of memory. The limit is {limit}. {remedy}"
+        )
+    require_memory(9 * cells, what, remedy)  # A float, and a flag for "missing".
 
 
 def available_memory() -> int:

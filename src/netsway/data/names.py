@@ -1,6 +1,7 @@
 """Match the names that users give to the agents that the data hold."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -15,7 +16,7 @@ _WHOLE_FLOAT = re.compile(r"(0|-?[1-9]\d*)\.0+")
 
 def name_key(name: object) -> str:
     """Return the text by which a name is matched: 7, "7" and "7.0" agree, and "007" differs."""
-    text = str(name).strip()
+    text = unicodedata.normalize("NFC", str(name)).replace("\xa0", " ").strip()
     whole = _WHOLE_FLOAT.fullmatch(text)
     return whole[1] if whole else text
 

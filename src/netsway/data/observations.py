@@ -63,7 +63,7 @@ class Observations:
     def from_bits(
         cls, bits: Words, *, steps: int, runs: int, agents: Any = None, period: float = 1.0
     ) -> "Observations":
-        """Wrap yes/no states of shape (steps, agents, words): run r is bit r % 64 of word r // 64."""
+        """Wrap yes/no states as (steps, agents, words). Run r is bit r % 64 of word r // 64."""
         names = pd.RangeIndex(bits.shape[1]) if agents is None else pd.Index(agents)
         if bits.dtype != np.uint64 or bits.shape != (steps, len(names), -(-runs // 64)):
             raise NetswayError(
@@ -232,7 +232,7 @@ class Observations:
         return pd.DataFrame(table | dict(zip(self.driver_names, self.drivers[row].T, strict=True)))
 
     def select(self, runs: Any = None, rows: slice | None = None) -> "Observations":
-        """Return some runs (by position or mask; repeats allowed), and a slice of each one's samples."""
+        """Return some runs (by position or mask, with repeats allowed), and a slice of each."""
         try:
             chosen = np.atleast_1d(np.arange(len(self.runs))[slice(None) if runs is None else runs])
         except IndexError:

@@ -1,0 +1,225 @@
+"""A table from a file or a DataFrame, which remembers the line that each row came from."""
+
+import io
+import os
+import re
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import union_categoricals
+
+from netsway.data.cells import CellError, folded, readings
+from netsway.data.layout import OTHER_TIMES, SMALLER, TIMES, Layout, find_layout, reading
+from netsway.data.limits import require_memory
+from netsway.data.names import listing, name_key, printable
+from netsway.errors import NetswayError
+
+_CHUNK_CELLS = 3_000_000
+_BYTES_PER_CELL = 24  # The parsed chunks, their concatenation, and the codes made from it.
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """`frame` has a column for each position in `header`, and line numbers for its index."""
+
+    frame: pd.DataFrame
+    header: list[Any]
+    origin: str
+    typed: bool  # The cells come with their types, from a DataFrame or Parquet.
+    decimal: str | None = None
+    notes: tuple[str, ...] = ()
+
+    def find(self, name: Any, flag: str) -> int:
+        """Return the position of the column called `name`, in any case."""
+        found = [k for k, own in enumerate(self.header) if name_key(own) == name_key(name)]
+        found = found or [k for k, own in enumerate(self.header) if folded(own) == folded(name)]
+        if len(found) > 1:
+            raise self.error(f"two columns are called {printable(name)}. Rename or remove one.")
+        if not found:
+            raise self.error(
+                f"no column is called '{printable(name)}'. Give {flag} one of {listing(self.header, 12)}."
+            )
+        return found[0]
+
+    def name(self, column: int) -> str:
+        """Return a column's name, for a message."""
+        return printable(self.header[column]) or f"number {column + 1}"
+
+    def take(self, rows: Any, note: str | None = None) -> "Sheet":
+        """Return some rows, by position or mask."""
+        return replace(
+            self, frame=self.frame.iloc[rows], notes=self.notes + ((note,) if note else ())
+        )
+
+    def place(self, row: int) -> str:
+        """Return where the row at this position came from."""
+        return f"{'row' if self.typed else 'line'} {self.frame.index[row]}"
+
+    def error(self, message: str, row: int | None = None) -> NetswayError:
+        """Return an error that names the table, and the row at position `row`."""
+        return NetswayError(
+            f"{self.origin}{'' if row is None else ', ' + self.place(row)}: {message}"
+        )
+
+    @contextmanager
+    def located(self, *columns: int) -> Iterator[None]:
+        """Give its place to a `CellError` in these columns, laid end to end."""
+        try:
+            yield
+        except CellError as error:
+            column, row = divmod(error.position, len(self.frame))
+            raise self.error(f"in the column {self.name(columns[column])}, {error}", row) from None
+
+
+def load_sheet(
+    source: Any,
+    is_text: Callable[[str], bool],
+    decimal: str | None = None,
+    answers: Collection[str] = (),
+) -> Sheet:
+    """Return a file or a DataFrame without its empty rows.
+
+    Columns whose folded name `is_text` keep their text. `answers` never count as missing.
+    """
+    if decimal not in (None, ".", ","):
+        raise NetswayError(f"--decimal is {decimal!r}. Give a point or a comma.")
+    if isinstance(source, pd.DataFrame):
+        sheet = _from_frame(source, "The table", decimal)
+    else:
+        with reading(path := _path(source)):
+            if _is_parquet(path):
+                sheet = _from_frame(_parquet(path), str(path), decimal)
+            else:
+                sheet = _from_text(find_layout(path), str(path), is_text, decimal, answers)
+    empty = np.flatnonzero(sheet.frame[0].isna()) if sheet.header else np.zeros(0, int)
+    empty = empty[sheet.frame.iloc[empty].isna().all(axis=1)] if len(empty) else empty
+    return sheet.take(np.delete(np.arange(len(sheet.frame)), empty)) if len(empty) else sheet
+
+
+def column_names(source: Any) -> list[str]:
+    """Return the names of a file's columns, without parsing its rows."""
+    with reading(path := _path(source)):
+        if _is_parquet(path):
+            from pyarrow.parquet import read_schema
+
+            return read_schema(path).names
+        return [name for name in find_layout(path).header if name]
+
+
+def _path(source: Any) -> Path:
+    if not isinstance(source, str | os.PathLike):
+        raise NetswayError(
+            f"Cannot read a table from a {type(source).__name__}. "
+            "Give a path or a DataFrame, or pass an array to Observations."
+        )
+    return Path(source).expanduser()
+
+
+def _is_parquet(path: Path) -> bool:
+    return path.suffix.lower() in (".parquet", ".pq")
+
+
+def _parquet(path: Path) -> pd.DataFrame:
+    from pyarrow.parquet import read_metadata
+
+    size = read_metadata(path)
+    require_memory(_BYTES_PER_CELL * size.num_rows * size.num_columns, f"reading {path}", SMALLER)
+    return pd.read_parquet(path)
+
+
+def _from_frame(frame: pd.DataFrame, origin: str, decimal: str | None) -> Sheet:
+    header = frame.columns.to_flat_index().tolist()
+    timed = {*TIMES, *OTHER_TIMES}.intersection(map(folded, header))
+    counting = frame.index.dtype.kind in "iu" and frame.index.name is None
+    if any(name is not None for name in frame.index.names) or not (counting or timed):
+        levels = ["" if name is None or name in header else name for name in frame.index.names]
+        frame = frame.set_axis(range(len(header)), axis=1)
+        frame, header = (
+            frame.rename_axis([f"level {k}" for k in range(len(levels))]).reset_index(),
+            levels + header,
+        )
+    frame = frame.set_axis(range(len(header)), axis=1).reset_index(drop=True)
+    return Sheet(frame, header, origin, True, decimal)
+
+
+def _from_text(
+    layout: Layout,
+    origin: str,
+    is_text: Callable[[str], bool],
+    decimal: str | None,
+    answers: Collection[str],
+) -> Sheet:
+    header, width = layout.header, len(layout.header)
+    decimal = decimal or layout.decimal()
+    rows = (len(layout.text) - layout.start) / layout.row_bytes
+    require_memory(_BYTES_PER_CELL * rows * width, f"reading {origin}", SMALLER)
+    try:
+        frame = _parse(layout, is_text, decimal, answers)
+    except pd.errors.ParserError as error:
+        if "out of memory" in str(error):
+            raise MemoryError from None
+        if counts := re.search(r"in line (\d+), saw", str(error)):
+            raise NetswayError(
+                f"{origin}, line {layout.first_line + int(counts[1]) - 1}: {_TOO_MANY}"
+            ) from None
+        raise NetswayError(
+            f"{origin}: a quotation mark is opened and never closed. Close it, or remove it."
+        ) from None
+    frame.index = pd.RangeIndex(layout.first_line, layout.first_line + len(frame))
+    sheet = Sheet(frame, header, origin, False, decimal, tuple(layout.notes))
+    named = max(k for k, name in enumerate(header) if name) + 1
+    if named == width:
+        return sheet
+    if (beyond := frame.iloc[:, named:].notna().any(axis=1)).any():
+        raise sheet.error(_TOO_MANY, beyond.argmax())
+    return replace(sheet, frame=frame.iloc[:, :named], header=header[:named])
+
+
+_TOO_MANY = (
+    "there are more cells than column names. Name every column, "
+    "and put quotation marks around a name or a number that holds the separator."
+)
+
+
+def _parse(
+    layout: Layout, is_text: Callable[[str], bool], decimal: str | None, answers: Collection[str]
+) -> pd.DataFrame:
+    """Parse the rows. Text goes straight into codes, with no string made for each cell."""
+    columns = range(len(layout.header))
+    keys = [folded(name) for name in layout.header]
+    first = dict(enumerate(next(filter(any, layout.sample), [])))
+    dated = [k for k in columns if keys[k] in TIMES + OTHER_TIMES and not readings(first.get(k))]
+    text = {*dated, *(k for k in columns if is_text(keys[k]))}
+    missing = ["", *(word for word in ("NA", "NaN", "nan") if folded(word) not in answers)]
+    stream = io.BytesIO(layout.text)
+    stream.seek(layout.start)
+    with pd.read_csv(
+        stream,
+        sep=layout.separator,
+        header=None,
+        names=list(columns),
+        dtype=dict.fromkeys(text, "category"),
+        keep_default_na=False,
+        na_values={k: [""] if k in text else missing for k in columns},
+        # In doubt, use the mark that leaves the doubtful cells as text.
+        decimal=decimal or ("," if layout.separator == ";" else "."),
+        skipinitialspace=True,
+        skip_blank_lines=False,
+        low_memory=False,
+        chunksize=max(_CHUNK_CELLS // len(columns), 500),
+    ) as reader:
+        chunks = list(reader)
+    if len(chunks) == 1:
+        return chunks[0]
+    labels = {k: [chunk.pop(k).array for chunk in chunks] for k in sorted(text)}
+    frame = pd.concat(chunks)
+    for k, parts in labels.items():
+        frame.insert(
+            k, k, union_categoricals([p.rename_categories(p.categories.astype(str)) for p in parts])
+        )
+    return frame
