@@ -6,6 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from netsway.analysis.changes import changes as changes
     from netsway.analysis.communities import communities as communities
+    from netsway.analysis.communities import describe_communities as describe_communities
+    from netsway.analysis.communities import modularity as modularity
+    from netsway.analysis.communities import seed_communities as seed_communities
+    from netsway.analysis.forcing import forcing as forcing
+    from netsway.analysis.forcing import rankings as rankings
     from netsway.analysis.influence import influence as influence
     from netsway.analysis.reduction import reduce as reduce
     from netsway.analysis.validation import validate as validate
@@ -16,6 +21,7 @@ if TYPE_CHECKING:
     from netsway.control.plan import evaluate as evaluate
     from netsway.control.plan import plan as plan
     from netsway.control.result import Plan as Plan
+    from netsway.control.simulated import SimulatedSystem as SimulatedSystem
     from netsway.control.steer import steer as steer
     from netsway.control.trajectory import trajectory as trajectory
     from netsway.control.weekly import next_campaign as next_campaign
@@ -25,9 +31,12 @@ if TYPE_CHECKING:
     from netsway.inference.infer import infer as infer
     from netsway.information.delayed import delayed_information as delayed_information
     from netsway.information.multi import multi_information as multi_information
+    from netsway.information.significance import information_test as information_test
+    from netsway.information.window import sliding_information as sliding_information
     from netsway.model.network import Network as Network
     from netsway.model.saved import load as load
     from netsway.simulation.simulate import simulate as simulate
+    from netsway.studies.control_trials import control_benchmark as control_benchmark
     from netsway.views.plot import plot as plot
     from netsway.views.report import report as report
 
@@ -40,23 +49,32 @@ _HOMES = {
     "Observations": "data.observations",
     "Plan": "control.result",
     "budget_curve": "control.compare",
+    "SimulatedSystem": "control.simulated",
     "changes": "analysis.changes",
     "communities": "analysis.communities",
+    "control_benchmark": "studies.control_trials",
     "delayed_information": "information.delayed",
+    "describe_communities": "analysis.communities",
     "evaluate": "control.plan",
     "grouping_loss": "control.by_group",
+    "forcing": "analysis.forcing",
     "infer": "inference.infer",
     "influence": "analysis.influence",
     "least_budget": "control.compare",
+    "information_test": "information.significance",
     "load": "model.saved",
+    "modularity": "analysis.communities",
     "multi_information": "information.multi",
     "next_campaign": "control.weekly",
     "plan": "control.plan",
     "plot": "views.plot",
+    "rankings": "analysis.forcing",
     "read": "data.read",
     "reduce": "analysis.reduction",
     "report": "views.report",
+    "seed_communities": "analysis.communities",
     "simulate": "simulation.simulate",
+    "sliding_information": "information.window",
     "steer": "control.steer",
     "trajectory": "control.trajectory",
     "usual_rules": "control.compare",

@@ -58,3 +58,8 @@ def pack(flags: Array) -> Words:
     padded = np.zeros((*flags.shape[:-1], 8 * -(-flags.shape[-1] // 64)), np.uint8)
     padded[..., : packed.shape[-1]] = packed
     return padded.view(np.uint64)
+
+
+def unpack(rows: Words, count: int) -> Array:
+    """Return the first `count` bits of each row, as bytes."""
+    return np.unpackbits(rows.view(np.uint8), axis=-1, count=count, bitorder="little")

@@ -1,7 +1,6 @@
 """Simulate the noisy voter model: one long run, or a large ensemble packed as bits."""
 
 from collections.abc import Callable, Mapping
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from netsway.data.limits import require_memory
 from netsway.data.names import by_agent, locate
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError
+from netsway.model.checks import check_shares, whole_number
 from netsway.model.network import Network
 from netsway.parallel import Pool
 from netsway.simulation.voter_kernels import ONE, Electorate, run_many, run_one
@@ -43,13 +43,12 @@ def simulate_voter(
     forced: agent -> vote, held from the start on.
     warmup: transitions made before sample 0.
     """
-    for name, value, least in ("steps", steps, 1), ("runs", runs, 1), ("warmup", warmup, 0):
-        if not isinstance(value, Integral) or value < least:
-            raise NetswayError(f"{name} is {value!r}. Give a whole number, {least} or more.")
+    steps, runs = whole_number(steps, "steps"), whole_number(runs, "runs")
+    warmup = whole_number(warmup, "warmup", 0)
     agents, words = len(net.agents), -(-runs // 64)
     size = steps * agents * (runs if runs < _FEW_RUNS else 8 * words) + 4 * (warmup + steps)
     require_memory(size, "This simulation", "Ask for fewer steps or runs.")
-    held = forced_votes(net.agents, forced)
+    held = _forced_votes(net.agents, forced)
     model = _electorate(net, ~np.isnan(held), rule, noise, warmup + steps - 1)
     chances = np.where(model.forced, held, _start_chances(net.agents, start, runs))
     rng = np.random.default_rng(seed)
@@ -57,20 +56,21 @@ def simulate_voter(
         samples = np.empty((runs, steps, agents), np.int8)
         with Pool((model, chances, samples), workers) as pool:
             pool.map(_single_run, list(enumerate(rng.spawn(runs))))
-        return Observations(samples, period=net.period, agents=net.agents)
+        return Observations(samples, period=net.period).replace(agents=net.agents)
     bits = np.empty((steps, agents, words), np.uint64)
     # A block's seed depends on its place alone, so the number of workers changes nothing.
     firsts = range(0, words, _BLOCK_WORDS)
+    shares = min(len(firsts), 16)
     entropy = int(rng.integers(1 << 63))
     with Pool((model, chances, bits, entropy), workers) as pool:
-        pool.map(_block_of_runs, [firsts[k :: pool.workers] for k in range(pool.workers)])
+        pool.map(_block_of_runs, [firsts[k::shares] for k in range(shares)], "Simulating")
     bits[:, :, -1] &= np.uint64((1 << (runs - 1) % 64 + 1) - 1)
     return Observations.from_bits(
         bits, steps=steps, runs=runs, agents=net.agents, period=net.period
     )
 
 
-def forced_votes(agents: pd.Index, forced: Mapping[Any, int] | pd.Series | None) -> Vector:
+def _forced_votes(agents: pd.Index, forced: Mapping[Any, int] | pd.Series | None) -> Vector:
     """Return each agent's forced vote, or NaN where the agent is free."""
     held = np.full(len(agents), np.nan)
     if forced is None:
@@ -107,8 +107,6 @@ def _block_of_runs(shared: tuple[Electorate, Matrix, Words, int], firsts: range)
 
 
 def _start_chances(agents: pd.Index, start: Any, runs: int) -> Matrix:
-    if isinstance(start, pd.DataFrame):
-        start = np.array([by_agent(agents, row, "start") for _, row in start.iterrows()])
     if np.ndim(start) == 2:
         chances = np.asarray(start, float)
         if chances.shape not in ((runs, len(agents)), (1, len(agents))):
@@ -135,17 +133,20 @@ def _chances(values: Any, name: str, remedy: str, most: float = 1.0) -> Array:
 
 def _electorate(net: Network, forced: Array, rule: Any, noise: Any, transitions: int) -> Electorate:
     """Split the network into its noise, and the noiseless shares that make up ρ."""
+    check_shares(net.agents, 1 - net.self_weight, "voter")
     # The noise is the part of an anchor that pushes both ways alike.
-    own_noise = net.anchor * np.minimum(net.view, 1 - net.view)
+    view = net.view.clip(0, 1)
+    own_noise = net.anchor * np.minimum(view, 1 - view)
     scale = 1 / np.maximum(1 - 2 * own_noise, 1e-12)
-    base = _whole((net.anchor * net.view - own_noise) * scale)
+    base = _whole((net.anchor * view - own_noise) * scale)
     openness = _whole(net.openness * scale)
     ties = sparse.csr_array(sparse.diags_array(scale) @ net.ties)
     ties.data = _whole(ties.data)
     stubborn = _whole((net.anchor - 2 * own_noise) * scale)
     rest = ONE - ties.sum(axis=1) - openness - stubborn
     shares = sparse.csr_array(ties + sparse.diags_array(rest, dtype=np.int32))
-    crowd = np.diff(np.rint(ONE * np.cumsum(net.loudness)), prepend=0) if openness.any() else []
+    loudness = net.loudness if openness.any() else net.loudness[:0]
+    crowd = np.diff(np.rint(ONE * np.cumsum(loudness)), prepend=0)
     step_noise = _chances(0 if noise is None else noise, "noise", "0.5 is a fair coin.", 0.5)
     if step_noise.shape not in ((), (transitions,)):
         raise NetswayError(
@@ -158,7 +159,7 @@ def _electorate(net: Network, forced: Array, rule: Any, noise: Any, transitions:
         shares=shares.data.astype(np.int32),
         base=base,
         openness=openness,
-        crowd=np.array(crowd, np.int32),
+        crowd=crowd.astype(np.int32),
         forced=forced,
         rule=_tabulate(rule),
         agent_noise=(own_noise * (noise is None and rule is None)).astype(np.float32),

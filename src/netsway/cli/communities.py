@@ -1,0 +1,68 @@
+"""`netsway communities`."""
+
+from enum import StrEnum
+from typing import Annotated, Any
+
+from typer import Option
+
+from netsway.cli.inputs import load_input
+from netsway.cli.options import AnyInput, EdgeList, Inference, Reading, span
+from netsway.cli.output import Output
+from netsway.errors import NetswayError
+
+
+class Split(StrEnum):
+    leiden = "leiden"
+    seeds = "seeds"
+
+
+def communities(
+    file: AnyInput,
+    reading: Reading,
+    inference: Inference,
+    edge_list: EdgeList,
+    out: Output,
+    count: Annotated[
+        int | None, Option(min=1, metavar="N", help="How many. By default the ties decide.")
+    ] = None,
+    split: Annotated[
+        Split, Option(help="By the ties, or around the most informative agents (needs --count).")
+    ] = Split.leiden,
+    horizon: Annotated[
+        str | None, Option(metavar="TIME", help="Pick leaders by their influence this much later.")
+    ] = None,
+    compare: Annotated[
+        str | None, Option(metavar="COLUMN", help="Known groups in --nodes, to compare with.")
+    ] = None,
+) -> None:
+    """Find the groups of agents who listen mostly to each other.
+
+    \b
+    Example:
+      netsway communities opinions.csv
+      netsway communities edges.csv --count 2 --nodes people.csv --compare party
+    """
+    from netsway.analysis import communities as groups
+    from netsway.cli.nodes import find_column
+    from netsway.views.words import counted, listed
+
+    if split is Split.seeds and count is None:
+        raise NetswayError("--split seeds needs the number of seeds. Give --count.")
+    if compare and not edge_list.nodes:
+        raise NetswayError("--compare names a column of the table of agents. Give --nodes too.")
+    loaded = load_input(file, reading, inference, edge_list, out)
+    if split is Split.leiden or count is None:
+        labels = groups.communities(loaded.network, count)
+    elif loaded.data is None:
+        raise NetswayError(f"{file} is a network, and --split seeds needs opinions over time.")
+    else:
+        labels = groups.seed_communities(loaded.data, count).set_axis(loaded.network.agents)
+    found = groups.describe_communities(loaded.network, labels, horizon=span(horizon))
+    facts: dict[str, Any] = {"modularity": found.modularity, "communities": found.table}
+    out.say(f"{counted(len(found.table), 'community')}, with modularity {found.modularity:.3f}.")
+    if compare and edge_list.nodes and loaded.nodes is not None:
+        known = loaded.nodes[find_column(loaded.nodes, compare, edge_list.nodes, "--compare")]
+        facts["agreement"] = groups.agreement(labels, known)
+        out.say(f"They agree with {compare} on {facts['agreement']:.1%} of the agents.")
+    out.aside(found.table.assign(leaders=found.table["leaders"].map(listed)))
+    out.result("agents", labels.sort_values(kind="stable").rename_axis("agent").to_frame(), **facts)

@@ -1,0 +1,124 @@
+"""The threshold rule of Toupance, Chopard and Lefèvre: ties where information stands out."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array, vstack
+
+from netsway.arrays import Vector
+from netsway.data.names import locate
+from netsway.data.observations import Observations
+from netsway.errors import NetswayError
+from netsway.information.counts import unpack
+from netsway.information.multi import multi_information
+from netsway.information.samples import Categories, Scores, chosen, encode
+from netsway.model.network import Network
+from netsway.parallel import Pool
+
+INFLUENTIAL_MARGIN, USUAL_MARGIN = 0.2, 0.7
+MOST_AGENTS = 10_000  # Without influence the rule ties a third of all pairs.
+
+
+def fit_threshold(
+    data: Any,
+    *,
+    dynamics: str = "auto",
+    candidates: Any = None,
+    forbidden: Any = None,
+    at: int | None = None,
+    workers: int | None = None,
+) -> Network:
+    """Tie i and j, both ways, if either's information about the other exceeds its threshold.
+
+    An agent's threshold is the mean of its information about every agent (itself too, as in the
+    paper's Figure 4) plus 0.7 standard deviations, or 0.2 if its multi-information is a standard
+    deviation above the mean. Each agent weighs itself and its neighbours equally.
+    """
+    data, _ = chosen(data, 1, at)
+    usual = "voter" if data.binary else "degroot"
+    if dynamics not in ("auto", usual):
+        raise NetswayError(
+            f"On these data the threshold rule gives {usual} dynamics, not {dynamics}. "
+            "Leave dynamics out, or use the default method."
+        )
+    if not 4 <= len(data.agents) <= MOST_AGENTS:
+        raise NetswayError(
+            f"The threshold rule takes 4 to {MOST_AGENTS:,} agents, and these data have "
+            f"{len(data.agents):,}. Use the default method."
+        )
+    reach = multi_information(data)
+    margins = np.where(reach > reach.mean() + reach.std(ddof=0), INFLUENTIAL_MARGIN, USUAL_MARGIN)
+    pairs = encode(data, 1, "auto", None)
+    with Pool((pairs, margins), workers) as pool:
+        linked = vstack(pool.map(_standing_out, pairs.blocks(), "Measuring information"), "csr")
+    linked = linked + linked.T
+    if candidates is not None:
+        linked = linked.multiply(_roster(data.agents, candidates, "candidates"))
+    if forbidden is not None:
+        linked = linked > _roster(data.agents, forbidden, "forbidden")
+    shares = 1 / (linked.sum(axis=1) + 1)
+    noise = _noise(data, linked, shares) if data.binary else 0.0
+    note = (
+        "The threshold rule ties pairs both ways, with equal weights and no uncertainty. It picks "
+        "some ties even among strangers."
+    )
+    return Network(
+        agents=data.agents,
+        dynamics=usual,
+        ties=csr_array(linked.multiply((1 - 2 * noise) * shares[:, None])),
+        anchor=np.full(len(shares), 2 * noise),
+        view=np.full(len(shares), 0.5 * data.binary),
+        period=data.period,
+        unit=data.clock.unit,
+        notes=(note,),
+    )
+
+
+def error_rate(found: Network, truth: Network) -> float:
+    """Return the share of the cells of the adjacency matrix on which two networks differ."""
+    if len(found.agents) != len(truth.agents):
+        raise NetswayError("The two networks have different agents. Compare them on the same ones.")
+    order = locate(found.agents, truth.agents, "the true network")
+    wrong = (found.to_scipy()[order][:, order] != 0) != (truth.to_scipy() != 0)
+    return wrong.nnz / len(order) ** 2
+
+
+def _standing_out(shared: tuple[Categories | Scores, Vector], sources: slice) -> csr_array:
+    pairs, margins = shared
+    information = pairs.measure(sources)
+    known = np.ma.masked_invalid(information)
+    thresholds = known.mean(axis=1) + margins[sources] * known.std(axis=1)
+    # The allowance keeps rounding from making ties in a row of equal values.
+    linked = information > thresholds.filled(np.inf)[:, None] + 1e-12
+    np.fill_diagonal(linked[:, sources], False)
+    return csr_array(linked)
+
+
+def _noise(data: Observations, linked: csr_array, shares: Vector) -> float:
+    """Fit ε by least squares: with σ = 2x - 1, E[next σ] = (1 - 2ε) · the sources' mean σ."""
+    pairs = data.bit_pairs(1)
+    sides = (pairs.before, pairs.before_known), (pairs.after, pairs.after_known)
+    width = max((1 << 14) // len(shares), 1)
+    along = spread = 0.0
+    for first in range(0, pairs.before.shape[1], width):
+        count = min(64 * width, pairs.count - 64 * first)
+
+        def signs(ones: Any, known: Any, first: int = first, count: int = count) -> Any:
+            words = slice(first, first + width)
+            seen = 1 if known is None else unpack(known[:, words], count)
+            return np.float32(2) * unpack(ones[:, words], count) - seen
+
+        before, after = (signs(*side) for side in sides)
+        heard = (linked @ before + before) * shares[:, None] * np.abs(after)
+        along, spread = along + np.vdot(heard, after), spread + np.vdot(heard, heard)
+    return float(np.clip((1 - along / spread) / 2, 0, 0.49)) if spread else 0.0
+
+
+def _roster(agents: pd.Index, table: Any, name: str) -> csr_array:
+    """Return the listed ties as [listener, source]."""
+    table = pd.DataFrame(table)
+    if not {"source", "target"} <= set(table.columns):
+        raise NetswayError(f"{name} needs the columns source and target.")
+    ends = tuple(locate(agents, table[end], name) for end in ("target", "source"))
+    return csr_array((np.ones(len(table), bool), ends), shape=(len(agents), len(agents)))

@@ -1,0 +1,83 @@
+"""How much each agent's state tells about each agent's state a delay later."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from netsway.arrays import Indices, Matrix
+from netsway.data.limits import require_memory
+from netsway.data.observations import Observations
+from netsway.information.samples import Categories, Scores, chosen, encode, pair_rows
+from netsway.information.shuffles import Measure, bias
+from netsway.parallel import Pool
+
+
+def delayed_information(
+    data: Any,
+    delay: int = 1,
+    *,
+    at: int | None = None,
+    states: str = "auto",
+    bins: int | None = None,
+    correct: bool = False,
+    workers: int | None = None,
+) -> pd.DataFrame:
+    """Return I(source now; target `delay` samples later) in nats, as [source, target].
+
+    Each pair of agents uses the samples that both have, and is NaN if there are too few.
+
+    at: use only this sample of each run, counted from 0. By default all samples are pooled.
+    states: "categorical" counts each value; "continuous" fits a Gaussian copula. "auto" counts
+        when the table has at most 24 distinct values.
+    bins: cut continuous states in equally full bins and count those, to see any shape.
+    correct: subtract the bias of a small or autocorrelated sample. The result may be negative.
+    """
+    data, delay = chosen(numbered(data), delay, at)
+    measure = delayed_measure(data, delay, states, bins, workers)
+    information = measure(None)
+    if correct:
+        information -= bias(measure, pair_rows(data, delay, states, bins), data.starts)
+    return by_pair(information, data.agents)
+
+
+def delayed_measure(
+    data: Observations, delay: int, states: str, bins: int | None, workers: int | None
+) -> Measure:
+    """Return the measure as a function of the order of the later samples."""
+    agents = len(data.agents)
+    require_memory(8 * agents**2, f"A table of all pairs of {agents:,} agents", "Select fewer.")
+    pairs = encode(data, delay, states, bins)
+
+    def measure(order: Indices | None) -> Matrix:
+        information = np.empty((agents, agents))
+        shared = pairs if order is None else pairs.reordered(order), information
+        with Pool(shared, workers) as pool:
+            pool.map(_fill, pairs.blocks())
+        return information
+
+    return measure
+
+
+def by_pair(values: Matrix, agents: pd.Index) -> pd.DataFrame:
+    """Label a matrix [source, target]."""
+    return pd.DataFrame(values, agents.rename("source"), agents.rename("target"), copy=False)
+
+
+def numbered(data: Any) -> Any:
+    """Return a table that holds only words with a number for each word, and any other as it is."""
+    if isinstance(data, pd.DataFrame):
+        if any(dtype.kind != "O" for dtype in data.dtypes):
+            return data
+        return pd.DataFrame(numbered(data.to_numpy()), data.index, data.columns)
+    if not isinstance(data, np.ndarray) or data.dtype.kind not in "OU":
+        return data
+    codes, words = pd.factorize(data.ravel())
+    if pd.notna(pd.to_numeric(words, errors="coerce")).any():
+        return data
+    return np.where(codes < 0, np.nan, codes).reshape(data.shape)
+
+
+def _fill(shared: tuple[Categories | Scores, Matrix], sources: slice) -> None:
+    pairs, information = shared
+    information[sources] = pairs.measure(sources)

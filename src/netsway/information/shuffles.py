@@ -1,0 +1,49 @@
+"""Orders of the pairs that part earlier samples from later ones, and keep each series' memory."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from netsway.arrays import Array, Indices
+
+Measure = Callable[[Indices | None], Array]
+
+_ENOUGH_RUNS = 8
+_SHUFFLES_TO_CORRECT = 20
+
+
+def shuffles(
+    rows: Indices, starts: Indices, count: int, seed: int, far: bool = False
+) -> Iterator[Indices]:
+    """Yield `count` permutations of the pairs, whose earlier samples are at `rows`.
+
+    Many runs of one length trade places, which keeps any trend that they share. Other runs are
+    each rotated in time. A test must draw from all such orders to hold its level; an estimate of
+    the bias wants only those that are `far` from the true one.
+    """
+    rng = np.random.default_rng(seed)
+    in_time = np.argsort(rows, kind="stable")
+    edges = np.searchsorted(rows[in_time], starts)
+    lengths = np.diff(edges)
+    groups = [
+        in_time[edges[:-1][lengths == length, None] + np.arange(length)]
+        for length in np.unique(lengths[lengths > 0])
+    ]
+    for _ in range(count):
+        order = np.empty(len(rows), np.int64)
+        for group in groups:
+            runs, length = group.shape
+            if runs >= min(_ENOUGH_RUNS, length):
+                mixed = group[rng.permutation(runs)]
+                order[mixed] = np.roll(mixed, 1, axis=0) if far else group
+            else:
+                margin = -(-length // 4) * far
+                for run in group:
+                    order[run] = np.roll(run, rng.integers(margin, length - max(margin - 1, 0)))
+        yield order
+
+
+def bias(measure: Measure, rows: Indices, starts: Indices) -> Array:
+    """Return what `measure` finds, on average, between series that share nothing."""
+    orders = shuffles(rows, starts, _SHUFFLES_TO_CORRECT, seed=0, far=True)
+    return np.asarray(sum(map(measure, orders))) / _SHUFFLES_TO_CORRECT

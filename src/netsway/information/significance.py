@@ -1,0 +1,79 @@
+"""Test whether information exceeds what unrelated series with the same memory would show."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from netsway.errors import NetswayError
+from netsway.information.delayed import by_pair, delayed_measure, numbered
+from netsway.information.multi import multi_measure
+from netsway.information.samples import chosen, pair_rows
+from netsway.information.shuffles import shuffles as draw_orders
+from netsway.model.checks import whole_number
+from netsway.parallel import announce
+
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Significance:
+    """Each is labelled like the measure. `p_overall` allows for testing them all at once."""
+
+    information: pd.DataFrame | pd.Series
+    p_value: pd.DataFrame | pd.Series
+    p_overall: pd.DataFrame | pd.Series
+
+    def __repr__(self) -> str:
+        overall = self.p_overall.to_numpy()
+        return (
+            f"Significance({(overall <= 0.05).sum():,} of {np.isfinite(overall).sum():,} "
+            "pass at 5%, allowing for their number)"
+        )
+
+
+def information_test(
+    data: Any,
+    delay: int = 1,
+    *,
+    measure: str = "delayed",
+    at: int | None = None,
+    states: str = "auto",
+    bins: int | None = None,
+    shuffles: int = 199,
+    seed: int = 0,
+    workers: int | None = None,
+) -> Significance:
+    """Test the "delayed" or the "multi" information against shuffles that keep autocorrelation.
+
+    A small p says that two series are related, which an indirect path or a common cause can also
+    bring about. The smallest p is 1 / (shuffles + 1). `p_overall` leaves out self-pairs.
+    """
+    if measure not in ("delayed", "multi"):
+        raise NetswayError(f"measure is {measure!r}. Use delayed or multi.")
+    shuffles = whole_number(shuffles, "shuffles", 1)
+    data, delay = chosen(numbered(data) if measure == "delayed" else data, delay, at)
+    if measure == "delayed":
+        estimate = delayed_measure(data, delay, states, bins, workers)
+    else:
+        estimate = multi_measure(data, delay, states, bins, repeated=True)
+    found = estimate(None)
+    tested = ~np.isnan(found)
+    if found.ndim == 2:
+        np.fill_diagonal(tested, False)
+    matched, matched_anywhere = np.ones((2, *found.shape))
+    orders = draw_orders(pair_rows(data, delay, states, bins), data.starts, shuffles, seed)
+    for done, order in enumerate(orders, 1):
+        chance = estimate(order) + _ROUNDING
+        matched += ~(chance < found)  # A shuffle that leaves no common samples counts against.
+        matched_anywhere += np.fmax.reduce(chance[tested], initial=0) >= found
+        announce("Shuffling", done, shuffles)
+    results = (
+        found,
+        np.where(np.isnan(found), np.nan, matched / (shuffles + 1)),
+        np.where(tested, np.maximum(matched, matched_anywhere) / (shuffles + 1), np.nan),
+    )
+    if measure == "delayed":
+        return Significance(*(by_pair(values, data.agents) for values in results))
+    return Significance(*(pd.Series(values, data.agents.rename("agent")) for values in results))

@@ -1,0 +1,81 @@
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+
+import netsway as ns
+from netsway.analysis.communities import agreement
+from netsway.simulation.cases import voter_case
+
+
+def as_sets(labels):
+    return [set(members) for members in labels.groupby(labels).groups.values()]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_modularity_matches_networkx_and_keeps_up_with_louvain(seed):
+    graph = nx.planted_partition_graph(4, 30, 0.2, 0.01, seed=seed)
+    net = ns.Network.from_networkx(graph)
+    labels = ns.communities(net)
+    found = ns.modularity(net, labels)
+    assert found == pytest.approx(nx.community.modularity(graph, as_sets(labels)))
+    louvain = nx.community.louvain_communities(graph, seed=0)
+    assert found >= nx.community.modularity(graph, louvain) - 1e-9
+    assert agreement(labels, pd.Series(np.arange(120) // 30)) > 0.95
+
+
+@pytest.mark.parametrize("count", [None, 3])
+def test_repeating_reordering_and_rescaling_change_nothing(count):
+    net = voter_case(300)
+    order = np.random.default_rng(0).permutation(300)
+    other = ns.Network(agents=net.agents[order], ties=net.ties[order][:, order] * 1024)
+    labels = ns.communities(net, count)
+    assert labels.equals(ns.communities(net, count))
+    assert labels.to_dict() == ns.communities(other, count).to_dict()
+
+
+def test_every_count_is_met_and_isolated_agents_are_kept():
+    graph = nx.disjoint_union_all([nx.complete_graph(5), nx.path_graph(4), nx.empty_graph(2)])
+    net = ns.Network.from_networkx(graph)
+    assert as_sets(ns.communities(net)) == [{0, 1, 2, 3, 4}, {5, 6, 7, 8}, {10}, {9}]
+    for count in range(1, 12):
+        assert sorted(set(ns.communities(net, count))) == list(range(count))
+    strangers = ns.Network.from_networkx(nx.empty_graph(3))
+    assert [ns.communities(strangers, k).nunique() for k in (None, 1, 2, 3)] == [3, 1, 2, 3]
+    assert ns.describe_communities(strangers).modularity == 0
+
+
+def test_two_communities_match_exhaustive_search():
+    net = voter_case(11, seed=3)
+    graph = (net.ties + net.ties.T).toarray()
+    excess = graph - np.outer(graph.sum(axis=1), graph.sum(axis=1)) / graph.sum()
+    sides = 2 * (np.arange(1024)[:, None] >> np.arange(11) & 1) - 1
+    best = ((sides @ excess) * sides).sum(axis=1).max() / (2 * graph.sum())
+    assert ns.modularity(net, ns.communities(net, 2)) == pytest.approx(best)
+
+
+def test_hubs_are_the_seeds_and_the_leaders():
+    graph = nx.disjoint_union(nx.star_graph(9), nx.star_graph(6))
+    graph.add_edges_from([(1, 11), *((k, k) for k in graph)])
+    net = ns.Network.from_networkx(graph, dynamics="voter", noise=0.01)
+    labels = ns.seed_communities(ns.simulate(net, 2, runs=20_000), 2)
+    assert as_sets(labels) == [set(range(10)), set(range(10, 17))]
+    table = ns.describe_communities(net, labels, leaders=1).table
+    assert list(table["leaders"]) == [(0,), (10,)] and list(table["size"]) == [10, 7]
+    assert table["influence"].sum() == pytest.approx(1)
+
+
+def test_congress_splits_by_party(outside_data):
+    net = ns.Network.from_edges(pd.read_csv(outside_data / "congress" / "edges.csv"))
+    party = pd.read_csv(outside_data / "congress" / "nodes.csv", index_col="id")["party"]
+    assert agreement(ns.communities(net, 2), party) > 0.95
+
+
+def test_bad_counts_and_labels_are_refused():
+    net = voter_case(6)
+    for count in (0, 7, 2.5, "two"):
+        with pytest.raises(ns.NetswayError, match="count"):
+            ns.communities(net, count)
+    for labels in ([0, 1], {0: 1}, [0, 0, 0, 1, 1, None]):
+        with pytest.raises(ns.NetswayError, match="labels"):
+            ns.modularity(net, labels)
