@@ -11,8 +11,11 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
+import netsway as ns
 from netsway import NetswayError
 from netsway.parallel import Pool, connect, worker_count
+from netsway.simulation.cases import voter_case
+from netsway.studies.control_trials import paper_method, run_trials
 
 distributed = pytest.importorskip("distributed")
 
@@ -61,6 +64,13 @@ def test_results_equal_the_local_ones(client):
         np.testing.assert_equal(pool.map(product, blocks), Pool(shared).map(product, blocks))
         assert pool.map(product, []) == []
         assert pool.map(lambda *_: worker_count(8), [0]) == [1]
+
+
+def test_a_study_and_an_inference_equal_the_local_ones(client):
+    methods = {"paper": paper_method()}
+    assert run_trials(methods, graphs=3, client=client).equals(run_trials(methods, graphs=3))
+    data = ns.simulate(voter_case(300), 400)
+    assert ns.infer(data, client=client).edges(0).equals(ns.infer(data).edges(0))
 
 
 def test_each_worker_gets_the_data_once_and_frees_them(client, tmp_path):

@@ -38,13 +38,13 @@ def water_fill(
     if net.dynamics == "logistic":
         raise NetswayError(
             "Water-filling needs linear dynamics, and this network is logistic. "
-            "Leave out `method` to use the default planner."
+            'Use the default, method="search".'
         )
     count = len(opinions)
     if budget <= 0 or cap <= 0:
         return np.zeros((count, campaigns))
     splits = budget_splits(budget / cap, campaigns, count)
-    weights = lasting_weights([net])[0]
+    weights = lasting_weights(net)[0]
     advance = _over_gap(net, goal, gap) if campaigns > 1 else np.asarray
     start = np.asarray(opinions, dtype=np.float64) - goal
 
@@ -106,7 +106,7 @@ def budget_splits(contacts: float, campaigns: int, agents: int) -> Matrix:
             raise NetswayError(
                 f"Water-filling tries every split of the budget, and {contacts:,.0f} contacts "
                 f"over {campaigns} campaigns among {agents:,} agents have too many. "
-                "Leave out `method` to use the default planner, which has no such limit."
+                'Use the default, method="search", which has no such limit.'
             )
         parent = np.repeat(np.arange(len(left)), choices)
         taken = high[parent] - (np.arange(len(parent)) - (np.cumsum(choices) - choices)[parent])
@@ -120,7 +120,7 @@ def budget_splits(contacts: float, campaigns: int, agents: int) -> Matrix:
 
 def _over_gap(net: Network, goal: float, gap: float) -> Callable[[Matrix], Matrix]:
     """Return the map from rows of opinions less the goal to the same, one gap later."""
-    flow, count = Flow([net]), len(net.agents)
+    flow, count = Flow(net), len(net.agents)
 
     def advance(offsets: Matrix) -> Matrix:
         return flow.forward(offsets + goal, gap) - goal

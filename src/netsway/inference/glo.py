@@ -81,7 +81,7 @@ def _check_settings(penalty: Any, learning_rate: Any, iterations: Any, tolerance
         ("iterations", iterations, Integral, 1, 1e9),
         ("tolerance", tolerance, Real, 0, 1),
     ):
-        if not (isinstance(value, kind) and low <= value <= high):
+        if not (isinstance(value, kind) and low <= float(value) <= high):
             noun = "whole number" if kind is Integral else "number"
             raise NetswayError(f"{name} is {value!r}. Give a {noun} from {low:g} to {high:g}.")
 

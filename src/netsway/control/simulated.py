@@ -1,0 +1,95 @@
+"""A known network that stands in for the world, for trying out `steer`."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from netsway.arrays import Matrix, Vector
+from netsway.data.assemble import check_period
+from netsway.data.names import by_agent
+from netsway.errors import NetswayError
+from netsway.model.network import Network
+from netsway.simulation.simulate import simulate
+
+NUMBER = int | float | np.integer | np.floating
+
+
+class SimulatedSystem:
+    """Opinions that follow `net` from `start`, and that campaigns move toward `goal`.
+
+    Samples are about `period` apart, and the last of each `observe` is at its very end. `noise` is
+    the standard deviation of the error in each observed opinion. `jitter`, from 0 to 1, shifts
+    every other sample at random by up to that share of half a step. `opinions` is the true state.
+    """
+
+    def __init__(
+        self,
+        net: Network,
+        start: Any = None,
+        *,
+        goal: float,
+        period: Any = None,
+        noise: float = 0.0,
+        jitter: float = 0.0,
+        seed: Any = 0,
+    ) -> None:
+        if not (isinstance(noise, NUMBER) and 0 <= noise < np.inf):
+            raise NetswayError(f"noise is {noise!r}. Give a standard deviation, 0 or more.")
+        if not (isinstance(jitter, NUMBER) and 0 <= jitter <= 1):
+            raise NetswayError(f"jitter is {jitter!r}. Give a number from 0 to 1.")
+        self.period = net.period if period is None else check_period(period, net.unit)
+        if net.dynamics != "consensus" and (jitter or self.period != net.period):
+            raise NetswayError(
+                f"{net.dynamics} dynamics move in whole steps. Leave out period and jitter."
+            )
+        self._binary = net.dynamics in ("voter", "logistic")
+        if self._binary and (noise or goal not in (0, 1)):
+            raise NetswayError("Yes/no opinions take a goal of 0 or 1, and no observation noise.")
+        self.net, self.goal, self.noise, self.jitter, self.time = net, goal, noise, jitter, 0.0
+        self._random = np.random.default_rng(seed)
+        self._state = self._run(start, 0, self.period)[0]
+
+    def __repr__(self) -> str:
+        return f"SimulatedSystem({len(self._state):,} agents, at time {self.time:g})"
+
+    @property
+    def opinions(self) -> pd.Series:
+        """The true opinions now."""
+        return pd.Series(self._state, self.net.agents, name="opinion", copy=True)
+
+    def observe(self, duration: Any) -> pd.DataFrame:
+        """Let time pass, and return the samples by time. Only the first call has its start."""
+        length = self.net.span(duration, "duration")
+        if not 0 < length < np.inf:
+            raise NetswayError(f"duration is {duration!r}. Observe for a positive, finite time.")
+        count = max(1, round(length / self.period))
+        offsets = np.linspace(0, length, count + 1)
+        if self.jitter:
+            offsets[1:-1] += (
+                self._random.uniform(-0.5, 0.5, count - 1) * self.jitter * length / count
+            )
+            rows = [self._state]
+            for step in np.diff(offsets):
+                rows.append(self._run(rows[-1], 1, step)[1])
+            states = np.array(rows)
+        else:
+            states = self._run(self._state, count, length / count)
+        seen = states + self.noise * self._random.standard_normal(states.shape)
+        first, times = int(self.time > 0), pd.Index(self.time + offsets, name="time")
+        self._state, self.time = states[-1], self.time + length
+        return pd.DataFrame(seen[first:], times[first:], self.net.agents)
+
+    def act(self, spend: Any) -> None:
+        """Move agents the share u of the way to the goal; if yes/no, all the way by chance u."""
+        shares: Vector = by_agent(self.net.agents, spend, "spend")
+        if not ((shares >= 0) & (shares <= 1)).all():
+            raise NetswayError("spend holds shares of the way to the goal. Keep each from 0 to 1.")
+        if self._binary:
+            shares = (self._random.random(len(shares)) < shares).astype(float)
+        self._state = self._state + shares * (self.goal - self._state)
+
+    def _run(self, start: Any, steps: int, length: float) -> Matrix:
+        period = length if self.net.dynamics == "consensus" else None
+        seed = int(self._random.integers(2**63))
+        return simulate(self.net, steps + 1, start=start, period=period, seed=seed).to_numpy()[0]

@@ -1,0 +1,221 @@
+"""The closed loop: watch, learn the network, plan what is left, run one campaign, and repeat."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from netsway.arrays import Vector
+from netsway.control.plan import Plan, evaluate, plan
+from netsway.control.record import Record
+from netsway.control.result import interval
+from netsway.control.simulated import NUMBER, SimulatedSystem
+from netsway.data.assemble import check_period
+from netsway.data.names import by_agent, locate
+from netsway.data.observations import Observations
+from netsway.errors import NetswayError
+from netsway.model.checks import whole_number
+from netsway.model.network import Network
+from netsway.parallel import announce
+
+Learner = Callable[[Observations], Network]
+Planner = Callable[..., Any]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Steering:
+    """What a closed loop did, and what it knew at the end.
+
+    `spend` holds u, agents by campaigns. `costs` has a row per campaign: its `time`, what it
+    `spent`, and the `cost` that the whole loop was then expected to end at, with `low` and `high`
+    spanning 90% of the network's draws. `network` is the one behind the last campaign.
+    """
+
+    spend: pd.DataFrame
+    observations: Observations
+    network: Network
+    costs: pd.DataFrame
+
+    @property
+    def cost(self) -> float:
+        """The cost expected after the last campaign."""
+        return float(self.costs["cost"].iloc[-1])
+
+    @property
+    def unresolved(self) -> pd.Index:
+        """The agents whose sources the data cannot yet tell apart."""
+        return self.network.unresolved
+
+    def __repr__(self) -> str:
+        low, high = self.costs[["low", "high"]].iloc[-1]
+        spread = f" (90% interval {low:.3g} to {high:.3g})" if low < high else ""
+        return (
+            f"Steering(campaigns {len(self.costs)}, spent {self.costs['spent'].sum():,.6g}, "
+            f"expected cost {self.cost:.3g}{spread}, "
+            f"{len(self.unresolved):,} of {len(self.spend):,} agents unresolved)"
+        )
+
+
+class Round(NamedTuple):
+    """One campaign: what was believed before it, the plan from there on, and its own spend."""
+
+    network: Network
+    opinions: pd.Series
+    plan: Any
+    spend: Vector
+    spent: float
+
+
+def steer(
+    system: Any,
+    *,
+    goal: float,
+    budget: float,
+    cap: Any,
+    campaigns: int = 1,
+    gap: Any = None,
+    learner: Learner | None = None,
+    planner: Planner | None = None,
+    start: Any = None,
+    period: Any = None,
+    seed: int = 0,
+    **options: Any,
+) -> Steering:
+    """Move a system whose network is unknown toward `goal`, watching one gap before each campaign.
+
+    Args:
+        system: An object with `observe(duration)`, which lets that time pass and returns the
+            opinions seen, and `act(spend)`, which takes u as a Series by agent. Or a `Network`,
+            to simulate from `start`; the loop sees its opinions only.
+        budget: The total, over all campaigns.
+        gap: The time watched before each campaign. By default one period.
+        learner: `learner(data)` returns a `Network` from all observations so far. By default,
+            `infer` with `goal`, `seed` and the `options`, such as `dynamics` and `rate`.
+        planner: `planner(net, opinions, *, goal, budget, cap, campaigns, gap)` plans the campaigns
+            and budget that are left, as a `Plan` or as u, agents by campaigns. By default `plan`.
+        period: The time between samples that come without times. By default `system.period`, if
+            there is one; otherwise such samples are spread evenly over the gap.
+    """
+    _check_task(goal, budget, cap)
+    campaigns = whole_number(campaigns, "campaigns")
+    if isinstance(system, Network):
+        system = SimulatedSystem(system, start, goal=goal, period=period, seed=seed)
+    elif start is not None:
+        raise NetswayError("start is for a Network, to be simulated. A system has its own.")
+    if not all(callable(getattr(system, name, None)) for name in ("observe", "act")):
+        raise NetswayError(
+            f"system is a {type(system).__name__}. Give a Network, or an object with the methods "
+            "observe(duration) and act(spend). For a table of opinions, use infer and plan."
+        )
+    if learner is None:
+        from netsway.inference.infer import infer
+
+        learner = partial(infer, goal=goal, seed=seed, **options)
+    elif options:
+        raise NetswayError(
+            f"{next(iter(options))} is for the default learner. Pass it to your own instead."
+        )
+    if not (callable(learner) and callable(planner or plan)):
+        raise NetswayError("learner and planner must be functions. Give such, or leave them out.")
+    period = getattr(system, "period", None) if period is None else period
+    gap = (period or 1.0) if gap is None else gap
+    record = Record(gap, goal, None if period is None else check_period(period, "day"))
+    rounds = list(run_loop(system, record, learner, planner or plan, budget, cap, campaigns))
+
+    index = pd.RangeIndex(campaigns, name="campaign")
+    costs = [
+        (record.gap * (number + 1), turn.spent, *_expected_cost(turn, record))
+        for number, turn in enumerate(rounds)
+    ]
+    return Steering(
+        spend=pd.DataFrame(np.transpose([turn.spend for turn in rounds]), record.agents, index),
+        observations=record.observations(),
+        network=rounds[-1].network,
+        costs=pd.DataFrame(costs, index, ["time", "spent", "cost", "low", "high"]),
+    )
+
+
+def run_loop(
+    system: Any,
+    record: Record,
+    learner: Learner,
+    planner: Planner,
+    budget: float,
+    cap: Any,
+    campaigns: int,
+) -> Iterator[Round]:
+    """Yield each campaign once it is made. With GLO and water-filling, this is Algorithm 2."""
+    for done in range(campaigns):
+        record.watch(system)
+        data = record.observations()
+        net = learner(data)
+        if not isinstance(net, Network):
+            raise NetswayError(
+                f"The learner returned a {type(net).__name__}. It must return a Network; "
+                "Network.from_scipy makes one from a matrix [source, target]."
+            )
+        opinions = data.latest().reindex(net.agents)
+        since = record.gap * (done + 1) - data.times[-1]
+        if since > 0 and net.dynamics == "consensus":
+            opinions = net.forecast(opinions, since)
+        task = {"goal": record.goal, "budget": budget, "cap": cap, "gap": record.gap}
+        planned = planner(net, opinions, campaigns=campaigns - done, **task)
+        spend, spent = _first_campaign(planned, net, record.agents, budget, cap)
+        system.act(pd.Series(spend, record.agents, name="spend", copy=True))
+        record.add_campaign(spend)
+        budget = budget - spent if budget - spent > 1e-12 * spent else 0.0
+        announce("Steering", done + 1, campaigns)
+        yield Round(net, opinions, planned, spend, spent)
+
+
+def _check_task(goal: Any, budget: Any, cap: Any) -> None:
+    """Refuse before the first gap, which may take a real system weeks."""
+    if not (isinstance(goal, NUMBER) and np.isfinite(goal)):
+        raise NetswayError(f"goal is {goal!r}. Give the opinion to move toward, as a number.")
+    if not (isinstance(budget, NUMBER) and budget >= 0):
+        raise NetswayError(f"budget is {budget!r}. Give a number, 0 or more.")
+    caps = pd.to_numeric(pd.Series(cap), errors="coerce")
+    if caps.empty or not caps.between(0, 1).all():
+        raise NetswayError(
+            "cap is the share of the way to the goal that one contact moves a person. Give 0 to 1."
+        )
+
+
+def _first_campaign(
+    planned: Any, net: Network, agents: pd.Index, budget: float, cap: Any
+) -> tuple[Vector, float]:
+    """Return the first campaign's u in the order of `agents`, and what it takes from the budget."""
+    table = planned.spend if isinstance(planned, Plan) else planned
+    labelled = isinstance(table, pd.DataFrame | pd.Series)
+    rows = locate(agents, table.index if labelled else net.agents, "the planner's spend")
+    spend = np.zeros(len(agents))
+    try:
+        first = np.column_stack([np.asarray(table, float)])[:, 0]
+        spend[rows] = first.reshape(len(rows))
+    except (TypeError, ValueError, IndexError) as error:
+        raise NetswayError(
+            "The planner must return a Plan, or u with a row for each agent and a column for "
+            "each campaign."
+        ) from error
+    spent = float(first @ planned.problem.price if isinstance(planned, Plan) else first.sum())
+    caps = by_agent(agents, cap, "cap")
+    if not ((spend >= 0) & (spend <= caps + 1e-9)).all() or spent > budget * (1 + 1e-9) + 1e-9:
+        raise NetswayError(
+            f"The planner's campaign has u from {spend.min():g} to {spend.max():g} and takes "
+            f"{spent:g}, with {budget:g} left. Keep u from 0 to cap, and within the budget."
+        )
+    return np.minimum(spend, caps), spent
+
+
+def _expected_cost(turn: Round, record: Record) -> tuple[float, float, float]:
+    if isinstance(turn.plan, Plan):
+        return turn.plan.cost, turn.plan.low, turn.plan.high
+    draws = [turn.network] if turn.network.uncertainty is None else turn.network.draws()
+    costs = np.array(
+        [evaluate(net, turn.opinions, turn.plan, goal=record.goal, gap=record.gap) for net in draws]
+    )
+    low, high = interval(costs)
+    return float(costs.mean()), float(low), float(high)
