@@ -89,7 +89,7 @@ def test_the_route_for_huge_networks_proves_its_plan(monkeypatch):
     net, opinions = control_case(400, 1), np.random.default_rng(1).random(400)
     options = PAPER | {"budget": 8, "horizon": 1}
     careful = ns.plan(net, opinions, **options)
-    monkeypatch.setattr(search, "SWEEP_WORK", 0)
+    monkeypatch.setattr(search, "LARGE_WORK", 0)
     quick = ns.plan(net, opinions, **options)
     assert quick.bound <= careful.cost <= quick.cost + 1e-4
     assert quick.cost <= 1.002 * quick.bound

@@ -113,14 +113,17 @@ class Course:
     def _backward(self, kept: Array, smoothing: float, states: list[Array]) -> Any:
         """Return what each distance adds to the cost, just after each campaign."""
         worths = []
+        # Without anchors, the flow leaves the long-run weights as they are.
+        steady = self.linear and self.objective == "lasting" and not self.mover.drifts
         worth = np.zeros((len(kept), *self.start.shape))
         for index, leg in reversed(list(enumerate(self.legs))):
             away = worth if self.linear else states[index]
             if isinstance(leg, Push):
                 worths.append(worth)
+                steady = steady and kept[:, leg.campaign].min() == 1
                 worth = worth * kept[:, leg.campaign, None]
             elif isinstance(leg, Move):
-                worth = leg.backward(away, worth)
+                worth = worth if steady else leg.backward(away, worth)
             elif leg.signed:
                 worth += leg.weights
             else:
@@ -245,7 +248,9 @@ class Course:
                     f"{MOST_STEPS:,}. Give a shorter gap or horizon, or choose another objective."
                 )
             tally = Tally(self.weights * first / total, signed=False)
-            yield from [*mover.across(first), tally] * flow.steps(gap)
+            for _ in range(flow.steps(gap)):
+                yield from mover.across(first)
+                yield tally
         else:
             # Simpson's rule, on panels that double in length as the fast modes die out.
             doublings = int(np.clip(np.log2(1 + gap * mover.fastest_rate), 1, 20))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.control.problem import Problem
-from netsway.control.search import SWEEP_WORK, Search
+from netsway.control.search import LARGE_WORK, Search
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -115,7 +115,7 @@ class Plan:
 
     def __repr__(self) -> str:
         # Showing a plan must stay quick, and `survival` plans twice more.
-        survival = self.survival() if self.problem.course.work < SWEEP_WORK / 10 else ""
+        survival = self.survival() if self.problem.course.work < LARGE_WORK else ""
         return "\n".join(filter(None, [self.summary(), survival, *self.notes]))
 
 

@@ -16,8 +16,9 @@ from netsway.parallel import announce
 STAGE_WORK = 2e9
 SWEEP_WORK = 1.5e8
 WIDE_SWEEP_WORK = 1.5e7
+LARGE_WORK = 3e7
 CALL_WORK = 1e4
-CLOSE_ENOUGH = 0.0015
+CLOSE_ENOUGH = 0.0019
 
 
 class Point(NamedTuple):
@@ -35,7 +36,7 @@ class Search:
         self.problem, self.course, self.allowance = problem, problem.course, problem.allowance
         self.pass_work = 2 * (self.course.work + CALL_WORK * len(self.course.legs))
         self.passes = int(np.clip(STAGE_WORK / self.pass_work, 12, 100))
-        self.large = self.course.work > SWEEP_WORK
+        self.large = self.course.work > LARGE_WORK
         self.kinked = self.course.side is None
         self.toll: Vector | float = 0.0
         nothing = np.zeros((self.course.campaigns, len(self.allowance.price)))
@@ -146,7 +147,7 @@ class Search:
             if np.abs(change).max() <= DUST:
                 break
             trial = self.at(np.clip(point.shares + change, 0, 1), smoothing)
-            moved = max(allowance.spent(added), allowance.spent(dropped))
+            moved = max(allowance.spent(added).item(), allowance.spent(dropped).item())
             if trial.merit < point.merit:
                 point, money, target = trial, max(1.5 * moved, DUST), None
             elif not split and max(np.count_nonzero(added), np.count_nonzero(dropped)) <= 1:
