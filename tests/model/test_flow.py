@@ -36,6 +36,11 @@ def test_flows_match_the_dense_solution(dynamics, size, terms, time):
     assert_flows_match(networks, time, 20_000 if time == np.inf else None)
 
 
+def test_sorting_a_huge_network_changes_nothing(monkeypatch):
+    monkeypatch.setattr(flow_module, "_HUGE", 40)
+    assert_flows_match([random_network(50, 0, anchors=True, crowd=True)], 2.5)
+
+
 @pytest.mark.parametrize(("dynamics", "time"), [("consensus", 2000), ("degroot", 12_000)])
 @pytest.mark.parametrize("terms", [False, True])
 def test_long_flows_of_large_stiff_networks_match_the_dense_one(monkeypatch, dynamics, time, terms):

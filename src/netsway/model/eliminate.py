@@ -48,7 +48,7 @@ def factorize(
     order = shuffled[np.argsort(new_ties[shuffled], kind="stable")]
     place = np.full(len(free), -1)
     place[order] = np.arange(len(order))
-    rows = kernel_rows(graph.indptr, graph.indices, graph.data)
+    rows = kernel_rows(graph)
     room = 4 * (graph.nnz + len(order)) + 1024
     while True:
         bounds, pivots = np.zeros(2 * len(order) + 1, np.int64), np.empty(len(order))

@@ -11,12 +11,13 @@ from netsway.errors import NetswayError
 from netsway.model.longrun import LongRun
 from netsway.model.meanfield import MeanField
 from netsway.model.series import apply_dense, apply_series, poisson_weights, propagators
-from netsway.model.stack import Networks, Stack, as_batch, kernel_rows
+from netsway.model.stack import Networks, Stack, as_batch
 from netsway.model.stiff import decay
 
 Map = Callable[[Matrix], Matrix]
 
 _TINY = 32  # Up to this many agents, a dense matrix is the fastest form of any flow.
+_HUGE = 200_000  # From this many agents, opinions no longer fit in the processor's cache.
 _LONG = 500  # A series with more terms gives way to methods whose cost ignores the time.
 _DENSE_ENTRIES = 2_000_000
 _MOST_WORK = 5e9
@@ -38,11 +39,10 @@ class Flow:
         self._stack = stack = Stack.of(batch)
         self.draws, self.size = stack.total.shape
         self.anchor, self.view = stack.anchor, stack.view
-        self._rows = kernel_rows(stack.ties.indptr, stack.ties.indices, stack.ties.data)
         self._stepped = self.dynamics != "consensus"
         # Continuous time is a Poisson number of steps, each as short as the fastest agent needs.
         self._rate = 1.0 if self._stepped else float(stack.total.max()) or 1.0
-        self._mean_field = MeanField(batch, self._rows) if self.dynamics == "logistic" else None
+        self._mean_field = MeanField(batch, stack.rows) if self.dynamics == "logistic" else None
         self._maps: dict[tuple[str, float, bool], Map] = {}
 
     def forward(self, x: Matrix, time: float) -> Matrix:
@@ -140,19 +140,25 @@ class Flow:
         return _dense(columns.transpose(1, 2, 0), run.forward(np.zeros_like(self.view)), kind)
 
     @cached_property
-    def _kept(self) -> Matrix:
-        return 1 - self._stack.total / self._rate
+    def _layout(self) -> tuple[Array | None, Stack, Matrix]:
+        """Sort a huge network by sources heard: hubs then share the cache, and loops end alike."""
+        order, stack = None, self._stack
+        if self.draws == 1 and self.size >= _HUGE and not self._stepped:
+            sources = np.minimum(np.diff(stack.ties.indptr), 255).astype(np.uint8)
+            order = np.argsort(~sources, kind="stable")
+            stack = stack.reordered(order)
+        return order, stack, 1 - stack.total / self._rate
 
     def _series(self, kind: str, steps: float, summed: bool, scale: float) -> Map:
-        stack, absent = self._stack, np.empty((0, self.size))
+        (order, stack, kept), absent = self._layout, np.empty((0, self.size))
         if not self._stepped:
             mix = poisson_weights(steps, summed, self._tolerance)
         else:
             mix = np.ones(int(steps)) if summed else np.append(np.zeros(int(steps)), 1.0)
         pull = stack.anchor * stack.view if kind == "forward" else absent
         fixed = (
-            *self._rows,
-            self._kept,
+            *stack.rows,
+            kept,
             stack.openness if stack.openness.any() else absent,
             stack.loudness,
             pull if pull.any() else absent,
@@ -162,9 +168,13 @@ class Flow:
         )
 
         def run(x: Matrix) -> Matrix:
-            out = np.empty(x.shape)
+            x, out = x if order is None else x.take(order, axis=1), np.empty(x.shape)
             apply_series(*fixed, x, np.empty((2, x.shape[1])), out)
-            return out
+            if order is None:
+                return out
+            for row, values in zip(x, out, strict=True):
+                row[order] = values
+            return x
 
         return run
 

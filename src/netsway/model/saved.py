@@ -5,7 +5,7 @@ import zlib
 from os import PathLike
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import pandas as pd
@@ -85,7 +85,7 @@ def load(path: str | PathLike[str]) -> Network:
                     f"reads up to version {VERSION}. Upgrade netsway to open it."
                 )
             try:
-                size = sum(member.file_size for member in archive.zip.infolist())
+                size = sum(member.file_size for member in ZipFile(file).infolist())
                 require_memory(size, f"opening {path}", "Use a machine with more memory.")
             except NetswayError as error:
                 raise _Refusal(str(error)) from None
@@ -121,8 +121,11 @@ def _network(header: dict[str, Any], arrays: dict[str, Array]) -> Network:
         _require(np.isfinite(values).all() and (signed or (values >= 0).all()), f"bad {name}")
     views = arrays.get("topic_views")
     _require(views is None or (topics is not None and views.shape == (len(topics), size)), "topics")
-    plain = {key: tuple(v) if isinstance(v := header[key], list) else v for key in _PLAIN}
+    plain: dict[str, Any] = {
+        key: tuple(v) if isinstance(v := header[key], list) else v for key in _PLAIN
+    }
     positive_number(plain["period"], "period")
+    plain.update({name: arrays[name] for name in VECTORS})
     return Network(
         agents=agents,
         ties=_matrix(arrays, "ties", size),
@@ -130,7 +133,6 @@ def _network(header: dict[str, Any], arrays: dict[str, Array]) -> Network:
         topic_views=views,
         uncertainty=_uncertainty(arrays, size) if "samples.data" in arrays else None,
         reduction=_reduction(arrays, labels["people"], size) if "people" in labels else None,
-        **{name: arrays[name] for name in VECTORS},
         **plain,
     )
 

@@ -19,7 +19,7 @@ def poisson_weights(mean: float, summed: bool, tolerance: float) -> Vector:
     beyond = np.cumsum(chances[::-1])[-2::-1]
     weights, whole = (beyond, mean) if summed else (chances, 1.0)
     rest = np.cumsum(weights[::-1])[::-1]
-    kept = max(np.count_nonzero(rest > tolerance * min(whole, mean)), 1)
+    kept = max(int(np.count_nonzero(rest > tolerance * min(whole, mean))), 1)
     return np.append(weights[: kept - 1], rest[kept - 1])
 
 

@@ -72,7 +72,7 @@ class Solver:
     def __init__(self, graph: csr_array, leak: Vector, free: Array, small: bool = False) -> None:
         self._graph, self._leak, self._free = graph, leak, free
         self._total = graph.sum(axis=1) + leak
-        self._rows = kernel_rows(graph.indptr, graph.indices, graph.data)
+        self._rows = kernel_rows(graph)
         self._inverse = np.divide(1, self._total, out=np.zeros(len(free)), where=free)
         self._factors: Factors | None = None
         self._merged: Callable[[Vector, bool], Vector] | None = None
@@ -131,7 +131,7 @@ class Solver:
 
         def merged(rhs: Vector, transpose: bool) -> Vector:
             if transpose:
-                return share * coarse.solve(np.bincount(node, rhs), True)[node]
+                return coarse.solve(np.bincount(node, rhs).astype(float), True)[node] * share
             return coarse.solve(pooling @ rhs)[node]
 
         self._merged = merged
@@ -168,7 +168,7 @@ class Solver:
             return rough.solve(self._total * x - ties @ x, transpose)
 
         # Here the residual is nearly the error itself, so it need not be as small.
-        return _krylov(operator, rough.solve(rhs, transpose), 1e-6, 20)
+        return _krylov(operator, rough.solve(rhs, transpose), 1e-7, 20)
 
 
 def _krylov(

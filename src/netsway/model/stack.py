@@ -20,12 +20,13 @@ def as_batch(networks: Networks) -> list[Network]:
     return [networks] if isinstance(networks, Network) else list(networks)
 
 
-def kernel_rows(starts: Array, columns: Array, weights: Vector) -> Rows:
+def kernel_rows(matrix: csr_array) -> Rows:
     """Return sparse rows in the kernels' one signature. Unsigned indices skip a sign test."""
     starts, columns = (
-        np.require(part, np.int32, "CW").view(np.uint32) for part in (starts, columns)
+        np.require(part, np.int32, ["C", "W"]).view(np.uint32)
+        for part in (matrix.indptr, matrix.indices)
     )
-    return starts, columns, np.require(weights, np.float64, "CW")
+    return starts, columns, np.require(matrix.data, np.float64, ["C", "W"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +63,10 @@ class Stack:
         check_shares(first.agents, (total - openness * loudness).max(axis=0), first.dynamics)
         return Stack(ties, anchor, view, openness, loudness, total)
 
+    @property
+    def rows(self) -> Rows:
+        return kernel_rows(self.ties)
+
     def draw(self, index: int) -> Stack:
         """Return a stack of one of the draws."""
         draws, size = self.total.shape
@@ -70,6 +75,17 @@ class Stack:
         vectors = (self.anchor, self.view, self.openness, self.loudness, self.total)
         ties = self.ties[index * size : (index + 1) * size]
         return Stack(ties, *(vector[index : index + 1] for vector in vectors))
+
+    def reordered(self, order: Array) -> Stack:
+        """Return a single network's stack with its agents in another order."""
+        ties = self.ties[order]
+        place = np.empty(len(order), np.int32)
+        place[order] = np.arange(len(order))
+        ties.indices = place[ties.indices]
+        vectors = (self.anchor, self.view, self.openness, self.loudness, self.total)
+        return Stack(
+            ties, *(vector.take(order, axis=1) if vector.any() else vector for vector in vectors)
+        )
 
     def graph(self) -> csr_array:
         """Return all draws as one square matrix, in which each crowd is one more node at the end.

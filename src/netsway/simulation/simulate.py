@@ -61,7 +61,7 @@ def simulate(
         data = _simulate_voter(net, steps, moves, runs, _given(net, start, runs), rng, options)
         if not observation_noise:
             return data
-        samples = data.values.astype(np.int8).reshape(runs, steps, -1)
+        samples: Array = data.values.astype(np.int8).reshape(runs, steps, -1)
     elif options:
         raise NetswayError(
             f"{net.dynamics} dynamics take no option {next(iter(options))}. Leave it out; "
