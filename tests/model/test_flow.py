@@ -37,8 +37,9 @@ def test_flows_match_the_dense_solution(dynamics, size, terms, time):
 
 
 def test_sorting_a_huge_network_changes_nothing(monkeypatch):
-    monkeypatch.setattr(flow_module, "_HUGE", 40)
+    monkeypatch.setattr("netsway.model.stack._HUGE", 40)
     assert_flows_match([random_network(50, 0, anchors=True, crowd=True)], 2.5)
+    assert_flows_match([random_network(50, 0, anchors=True, crowd=True)], np.inf, 20_000)
 
 
 @pytest.mark.parametrize(("dynamics", "time"), [("consensus", 2000), ("degroot", 12_000)])

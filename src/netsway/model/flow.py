@@ -17,7 +17,6 @@ from netsway.model.stiff import decay
 Map = Callable[[Matrix], Matrix]
 
 _TINY = 32  # Up to this many agents, a dense matrix is the fastest form of any flow.
-_HUGE = 200_000  # From this many agents, opinions no longer fit in the processor's cache.
 _LONG = 500  # A series with more terms gives way to methods whose cost ignores the time.
 _DENSE_ENTRIES = 2_000_000
 _MOST_WORK = 5e9
@@ -141,12 +140,8 @@ class Flow:
 
     @cached_property
     def _layout(self) -> tuple[Array | None, Stack, Matrix]:
-        """Sort a huge network by sources heard: hubs then share the cache, and loops end alike."""
-        order, stack = None, self._stack
-        if self.draws == 1 and self.size >= _HUGE and not self._stepped:
-            sources = np.minimum(np.diff(stack.ties.indptr), 255).astype(np.uint8)
-            order = np.argsort(~sources, kind="stable")
-            stack = stack.reordered(order)
+        # Step dynamics take too few products to repay the sorting.
+        order, stack = (None, self._stack) if self._stepped else self._stack.arranged()
         return order, stack, 1 - stack.total / self._rate
 
     def _series(self, kind: str, steps: float, summed: bool, scale: float) -> Map:

@@ -50,7 +50,7 @@ class LongRun:
         draws, size = stack.total.shape
         # Small draws are solved as one system; large ones converge sooner apart.
         parts = [stack] if size <= SMALL else [stack.draw(index) for index in range(draws)]
-        self._limits = [_Limit(part) for part in parts]
+        self._limits = [(order, _Limit(part)) for order, part in map(Stack.arranged, parts)]
         self._draws = draws
 
     def forward(self, x: Matrix, pulled: bool = True) -> Matrix:
@@ -69,8 +69,9 @@ class LongRun:
         parts = x.reshape(len(x) // self._draws * len(self._limits), -1)
         out = np.empty(parts.shape)
         for index, part in enumerate(parts):
-            limit = self._limits[index % len(self._limits)]
-            out[index] = job(limit, limit.padded(part))[: len(part)]
+            order, limit = self._limits[index % len(self._limits)]
+            places = slice(None) if order is None else order
+            out[index, places] = job(limit, limit.padded(part[places]))[: len(part)]
         return out.reshape(x.shape)
 
 

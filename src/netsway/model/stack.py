@@ -15,6 +15,8 @@ from netsway.model.network import Network
 Networks = Network | Sequence[Network]
 Rows = tuple[Array, Array, Vector]
 
+_HUGE = 200_000  # From this many agents, opinions no longer fit in the processor's cache.
+
 
 def as_batch(networks: Networks) -> list[Network]:
     return [networks] if isinstance(networks, Network) else list(networks)
@@ -76,14 +78,21 @@ class Stack:
         ties = self.ties[index * size : (index + 1) * size]
         return Stack(ties, *(vector[index : index + 1] for vector in vectors))
 
-    def reordered(self, order: Array) -> Stack:
-        """Return a single network's stack with its agents in another order."""
+    def arranged(self) -> tuple[Array | None, Stack]:
+        """Sort one huge network by sources heard: hubs then share the cache, and loops end alike.
+
+        Return the order and the sorted stack, or None and this stack if it is not worth it.
+        """
+        if len(self.total) > 1 or self.total.size < _HUGE:
+            return None, self
+        sources = np.minimum(np.diff(self.ties.indptr), 255).astype(np.uint8)
+        order = np.argsort(~sources, kind="stable")
         ties = self.ties[order]
         place = np.empty(len(order), np.int32)
         place[order] = np.arange(len(order))
         ties.indices = place[ties.indices]
         vectors = (self.anchor, self.view, self.openness, self.loudness, self.total)
-        return Stack(
+        return order, Stack(
             ties, *(vector.take(order, axis=1) if vector.any() else vector for vector in vectors)
         )
 
