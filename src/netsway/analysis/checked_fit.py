@@ -27,7 +27,8 @@ def checked_fit(
     """
     from netsway.inference.infer import infer
 
-    found, notes = None, ()
+    found = None
+    notes: tuple[str, ...] = ()
     if present:
         from netsway.analysis.changes import changes
 

@@ -9,8 +9,8 @@ import typer
 
 from netsway import __version__
 from netsway.cli.commands import SectionedHelp, as_command
-from netsway.cli.demo import demo
 from netsway.cli.communities import communities
+from netsway.cli.demo import demo
 from netsway.cli.infer import infer
 from netsway.cli.output import warn
 from netsway.cli.plan import plan

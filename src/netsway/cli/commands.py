@@ -8,7 +8,7 @@ import dataclasses
 import inspect
 import sys
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -72,7 +72,7 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def _protect_inputs(groups: list[dict[str, Any]]) -> None:
+def _protect_inputs(groups: list[Mapping[str, Any]]) -> None:
     paths = {
         name: value
         for group in groups

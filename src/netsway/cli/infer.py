@@ -67,7 +67,8 @@ def infer(
             f"pick one group with --where {by}=VALUE."
         )
     groups = read_groups(file, by, **reading.keywords()) if by else {None: reading.read(file)}
-    tables, facts = {}, {}
+    tables: dict[Any, DataFrame] = {}
+    facts: dict[Any, dict[str, Any]] = {}
     for group, data in groups.items():
         if by:
             out.say("\n" * bool(tables) + f"{by} {label(group)}:")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from netsway.cli.options import EdgeList, Inference, Reading, given
 from netsway.cli.output import Output
+from netsway.errors import NetswayError
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 SAVED = ".netsway"
 EDGE_LIST_FLAGS = {"source", "target", "weight", "reverse", "normalize", "noise"}
+FITTING_FLAGS = {"method", "rate", "candidates", "forbidden", "everyone_sees_average"}
 
 
 @dataclass(frozen=True)
@@ -46,13 +48,17 @@ def load_input(
     from netsway.cli.nodes import read_nodes, with_nodes
     from netsway.model.saved import load
 
-    nodes = read_nodes(edge_list.nodes) if edge_list.nodes else None
+    if edge_list.name and not edge_list.nodes:
+        raise NetswayError("--name picks a column of the table of agents. Give --nodes too.")
+    nodes = read_nodes(edge_list.nodes, reading.decimal) if edge_list.nodes else None
     saved = file.suffix.lower() == SAVED
     listed = not saved and is_edge_list(file, reading, edge_list)
+    if saved or listed:
+        _refuse_idle_flags(file, saved, reading, inference, edge_list)
     if saved:
         loaded = Loaded(load(file))
     elif listed:
-        loaded = Loaded(_given_network(file, inference, edge_list, nodes))
+        loaded = Loaded(_given_network(file, reading, inference, edge_list, nodes))
     else:
         data = reading.read(file)
         out.say(*data.notes)
@@ -61,6 +67,8 @@ def load_input(
 
     if planning:
         loaded.network.require_whole()
+    elif loaded.network.partial:
+        out.say(f"{file} holds only the ties. A saved network ({SAVED}) gives the whole model.")
     if nodes is not None:
         loaded = with_nodes(loaded, nodes, edge_list, reading, out)
     out.say(_echo(loaded.network) if listed else None, *loaded.network.notes)
@@ -82,32 +90,55 @@ def fit(
 
 
 def is_edge_list(file: Path, reading: Reading, edge_list: EdgeList) -> bool:
-    """An edge list has a flag of its own, or columns called source and target and no times."""
-    from netsway.data.files import read_table
+    """An edge list has a flag of its own, or columns called source and target and no opinions."""
+    from netsway.data.files import column_names
 
     if EDGE_LIST_FLAGS & given(edge_list).keys():
         return True
     if reading.time or reading.agent:
         return False
-    columns = {str(column).casefold() for column in read_table(file).columns}
-    return {"source", "target"} <= columns and not {"time", "date"} & columns
+    columns = {str(column).strip().casefold() for column in column_names(file)}
+    return {"source", "target"} <= columns and not {"agent", "opinion"} & columns
+
+
+def _refuse_idle_flags(
+    file: Path, saved: bool, reading: Reading, inference: Inference, edge_list: EdgeList
+) -> None:
+    """A flag that would change nothing is a mistake that the user should hear of."""
+    idle = given(reading).keys() - {"decimal", *(("opinion", "values") if edge_list.nodes else ())}
+    idle |= given(inference).keys() & FITTING_FLAGS
+    if saved:
+        idle |= given(edge_list).keys() & EDGE_LIST_FLAGS
+        idle |= given(inference).keys() & {"dynamics", "undirected"}
+    if idle:
+        raise NetswayError(
+            f"--{min(idle).replace('_', '-')} does not apply to {file}, which is taken as "
+            f"{'a saved network' if saved else 'an edge list'}. Leave it out."
+        )
 
 
 def _given_network(
-    file: Path, inference: Inference, edge_list: EdgeList, nodes: "DataFrame | None"
+    file: Path,
+    reading: Reading,
+    inference: Inference,
+    edge_list: EdgeList,
+    nodes: "DataFrame | None",
 ) -> "Network":
+    from netsway.data.files import read_table
     from netsway.model.network import Network
 
+    ends = [name for name in (edge_list.source, edge_list.target) if name]
+    table = read_table(file, ends, reading.decimal)
     options = {key: value for key, value in given(edge_list).items() if key in EDGE_LIST_FLAGS}
-    if inference.period is not None:
-        options["period"] = inference.period
-    return Network.from_edges(
-        file,
+    network = Network.from_edges(
+        table,
         dynamics=inference.dynamics or "consensus",
         agents=None if nodes is None else nodes.index,
         undirected=inference.undirected,
+        period=1.0 if inference.period is None else inference.period,
         **options,
     )
+    return network.replace(notes=(*table.attrs["notes"], *network.notes))
 
 
 def _echo(network: "Network") -> str:

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from netsway.cli.inputs import Loaded
 from netsway.cli.options import EdgeList, Reading
 from netsway.cli.output import Output
+from netsway.data.cells import CellError, parse_opinions
 from netsway.data.files import read_table
 from netsway.data.names import locate
 from netsway.errors import NetswayError
@@ -27,9 +27,9 @@ def find_column(table: pd.DataFrame, name: str, file: Path, flag: str) -> str:
     return column
 
 
-def read_nodes(file: Path) -> pd.DataFrame:
+def read_nodes(file: Path, decimal: str | None = None) -> pd.DataFrame:
     """Return the table indexed by its id column, or else by its first."""
-    table = read_table(file)
+    table = read_table(file, decimal=decimal)
     ids = table[_first(table, ID_COLUMNS) or table.columns[0]]
     if ids.duplicated().any():
         raise NetswayError(
@@ -51,7 +51,7 @@ def with_nodes(
     asked = reading.opinion if loaded.data is None else None
     column = find_column(nodes, asked, file, "--opinion") if asked else _first(nodes, ("opinion",))
     if column:
-        opinions = _numbers(nodes[column], reading.keywords().get("values", {}), file)
+        opinions = _opinions(nodes[column], reading, file)
         known = counted(opinions.count(), "agent")
         out.say(f"The present opinions of {known} come from the column {column!r} of {file.name}.")
 
@@ -78,15 +78,9 @@ def _distinct_names(column: pd.Series) -> pd.Index:
     return pd.Index(names.where(~names.duplicated(keep=False), names + " (" + ids + ")").tolist())
 
 
-def _numbers(column: pd.Series, meanings: dict[str, float], file: Path) -> pd.Series:
-    words = column.astype(str).str.strip().str.casefold()
-    meant = {word.casefold(): value for word, value in meanings.items()}
-    numbers = pd.to_numeric(column, errors="coerce").mask(words.isin(meant), words.map(meant))
-    wrong = ~np.isfinite(numbers) & column.notna() & ~words.isin([*meant, ""])
-    if wrong.any():
-        agent = wrong.idxmax()
-        raise NetswayError(
-            f"{file}: the opinion of {agent} is {column[agent]!r}, which is no finite number. "
-            f"Correct it, or say what it means with --values {column[agent]}=1."
-        )
-    return numbers.astype(float).rename("opinion")
+def _opinions(column: pd.Series, reading: Reading, file: Path) -> pd.Series:
+    try:
+        numbers = parse_opinions(column, reading.keywords().get("values"), reading.decimal)
+    except CellError as error:
+        raise NetswayError(f"{file}, agent {column.index[error.position]}: {error}") from None
+    return pd.Series(numbers, column.index, name="opinion")

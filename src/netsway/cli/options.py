@@ -70,16 +70,25 @@ class Reading:
         list[str] | None, flag(READING, "COLUMN", "A recorded outside cause. Repeat for more.")
     ] = None
     where: Annotated[
-        list[str] | None, flag(READING, "COLUMN=VALUE", "Keep only these rows. Repeat for more.")
+        list[str] | None, flag(READING, "COLUMN=VALUE", "Keep only these rows; != drops them.")
     ] = None
     values: Annotated[
         list[str] | None,
         flag(READING, "WORD=NUMBER", "Answers as numbers: yes=1,no=0,abstain=nan."),
     ] = None
+    ignore: Annotated[
+        list[str] | None, flag(READING, "COLUMN", "Leave this column out. Repeat for more.")
+    ] = None
+    date_format: Annotated[
+        str | None, flag(READING, "ORDER", "day-first, month-first, year-first, or as %b-%y.")
+    ] = None
+    decimal: Annotated[str | None, flag(READING, "MARK", "The decimal mark, . or ,")] = None
 
     def keywords(self) -> dict[str, Any]:
         """Return the keywords of `read`."""
         keywords = given(self)
+        if self.date_format:  # The flag --dates says when campaigns are.
+            keywords["dates"] = keywords.pop("date_format")
         if self.where:
             wanted: dict[str, list[str]] = {}
             for column, value in pairs(self.where, "--where", "group=1"):

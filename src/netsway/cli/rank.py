@@ -1,6 +1,6 @@
 """`netsway rank`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -41,7 +41,7 @@ def rank(
 
     loaded = load_input(file, reading, inference, edge_list, out)
     network, time = loaded.network, span(horizon)
-    facts = {"horizon": time, "verdict": network.verdict}
+    facts: dict[str, Any] = {"horizon": time, "verdict": network.verdict}
     if compare:
         from netsway.analysis.forcing import rankings
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -96,7 +97,7 @@ def run_demo(folder: Path, seed: int = 0) -> Demo:
 
     data = read(folder / TABLE)
     fit = checked_fit(data, present=True)
-    aim = {"goal": GOAL, "gap": GAP, "horizon": HORIZON}
+    aim: dict[str, Any] = {"goal": GOAL, "gap": GAP, "horizon": HORIZON}
     planned = plan(fit.network, data.latest(), budget=BUDGET, cap=CAP, campaigns=CAMPAIGNS, **aim)
 
     spends = {

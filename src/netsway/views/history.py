@@ -21,8 +21,8 @@ def draw_observations(
     data = data.select(runs=run)
     shares = data.binary and len(data.agents) > len(PALETTE)
     lines = 1 if shares else min(len(data.agents), MOST_LINES)
-    rows = np.linspace(0, len(data.times) - 1, min(MOST_POINTS // lines, 1000)).round()
-    rows = np.unique(rows.astype(int))
+    spaced = np.linspace(0, len(data.times) - 1, min(MOST_POINTS // lines, 1000))
+    rows = np.unique(spaced.round().astype(int))
     times, values = data.clock.labels(data.times[rows]), data.values[rows].astype(float)
     campaigns = data.spend.index[-50:] if len(data.campaigns) else ()
     for place, time in enumerate(changes):

@@ -1,6 +1,6 @@
 """The report's tables: some rows on the page, and as many as fit to download."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,7 +35,7 @@ def page_table(
     frame: pd.DataFrame,
     headings: dict[str, str],
     agents: pd.Index,
-    styles: dict[str, Callable[[Any], str]] | None = None,
+    styles: Mapping[str, Callable[[Any], str]] | None = None,
 ) -> Table:
     """Return `frame` for the page, with those of its columns that `headings` names.
 

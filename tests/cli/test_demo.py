@@ -1,0 +1,34 @@
+import shlex
+
+import pytest
+
+from netsway.errors import NetswayError
+from netsway.studies.demo import new_folder, run_demo
+from tests.cli.running import netsway
+
+
+def test_the_demo_spares_old_files_and_its_last_command_gives_its_plan(here):
+    (here / "netsway-demo").mkdir()
+    (here / "netsway-demo/opinions.csv").write_text("mine")
+    ran = netsway("demo")
+    assert ran.status == 0, ran.err
+    assert (here / "netsway-demo/opinions.csv").read_text() == "mine"
+    assert "Who gets what" in (here / "netsway-demo-2/report.html").read_text("utf-8")
+
+    again = netsway(*shlex.split(ran.out.splitlines()[-1])[1:], "--format", "json", "--brief").json
+    expected = next(line for line in ran.out.splitlines() if line.startswith("  this plan"))
+    assert float(expected.split()[2]) == pytest.approx(again["cost"], abs=1e-3)
+
+
+def test_a_named_folder_keeps_its_files(here):
+    (here / "report.html").write_text("mine")
+    with pytest.raises(NetswayError, match="another folder"):
+        new_folder(here)
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_the_plan_beats_an_even_spread_on_the_hidden_network(here, seed):
+    demo = run_demo(here, seed)
+    assert demo.recovered > 0.7 * demo.true_ties and demo.false_ties < 0.15 * demo.true_ties
+    real = demo.outcomes["real"]
+    assert real["this plan"] < real["even spread"] < real["no campaign"]

@@ -1,0 +1,89 @@
+import networkx as nx
+import pandas as pd
+import pytest
+
+import netsway as ns
+from tests.cli.running import netsway
+
+CHAIN = {("Ana", "Bo"), ("Bo", "Cy")}
+
+
+def pairs(table):
+    return set(zip(table["source"], table["target"], strict=True))
+
+
+def test_csv_is_the_librarys_edge_table_and_notes_go_to_stderr(chain):
+    ran = netsway("infer", chain, "--format", "csv")
+    assert pairs(ran.table) == CHAIN
+    pd.testing.assert_frame_equal(ran.table, ns.infer(ns.read(chain)).edges(), check_dtype=False)
+    assert ns.validate(ns.read(chain)).verdict in ran.err
+
+
+def test_json_holds_the_ties_and_the_verdict(chain):
+    answer = netsway("infer", chain, "--format", "json").json
+    assert pairs(pd.DataFrame(answer["edges"])) == CHAIN
+    assert answer["influence_found"] is True
+
+
+def test_each_saved_form_holds_the_ties(chain):
+    for name in ("net.netsway", "net.csv", "net.graphml"):
+        assert netsway("infer", chain, "-o", name).status == 0
+    assert pairs(ns.load("net.netsway").edges()) == pairs(pd.read_csv("net.csv")) == CHAIN
+    assert set(nx.read_graphml("net.graphml").edges) == CHAIN
+    assert ns.load("net.netsway").verdict in netsway("rank", "net.netsway").out
+
+
+def test_an_exported_table_can_be_ranked_but_not_planned_on(chain):
+    netsway("infer", chain, "-o", "net.csv")
+    assert netsway("rank", "net.csv", "--format", "csv").table["agent"][0] == "Ana"
+    ran = netsway("plan", "net.csv", "--goal", 1, "--budget", 1, "--cap", 0.2)
+    assert ran.status == 2 and ".netsway" in ran.err
+
+
+def test_rosters_limit_the_ties(chain, here):
+    (here / "roster.csv").write_text("source,target\nBo,Ana\n")
+    roster = ["infer", chain, "--format", "csv", "--candidates", "roster.csv"]
+    assert ("Ana", "Bo") not in pairs(netsway(*roster).table)
+    assert ("Ana", "Bo") in pairs(netsway(*roster, "--undirected").table)
+    banned = netsway("infer", chain, "--format", "csv", "--forbidden", "ties.csv")
+    assert not pairs(banned.table) & CHAIN
+
+
+def test_by_fits_each_group_alone(chain):
+    table = pd.read_csv(chain)
+    turned = table.replace({"agent": {"Ana": "Cy", "Cy": "Ana"}})
+    pd.concat([table.assign(town="north"), turned.assign(town="south")]).to_csv(
+        "both.csv", index=False
+    )
+    found = netsway("infer", "both.csv", "--by", "town", "--format", "csv").table
+    assert pairs(found[found["town"] == "north"]) == CHAIN
+    assert pairs(found[found["town"] == "south"]) == {("Cy", "Bo"), ("Bo", "Ana")}
+    assert (
+        pairs(netsway("infer", "both.csv", "--where", "town=north", "--format", "csv").table)
+        == CHAIN
+    )
+    assert netsway("infer", "both.csv", "--by", "town", "-o", "one.netsway").status == 2
+
+
+@pytest.mark.parametrize("dynamics", ["voter", "logistic", "degroot"])
+def test_what_simulate_writes_gives_its_network_back(here, dynamics):
+    size = ["--agents", 12, "--steps", 2000]
+    netsway("simulate", "--dynamics", dynamics, *size, "-o", "sim.csv", "--truth", "truth.csv")
+    found = pairs(netsway("infer", "sim.csv", "--format", "csv", "--no-check").table)
+    true = pairs(pd.read_csv("truth.csv"))
+    assert 2 * len(found & true) / (len(found) + len(true)) > 0.9
+
+
+def test_simulate_starts_from_the_opinions_of_the_nodes(chain, here):
+    (here / "nodes.csv").write_text("id,opinion\nAna,1\nBo,0\nCy,0\n")
+    flags = ["--nodes", "nodes.csv", "--dynamics", "degroot", "--steps", 3, "--format", "csv"]
+    table = netsway("simulate", "ties.csv", *flags).table
+    assert table.query("time == 2")["opinion"].tolist() == pytest.approx([1, 0.75, 0.25])
+
+
+def test_the_triads_give_only_real_ties(outside_data):
+    flags = "--run group --time round --opinion judgment --by condition --format csv"
+    found = netsway("infer", outside_data / "triads/judgments.csv", *flags.split()).table
+    real = pd.read_csv(outside_data / "triads/edges.csv")
+    for condition, ties in real.groupby("condition"):
+        assert {("C", "A")} <= pairs(found[found["condition"] == condition]) <= pairs(ties)
