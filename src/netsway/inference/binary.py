@@ -1,0 +1,295 @@
+"""Yes/no opinions: reweighted least squares on the voter or the logistic likelihood, from bits."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from netsway.arrays import Array, Indices, Matrix, Vector, Words
+from netsway.data.observations import Observations
+from netsway.inference.kernels import CHUNK, add_gram, kernel, quick_exp
+from netsway.inference.order import canonical_order
+from netsway.inference.rounds import Fit, Rows
+from netsway.inference.terms import Term, Terms, outside_terms
+from netsway.information.counts import pack, pair_counts, row_counts
+
+_PLANES = 3  # Bits to which a residual is rounded for screening.
+
+
+@dataclass(frozen=True, eq=False)
+class BitPanel:
+    """Steps as bit positions, and agents in canonical order."""
+
+    order: Indices
+    before: Words  # A missing vote is the agent's last known one.
+    after: Words
+    usable: Words  # [agent, or one row for all]: both ends are known, and a period apart.
+    guessed: Words  # [agent, or no rows]: the earlier vote is missing, or was open to a campaign.
+    topic: Indices
+    drivers: Matrix
+    skipped: int  # Steps left out because they are not one period long.
+
+    @classmethod
+    def of(cls, data: Observations) -> "BitPanel":
+        pairs = data.bit_pairs()
+        before, after, count = pairs.before, pairs.after, pairs.count
+        even, guessed = np.ones(count, bool), before[:0]
+        topic, drivers = np.zeros(count, np.int64), np.empty((count, 0))
+        if data.bits is None:
+            rows = pairs.rows()
+            topic, drivers = data.run_topic[data.run_of(rows)], data.drivers[rows]
+            even = np.abs((data.times[rows + 1] - data.times[rows]) / data.period - 1) <= 0.5
+            even |= even.mean() < 0.5  # With no usual interval, each sample is the next step.
+        usable = pack(even[None])
+        if pairs.before_known is not None and pairs.after_known is not None:
+            filled = pd.DataFrame(data.values).groupby(data.run_of(np.arange(len(data.values))))
+            before = pack(np.ascontiguousarray(filled.ffill().to_numpy()[rows].T == 1))
+            guessed = ~pairs.before_known & usable
+            usable = usable & pairs.before_known & pairs.after_known
+        if len(spent := data.campaigns):
+            reached = np.zeros((len(before), data.starts[-1]), bool)
+            np.logical_or.at(reached.T, spent.row, spent.spend > 0)
+            contacted = pack(np.ascontiguousarray(reached[:, rows]))
+            guessed, usable = (
+                contacted | guessed if len(guessed) else contacted,
+                usable & ~contacted,
+            )
+        mixing = np.random.default_rng(0).integers(2**63, size=before.shape[1], dtype=np.uint64)
+        order = canonical_order(
+            (before ^ before >> 29) @ (mixing | 1) + after @ mixing, data.agents
+        )
+        usable = usable[order] if len(usable) > 1 else usable
+        guessed = guessed[order] if len(guessed) else guessed
+        skipped = int(count - even.sum())
+        return cls(order, before[order], after[order], usable, guessed, topic, drivers, skipped)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.before), len(self.topic)
+
+    @cached_property
+    def known(self) -> Indices:
+        """The number of usable steps of each agent."""
+        return np.broadcast_to(row_counts(self.usable), len(self.before))
+
+    @cached_property
+    def flips(self) -> Indices:
+        return row_counts((self.before ^ self.after) & self.usable)
+
+    @property
+    def moving(self) -> Array:
+        return self.flips > 0
+
+    @property
+    def means(self) -> Vector:
+        return row_counts(self.before) / self.shape[1]
+
+    def states(self, agents: Any, later: bool = False) -> Array:
+        """Return some agents' votes at the start or the end of each step."""
+        octets = (self.after if later else self.before)[agents].view(np.uint8)
+        votes = np.unpackbits(octets, axis=1, count=self.shape[1], bitorder="little")
+        return votes.astype(np.float32)
+
+    def match(self, residuals: Array, _rule: Any) -> Array:
+        """Return each residual series' covariance with each source, per unit of the source."""
+        planes = np.zeros((len(residuals) * _PLANES, self.before.shape[1]), np.uint64)
+        _to_planes(residuals, planes)
+        ones, steps = row_counts(self.before), self.shape[1]
+        values = (2.0 ** np.arange(_PLANES)).astype(np.float32)
+        counts = pair_counts(planes, self.before).reshape(len(residuals), _PLANES, -1)
+        sums = row_counts(planes).reshape(-1, _PLANES) @ values
+        match = np.einsum("ipj,p->ij", counts, values, dtype=np.float32, casting="unsafe")
+        match -= np.outer(sums, ones / steps).astype(np.float32)
+        return match / np.sqrt(ones * (1 - ones / steps) + 1).astype(np.float32)
+
+
+@kernel
+def _to_planes(residuals: Array, planes: Words) -> None:
+    """Round each series to the levels 0 to 7, and pack each of their bits as a row of words."""
+    levels = np.zeros(planes.shape[1] * 64, np.uint8)
+    eights, octets = levels.view(np.uint64), planes.view(np.uint8)
+    for i in range(len(residuals)):
+        for t in range(residuals.shape[1]):
+            levels[t] = np.uint8(
+                min(max(residuals[i, t] * np.float32(1.25) + np.float32(4.5), 1), 7)
+            )
+        for plane in range(_PLANES):
+            for k in range(
+                len(eights)
+            ):  # The product gathers one bit of each byte in the top byte.
+                bits = eights[k] >> np.uint64(plane) & np.uint64(0x0101010101010101)
+                octets[i * _PLANES + plane, k] = bits * np.uint64(0x0102040810204080) >> np.uint64(
+                    56
+                )
+
+
+@dataclass(frozen=True, eq=False)
+class BinaryRule:
+    dynamics: str
+    terms: Terms
+    floor: float = 0.0  # The least chance of either vote. At 0, the fit is the Gaussian one.
+
+    @classmethod
+    def of(cls, dynamics: str, panel: BitPanel, *more: Term) -> "BinaryRule":
+        if dynamics == "voter":
+            own, level = Term("anchor", 0.5, -1.0, mean=0.05), 1.0
+        else:
+            own, level = Term("inertia", -2.0, 4.0, spread=1.0), 2.0
+        parts = (own, *outside_terms(panel.topic, panel.drivers, level, level / 2), *more)
+        return cls(dynamics, Terms.of(parts, *panel.shape))
+
+    def noise(self, panel: BitPanel) -> Vector:
+        """Return the variances to start from: the Gaussian fit has that of the changes."""
+        if self.dynamics == "logistic":
+            return np.ones(len(panel.before))
+        return (panel.flips + 1) / (1.5 * panel.known + 1)
+
+    def grams(self, panel: BitPanel, rows: Rows) -> tuple[Vector, Matrix]:
+        sides = np.diff(rows.starts) + len(self.terms.parts) + 1
+        grams = np.zeros(sides @ sides)
+        return grams, self._pass(panel, rows, grams, np.empty((0, 0), np.float32))
+
+    def residuals(self, panel: BitPanel, rows: Rows) -> Array:
+        residuals = np.empty((len(rows.listeners), panel.shape[1]), np.float32)
+        self._pass(panel, rows, np.empty(0), residuals)
+        return residuals
+
+    def likelihood(self, panel: BitPanel, rows: Rows) -> float:
+        """Return the log likelihood of these listeners' votes."""
+        residuals = np.empty((len(rows.listeners), panel.shape[1]), np.float32)
+        offset = self._pass(panel, rows, np.empty(0), residuals, True)[1].sum()
+        return float(offset - np.square(residuals).sum(dtype=float) / 2)
+
+    def follow(self, panel: BitPanel, fit: Fit) -> Fit:
+        return fit
+
+    def _pass(
+        self, panel: BitPanel, rows: Rows, grams: Vector, residuals: Array, scored: bool = False
+    ) -> Matrix:
+        measures = np.zeros((2, len(rows.listeners)))
+        bits = (b.view(np.uint32) for b in (panel.before, panel.after, panel.usable, panel.guessed))
+        options = self.dynamics == "logistic", self.floor, scored
+        _regress(
+            *bits, self.terms.shared, self.terms.own, *rows, *options, grams, residuals, measures
+        )
+        return measures
+
+    def advance(self, panel: BitPanel, fit: Fit, before: Fit) -> Fit:
+        if self.dynamics == "logistic":
+            return fit
+        floor = max(fit.term_prior.mean[0] / 4, 2 / max(panel.known.mean(), 20))
+        fit = replace(fit, rule=replace(self, floor=min(floor, 0.1)), noise=np.ones(len(fit.noise)))
+        if not self.floor:
+            return fit
+        # Undamped, a tie swings in and out: its own weight changes the variances that judge it.
+        coefficient = (fit.coefficient + before.coefficient) / 2
+        return replace(fit, coefficient=coefficient, terms=(fit.terms + before.terms) / 2)
+
+
+@kernel
+def _unpack(words: Array, row: int, first: int, count: int, out: Array, place: int) -> None:
+    for w in range(count // 32):
+        word = words[row, first // 32 + w]
+        for bit in range(32):
+            out[place, 32 * w + bit] = np.float32(word & np.uint32(1 << bit) != 0)
+
+
+@kernel
+def _regress(
+    before: Array,
+    after: Array,
+    usable: Array,
+    guessed: Array,
+    shared: Array,
+    own: Matrix,
+    listeners: Indices,
+    starts: Indices,
+    source: Indices,
+    coefficient: Vector,
+    term_coefficient: Matrix,
+    noise: Vector,
+    logistic: bool,
+    floor: float,
+    scored: bool,
+    grams: Vector,
+    residuals: Array,
+    measures: Matrix,
+) -> None:
+    """Fill `grams`, or `residuals` if that has rows. Constants are float32, to keep loops wide."""
+    f = np.float32
+    (terms, steps), offset, least = shared.shape, 0, f(floor if floor else 1e-3)
+    NOW, NEXT, WEIGHT, FITTED, DOUBT, SPARE = 0, 1, 2, 3, 4, 5
+    work = np.zeros((6, CHUNK), np.float32)
+    for k in range(len(listeners)):
+        i, ties = listeners[k], starts[k + 1] - starts[k]
+        side = ties + terms + 1
+        design = np.zeros((side, CHUNK), np.float32)
+        gram = grams[offset : offset + side * side].reshape(-1, side)
+        offset += side * side
+        for first in range(0, steps, CHUNK):
+            real = min(CHUNK, steps - first)
+            count = (real + 63) // 64 * 64
+            _unpack(before, i, first, count, work, NOW)
+            _unpack(after, i, first, count, work, NEXT)
+            _unpack(usable, min(i, len(usable) - 1), first, count, work, WEIGHT)
+            for t in range(count):
+                work[FITTED, t] = work[DOUBT, t] = 0
+            # The voter's regressor is x_j - x_i, and the logistic one is 2σ_j = 4 x_j - 2.
+            times, less, mine = (f(4), f(2), f(0)) if logistic else (f(1), f(0), f(1))
+            for r in range(ties):
+                j, weight = source[starts[k] + r], f(coefficient[starts[k] + r])
+                if len(residuals) and abs(weight) < 1e-4:
+                    continue
+                _unpack(before, j, first, count, design, r)
+                for t in range(count):
+                    design[r, t] = times * design[r, t] - less - mine * work[NOW, t]
+                    work[FITTED, t] += weight * design[r, t]
+                if len(guessed) and weight > 1e-3:
+                    _unpack(guessed, j, first, count, work, SPARE)
+                    for t in range(count):
+                        work[DOUBT, t] += work[SPARE, t] * weight
+            for term in range(terms):
+                r, weight, line = ties + term, f(term_coefficient[k, term]), shared[term, first:]
+                now, later = f(own[i, term, 0]), f(own[i, term, 1])
+                for t in range(real):
+                    design[r, t] = line[t] + now * work[NOW, t] + later * work[NEXT, t]
+                    work[FITTED, t] += weight * design[r, t]
+
+            r, used, flat = side - 1, f(0), f(noise[k])
+            if logistic:
+                for t in range(count):
+                    work[SPARE, t] = 1 / (1 + quick_exp(-work[FITTED, t]))
+            else:
+                for t in range(count):
+                    work[SPARE, t] = work[NOW, t] + work[FITTED, t]
+            for t in range(count):
+                chance = min(max(work[SPARE, t], least), f(1) - least)
+                variance = chance * (f(1) - chance) if logistic or floor else flat
+                # A step counts for less as more of the listener's sources had to be guessed.
+                doubt = work[DOUBT, t] * (f(4) * variance if logistic else f(2))
+                miss = work[NEXT, t] - work[SPARE, t]
+                slope = variance if logistic else f(1)
+                used += work[WEIGHT, t]
+                design[r, t] = work[FITTED, t] + miss / slope
+                work[WEIGHT, t] *= slope / math.sqrt(variance + doubt)
+                work[NOW, t] = miss / slope * work[WEIGHT, t]
+                work[SPARE, t] = chance if work[NEXT, t] > 0 else f(1) - chance
+            measures[0, k] += used
+            if scored:  # The true log likelihood, less the quadratic that stands in for it.
+                for t in range(0, count, 16):
+                    product, squares = 1.0, 0.0
+                    for u in range(16):
+                        product *= work[SPARE, t + u] if work[WEIGHT, t + u] > 0 else 1.0
+                        squares += work[NOW, t + u] ** 2
+                    measures[1, k] += math.log(product) + squares / 2
+            if len(residuals):
+                for t in range(real):
+                    residuals[k, first + t] = work[NOW, t]
+                continue
+            for r in range(side):
+                for t in range(count):
+                    design[r, t] *= work[WEIGHT, t]
+            add_gram(design, side, count, gram)

@@ -1,0 +1,195 @@
+"""`infer`: from opinions over time to a network, with its uncertainty."""
+
+import math
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from netsway.data.limits import require_memory
+from netsway.data.names import listing
+from netsway.data.observations import Observations, as_observations
+from netsway.errors import NetswayError
+from netsway.inference.binary import BitPanel
+from netsway.inference.contacts import contact_response
+from netsway.inference.continuous import Panel
+from netsway.inference.posterior import to_network
+from netsway.inference.rounds import Fit, Rounds
+from netsway.inference.selection import Selection
+from netsway.inference.shortlist import Roster
+from netsway.model.network import DYNAMICS, Network
+from netsway.parallel import Pool
+
+METHODS = ("bayes", "glo", "mutual-information")
+MOST_PAIRS = 10**10  # Screening costs one product for each pair of agents and step.
+
+_MEANINGS = {
+    "consensus": "opinions drift toward their sources' in continuous time",
+    "degroot": "each step mixes a person's opinion with their sources'",
+    "voter": "each step, a person copies one of their sources, or keeps their vote",
+    "logistic": "the odds of a yes grow with the sources who say yes",
+}
+
+
+def infer(
+    data: Any,
+    *,
+    period: Any = None,
+    dynamics: str = "auto",
+    method: str = "bayes",
+    rate: float | None = None,
+    candidates: Any = None,
+    forbidden: Any = None,
+    undirected: bool = False,
+    everyone_sees_average: bool = False,
+    goal: Any = None,
+    seed: int = 0,
+    workers: int | None = None,
+    client: Any = None,
+    **options: Any,
+) -> Network:
+    """Learn who listens to whom. The result's `notes` say what was chosen.
+
+    `rate` is the sum of each non-leader's weights, when known. `candidates` and `forbidden` are
+    source/target tables; with `undirected`, every tie is returned. `everyone_sees_average` adds the
+    crowd term. `goal` is what past campaigns pushed toward; without it, that is estimated.
+    `options` go to the methods "glo" and "mutual-information". The answer depends on `seed`, but
+    not on the order of the columns, the units, `workers` or the Dask `client`.
+    """
+    data = as_observations(data, period)
+    _check(data, dynamics, method, rate, seed)
+    if method != "bayes":
+        limited = candidates is not None or forbidden is not None
+        return _by_paper(data, method, dynamics, limited, rate, seed, options)
+    if options:
+        raise NetswayError(f"infer has no option {listing(options)}. Check its spelling.")
+    roster = Roster.of(data.agents, candidates, forbidden, undirected)
+    _check_size(data, roster)
+    voting = dynamics in ("voter", "logistic") or (dynamics == "auto" and data.binary)
+    panel: Any = BitPanel.of(data) if voting else Panel.of(data)
+    _check_steps(panel, dynamics)
+    total = rate and rate * (1 if voting or dynamics == "degroot" else data.period)
+    target = (goal - panel.centre) / panel.scale if isinstance(goal, Real) and not voting else None
+    roster = roster.reordered(panel.order)
+    with Pool(panel, workers, client) as pool:
+        rounds = Rounds.sized(pool, roster, int(seed))
+        selection = Selection(rounds, roster, total, target, everyone_sees_average)
+        fit = rounds.finish(selection.fit(dynamics))
+    notes = [_choice(fit, dynamics), *selection.notes, *_caveats(data, panel, roster)]
+    net = to_network(fit, panel, data, notes)
+    if not len(data.campaigns):
+        return net
+    return net.replace(response=contact_response(net, data, fit.rule, goal))
+
+
+def _choice(fit: Fit, asked: str) -> str:
+    name = fit.rule.dynamics
+    return f"{'Picked' if asked == 'auto' else 'Fitted'} {name} dynamics: {_MEANINGS[name]}."
+
+
+def _caveats(data: Observations, panel: Any, roster: Roster) -> list[str]:
+    """Say what the fit could not use, and whom it could not judge."""
+    notes, names = [], data.agents[panel.order]
+    steps = int(data.starts[-1]) - len(data.runs)
+    if skipped := getattr(panel, "skipped", 0):
+        notes.append(f"{skipped:,} of {steps:,} steps are not one period long, and were left out.")
+    if not data.complete:
+        notes.append(
+            f"{1 - panel.known.mean() / (steps - skipped):.0%} of personal steps lack an answer at "
+            "one end. They do not count for that person; as a source, their opinion was filled in."
+        )
+    groups = {
+        "Never seen twice in a row, so their sources are unknown": panel.known == 0,
+        "Never changed their opinion": (panel.known > 0) & ~panel.moving,
+        "Leaders only because they have no candidates": roster.shares[1] * roster.count == 0,
+    }
+    for words, marked in groups.items():
+        if marked.any():
+            notes.append(f"{words}: {listing(names[marked][np.argsort(panel.order[marked])], 10)}.")
+    return notes
+
+
+def _by_paper(
+    data: Observations,
+    method: str,
+    dynamics: str,
+    limited: bool,
+    rate: Any,
+    seed: int,
+    options: Any,
+) -> Network:
+    own = "consensus" if method == "glo" else "voter"
+    if limited or dynamics not in ("auto", own):
+        raise NetswayError(
+            f"The method {method!r} fits {own} dynamics on all pairs of agents. Leave out "
+            "dynamics, candidates and forbidden, or use the default method."
+        )
+    if method == "glo":
+        from netsway.inference.glo import fit_glo
+
+        return fit_glo(data, rate=rate, seed=seed, **options)
+    from netsway.inference.threshold import fit_threshold
+
+    return fit_threshold(data, **options)
+
+
+def _check(data: Observations, dynamics: str, method: str, rate: Any, seed: Any) -> None:
+    for name, value, known in (
+        ("dynamics", dynamics, ("auto", *DYNAMICS)),
+        ("method", method, METHODS),
+    ):
+        if value not in known:
+            raise NetswayError(f"Unknown {name} {value!r}. Choose one of {', '.join(known)}.")
+    if not isinstance(seed, Integral) or seed < 0:
+        raise NetswayError(f"seed is {seed!r}. Give a whole number, 0 or more.")
+    if len(data.agents) < 2:
+        raise NetswayError(
+            "There is only one agent, so no tie can be learnt. Give the opinions of two or more, "
+            "with time down the rows and agents across."
+        )
+    if data.starts[-1] == len(data.runs):
+        raise NetswayError(
+            "There is only one time point, so nobody is seen to change. Give at least two."
+        )
+    if dynamics in ("voter", "logistic") and not data.binary:
+        raise NetswayError(
+            f"{dynamics} dynamics need opinions of 0 and 1. Map the answers with --values, or "
+            "leave dynamics out."
+        )
+    if rate is None:
+        return
+    if not isinstance(rate, Real) or not 0 < rate < math.inf:  # type: ignore[operator]
+        raise NetswayError(f"rate is {rate!r}. Give a positive number, or leave it out.")
+    if dynamics == "logistic" or (rate > 1 and dynamics in ("degroot", "voter")):  # type: ignore[operator]
+        raise NetswayError(
+            f"A rate of {rate} does not suit {dynamics} dynamics: it is a share of one step, at "
+            "most 1, under degroot and voter, and has no meaning under logistic. Leave it out."
+        )
+
+
+def _check_size(data: Observations, roster: Roster) -> None:
+    agents, samples = len(data.agents), int(data.starts[-1])
+    if roster.candidates is None and roster.count > MOST_PAIRS:
+        raise NetswayError(
+            f"{agents:,} agents make {roster.count:.1e} possible ties; the limit is "
+            f"{MOST_PAIRS:.0e}. List the plausible ones with --candidates, or fit groups with --by."
+        )
+    cell = 0.5 if data.binary and data.complete else 4 if data.complete else 16
+    require_memory(
+        agents * (cell * samples + 10_000),
+        f"inference for {agents:,} agents over {samples:,} samples",
+        "Use fewer samples, or fit each group alone with --by.",
+    )
+
+
+def _check_steps(panel: Any, dynamics: str) -> None:
+    if not panel.known.any():
+        raise NetswayError(
+            "Nobody has an opinion at two times in a row, so no change can be followed. Round the "
+            "times to shared waves, such as whole days or weeks."
+        )
+    if dynamics == "degroot" and (panel.durations % 1 != 0).any():
+        raise NetswayError(
+            "degroot dynamics move in whole periods, but these times are uneven. Use "
+            "--dynamics consensus, or number the rounds."
+        )

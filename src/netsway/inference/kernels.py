@@ -1,0 +1,45 @@
+"""Arithmetic that the regressions share, written so that the compiler vectorises it."""
+
+from numba import njit
+
+from netsway.arrays import Array, Matrix
+
+CHUNK = 512  # Steps held at once, so that a listener's regressors stay in the cache.
+
+kernel = njit(
+    cache=True, nogil=True, fastmath={"reassoc", "contract", "arcp", "nsz"}, error_model="numpy"
+)
+inlined = njit(inline="always")
+
+
+@inlined
+def quick_exp(x: float) -> float:
+    """Return exp(x) within 1e-5 of itself, for x clipped to ±60. `math.exp` does not vectorise."""
+    y = min(max(x, -60.0), 60.0) / 256
+    y = 1 + y * (1 + y * (1 / 2 + y * (1 / 6 + y * (1 / 24 + y * (1 / 120 + y / 720)))))
+    y = y * y * (y * y)
+    y = y * y * (y * y)
+    y = y * y * (y * y)
+    return y * y * (y * y)
+
+
+@kernel
+def add_gram(design: Array, rows: int, count: int, gram: Matrix) -> None:
+    """Add the products of the first `rows` rows, over `count` columns, to the lower triangle."""
+    zero, last = design.dtype.type(0), rows - 1
+    for i0 in range(0, rows, 2):
+        i1 = min(i0 + 1, last)
+        # Blocks of 2 by 4 rows feed eight sums from six loads. A short block repeats its last row.
+        for j0 in range(0, i1 + 1, 4):
+            j1, j2, j3 = min(j0 + 1, last), min(j0 + 2, last), min(j0 + 3, last)
+            p0 = p1 = p2 = p3 = q0 = q1 = q2 = q3 = zero
+            for t in range(count):
+                p, q = design[i0, t], design[i1, t]
+                a, b, c, d = design[j0, t], design[j1, t], design[j2, t], design[j3, t]
+                p0, p1, p2, p3 = p0 + p * a, p1 + p * b, p2 + p * c, p3 + p * d
+                q0, q1, q2, q3 = q0 + q * a, q1 + q * b, q2 + q * c, q3 + q * d
+            upper, lower = (p0, p1, p2, p3), (q0, q1, q2, q3)
+            for offset in range(min(4, rows - j0)):
+                gram[i0, j0 + offset] += upper[offset]
+                if i1 > i0:
+                    gram[i1, j0 + offset] += lower[offset]

@@ -1,0 +1,323 @@
+"""Rounds of inference: screen the sources, weigh them, and learn the priors from the result."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from netsway.arrays import Array, Indices, Matrix, Vector
+from netsway.inference.priors import TermPrior, TiePrior, WeightPrior
+from netsway.inference.search import Beliefs, Found, search
+from netsway.inference.shortlist import Roster, Shortlist, distinct, find, mirrored
+from netsway.inference.terms import Term, Terms
+from netsway.parallel import Pool
+
+_SUREST = 1e13  # No Bayes factor counts for more.
+
+
+class Rows(NamedTuple):
+    """Some listeners, with the coefficients at which their regressions are expanded."""
+
+    listeners: Indices
+    starts: Indices
+    source: Indices
+    coefficient: Vector
+    terms: Matrix
+    noise: Vector
+
+
+class Rule(Protocol):
+    """A dynamics, as the search sees it. `panel` is the data, which the workers hold."""
+
+    @property
+    def terms(self) -> Terms: ...
+
+    def grams(self, panel: Any, rows: Rows) -> tuple[Vector, Matrix]:
+        """Return the Gram matrices, and rows of the steps used and the log likelihood's offset."""
+
+    def residuals(self, panel: Any, rows: Rows) -> Array:
+        """Return what the coefficients leave unexplained, as [listener, step], in noise units."""
+
+    def advance(self, panel: Any, fit: "Fit", before: "Fit") -> "Fit":
+        """Return `fit` ready for another round: with its noise, and its rule for that round."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """All that is known after a round."""
+
+    rule: Any
+    shortlist: Shortlist
+    evidence: Vector  # Each tie's Bayes factor.
+    probability: Vector
+    weight: Vector  # The mean and variance of a tie's weight, given that it exists.
+    variance: Vector
+    coefficient: Vector  # Its mean weight, present or not.
+    member: Array
+    terms: Matrix
+    term_variance: Matrix
+    noise: Vector
+    tie_prior: TiePrior
+    weight_prior: WeightPrior
+    term_prior: TermPrior
+    spread: Vector
+    odds: Vector
+    error: Vector  # Each listener's squared error, and its degrees of freedom.
+    freedom: Vector
+    scores: Vector  # Each listener's log evidence, nearly.
+    round: int = 0
+    noise_drop: float = 0.0  # The fall in the mean log noise over the last round.
+    newcomers: float = 0.0  # The share of the likely ties that it found among those newly screened.
+    draws: tuple[csr_array, Array] | None = None
+
+    @classmethod
+    def start(cls, rule: Rule, roster: Roster, noise: Vector, weights: WeightPrior) -> "Fit":
+        none, zero = np.empty(0), np.zeros(roster.agents)
+        shortlist, no_terms = Shortlist(np.empty(0, np.int64), roster), np.empty((roster.agents, 0))
+        ties = (none, none, none, none, none, np.empty(0, bool))
+        priors = TiePrior.start(roster), weights, TermPrior.start(none, none, roster.agents)
+        spread = zero + weights.variation * weights.typical(np.array(2.0))
+        bare = replace(rule, terms=Terms.of((), roster.agents, rule.terms.shared.shape[1]))  # type: ignore[type-var]
+        fit = cls(
+            bare,
+            shortlist,
+            *ties,
+            no_terms,
+            no_terms,
+            noise,
+            *priors,
+            spread,
+            none,
+            zero,
+            zero,
+            zero,
+        )
+        return fit.with_terms(*rule.terms.parts)
+
+    @cached_property
+    def score(self) -> float:
+        return float(self.scores.sum())
+
+    def matrix(self, least: float = 1e-4) -> csr_array:
+        """Return the mean weights as [listener, source], without the negligible ones."""
+        kept = self.coefficient > least * self.spread[self.shortlist.listener]
+        starts = np.append(0, np.cumsum(kept))[self.shortlist.starts]
+        shape = (len(self.noise),) * 2
+        return csr_array((self.coefficient[kept], self.shortlist.source[kept], starts), shape)
+
+    def rows(self, listeners: Indices) -> Rows:
+        sizes = self.shortlist.sizes[listeners]
+        starts = np.append(0, sizes.cumsum())
+        ties = (self.shortlist.starts[listeners] - starts[:-1]).repeat(sizes) + np.arange(
+            starts[-1]
+        )
+        return Rows(
+            listeners,
+            starts,
+            self.shortlist.source[ties],
+            self.coefficient[ties],
+            self.terms[listeners],
+            self.noise[listeners],
+        )
+
+    def with_terms(self, *added: Term, without: tuple[str, ...] = ()) -> "Fit":
+        """Return the fit with other terms. Those that stay keep what was learnt of them."""
+        old, prior, agents = self.rule.terms, self.term_prior, len(self.noise)
+        kept = [k for k, term in enumerate(old.parts) if term.name not in without]
+        terms = Terms.of((*(old.parts[k] for k in kept), *added), agents, old.shared.shape[1])
+        mean, variance = np.array([[t.mean for t in added], [t.spread**2 for t in added]])
+        new = TermPrior.start(mean, variance, agents)
+
+        def joined(before: Array, after: Array) -> Array:
+            return np.ascontiguousarray(np.concatenate([before[..., kept], after], axis=-1))
+
+        return replace(
+            self,
+            rule=replace(self.rule, terms=terms),
+            terms=joined(self.terms, np.tile(mean, (agents, 1))),
+            term_variance=joined(self.term_variance, new.variance),
+            term_prior=TermPrior(*map(joined, vars(prior).values(), vars(new).values())),
+        )
+
+    def listing(self, keys: Indices) -> "Fit":
+        """Return the fit on another shortlist. Nothing is known yet of the ties that are new."""
+        at = find(self.shortlist.keys, keys)
+        shortlist = Shortlist(keys, self.shortlist.roster)
+        evidence = np.append(self.evidence, 1.0)[at]
+        moved = {
+            name: np.append(values := getattr(self, name), values.dtype.type(0))[at]
+            for name in ("probability", "weight", "variance", "coefficient", "member")
+        }
+        _, odds, _ = self.tie_prior.learn(shortlist, evidence, moved["probability"], 0)
+        return replace(self, shortlist=shortlist, evidence=evidence, odds=odds, **moved)
+
+
+@dataclass(frozen=True, eq=False)
+class Rounds:
+    """Runs rounds on one panel. Blocks and seeds depend on the data alone, never on the workers."""
+
+    pool: Pool
+    seed: int
+    width: int  # How many new sources a screen gives each listener; 0 weighs all that are allowed.
+    effort: float  # Moves of the search, for each source that is likely or in doubt.
+
+    @classmethod
+    def sized(cls, pool: Pool, roster: Roster, seed: int) -> "Rounds":
+        """Suit the search to the data: few steps need a wide, long search, and many a narrow one."""
+        steps, choices = pool.shared.known.mean(), roster.count / roster.agents
+        width = 8 if steps > 4000 else 14 if steps > 200 else 24 if steps > 60 else 64
+        everything = choices <= 2 * width or (steps <= 60 and choices <= 300)
+        effort = 6 if steps > 200 else 10 if steps > 60 else 20 + 2 * min(choices, 300) ** 0.5
+        return cls(pool, seed, 0 if everything else width, effort * max(1, 12 / roster.agents))
+
+    @cached_property
+    def blocks(self) -> list[Indices]:
+        agents, steps = self.pool.shared.shape
+        size = max(min(256, -(-agents // 2), 2**21 // steps), 1)
+        return [np.arange(first, min(first + size, agents)) for first in range(0, agents, size)]
+
+    def run(self, fit: Fit, count: int, screens: int = 0) -> Fit:
+        """Run `count` rounds, and look for new sources before the first `screens` of them."""
+        for done in range(count):
+            fit = self.weigh(self.relist(fit, done < screens))
+        return fit
+
+    def settle(self, fit: Fit, least: int) -> Fit:
+        """Run `least` rounds, and more while the noise falls or screening finds new ties."""
+        for done in range(16):
+            if done >= least and fit.noise_drop < 0.25 and fit.newcomers < 0.03:
+                break
+            fit = self.weigh(self.relist(fit, fit.newcomers >= 0.03 or fit.noise_drop >= 0.25))
+        return fit
+
+    def finish(self, fit: Fit) -> Fit:
+        """Run the last round, which searches longer and draws whole networks."""
+        draws = 64 if len(fit.noise) <= 2000 else 32
+        return self.weigh(self.relist(fit, False), draws, effort=3)
+
+    def relist(self, fit: Fit, screen: bool) -> Fit:
+        """Drop hopeless ties, and list the promising ones and those that would return a tie."""
+        listed = fit.shortlist
+        if not self.width:
+            return fit if len(listed) else fit.listing(listed.roster.everything())
+        # Hubs have many ties, each too weak to pass a screen: their listeners name them.
+        returning = mirrored(listed.keys[fit.probability > 0.2], listed.roster.agents)
+        returning = returning[listed.roster.allows(returning)]
+        if not screen:
+            if (find(listed.keys, returning) >= 0).all():
+                return fit
+            return fit.listing(distinct(listed.keys, returning))
+        kept = listed.keys[(fit.probability > 0.02) | fit.member]
+        fit = fit.listing(distinct(kept, returning))
+        bonus = np.log(fit.tie_prior.popularity).astype(np.float32)
+        tasks = [
+            (fit.rule, fit.rows(block), listed.roster, bonus, self.width) for block in self.blocks
+        ]
+        new = self.pool.map(screen_block, tasks, f"Round {fit.round + 1}: screening")
+        return fit.listing(distinct(fit.shortlist.keys, *new))
+
+    def weigh(self, fit: Fit, draws: int = 0, effort: float = 1) -> Fit:
+        """Search every listener's shortlist, then learn the priors from what was found."""
+        listed, weights, prior = fit.shortlist, fit.weight_prior, fit.term_prior
+        chance = fit.probability
+        open_ties = listed.by_listener(chance + 6 * chance * (1 - chance)) if fit.round else 4.0
+        moves = (self.effort * effort * (np.zeros(len(fit.noise)) + 1 + open_ties)).astype(np.int64)
+        typical = weights.typical(np.arange(listed.sizes.max() + 2))
+        total, sure = (weights.total, 1e6 / weights.total**2) if weights.total else (0.0, 0.0)
+        tasks = []
+        for number, block in enumerate(self.blocks):
+            ties = slice(listed.starts[block[0]], listed.starts[block[-1] + 1])
+            mean = np.tile(prior.mean, (len(block), 1))
+            beliefs = Beliefs(
+                fit.odds[ties], typical, fit.spread[block], mean, prior.variance[block], total, sure
+            )
+            seed = (self.seed, fit.round, number)
+            tasks.append(
+                (fit.rule, fit.rows(block), beliefs, fit.member[ties], moves[block], draws, seed)
+            )
+        results = self.pool.map(weigh_block, tasks, f"Round {fit.round + 1}: weighing")
+        found, measures, samples = zip(*results, strict=True)
+        present, absent, weight, variance, coefficient = np.hstack([f.ties for f in found])
+        terms, term_variance = np.concatenate([f.terms for f in found], axis=1)
+        error, used, likelihood = np.hstack([f.fit for f in found])
+        steps, offset = np.hstack(measures)
+
+        evidence = np.clip(present / np.maximum(absent * fit.odds, 1e-200), 1 / _SUREST, _SUREST)
+        tie_prior, odds, probability = fit.tie_prior.learn(listed, evidence, chance, 3)
+        weight_prior, spread = weights.learn(listed, probability, weight, variance)
+        # The evidence is the mean log likelihood, less what the choice of sources costs.
+        surprise = present * np.log(present / fit.odds + 1e-200) + absent * np.log(absent + 1e-200)
+        after = replace(
+            fit,
+            evidence=evidence,
+            probability=probability,
+            weight=weight,
+            variance=variance,
+            coefficient=coefficient,
+            member=np.concatenate([f.member for f in found]),
+            terms=terms,
+            term_variance=term_variance,
+            tie_prior=tie_prior,
+            weight_prior=weight_prior,
+            term_prior=prior.learn(terms, term_variance),
+            spread=spread,
+            odds=odds,
+            error=np.maximum(error, 0) * fit.noise,
+            freedom=steps - used,
+            scores=likelihood + offset - listed.by_listener(surprise + np.log1p(fit.odds)),
+            round=fit.round + 1,
+            draws=self._joined(samples, found, len(fit.noise)) if draws else None,
+        )
+        after = fit.rule.advance(self.pool.shared, after, fit)
+        fresh = (present > 0.9) & (chance == 0) & (evidence > 1e3)
+        newcomers = fresh.sum() / (probability.sum() + 1) if self.width else 0.0
+        return replace(
+            after, noise_drop=np.log(fit.noise / after.noise).mean(), newcomers=newcomers
+        )
+
+    @staticmethod
+    def _joined(samples: Any, found: Any, agents: int) -> tuple[csr_array, Array]:
+        """Stack the blocks' draws, so that row draw * agents + listener holds that listener's ties."""
+        counts = np.hstack([count for count, _, _ in samples])
+        starts = np.append(0, np.cumsum(counts))
+        weight, source = np.empty(starts[-1], np.float32), np.empty(starts[-1], np.int32)
+        first = 0
+        for count, sources, weights in samples:
+            lengths = count.sum(axis=1)
+            begins = starts[np.arange(len(count)) * agents + first] - (np.cumsum(lengths) - lengths)
+            places = np.repeat(begins, lengths) + np.arange(len(weights))
+            weight[places], source[places] = weights, sources
+            first += count.shape[1]
+        ties = csr_array((weight, source, starts), (counts.size, agents))
+        return ties, np.concatenate([f.term_draws for f in found], axis=1)
+
+
+def screen_block(panel: Any, task: tuple[Rule, Rows, Roster, Array, int]) -> Indices:
+    """Return the keys of the sources that best match what each listener's fit leaves over."""
+    rule, rows, roster, bonus, width = task
+    match = panel.match(rule.residuals(panel, rows), rule)
+    scores = np.maximum(match, 0)
+    scores *= scores / (2 * np.einsum("ij,ij->i", match, match)[:, None] / roster.agents + 1e-30)
+    scores += bonus
+    scores[np.repeat(np.arange(len(scores)), np.diff(rows.starts)), rows.source] = -np.inf
+    scores = roster.mask(scores, rows.listeners[0])
+    best = np.argpartition(scores, -width, axis=1)[:, -width:]
+    allowed = np.take_along_axis(scores, best, axis=1) > -np.inf
+    return (rows.listeners[:, None] * roster.agents + best)[allowed]
+
+
+def weigh_block(panel: Any, task: tuple[Any, ...]) -> tuple[Found, Matrix, Any]:
+    """Search the sources of one block of listeners. Threads and Dask workers both run this."""
+    rule, rows, beliefs, member, moves, draws, seed = task
+    grams, measures = rule.grams(panel, rows)
+    found = search(grams, rows.starts, beliefs, member, moves, draws, np.random.default_rng(seed))
+    if not draws:
+        return found, measures, None
+    draw, tie = np.nonzero(found.tie_draws)
+    listeners = len(rows.listeners)
+    cell = draw * listeners + np.repeat(np.arange(listeners), np.diff(rows.starts))[tie]
+    counts = np.bincount(cell, minlength=draws * listeners).reshape(draws, listeners)
+    samples = counts, rows.source[tie].astype(np.int32), found.tie_draws[draw, tie]
+    return found._replace(tie_draws=np.empty(0)), measures, samples

@@ -1,0 +1,144 @@
+"""The ties that may exist, and the few of them that are weighed exactly."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from netsway.arrays import Array, Indices
+from netsway.data.names import locate
+from netsway.errors import NetswayError
+
+
+def find(keys: Indices, wanted: Indices) -> Indices:
+    """Return the position of each wanted key among the sorted `keys`, or -1."""
+    if not len(keys):
+        return np.full(len(wanted), -1)
+    at = np.minimum(keys.searchsorted(wanted), len(keys) - 1)
+    return np.where(keys[at] == wanted, at, -1)
+
+
+def mirrored(keys: Indices, agents: int) -> Indices:
+    """Return the keys of the same ties, turned round."""
+    listener, source = np.divmod(keys, agents)
+    return source * agents + listener
+
+
+def distinct(*parts: Indices) -> Indices:
+    """Return the sorted union of some keys. `np.unique` hashes first, which is slower."""
+    keys = np.sort(np.concatenate(parts))
+    return keys[np.append(True, keys[1:] != keys[:-1])[: len(keys)]]
+
+
+@dataclass(frozen=True, eq=False)
+class Roster:
+    """The ties that the user allows, each as the key listener * agents + source."""
+
+    agents: int
+    candidates: Indices | None
+    forbidden: Indices
+    undirected: bool
+
+    @classmethod
+    def of(cls, agents: pd.Index, candidates: Any, forbidden: Any, undirected: bool) -> "Roster":
+        banned = np.empty(0, np.int64)
+        if forbidden is not None:
+            banned = _keys(agents, forbidden, "forbidden", undirected)
+        if candidates is None:
+            return cls(len(agents), None, banned, undirected)
+        allowed = _keys(agents, candidates, "candidates", undirected)
+        return cls(len(agents), allowed[find(banned, allowed) < 0], banned, undirected)
+
+    def reordered(self, order: Indices) -> "Roster":
+        """Return the roster for agents who are numbered by their place in `order`."""
+        place = np.argsort(order)
+
+        def moved(keys: Indices) -> Indices:
+            listener, source = np.divmod(keys, self.agents)
+            return np.sort(place[listener] * self.agents + place[source])
+
+        allowed = None if self.candidates is None else moved(self.candidates)
+        return Roster(self.agents, allowed, moved(self.forbidden), self.undirected)
+
+    @property
+    def count(self) -> int:
+        """The number of ties allowed."""
+        if self.candidates is not None:
+            return len(self.candidates)
+        return self.agents * (self.agents - 1) - len(self.forbidden)
+
+    @cached_property
+    def shares(self) -> Array:
+        """Each agent's share of the allowed ties: a row as their source, and one as their listener."""
+        if self.candidates is None or not self.count:
+            return np.full((2, self.agents), 1 / self.agents)
+        ends = np.divmod(self.candidates, self.agents)[::-1]
+        return np.array([np.bincount(end, minlength=self.agents) for end in ends]) / self.count
+
+    def allows(self, keys: Indices) -> Array:
+        if self.candidates is not None:
+            return find(self.candidates, keys) >= 0
+        return (keys % (self.agents + 1) != 0) & (find(self.forbidden, keys) < 0)
+
+    def everything(self) -> Indices:
+        if self.candidates is not None:
+            return self.candidates
+        keys = np.arange(self.agents**2)
+        return keys[self.allows(keys)]
+
+    def mask(self, scores: Array, first: int) -> Array:
+        """Return the scores [listener from `first` on, source], with -inf for ties not allowed."""
+        span = np.array([first, first + len(scores)]) * self.agents
+        listed = self.forbidden if self.candidates is None else self.candidates
+        cells = listed[slice(*listed.searchsorted(span))] - span[0]
+        if self.candidates is None:
+            scores.flat[cells] = scores.flat[first :: self.agents + 1] = -np.inf
+            return scores
+        masked = np.full_like(scores, -np.inf)
+        masked.flat[cells] = scores.flat[cells]
+        return masked
+
+
+def _keys(agents: pd.Index, table: Any, what: str, undirected: bool) -> Indices:
+    """Return the sorted keys of a source/target table, a file that holds one, or a list of pairs."""
+    if isinstance(table, str) or hasattr(table, "__fspath__"):
+        from netsway.data.files import read_table
+
+        table = read_table(table)
+    try:
+        if not isinstance(table, pd.DataFrame | dict):
+            table = pd.DataFrame(list(table), columns=["source", "target"])
+        columns = {str(name).strip().lower(): table[name] for name in table}
+        source, target = columns["source"], columns["target"]
+    except (KeyError, TypeError, ValueError):
+        raise NetswayError(
+            f"{what} needs the columns source and target, where source may influence target. "
+            "Rename its columns, or give a list of (source, target) pairs."
+        ) from None
+    keys = locate(agents, target, what) * len(agents) + locate(agents, source, what)
+    keys = keys[keys % (len(agents) + 1) != 0]
+    return distinct(keys, mirrored(keys, len(agents))) if undirected else distinct(keys)
+
+
+class Shortlist:
+    """Ties sorted by listener. `reverse` is the returning tie's place: -1 unlisted, -2 barred."""
+
+    def __init__(self, keys: Indices, roster: Roster) -> None:
+        self.keys, self.roster = keys, roster
+        self.listener, self.source = np.divmod(keys, roster.agents)
+        self.starts = self.listener.searchsorted(np.arange(roster.agents + 1))
+        self.sizes = np.diff(self.starts)
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @cached_property
+    def reverse(self) -> Indices:
+        turned = self.source * self.roster.agents + self.listener
+        return np.where(self.roster.allows(turned), find(self.keys, turned), -2)
+
+    def by_listener(self, values: Array) -> Array:
+        """Sum one value a tie over each listener's ties."""
+        return np.bincount(self.listener, values, self.roster.agents).astype(float, copy=False)

@@ -1,0 +1,55 @@
+"""Regressors that every listener has, beside their ties: the anchor, the crowd, news, drivers."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from netsway.arrays import Array, Matrix, Vector
+
+
+class Term(NamedTuple):
+    """The regressor shared(t) + now·x(t) + later·x(t+1) + earlier·x(t-1), in a listener's own x.
+
+    Each of the three factors is one number, or one for each listener. The coefficient starts from
+    a normal prior with this `mean` and `spread`.
+    """
+
+    name: str
+    shared: Array | float = 0.0
+    now: Vector | float = 0.0
+    later: Vector | float = 0.0
+    earlier: float = 0.0
+    mean: float = 0.0
+    spread: float = 0.5
+    loudness: Any = None  # For the crowd: each speaker's share of `shared`.
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """Terms as the arrays that the kernels take."""
+
+    parts: tuple[Term, ...]
+    shared: Array  # [term, step]
+    own: Matrix  # [listener, term, now or later or earlier]
+
+    @classmethod
+    def of(cls, parts: tuple[Term, ...], agents: int, steps: int) -> "Terms":
+        shared, own = np.empty((len(parts), steps), np.float32), np.empty((agents, len(parts), 3))
+        for k, term in enumerate(parts):
+            shared[k] = term.shared
+            own[:, k, 0], own[:, k, 1], own[:, k, 2] = term.now, term.later, term.earlier
+        return cls(parts, shared, own)
+
+    def named(self, name: str) -> list[int]:
+        return [k for k, term in enumerate(self.parts) if term.name == name]
+
+
+def outside_terms(topic: Array, drivers: Matrix, level: float, spread: float) -> list[Term]:
+    """Return a level for each topic, and the standardised drivers. Both have a row per step."""
+    terms = [Term("level", level * (topic == k), spread=spread) for k in range(topic.max() + 1)]
+    for driver in drivers.T:
+        known = driver[np.isfinite(driver)]
+        if len(known) and known.std() > 0:
+            terms.append(Term("driver", np.nan_to_num((driver - known.mean()) / known.std())))
+    return terms
