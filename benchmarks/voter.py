@@ -88,9 +88,7 @@ def _sizes(seed: int) -> Iterator[Row]:
         "Simulate one voter run of 2,000 steps": partial(ns.simulate, steps=2000),
         "Forcing of every agent": ns.forcing,
         "Communities": ns.communities,
-        "Five communities, with leaders": lambda n: ns.describe_communities(
-            n, ns.communities(n, 5)
-        ),
+        "Five communities, described": lambda n: ns.describe_communities(n, ns.communities(n, 5)),
     }.items():
         yield timed(name, "1,000 and 10,000 agents", [partial(job, net) for net in nets])
     nets = [voter_case(agents, seed) for agents in (50, 500)]
@@ -142,10 +140,12 @@ def _communities(seed: int) -> Iterator[Row]:
     )
     if CONGRESS.is_dir():
         net = ns.Network.from_edges(pd.read_csv(CONGRESS / "edges.csv"))
-        party = pd.read_csv(CONGRESS / "nodes.csv", index_col="id")["party"]
+        members = pd.read_csv(CONGRESS / "nodes.csv", index_col="id")
+        party, house = members["party"], members["chamber"] == "rep"
         two, free = ns.communities(net, 2), ns.communities(net)
         yield Row(
             "Agreement with party in the US Congress (data: Fink and others)",
-            f"{agreement(two, party):.1%} with two communities, "
+            f"{agreement(two, party):.1%} with two communities "
+            f"({agreement(two, party[house]):.1%} in the House), "
             f"{agreement(free, party):.1%} with the {free.nunique()} found",
         )

@@ -45,6 +45,13 @@ def test_every_count_is_met_and_isolated_agents_are_kept():
     assert ns.describe_communities(strangers).modularity == 0
 
 
+def test_many_separate_couples_are_shared_out_whole():
+    couples = ns.Network.from_networkx(nx.Graph((k, k + 1) for k in range(0, 1000, 2)))
+    labels = ns.communities(couples, 4).sort_index().to_numpy()
+    assert len(set(labels)) == 4 and np.array_equal(labels[::2], labels[1::2])
+    assert ns.modularity(couples, labels) > 0.7
+
+
 def test_two_communities_match_exhaustive_search():
     net = voter_case(11, seed=3)
     graph = (net.ties + net.ties.T).toarray()
@@ -67,8 +74,11 @@ def test_hubs_are_the_seeds_and_the_leaders():
 
 def test_congress_splits_by_party(outside_data):
     net = ns.Network.from_edges(pd.read_csv(outside_data / "congress" / "edges.csv"))
-    party = pd.read_csv(outside_data / "congress" / "nodes.csv", index_col="id")["party"]
-    assert agreement(ns.communities(net, 2), party) > 0.95
+    members = pd.read_csv(outside_data / "congress" / "nodes.csv", index_col="id")
+    labels = ns.communities(net, 2)
+    assert agreement(labels, members["party"][members["chamber"] == "rep"]) > 0.95
+    # Senators of both parties form one group, and cutting it would lower the modularity.
+    assert ns.modularity(net, labels) > ns.modularity(net, members["party"] == "Republican")
 
 
 def test_bad_counts_and_labels_are_refused():

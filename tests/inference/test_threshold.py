@@ -20,7 +20,7 @@ def test_ties_follow_the_published_rule(net):
 
 def test_the_transient_gives_few_errors_and_the_noise():
     net = voter_case(50, noise=0.1)
-    found = fit_threshold(ns.simulate(net, 2, runs=50_000))
+    found = ns.infer(ns.simulate(net, 2, runs=50_000), method="mutual-information")
     assert error_rate(found, net) < 0.02
     assert found.anchor[0] / 2 == pytest.approx(0.1, abs=0.02)
 
@@ -29,13 +29,6 @@ def test_the_error_rate_counts_cells_by_name():
     truth = ns.Network.from_edges(pd.DataFrame({"source": list("ab"), "target": list("bc")}))
     found = ns.Network.from_edges(pd.DataFrame({"source": list("ca"), "target": list("bb")}))
     assert error_rate(found, truth) == 2 / 9
-
-
-def test_rosters_limit_the_ties():
-    data = ns.simulate(voter_case(12), 2, runs=5000)
-    ties = fit_threshold(data).edges()[["source", "target"]]
-    kept = fit_threshold(data, candidates=ties[:5], forbidden=ties[:2]).edges()
-    assert np.array_equal(kept[["source", "target"]], ties[2:5])
 
 
 def test_constant_and_absent_agents_get_no_ties():

@@ -14,6 +14,7 @@ from netsway.model.stack import kernel_rows
 _TIES_FOR_RESTARTS = 400_000
 _MOST_RESTARTS = 10
 _RESOLUTION_STEP = 1.5
+_LEAST_BATCH = 8
 _c_generator = threading.Lock()
 
 
@@ -38,7 +39,7 @@ def partition(graph: csr_array, count: int | None) -> Indices:
             labels = np.arange(len(labels)) if too_fine else _leiden(graph, resolution, rng)
         if count:
             labels = _merged(graph, labels, count)
-        rows = kernel_rows(graph.indptr, graph.indices, graph.data)
+        rows = kernel_rows(graph)
         _settle(*rows, graph.sum(axis=1), labels, 1 if count else 0)
         found.append(labels)
     return max(found, key=lambda labels: round(graph_modularity(graph, labels), 9))
@@ -70,8 +71,16 @@ def _merged(graph: csr_array, labels: Indices, count: int) -> Indices:
         ends = into[between.row], into[between.col]
         between = csr_array((between.data, ends), shape=(parts, parts)).tocoo()
         pairs = triu(between, 1)
+        by_weight = np.argsort(strength, kind="stable")
+        islands = by_weight[~np.isin(by_weight, pairs.coords)]
+        if (batch := (len(islands) - count) // 4) > _LEAST_BATCH:
+            # Thousands of separate parts would take a round each, so the lightest pair up at once.
+            into = np.arange(parts)
+            into[islands[1 : 2 * batch : 2]] = islands[: 2 * batch : 2]
+            into = np.unique(into, return_inverse=True)[1]
+            continue
         # Of the pairs without a tie, the two lightest parts lose least.
-        lightest = np.argsort(strength, kind="stable")[:2]
+        lightest = by_weight[:2]
         a, b = np.append(pairs.row, lightest.min()), np.append(pairs.col, lightest.max())
         best = (np.append(pairs.data, 0) - strength[a] * strength[b]).argmax()
         into = np.arange(parts) - (np.arange(parts) > b[best])

@@ -43,6 +43,7 @@ def communities(
       netsway communities edges.csv --count 2 --nodes people.csv --compare party
     """
     from netsway.analysis import communities as groups
+    from netsway.analysis.explanation import explain_long_run
     from netsway.cli.nodes import find_column
     from netsway.views.words import counted, listed
 
@@ -64,5 +65,7 @@ def communities(
         known = loaded.nodes[find_column(loaded.nodes, compare, edge_list.nodes, "--compare")]
         facts["agreement"] = groups.agreement(labels, known)
         out.say(f"They agree with {compare} on {facts['agreement']:.1%} of the agents.")
+    if horizon is None:
+        out.say(*explain_long_run(loaded.network))
     out.aside(found.table.assign(leaders=found.table["leaders"].map(listed)))
     out.result("agents", labels.sort_values(kind="stable").rename_axis("agent").to_frame(), **facts)

@@ -12,6 +12,7 @@ from netsway.cli.output import Format, Output
 
 class Paper(StrEnum):
     control = "control"
+    voter = "voter"
 
 
 def reproduce(
@@ -35,6 +36,7 @@ def reproduce(
     \b
     Example:
       netsway reproduce control
+      netsway reproduce voter
       netsway reproduce control --full -o figures
     """
     from netsway.views.style import save_figure
@@ -64,4 +66,12 @@ def _control(full: bool, folder: Path, **options: Any) -> tuple[Any, dict[str, A
     return study, control_figures(study)
 
 
-STUDIES = {Paper.control: _control}
+def _voter(_full: bool, _folder: Path, **options: Any) -> tuple[Any, dict[str, Any]]:
+    from netsway.studies.voter import study_voter
+    from netsway.views.voter_figures import voter_figures
+
+    study = study_voter(**options)  # Always at the paper's own size.
+    return study, voter_figures(study)
+
+
+STUDIES: dict[Paper, Any] = {Paper.control: _control, Paper.voter: _voter}

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import csr_array, vstack
 
 from netsway.arrays import Vector
@@ -20,15 +19,7 @@ INFLUENTIAL_MARGIN, USUAL_MARGIN = 0.2, 0.7
 MOST_AGENTS = 10_000  # Without influence the rule ties a third of all pairs.
 
 
-def fit_threshold(
-    data: Any,
-    *,
-    dynamics: str = "auto",
-    candidates: Any = None,
-    forbidden: Any = None,
-    at: int | None = None,
-    workers: int | None = None,
-) -> Network:
+def fit_threshold(data: Any, *, at: int | None = None, workers: int | None = None) -> Network:
     """Tie i and j, both ways, if either's information about the other exceeds its threshold.
 
     An agent's threshold is the mean of its information about every agent (itself too, as in the
@@ -36,12 +27,6 @@ def fit_threshold(
     deviation above the mean. Each agent weighs itself and its neighbours equally.
     """
     data, _ = chosen(data, 1, at)
-    usual = "voter" if data.binary else "degroot"
-    if dynamics not in ("auto", usual):
-        raise NetswayError(
-            f"On these data the threshold rule gives {usual} dynamics, not {dynamics}. "
-            "Leave dynamics out, or use the default method."
-        )
     if not 4 <= len(data.agents) <= MOST_AGENTS:
         raise NetswayError(
             f"The threshold rule takes 4 to {MOST_AGENTS:,} agents, and these data have "
@@ -53,10 +38,6 @@ def fit_threshold(
     with Pool((pairs, margins), workers) as pool:
         linked = vstack(pool.map(_standing_out, pairs.blocks(), "Measuring information"), "csr")
     linked = linked + linked.T
-    if candidates is not None:
-        linked = linked.multiply(_roster(data.agents, candidates, "candidates"))
-    if forbidden is not None:
-        linked = linked > _roster(data.agents, forbidden, "forbidden")
     shares = 1 / (linked.sum(axis=1) + 1)
     noise = _noise(data, linked, shares) if data.binary else 0.0
     note = (
@@ -65,7 +46,7 @@ def fit_threshold(
     )
     return Network(
         agents=data.agents,
-        dynamics=usual,
+        dynamics="voter" if data.binary else "degroot",
         ties=csr_array(linked.multiply((1 - 2 * noise) * shares[:, None])),
         anchor=np.full(len(shares), 2 * noise),
         view=np.full(len(shares), 0.5 * data.binary),
@@ -113,12 +94,3 @@ def _noise(data: Observations, linked: csr_array, shares: Vector) -> float:
         heard = (linked @ before + before) * shares[:, None] * np.abs(after)
         along, spread = along + np.vdot(heard, after), spread + np.vdot(heard, heard)
     return float(np.clip((1 - along / spread) / 2, 0, 0.49)) if spread else 0.0
-
-
-def _roster(agents: pd.Index, table: Any, name: str) -> csr_array:
-    """Return the listed ties as [listener, source]."""
-    table = pd.DataFrame(table)
-    if not {"source", "target"} <= set(table.columns):
-        raise NetswayError(f"{name} needs the columns source and target.")
-    ends = tuple(locate(agents, table[end], name) for end in ("target", "source"))
-    return csr_array((np.ones(len(table), bool), ends), shape=(len(agents), len(agents)))
