@@ -132,7 +132,7 @@ def _timing(given: Stack, times: Any, period: Any) -> Parts:
         and usual_step(np.unique(stamps), given.starts[:0]) == 1
     )
     return {
-        "times": clock.times(stamps) * (step if counted else 1.0),
+        "times": clock.times(stamps) * (step if step and counted else 1.0),
         "clock": clock,
         "period": step,
     }

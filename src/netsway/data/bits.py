@@ -1,7 +1,7 @@
 """Yes/no opinions packed 64 to a word, so that a popcount compares two agents."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from netsway.arrays import Array, Indices, Words
 _BLOCK_CELLS = 1 << 17  # A block and its temporaries stay in the cache.
 
 
-class BitPairs(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class BitPairs:
     """Pairs of samples, one a bit position, in C-contiguous words of shape (agents, words).
 
     Padding and missing opinions are zero bits. `*_known` are None when nothing is missing.
@@ -21,7 +22,7 @@ class BitPairs(NamedTuple):
     after: Words
     before_known: Words | None
     after_known: Words | None
-    count: int  # type: ignore[assignment]
+    count: int
     rows: Callable[[], Indices]
 
 

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from netsway.arrays import Array, Indices, Vector
+from netsway.arrays import Array, Vector
+from netsway.data.codes import factorize, recode
 from netsway.data.names import listing, name_key, printable
 from netsway.errors import NetswayError
 
@@ -22,6 +23,8 @@ _YES = ("yes", "y", "true", "yea", "aye", "agree", "for", "support", "ja", "oui"
 _NO = ("no", "n", "false", "nay", "disagree", "against", "oppose", "nein", "non")
 _ANSWERS = dict.fromkeys(_YES, 1.0) | dict.fromkeys(_NO, 0.0)
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_PLAIN = re.compile(r"[A-Za-z0-9_-]*")
+_DIGITS = re.compile(r"\d+")
 _NUMBER = {
     point: re.compile(
         rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+)(?:[{point}]\d*)?|[{point}]\d+)"
@@ -44,10 +47,16 @@ def distinct(column: Any) -> tuple[Array, pd.Index]:
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes, cells = column.array.codes, column.array.categories
         used = np.zeros(len(cells) + 1, bool)
-        used[codes] = True
-        if used[:-1].all():
-            return codes, cells
-        return np.append(np.cumsum(used[:-1]) - 1, -1)[codes], cells[used[:-1]]
+        # A glance usually meets every category, and saves a pass over a long column.
+        for seen in (codes[:300_000], codes[::31], codes):
+            used[seen] = True
+            if used[:-1].all():
+                return codes, cells
+        return recode(codes, np.cumsum(used[:-1]) - 1), cells[used[:-1]]
+    if column.dtype in (np.int64, np.float64):
+        codes, found = factorize(column.to_numpy())
+        known = found == found
+        return recode(codes, np.where(known, np.cumsum(known) - 1, -1)), pd.Index(found[known])
     try:
         codes, cells = pd.factorize(column)
     except TypeError:
@@ -84,6 +93,11 @@ def readings(cell: object) -> dict[str, float]:
     }
 
 
+def is_answer(word: str) -> bool:
+    """Return whether a folded cell is a number, a yes or a no."""
+    return word in _ANSWERS or bool(readings(word))
+
+
 def decimal_marks(options: list[dict[str, float]]) -> set[str]:
     """Return the decimal marks for which some of these `readings` are proof."""
     return {next(iter(option)) for option in options if len(option) == 1}
@@ -109,7 +123,7 @@ def spelled_numbers(cells: list[Any], codes: Array, decimal: str | None) -> Vect
 def parse_numbers(column: pd.Series, decimal: str | None = None) -> Vector:
     """Return a column as finite floats, with NaN for an empty cell."""
     if column.dtype.kind in "biuf":
-        return _finite(column.to_numpy(float, na_value=np.nan))
+        return _finite(column.to_numpy(float))
     codes, index = distinct(column)
     cells = index.tolist()
     numbers = spelled_numbers(cells, codes, decimal)
@@ -168,44 +182,54 @@ def clean_names(cells: list[Any], typed: bool) -> pd.Index:
 
     `typed` cells come from a DataFrame, where the text "7" was made text on purpose.
     """
-    names = [name_key(cell if typed else unguarded(str(cell))) for cell in cells]
     if typed and not all(isinstance(cell, str | int | float) for cell in cells):
         return pd.Index(cells, tupleize_cols=False)
+    names = list(map(str, cells))
+    if not _PLAIN.fullmatch("".join(names)):
+        names = list(map(name_key, names))
     keep_text = typed and any(isinstance(cell, str) for cell in cells)
     if not keep_text and all(map(_INTEGER.fullmatch, names)):
-        return pd.Index(np.array(names, np.int64))
+        return pd.Index(np.fromiter(map(int, names), np.int64))
     return pd.Index(names)
 
 
-def parse_names(column: pd.Series, typed: bool) -> tuple[Indices, pd.Index]:
+def parse_names(column: pd.Series, typed: bool) -> tuple[Array, pd.Index]:
     """Return a code for each cell (-1 if it is empty), and the names in their natural order."""
     codes, cells = distinct(column)
     filled = np.ones(len(cells), bool)
     if cells.dtype.kind not in "iu":
         texts = cells.tolist()
         filled = np.array([bool(str(text).strip()) for text in texts], bool)
-        cells = clean_names(cells[filled].tolist(), typed)
+        texts = texts if filled.all() else cells[filled].tolist()
+        cells = clean_names(texts if typed else [unguarded(str(text)) for text in texts], typed)
     merged, names = cells.factorize()
     if names.dtype.kind in "iu":
         order = names.argsort()
     else:
-        keys = [
-            (re.sub(r"\d+", lambda n: n[0].zfill(20), text), text)
-            for text in map(str, names.tolist())
-        ]
+        keys = [f"{_DIGITS.sub(_padded, text)}\0{text}" for text in map(str, names.tolist())]
         order = np.array(sorted(range(len(keys)), key=keys.__getitem__), np.int64)
-    final = np.full(len(filled) + 1, -1)
-    final[:-1][filled] = order.argsort()[merged]
-    return final[codes], names[order]
+    final = np.full(len(filled), -1)
+    final[filled] = order.argsort()[merged]
+    return recode(codes, final), names[order]
+
+
+def _padded(digits: re.Match[str]) -> str:
+    return digits[0].zfill(20)
+
+
+def folded_names(names: pd.Index) -> list[str]:
+    """Return each name `folded`, without a final period or colon."""
+    joined = folded("\0".join(name.replace("\0", "") for name in map(str, names.tolist())))
+    return [name.rstrip(".:") for name in joined.split("\0")]
 
 
 def lookalike_notes(names: pd.Index) -> list[str]:
     """Return a note if some names differ only in case, width or a final period."""
     if names.dtype.kind in "iu":
         return []
-    keys = pd.Index([folded(name).rstrip(".") for name in names.tolist()])
-    if keys.is_unique:
+    if len(set(spellings := folded_names(names))) >= len(names):
         return []
+    keys = pd.Index(spellings)
     alike = listing(names[keys == keys[keys.duplicated()][0]])
     return [f"These names look alike, and count as different agents: {alike}."]
 
@@ -220,7 +244,8 @@ def _meanings(values: Any) -> dict[str | float, float]:
             number = math.nan if pd.isna(meaning) else float(meaning)
         except (TypeError, ValueError):
             raise NetswayError(
-                f"values gives {answer!r} the value {meaning!r}. Give a number, or nan for no opinion."
+                f"values gives {answer!r} the value {meaning!r}. "
+                "Give a number, or nan for no opinion."
             ) from None
         meanings[next(iter(readings(answer).values()), folded(answer))] = number
     return meanings

@@ -136,8 +136,8 @@ def _evident_order(short: dict[int, re.Match[str]]) -> tuple[int, int, int]:
     if not year_first and (day_first != month_first or by_custom or (first == second).all()):
         return _ORDERS["month-first" if month_first else "day-first"]
     raise CellError(
-        f"the dates do not settle whether {example[0]} has the day or the month first. Say which with "
-        "--dates day-first or --dates month-first"
+        f"the dates do not settle whether {example[0]} has the day or the month first. "
+        "Say which with --dates day-first or --dates month-first"
         + (" or --dates year-first." if year_first else "."),
         position,
     )

@@ -21,7 +21,6 @@ from netsway.data.cells import (
     parse_numbers,
 )
 from netsway.data.layout import AGENTS, ENDS, OTHER_AGENTS
-from netsway.data.names import listing
 from netsway.data.sheet import Sheet, column_names, load_sheet
 from netsway.errors import NetswayError
 
@@ -85,13 +84,15 @@ def read_table(path: Any, names: Sequence[Any] = (), decimal: str | None = None)
     kept = [k for k, name in enumerate(sheet.header) if name != "" or sheet.frame[k].notna().any()]
     header = pd.Index([sheet.header[k] for k in kept])
     if not header.is_unique:
-        raise sheet.error(
-            f"two columns are called '{listing(header[header.duplicated()], 1)}'. Rename or remove one."
-        )
+        raise sheet.error(f"two columns are called '{header[header.duplicated()][0]}'. Rename one.")
     _refuse_totals(sheet)
+    ends = [k for k in kept if folded(sheet.header[k]) in {*ENDS, *map(folded, names)}]
+    if len(ends) > 1 and (halves := sheet.frame[ends].isna().any(axis=1)).any():
+        raise sheet.error(
+            "a tie lacks one of its ends. Fill it in, or remove the row.", halves.argmax()
+        )
     table = pd.DataFrame({k: _column(sheet, k, folded(sheet.header[k]) in named) for k in kept})
     notes = list(sheet.notes)
-    ends = [k for k in kept if folded(sheet.header[k]) in {*ENDS, *map(folded, names)}]
     if any(table[k].dtype.kind == "O" for k in ends):  # 7 at one end is "7" at the other.
         table[ends] = table[ends].astype(str).where(table[ends].notna())
         notes += lookalike_notes(pd.Index(pd.concat([table[k] for k in ends]).dropna().unique()))

@@ -18,7 +18,7 @@ def group_hints(
     notes = []
     for kind, unit in units.items():
         counts = {k: _group_count(sheet, k, unit) for k in columns[:50]}
-        found = [k for k, count in counts.items() if count > 1 and 2 * count <= unit.max() + 1]
+        found = [k for k, count in counts.items() if count > 1 and 2 * count <= int(unit.max()) + 1]
         if found:
             described = listing(f"{sheet.name(k)} ({counts[k]} groups)" for k in found)
             flags = " or ".join(f"--by {sheet.name(k)}" for k in found[:5])
@@ -33,12 +33,9 @@ def group_hints(
 def _group_count(sheet: Sheet, column: int, unit: Array) -> int:
     """Return how many values a column has, or 0 if it varies within a unit."""
     for rows in (slice(10_000), slice(None)):  # Most columns fail on the first rows already.
-        codes, cells = (
-            sheet.frame[column].iloc[rows].astype(str).factorize()
-            if sheet.frame[column].dtype == object
-            else sheet.frame[column].iloc[rows].factorize()
-        )
-        own = np.empty(unit[rows].max() + 1, np.int64)
+        part = sheet.frame[column].iloc[rows]
+        codes, cells = (part.astype(str) if part.dtype == object else part).factorize()
+        own = np.empty(int(unit[rows].max()) + 1, np.int64)
         own[unit[rows]] = codes
         if (own[unit[rows]] != codes).any():
             return 0

@@ -15,13 +15,13 @@ from typing import Any
 
 import pandas as pd
 
-from netsway.data.cells import decimal_marks, folded, readings, unguarded
+from netsway.data.cells import decimal_marks, folded, readings
 from netsway.data.limits import require_memory
-from netsway.data.names import printable
+from netsway.data.names import listing, printable
 from netsway.errors import NetswayError
 
 TIMES = ("time", "date")
-OTHER_TIMES = ("t", "round", "wave", "step", "period", "timestamp", "datetime")
+OTHER_TIMES: tuple[str, ...] = ("t", "round", "wave", "step", "period", "timestamp", "datetime")
 OTHER_TIMES += ("day", "week", "month", "quarter", "year")
 AGENTS = ("agent",)
 OTHER_AGENTS = ("id", "name", "person", "user", "respondent", "participant", "member", "node")
@@ -29,17 +29,18 @@ ENDS = ("source", "target", "from", "to")
 SMALLER = "Keep only the rows and columns that you need, or split the file."
 
 _KNOWN = {*TIMES, *OTHER_TIMES, *AGENTS, *OTHER_AGENTS, *ENDS, "opinion", "weight", "run"}
-_SAMPLE_LINES, _SAMPLE_WIDTH = 100, 40
+_SAMPLE_LINES, _SAMPLE_WIDTH, _HEAD_BYTES = 100, 40, 1 << 18
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Where the table is in a file's UTF-8 `text`. Its rows begin at byte `start`."""
+    """Where the table is. `text` is the file in UTF-8, or None if it can be parsed in place."""
 
-    text: bytes
-    start: int
+    path: Path
+    text: bytes | None
+    start: int  # The rows begin at this byte of `text`, and on `first_line`.
     first_line: int
-    row_bytes: float
+    rows: int  # An estimate.
     separator: str
     header: list[str]
     sample: list[list[str]]
@@ -84,13 +85,18 @@ def reading(path: Path) -> Iterator[None]:
         if reason := getattr(error, "strerror", None):
             raise NetswayError(f"Cannot read {path}: {reason}. Check the path.") from None
         raise NetswayError(
-            f"{path} is damaged, or is not a table ({printable(error)}). Save it again as CSV or xlsx."
+            f"{path} is damaged, or is not a table ({printable(error)}). "
+            "Save it again as CSV or xlsx."
         ) from None
 
 
-def find_layout(path: Path) -> Layout:
-    """Return the layout of a text, gzip or xlsx file."""
-    text, notes = _utf8(path)
+def find_layout(path: Path, in_place: bool = True) -> Layout:
+    """Return the layout of a text, gzip or xlsx file.
+
+    With `in_place`, a large file that begins as plain UTF-8 is left on the disk.
+    """
+    head = _plain_head(path) if in_place else None
+    text, notes = (head, []) if head else _utf8(path)
     stream = io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="")
     lines = list(islice(stream, 5))
     lines += islice(stream, _SAMPLE_LINES if sum(map(len, lines)) < 100_000 else 3)
@@ -103,10 +109,11 @@ def find_layout(path: Path) -> Layout:
     if not any(map(any, rows)):
         raise NetswayError(f"{path} is empty. It needs a row of column names, and rows of data.")
     top = _header_row(rows)
-    header, sample = [unguarded(name) for name in rows[top]], rows[top + 1 :]
+    header, sample = rows[top], rows[top + 1 :]
     if not _known(header) and any(re.fullmatch(r"-?\d+[.,]\d*[1-9]\d*", name) for name in header):
         raise NetswayError(
-            f"{path}, line {ends[top]}: the first row holds data. Add a row of column names above it."
+            f"{path}, line {ends[top]}: the first row holds data. "
+            "Add a row of column names above it."
         )
     if any(map(any, rows[:top])):
         notes.append(
@@ -114,8 +121,27 @@ def find_layout(path: Path) -> Layout:
         )
     header += [""] * (max(map(len, rows[top:])) - len(header))
     start = len("".join(lines[: ends[top]]).encode())
-    row_bytes = sum(map(len, lines[ends[top] :])) / max(len(sample), 1)
-    return Layout(text, start, ends[top] + 1, max(row_bytes, 1), separator, header, sample, notes)
+    size = path.stat().st_size if head else len(text)
+    middle = text[start : start + _HEAD_BYTES]
+    count = (size - start) * max(middle.count(b"\n"), middle.count(b"\r"), 1) // max(len(middle), 1)
+    if head and ends[top] != top + 1:  # A line break inside the header.
+        return find_layout(path, in_place=False)
+    return Layout(
+        path, None if head else text, start, ends[top] + 1, count, separator, header, sample, notes
+    )
+
+
+def _plain_head(path: Path) -> bytes | None:
+    if path.stat().st_size <= _HEAD_BYTES:
+        return None
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES).rpartition(b"\n")[0]
+    plain = head.count(b"\n") > _SAMPLE_LINES and b"\0" not in head
+    return (
+        head.removeprefix(b"\xef\xbb\xbf")
+        if plain and head.decode(errors="ignore").encode() == head
+        else None
+    )
 
 
 def _utf8(path: Path) -> tuple[bytes, list[str]]:
@@ -141,7 +167,8 @@ def _utf8(path: Path) -> tuple[bytes, list[str]]:
     ).best()
     if match is None or "\0\0" in str(match)[:64]:
         raise NetswayError(
-            f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8, or as xlsx."
+            f"{path} is not text in UTF-8, UTF-16 or Windows-1252. "
+            "Save it as CSV UTF-8, or as xlsx."
         )
     return str(match).lstrip("\ufeff").encode(), []
 
@@ -153,11 +180,18 @@ def _workbook(path: Path, content: bytes) -> tuple[bytes, list[str]]:
             4 * sum(part.file_size for part in archive.infolist()), f"reading {path}", SMALLER
         )
     with pd.ExcelFile(io.BytesIO(content), engine="openpyxl") as book:
-        for name in book.sheet_names:
-            cells = book.parse(name, header=None, dtype=object, na_filter=False)
-            if cells.size:
-                break
-        notes = [f"Read only the sheet {printable(name)}."] if len(book.sheet_names) > 1 else []
+        # The table is on the first sheet that has a plain column name, or else on the largest.
+        tops = pd.read_excel(book, None, header=None, nrows=30, dtype=str, na_filter=False)
+        plain = [
+            n
+            for n, top in tops.items()
+            if any(_known(r) for r in top.to_numpy().tolist()[:-1]) and min(top.shape) > 1
+        ]
+        name = plain[0] if plain else max(tops, key=lambda n: tops[n].size)
+        cells = pd.read_excel(book, name, header=None, dtype=object, na_filter=False)
+        notes = (
+            [f"Read only the sheet {printable(name)}, of {listing(tops)}."] if len(tops) > 1 else []
+        )
     return cells.to_csv(header=False, index=False, sep="\t").encode(), notes
 
 

@@ -50,7 +50,14 @@ class Observations:
         drivers: Any = None,
         topics: Any = None,
     ) -> None:
-        vars(self).update(assemble(data, period, times, spend, drivers, topics))
+        if _has_time_column(data):
+            if any(given is not None for given in (times, spend, drivers, topics)):
+                raise NetswayError(
+                    "The table has a column of times. Make it the index, or use netsway.read."
+                )
+            vars(self).update(vars(as_observations(data, period)))
+        else:
+            vars(self).update(assemble(data, period, times, spend, drivers, topics))
 
     @classmethod
     def from_parts(cls, **parts: Any) -> "Observations":

@@ -5,8 +5,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from netsway.arrays import Indices, Matrix, Vector
-from netsway.data.cells import TOTALS, clean_names, folded, parse_numbers, parse_opinions
+from netsway.arrays import Array, Indices, Matrix, Vector
+from netsway.data.cells import (
+    MISSING,
+    TOTALS,
+    clean_names,
+    folded,
+    folded_names,
+    is_answer,
+    parse_numbers,
+    parse_opinions,
+)
 from netsway.data.clock import time_text
 from netsway.data.hints import group_hints
 from netsway.data.limits import require_table
@@ -33,29 +42,27 @@ def long_grid(sheet: Sheet, roles: Roles, samples: Samples, values: Any) -> Grid
     agent, agents = labels_in(sheet, roles.agent)
     shape = (len(samples.run), len(agents))
     require_table(*shape, len(agent), sheet.origin)
-    cell = samples.of_row * len(agents)
-    cell += agent
 
-    def lay_out(numbers: Vector, cells: Indices, rows: int, what: str) -> Matrix:
+    def lay_out(numbers: Vector, row: Array, rows: int, what: str) -> Matrix:
+        if (panel := _as_panel(numbers, row, agent, rows, len(agents))) is not None:
+            return panel
+        cell = row.astype(np.int64) * len(agents) + agent
         grid = np.full(rows * len(agents), np.nan)
         known = ~np.isnan(numbers)
         kept = slice(None) if known.all() else known
-        grid[cells[kept]] = numbers[kept]
+        grid[cell[kept]] = numbers[kept]
         if np.count_nonzero(grid == grid) < np.count_nonzero(known):
             first, second = _first_repeat(cell, np.flatnonzero(known))
-            raise _repeat_error(
-                sheet,
-                roles,
-                first,
-                second,
+            repeat = (
                 f"{printable(agents[agent[first]])} has two {what} {_when(samples, first)} "
-                f"({numbers[first]:g} and {numbers[second]:g})",
+                f"({numbers[first]:g} and {numbers[second]:g})"
             )
+            raise _repeat_error(sheet, roles, first, second, repeat)
         return grid.reshape(rows, len(agents))
 
     with sheet.located(roles.opinion):
         answers = parse_opinions(sheet.frame[roles.opinion], values, sheet.decimal)
-    opinions = lay_out(answers, cell, shape[0], "opinions")
+    opinions = lay_out(answers, samples.of_row, shape[0], "opinions")
     if (total := _totals(agents, opinions)) is not None:
         raise sheet.error(
             f"{agents[total]} seems to be the total or mean of the other agents. "
@@ -78,10 +85,21 @@ def long_grid(sheet: Sheet, roles: Roles, samples: Samples, values: Any) -> Grid
     amounts = np.where((amounts == 0) & ~np.isnan(answers), np.nan, amounts)
     at = np.unique(samples.of_row[~np.isnan(amounts)])
     require_table(len(at), len(agents), len(agent), sheet.origin)
-    spend = lay_out(
-        amounts, at.searchsorted(samples.of_row) * len(agents) + agent, len(at), "spends"
-    )
+    spend = lay_out(amounts, at.searchsorted(samples.of_row), len(at), "spends")
     return Grid(agents, opinions, notes, at, spend)
+
+
+def _as_panel(numbers: Vector, row: Array, agent: Array, rows: int, agents: int) -> Matrix | None:
+    """Return the grid without a scatter, if each sample in turn lists every agent alike."""
+    if len(numbers) != rows * agents:
+        return None
+    order = agent[:agents].argsort()
+    regular = (
+        np.array_equal(agent[order], np.arange(agents))
+        and (agent.reshape(rows, agents) == agent[:agents]).all()
+        and (row.reshape(rows, agents) == np.arange(rows).astype(row.dtype)[:, None]).all()
+    )
+    return numbers.reshape(rows, agents).take(order, axis=1) if regular else None
 
 
 def wide_grid(sheet: Sheet, roles: Roles, samples: Samples, values: Any) -> Grid:
@@ -93,29 +111,33 @@ def wide_grid(sheet: Sheet, roles: Roles, samples: Samples, values: Any) -> Grid
             sheet, roles, first, second, f"there are two rows {_when(samples, first)}"
         )
         raise NetswayError(
-            f"{error} If each row is one agent's opinion, name the columns with --agent and --opinion."
+            f"{error} If each row is one agent's opinion, "
+            "name the columns with --agent and --opinion."
         )
     agents = clean_names([sheet.header[k] for k in columns], sheet.typed)
     if not agents.is_unique:
         raise sheet.error(
-            f"two columns are called {listing(agents[agents.duplicated()], 1)}. Rename or remove one."
+            f"two columns are called {listing(agents[agents.duplicated()], 1)}. Rename one."
         )
     require_table(rows, len(agents), rows * len(agents), sheet.origin)
     opinions = np.empty((rows, len(agents)))
     plain = np.array([dtype.kind in "iuf" for dtype in sheet.frame.dtypes[columns]])
+    for column in columns[~plain][:50]:
+        words = [folded(cell) for cell in sheet.frame[column].iloc[:500].dropna().unique()]
+        if words and not values and not any(map(is_answer, words)) and set(words) - MISSING:
+            raise sheet.error(
+                f"the column {sheet.name(column)} holds text such as '{printable(words[0])}', and "
+                "every column was taken as an agent. For a row per opinion, name the columns with "
+                "--time, --agent and --opinion. Otherwise use --run, --ignore or --values."
+            )
     # Columns are read together, so that one's "0,5" settles another's "1,234".
     for chosen, kind in ((plain, float), (~plain, object)):
         for part in np.array_split(np.flatnonzero(chosen), rows * len(agents) // 20_000_000 + 1):
             cells = sheet.frame[columns[part]].to_numpy(kind, na_value=np.nan).ravel("F")
-            try:
-                with sheet.located(*columns[part]):
-                    numbers = parse_opinions(
-                        pd.Series(cells, dtype=kind, copy=False), values, sheet.decimal
-                    )
-            except NetswayError as error:
-                raise NetswayError(
-                    f"{error}{_NOT_AN_AGENT if 'no known value' in str(error) else ''}"
-                ) from None
+            with sheet.located(*columns[part]):
+                numbers = parse_opinions(
+                    pd.Series(cells, dtype=kind, copy=False), values, sheet.decimal
+                )
             opinions[np.ix_(samples.of_row, part)] = numbers.reshape(len(part), rows).T
     if (total := _totals(agents, opinions)) is not None:
         raise sheet.error(
@@ -123,11 +145,6 @@ def wide_grid(sheet: Sheet, roles: Roles, samples: Samples, values: Any) -> Grid
             f"Leave it out with --ignore '{agents[total]}'."
         )
     return Grid(agents, opinions, group_hints(sheet, roles.rest, samples, None))
-
-
-_NOT_AN_AGENT = (
-    " If the column is not one agent's opinions, name it with --agent, --time, --run or --ignore."
-)
 
 
 def driver_grid(sheet: Sheet, roles: Roles, samples: Samples) -> Matrix:
@@ -162,15 +179,17 @@ def _repeat_error(sheet: Sheet, roles: Roles, first: int, second: int, what: str
     differing = [sheet.name(k) for k in roles.rest[:50] if name_key(one[k]) != name_key(other[k])]
     clue = f" The rows differ in {listing(differing)}." if differing else ""
     return sheet.error(
-        f"{what}, here and in {sheet.place(first)}.{clue} Remove a duplicate. If they belong to different "
-        "questions or groups, name that column with --run, or pick one with --where.",
+        f"{what}, here and in {sheet.place(first)}.{clue} Remove a duplicate. "
+        "If they belong to different questions or groups, name that column with --run, "
+        "or pick one with --where.",
         second,
     )
 
 
 def _totals(agents: pd.Index, opinions: Matrix) -> int | None:
-    """Return the position of an "agent" that is named like a total, and is the others' sum or mean."""
-    named = [k for k, name in enumerate(agents.tolist()) if folded(name).rstrip(":") in TOTALS]
+    """Return an "agent" that is named like a total, and is the others' sum or mean."""
+    words = [] if agents.dtype.kind in "iu" else folded_names(agents)
+    named = [k for k, name in enumerate(words) if name in TOTALS]
     for k in named:
         known = ~np.isnan(opinions[:, k])
         own, others = (

@@ -1,7 +1,8 @@
 """Turn arrays, DataFrames and lists of them into stacked samples."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,8 @@ _KEPT = (np.float64, np.float32, np.int8, np.bool_)
 _SHAPES = "Give a table (time, agents), an array (runs, time, agents), or a list of runs."
 
 
-class Stack(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Stack:
     """Runs laid end to end. `columns` and `index` are None where the user gave no labels."""
 
     values: Array
@@ -65,7 +67,7 @@ def join(parts: list[Stack], what: str) -> Stack:
 def numbers(data: Any, what: str) -> Array:
     """Return `data` as an array, without a copy where its type is one that the kernels take."""
     if isinstance(data, np.ma.MaskedArray):
-        data = data.astype(float).filled(np.nan)
+        data = np.ma.filled(data.astype(float), np.nan)
     try:
         array = data if isinstance(data, np.memmap) else np.asarray(data)
         if array.dtype in _KEPT or (isinstance(array, np.memmap) and array.dtype.kind in "iuf"):
@@ -155,7 +157,7 @@ def _stack_frame(frame: pd.DataFrame, what: str) -> Stack:
     if not columns.is_unique:
         twice = listing(columns[columns.duplicated()].unique())
         raise NetswayError(f"The {what} have two columns called {twice}. Rename or remove one.")
-    values = np.require(numbers(frame.to_numpy(), what), requirements="CW")
+    values = np.require(numbers(frame.to_numpy(), what), requirements=["C", "W"])
     if frame.index.nlevels == 1:
         return Stack(values, np.array([0, len(frame)]), pd.RangeIndex(1), columns, frame.index)
     run, runs = frame.index.droplevel(-1).to_flat_index().factorize(use_na_sentinel=False)

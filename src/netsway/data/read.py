@@ -83,7 +83,7 @@ def _prepare(path: Any, by: Any, keywords: dict[str, Any]) -> tuple[Sheet, Roles
     for name, given in (("where", where), ("values", values)):
         if not isinstance(given, Mapping | None):
             raise NetswayError(
-                f'{name} is not a dict. Write where={{"group": 1}} or values={{"yes": 1}}.'
+                f'{name} is not a dict. Write where={{{{"group": 1}}}} or values={{{{"yes": 1}}}}.'
             )
     where, named = where or {}, {role: keywords.get(role) for role in _COLUMN_KEYWORDS}
     labels = [
@@ -102,9 +102,7 @@ def _prepare(path: Any, by: Any, keywords: dict[str, Any]) -> tuple[Sheet, Roles
         path, names.__contains__, keywords.get("decimal"), set(map(folded, values or ()))
     )
     if sheet.frame.empty:
-        raise sheet.error(
-            "there are no rows of data. Add a row for each time, or each agent and time."
-        )
+        raise sheet.error("there are no rows of data. Add them below the column names.")
     sheet, spent = filter_rows(sheet, where)
     ignored = [sheet.find(name, "--ignore") for name in several(keywords.get("ignore"))]
     ignored += [] if by is None else [sheet.find(by, "--by")]
@@ -122,14 +120,14 @@ def _observations(sheet: Sheet, roles: Roles, values: Any, dates: str | None) ->
     kept: Any = slice(None)
     if grid.spend_at is not None:
         silent = gaps.all(axis=1)
-        between = np.isin(np.arange(len(silent)), grid.spend_at) & silent
+        between = np.isin(np.arange(len(gaps)), grid.spend_at) & silent
         between &= np.isin(samples.run, samples.run[~silent])
         kept = ~between if between.any() else kept
     starts = np.append(0, np.cumsum(np.bincount(samples.run[kept])))
     if np.diff(starts).max() < 2:
         raise sheet.error(
-            f"there is only one time point{' in each run' if len(starts) > 2 else ''}, and influence "
-            "shows in change. Give at least two, or check --time, --run and --where."
+            f"there is only one time point{' in each run' if len(starts) > 2 else ''}, "
+            "and influence shows in change. Give at least two, or check --time, --run and --where."
         )
     clock = Clock.of(samples.stamps[kept])
     times, gaps = clock.times(samples.stamps), gaps[kept]

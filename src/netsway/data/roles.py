@@ -146,7 +146,8 @@ def _long(sheet: Sheet, roles: Roles) -> tuple[Sheet, Roles]:
     if roles.opinion is not None:
         return sheet, roles
     if len(roles.rest) != 1:
-        wide = f" If each column is an agent, name {sheet.name(roles.agent or 0)} with --run or --ignore."
+        taken = sheet.name(roles.agent or 0)
+        wide = f" If each column is an agent, name the column {taken} with --run or --ignore."
         raise _missing(sheet, "opinion", roles.rest, wide if roles.rest else "")
     note = f"Took the opinions from the column {sheet.name(roles.rest[0])}."
     return replace(sheet, notes=(*sheet.notes, note)), replace(
@@ -157,34 +158,35 @@ def _long(sheet: Sheet, roles: Roles) -> tuple[Sheet, Roles]:
 def _wide(sheet: Sheet, roles: Roles) -> Roles:
     if {"source", "target"} <= {folded(name) for name in sheet.header} and roles.time is None:
         raise sheet.error(
-            "this is a list of ties, with no times. Use Network.from_edges, or name the times with --time."
+            "this is a list of ties, with no times. "
+            "Use Network.from_edges, or name the times with --time."
         )
+    if roles.time is None and roles.rest and _holds_dates(sheet.frame[roles.rest[0]]):
+        roles = replace(roles, time=roles.rest[0], rest=roles.rest[1:])
     if roles.opinion is not None or roles.spend is not None or not roles.rest:
         raise _missing(
             sheet,
             "agent",
             roles.rest,
-            " Opinions and spend in one column each need a row per agent and time.",
+            " A column of opinions or spend needs one of agents.",
         )
     if roles.time is not None:
         return roles
     first = sheet.frame[roles.rest[0]]
-    cells = distinct(first)[1]
-    if (
-        cells.dtype.kind not in "biuf"
-        and not all(map(readings, cells[:20]))
-        and _are_times(cells[:20].tolist())
-    ):
-        return replace(roles, time=roles.rest[0], rest=roles.rest[1:])
-    counts = cells.dtype.kind in "iu" and len(cells) > 2
+    counts = first.dtype.kind in "iuf" and (first % 1 == 0).all() and first.nunique() > 2
     if counts and (first.is_monotonic_increasing or first.is_monotonic_decreasing):
         raise _missing(
             sheet,
             "time",
             roles.rest,
-            " A table with a row per opinion also needs --agent and --opinion.",
+            " A row per opinion also needs --agent and --opinion.",
         )
     return roles
+
+
+def _holds_dates(column: pd.Series) -> bool:
+    cells = column.iloc[:20].dropna().tolist()
+    return column.dtype.kind not in "biuf" and not all(map(readings, cells)) and _are_times(cells)
 
 
 def _are_times(cells: list[Any]) -> bool:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from netsway.arrays import Array, Indices
 from netsway.data.cells import TOTALS, CellError, distinct, first_with, folded, parse_names
+from netsway.data.codes import factorize, recode
 from netsway.data.dates import dates_in_numbers, parse_times
 from netsway.data.names import printable
 from netsway.data.roles import Roles
@@ -40,7 +41,7 @@ def find_samples(sheet: Sheet, roles: Roles, dates: str | None) -> Samples:
         time, stamps, notes = _times(sheet, roles.time, dates)
     if run is None:
         return Samples(time, np.zeros(len(stamps), np.int64), stamps, runs, topics, notes)
-    of_row, keys = pd.factorize(run * len(stamps) + time, sort=True)
+    of_row, keys = _pairs(run, time, len(stamps))
     return Samples(of_row, keys // len(stamps), stamps[keys % len(stamps)], runs, topics, notes)
 
 
@@ -85,7 +86,7 @@ def _times(sheet: Sheet, column: int, dates: str | None) -> tuple[Indices, pd.In
         raise sheet.error(f"in the column {sheet.name(column)}, {error}{way_out}", row) from None
     stamps, notes = dates_in_numbers(stamps, sheet.name(column))
     order, stamps = stamps.factorize(sort=True)
-    return order[codes], stamps, notes
+    return recode(codes, order), stamps, notes
 
 
 def _runs(sheet: Sheet, roles: Roles) -> tuple[Indices | None, pd.Index, pd.Index | None]:
@@ -96,8 +97,15 @@ def _runs(sheet: Sheet, roles: Roles) -> tuple[Indices | None, pd.Index, pd.Inde
     topic, topics = labels_in(sheet, roles.topic)
     if run is None:
         return topic, topics, topics
-    run, keys = pd.factorize(topic * len(runs) + run, sort=True)
+    run, keys = _pairs(topic, run, len(runs))
     topics, runs = topics[keys // len(runs)], runs[keys % len(runs)]
     if not runs.is_unique:
         runs = pd.Index([f"{topic} {label}" for topic, label in zip(topics, runs, strict=True)])
     return run, runs, topics
+
+
+def _pairs(major: Array, minor: Array, minors: int) -> tuple[Array, Indices]:
+    """Return a code for each pair of codes, and the sorted pairs as major * minors + minor."""
+    codes, keys = factorize(major.astype(np.int64) * minors + minor)
+    order = keys.argsort()
+    return recode(codes, order.argsort()), keys[order]

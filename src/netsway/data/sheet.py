@@ -1,8 +1,6 @@
 """A table from a file or a DataFrame, which remembers the line that each row came from."""
 
-import io
 import os
-import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -11,16 +9,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import union_categoricals
 
-from netsway.data.cells import CellError, folded, readings
-from netsway.data.layout import OTHER_TIMES, SMALLER, TIMES, Layout, find_layout, reading
+from netsway.data.cells import CellError, folded, unguarded
+from netsway.data.layout import OTHER_TIMES, SMALLER, TIMES, find_layout, reading
 from netsway.data.limits import require_memory
 from netsway.data.names import listing, name_key, printable
+from netsway.data.parse import BYTES_PER_CELL, TOO_MANY_CELLS, parse_rows
 from netsway.errors import NetswayError
-
-_CHUNK_CELLS = 3_000_000
-_BYTES_PER_CELL = 24  # The parsed chunks, their concatenation, and the codes made from it.
 
 
 @dataclass(frozen=True)
@@ -42,7 +37,8 @@ class Sheet:
             raise self.error(f"two columns are called {printable(name)}. Rename or remove one.")
         if not found:
             raise self.error(
-                f"no column is called '{printable(name)}'. Give {flag} one of {listing(self.header, 12)}."
+                f"no column is called '{printable(name)}'. "
+                f"Give {flag} one of {listing(self.header, 12)}."
             )
         return found[0]
 
@@ -95,7 +91,7 @@ def load_sheet(
             if _is_parquet(path):
                 sheet = _from_frame(_parquet(path), str(path), decimal)
             else:
-                sheet = _from_text(find_layout(path), str(path), is_text, decimal, answers)
+                sheet = _from_text(path, is_text, decimal, answers)
     empty = np.flatnonzero(sheet.frame[0].isna()) if sheet.header else np.zeros(0, int)
     empty = empty[sheet.frame.iloc[empty].isna().all(axis=1)] if len(empty) else empty
     return sheet.take(np.delete(np.arange(len(sheet.frame)), empty)) if len(empty) else sheet
@@ -108,7 +104,7 @@ def column_names(source: Any) -> list[str]:
             from pyarrow.parquet import read_schema
 
             return read_schema(path).names
-        return [name for name in find_layout(path).header if name]
+        return [unguarded(name) for name in find_layout(path).header if name]
 
 
 def _path(source: Any) -> Path:
@@ -128,7 +124,7 @@ def _parquet(path: Path) -> pd.DataFrame:
     from pyarrow.parquet import read_metadata
 
     size = read_metadata(path)
-    require_memory(_BYTES_PER_CELL * size.num_rows * size.num_columns, f"reading {path}", SMALLER)
+    require_memory(BYTES_PER_CELL * size.num_rows * size.num_columns, f"reading {path}", SMALLER)
     return pd.read_parquet(path)
 
 
@@ -148,78 +144,23 @@ def _from_frame(frame: pd.DataFrame, origin: str, decimal: str | None) -> Sheet:
 
 
 def _from_text(
-    layout: Layout,
-    origin: str,
-    is_text: Callable[[str], bool],
-    decimal: str | None,
-    answers: Collection[str],
+    path: Path, is_text: Callable[[str], bool], decimal: str | None, answers: Collection[str]
 ) -> Sheet:
-    header, width = layout.header, len(layout.header)
+    layout = find_layout(path)
     decimal = decimal or layout.decimal()
-    rows = (len(layout.text) - layout.start) / layout.row_bytes
-    require_memory(_BYTES_PER_CELL * rows * width, f"reading {origin}", SMALLER)
     try:
-        frame = _parse(layout, is_text, decimal, answers)
-    except pd.errors.ParserError as error:
-        if "out of memory" in str(error):
-            raise MemoryError from None
-        if counts := re.search(r"in line (\d+), saw", str(error)):
-            raise NetswayError(
-                f"{origin}, line {layout.first_line + int(counts[1]) - 1}: {_TOO_MANY}"
-            ) from None
-        raise NetswayError(
-            f"{origin}: a quotation mark is opened and never closed. Close it, or remove it."
-        ) from None
-    frame.index = pd.RangeIndex(layout.first_line, layout.first_line + len(frame))
-    sheet = Sheet(frame, header, origin, False, decimal, tuple(layout.notes))
-    named = max(k for k, name in enumerate(header) if name) + 1
-    if named == width:
-        return sheet
-    if (beyond := frame.iloc[:, named:].notna().any(axis=1)).any():
-        raise sheet.error(_TOO_MANY, beyond.argmax())
-    return replace(sheet, frame=frame.iloc[:, :named], header=header[:named])
-
-
-_TOO_MANY = (
-    "there are more cells than column names. Name every column, "
-    "and put quotation marks around a name or a number that holds the separator."
-)
-
-
-def _parse(
-    layout: Layout, is_text: Callable[[str], bool], decimal: str | None, answers: Collection[str]
-) -> pd.DataFrame:
-    """Parse the rows. Text goes straight into codes, with no string made for each cell."""
-    columns = range(len(layout.header))
-    keys = [folded(name) for name in layout.header]
-    first = dict(enumerate(next(filter(any, layout.sample), [])))
-    dated = [k for k in columns if keys[k] in TIMES + OTHER_TIMES and not readings(first.get(k))]
-    text = {*dated, *(k for k in columns if is_text(keys[k]))}
-    missing = ["", *(word for word in ("NA", "NaN", "nan") if folded(word) not in answers)]
-    stream = io.BytesIO(layout.text)
-    stream.seek(layout.start)
-    with pd.read_csv(
-        stream,
-        sep=layout.separator,
-        header=None,
-        names=list(columns),
-        dtype=dict.fromkeys(text, "category"),
-        keep_default_na=False,
-        na_values={k: [""] if k in text else missing for k in columns},
-        # In doubt, use the mark that leaves the doubtful cells as text.
-        decimal=decimal or ("," if layout.separator == ";" else "."),
-        skipinitialspace=True,
-        skip_blank_lines=False,
-        low_memory=False,
-        chunksize=max(_CHUNK_CELLS // len(columns), 500),
-    ) as reader:
-        chunks = list(reader)
-    if len(chunks) == 1:
-        return chunks[0]
-    labels = {k: [chunk.pop(k).array for chunk in chunks] for k in sorted(text)}
-    frame = pd.concat(chunks)
-    for k, parts in labels.items():
-        frame.insert(
-            k, k, union_categoricals([p.rename_categories(p.categories.astype(str)) for p in parts])
-        )
-    return frame
+        frame = parse_rows(layout, is_text, decimal, answers)
+    except UnicodeDecodeError:  # Windows text whose first accent comes late.
+        frame = parse_rows(find_layout(path, in_place=False), is_text, decimal, answers)
+    named = max(k for k, name in enumerate(layout.header) if name) + 1
+    sheet = Sheet(
+        frame.iloc[:, :named],
+        list(map(unguarded, layout.header[:named])),
+        str(path),
+        False,
+        decimal,
+        tuple(layout.notes),
+    )
+    if named < frame.shape[1] and (beyond := frame.iloc[:, named:].notna().any(axis=1)).any():
+        raise sheet.error(TOO_MANY_CELLS, beyond.argmax())
+    return sheet

@@ -1,0 +1,73 @@
+import gzip
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from netsway import NetswayError, read
+from netsway.data import limits
+
+CAPPED = """
+import resource, sys, psutil
+from netsway import NetswayError, read
+print(read(sys.argv[1]))
+cap = psutil.Process().memory_info().vms + 300_000_000
+resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+for path in sys.argv[1:]:
+    try:
+        print(read(path))
+    except NetswayError as error:
+        print(error)
+"""
+
+
+def scattered(rows, agents):
+    """A log in which no two time stamps agree."""
+    times = pd.date_range("2024-01-01", periods=rows, freq="7s")
+    return pd.DataFrame({"time": times, "agent": np.arange(rows) % agents, "opinion": 0.5})
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on the address space")
+def test_under_a_memory_cap_large_input_is_refused_and_small_input_is_read(tmp_path):
+    paths = [tmp_path / name for name in ("small.csv", "stamps.csv", "packed.csv.gz")]
+    scattered(10, 2).to_csv(paths[0], index=False)
+    scattered(50_000, 2_000).to_csv(paths[1], index=False)
+    paths[2].write_bytes(gzip.compress(b"1,2,3\n" * 1_000_000) * 100)
+    output = subprocess.check_output([sys.executable, "-c", CAPPED, *paths], text=True)
+    assert output.count("Observations(2 agents, 10 samples") == 2
+    stamps, packed = output.splitlines()[-2:]
+    assert "50,000 times by 2,000 agents" in stamps and "needs 900 MB" in stamps
+    assert "round the time stamps" in stamps
+    assert packed.startswith("Unpacking") and "split the file" in packed
+
+
+def test_a_nearly_empty_table_is_refused_on_any_machine():
+    with pytest.raises(NetswayError, match=r"9\.0 GB.*round the time stamps"):
+        read(scattered(100_000, 10_000))
+
+
+def test_the_limits_are_above_usual_sizes(monkeypatch):
+    monkeypatch.setattr(limits, "available_memory", lambda: 4e9)
+    limits.require_table(2_000, 100_000, 10_000_000, "a file")
+    with pytest.raises(NetswayError, match="The limit is"):
+        limits.require_table(30_000, 100_000, 3_000_000_000, "a file")
+
+
+@pytest.mark.parametrize(
+    ("membership", "folder", "limit", "used"),
+    [
+        ("0::/jobs/one", "jobs", "memory.max", "anon"),
+        ("4:memory:/box", "memory", "memory.limit_in_bytes", "total_rss"),
+    ],
+)
+def test_a_containers_limit_counts(membership, folder, limit, used, tmp_path, monkeypatch):
+    (tmp_path / "self").write_text(membership + "\n")
+    (tmp_path / folder).mkdir()
+    (tmp_path / folder / limit).write_text("100000000\n")
+    (tmp_path / folder / "memory.stat").write_text(f"file 5\n{used} 40000000\n")
+    monkeypatch.setattr(limits, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(limits, "_MEMBERSHIP", tmp_path / "self")
+    with pytest.raises(NetswayError, match="The fit needs 70 MB of memory, and 60 MB is"):
+        limits.require_memory(70e6, "the fit", "Use less.")
