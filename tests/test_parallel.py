@@ -1,4 +1,5 @@
 import _thread
+import os
 import threading
 import time
 
@@ -23,6 +24,13 @@ def test_results_come_in_the_order_of_the_blocks(workers, count):
     assert results == [3 * block for block in range(count)]
     assert kept == dict(enumerate(results))
     assert seen == [("Job", done + 1, count) for done in range(count)]
+
+
+def test_many_short_jobs_do_not_pile_up_threads():
+    before = threading.active_count()
+    for _ in range(2000):
+        Pool(0, 2).map(max, range(2))
+    assert threading.active_count() <= before + max(2, os.cpu_count())
 
 
 def test_blocks_run_at_the_same_time():

@@ -17,7 +17,7 @@ from netsway.errors import NetswayError
 
 Result = TypeVar("Result")
 Listener = Callable[[str, int, int], None]
-MOST_THREADS = 512
+_CORES = os.cpu_count() or 1
 
 
 class _Allowance(NamedTuple):
@@ -59,13 +59,13 @@ def worker_count(workers: int | None) -> int:
     """
     if workers is None:
         affinity = getattr(os, "sched_getaffinity", None)
-        workers = len(affinity(0)) if affinity else os.cpu_count() or 1
+        workers = len(affinity(0)) if affinity else _CORES
     elif not isinstance(workers, Integral) or workers < 1:
         raise NetswayError(
             f"workers is {workers!r}. Give 1 or more, or leave it out for all cores."
         )
     allowance = _allowance.get()
-    return min(int(workers), allowance.threads if allowance else MOST_THREADS)
+    return min(int(workers), allowance.threads) if allowance else int(workers)
 
 
 @contextmanager
@@ -177,7 +177,7 @@ def _on_threads(
     with _serial_algebra(threads > 1):
         try:
             for _ in range(threads - 1):
-                _executor(os.getpid()).submit(Context().run, assist)
+                _executor(os.getpid(), max(workers, _CORES)).submit(Context().run, assist)
             for _ in blocks:
                 if arrived.empty():
                     work()
@@ -190,9 +190,9 @@ def _on_threads(
 
 
 @cache
-def _executor(process: int) -> ThreadPoolExecutor:
+def _executor(process: int, size: int) -> ThreadPoolExecutor:
     """Return the threads that all Pools share. A forked process inherits none, hence the key."""
-    return ThreadPoolExecutor(MOST_THREADS, thread_name_prefix="netsway")
+    return ThreadPoolExecutor(size, thread_name_prefix="netsway")
 
 
 @cache
