@@ -87,3 +87,14 @@ def test_the_triads_give_only_real_ties(outside_data):
     real = pd.read_csv(outside_data / "triads/edges.csv")
     for condition, ties in real.groupby("condition"):
         assert {("C", "A")} <= pairs(found[found["condition"] == condition]) <= pairs(ties)
+
+
+def test_a_scheduler_gives_the_local_answer(chain):
+    from distributed import LocalCluster
+
+    command = ["infer", chain, "--format", "csv", "--no-check"]
+    quiet = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
+    with LocalCluster(n_workers=1, processes=False, **quiet) as cluster:
+        remote = netsway(*command, "--scheduler", cluster.scheduler_address)
+        assert cluster.scheduler.n_tasks > 0
+    assert remote.out == netsway(*command).out

@@ -147,4 +147,4 @@ def test_ten_thousand_agents_fit_in_5_mb_and_all_can_be_found(visit, tmp_path):
     page.fill("#search", last)
     assert set(names(page, "#sources")) == set(net.edges().query("target == @last")["source"])
     page.click("[data-unfold=influence]")
-    assert page.locator("#influence tbody tr:visible").count() == 200
+    assert page.locator("#influence tbody tr:visible").count() == 500

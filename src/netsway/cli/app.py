@@ -1,5 +1,6 @@
 """The `netsway` command. Nothing here loads NumPy or pandas, so that `--help` answers at once."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -71,9 +72,13 @@ def main() -> int:
     """Run the process's own command line."""
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Loading pandas and numba makes many objects and little garbage. Searching them for cycles,
+    # meanwhile and again at exit, is a large part of a short run.
+    gc.set_threshold(200_000)
     prompt_interrupt()
     status = run(sys.argv[1:])
     if status == INTERRUPTED:
         warn("Interrupted.")
         os._exit(status)  # An ordinary exit would wait for the threads that are still computing.
+    gc.freeze()
     return status

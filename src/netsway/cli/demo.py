@@ -4,13 +4,14 @@ import shlex
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from netsway.cli.options import Seed
 from netsway.cli.output import Output
 
 
 def demo(
+    context: Context,
     folder: Annotated[
         Path | None,
         Option("--output", "-o", metavar="FOLDER", help="By default a new one, netsway-demo."),
@@ -39,7 +40,7 @@ def demo(
         f"--goal {study.GOAL} --budget {study.BUDGET} --cap {study.CAP} "
         f"--campaigns {study.CAMPAIGNS} --gap {study.GAP} --horizon {study.HORIZON}"
     )
-    command = f"netsway report {shlex.quote(str(table))} {flags} -o {shlex.quote(str(page))}"
+    command = shlex.join(["netsway", *context.obj])
     found = Findings(run.fit, "A simulated community", command, run.data, study.HORIZON, run.plan)
 
     out.say(

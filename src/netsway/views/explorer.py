@@ -9,12 +9,13 @@ from netsway.views.findings import Findings
 from netsway.views.network import EDGE, MOST_ARROWS, draw_graph, draw_network
 from netsway.views.style import PALETTE, colour, figure, svg
 from netsway.views.tables import short, significant
-from netsway.views.words import counted, label, listed, percent
+from netsway.views.words import counted, label, percent
 
 MOST_AGENTS = 20_000
-MOST_TIES = 45_000
+MOST_TIES = 40_000
 MOST_NAME_BYTES = 400_000
 MOST_COMMUNITIES = 30
+FEW = 10
 
 
 def searchable(found: Findings) -> pd.Index:
@@ -29,12 +30,14 @@ def explorer_data(found: Findings, agents: pd.Index) -> dict[str, Any]:
     ties, ranking = found.ties, found.ranking.head(len(agents))
     source, target = (agents.get_indexer(ties[end]) for end in ("source", "target"))
     held = np.flatnonzero((source >= 0) & (target >= 0))[:MOST_TIES]
+    openness = pd.Series(found.network.openness, found.network.agents)
     weight, chance = (significant(ties[key].iloc[held], 2) for key in ("weight", "probability"))
     return {
         "names": [short(label(agent)) for agent in agents],
         "percent": significant(100 * ranking["influence"].round(6), 2),
         "community": ranking["community"].tolist(),
         "inferred": found.inferred,
+        "crowd": np.flatnonzero(openness.loc[agents] > 0).tolist(),
         "ties": list(
             zip(source[held].tolist(), target[held].tolist(), weight, chance, strict=True)
         ),
@@ -46,65 +49,74 @@ def explorer_data(found: Findings, agents: pd.Index) -> dict[str, Any]:
 def network_map(found: Findings, agents: pd.Index) -> dict[str, Any]:
     """Return the drawing, the discs to click on, a caption and a legend."""
     ranking = found.ranking
-    sheet, ax = figure(size=(6.2, 6.2))
+    sheet, ax = figure(size=(4, 4) if len(ranking) <= FEW else (6.2, 6.2))
     sheet.set_layout_engine("none")
     ax.set_position((0, 0, 1, 1))  # The script's overlay relies on the axes filling the figure.
+    grouped = ranking["community"].where(ranking["community"] > 0)
     labels = 45 if len(ranking) <= 45 else 12
-    discs = draw_network(
-        ax, found.network, groups=ranking["community"], sizes=found.standing, labels=labels
-    )
+    discs = draw_network(ax, found.network, groups=grouped, sizes=found.standing, labels=labels)
     discs = discs.assign(
         agent=agents.get_indexer(discs.index),
-        colour=[colour(rank - 1) for rank in ranking["community"][discs.index]],
+        colour=[colour(rank - 1) for rank in ranking.loc[discs.index, "community"]],
     )
     among = found.ties[["source", "target"]].isin(set(discs.index)).all(axis=1).sum()
 
     within = f" within {found.sooner}" if found.sooner else ""
     caption = [
-        f"Colours are communities, and a larger disc has more influence{within}.",
+        "Colours are communities." * bool(grouped.count()),
+        f"A larger disc has more influence{within}.",
         "An arrow points from a source to someone who listens to it." * bool(among),
         "The fainter it is, the more doubtful." * bool(among and found.inferred),
         f"Drawn: the top {len(discs):,} of {len(ranking):,} agents." * (len(discs) < len(ranking)),
         f"Only the {MOST_ARROWS} strongest ties are drawn." * bool(among > MOST_ARROWS),
         "No tie was found between any two." * found.ties.empty,
+        "People also follow the crowd as a whole, which has no arrows." * found.crowd,
     ]
     return {
         "svg": svg(sheet, "network"),
         "edge": EDGE,
+        "few": len(ranking) <= FEW,
         "discs": list(discs[discs["agent"] >= 0].round(4).itertuples()),
         "caption": " ".join(filter(None, caption)),
-        "legend": _legend(community_table(found)),
-        "communities": _community_map(found) if len(discs) < len(ranking) else None,
+        "legend": _legend(community_table(found), grouped.isna().sum()),
+        "communities": _community_map(found)
+        if len(discs) < len(ranking) and grouped.count()
+        else None,
     }
 
 
 def community_table(found: Findings) -> pd.DataFrame:
-    """Return each community's size, share of the influence, and leading members."""
-    ranking = found.ranking.assign(influence=found.standing).reset_index()
+    """Return each community's size, share of the influence, and leading member."""
+    ranking = found.ranking.assign(influence=found.standing).query("community > 0").reset_index()
     groups = ranking.sort_values("influence", ascending=False, kind="stable").groupby("community")
-    leaders = groups.head(3).groupby("community")["agent"].agg(listed)
-    table = {"size": groups.size(), "influence": groups["influence"].sum(), "leaders": leaders}
+    table = {
+        "size": groups.size(),
+        "influence": groups["influence"].sum(),
+        "agent": groups["agent"].first(),
+    }
     return pd.DataFrame(table).reset_index()
 
 
-def _legend(table: pd.DataFrame) -> list[tuple[str, str, str]]:
+def _legend(table: pd.DataFrame, alone: int) -> list[tuple[str, str, str]]:
     entries = [
         (
             colour(row.community - 1),
             f"Community {row.community}",
             f"{counted(row.size, 'agent')}, {percent(row.influence)} of the influence. "
-            + short(f"{'Led by ' * (row.size > 3)}{row.leaders}."),
+            f"Led by {short(label(row.agent))}.",
         )
         for row in table.head(len(PALETTE)).itertuples()
     ]
     if len(rest := table.iloc[len(PALETTE) :]):
         members = f"{counted(rest['size'].sum(), 'agent')}."
         entries.append((colour(-1), counted(len(rest), "other community"), members))
+    if alone:
+        entries.append((colour(-1), "In no community", f"{counted(alone, 'agent')}."))
     return entries
 
 
 def _community_map(found: Findings) -> str:
-    community = found.ranking["community"]
+    community = found.ranking.query("community > 0")["community"]
     ends = {end: found.ties[end].map(community) for end in ("source", "target")}
     between = found.ties.assign(**ends).query("source != target")
     flows = between.groupby(["source", "target"], as_index=False)["weight"].sum()

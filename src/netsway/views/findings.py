@@ -49,6 +49,10 @@ class Findings:
     def inferred(self) -> bool:
         return self.network.uncertainty is not None
 
+    @property
+    def crowd(self) -> bool:
+        return bool(self.network.openness.any())
+
     @cached_property
     def sooner(self) -> str | None:
         """A nearer horizon in words, where the long run hands everything to a few."""
@@ -58,7 +62,7 @@ class Findings:
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
-        """Influence by agent, largest first, with communities numbered from 1 by size."""
+        """Influence by agent, largest first, with communities numbered by size; 0 is none."""
         net = self.network
         table = influence(net, self.horizon)
         if self.sooner:
@@ -101,9 +105,12 @@ class Findings:
 
     @cached_property
     def contacts(self) -> pd.DataFrame:
-        """The plan's table, numbered as `schedule` is, with the fullest contacts first."""
+        """The plan's table, numbered as `schedule` is, with those who matter most first."""
         assert self.plan is not None
-        table = self.plan.table().sort_values(["campaign", "contacts"], ascending=[True, False])
+        table = self.plan.table()
+        if "agent" in table:
+            table = table.iloc[self.ranking.index.get_indexer(table["agent"]).argsort()]
+        table = table.sort_values(["campaign", "contacts"], ascending=[True, False])
         numbers = table["campaign"] + min(self.schedule) - 1
         return table.assign(campaign=numbers, time=numbers.map(self.schedule))
 
@@ -112,6 +119,14 @@ def headlines(found: Findings) -> list[Headline]:
     """Return who matters, what to do, what it should achieve, and how far the data support it."""
     outcome = [] if found.plan is None else [_outcome(found, found.plan)]
     return [_who_matters(found), _next_step(found), *outcome, _support(found)]
+
+
+def recipients(contacts: pd.DataFrame) -> list[str]:
+    """Return the names in rows of `Findings.contacts`. A partial contact says how much it is."""
+    return [
+        label(name) + f" ({percent(share)} of a contact)" * (share < 0.995)
+        for name, share in zip(contacts.iloc[:, 2], contacts["contacts"], strict=True)
+    ]
 
 
 def _who_matters(found: Findings) -> Headline:
@@ -157,18 +172,26 @@ def _next_step(found: Findings) -> Headline:
     if contacts.empty:
         return Headline(heading, "Spend nothing: no contact would help.", [so_far])
     first = contacts[contacts["campaign"] == contacts["campaign"].min()]
-    who = ("group " if "group" in first else "") + listed(first.iloc[:, 2], 6)
+    kind, names = first.columns[2], recipients(first)
+    who = (
+        counted(len(names), kind)
+        if len(names) > 5
+        else "group " * (kind == "group") + listed(names)
+    )
     time = first["time"].iloc[0]
     lead = f"Contact {who} now." if time == "now" else f"Wait, then contact {who} {time}."
-    details = [so_far]
+    details = [
+        so_far,
+        f"Start with {listed(names[:3])}; the plan below has the rest." * (len(names) > 5),
+    ]
+    if found.network.influence_found is False:
+        details.append("Expect to move these people only.")
     if len(later := contacts.drop(first.index)):
         details.append(
-            f"Keep {counted(later['contacts'].sum(), 'contact')} of the {number(plan.contacts)} "
-            f"for {counted(later['campaign'].nunique(), 'later campaign')}, "
-            f"the next {later['time'].iloc[0]}."
+            f"Keep {counted(later['contacts'].sum(), 'contact')} for "
+            f"{counted(later['campaign'].nunique(), 'more campaign')}, "
+            f"starting {later['time'].iloc[0]}."
         )
-    elif not (first["contacts"] == 1).all() or len(first) > 6:
-        details.append(f"That is {counted(plan.contacts, 'full contact')} in all.")
     if found.data is not None and len(plan.times) > 1:
         details.append("Record new opinions and the spend as you go, and plan again each time.")
     return Headline(heading, lead, details)
@@ -184,8 +207,11 @@ def _outcome(found: Findings, plan: Plan) -> Headline:
         moment = f"{length_of_time(horizon, found.network.unit)} after the last campaign"
     else:
         moment = "in the long run" if plan.objective == "lasting" else "while the campaigns run"
-    spread = f" (likely {number(plan.low)} to {number(plan.high)})" * (plan.low < plan.high)
+    low, high = number(plan.low), number(plan.high)
+    spread = f" (likely {low} to {high})" * (low != high)
     rival = nearer.iloc[1:-1].idxmax()
+    as_good = nearer[rival] >= 0.99 * nearer.iloc[0]
+    verdict = "does as well" if as_good else f"gets {percent(nearer[rival])} nearer"
     slow = ""
     if plan.objective == "lasting" and np.isfinite(plan.problem.course.timing.gaps).all():
         end = trajectory(plan, points=1).iloc[-1]
@@ -201,7 +227,7 @@ def _outcome(found: Findings, plan: Plan) -> Headline:
         [
             f"Their mean distance from it is {number(plan.cost)}{spread}, against "
             f"{number(plan.cost_without)} with no campaign.",
-            f"The best rule of thumb, “{rival}”, gets {percent(nearer[rival])} nearer.",
+            f"The best rule of thumb, “{rival}”, {verdict}.",
             slow,
         ],
     )
@@ -222,5 +248,11 @@ def _support(found: Findings) -> Headline:
     likely = found.ties["probability"].loc[lambda chance: chance >= 0.5]
     sure = f"{counted(len(likely), 'tie')} found, {(likely >= SURE).sum():,} at least 90% sure."
     caveat = "Ties inferred from observation are predictive: an unrecorded cause can still mislead."
-    details = [net.verdict or "", *([sure, caveat] if len(likely) else [])]
+    crowd = "People follow the crowd as a whole." * found.crowd
+    details = [
+        net.verdict or "",
+        sure * bool(len(likely)),
+        crowd,
+        caveat * bool(len(likely) or crowd),
+    ]
     return Headline(heading, leads[net.influence_found], details)

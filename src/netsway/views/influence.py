@@ -2,9 +2,9 @@
 
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from netsway.views.style import BLUE, GREY, INK, literal, tidy
+from netsway.views.words import percent
 
 
 def draw_influence(ax: Axes, table: pd.DataFrame, *, top: int = 12) -> None:
@@ -12,7 +12,7 @@ def draw_influence(ax: Axes, table: pd.DataFrame, *, top: int = 12) -> None:
     best = table.nlargest(top, "influence")
     draw_bars(ax, best, "influence", BLUE)
     ax.axvline(1 / len(table), color=GREY, linestyle=":", label="an equal share")
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.xaxis.set_major_formatter(lambda share, _: percent(share))
     ax.legend(frameon=False, fontsize="small", loc="lower left", bbox_to_anchor=(0, 1))
     tidy(ax, "share of the influence")
 
@@ -25,4 +25,4 @@ def draw_bars(ax: Axes, table: pd.DataFrame, column: str, colours: str | list[st
         ax.hlines(rows, table["low"], table["high"], color=INK, linewidth=1.3)
     ax.set_yticks(rows, [literal(name) for name in table.index])
     ax.set_ylim(len(table) - 0.4, -0.6)
-    ax.locator_params(axis="x", nbins=5)
+    ax.locator_params(axis="x", nbins=4, steps=[1, 2, 5, 10])

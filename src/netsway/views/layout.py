@@ -15,7 +15,7 @@ def place(strength: Matrix, groups: Indices, radii: Vector) -> Matrix:
     """
     count = len(groups)
     if count <= 3:
-        return _plane(0.6 * np.exp(2j * np.pi * (np.arange(count) / count + 0.25)) * (count > 1))
+        return _plane(0.9 * np.exp(2j * np.pi * (np.arange(count) / count + 0.25)) * (count > 1))
     pull = np.sqrt(strength + strength.T)
     total = np.maximum(pull.sum(axis=1), 1e-300)
     pull = 3 * pull / np.sqrt(np.outer(total, total)).clip(1e-300)

@@ -39,18 +39,16 @@ def draw_network(
     rank = group_ranks(_by_agent(net, 0 if groups is None else groups))
     edges = net.edges(min_probability=DOUBTFUL)
     if positions is not None:
-        size = size[positions.index]
+        size = size.loc[positions.index]
     elif len(size) > MOST_AGENTS:
         size = size.nlargest(TOP_AGENTS)
-    return draw_graph(ax, edges, size, rank[size.index].to_numpy(), positions, labels)
+    return draw_graph(ax, edges, size, rank.loc[size.index].to_numpy(), positions, labels)
 
 
 def group_ranks(groups: pd.Series) -> pd.Series:
-    """Number the groups from 0, the largest first, which is the order of the colours."""
-    order = groups.value_counts(dropna=False, sort=False).sort_values(
-        ascending=False, kind="stable"
-    )
-    return pd.Series(order.index.get_indexer(groups), index=groups.index)
+    """Number the groups from 0, the largest first, as the colours go. One who is alone gets -1."""
+    sizes = groups.value_counts(sort=False).sort_values(ascending=False, kind="stable")
+    return pd.Series(sizes.index[sizes > 1].get_indexer(groups), index=groups.index)
 
 
 def draw_graph(

@@ -7,7 +7,7 @@ import pandas as pd
 
 from netsway.control.result import Plan
 from netsway.views.explorer import community_table
-from netsway.views.findings import Findings
+from netsway.views.findings import Findings, recipients
 from netsway.views.history import draw_changes, draw_observations
 from netsway.views.influence import draw_influence
 from netsway.views.plan import draw_budgets, draw_plan, draw_rules
@@ -47,7 +47,7 @@ def tables(found: Findings, curve: pd.DataFrame | None, agents: pd.Index) -> dic
     certain = [] if found.inferred else ["low", "high", "probability"]
     shares = dict.fromkeys(("influence", "low", "high", "sooner"), percent)
     sooner = {"sooner": f"Within {found.sooner}"}
-    chance = {"probability": "Probability"}
+    chance = {"probability": "Sure"}
     made = [
         page_table(
             "influence",
@@ -60,14 +60,14 @@ def tables(found: Findings, curve: pd.DataFrame | None, agents: pd.Index) -> dic
                 "community": "Community",
             },
             agents,
-            shares,
+            {**shares, "community": lambda number: str(number or "none")},
         ),
         page_table(
             "ties",
             found.ties.drop(columns=certain),
             {**ENDS, "weight": "Weight", **unsure, **chance},
             agents,
-            {"probability": percent},
+            {"probability": lambda chance: percent(chance) if chance < 0.995 else ">99%"},
         ),
         page_table(
             "communities",
@@ -76,7 +76,7 @@ def tables(found: Findings, curve: pd.DataFrame | None, agents: pd.Index) -> dic
                 "community": "Community",
                 "size": "Size",
                 "influence": "Influence",
-                "leaders": "Led by",
+                "agent": "Led by",
             },
             agents,
             shares,
@@ -119,12 +119,13 @@ def campaigns(found: Findings) -> list[tuple[str, str]]:
     contacts = found.contacts
     lines = []
     for campaign, when in found.schedule.items():
-        rows = contacts[contacts["campaign"] == campaign]
-        names = [
-            label(name) + f" ({percent(share)} of a contact)" * (share < 0.995)
-            for name, share in zip(rows.iloc[:, 2], rows["contacts"], strict=True)
-        ]
-        lines.append((f"Campaign {campaign}, {when}", listed(names, 15) or "nobody"))
+        names = recipients(contacts[contacts["campaign"] == campaign])
+        lines.append(
+            (
+                f"Campaign {campaign}, {when}",
+                listed(names, 8 if len(names) > 20 else 20) or "nobody",
+            )
+        )
     return lines
 
 

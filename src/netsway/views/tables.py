@@ -9,9 +9,9 @@ import pandas as pd
 from netsway.data.files import csv_text
 from netsway.views.words import column_text
 
-MOST_ROWS = 200
+MOST_ROWS = 500
 MOST_CSV_ROWS = 50_000
-MOST_CSV_BYTES = 700_000
+MOST_CSV_BYTES = 600_000
 LONGEST_NAME = 80
 
 

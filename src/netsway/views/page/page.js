@@ -45,11 +45,13 @@ function showTies(agent, side) {
   const ties = data.ties.filter((tie) => tie[own] === agent);
   const total = data[side][agent];
   const rows = ties.slice(0, MOST_LISTED).map((tie) => {
-    const sure = data.inferred ? `, ${Math.round(100 * tie[3])}% sure` : "";
+    const sure = data.inferred ? `, ${Math.min(Math.round(100 * tie[3]), 99)}% sure` : "";
     return make("li", "", agentButton(tie[other]), make("span", `weight ${tie[2]}${sure}`));
   });
   if (total > rows.length) rows.push(make("li", `${total - rows.length} not shown`));
-  if (!total) rows.push(make("li", data.inferred ? "Nobody that the data show" : "Nobody"));
+  const crowd = side === "sources" && data.crowd.includes(agent);
+  if (crowd) rows.push(make("li", "The crowd as a whole"));
+  if (!total && !crowd) rows.push(make("li", data.inferred ? "Nobody in particular, as far as the data show" : "Nobody"));
   byId(side).replaceChildren(...rows);
   for (const tie of ties) {
     arrow(tie[0], tie[1], side, tie[3]);
@@ -68,8 +70,9 @@ function choose(agent) {
   if (!chosen) return;
   circles.get(agent)?.classList.add("lit", "chosen");
   byId("chosen").textContent = data.names[agent];
+  const community = data.community[agent] ? ` Community ${data.community[agent]}.` : "";
   byId("standing").textContent =
-    `Rank ${agent + 1}, with ${data.percent[agent]}% of the influence. Community ${data.community[agent]}.`;
+    `Rank ${agent + 1}, with ${data.percent[agent]}% of the influence.${community}`;
   showTies(agent, "sources");
   showTies(agent, "listeners");
 }
