@@ -70,6 +70,8 @@ def test_the_module_runs_and_tells_its_version():
         ("rank ties.csv --where group=1", "--where"),
         ("rank ties.csv --nodes people.csv --name who", "who"),
         ("simulate --steps 0", "steps"),
+        ("simulate --agents 1000000000000", "--agents"),
+        ("infer damaged.netsway", "a network already"),
         ("simulate ties.csv --agents 5", "--agents"),
     ],
 )

@@ -60,6 +60,8 @@ def infer(
     from netsway.data.read import read_groups
     from netsway.views.words import counted, label
 
+    if file.suffix.lower() == SAVED:
+        raise NetswayError(f"{file} is a network already. Give infer opinions, or give it to rank.")
     whole = out.output is not None and out.output.suffix.lower() not in Output.suffixes
     if by and whole:
         raise NetswayError(
@@ -75,7 +77,8 @@ def infer(
         out.say(*data.notes)
         network = fit(data, inference, goal=goal).network
         ties = _strongest_first(network.edges(min_probability), out)
-        found = f"Found {counted(len(ties), 'tie')} among {counted(len(data.agents), 'agent')}."
+        likely = counted(len(network.edges()), "tie")
+        found = f"Found {likely} among {counted(len(data.agents), 'agent')}."
         out.say(*network.notes, found, network.verdict)
         tables[group], facts[group] = network.terms() if terms else ties, _facts(network)
 

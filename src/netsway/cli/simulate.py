@@ -84,11 +84,13 @@ def simulate(
 
 
 def _random_network(agents: int, inference: Inference, edge_list: EdgeList) -> "Network":
+    from netsway.data.limits import require_memory
     from netsway.model.checks import check_dynamics, positive_number
     from netsway.simulation import cases
 
     dynamics, noise = inference.dynamics or "voter", edge_list.noise
     check_dynamics(dynamics)
+    require_memory(300 * agents, "a random network", "Ask for fewer --agents.")
     if dynamics == "voter":
         return cases.voter_case(agents, inference.seed, 0.01 if noise is None else noise)
     if dynamics == "logistic":

@@ -54,6 +54,8 @@ def _drawing(result: Any) -> tuple[Any, Any]:
         return draw_network, result
     if isinstance(result, Plan):
         return draw_plan, result
+    if isinstance(result, pd.Series) and result.name == "influence":
+        return draw_influence, result.to_frame()
     if isinstance(result, pd.DataFrame) and "influence" in result:
         return draw_influence, result
     if isinstance(getattr(result, "edges", None), pd.DataFrame):
