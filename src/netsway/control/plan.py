@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from netsway.arrays import Matrix
-from netsway.control.course import Timing
 from netsway.control.inputs import timing
 from netsway.control.problem import DRAWS, Problem, problem, situation
 from netsway.control.result import Plan, package, solve
@@ -18,6 +17,7 @@ from netsway.model.checks import require_network
 from netsway.model.network import Network
 
 METHODS = ("search", "water-filling")
+TIMING = ("campaigns", "gap", "dates", "horizon", "objective")
 
 
 def plan(
@@ -68,29 +68,20 @@ def plan(
         method: "search", or "water-filling" to try every split of the budget.
         draws: Networks drawn from an inferred one. The plan has the least mean cost over them.
     """
-    when = timing_for(net, method, campaigns, gap, dates, horizon, objective)
-    posed = problem(
-        situation(net, opinions, goal, when, weights, groups, draws),
-        budget=budget,
-        cap=cap,
-        price=price,
-        contacts=contacts,
-        per_person=per_person,
-        per_campaign=per_campaign,
-        group_budgets=group_budgets,
-    )
-    return carry_out(posed, method)
+    return carry_out(pose(**locals()), method)
 
 
-def timing_for(net: Network, method: str | None, *when: Any) -> Timing:
-    """Check the network and the method, and return `timing(net, *when)`."""
+def pose(net: Network, opinions: Any, goal: Any, draws: int = DRAWS, **options: Any) -> Problem:
+    """Check the arguments of `plan`, and return the problem that they describe."""
     require_network(net, "plan")
+    method = options.pop("method", None)
     if method is not None and method not in METHODS:
         raise NetswayError(f"method is {method!r}. Choose {' or '.join(METHODS)}.")
-    asked = timing(net, *when)
-    if method == "water-filling" and asked.objective is None and asked.horizon is None:
-        return replace(asked, objective="lasting")  # It knows no other, whatever the anchors.
-    return asked
+    when = timing(net, *(options.pop(name, None) for name in TIMING))
+    if method == "water-filling" and when.objective is None and when.horizon is None:
+        when = replace(when, objective="lasting")  # It knows no other, whatever the anchors.
+    weights, groups = options.pop("weights", None), options.pop("groups", None)
+    return problem(situation(net, opinions, goal, when, weights, groups, draws), **options)
 
 
 def carry_out(posed: Problem, method: str | None) -> Plan:

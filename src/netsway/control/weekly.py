@@ -10,8 +10,8 @@ import pandas as pd
 
 from netsway.arrays import Matrix, Vector
 from netsway.control import inputs
-from netsway.control.plan import carry_out, timing_for
-from netsway.control.problem import DRAWS, Problem, Situation, problem, situation
+from netsway.control.plan import carry_out, pose
+from netsway.control.problem import Problem, Situation
 from netsway.control.result import Plan
 from netsway.data.clock import time_text
 from netsway.data.names import locate
@@ -66,21 +66,7 @@ class NextCampaign:
 
 
 def next_campaign(
-    data: Any,
-    net: Network | None = None,
-    *,
-    goal: Any,
-    campaigns: int | None = None,
-    gap: Any = None,
-    dates: Any = None,
-    horizon: Any = None,
-    objective: str | None = None,
-    weights: Any = None,
-    groups: Any = None,
-    opinions: Any = None,
-    method: str | None = None,
-    draws: int = DRAWS,
-    **limits: Any,
+    data: Any, net: Network | None = None, *, goal: Any, opinions: Any = None, **options: Any
 ) -> NextCampaign:
     """Plan what remains, given observations whose `spend` records the campaigns so far.
 
@@ -93,9 +79,8 @@ def next_campaign(
         from netsway.inference.infer import infer
 
         net = infer(data, goal=float(goal) if isinstance(goal, Real) else None)
-    when = timing_for(net, method, campaigns, gap, dates, horizon, objective)
-    latest = data.latest() if opinions is None else opinions
-    whole = problem(situation(net, latest, goal, when, weights, groups, draws), **limits)
+    whole = pose(net, data.latest() if opinions is None else opinions, goal, **options)
+    when, dates, method = whole.course.timing, options.get("dates"), options.get("method")
     now, ages, past = _history(data, net)
     done, wait = _place(data, net, when.gaps, dates, now, ages)
     spent = float(past.sum(axis=0) @ whole.price)
