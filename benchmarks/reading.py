@@ -42,6 +42,13 @@ def run(seed: int) -> Iterator[Row]:
                 "1.5 times",
                 ours <= 1.5 * bare,
             )
+        write_long(path, 1_000, 1_000, seed, named=True)
+        write_table(pd.read_csv(path).sample(frac=0.9, random_state=seed), path)
+        bare, ours = (best_time(partial(reader, path)) for reader in (pd.read_csv, read))
+        yield Row(
+            "`read`, 900,000 shuffled rows with gaps",
+            f"{ours:.2f} s, {ours / bare:.2f} times `pandas.read_csv`",
+        )
         for agents in (100, 1_000):
             yield from _at_size(path, agents, np.random.default_rng(seed))
 

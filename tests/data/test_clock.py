@@ -123,12 +123,12 @@ def test_numbered_labels_count():
     ],
 )
 def test_a_doubtful_date_is_never_guessed(cells):
-    with pytest.raises(NetswayError, match="--dates"):
+    with pytest.raises(NetswayError, match="--date-format"):
         parse_times(pd.Index(cells))
 
 
 @pytest.mark.parametrize(
-    ("cell", "dates", "date"),
+    ("cell", "order", "date"),
     [
         ("01/02/2024", "day-first", "2024-02-01"),
         ("01/02/2024", "month-first", "2024-01-02"),
@@ -136,5 +136,5 @@ def test_a_doubtful_date_is_never_guessed(cells):
         ("Feb-24", "%b-%y", "2024-02-01"),
     ],
 )
-def test_the_flag_settles_a_date(cell, dates, date):
-    assert parse_times(pd.Index([cell]), dates)[0] == pd.Timestamp(date)
+def test_the_flag_settles_a_date(cell, order, date):
+    assert parse_times(pd.Index([cell]), order)[0] == pd.Timestamp(date)

@@ -135,6 +135,7 @@ def test_a_table_with_a_time_column_is_read():
         (X, {"spend": pd.DataFrame({"zed": [0.1]})}, "Unknown agent"),
         ([X, X], {"spend": pd.DataFrame({0: [0.1]}, [1.5])}, "which run"),
         (X, {"drivers": [1, 2]}, "2 rows"),
+        (X, {"agents": list("aab")}, "3 different names"),
         (X, {"topics": ["a", "b"]}, "one label"),
     ],
 )

@@ -88,7 +88,7 @@ def test_workbooks_parquet_and_frames(tmp_path):
 def test_surprises_late_in_a_large_file(encoding, saved):
     rows = "Title\n\ntime,agent,opinion\n" + "".join(f"{t},7,0.5\n" for t in range(30_000))
     late = "Zoë " + "long " * 20 + "name"
-    data = read(saved(f"{rows}\n0,007,1\n1,{late},n/a\n2,{late},2\n".encode(encoding)))
+    data = read(saved(f"{rows}\n  \n0, 007, 1\n1,{late},n/a\n2,{late},2\n".encode(encoding)))
     assert data.agents.tolist() == ["007", "7", late]
     assert_array_equal(data.values[:3], [[1, 0.5, nan], [nan, 0.5, nan], [nan, 0.5, 2]])
     for row in ("1,8,oops\n", "1,8,0,5\n"):
@@ -124,6 +124,13 @@ def test_codes_stand_for_their_cells(order):
         codes, found = factorize(cells)
         assert_array_equal(found[codes], cells)
         assert len(found) == len(set(order))
+
+
+def test_valid_utf8_is_never_taken_for_windows_text(saved):
+    for names in (["daÅcx", "beé’éx"], ["Åx", "øü’x"], ["ßñ", "Ãx"]):
+        for encoding in ("utf-8", "cp1252", "utf-16"):
+            content = f"time,{','.join(names)}\n0,1,1\n1,1,1\n".encode(encoding)
+            assert read(saved(content)).agents.tolist() == names
 
 
 def test_ids_written_as_floats_are_the_same_ids(saved):
@@ -219,7 +226,7 @@ HEAD = "time,agent,opinion\n"
         (HEAD + '1,a,0\n2,"a,1\n', {}, "quotation mark"),
         (HEAD + "1,a,0\n2,a,1\nTotal,,1\n", {}, "line 4.*totals.*--where 'time!=Total'"),
         (HEAD + "1,a,1\n1,b,2\n1,Total,3\n2,a,1\n", {}, "line 4.*--where 'agent!=Total'"),
-        (HEAD + "01/02/2024,a,0\n01/03/2024,a,1\n", {}, "line 2.*--dates day-first"),
+        (HEAD + "01/02/2024,a,0\n01/03/2024,a,1\n", {}, "line 2.*--date-format day-first"),
         (HEAD + '1,a,"1,234"\n2,a,3\n', {}, "line 2.*--decimal"),
         (HEAD + "1,a,0\n", {"run": "trial"}, "no column is called 'trial'.*--run"),
         (HEAD + "1,a,0\n", {"where": {"agent": "z"}}, "no row has agent = z"),

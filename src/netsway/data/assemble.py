@@ -18,7 +18,9 @@ from netsway.errors import NetswayError
 Parts = dict[str, Any]
 
 
-def assemble(data: Any, period: Any, times: Any, spend: Any, drivers: Any, topics: Any) -> Parts:
+def assemble(
+    data: Any, period: Any, times: Any, spend: Any, drivers: Any, topics: Any, names: Any
+) -> Parts:
     """Return the attributes of `Observations`, from the arguments of its constructor."""
     if isinstance(data, Mapping) and data:
         each = [stack(raw, "opinions") for raw in data.values()]
@@ -32,6 +34,10 @@ def assemble(data: Any, period: Any, times: Any, spend: Any, drivers: Any, topic
             "The opinions, or one of their runs, are empty. Give (time, agents) values."
         )
     agents = pd.RangeIndex(values.shape[1]) if given.columns is None else given.columns
+    if names is not None:
+        agents = pd.Index(names if np.iterable(names) and not isinstance(names, str) else [names])
+        if len(agents) != values.shape[1] or not agents.is_unique:
+            raise NetswayError(f"agents needs {values.shape[1]:,} different names, one a column.")
     parts: Parts = {
         "agents": agents,
         "runs": given.runs,

@@ -18,12 +18,8 @@ def factorize(cells: Array) -> tuple[Array, Array]:
     lag = int(again[0]) + 1 if len(again) else 0
     if lag == 1:
         changed = (words[1:] != words[:-1]).ravel()
-        streaks = (
-            np.append(0, np.unique(np.flatnonzero(changed) // words.shape[1]) + 1)
-            if 8 * np.count_nonzero(changed) < changed.size
-            else None
-        )
-        if streaks is not None:
+        if 8 * np.count_nonzero(changed) < changed.size:
+            streaks = np.append(0, np.unique(np.flatnonzero(changed) // words.shape[1]) + 1)
             codes, first = _hashed(words[streaks])
             return np.repeat(codes, np.diff(streaks, append=len(cells))), cells[streaks[first]]
     elif lag and all(
@@ -45,11 +41,12 @@ def recode(codes: Array, new: Array) -> Array:
 
 def _hashed(words: Array) -> tuple[Array, Array]:
     """Return a code for each row of words, and one row that has each code."""
-    codes, found = pd.factorize(words[:, 0])
+    # A small table stays in the cache. Left alone, pandas sizes it for the rows.
+    codes, found = pd.factorize(words[:, 0], size_hint=1024)
     for word in words.T[1:]:
         if word.any():
-            more, kinds = pd.factorize(word)
-            codes, found = pd.factorize(codes * len(kinds) + more)
+            more, kinds = pd.factorize(word, size_hint=1024)
+            codes, found = pd.factorize(codes * len(kinds) + more, size_hint=1024)
     rows = np.empty(len(found), np.int64)
     rows[codes] = np.arange(len(codes))
     return codes.astype(np.min_scalar_type(-len(found) - 2)), rows

@@ -17,27 +17,32 @@ _SHORT_DATE = re.compile(r"(\d{1,2})[./-] ?(\d{1,2})[./-] ?(\d{4}|\d{2})((?:[ t,
 _NUMBERED = re.compile(r"([^\W\d]+[ _.#-]*)(\d+)")  # wave 3, t_3
 _MONTH = re.compile(r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
 _HAS_YEAR = re.compile(r"\d{4}|\d+[ -][a-z]+[ -]\d\d\b|[a-z]+ \d+, \d\d\b")
-_ISO_DATE = r"\s*\d{4}-\d\d-\d\d"
+_ISO_DATE = re.compile(r"\s*\d{4}-\d\d-\d\d")
+_ZONE = re.compile(r"(?<=:\d\d)(?:\.\d+)? ?(Z|[+-]\d\d:?\d\d)$")
 
 
-def parse_times(stamps: pd.Index, dates: str | None = None, decimal: str | None = None) -> pd.Index:
+def parse_times(
+    stamps: pd.Index, date_format: str | None = None, decimal: str | None = None
+) -> pd.Index:
     """Return times as finite numbers, or as dates without a zone.
 
-    `dates` is "day-first", "month-first", "year-first" or a `strptime` format.
+    `date_format` is "day-first", "month-first", "year-first" or a `strptime` format.
     """
-    if dates is not None and dates not in _ORDERS and "%" not in str(dates):
+    if date_format is not None and date_format not in _ORDERS and "%" not in str(date_format):
         raise NetswayError(
-            f"--dates is {dates!r}. Give {', '.join(_ORDERS)}, or a format like %b-%y."
+            f"--date-format is {date_format!r}. Give {', '.join(_ORDERS)}, or a format like %b-%y."
         )
+    if stamps.empty:
+        return stamps
     times = stamps
     if isinstance(stamps, pd.PeriodIndex):
         times = stamps.to_timestamp()
     elif isinstance(stamps, pd.TimedeltaIndex):
         times = pd.Timestamp(0) + stamps
-    elif stamps.dtype.kind != "M" and dates and "%" in dates:
-        times = _to_dates([str(stamp).strip() for stamp in stamps], dates)
+    elif stamps.dtype.kind != "M" and date_format and "%" in date_format:
+        times = _to_dates([str(stamp).strip() for stamp in stamps], date_format)
     elif stamps.dtype.kind not in "iufM":
-        times = _from_text(stamps, dates, decimal)
+        times = _from_text(stamps, date_format, decimal)
     if isinstance(times, pd.DatetimeIndex) and times.tz is not None:
         # Daily samples stay a whole day apart when the clocks change.
         local = times.tz_localize(None)
@@ -53,7 +58,7 @@ def parse_times(stamps: pd.Index, dates: str | None = None, decimal: str | None 
             raise CellError(f"'{cell}' seems to mark a row of totals, and is not a time.", position)
         raise CellError(
             f"'{printable(cell)}' is not a time like the others. Write all times as numbers or as "
-            "dates like 2024-01-31, or give their format with --dates.",
+            "dates like 2024-01-31, or give --date-format.",
             position,
         )
     return times
@@ -83,13 +88,11 @@ def dates_in_numbers(times: pd.Index, column: str) -> tuple[pd.Index, list[str]]
     return found, [f"Read the times as dates: {low:.0f} is {found.min():%Y-%m-%d}."]
 
 
-def _from_text(stamps: pd.Index, dates: str | None, decimal: str | None) -> pd.Index:
+def _from_text(stamps: pd.Index, date_format: str | None, decimal: str | None) -> pd.Index:
     cells = stamps.tolist()
-    if (
-        all(isinstance(cell, dt.date) for cell in cells)
-        or stamps.astype(str).str.match(_ISO_DATE).all()
-    ):
-        found = _to_dates([str(cell).strip() for cell in cells], "ISO8601")
+    if isinstance(cells[0], dt.date) or _ISO_DATE.match(str(cells[0])):
+        spelled = [str(cell).strip() for cell in cells]
+        found = _to_dates([text if len(text) >= 10 else "" for text in spelled], "ISO8601")
         if not found.isna().any():
             return found
     texts = [folded(cell) for cell in cells]
@@ -107,16 +110,18 @@ def _from_text(stamps: pd.Index, dates: str | None, decimal: str | None) -> pd.I
         return _to_dates([f"1970-01-01 {text}" for text in texts], "mixed")
     texts = [re.sub(r"^(q\d)[ /-]*(\d{4})$|^(\d{4})[ /-]*(q\d)$", r"\2\3\1\4", t) for t in texts]
     # Without a year, the parser would make one up.
-    texts = [text.upper() if _HAS_YEAR.search(text) else "" for text in _year_first(texts, dates)]
+    texts = [
+        text.upper() if _HAS_YEAR.search(text) else "" for text in _year_first(texts, date_format)
+    ]
     return _to_dates(texts, "mixed")
 
 
-def _year_first(texts: list[str], dates: str | None) -> list[str]:
+def _year_first(texts: list[str], date_format: str | None) -> list[str]:
     """Respell dates like 31/01/2024, whose order the whole column has to settle."""
     short = {k: match for k, text in enumerate(texts) if (match := _SHORT_DATE.fullmatch(text))}
     if not short:
         return texts
-    order = _ORDERS.get(str(dates)) or _evident_order(short)
+    order = _ORDERS.get(str(date_format)) or _evident_order(short)
     texts = list(texts)
     for k, match in short.items():
         year, month, day = (int(match[part]) for part in order)
@@ -136,20 +141,16 @@ def _evident_order(short: dict[int, re.Match[str]]) -> tuple[int, int, int]:
     if not year_first and (day_first != month_first or by_custom or (first == second).all()):
         return _ORDERS["month-first" if month_first else "day-first"]
     raise CellError(
-        f"the dates do not settle whether {example[0]} has the day or the month first. "
-        "Say which with --dates day-first or --dates month-first"
-        + (" or --dates year-first." if year_first else "."),
+        f"the dates do not settle whether {example[0]} has the day or the month first. Say which "
+        f"with --date-format day-first or month-first{' or year-first' if year_first else ''}.",
         position,
     )
 
 
 def _to_dates(texts: Any, spelling: str) -> pd.DatetimeIndex:
     """Parse dates, with NaT for each that is none."""
-    zoned = [
-        re.fullmatch(r"(.*\d:\d\d[:.\d]*) ?(?:Z|[+-]\d\d:?\d\d)", text) for text in texts[:1000]
-    ]
-    if all(zoned) and "%" not in spelling:
-        local = [re.sub(r" ?(Z|[+-]\d\d:?\d\d)$", "", text) for text in texts]
+    if "%" not in spelling and _ZONE.search(texts[0]):  # As above: daily samples go by local time.
+        local = [_ZONE.sub("", text) for text in texts]
         texts = local if len({text[11:] for text in local}) == 1 else texts
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -158,5 +159,5 @@ def _to_dates(texts: Any, spelling: str) -> pd.DatetimeIndex:
             )
     except (ValueError, re.error) as error:
         raise NetswayError(
-            f"The dates cannot be read as {spelling} ({error}). Check --dates."
+            f"The dates cannot be read as {spelling} ({error}). Check --date-format."
         ) from None

@@ -11,7 +11,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -42,6 +41,8 @@ class Layout:
     first_line: int
     rows: int  # An estimate.
     separator: str
+    spaced: bool  # Spaces may follow it. Skipping them slows the parser by a third.
+
     header: list[str]
     sample: list[list[str]]
     notes: list[str]
@@ -124,10 +125,20 @@ def find_layout(path: Path, in_place: bool = True) -> Layout:
     size = path.stat().st_size if head else len(text)
     middle = text[start : start + _HEAD_BYTES]
     count = (size - start) * max(middle.count(b"\n"), middle.count(b"\r"), 1) // max(len(middle), 1)
+    spaced = not head or separator == " " or f"{separator} ".encode() in head
     if head and ends[top] != top + 1:  # A line break inside the header.
         return find_layout(path, in_place=False)
     return Layout(
-        path, None if head else text, start, ends[top] + 1, count, separator, header, sample, notes
+        path,
+        None if head else text,
+        start,
+        ends[top] + 1,
+        count,
+        separator,
+        spaced,
+        header,
+        sample,
+        notes,
     )
 
 
@@ -162,10 +173,15 @@ def _utf8(path: Path) -> tuple[bytes, list[str]]:
     from charset_normalizer import from_bytes
 
     require_memory(5 * len(content), f"decoding {path}", SMALLER)
-    match: Any = from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-    ).best()
-    if match is None or "\0\0" in str(match)[:64]:
+    # Nearly any bytes are valid Windows text, so it must not win over valid UTF-8.
+    matches = from_bytes(
+        content,
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        threshold=1.0,
+        preemptive_behaviour=False,
+    )
+    match = min(matches, key=lambda found: found.encoding == "cp1252", default=None)
+    if match is None or str(match)[:64].count("\0") > 1:
         raise NetswayError(
             f"{path} is not text in UTF-8, UTF-16 or Windows-1252. "
             "Save it as CSV UTF-8, or as xlsx."

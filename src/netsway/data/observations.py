@@ -26,7 +26,8 @@ class Observations:
     Samples are `period` apart (1 by default), unless `times` or a DataFrame's index gives their
     numbers or dates. `spend` holds each contact's u, applied just after the opinion of the same
     time: in the shape of `data`, or as a DataFrame whose times may fall between samples.
-    `drivers` are outside series with a row per sample. `topics` has a label per run.
+    `drivers` are outside series with a row per sample. `topics` has a label per run, and
+    `agents` a name per column.
     """
 
     agents: pd.Index
@@ -49,15 +50,16 @@ class Observations:
         spend: Any = None,
         drivers: Any = None,
         topics: Any = None,
+        agents: Any = None,
     ) -> None:
         if _has_time_column(data):
-            if any(given is not None for given in (times, spend, drivers, topics)):
+            if any(given is not None for given in (times, spend, drivers, topics, agents)):
                 raise NetswayError(
                     "The table has a column of times. Make it the index, or use netsway.read."
                 )
             vars(self).update(vars(as_observations(data, period)))
         else:
-            vars(self).update(assemble(data, period, times, spend, drivers, topics))
+            vars(self).update(assemble(data, period, times, spend, drivers, topics, agents))
 
     @classmethod
     def from_parts(cls, **parts: Any) -> "Observations":
@@ -305,6 +307,7 @@ def as_observations(data: Any, period: Any = None) -> Observations:
 def _has_time_column(data: Any) -> bool:
     if not isinstance(data, pd.DataFrame):
         return False
-    return any(
-        str(name).strip().lower() in ("time", "date", "round", "wave") for name in data.columns
+    return data.columns.dtype.kind == "O" and any(
+        str(name).strip().lower() in ("time", "date", "round", "wave")
+        for name in data.columns.tolist()
     )

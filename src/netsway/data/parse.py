@@ -66,7 +66,7 @@ def _categories(cells: Array) -> pd.Categorical | None:
     codes, found = factorize(cells)
     if (np.strings.str_len(found) == cells.itemsize).any():
         return None
-    filled = found != b""
+    filled = np.strings.strip(found) != b""
     names = pd.Index([cell.decode() for cell in found[filled].tolist()], dtype=object)
     codes = recode(codes, np.where(filled, np.cumsum(filled) - 1, -1))
     return pd.Categorical.from_codes(codes, names, validate=False)
@@ -89,7 +89,7 @@ def _read_csv(layout: Layout, dtype: dict[int, str], options: dict[str, Any]) ->
                 dtype=dtype,
                 compression=None,
                 keep_default_na=False,
-                skipinitialspace=True,
+                skipinitialspace=layout.spaced,
                 skip_blank_lines=False,
                 low_memory=len(layout.header) < 5_000,  # Its pieces are then only a few rows long.
                 **options,

@@ -62,6 +62,8 @@ def long_grid(sheet: Sheet, roles: Roles, samples: Samples, values: Any) -> Grid
 
     with sheet.located(roles.opinion):
         answers = parse_opinions(sheet.frame[roles.opinion], values, sheet.decimal)
+    if not sheet.typed:  # pandas lends its columns read-only, but this one is ours to keep.
+        answers.flags.writeable = True
     opinions = lay_out(answers, samples.of_row, shape[0], "opinions")
     if (total := _totals(agents, opinions)) is not None:
         raise sheet.error(
@@ -99,7 +101,10 @@ def _as_panel(numbers: Vector, row: Array, agent: Array, rows: int, agents: int)
         and (agent.reshape(rows, agents) == agent[:agents]).all()
         and (row.reshape(rows, agents) == np.arange(rows).astype(row.dtype)[:, None]).all()
     )
-    return numbers.reshape(rows, agents).take(order, axis=1) if regular else None
+    if not regular:
+        return None
+    grid = numbers.reshape(rows, agents)
+    return grid if grid.flags.writeable and (np.diff(order) > 0).all() else grid.take(order, axis=1)
 
 
 def wide_grid(sheet: Sheet, roles: Roles, samples: Samples, values: Any) -> Grid:

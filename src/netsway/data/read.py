@@ -35,7 +35,7 @@ def read(
     where: Mapping[Any, Any] | None = None,
     values: Mapping[Any, Any] | None = None,
     ignore: Any = None,
-    dates: str | None = None,
+    date_format: str | None = None,
     decimal: str | None = None,
 ) -> Observations:
     """Read opinions from a CSV, gzip, xlsx or Parquet file, or from a DataFrame.
@@ -45,13 +45,13 @@ def read(
     needs none. `ignore` lists columns to leave out.
 
     `where={"group": 1}` keeps rows, by one value or a list, and `{"agent!": "Total"}` drops them.
-    `values={"yes": 1, "no": 0, "abstain": nan}` turns answers into numbers. `dates` ("day-first",
-    "month-first", "year-first" or a format) and `decimal` settle what a file leaves in doubt.
-    The result's `notes` say what was assumed, and what was left out.
+    `values={"yes": 1, "no": 0, "abstain": nan}` turns answers into numbers. `date_format`
+    ("day-first", "month-first", "year-first" or a format) and `decimal` settle what a file leaves
+    in doubt. The result's `notes` say what was assumed, and what was left out.
     """
     keywords = dict(locals())
     sheet, roles = _prepare(keywords.pop("path"), None, keywords)
-    return _observations(sheet, roles, values, dates)
+    return _observations(sheet, roles, values, date_format)
 
 
 def read_groups(path: Any, by: Any, **keywords: Any) -> dict[Any, Observations]:
@@ -72,7 +72,7 @@ def read_groups(path: Any, by: Any, **keywords: Any) -> dict[Any, Observations]:
         )
         present = [k for k in roles.rest if part.frame[k].notna().any()] or roles.rest
         groups[label] = _observations(
-            part, replace(roles, rest=present), keywords.get("values"), keywords.get("dates")
+            part, replace(roles, rest=present), keywords.get("values"), keywords.get("date_format")
         )
     return groups
 
@@ -109,8 +109,8 @@ def _prepare(path: Any, by: Any, keywords: dict[str, Any]) -> tuple[Sheet, Roles
     return choose_roles(sheet, named, keywords.get("drivers"), ignored, spent)
 
 
-def _observations(sheet: Sheet, roles: Roles, values: Any, dates: str | None) -> Observations:
-    samples = find_samples(sheet, roles, dates)
+def _observations(sheet: Sheet, roles: Roles, values: Any, date_format: str | None) -> Observations:
+    samples = find_samples(sheet, roles, date_format)
     grid = (wide_grid if roles.agent is None else long_grid)(sheet, roles, samples, values)
     gaps = np.isnan(grid.opinions)
     if gaps.all():

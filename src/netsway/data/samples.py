@@ -26,7 +26,7 @@ class Samples:
     notes: list[str]
 
 
-def find_samples(sheet: Sheet, roles: Roles, dates: str | None) -> Samples:
+def find_samples(sheet: Sheet, roles: Roles, date_format: str | None) -> Samples:
     """Return the samples that the columns of time, run and topic define."""
     run, runs, topics = _runs(sheet, roles)
     if roles.time is None:
@@ -38,7 +38,7 @@ def find_samples(sheet: Sheet, roles: Roles, dates: str | None) -> Samples:
         stamps = pd.RangeIndex(time.max() + 1)
         notes = ["No column holds times, so each row is the next step. Name one with --time."]
     else:
-        time, stamps, notes = _times(sheet, roles.time, dates)
+        time, stamps, notes = _times(sheet, roles.time, date_format)
     if run is None:
         return Samples(time, np.zeros(len(stamps), np.int64), stamps, runs, topics, notes)
     of_row, keys = _pairs(run, time, len(stamps))
@@ -71,14 +71,18 @@ def _require_filled(sheet: Sheet, column: int, codes: Array) -> None:
     )
 
 
-def _times(sheet: Sheet, column: int, dates: str | None) -> tuple[Indices, pd.Index, list[str]]:
+def _times(
+    sheet: Sheet, column: int, date_format: str | None
+) -> tuple[Indices, pd.Index, list[str]]:
     with sheet.located(column):
         codes, cells = distinct(sheet.frame[column])
     _require_filled(sheet, column, codes)
     try:
-        if dates and "%" in dates and cells.dtype.kind == "f":  # An empty row makes 2024 a float.
+        if (
+            date_format and "%" in date_format and cells.dtype.kind == "f"
+        ):  # An empty row makes 2024 a float.
             cells = cells.map("{:.15g}".format)
-        stamps = parse_times(cells, dates, sheet.decimal)
+        stamps = parse_times(cells, date_format, sheet.decimal)
     except CellError as error:
         row = first_with(codes, np.arange(len(cells)) == error.position)
         flag = leave_out(sheet, column, cells[error.position])

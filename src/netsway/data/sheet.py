@@ -92,9 +92,18 @@ def load_sheet(
                 sheet = _from_frame(_parquet(path), str(path), decimal)
             else:
                 sheet = _from_text(path, is_text, decimal, answers)
-    empty = np.flatnonzero(sheet.frame[0].isna()) if sheet.header else np.zeros(0, int)
-    empty = empty[sheet.frame.iloc[empty].isna().all(axis=1)] if len(empty) else empty
-    return sheet.take(np.delete(np.arange(len(sheet.frame)), empty)) if len(empty) else sheet
+    return _without_empty_rows(sheet) if sheet.header else sheet
+
+
+def _without_empty_rows(sheet: Sheet) -> Sheet:
+    first = sheet.frame[0]
+    blank = first.isna().to_numpy()
+    if first.dtype.kind == "O" and not isinstance(first.dtype, pd.CategoricalDtype):
+        blank = blank | first.astype(str).str.isspace().to_numpy(bool)
+    if not blank.any():
+        return sheet
+    empty = np.flatnonzero(blank)[sheet.frame.iloc[blank, 1:].isna().all(axis=1)]
+    return sheet.take(np.delete(np.arange(len(first)), empty))
 
 
 def column_names(source: Any) -> list[str]:
