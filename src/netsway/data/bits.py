@@ -49,8 +49,9 @@ def sample_pairs(values: Array, rows: Indices, delay: int, complete: bool) -> Bi
             return _window(words, 0, len(rows)), _window(words, delay, len(rows))
         return _pack(values, test, rows), _pack(values, test, rows + delay)
 
+    before, after = both(lambda part: part == 1)
     known = (None, None) if complete else both(lambda part: part == part)
-    return BitPairs(*both(lambda part: part == 1), *known, len(rows), lambda: rows)
+    return BitPairs(before, after, known[0], known[1], len(rows), lambda: rows)
 
 
 def ensemble_pairs(bits: Words, runs: int, delay: int) -> BitPairs:

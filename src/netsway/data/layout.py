@@ -122,9 +122,8 @@ def find_layout(path: Path, in_place: bool = True) -> Layout:
         )
     header += [""] * (max(map(len, rows[top:])) - len(header))
     start = len("".join(lines[: ends[top]]).encode())
-    size = path.stat().st_size if head else len(text)
-    middle = text[start : start + _HEAD_BYTES]
-    count = (size - start) * max(middle.count(b"\n"), middle.count(b"\r"), 1) // max(len(middle), 1)
+    count = text.count(b"\n") or text.count(b"\r")
+    count = count * path.stat().st_size // len(head) if head else count
     spaced = not head or separator == " " or f"{separator} ".encode() in head
     if head and ends[top] != top + 1:  # A line break inside the header.
         return find_layout(path, in_place=False)

@@ -52,10 +52,11 @@ class Observations:
         topics: Any = None,
         agents: Any = None,
     ) -> None:
-        if _has_time_column(data):
+        if isinstance(data, Observations) or _has_time_column(data):
             if any(given is not None for given in (times, spend, drivers, topics, agents)):
                 raise NetswayError(
-                    "The table has a column of times. Make it the index, or use netsway.read."
+                    "These data have their own times. Give the opinions alone, "
+                    "or name the other columns in netsway.read."
                 )
             vars(self).update(vars(as_observations(data, period)))
         else:
