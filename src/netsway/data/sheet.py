@@ -162,14 +162,10 @@ def _from_text(
     except UnicodeDecodeError:  # Windows text whose first accent comes late.
         frame = parse_rows(find_layout(path, in_place=False), is_text, decimal, answers)
     named = max(k for k, name in enumerate(layout.header) if name) + 1
-    sheet = Sheet(
-        frame.iloc[:, :named],
-        list(map(unguarded, layout.header[:named])),
-        str(path),
-        False,
-        decimal,
-        tuple(layout.notes),
-    )
-    if named < frame.shape[1] and (beyond := frame.iloc[:, named:].notna().any(axis=1)).any():
+    header = list(map(unguarded, layout.header[:named]))
+    sheet = Sheet(frame, header, str(path), False, decimal, tuple(layout.notes))
+    if named == frame.shape[1]:
+        return sheet
+    if (beyond := frame.iloc[:, named:].notna().any(axis=1)).any():
         raise sheet.error(TOO_MANY_CELLS, beyond.argmax())
-    return sheet
+    return replace(sheet, frame=frame.iloc[:, :named])
