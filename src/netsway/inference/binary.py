@@ -13,10 +13,11 @@ from netsway.data.observations import Observations
 from netsway.inference.kernels import CHUNK, add_gram, kernel, quick_exp
 from netsway.inference.order import canonical_order
 from netsway.inference.rounds import Fit, Rows
-from netsway.inference.terms import Term, Terms, outside_terms
+from netsway.inference.terms import Term, Terms, outside_terms, remember
 from netsway.information.counts import pack, pair_counts, row_counts
 
 _PLANES = 3  # Bits to which a residual is rounded for screening.
+_LEVELS = 1.25  # Levels to a standard deviation.
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,7 @@ class BitPanel:
     guessed: Words  # [agent, or no rows]: the earlier vote is missing, or was open to a campaign.
     topic: Indices
     drivers: Matrix
+    age: Indices  # Steps since the run began; 0 where positions do not follow time.
     skipped: int  # Steps left out because they are not one period long.
 
     @classmethod
@@ -38,8 +40,10 @@ class BitPanel:
         before, after, count = pairs.before, pairs.after, pairs.count
         even, guessed = np.ones(count, bool), before[:0]
         topic, drivers = np.zeros(count, np.int64), np.empty((count, 0))
+        age = topic
         if data.bits is None:
             rows = pairs.rows()
+            age = rows - data.starts[data.run_of(rows)]
             topic, drivers = data.run_topic[data.run_of(rows)], data.drivers[rows]
             even = np.abs((data.times[rows + 1] - data.times[rows]) / data.period - 1) <= 0.5
             even |= even.mean() < 0.5  # With no usual interval, each sample is the next step.
@@ -64,7 +68,9 @@ class BitPanel:
         usable = usable[order] if len(usable) > 1 else usable
         guessed = guessed[order] if len(guessed) else guessed
         skipped = int(count - even.sum())
-        return cls(order, before[order], after[order], usable, guessed, topic, drivers, skipped)
+        return cls(
+            order, before[order], after[order], usable, guessed, topic, drivers, age, skipped
+        )
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -87,6 +93,15 @@ class BitPanel:
     def means(self) -> Vector:
         return row_counts(self.before) / self.shape[1]
 
+    @property
+    def variances(self) -> Vector:
+        return self.means * (1 - self.means)
+
+    @property
+    def inside(self) -> Array:
+        """Whether each step lies within a run."""
+        return np.ones(self.shape[1], bool)
+
     def states(self, agents: Any, later: bool = False) -> Array:
         """Return some agents' votes at the start or the end of each step."""
         octets = (self.after if later else self.before)[agents].view(np.uint8)
@@ -94,7 +109,7 @@ class BitPanel:
         return votes.astype(np.float32)
 
     def match(self, residuals: Array, _rule: Any) -> Array:
-        """Return each residual series' covariance with each source, per unit of the source."""
+        """Return each residual series' product with each source, centred and of length 1."""
         planes = np.zeros((len(residuals) * _PLANES, self.before.shape[1]), np.uint64)
         _to_planes(residuals, planes)
         ones, steps = row_counts(self.before), self.shape[1]
@@ -103,7 +118,7 @@ class BitPanel:
         sums = row_counts(planes).reshape(-1, _PLANES) @ values
         match = np.einsum("ipj,p->ij", counts, values, dtype=np.float32, casting="unsafe")
         match -= np.outer(sums, ones / steps).astype(np.float32)
-        return match / np.sqrt(ones * (1 - ones / steps) + 1).astype(np.float32)
+        return match / (_LEVELS * np.sqrt(ones * (1 - ones / steps) + 1)).astype(np.float32)
 
 
 @kernel
@@ -114,7 +129,7 @@ def _to_planes(residuals: Array, planes: Words) -> None:
     for i in range(len(residuals)):
         for t in range(residuals.shape[1]):
             levels[t] = np.uint8(
-                min(max(residuals[i, t] * np.float32(1.25) + np.float32(4.5), 1), 7)
+                min(max(residuals[i, t] * np.float32(_LEVELS) + np.float32(4.5), 1), 7)
             )
         for plane in range(_PLANES):
             for k in range(
@@ -226,7 +241,7 @@ def _regress(
     for k in range(len(listeners)):
         i, ties = listeners[k], starts[k + 1] - starts[k]
         side = ties + terms + 1
-        design = np.zeros((side, CHUNK), np.float32)
+        design, past = np.zeros((side, CHUNK), np.float32), np.zeros((terms, 2))
         gram = grams[offset : offset + side * side].reshape(-1, side)
         offset += side * side
         for first in range(0, steps, CHUNK):
@@ -254,8 +269,12 @@ def _regress(
             for term in range(terms):
                 r, weight, line = ties + term, f(term_coefficient[k, term]), shared[term, first:]
                 now, later = f(own[i, term, 0]), f(own[i, term, 1])
+                if own[i, term, 2]:
+                    remember(work[NOW], line, past[term], real, design[r])
+                else:
+                    for t in range(real):
+                        design[r, t] = line[t] + now * work[NOW, t] + later * work[NEXT, t]
                 for t in range(real):
-                    design[r, t] = line[t] + now * work[NOW, t] + later * work[NEXT, t]
                     work[FITTED, t] += weight * design[r, t]
 
             r, used, flat = side - 1, f(0), f(noise[k])

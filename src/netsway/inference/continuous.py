@@ -12,12 +12,12 @@ from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.data.bits import blocks
 from netsway.data.campaigns import Campaigns
 from netsway.data.observations import Observations
-from netsway.inference.kernels import CHUNK, add_gram, kernel
+from netsway.inference.kernels import CHUNK, add_gram, inlined, kernel
 from netsway.inference.order import canonical_order
 from netsway.inference.paths import Course, Paths, refit_response, walk
 from netsway.inference.priors import shrunk_noise
 from netsway.inference.rounds import Fit, Rows
-from netsway.inference.terms import Term, Terms, outside_terms
+from netsway.inference.terms import Term, Terms, outside_terms, remember
 
 _QUIETEST = 1e-9  # The least noise variance, where all opinions together have variance 1.
 _walking = threading.Lock()
@@ -89,6 +89,12 @@ class Panel:
         """The number of usable steps of each agent."""
         return self.moments[2]
 
+    @cached_property
+    def age(self) -> Indices:
+        """The number of steps since each step's run began."""
+        steps = np.arange(len(self.durations))
+        return steps - np.maximum.accumulate(steps * np.append(True, self.durations[:-1] == 0))
+
     @property
     def moving(self) -> Array:
         return self.moments[3] > 0
@@ -106,10 +112,28 @@ class Panel:
         return bool(turns.sum() >= 0.2 * np.abs(turns).sum() > 0)
 
     @cached_property
+    def settles(self) -> bool:
+        """Whether opinions move far more at the start of a run than later: a fading transient."""
+        changes = np.square(np.diff(self.series[:256, :257]))
+        inside = self.durations[:256] > 0
+        first = inside & ~np.append(False, inside[:-1])
+        sizes = np.nan_to_num(changes).mean(axis=0)
+        return bool((inside & ~first).any() and sizes[first].mean() > 4 * np.median(sizes[inside]))
+
+    @cached_property
     def plain(self) -> bool:
         """Whether each step is one period between two whole samples, with no campaign."""
         even = ((self.durations == 1) | (self.durations == 0)).all()
         return bool(even and self.complete and not len(self.campaigns))
+
+    @property
+    def variances(self) -> Vector:
+        return self.moments[1]
+
+    @property
+    def inside(self) -> Array:
+        """Whether each step lies within a run."""
+        return self.durations > 0
 
     def states(self, agents: Any, later: bool = False) -> Array:
         """Return some agents' opinions at the start or the end of each step."""
@@ -127,10 +151,10 @@ class Panel:
             return self._walked[course.token]
 
     def match(self, residuals: Array, rule: "ContinuousRule") -> Array:
-        """Return each residual series' covariance with each source, per unit of the source."""
+        """Return each residual series' product with each source, centred and of length 1."""
         residuals -= residuals.mean(axis=1, keepdims=True)
         match = residuals @ self.paths(rule.course).mean[:, :-1].T
-        return match / np.sqrt(self.moments[1] + 1e-6).astype(np.float32)
+        return match / np.sqrt((self.variances + 1e-6) * self.shape[1]).astype(np.float32)
 
 
 @kernel
@@ -167,16 +191,27 @@ class ContinuousRule:
     dynamics: str
     terms: Terms
     smooth: bool = False  # Opinions glide between samples, with too little noise to matter.
+    blurred: bool = False  # What noise there is lies in the answers, not in the opinions.
     course: Course | None = None
     goal: float | None = None
     response: Any = None
     clip: float = math.inf  # Residuals beyond this many standard deviations count as this many.
 
     @classmethod
-    def of(cls, dynamics: str, panel: Panel, smooth: bool, goal: float | None) -> "ContinuousRule":
+    def of(cls, dynamics: str, panel: Panel, goal: float | None, wary: bool) -> "ContinuousRule":
+        """Start with an anchor. When `wary`, each person keeps a level of their own in each run."""
         levels = outside_terms(panel.topic, panel.drivers, 1.0, 1.0)
+        if wary:
+            levels = [
+                t._replace(spread=30.0, fixed=True) if t.name == "level" else t for t in levels
+            ]
+            run = np.cumsum(panel.age == 0) - 1
+            if run[-1] > panel.topic.max() and panel.age.max() >= 3:
+                levels += [
+                    Term("run", run == k, spread=30.0, fixed=True) for k in range(1, run[-1] + 1)
+                ]
         terms = Terms.of((Term("anchor", now=-1.0, mean=0.05), *levels), *panel.shape)
-        return cls(dynamics, terms, smooth, goal=goal)
+        return cls(dynamics, terms, goal=goal)
 
     def noise(self, panel: Panel) -> Vector:
         """Return the variances to start from: those of the changes."""
@@ -195,7 +230,7 @@ class ContinuousRule:
     def _pass(self, panel: Panel, rows: Rows, grams: Vector, residuals: Array) -> Matrix:
         measures, paths = np.zeros((2, len(rows.listeners))), panel.paths(self.course)
         data = panel.series, paths.mean, paths.jump, paths.doubt, panel.durations
-        options = self.dynamics == "consensus", self.smooth, self.clip
+        options = self.dynamics == "consensus", self.smooth, self.blurred, self.clip
         _regress(
             *data, self.terms.shared, self.terms.own, *rows, *options, grams, residuals, measures
         )
@@ -216,6 +251,12 @@ class ContinuousRule:
         return replace(fit, rule=replace(self, course=course, response=response))
 
 
+@inlined
+def _link(fading: float) -> float:
+    """Return minus the correlation of successive errors, when `fading` is the rate times the step."""
+    return max(1 - 0.35 * fading**2, 0.0) / (2 + 0.7 * fading**2)
+
+
 @kernel
 def _regress(
     series: Array,
@@ -233,6 +274,7 @@ def _regress(
     noise: Vector,
     flowing: bool,
     smooth: bool,
+    blurred: bool,
     clip: float,
     grams: Vector,
     residuals: Array,
@@ -241,7 +283,7 @@ def _regress(
     """Fill `grams`, or `residuals` if that has rows. Both sides are changes per period."""
     (terms, steps), offset = shared.shape, 0
     work = np.zeros((5, CHUNK))
-    mine, fitted, weight, earlier, later = work[0], work[1], work[2], work[3], work[4]
+    mine, fitted, weight, start, later = work[0], work[1], work[2], work[3], work[4]
     for k in range(len(listeners)):
         i, ties = listeners[k], starts[k + 1] - starts[k]
         side = ties + terms + 1
@@ -255,7 +297,9 @@ def _regress(
             rate = max(rate - term_coefficient[k, term] * own[i, term, 0], 1e-6)
         # Along its own path the model answers a change of weight less than the regressors do.
         slope = math.exp(-min(rate, 1.5) / 2) if flowing and not smooth else 1.0
+        slope *= 0.93 if clip < math.inf else 1.0  # Clipped residuals do not answer at all.
         length = scale = -1.0
+        carried, past, held, beyond = np.zeros(side), np.zeros((terms, 2)), 0.0, 0.0
         for first in range(0, steps, CHUNK):
             count = min(CHUNK, steps - first)
             y = design[side - 1]
@@ -277,8 +321,7 @@ def _regress(
                     measures[1, k] += math.log(weight[t] / scale)
                 y[t] = change / length if known else 0.0
                 later[t] = series[i, at + 1] if known else 0.0
-                past = series[i, at - 1] if at and durations[at - 1] else np.nan
-                earlier[t] = past if past == past else mine[t]
+                start[t] = series[i, at] if series[i, at] == series[i, at] else mine[t]
                 measures[0, k] += known
                 if known and length != 1:
                     measures[1, k] += math.log(scale * math.sqrt(noise[k]) / length)
@@ -293,17 +336,33 @@ def _regress(
                     fitted[t] += factor * design[r, t]
             for term in range(terms):
                 r, line, factor = ties + term, shared[term, first:], term_coefficient[k, term]
-                a, b, c = own[i, term, 0], own[i, term, 1], own[i, term, 2]
+                a, b = own[i, term, 0], own[i, term, 1]
+                if own[i, term, 2]:
+                    remember(start, line, past[term], count, design[r])
+                else:
+                    for t in range(count):
+                        design[r, t] = line[t] + a * mine[t] + b * later[t]
                 for t in range(count):
-                    value = line[t] + a * mine[t] + b * later[t] + c * earlier[t]
-                    design[r, t] = value * weight[t] * slope
+                    design[r, t] *= weight[t] * slope
                     fitted[t] += factor * design[r, t]
             for t in range(count):
-                mine[t] = min(max(y[t] * weight[t] - fitted[t] / slope, -clip), clip)
+                miss = y[t] * weight[t] - fitted[t] / slope
+                mine[t] = min(max(miss, -clip), clip)
                 y[t] = fitted[t] + mine[t]
+                beyond += (miss - mine[t]) * mine[t]  # Huber's loss is linear past the clip.
+            for t in range(count if blurred else 0):
+                # One answer's error ends a step and starts the next: filter that out, as Kalman does.
+                plain = durations[first + t] / math.sqrt(noise[k])
+                link = _link(rate * durations[first + t]) * weight[t] / plain if weight[t] else 0.0
+                gain = link * held
+                shrink = 1 / math.sqrt(1 - gain * gain)
+                for r in range(side):
+                    design[r, t] = carried[r] = (design[r, t] + gain * carried[r]) * shrink
+                held = shrink * weight[t] / plain if weight[t] else 0.0
+                measures[1, k] += math.log(shrink)
             if len(residuals):
                 for t in range(count):
                     residuals[k, first + t] = mine[t]
             else:
                 add_gram(design, side, count, gram)
-        measures[1, k] -= measures[0, k] * math.log(noise[k]) / 2
+        measures[1, k] -= measures[0, k] * math.log(noise[k]) / 2 + beyond

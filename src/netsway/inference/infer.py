@@ -1,5 +1,6 @@
 """`infer`: from opinions over time to a network, with its uncertainty."""
 
+import inspect
 import math
 from numbers import Integral, Real
 from typing import Any
@@ -59,8 +60,11 @@ def infer(
     data = as_observations(data, period)
     _check(data, dynamics, method, rate, seed)
     if method != "bayes":
-        limited = candidates is not None or forbidden is not None
-        return _by_paper(data, method, dynamics, limited, rate, seed, options)
+        given = {"dynamics": dynamics, "rate": rate, "goal": goal, "seed": seed, "workers": workers}
+        given |= {"candidates": candidates, "forbidden": forbidden, "undirected": undirected}
+        return _by_paper(
+            data, method, given | {"everyone_sees_average": everyone_sees_average}, options
+        )
     if options:
         raise NetswayError(f"infer has no option {listing(options)}. Check its spelling.")
     roster = Roster.of(data.agents, candidates, forbidden, undirected)
@@ -109,28 +113,24 @@ def _caveats(data: Observations, panel: Any, roster: Roster) -> list[str]:
     return notes
 
 
-def _by_paper(
-    data: Observations,
-    method: str,
-    dynamics: str,
-    limited: bool,
-    rate: Any,
-    seed: int,
-    options: Any,
-) -> Network:
-    own = "consensus" if method == "glo" else "voter"
-    if limited or dynamics not in ("auto", own):
-        raise NetswayError(
-            f"The method {method!r} fits {own} dynamics on all pairs of agents. Leave out "
-            "dynamics, candidates and forbidden, or use the default method."
-        )
-    if method == "glo":
-        from netsway.inference.glo import fit_glo
-
-        return fit_glo(data, rate=rate, seed=seed, **options)
+def _by_paper(data: Observations, method: str, given: dict[str, Any], options: Any) -> Network:
+    """Run a paper's method. It takes only some of the keywords, and options of its own."""
+    from netsway.inference.glo import fit_glo
     from netsway.inference.threshold import fit_threshold
 
-    return fit_threshold(data, **options)
+    fit: Any = fit_glo if method == "glo" else fit_threshold
+    takes = inspect.signature(fit).parameters
+    harmless = ["seed", "workers", "goal", *["undirected"] * (method != "glo")]
+    harmless += ["dynamics"] * (given["dynamics"] in ("auto", "consensus"))
+    given = {
+        name: value for name, value in given.items() if value is not None and value is not False
+    }
+    if unknown := [name for name in given | options if name not in [*takes, *harmless]]:
+        raise NetswayError(
+            f"The method {method!r} does not take {listing(unknown)}. Leave that out, or use the "
+            "default method."
+        )
+    return fit(data, **{name: value for name, value in (given | options).items() if name in takes})
 
 
 def _check(data: Observations, dynamics: str, method: str, rate: Any, seed: Any) -> None:

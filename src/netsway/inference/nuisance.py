@@ -1,7 +1,7 @@
 """Checks on what a fit leaves over, and the terms that keep other causes from posing as ties."""
 
 import math
-from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,34 +11,47 @@ from netsway.inference.rounds import Fit
 from netsway.inference.terms import Term
 
 SMALLEST_CROWD = 8  # In a smaller group the others' mean is just a sum of ties.
-_WATCHED, _LONGEST = 96, 4000  # The checks look at this many listeners and steps, at most.
+_FACTORS = 6
+_WATCHED, _LONGEST = 64, 2000  # The checks look at this many listeners and steps, at most.
 
 
 class Leftovers:
     """The residuals of a sample of listeners, in units of their noise."""
 
-    def __init__(self, panel: Any, fit: Fit) -> None:
-        self.panel, self.fit = panel, fit
-        self.listeners = watched(panel)
-        self.all_steps = fit.rule.residuals(panel, fit.rows(self.listeners))
-        self.used = np.flatnonzero(self.all_steps.any(axis=0))[:_LONGEST]
-        values = np.clip(self.all_steps[:, self.used], -4, 4)
+    def __init__(self, panel: Any, residuals: Array) -> None:
+        self.panel, self.listeners, self.residuals = panel, watched(panel), residuals[:, :_LONGEST]
+        self.used = np.flatnonzero(self.residuals.any(axis=0))
+        values = np.clip(self.residuals[:, self.used], -4, 4)
         sizes = np.sqrt(np.einsum("it,it->i", values, values))
         self.values = values / np.maximum(sizes, 1e-9)[:, None]
 
-    def factors(self) -> Array:
-        """Return the loadings [factor, listener] of whatever moves many residuals at once."""
+    @classmethod
+    def of(cls, panel: Any, fit: Fit) -> "Leftovers":
+        return cls(panel, fit.rule.residuals(panel, fit.rows(watched(panel))))
+
+    @classmethod
+    def unaided(cls, panel: Any) -> "Leftovers":
+        """Return what is left when each listener is forecast from their own last opinion alone."""
+        listeners = watched(panel)
+        now, later = (panel.states(listeners, later)[:, :_LONGEST] for later in (False, True))
+        known = (now + later == now + later) & panel.inside[:_LONGEST]
+        count = np.maximum(known.sum(axis=1, keepdims=True), 1).astype(np.float32)
+        now, later = np.where(known, now, 0), np.where(known, later, 0)
+        now, later = ((x - x.sum(axis=1, keepdims=True) / count) * known for x in (now, later))
+        later -= now * (np.vecdot(now, later) / (np.vecdot(now, now) + 1e-20))[:, None]
+        return cls(panel, later / np.sqrt(np.vecdot(later, later)[:, None] / count + 1e-20))
+
+    @cached_property
+    def factors(self) -> tuple[Array, Array]:
+        """The strengths and loadings [factor, listener] of whatever moves many residuals at once."""
         listeners, steps = self.values.shape
         if listeners < SMALLEST_CROWD or steps < 30:
-            return np.empty((0, listeners))
+            return np.empty(0), np.empty((0, listeners))
         # Independent residuals give eigenvalues up to the Marchenko-Pastur edge.
         bar = 1.15 * (1 + math.sqrt(listeners / steps)) ** 2 + 0.6
-        correlation = self.values @ self.values.T
-        squared = correlation @ correlation
-        if np.abs(squared @ squared).sum(axis=1).max() < bar**4:  # No eigenvalue can reach the bar.
-            return np.empty((0, listeners))
-        strength, loadings = np.linalg.eigh(correlation)
-        return loadings.T[strength > bar][::-1]
+        strength, loadings = np.linalg.eigh(self.values @ self.values.T)
+        strong = np.flatnonzero(strength > bar)[::-1][:_FACTORS]
+        return strength[strong], loadings.T[strong]
 
     def share_shocks(self) -> bool:
         """Whether listeners surprise the model at the same moments."""
@@ -46,7 +59,23 @@ class Leftovers:
         if listeners < SMALLEST_CROWD or not steps:
             return False
         together = (self.values.sum(axis=0) ** 2).sum() / listeners  # Chi-square over its degrees.
-        return bool(together > max(2, (1 + 1.9 / math.sqrt(steps)) ** 3) or len(self.factors()))
+        return bool(together > max(2, (1 + 1.9 / math.sqrt(steps)) ** 3) or len(self.factors[0]))
+
+    def rival_the_ties(self, left: "Leftovers") -> bool:
+        """Whether a few factors foretell about as much as the ties do, as they would under news."""
+        if not len(self.factors[0]) or len(self.used) != len(left.used):
+            return False
+        now = self.panel.states(self.listeners)[:, self.used]
+        now = np.nan_to_num(now - self.panel.means[self.listeners, None].astype(np.float32))
+        now /= np.sqrt(np.vecdot(now, now))[:, None] + 1e-9
+        factors = np.linalg.qr((self.factors[1] @ now).T)[0]
+        fresh, known = self.values @ factors, now @ factors
+        gain = np.vecdot(fresh, fresh) + np.vecdot(fresh, known) ** 2 / (
+            1.001 - np.vecdot(known, known)
+        )
+        return bool(
+            gain.mean() > 0.75 * (1 - np.mean(np.vecdot(self.values, left.values) ** 2)) > 1e-3
+        )
 
     def follow_the_mean(self) -> bool:
         """Whether the residuals rise and fall with the mean opinion."""
@@ -58,24 +87,31 @@ class Leftovers:
         return bool(mean @ push > 3 * math.sqrt((mean @ mean) * (push @ push) / steps))
 
     def have_memory(self) -> bool:
-        """Whether a listener's last surprise foretells the next: noisy answers, or momentum."""
-        values = np.clip(self.all_steps[:, :_LONGEST], -4, 4)
-        products = values[:, 1:] * values[:, :-1]
-        if np.count_nonzero(products) < 20 * len(values):
+        """Whether a listener's past surprises foretell the next: noisy answers, or momentum."""
+        values, age = np.clip(self.residuals, -4, 4), self.panel.age[:_LONGEST]
+        if (age >= 3).sum() < 20:
             return False
-        total = abs(products.sum(dtype=float))
-        return bool(total > max(5 * np.linalg.norm(products), 0.04 * (values * values).sum()))
+        for lag in (1, 2, 3):
+            products = np.einsum("it,it->t", values[:, lag:], values[:, :-lag])[age[lag:] >= lag]
+            bar = max(
+                5 * np.linalg.norm(products - products.mean()), 0.025 * np.vdot(values, values)
+            )
+            if abs(products.sum()) > bar:
+                return True
+        return False
 
-    def kurtosis(self) -> float:
-        values = self.all_steps[self.all_steps != 0]
-        squares = values * values
-        return float((squares @ squares) * len(values) / (squares.sum() ** 2 + 1e-30))
+    def have_heavy_tails(self) -> bool:
+        """Whether the kurtosis is above 5, against 3 for normal noise."""
+        squares = np.square(self.residuals, dtype=float)
+        fourth = np.vdot(squares, squares) * np.count_nonzero(squares)
+        return bool(fourth > 5 * squares.sum() ** 2)
 
 
 def watched(panel: Any) -> Indices:
     """Return listeners spread evenly over those whose opinion ever changes."""
     moving = np.flatnonzero(panel.moving)
-    return moving[:: max(1, -(-len(moving) // _WATCHED))]
+    count = min(len(moving), _WATCHED)
+    return moving[np.arange(count) * len(moving) // max(count, 1)]
 
 
 def weighted_sum(panel: Any, agents: Indices, weights: Array, later: bool) -> Array:
@@ -90,33 +126,49 @@ def weighted_sum(panel: Any, agents: Indices, weights: Array, later: bool) -> Ar
     return total
 
 
-def news_terms(panel: Any, loadings: Array) -> list[Term]:
+def news_terms(panel: Any, rule: Any, loadings: Array) -> list[Term]:
     """Return the others' mean, and further factors, both now and at the next step.
 
     Unrecorded news shows in them. `loadings` are over the `watched` listeners.
     """
-    agents, sample, terms = panel.shape[0], watched(panel), []
-    factors = [(np.arange(agents), np.full(agents, 1 / agents))]
-    for loading in loadings[:4]:
-        if abs(loading.sum()) < 0.97 * math.sqrt(len(loading)):  # Otherwise it is the mean again.
-            sign = np.sign(loading[np.abs(loading).argmax()])
-            factors.append((sample, sign * loading / np.abs(loading).sum()))
-    for members, weights in factors:
-        own = np.zeros(agents)
-        own[members] = -weights
-        now, later = (weighted_sum(panel, members, weights, later) for later in (False, True))
+    everyone, terms = np.arange(panel.shape[0]), []
+    factors = [np.ones(len(everyone))]
+    if len(loadings):
+        # Any one source would add to a factor that left it out, so everybody gets a loading.
+        spread = np.sqrt(panel.variances + 1e-6)
+        sample = watched(panel)
+        weights = loadings / spread[sample]
+        series = np.array([weighted_sum(panel, sample, w, False) for w in weights])
+        for k in range(len(series)):
+            series[k] -= (
+                series[k].mean() + series[:k].T @ (series[:k] @ series[k]) / series.shape[1]
+            )
+            series[k] /= series[k].std() + 1e-9
+        correlation = panel.match(series, rule) / math.sqrt(series.shape[1])
+        correlation /= np.sqrt(np.maximum((correlation**2).sum(axis=0), 1))
+        private = np.maximum(1 - (correlation**2).sum(axis=0), 0.05)
+        factors += list(correlation / (spread * private) * panel.moving)
+    for weights in factors:
+        weights = weights * np.sign(weights.sum() or 1) / (np.abs(weights).sum() + 1e-30)
+        if terms and weights.sum() > 0.995 * math.sqrt(len(weights) * (weights @ weights)):
+            continue  # It is the mean again.
+        now, later = (weighted_sum(panel, everyone, weights, later) for later in (False, True))
         level = (now.mean() + later.mean()) / 2
         terms += [
-            Term("news", now - level, now=own, spread=2.0),
-            Term("news", later - level, later=own, spread=2.0),
+            Term("news", now - level, now=-weights, spread=2.0),
+            Term("news", later - level, later=-weights, spread=2.0),
         ]
     return terms
 
 
 def is_crowd(fit: Fit) -> bool:
     """Whether people follow the mean's present value, rather than move along with its next one."""
-    columns = fit.rule.terms.named("news")[:2]
-    (now, later), error = fit.term_prior.mean[columns], np.sqrt(fit.term_prior.doubt[columns])
+    parts, prior = fit.rule.terms.parts, fit.term_prior
+    # A factor answers a move of everybody's opinion by the sum of its weights.
+    reach = np.array(
+        [[-np.sum(t.now), -np.sum(t.later)] if t.name == "news" else [0, 0] for t in parts]
+    )
+    (now, later), error = prior.mean @ reach, np.sqrt(np.diag(reach.T @ prior.doubt @ reach))
     return bool(now > 4 * error[0] and abs(later) < max(3 * error[1], now / 4) and later < now / 2)
 
 
@@ -124,8 +176,3 @@ def crowd_term(panel: Any, loudness: Array) -> Term:
     speakers = np.flatnonzero(loudness)
     voice = weighted_sum(panel, speakers, loudness[speakers], False)
     return Term("crowd", voice, now=-1.0, mean=0.1, spread=0.3, loudness=loudness)
-
-
-def unaided(fit: Fit) -> Fit:
-    """Return the fit with no ties to weigh, so that a round fits its terms alone."""
-    return replace(fit.listing(np.empty(0, np.int64)), round=0)

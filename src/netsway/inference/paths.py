@@ -56,13 +56,14 @@ class Course:
         listed = fit.shortlist
         kept = fit.coefficient > 1e-3 * fit.spread[listed.listener]
         weight = np.where(kept, fit.coefficient, 0)
-        leak = listed.by_listener(weight) - np.einsum("ik,ikj->i", fit.terms, rule.terms.own)
+        own = rule.terms.own
+        leak = listed.by_listener(weight) - np.einsum("ik,ikj->i", fit.terms, own[:, :, :2])
         return cls(
             np.append(0, np.cumsum(kept))[listed.starts],
             listed.source[kept],
             weight[kept],
             leak,
-            fit.terms,
+            fit.terms * (1 - own[:, :, 2]),
             rule.terms.shared,
             rule.dynamics == "consensus",
             rule.smooth,

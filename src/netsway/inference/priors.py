@@ -186,27 +186,49 @@ class TermPrior:
     mean: Vector
     common: Vector
     variance: Matrix  # [listener, term]
-    doubt: Vector  # The variance of `mean`.
+    doubt: Matrix  # The covariance of `mean`.
 
     @classmethod
     def start(cls, mean: Vector, variance: Vector, listeners: int) -> "TermPrior":
-        return cls(mean, variance, np.tile(variance, (listeners, 1)), variance)
+        return cls(mean, variance, np.tile(variance, (listeners, 1)), np.diag(variance))
 
-    def learn(self, mean: Matrix, variance: Matrix) -> "TermPrior":
-        """Take one Newton step on the marginal likelihood, from the listeners' posteriors."""
-        slope = (mean - self.mean) / self.variance
-        bend = np.maximum(1 - variance / self.variance, 0) / self.variance
-        doubt = 1 / (bend.sum(axis=0) + 1e-2)
-        step = np.clip(slope.sum(axis=0) * doubt, -0.5, 0.5)
-        bend = np.maximum(bend, 0.1 / (doubt * len(bend)))
-        offset = slope / bend - step  # Each listener's own estimate, less the new mean.
-        error = np.maximum(1 / bend - self.variance, 0)
-        weight = 1 / (self.common + error) ** 2
-        common = (weight * (offset**2 - error)).sum(axis=0) / weight.sum(axis=0)
-        # One standard error is added, so that a few listeners cannot make the prior narrow.
-        common = np.clip(common, self.common / 30, 25) + np.sqrt(0.5 / weight.sum(axis=0)) / 2
-        common = np.clip(common, 1e-12, 25)
-        own = np.where(offset**2 > 12 * (common + error), np.minimum(offset**2, 1e4), common)
+    def joined(self, kept: list[int], new: "TermPrior") -> "TermPrior":
+        """Return the priors of some of these terms, followed by those of `new`."""
+        mean, common = (
+            np.append(self.mean[kept], new.mean),
+            np.append(self.common[kept], new.common),
+        )
+        variance = np.ascontiguousarray(np.hstack([self.variance[:, kept], new.variance]))
+        return TermPrior(mean, common, variance, np.diag(common))
+
+    def learn(self, mean: Matrix, covariance: Array, fixed: Array) -> "TermPrior":
+        """Take a Newton step on the marginal likelihood, from the listeners' posteriors."""
+        precision = 1 / self.variance
+        slope = (mean - self.mean) * precision
+        bend = np.maximum(1 - np.einsum("ikk->ik", covariance) * precision, 0) * precision
+        # Terms that look alike must move together, so the step takes their covariance in.
+        joint = -np.einsum("ik,ikl,il->kl", precision, covariance, precision) * np.outer(
+            ~fixed, ~fixed
+        )
+        np.fill_diagonal(joint, summed := bend.sum(axis=0) + 1e-2)
+        sizes, axes = np.linalg.eigh(joint / np.sqrt(np.outer(summed, summed)))
+        doubt = (axes / np.maximum(sizes, 0.02)) @ axes.T / np.sqrt(np.outer(summed, summed))
+        step = doubt @ slope.sum(axis=0) * ~fixed
+        step /= max(1, np.abs(step).max(initial=0))
+        slope -= (
+            step @ joint * bend / summed
+        )  # What is left of each listener's pull after the step.
+        bend = np.maximum(bend, 0.1 * summed / len(bend))
+        squares = (slope / bend) ** 2  # Of each listener's own estimate, less the new mean.
+        error, common = np.maximum(1 / bend - self.variance, 1e-12), self.common
+        for _ in range(2):
+            weight = 1 / (common + error) ** 2
+            total = weight.sum(axis=0)
+            # Part of a standard error is added, so that a few listeners cannot make it narrow.
+            common = np.maximum((weight * (squares - error)).sum(axis=0) / total, 0)
+            common = np.minimum(common + np.sqrt(0.125 / total), 25)
+        common = np.where(fixed, self.common, common)
+        own = np.where(squares > 12 * (common + error), np.minimum(squares, 25), common)
         return TermPrior(self.mean + step, common, own, doubt)
 
 

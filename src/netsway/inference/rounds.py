@@ -1,5 +1,6 @@
 """Rounds of inference: screen the sources, weigh them, and learn the priors from the result."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
@@ -57,7 +58,6 @@ class Fit:
     coefficient: Vector  # Its mean weight, present or not.
     member: Array
     terms: Matrix
-    term_variance: Matrix
     noise: Vector
     tie_prior: TiePrior
     weight_prior: WeightPrior
@@ -84,7 +84,6 @@ class Fit:
             bare,
             shortlist,
             *ties,
-            no_terms,
             no_terms,
             noise,
             *priors,
@@ -130,16 +129,9 @@ class Fit:
         mean, variance = np.array([[t.mean for t in added], [t.spread**2 for t in added]])
         new = TermPrior.start(mean, variance, agents)
 
-        def joined(before: Array, after: Array) -> Array:
-            return np.ascontiguousarray(np.concatenate([before[..., kept], after], axis=-1))
-
-        return replace(
-            self,
-            rule=replace(self.rule, terms=terms),
-            terms=joined(self.terms, np.tile(mean, (agents, 1))),
-            term_variance=joined(self.term_variance, new.variance),
-            term_prior=TermPrior(*map(joined, vars(prior).values(), vars(new).values())),
-        )
+        values = np.ascontiguousarray(np.hstack([self.terms[:, kept], np.tile(mean, (agents, 1))]))
+        rule = replace(self.rule, terms=terms)
+        return replace(self, rule=rule, terms=values, term_prior=prior.joined(kept, new))
 
     def listing(self, keys: Indices) -> "Fit":
         """Return the fit on another shortlist. Nothing is known yet of the ties that are new."""
@@ -171,6 +163,11 @@ class Rounds:
         everything = choices <= 2 * width or (steps <= 60 and choices <= 300)
         effort = 6 if steps > 200 else 10 if steps > 60 else 20 + 2 * min(choices, 300) ** 0.5
         return cls(pool, seed, 0 if everything else width, effort * max(1, 12 / roster.agents))
+
+    @cached_property
+    def scarce(self) -> bool:
+        """Whether there are so few steps that very different sets of sources may fit alike."""
+        return bool(self.pool.shared.known.mean() <= 60)
 
     @cached_property
     def blocks(self) -> list[Indices]:
@@ -224,7 +221,7 @@ class Rounds:
         chance = fit.probability
         open_ties = listed.by_listener(chance + 6 * chance * (1 - chance)) if fit.round else 4.0
         moves = (self.effort * effort * (np.zeros(len(fit.noise)) + 1 + open_ties)).astype(np.int64)
-        typical = weights.typical(np.arange(listed.sizes.max() + 2))
+        typical = weights.typical(np.arange(listed.sizes.max(initial=0) + 2))
         total, sure = (weights.total, 1e6 / weights.total**2) if weights.total else (0.0, 0.0)
         tasks = []
         for number, block in enumerate(self.blocks):
@@ -235,17 +232,30 @@ class Rounds:
             )
             seed = (self.seed, fit.round, number)
             tasks.append(
-                (fit.rule, fit.rows(block), beliefs, fit.member[ties], moves[block], draws, seed)
+                (
+                    fit.rule,
+                    fit.rows(block),
+                    beliefs,
+                    fit.member[ties],
+                    moves[block],
+                    draws,
+                    seed,
+                    self.scarce,
+                )
             )
         results = self.pool.map(weigh_block, tasks, f"Round {fit.round + 1}: weighing")
         found, measures, samples = zip(*results, strict=True)
         present, absent, weight, variance, coefficient = np.hstack([f.ties for f in found])
-        terms, term_variance = np.concatenate([f.terms for f in found], axis=1)
+        terms, covariance = (np.concatenate(part) for part in list(zip(*found, strict=True))[2:4])
         error, used, likelihood = np.hstack([f.fit for f in found])
         steps, offset = np.hstack(measures)
 
         evidence = np.clip(present / np.maximum(absent * fit.odds, 1e-200), 1 / _SUREST, _SUREST)
         tie_prior, odds, probability = fit.tie_prior.learn(listed, evidence, chance, 3)
+        if fit.round and abs(math.log((probability.sum() + 5) / (present.sum() + 5))) > 0.3:
+            # Alike sources each have evidence only given the others. Raising them all overshoots.
+            tie_prior = replace(tie_prior, rates=np.sqrt(tie_prior.rates * fit.tie_prior.rates))
+            odds, probability = np.sqrt(odds * fit.odds), (probability + present) / 2
         weight_prior, spread = weights.learn(listed, probability, weight, variance)
         # The evidence is the mean log likelihood, less what the choice of sources costs.
         surprise = present * np.log(present / fit.odds + 1e-200) + absent * np.log(absent + 1e-200)
@@ -258,10 +268,11 @@ class Rounds:
             coefficient=coefficient,
             member=np.concatenate([f.member for f in found]),
             terms=terms,
-            term_variance=term_variance,
             tie_prior=tie_prior,
             weight_prior=weight_prior,
-            term_prior=prior.learn(terms, term_variance),
+            term_prior=prior.learn(
+                terms, covariance, np.array([t.fixed for t in fit.rule.terms.parts], bool)
+            ),
             spread=spread,
             odds=odds,
             error=np.maximum(error, 0) * fit.noise,
@@ -310,9 +321,11 @@ def screen_block(panel: Any, task: tuple[Rule, Rows, Roster, Array, int]) -> Ind
 
 def weigh_block(panel: Any, task: tuple[Any, ...]) -> tuple[Found, Matrix, Any]:
     """Search the sources of one block of listeners. Threads and Dask workers both run this."""
-    rule, rows, beliefs, member, moves, draws, seed = task
+    rule, rows, beliefs, member, moves, draws, seed, roam = task
     grams, measures = rule.grams(panel, rows)
-    found = search(grams, rows.starts, beliefs, member, moves, draws, np.random.default_rng(seed))
+    found = search(
+        grams, rows.starts, beliefs, member, moves, draws, np.random.default_rng(seed), roam
+    )
     if not draws:
         return found, measures, None
     draw, tie = np.nonzero(found.tie_draws)

@@ -38,7 +38,8 @@ class Found(NamedTuple):
 
     ties: Matrix  # Rows: chance present, chance absent, mean and variance if present, mean.
     member: Array  # The best set, from which the next search starts.
-    terms: Array  # [mean or variance, listener, term]
+    terms: Matrix  # [listener, term]
+    term_covariance: Array
     fit: Matrix  # Rows: squared error, parameters used, log marginal likelihood.
     tie_draws: Array  # [draw, candidate]
     term_draws: Array  # [draw, listener, term]
@@ -52,20 +53,22 @@ def search(
     moves: Indices,
     draws: int,
     rng: np.random.Generator,
+    roam: bool = False,
 ) -> Found:
     """Weigh the candidates of each listener. `grams` holds their matrices one after another."""
     listeners, terms = beliefs.term_mean.shape
     found = Found(
         np.zeros((5, len(member))),
         member.copy(),
-        np.zeros((2, listeners, terms)),
+        np.zeros((listeners, terms)),
+        np.zeros((listeners, terms, terms)),
         np.zeros((3, listeners)),
         np.zeros((draws, len(member)), np.float32),
         np.zeros((draws, listeners, terms), np.float32),
     )
     uniform = rng.random(int(moves.sum()))
     normal = rng.standard_normal(draws and 8191)
-    _search(grams, starts, moves, uniform, normal, *beliefs, *found)
+    _search(grams, starts, moves, roam, uniform, normal, *beliefs, *found)
     return found
 
 
@@ -108,7 +111,11 @@ def _sweep(
             swept[r, c] -= factor * row[c]
         swept[r, pivot] = -factor if leaving else factor
     for c in range(width):
-        diagonal[c] -= row[c] * row[c] * inverse
+        # The sign marks membership, so rounding must never flip it.
+        value = diagonal[c] - row[c] * row[c] * inverse
+        diagonal[c] = (
+            max(value, 1e-14 * system[c, c], 1e-30) if diagonal[c] > 0 else min(value, -1e-30)
+        )
         swept[pivot, c] = row[c] * inverse
     diagonal[pivot] = swept[pivot, pivot] = -inverse
     if leaving:
@@ -122,6 +129,7 @@ def _search(
     grams: Vector,
     starts: Indices,
     moves: Indices,
+    roam: bool,
     uniform: Vector,
     normal: Vector,
     all_odds: Vector,
@@ -133,7 +141,8 @@ def _search(
     total_precision: float,
     ties_out: Matrix,
     all_members: Array,
-    terms_out: Array,
+    terms_out: Matrix,
+    covariance_out: Array,
     fit_out: Matrix,
     tie_draws: Array,
     term_draws: Array,
@@ -178,9 +187,9 @@ def _search(
                 log_prior += math.log(odds[c]) if c < ties else 0.0
                 count = _sweep(system, swept, diagonal, held, count, c, row)
 
-        sums, overall = np.zeros((5, ties)), np.zeros((3, max(terms, 3)))
+        sums, overall = np.zeros((5, ties)), np.zeros((terms + 2, max(terms, 3)))
         flips, stays = np.zeros(moves[i], np.int64), np.zeros(moves[i])
-        elapsed, best, settled = 0.0, -np.inf, 0
+        elapsed, best, settled, reference = 0.0, -np.inf, 0, 0.0
         for move in range(moves[i]):
             size = count - 2 - terms
             mean, more, fewer = typical[size], typical[size + 1], typical[max(size - 1, 0)]
@@ -207,19 +216,24 @@ def _search(
                 rate[c] += fined - fine[c] if diagonal[c] > 0 else fine[c] - fined
                 peak = max(peak, rate[c] if diagonal[c] > 0 else 0.0)
             unit = math.exp(-min(peak, 300.0))
+            death = math.sqrt(unit) if roam else unit
             for c in range(ties):  # Odds and rates are all multiplied by `unit`, against overflow.
                 chance[c] = odds[c] * math.sqrt(row[c] * ridge) * quick_exp(rate[c] - peak)
-                rate[c] = chance[c] if diagonal[c] > 0 else unit
+                birth = math.sqrt(chance[c] * odds[c]) if roam else chance[c]
+                rate[c] = birth if diagonal[c] > 0 else death
                 speed += rate[c]
 
             joint = here - fined + log_volume + log_prior
             if joint > best + _FRESH_START:
                 sums[:], overall[:], elapsed, settled = 0.0, 0.0, 0.0, move
+                reference = joint - log_prior
             if joint > best:
                 best = joint
                 for c in range(ties):
                     member[c] = diagonal[c] < 0
-            stay = stays[move] = unit / speed if ties else 1.0
+            stay = death / speed if ties else 1.0
+            stay *= math.exp(min(joint - log_prior - reference, 400.0) / 2) if roam else 1.0
+            stays[move] = stay
             elapsed += stay
             error = swept[b, b] + mean * (2 * swept[b, t] + mean * (swept[t, t] + size * ridge))
             used = summed = 0.0
@@ -232,13 +246,16 @@ def _search(
                     summed += value
                 else:
                     prior, precision = term_mean[i, r - ties], 1 / term_variance[i, r - ties]
-                    overall[0, r - ties] += stay * value
-                    overall[1, r - ties] += stay * (value * value - diagonal[r])
+                    entry[r] = value - prior
+                    overall[1, r - ties] += stay * entry[r]
+                    for other in range(r, b):  # Terms are held from the last to the first.
+                        second = entry[r] * entry[other] - swept[r, other]
+                        overall[2 + r - ties, other - ties] += stay * second
                 error -= (value - prior) ** 2 * precision
                 used += 1 + diagonal[r] * precision
-            overall[2, 0] += stay * (error - total_precision * (summed - total) ** 2)
-            overall[2, 1] += stay * (used - (size > 0 and total_precision > 0))
-            overall[2, 2] += stay * (here - fined + log_volume)
+            overall[0, 0] += stay * (error - total_precision * (summed - total) ** 2)
+            overall[0, 1] += stay * (used - (size > 0 and total_precision > 0))
+            overall[0, 2] += stay * (here - fined + log_volume)
             for c in range(
                 ties
             ):  # Each candidate's chance given the others: less noisy than counts.
@@ -269,10 +286,13 @@ def _search(
             ties_out[2, first + c], ties_out[4, first + c] = weight, max(sums[4, c] / elapsed, 0)
             ties_out[3, first + c] = max(sums[3, c] / present - weight**2, 0) if present > 0 else 0
         for term in range(terms):
-            terms_out[0, i, term] = value = overall[0, term] / elapsed
-            terms_out[1, i, term] = max(overall[1, term] / elapsed - value * value, 0.0)
+            value = overall[1, term] / elapsed
+            terms_out[i, term] = term_mean[i, term] + value
+            for other in range(term, terms):
+                second = (overall[2 + term, other] - value * overall[1, other]) / elapsed
+                covariance_out[i, term, other] = covariance_out[i, other, term] = second
         for measure in range(3):
-            fit_out[measure, i] = overall[2, measure] / elapsed
+            fit_out[measure, i] = overall[0, measure] / elapsed
 
         # Draws: retrace the chain, and stop at evenly spaced points of its time.
         draws, inside = len(tie_draws), diagonal[:b] < 0
@@ -309,7 +329,7 @@ def _search(
 @inlined
 def _fine(weight: float, variance: float) -> float:
     """Return minus the log chance that a weight is positive: -log Φ(z) is near 0.3 (z - 1.5)²."""
-    return 0.3 * min(weight / math.sqrt(abs(variance)) - 1.5, 0.0) ** 2
+    return 0.3 * min(weight / math.sqrt(abs(variance) + 1e-100) - 1.5, 0.0) ** 2
 
 
 @kernel

@@ -14,7 +14,7 @@ from netsway.inference.nuisance import Leftovers
 from netsway.inference.priors import WeightPrior
 from netsway.inference.rounds import Fit, Rounds, Rows
 from netsway.inference.shortlist import Roster
-from netsway.inference.terms import Term
+from netsway.inference.terms import Term, memory_terms
 
 _ANCHOR = ("anchor", "level")
 _EXACT = 1e-4  # A fit that leaves this share of the changes' variance needs no rival.
@@ -34,12 +34,31 @@ class Selection:
         self.rounds, self.roster, self.total, self.goal = rounds, roster, total, goal
         self.panel: Any = rounds.pool.shared
         self.average_seen = average_seen
+        self.clip = math.inf
         self.notes: list[str] = []
 
     def fit(self, dynamics: str) -> Fit:
         choose = self._binary if isinstance(self.panel, BitPanel) else self._continuous
         crowd = [self._crowd()] if self.average_seen and dynamics != "logistic" else []
-        return self._guarded(choose(dynamics, crowd), lambda terms: choose(dynamics, terms), crowd)
+        fit = self._guarded(choose(dynamics, crowd), lambda terms: choose(dynamics, terms), crowd)
+        return self._against_none(fit)
+
+    def _against_none(self, fit: Fit) -> Fit:
+        """Keep a network of doubtful ties only if it beats having none: they prop each other up."""
+        sure = fit.evidence > 30 * self.roster.count
+        if self.total or not 1 < fit.probability.sum() > 10 * sure.sum():
+            return fit
+        listed = fit.shortlist.keys
+        none = self._start(fit.rule, []).listing(listed[:0])
+        for _ in range(4):
+            none = self.rounds.weigh(none)
+        if none.score < fit.score - 4:
+            return fit
+        rates = np.array([0.5 / self.roster.count] * 2 + [0.01] * 2)
+        rates[0] *= not self.roster.undirected
+        return self.rounds.weigh(
+            replace(none, tie_prior=replace(none.tie_prior, rates=rates)).listing(listed)
+        )
 
     def _crowd(self) -> Term:
         agents = self.panel.shape[0]
@@ -52,33 +71,55 @@ class Selection:
         return fit.rule.follow(self.panel, fit)
 
     def _guarded(self, fit: Fit, refit: Callable[[list[Term]], Fit], terms: list[Term]) -> Fit:
-        """Refit from the start if the residuals show a cause other than ties."""
+        """Refit from the start while the residuals show a cause other than ties."""
         panel, continuous = self.panel, isinstance(self.panel, Panel)
-        if not panel.moving.any() or (
-            continuous and self._unexplained(fit) < 0.02 and self._scarce
-        ):
+        if not panel.moving.any() or (continuous and fit.rule.smooth and self.rounds.scarce):
             return fit
-        left = Leftovers(panel, fit)
-        if continuous and not fit.rule.smooth and left.have_memory():
-            terms = [*terms, Term("memory", now=1.0, earlier=-1.0)]
-            self.notes.append("Each person's own last change was allowed for.")
-            left = Leftovers(panel, fit := refit(terms))
-        shocks = left.share_shocks()
-        if not shocks and (self.average_seen or not left.follow_the_mean()):
-            return fit
-        alone = self.rounds.weigh(nuisance.unaided(fit))
-        news = nuisance.news_terms(panel, Leftovers(panel, alone).factors()[: 4 * shocks])
-        trial = refit([*terms, *news[self.average_seen :]])
+        left, alone, news_tried = Leftovers.of(panel, fit), Leftovers.unaided(panel), False
+        while True:
+            if continuous and self.clip == math.inf and left.have_heavy_tails():
+                self.clip = 2.0
+                self.notes.append("A few changes are far larger than the rest, and count for less.")
+                fit = refit(terms)
+            elif not news_tried and (news := self._news(fit, left, alone)):
+                news_tried = True
+                fit, terms = self._with_news(fit, refit, terms, news, left.share_shocks())
+            elif not fit.rule.terms.named("memory") and left.have_memory():
+                self.notes.append("Each person's own earlier answers were allowed for.")
+                fit = refit(terms := [*terms, *memory_terms(panel.age)])
+            else:
+                return fit
+            left = Leftovers.of(panel, fit)
+
+    def _news(self, fit: Fit, left: Leftovers, alone: Leftovers) -> list[Term]:
+        """Return terms for unrecorded news, if there is any sign of it."""
+        dense = fit.probability.sum() > 10 * len(fit.noise) and len(alone.factors[0])
+        drawn = not self.average_seen and left.follow_the_mean()
+        if not (left.share_shocks() or alone.rival_the_ties(left) or dense or drawn):
+            return []
+        return nuisance.news_terms(self.panel, fit.rule, alone.factors[1])
+
+    def _with_news(
+        self,
+        fit: Fit,
+        refit: Callable[[list[Term]], Fit],
+        terms: list[Term],
+        news: list[Term],
+        shocks: bool,
+    ) -> tuple[Fit, list[Term]]:
+        """Keep the news if it earns its place, as the crowd if people follow the mean itself."""
+        added = [*terms, *news[self.average_seen :]]
+        trial = refit(added)
         if not self.average_seen and trial.rule.dynamics != "logistic" and nuisance.is_crowd(trial):
             self.notes.append("People follow the mean opinion, so the model has a crowd term.")
-            return refit([*terms, self._crowd(), *news[2:]])
-        if not shocks and not (continuous and trial.score > fit.score + 5):
-            return fit
+            return refit(added := [*terms, self._crowd()]), added
+        if not shocks and trial.probability.sum() > 0.8 * fit.probability.sum():
+            return fit, terms  # The ties stand without it.
         self.notes.append(
             "People move together at the same moments, as with shared news. That was allowed "
             "for, and is not counted as influence."
         )
-        return trial
+        return trial, added
 
     # Yes/no opinions.
 
@@ -112,55 +153,75 @@ class Selection:
 
     # Continuous opinions.
 
-    @property
-    def _scarce(self) -> bool:
-        return bool(self.panel.known.mean() < 60)
-
     def _unexplained(self, fit: Fit) -> float:
         """Return the noise as a share of the mean squared change."""
         changes = self.panel.moments[3]
         return float(fit.noise[changes > 0].sum() / max(changes.sum(), 1e-300))
 
-    def _variant(self, dynamics: str, smooth: bool, bare: bool, terms: list[Term]) -> Fit:
-        rule = ContinuousRule.of(dynamics, self.panel, smooth, self.goal)
-        fit = self.rounds.run(self._start(rule, terms, bare), 3, 3)
-        return self.rounds.settle(fit, 2 if dynamics == "consensus" else 1)
+    def _variant(self, rule: ContinuousRule, terms: list[Term], bare: bool) -> tuple[float, Fit]:
+        """Fit one model, and score it. The simpler one wins unless the evidence is clear."""
+        fit = self.rounds.run(self._start(replace(rule, clip=self.clip), terms, bare), 3, 3)
+        fit = self.rounds.settle(fit, 2 if rule.dynamics == "consensus" else 1)
+        score = fit.score + 8 * bare + 3 * (rule.dynamics == "degroot")
+        if rule.dynamics == "consensus" and not rule.smooth:
+            # The regression promises a fit that the true forecasts may not keep.
+            listeners = nuisance.watched(self.panel)
+            actual = np.square(
+                fit.rule.residuals(self.panel, fit.rows(listeners)), dtype=float
+            ).sum()
+            broken = max(actual - (fit.error / fit.noise)[listeners].sum(), 0)
+            score -= broken / 2 * len(fit.noise) / max(len(listeners), 1)
+        return score, fit
 
     def _continuous(self, dynamics: str, terms: list[Term]) -> Fit:
-        panel = self.panel
+        panel, rivals = self.panel, []
         stepped = dynamics != "consensus" and bool((panel.durations % 1 == 0).all())
-        rivals: list[tuple[float, Fit]] = []
+        # In a few waves of noisy answers, like-minded others foretell a person's fixed view better
+        # than their own answers do. Only movement around that view can show influence.
+        wary = self.rounds.scarce and not (panel.glides or panel.settles)
 
-        def enter(dynamics: str, smooth: bool, bare: bool) -> Fit:
-            # The simpler model wins unless the evidence against it is clear.
-            fit = self._variant(dynamics, smooth, bare, terms)
-            rivals.append((fit.score + 8 * bare + 3 * (dynamics == "degroot"), fit))
-            return fit
+        def enter(dynamics: str, smooth: bool, bare: bool, blurred: bool = False) -> Fit:
+            rule = ContinuousRule.of(dynamics, panel, self.goal, wary)
+            rivals.append(self._variant(replace(rule, smooth=smooth, blurred=blurred), terms, bare))
+            return rivals[-1][1]
 
-        gliding = dynamics != "degroot" and panel.glides
-        if gliding and self._unexplained(fit := enter("consensus", True, True)) < _EXACT:
+        def best() -> Fit:
+            return max(rivals, key=lambda rival: rival[0])[1]
+
+        flowing = dynamics != "degroot" and self.clip == math.inf
+        if (
+            flowing
+            and panel.glides
+            and self._unexplained(fit := enter("consensus", True, True)) < _EXACT
+        ):
             return fit
         fit = enter("degroot" if stepped else "consensus", False, False)
-        if dynamics != "degroot":
-            if self._unexplained(fit) < 0.3:
-                enter("consensus", True, False)
-            if stepped and dynamics == "auto" and _hears_at_second_hand(panel, fit):
-                enter("consensus", False, False)
-        best = max(rivals, key=lambda rival: rival[0])[1]
-        if best.rule.terms.named("anchor") and not _clearly_anchored(best):
-            enter(best.rule.dynamics, best.rule.smooth, True)
-        return max(rivals, key=lambda rival: rival[0])[1]
+        quiet = self._unexplained(fit) < 0.2 and not wary
+        if flowing and quiet:
+            enter("consensus", True, False)
+        if flowing and (quiet or panel.settles or (panel.glides and self.rounds.scarce)):
+            enter("consensus", True, True, True)
+        if stepped and dynamics == "auto" and _hears_at_second_hand(panel, fit):
+            enter("consensus", False, False)
+        rule = best().rule
+        if rule.terms.named("anchor") and not wary and not _clearly_anchored(best()):
+            enter(rule.dynamics, rule.smooth, True, rule.blurred)
+        return best()
 
 
 def _clearly_anchored(fit: Fit) -> bool:
     prior = fit.term_prior
-    return bool(prior.mean[0] > (8 if fit.freedom.mean() < 60 else 4) * math.sqrt(prior.doubt[0]))
+    return bool(
+        prior.mean[0] > (8 if fit.freedom.mean() < 60 else 4) * math.sqrt(prior.doubt[0, 0])
+    )
 
 
 def _hears_at_second_hand(panel: Panel, fit: Fit) -> bool:
     """Whether a source's own sources show within one step, as they do in continuous time."""
     listeners, ties = nuisance.watched(panel)[::2], fit.matrix(0.3)
     direct = ties[listeners]
+    if not direct.nnz or np.median(ties.sum(axis=1) + fit.terms[:, 0]) > 0.9:
+        return False  # No rate in continuous time forgets a whole opinion within a step.
     relayed = direct @ ties
     relayed.data[relayed.indices == np.repeat(listeners, np.diff(relayed.indptr))] = 0
     if relayed.multiply(direct > 0).sum() > 0.3 * relayed.sum():
@@ -195,7 +256,9 @@ def _logistic_gain(panel: BitPanel, fit: Fit) -> tuple[float, float]:
     real = np.arange(width) < counts[listeners, None]
     source = np.zeros(real.shape, np.int64)
     source[real] = listed.source[likely & np.isin(listed.listener, listeners)]
-    rule = BinaryRule.of("logistic", panel, *(t for t in fit.rule.terms.parts if t.name == "news"))
+    rule = BinaryRule.of(
+        "logistic", panel, *(t for t in fit.rule.terms.parts if t.name in ("news", "memory"))
+    )
     side = width + len(rule.terms.parts)
     # Rows are padded to one length; a huge ridge holds the padding at 0.
     ridge = np.hstack([np.where(real, 0.3, 1e9), np.full((len(real), side - width), 0.3)])
