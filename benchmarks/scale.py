@@ -1,0 +1,69 @@
+"""`infer` on 10,000 voters with every tie possible, and on 100,000 with a list of candidates."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+import netsway as ns
+from benchmarks.measure import Row, cores
+from benchmarks.peers.contest import OURS, enter, save
+from netsway.simulation.cases import voter_case
+
+CANDIDATES = 20
+
+
+def run(seed: int) -> Iterator[Row]:
+    rng = np.random.default_rng(seed)
+    with TemporaryDirectory() as name:
+        yield from all_pairs(Path(name), 10_000, 10_000, rng)
+        yield from listed_pairs(Path(name), 100_000, 2000, rng)
+
+
+def all_pairs(folder: Path, agents: int, steps: int, rng: np.random.Generator) -> Iterator[Row]:
+    product = _product_seconds(save(folder, 0, voter_case(agents, rng), steps, rng))
+    score = enter(OURS, folder)[0]
+    job, products = f"{agents:,} voters, {steps:,} steps, no candidates", score.seconds / product
+    yield Row(f"{job}: F1", f"{score.mean_f1:.4f}", "0.99", score.mean_f1 >= 0.99)
+    measured = f"{score.seconds:.1f} s, or {products:.1f} float32 products XᵀX of {product:.1f} s"
+    yield Row(f"{job}: time", measured, "4 products", products <= 4)
+    yield Row(f"{job}: peak memory", f"{score.memory / 1e9:.2f} GB", "3 GB", score.memory <= 3e9)
+
+
+def listed_pairs(folder: Path, agents: int, steps: int, rng: np.random.Generator) -> Iterator[Row]:
+    scores = []
+    for size in (agents // 10, agents):
+        net = voter_case(size, rng)
+        save(folder, 0, net, steps, rng, **candidates(net, rng))
+        scores.append(score := enter(OURS, folder)[0])
+        job = f"{size:,} voters, {steps:,} steps, {CANDIDATES} candidates each"
+        yield Row(f"{job}: F1", f"{score.mean_f1:.4f}")
+        time = ("120 s", score.seconds <= 120) if size == agents else ()
+        yield Row(f"{job}: time", f"{score.seconds:.1f} s", *time)
+        memory = ("4 GB", score.memory <= 4e9) if size == agents else ()
+        yield Row(f"{job}: peak memory", f"{score.memory / 1e9:.2f} GB", *memory)
+    growth = scores[1].seconds / scores[0].seconds
+    measured, target = f"{growth:.1f} times the time", "linear: at most 12 times"
+    yield Row("Ten times the agents, with candidates", measured, target, growth <= 12)
+
+
+def candidates(net: ns.Network, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """List each agent's true sources, and random others up to 20. A hub keeps all its sources."""
+    agents = len(net.agents)
+    listener, source = net.ties.nonzero()
+    lacking = np.maximum(CANDIDATES - np.bincount(listener, minlength=agents), 0)
+    misled = np.repeat(np.arange(agents), lacking)
+    decoy = (misled + rng.integers(1, agents, len(misled))) % agents
+    order = rng.permutation(len(source) + len(decoy))
+    return {"source": np.append(source, decoy)[order], "target": np.append(listener, misled)[order]}
+
+
+def _product_seconds(series: np.ndarray) -> float:
+    states = series.astype(np.float32)
+    with threadpool_limits(cores()):
+        start = perf_counter()
+        states.T @ states
+        return perf_counter() - start

@@ -1,0 +1,103 @@
+"""The benchmarks score fairly, admit a loss, and write only their own part of the page."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import netsway as ns
+from benchmarks import areas, inference, page, scale
+from benchmarks.__main__ import main
+from benchmarks.measure import Row
+from benchmarks.peers import Task, contest, decisions, var
+from benchmarks.peers.cases import FEWER, HALF, one_way_linear
+from benchmarks.peers.contest import GRAPH_TOOL, OURS, PCMCI, VAR, Score
+from benchmarks.peers.worker import f1
+from netsway.simulation.cases import linear_case, voter_case
+
+
+def score(*f1, seconds=1.0, stopped=False):
+    return Score(f1, (seconds,), 1, stopped, "any")
+
+
+def test_f1_counts_direction_and_ignores_self_ties():
+    found = np.eye(3)
+    found[0, 1] = found[2, 1] = found[0, 2] = 1
+    assert f1(found, np.array([[0, 1], [1, 2]])) == 2 * 1 / (3 + 2)
+
+
+@pytest.mark.parametrize("case", [voter_case, linear_case])
+def test_the_var_gives_the_textbook_t_statistics(case):
+    series = ns.simulate(case(8, 0), 300).values
+    design = np.column_stack([series[:-1], np.ones(299)])
+    weights, squares, *_ = np.linalg.lstsq(design, series[1:].astype(float))
+    errors = np.sqrt(np.outer(np.diag(np.linalg.inv(design.T @ design)), squares / (299 - 9)))
+    tests = var.fit(series, Task())
+    assert tests.freedom == 299 - 9
+    np.testing.assert_allclose(tests.t, (weights / errors)[:-1], atol=1e-8)
+
+
+@pytest.mark.parametrize("signal", [0, 2, 4])
+def test_discoveries_match_scipys_benjamini_hochberg(signal):
+    rng = np.random.default_rng(signal)
+    t = rng.standard_t(40, (30, 30)) + signal * (rng.random((30, 30)) < 0.1)
+    pairs = ~np.eye(30, dtype=bool)
+    expected = stats.false_discovery_control(stats.t.sf(t[pairs], 40)) <= 0.05
+    assert np.array_equal(decisions.discoveries(decisions.Tests(t, 40), 0.05)[pairs], expected)
+
+
+@pytest.mark.parametrize("method", [VAR, contest.LASSO, contest.LASSO_GRAM, PCMCI], ids=str)
+def test_each_peer_finds_one_way_ties_the_right_way_round(method, tmp_path):
+    if not method.python:
+        pytest.skip(f"{method.package} is not installed")
+    contest.save(tmp_path, 0, one_way_linear(10, np.random.default_rng(0)), 4000, 0)
+    # No tie is returned, so the reversed graph would score 0.
+    assert contest.enter(method, tmp_path)[0].mean_f1 > 0.6
+
+
+def test_a_peer_without_an_answer_is_given_its_reason(tmp_path, monkeypatch):
+    monkeypatch.delenv(contest.GRAPH_TOOL_PYTHON, raising=False)
+    contest.save(tmp_path, 0, linear_case(20), 20, 0)
+    assert contest.enter(GRAPH_TOOL, tmp_path)[0] == "skipped"
+    assert contest.enter(VAR, tmp_path)[0] == "cannot fit"
+    assert contest.enter(VAR, tmp_path, timeout=0.001)[0] == "timed out"
+
+
+def test_accuracy_is_compared_on_the_graphs_that_both_ran():
+    results = {OURS: score(0.8, 1.0), VAR: score(0.7, 0.7), PCMCI: score(0.85)}
+    row = inference.accuracy("case", results, FEWER)
+    assert row.met is False
+    assert "PCMCI" in row.measured and "we lose" in row.measured
+    assert inference.accuracy("case", results | {PCMCI: "skipped"}, HALF).met
+
+
+def test_a_stopped_peer_can_prove_a_speed_target_but_not_refute_it():
+    results = {OURS: score(1), VAR: score(1, seconds=10), PCMCI: score(1, seconds=10, stopped=True)}
+    races = (VAR, 100), (PCMCI, 100), (PCMCI, 5)
+    assert [inference.speed("case", results, *race).met for race in races] == [False, None, True]
+
+
+def test_candidates_hold_every_true_tie_among_twenty():
+    net = voter_case(300)
+    listed = scale.candidates(net, np.random.default_rng(0))
+    assert set(zip(*net.ties.T.nonzero(), strict=True)) < set(zip(*listed.values(), strict=True))
+    assert np.array_equal(np.bincount(listed["target"]), np.maximum(np.diff(net.ties.indptr), 20))
+
+
+def test_writing_replaces_only_that_areas_tables(tmp_path):
+    path = tmp_path / "page.md"
+    path.write_text("Before\n<!-- begin a -->\nold\n<!-- end a -->\nAfter\n")
+    page.write("b", 1, [Row("other", "1 s")], path)
+    after = path.read_text().partition("<!-- end a -->")[2]
+    page.write("a", 7, [Row("x|y", "3 s", "2 s", np.False_)], path)
+    text = path.read_text("utf-8")
+    assert text.startswith("Before\n") and text.endswith(after) and "| other |" in after
+    assert r"| x\|y | 3 s | 2 s | **missed** |" in text
+    assert "\nold\n" not in text and "a --seed 7" in text
+
+
+def test_an_area_that_fails_fails_the_run_and_writes_nothing(monkeypatch, capfd):
+    assert "inference" in areas.names() and "measure" not in areas.names()
+    monkeypatch.setattr(areas, "names", lambda: ["absent"])
+    monkeypatch.setattr(page, "write", lambda *_: pytest.fail("wrote a failed area"))
+    assert main(["--write"]) == 1
+    assert "absent failed" in capfd.readouterr().out
