@@ -66,16 +66,17 @@ def test_the_same_command_serves_each_week(tmp_path):
         rows[-1]["spend"] = 0.0
         pd.concat(rows).to_csv(file, index=False)
         if week >= 4:
-            result = netsway(*command).json
+            result = netsway(*command, "--no-check").json
             assert result["progress"]["done"] == week - 4
             assert result["progress"]["spent"] == pytest.approx(pd.concat(rows)["spend"].sum())
             for row in result["spend"]:
                 if row["campaign"] == week - 3:
                     assert pd.Timestamp(row["time"]) == date
                     rows[-1].loc[rows[-1]["agent"] == row["agent"], "spend"] = row["spend"]
-        moved = opinions + rows[-1]["spend"].to_numpy() * (1 - opinions)
+        moved = opinions + rows[-1]["spend"].to_numpy() / 2 * (1 - opinions)
         opinions = net.forecast(moved, 0.4).to_numpy()
     assert result["spend"] == []
+    assert result["progress"]["moved"][0] == pytest.approx(0.1, abs=0.02)
     assert result["progress"]["left"] == pytest.approx(0)
 
 

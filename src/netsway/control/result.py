@@ -93,9 +93,8 @@ class Plan:
 
     def summary(self) -> str:
         """Return what the plan buys and achieves, in a few sentences."""
-        spread = (
-            f" (90% interval {self.low:.4g} to {self.high:.4g})" if self.low < self.high else ""
-        )
+        low, high = f"{self.low:.4g}", f"{self.high:.4g}"
+        spread = "" if low == high else f" (90% interval {low} to {high})"
         floor = "" if self.bound is None else f" No plan can get below {self.bound:.4g}."
         budget = "" if self.problem.budget is None else f" of {self.problem.budget:,.8g}"
         return (

@@ -103,6 +103,10 @@ def next_campaign(
                 "The next campaign is best left empty, and the table cannot record an empty one. "
                 "Give the campaigns' dates, so that later runs know that it has passed."
             )
+    if best is not None and data.topics is None and len(data.runs) > 1:
+        notes.append(
+            f"Of the {len(data.runs):,} runs, the plan continues the last: {data.runs[-1]}."
+        )
     cap = float(whole.cap[whole.cap > 0].mean()) if whole.cap.any() else 0.0
     moved = None
     if net.response is not None:
