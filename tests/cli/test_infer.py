@@ -98,3 +98,16 @@ def test_a_scheduler_gives_the_local_answer(chain):
         remote = netsway(*command, "--scheduler", cluster.scheduler_address)
         assert cluster.scheduler.n_tasks > 0
     assert remote.out == netsway(*command).out
+
+
+def test_reading_flags_settle_a_doubtful_file(here):
+    rows = [
+        "when;note;Ana;Bo",
+        "01/02/2024;x;0,1;0,5",
+        "01/03/2024;y;0,2;0,4",
+        "01/04/2024;z;0,4;0,3",
+    ]
+    (here / "wide.csv").write_text("\n".join(rows))
+    flags = "--time when --ignore note --decimal , --no-check --format json --date-format"
+    for order, unit in (("day-first", "month"), ("month-first", "day")):
+        assert netsway("infer", "wide.csv", *flags.split(), order).json["unit"] == unit

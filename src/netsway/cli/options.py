@@ -87,8 +87,6 @@ class Reading:
     def keywords(self) -> dict[str, Any]:
         """Return the keywords of `read`."""
         keywords = given(self)
-        if self.date_format:  # The flag --dates says when campaigns are.
-            keywords["dates"] = keywords.pop("date_format")
         if self.where:
             wanted: dict[str, list[str]] = {}
             for column, value in pairs(self.where, "--where", "group=1"):
