@@ -85,6 +85,8 @@ def enter(
     job = {"module": method.module, "graphs": graphs, "undirected": undirected, **task}
     command = [method.python, "-m", "benchmarks.peers.worker", str(folder), json.dumps(job)]
     environment = os.environ | dict.fromkeys(THREAD_VARIABLES, str(cores()))
+    # With the default long spin, any other busy process can slow graph-tool many times over.
+    environment["GOMP_SPINCOUNT"] = "1000"
     with psutil.Popen(command, cwd=Path(__file__).parents[2], env=environment) as process:
         try:
             status = process.wait(timeout)
