@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from netsway.data.clock import time_text
 from netsway.data.observations import Observations
+from netsway.inference.infer import infer
 from netsway.model.network import Network
 
 if TYPE_CHECKING:
@@ -25,29 +27,24 @@ def checked_fit(
 
     With `present`, a network that changed is fitted to the samples since its last change.
     """
-    from netsway.inference.infer import infer
-
-    found = None
-    notes: tuple[str, ...] = ()
+    network, found = infer(data, **options), None
     if present:
         from netsway.analysis.changes import changes
 
-        found = changes(data)
+        found = changes(data, network=network, **options)
         if found.times:
             data = found.present
-            notes = (
-                f"The network last changed at {str(found.times[-1]).removesuffix(' 00:00:00')}. "
-                "This is the present network, fitted to the samples since then.",
+            network = infer(data, **options)
+            note = (
+                f"The ties last changed at {time_text(found.times[-1])}. "
+                "This is the present network, fitted to the samples since then."
             )
-    network = infer(data, **options)
-    network = network.replace(notes=(*notes, *network.notes))
+            network = network.replace(notes=(note, *network.notes))
     if not check:
         return CheckedFit(network, None, found)
 
     from netsway.analysis.validation import validate
 
     validation = validate(data, network=network, **options)
-    network = network.replace(
-        verdict=validation.verdict, influence_found=validation.influence_found
-    )
-    return CheckedFit(network, validation, found)
+    verdict = {"verdict": validation.verdict, "influence_found": validation.influence_found}
+    return CheckedFit(network.replace(**verdict), validation, found)
