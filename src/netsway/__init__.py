@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from netsway.analysis.forcing import forcing as forcing
     from netsway.analysis.forcing import rankings as rankings
     from netsway.analysis.influence import influence as influence
+    from netsway.analysis.monitor import Monitor as Monitor
     from netsway.analysis.reduction import reduce as reduce
     from netsway.analysis.validation import validate as validate
     from netsway.control.by_group import grouping_loss as grouping_loss
@@ -44,6 +45,7 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `netsway --help` does not wait for pandas or numba.
 _HOMES = {
+    "Monitor": "analysis.monitor",
     "NetswayError": "errors",
     "Network": "model.network",
     "Observations": "data.observations",

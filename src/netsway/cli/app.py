@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from netsway import __version__
+from netsway.cli.changes import changes
 from netsway.cli.commands import SectionedHelp, as_command
 from netsway.cli.communities import communities
 from netsway.cli.demo import demo
@@ -27,6 +28,7 @@ COMMANDS: list[Callable[..., None]] = [
     communities,
     rank,
     plan,
+    changes,
     simulate,
     report,
     reproduce,

@@ -1,0 +1,69 @@
+"""`netsway changes`."""
+
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from netsway.cli.inputs import SAVED, is_edge_list
+from netsway.cli.options import EdgeList, Inference, Reading, Table, flag, given
+from netsway.cli.output import Output
+from netsway.errors import NetswayError
+
+SLIDING = "Delayed information over a sliding window"
+
+
+@dataclass(frozen=True)
+class Searching(Inference):
+    """The flags of inference, without those that a search for changes has no use for."""
+
+    method: None = field(default=None, init=False)
+    no_check: bool = field(default=False, init=False)
+
+
+@dataclass(frozen=True)
+class Sliding:
+    window: Annotated[
+        int | None, flag(SLIDING, "STEPS", "Show the information in windows this wide instead.")
+    ] = None
+    stride: Annotated[
+        int | None, flag(SLIDING, "STEPS", "Between windows. By default a tenth of one.")
+    ] = None
+    delay: Annotated[int | None, flag(SLIDING, "STEPS", "From source to target; 1 by default.")] = (
+        None
+    )
+    pairs: Annotated[
+        int | None, flag(SLIDING, "N", "Follow the N pairs that move most; 10 by default.", min=1)
+    ] = None
+
+
+def changes(
+    file: Table, reading: Reading, inference: Searching, sliding: Sliding, out: Output
+) -> None:
+    """Find when the ties changed, and which appeared, vanished or changed weight.
+
+    \b
+    Example:
+      netsway changes opinions.csv
+      netsway changes votes.csv --window 500 --format csv
+    """
+    from netsway.analysis.changes import changes as find_changes
+
+    if (asked := given(sliding)) and sliding.window is None:
+        raise NetswayError(f"--{min(asked)} belongs to the sliding window. Give --window too.")
+    if file.suffix.lower() == SAVED or is_edge_list(file, reading, EdgeList()):
+        raise NetswayError(f"{file} is a network, which has no past. Give opinions over time.")
+    data = reading.read(file)
+    out.say(*data.notes)
+    if asked:
+        from netsway.analysis.swings import largest_swings
+        from netsway.information.window import sliding_information
+
+        count = asked.pop("pairs", 10)
+        pairs, series = largest_swings(sliding_information(data, **asked), count)
+        out.say("Information also moves with noise and campaigns. Leave out --window for a test.")
+        out.aside(pairs, "The pairs whose delayed information moved most, in nats")
+        out.result("information", series, "In the window that ends at each time", pairs=pairs)
+        return
+    with inference.keywords() as options:
+        found = find_changes(data, **options)
+    out.say(*found.summary())
+    out.result("edges", found.edges, times=found.times, checked=found.checked)

@@ -1,0 +1,94 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import netsway as ns
+from benchmarks.changing import DECOYS, decoy, network, rewired
+
+
+@pytest.fixture(scope="module")
+def stream():
+    return rewired("voter", 200, [0, 2500, 5000, 5500])
+
+
+def test_each_change_raises_one_prompt_alarm(stream):
+    first, second = ns.Monitor(learn=2000).update(stream[0])
+    assert 2500 < first.time <= 2700
+    assert 5000 < second.time <= 5200
+    assert first.since == pytest.approx(2500, abs=200)
+    before, after, _ = stream[1]
+    suspects = (before != after)[first.edges["source"], first.edges["target"]]
+    assert suspects.mean() > 0.5
+
+
+def test_rows_one_by_one_equal_any_batches(stream):
+    values = stream[0][:2800]
+    single, batched = ns.Monitor(values[:2000]), ns.Monitor(values[:2000])
+    for row in values[2000:]:
+        single.update(row)
+    for part in np.split(values[2000:], [0, 7, 40, 41, 555]):
+        batched.update(part)
+    assert len(single.alarms) == 1
+    assert [(a.time, a.evidence) for a in single.alarms] == [
+        (a.time, a.evidence) for a in batched.alarms
+    ]
+
+
+def test_a_known_network_needs_no_history(stream):
+    values, made = stream
+    (alarm,) = ns.Monitor(network(made[0], "voter")).update(values[:3000])
+    assert 2500 < alarm.time <= 2700
+
+
+def test_labelled_rows_keep_their_dates_and_may_be_reordered_or_partial(stream):
+    days = pd.date_range("2020-01-01", periods=2900)
+    table = pd.DataFrame(stream[0][:2900], days).add_prefix("p")
+    monitor = ns.Monitor(table[:2400])
+    for _, row in table[2400:].iterrows():
+        monitor.update(row[:0:-1])
+    (alarm,) = monitor.alarms
+    assert days[2500] < alarm.time < days[2800]
+    assert alarm.edges["source"].str.startswith("p").all()
+
+
+@pytest.mark.parametrize("dynamics", ["voter", "degroot"])
+@pytest.mark.parametrize("kind", DECOYS)
+def test_other_events_raise_no_alarm(kind, dynamics):
+    assert ns.Monitor().update(decoy(kind, dynamics, 201, 3000, agents=20)) == []
+
+
+def test_recorded_campaigns_are_left_out():
+    values = decoy("nothing", "voter", 202, 3000, agents=20)
+    spend = np.zeros(values.shape)
+    spend[1500:, :8] = 1
+    values[1501:, :8] = values[1500:-1, 12:]  # Unrecorded, this would be eight new ties.
+    assert ns.Monitor().update(values)
+    assert not ns.Monitor().update(values, spend=spend)
+
+
+def test_memory_does_not_grow():
+    values = decoy("nothing", "voter", 203, 12_000, agents=10)
+    monitor, sizes = ns.Monitor(), []
+    for part in np.split(values, [3000]):
+        monitor.update(part)
+        sizes.append(len(pickle.dumps({**vars(monitor), "_watch": None})))
+    assert monitor.rows == 12_000
+    assert sizes[1] < 1.01 * sizes[0]
+
+
+@pytest.mark.parametrize(
+    ("row", "words"),
+    [
+        ([0, 1], "2 values a row"),
+        ([0.5] * 50, "yes/no"),
+        (["a"] * 50, "numbers"),
+        ({"nobody": 1}, "nobody"),
+    ],
+)
+def test_a_bad_row_is_refused_and_leaves_no_trace(stream, row, words):
+    monitor = ns.Monitor(stream[0][:200])
+    with pytest.raises(ns.NetswayError, match=words):
+        monitor.update(row)
+    assert monitor.rows == 200
