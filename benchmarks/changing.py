@@ -28,7 +28,7 @@ def network(graph: Array, dynamics: str, noise: float = 1.0) -> ns.Network:
 
 
 def graphs(agents: int, changes: int, links: int, rng: np.random.Generator) -> list[Array]:
-    """Return a Barabási-Albert graph, and what it becomes as `links` links move, again and again."""
+    """Return a Barabási-Albert graph, and what it becomes each time that `links` links move."""
     made = [barabasi_albert(agents, 2, rng).toarray()]
     for _ in range(changes):
         upper = np.triu(made[-1], 1)

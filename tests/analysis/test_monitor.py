@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import netsway as ns
-from benchmarks.changing import DECOYS, decoy, network, rewired
+from benchmarks.changing import DECOYS, decoy, network, rewired, spliced
+from netsway.simulation.cases import voter_case
 
 
 @pytest.fixture(scope="module")
@@ -57,6 +58,13 @@ def test_labelled_rows_keep_their_dates_and_may_be_reordered_or_partial(stream):
 @pytest.mark.parametrize("kind", DECOYS)
 def test_other_events_raise_no_alarm(kind, dynamics):
     assert ns.Monitor().update(decoy(kind, dynamics, 201, 3000, agents=20)) == []
+
+
+def test_a_sudden_flood_of_noise_raises_no_alarm():
+    nets = [voter_case(50, 3, noise) for noise in (0.01, 0.4)]
+    values = spliced(nets, [0, 3000, 6000], np.random.default_rng(3))
+    assert ns.Monitor().update(values) == []
+    assert ns.changes(values).times == []
 
 
 def test_recorded_campaigns_are_left_out():

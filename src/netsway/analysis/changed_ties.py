@@ -8,7 +8,7 @@ import pandas as pd
 from netsway.analysis.tie_evidence import estimate
 from netsway.analysis.tie_scores import Watch
 from netsway.analysis.timeline import Timeline
-from netsway.arrays import Array, Indices, Matrix, Vector
+from netsway.arrays import Indices, Matrix, Vector
 from netsway.inference.shortlist import distinct, find, mirrored
 from netsway.model.network import Network
 
@@ -65,7 +65,13 @@ def changed_ties(
     variance *= unrest * np.maximum((doubt * present / variance).max(axis=0), 1)
     level = np.where(present, weight, np.clip(level, 0, None))
     weight = weight * present
-    sureness = np.abs(level[1] - level[0]) / np.sqrt(variance.sum(axis=0))
+    kept, listener = present.all(axis=0), keys // agents
+    faded = _fading(old, new, weight[:, kept])[listener]
+
+    def apart(factor: Vector | float) -> Vector:
+        return np.abs(level[1] - factor * level[0]) / np.sqrt(variance[1] + factor**2 * variance[0])
+
+    sureness = np.minimum(apart(1.0), apart(faded))
 
     swing = np.abs(chance[1] - chance[0])
     turned = (present[0] != present[1]) & ((level * ~present).sum(axis=0) < weight.sum(axis=0) / 2)
@@ -73,15 +79,13 @@ def changed_ties(
     returned = np.append(sure, False)[find(keys, mirrored(keys, agents))]
     turned = sure | (turned & returned & (sureness > 2))
 
-    kept = present.all(axis=0)
-    scale = _common_scale(keys // agents, weight, kept, turned, (old, new))
+    # A listener's other ties make room for a new source, or fill the place of a lost one.
+    before, after = (np.bincount(listener, side * kept) + 1e-100 for side in weight)
+    room = np.where(np.bincount(listener, turned) > 0, after / before, 1.0)[listener]
     moved = kept
-    for factor in (1.0, scale):
-        gap, larger = (
-            np.abs(weight[1] - factor * weight[0]),
-            np.maximum(weight[1], factor * weight[0]),
-        )
-        moved &= gap > np.maximum(4.5 * np.sqrt(variance.sum(axis=0)), 0.3 * larger)
+    for factor in (1.0, faded, room):
+        ends = factor * weight[0], weight[1]
+        moved = moved & (apart(factor) > 4.5) & (np.minimum(*ends) < 0.7 * np.maximum(*ends))
     return Changed(keys[turned | moved], *weight[:, turned | moved])
 
 
@@ -108,21 +112,14 @@ def _posterior(net: Network, keys: Indices) -> Matrix:
     return np.array([np.append(part, 0.0)[at] for part in parts])
 
 
-def _common_scale(
-    listener: Indices, weight: Matrix, kept: Array, turned: Array, nets: tuple[Network, Network]
-) -> Vector:
-    """Return the factor by which each tie would change through no doing of its own.
-
-    A listener's other ties make room for a new source, and all shrink under more noise.
-    """
-    agents = len(nets[0].agents)
-    old, new = (np.bincount(listener, side * kept, agents) + 1e-300 for side in weight)
-    if nets[0].dynamics == "logistic":
-        others = np.full(agents, new.sum() / old.sum())
-    else:
-        period = nets[0].period if nets[0].dynamics == "consensus" else 1
-        others = np.exp((nets[0].anchor - nets[1].anchor) * period)
-    return np.where(np.bincount(listener, turned, agents) > 0, new / old, others)[listener]
+def _fading(old: Network, new: Network, kept: Matrix) -> Vector:
+    """Return the factor by which noise or a campaign alone would scale each listener's weights."""
+    if old.dynamics == "logistic":
+        before, after = kept.sum(axis=1) + 1e-100
+        return np.full(len(old.agents), after / before)
+    if old.dynamics == "consensus":
+        return np.exp((old.anchor - new.anchor) * old.period)
+    return np.maximum(1 - new.anchor, 0.01) / np.maximum(1 - old.anchor, 0.01)
 
 
 def best_moment(line: Timeline, first: int, end: int, old: Network, new: Network) -> int:

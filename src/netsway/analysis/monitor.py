@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ _PERIOD = 32  # Steps between two checks.
 _STRETCH = 4 * _PERIOD  # Steps whose sums are revised as they come, and then kept.
 _REACHES = np.array([2, 3, 4, 5, 6, 8, 11, 16, 23, 32])  # Periods that a check looks back over.
 # Nats of evidence for an alarm. The variance of votes is bounded from above, and needs less margin.
-_BARS = {"voter": 6.0, "logistic": 9.0, "degroot": 12.0, "consensus": 12.0}
+_BARS = {"voter": 8.0, "logistic": 12.0, "degroot": 12.0, "consensus": 12.0}
 _REMEMBERED_ALARMS = 100
 
 
@@ -55,6 +56,8 @@ class Monitor:
 
     def __init__(self, start: Any = None, *, learn: int = 1000, **options: Any) -> None:
         self._learn, self._options = whole_number(learn, "learn", FEWEST_STEPS), options
+        if unknown := options.keys() - signature(infer).parameters.keys():
+            raise NetswayError(f"Monitor has no option {min(unknown)}. Check its spelling.")
         self.agents: pd.Index | None = None
         self.network: Network | None = None
         self.alarms: deque[Alarm] = deque(maxlen=_REMEMBERED_ALARMS)
@@ -98,7 +101,7 @@ class Monitor:
         times: Any = range(self.rows, self.rows + len(values))
         if isinstance(rows, pd.DataFrame) and not isinstance(rows.index, pd.RangeIndex):
             times = rows.index
-        elif isinstance(rows, pd.Series) and rows.name is not None:
+        elif isinstance(rows, pd.Series) and rows.name not in (None, "opinion"):
             times = [rows.name]
 
         alarms, done = [], 0
@@ -182,7 +185,7 @@ class Monitor:
             self._watch_over(infer(history, **self._options), history)
 
     def _steps(self, period: float) -> Steps:
-        """Return the steps held. At the end of a stretch, keep only the row that begins the next."""
+        """Return the steps held. When a stretch ends, keep only the row that begins the next."""
         count = len(self._times) - 1
         values = self._values[: count + 1].copy()
         filled = np.vstack([self._known, values[:-1]])
@@ -193,7 +196,7 @@ class Monitor:
             self._known[:], self._values[0] = filled[-1], values[-1]
             self._contacted[0], self._times = self._contacted[count], self._times[-1:]
         moves, no_drivers = np.diff(filled, axis=0), np.empty((count, 0))
-        return Steps(filled[1:], values[1:], seen, moves, zeros + period, zeros, no_drivers)
+        return Steps(filled[1:], values[1:], seen, moves, np.full(count, period), zeros, no_drivers)
 
     def _check(self) -> Alarm | None:
         watch, judge, totals = self._watch, self._judge, self._totals
@@ -228,5 +231,5 @@ class Monitor:
 def _require_votes(values: Matrix) -> None:
     if len(wrong := values[(values != values * values) & ~np.isnan(values)]):
         raise NetswayError(
-            f"An opinion is {wrong[0]:g}, but this monitor watches yes/no opinions. Give 0, 1 or NaN."
+            f"An opinion is {wrong[0]:g}, but this monitor watches yes/no ones. Give 0, 1 or NaN."
         )

@@ -34,6 +34,8 @@ class Judge:
         usual, self.tied = watch.usual, weight > 0
         # No model is exact, so that with enough data any two periods differ a little.
         self.slack = (0.08 * weight + 0.04 * usual) ** 2
+        if from_network and net.dynamics == "voter":  # Linear in the votes, so nothing is bent.
+            self.slack /= 4
         self.size = weight**2 / 2 + usual**2 * np.where(self.tied, 0.2, 0.6)
         self.likeliest = -0.8 * np.where(self.tied, weight, -0.8 * usual) if from_network else None
         # Half of a listener's chance goes to their ties, and half to everybody else.

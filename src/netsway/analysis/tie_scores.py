@@ -111,21 +111,26 @@ class Watch:
     def sums(self, steps: Steps, cuts: Indices, marks: Indices, rescaled: bool = True) -> Array:
         """Return [period, 4, tie]: each tie's score, information, variance and possible bias.
 
-        The last two are the score's. Score over information estimates how much the weight exceeds the network's. `cuts` bound
-        the stretches, and `marks` the periods. Unless `rescaled`, a listener's anchor is free
-        rather than their scale.
+        Score over information estimates how much the weight exceeds the network's; variance and
+        bias are the score's. `cuts` bound the stretches, and `marks` the periods. Unless
+        `rescaled`, a listener's anchor is free rather than their scale.
         """
         net, usable, expected = self.network, self.usable(steps), self.forecast(steps)
         miss = np.where(usable, steps.after - expected, 0)
+        weight, slope, own = usable.astype(float), np.ones(1), []
+        if self.binary:
+            chance = np.clip(expected, _SUREST_VOTE, 1 - _SUREST_VOTE)
+            weight /= np.sqrt(chance * (1 - chance))
+        surprise = miss * weight
+        noise = np.array([np.einsum("ti,ti->t", surprise, surprise), usable.sum(axis=1)])
+        lean = (expected - 0.5) * weight
+        pulls = np.array([np.einsum("ti,ti->t", lean, other) for other in (surprise, lean)])
+        cuts = distinct(cuts, _jolts(pulls if self.binary else noise, marks, self.binary))
+        memory, trust = np.zeros(len(cuts) - 1), self.binary * _trust(noise, cuts)
         shared = [np.ones(len(miss)), steps.drivers.T]
         if len(net.agents) >= _SMALLEST_CROWD:
             together = _move_together(miss, cuts)
             shared += [together * miss.mean(axis=1), together * steps.before.mean(axis=1)]
-        own, memory = [], np.zeros(len(cuts) - 1)
-        weight, slope = usable.astype(np.float32), np.ones(1)
-        if self.binary:
-            chance = np.clip(expected, _SUREST_VOTE, 1 - _SUREST_VOTE)
-            weight /= np.sqrt(chance * (1 - chance))
         if net.dynamics == "logistic":
             chance = np.clip(expected, 1e-6, 1 - 1e-6)
             slope, expected = 4 * chance * (1 - chance), np.log(chance / (1 - chance))
@@ -144,7 +149,7 @@ class Watch:
         _score(
             _by_agent(steps.before),
             _by_agent(steps.seen),
-            _by_agent(miss * weight),
+            _by_agent(surprise),
             _by_agent(weight),
             _by_agent(weight * slope),
             np.array([part.T for part in own], order="C"),
@@ -154,6 +159,7 @@ class Watch:
             cuts,
             marks,
             memory,
+            trust,
             (net.noise / 5) ** 2,
             self.binary,
             net.dynamics != "logistic",
@@ -168,6 +174,30 @@ def _move_together(miss: Matrix, cuts: Indices) -> Array:
     squares = np.array([miss.sum(axis=1) ** 2, np.einsum("ti,ti->t", miss, miss)])
     joint, apart = np.add.reduceat(squares, cuts[:-1], axis=1)
     return np.repeat(joint > 1.5 * apart, np.diff(cuts))
+
+
+def _jolts(ratio: Matrix, marks: Indices, binary: bool) -> Indices:
+    """Return the marks around each jump of the noise, which no stretch should span.
+
+    `ratio` has a numerator and a denominator for each step: of the mean squared surprise, or for
+    votes of the slope of the surprises on the forecasts, which noise draws toward a half.
+    """
+    marks = distinct(np.clip(marks, 0, ratio.shape[1]))
+    total, count = np.add.reduceat(ratio, marks[:-1], axis=1) + 1e-100
+    level, least = (total / count, 0.1) if binary else (np.log(total / count), 0.3)
+    chance = 3 / np.sqrt(np.minimum(count[:-1], count[1:]))
+    jumps = np.flatnonzero(np.abs(np.diff(level)) > least + chance)
+    return marks[np.concatenate([jumps, jumps + 1, jumps + 2])]
+
+
+def _trust(noise: Matrix, cuts: Indices) -> Vector:
+    """Return, for each stretch, the share of a score's variance to take from the model.
+
+    With 2/3 from the model and 1/3 from the votes, a martingale has a normal's tails even when
+    surprises are rare. That holds only while the votes are no noisier than the model says.
+    """
+    squares, count = np.add.reduceat(noise, cuts[:-1], axis=1)
+    return 2 / 3 * np.clip((1.4 - squares / np.maximum(count, 1)) / 0.25, 0, 1)
 
 
 def _memory(miss: Matrix, last_move: Matrix, cuts: Indices) -> Vector:
@@ -212,6 +242,7 @@ def _score(
     cuts: Indices,
     marks: Indices,
     memory: Vector,
+    trust: Vector,
     quietest: Vector,
     binary: bool,
     relative: bool,
@@ -276,8 +307,7 @@ def _score(
                         variance += (value * errors[t]) ** 2
                     information, variance = information / noise, variance / noise / noise
                     variance *= used / (used - rank)
-                    if binary:  # Rare votes: this blend bounds the tail of any martingale.
-                        variance = (variance + 2 * information) / 3
+                    variance += trust[stretch] * (information - variance)
                     sums[period, 0, tie] += score / noise
                     sums[period, 1, tie] += information
                     sums[period, 2, tie] += variance * repeats

@@ -36,7 +36,7 @@ class Timeline:
         if not data.complete:
             filled = pd.DataFrame(data.values).groupby(data.run_of(np.arange(data.starts[-1])))
             self._filled = filled.ffill().fillna(float(np.nanmean(data.values))).to_numpy()
-        self._contacted = np.zeros((0, 0), bool)
+        self._contacted: Array = np.zeros((0, 0), bool)
         if len(spent := data.campaigns):
             self._contacted = np.zeros(data.values.shape, bool)
             np.logical_or.at(self._contacted, spent.row, spent.spend > 0)
@@ -87,11 +87,11 @@ def between(data: Observations, start: float, stop: float) -> Observations:
     if data.bits is not None:  # An ensemble stays packed.
         first_run = data.times[: data.starts[1]]
         span = slice(first_run.searchsorted(start), first_run.searchsorted(stop, "right"))
-        bits, runs = data.bits[span], len(data.runs)
+        bits, count = data.bits[span], len(data.runs)
         part = Observations.from_bits(
-            bits, steps=len(bits), runs=runs, agents=data.agents, period=data.period
+            bits, steps=len(bits), runs=count, agents=data.agents, period=data.period
         )
-        return part.replace(times=np.tile(first_run[span], runs))
+        return part.replace(times=np.tile(first_run[span], count))
     inside = (data.times >= start) & (data.times <= stop)
     rows = np.flatnonzero(inside)
     if len(data.runs) == 1:
