@@ -205,8 +205,12 @@ def _outcome(found: Findings, plan: Plan) -> Headline:
     horizon = plan.problem.course.timing.horizon
     if plan.objective == "final" and horizon is not None:
         moment = f"{length_of_time(horizon, found.network.unit)} after the last campaign"
+    elif plan.objective != "lasting":
+        moment = "while the campaigns run"
+    elif found.network.anchor.any():  # The lasting cost ignores that anchors wear the effect away.
+        moment = "once the effect has spread, though it will then fade"
     else:
-        moment = "in the long run" if plan.objective == "lasting" else "while the campaigns run"
+        moment = "in the long run"
     low, high = number(plan.low), number(plan.high)
     spread = f" (likely {low} to {high})" * (low != high)
     rival = nearer.iloc[1:-1].idxmax()
