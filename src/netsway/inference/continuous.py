@@ -90,6 +90,14 @@ class Panel:
         return self.moments[2]
 
     @cached_property
+    def middle(self) -> Vector:
+        """The mean of the known opinions at the start of each step."""
+        states = self.states(slice(None))
+        return np.nansum(states, axis=0, dtype=float) / np.maximum(
+            np.isfinite(states).sum(axis=0), 1
+        )
+
+    @cached_property
     def age(self) -> Indices:
         """The number of steps since each step's run began."""
         steps = np.arange(len(self.durations))
@@ -195,10 +203,16 @@ class ContinuousRule:
     course: Course | None = None
     goal: float | None = None
     response: Any = None
+    unsteady: float = (
+        0.0  # The noise's variance grows by this, times the squared distance from the middle.
+    )
+    alike: float = 0.0  # If set, everybody's noise is this multiple of the pooled one.
     clip: float = math.inf  # Residuals beyond this many standard deviations count as this many.
 
     @classmethod
-    def of(cls, dynamics: str, panel: Panel, goal: float | None, wary: bool) -> "ContinuousRule":
+    def of(
+        cls, dynamics: str, panel: Panel, goal: float | None, wary: bool = False
+    ) -> "ContinuousRule":
         """Start with an anchor. When `wary`, each person keeps a level of their own in each run."""
         levels = outside_terms(panel.topic, panel.drivers, 1.0, 1.0)
         if wary:
@@ -230,7 +244,14 @@ class ContinuousRule:
     def _pass(self, panel: Panel, rows: Rows, grams: Vector, residuals: Array) -> Matrix:
         measures, paths = np.zeros((2, len(rows.listeners))), panel.paths(self.course)
         data = panel.series, paths.mean, paths.jump, paths.doubt, panel.durations
-        options = self.dynamics == "consensus", self.smooth, self.blurred, self.clip
+        options = (
+            self.dynamics == "consensus",
+            self.smooth,
+            self.blurred,
+            self.clip,
+            self.unsteady,
+            panel.middle if self.unsteady else np.empty(0),
+        )
         _regress(
             *data, self.terms.shared, self.terms.own, *rows, *options, grams, residuals, measures
         )
@@ -238,6 +259,8 @@ class ContinuousRule:
 
     def advance(self, panel: Panel, fit: Fit, before: Fit) -> Fit:
         noise = shrunk_noise(fit.error, fit.freedom, _QUIETEST)
+        if self.alike:
+            noise[:] = self.alike * max(fit.error.sum() / max(fit.freedom.sum(), 1), _QUIETEST)
         return self.follow(panel, replace(fit, noise=np.maximum(noise, before.noise / 10)))
 
     def follow(self, panel: Panel, fit: Fit) -> Fit:
@@ -276,6 +299,8 @@ def _regress(
     smooth: bool,
     blurred: bool,
     clip: float,
+    unsteady: float,
+    middle: Vector,
     grams: Vector,
     residuals: Array,
     measures: Matrix,
@@ -318,6 +343,9 @@ def _regress(
                 if len(jump) and known:
                     change -= jump[i, at]
                     weight[t] /= math.sqrt(1 + doubt[i, at] / noise[k])
+                if unsteady and known:
+                    weight[t] /= math.sqrt(1 + unsteady * (series[i, at] - middle[at]) ** 2)
+                if known and weight[t] != scale:
                     measures[1, k] += math.log(weight[t] / scale)
                 y[t] = change / length if known else 0.0
                 later[t] = series[i, at + 1] if known else 0.0

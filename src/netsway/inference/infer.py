@@ -43,6 +43,7 @@ def infer(
     forbidden: Any = None,
     undirected: bool = False,
     everyone_sees_average: bool = False,
+    one_speaker: bool = False,
     goal: Any = None,
     seed: int = 0,
     workers: int | None = None,
@@ -53,7 +54,8 @@ def infer(
 
     `rate` is the sum of each non-leader's weights, when known. `candidates` and `forbidden` are
     source/target tables; with `undirected`, every tie is returned. `everyone_sees_average` adds the
-    crowd term. `goal` is what past campaigns pushed toward; without it, that is estimated.
+    crowd term, and `one_speaker` says that a short panel follows one of its members.
+    `goal` is what past campaigns pushed toward; without it, that is estimated.
     `options` go to the methods "glo" and "mutual-information". The answer depends on `seed`, but
     not on the order of the columns, the units, `workers` or the Dask `client`.
     """
@@ -77,8 +79,8 @@ def infer(
     roster = roster.reordered(panel.order)
     with Pool(panel, workers, client) as pool:
         rounds = Rounds.sized(pool, roster, int(seed))
-        selection = Selection(rounds, roster, total, target, everyone_sees_average)
-        fit = rounds.finish(selection.fit(dynamics))
+        selection = Selection(rounds, roster, total, target, everyone_sees_average, one_speaker)
+        fit = selection.fit(dynamics)
     notes = [_choice(fit, dynamics), *selection.notes, *_caveats(data, panel, roster)]
     net = to_network(fit, panel, data, notes)
     if not len(data.campaigns):

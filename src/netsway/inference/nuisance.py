@@ -100,11 +100,11 @@ class Leftovers:
                 return True
         return False
 
-    def have_heavy_tails(self) -> bool:
-        """Whether the kurtosis is above 5, against 3 for normal noise."""
-        squares = np.square(self.residuals, dtype=float)
-        fourth = np.vdot(squares, squares) * np.count_nonzero(squares)
-        return bool(fourth > 5 * squares.sum() ** 2)
+
+def heavy_tailed(residuals: Array) -> bool:
+    """Whether the kurtosis is above 5, against 3 for normal noise."""
+    squares = np.square(residuals, dtype=float)
+    return bool(np.vdot(squares, squares) * np.count_nonzero(squares) > 5 * squares.sum() ** 2)
 
 
 def watched(panel: Any) -> Indices:

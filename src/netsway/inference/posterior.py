@@ -45,7 +45,11 @@ def to_network(fit: Fit, panel: Any, data: Observations, notes: list[str]) -> Ne
     terms, views = _terms(fit, panel, values, per_time)
     vectors = {name: draws[0] for name, draws in terms.items()}
     if crowd := fit.rule.terms.named("crowd"):
-        vectors["loudness"] = fit.rule.terms.parts[crowd[0]].loudness[place]
+        loudness = fit.rule.terms.parts[crowd[0]].loudness
+        vectors["loudness"] = loudness[place]
+        if loudness.min() < loudness.max():  # These are the chances of being the one speaker.
+            speakers = order[np.random.default_rng(0).choice(agents, len(values), p=loudness)]
+            terms["loudness"] = (speakers[:, None] == np.arange(agents)).astype(float)
     if isinstance(panel, Panel):
         vectors["noise"] = np.sqrt(fit.noise[place]) * panel.scale * panel.moving[place]
     if dynamics in ("degroot", "voter"):  # Shares of one step cannot sum to more than the whole.
@@ -101,7 +105,8 @@ def _terms(
         terms["openness"] = np.maximum(values[:, :, named("crowd")[0]], 0) * per_time
     if not named("anchor"):
         return terms, None
-    anchor = np.maximum(values[:, :, 0], 0)
+    # An anchor of exactly 0 in a draw would hand all long-run influence to that agent.
+    anchor = np.maximum(values[:, :, 0], values[1:, :, 0].std(axis=0) / 10)
     views = _views(panel, levels, anchor)
     return terms | {"anchor": anchor * per_time, "view": views.mean(axis=0)}, views[:, 0]
 

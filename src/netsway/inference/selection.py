@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from netsway.inference import nuisance
+from netsway.inference import nuisance, short_panel
 from netsway.inference.binary import BinaryRule, BitPanel
 from netsway.inference.continuous import ContinuousRule, Panel
 from netsway.inference.nuisance import Leftovers
 from netsway.inference.priors import WeightPrior
 from netsway.inference.rounds import Fit, Rounds, Rows
 from netsway.inference.shortlist import Roster
-from netsway.inference.terms import Term, memory_terms
+from netsway.inference.terms import Term, Terms, memory_terms
 
 _ANCHOR = ("anchor", "level")
 _EXACT = 1e-4  # A fit that leaves this share of the changes' variance needs no rival.
@@ -30,34 +30,105 @@ class Selection:
         total: float | None,
         goal: float | None,
         average_seen: bool,
+        one_speaker: bool,
     ) -> None:
         self.rounds, self.roster, self.total, self.goal = rounds, roster, total, goal
         self.panel: Any = rounds.pool.shared
-        self.average_seen = average_seen
-        self.clip = math.inf
+        self.average_seen, self.one_speaker = average_seen, one_speaker
+        self.clip, self.unsteady, self.wary = math.inf, 0.0, False
+        self.rivals: list[tuple[float, Fit]] = []
         self.notes: list[str] = []
 
     def fit(self, dynamics: str) -> Fit:
         choose = self._binary if isinstance(self.panel, BitPanel) else self._continuous
-        crowd = [self._crowd()] if self.average_seen and dynamics != "logistic" else []
-        fit = self._guarded(choose(dynamics, crowd), lambda terms: choose(dynamics, terms), crowd)
+        terms = [self._crowd()] if self.average_seen and dynamics != "logistic" else []
+        if isinstance(self.panel, Panel) and self.rounds.scarce:
+            if dynamics != "degroot" and self.panel.glides:
+                rule = replace(ContinuousRule.of("consensus", self.panel, self.goal), smooth=True)
+                self.rivals = [self._variant(rule, terms, True)]
+                if self._unexplained(self.rivals[0][1]) < _EXACT:
+                    return self.rounds.finish(self.rivals[0][1])
+            terms = self._short_panel(dynamics, terms)
+        fit = self._guarded(choose(dynamics, terms), lambda more: choose(dynamics, more), terms)
         return self._against_none(fit)
 
-    def _against_none(self, fit: Fit) -> Fit:
-        """Keep a network of doubtful ties only if it beats having none: they prop each other up."""
-        sure = fit.evidence > 30 * self.roster.count
-        if self.total or not 1 < fit.probability.sum() > 10 * sure.sum():
-            return fit
-        listed = fit.shortlist.keys
-        none = self._start(fit.rule, []).listing(listed[:0])
+    def _tieless(self, rule: Any, terms: list[Term]) -> Fit:
+        fit = self._start(rule, terms)
         for _ in range(4):
-            none = self.rounds.weigh(none)
-        if none.score < fit.score - 4:
+            fit = self.rounds.weigh(fit)
+        return fit
+
+    def _short_panel(self, dynamics: str, terms: list[Term]) -> list[Term]:
+        """Learn how the group behaves before any tie is weighed, since ties would fit its quirks."""
+        panel = self.panel
+        if self.rivals and self._unexplained(self.rivals[0][1]) < 0.3:
+            return terms
+        rule = ContinuousRule.of(
+            "degroot" if self._stepped(dynamics) else "consensus", panel, self.goal
+        )
+        none = self._tieless(rule, terms)
+        self.unsteady = short_panel.unsteadiness(panel, none)
+        # Like-minded others foretell a person's fixed view better than a few noisy answers of
+        # their own do. Only movement around that view can show influence.
+        self.wary = short_panel.has_fixed_views(none) and not panel.glides
+        residuals, known = short_panel.pooled_residuals(panel, none)
+        if nuisance.heavy_tailed(residuals[known]):
+            self._clip()
+        if terms or self.roster.candidates is not None:
+            return terms
+        loudness = short_panel.loud_speakers(panel, none, self.one_speaker)
+        if loudness is None:  # Any few sources could stand in for the mean, so it is there itself.
+            return nuisance.news_terms(panel, rule, np.empty(0))[: panel.shape[0] >= 20]
+        self.notes.append("The group follows one loud speaker, so the model has a crowd term.")
+        return [nuisance.crowd_term(panel, loudness)]
+
+    def _clip(self) -> None:
+        self.clip = 2.0
+        self.notes.append("A few changes are far larger than the rest, and count for less.")
+
+    def _stepped(self, dynamics: str) -> bool:
+        return dynamics != "consensus" and bool((self.panel.durations % 1 == 0).all())
+
+    def _against_none(self, fit: Fit) -> Fit:
+        """Finish the fit, if its ties beat having none: doubtful ones prop each other up."""
+        finish, agents = self.rounds.finish, len(fit.noise)
+        sure = fit.evidence > 30 * self.roster.count
+        quirky = self.rounds.scarce and bool(self.unsteady or self.clip < math.inf)
+        if self.total or (fit.probability.sum() < 5 * sure.sum() and not (self.wary or quirky)):
+            return finish(fit)
+        none = self._tieless(fit.rule, [])
+        # Among hundreds of candidates, some fit a person's one odd change better than chance says.
+        margin = 4 + quirky * 0.3 * min(agents, self.roster.count / 20)
+        if none.score < fit.score - margin:
+            return finish(fit)
+        rare = min(0.05 / agents, fit.probability.mean() if len(fit.probability) else 1)
+        rare = rare / 30 if self.rounds.scarce else rare / agents
+        rates = np.array([rare * (not self.roster.undirected), rare, 0.01, 0.01]) + [0, 1e-12, 0, 0]
+        fit = finish(
+            replace(none, tie_prior=replace(none.tie_prior, rates=rates)).listing(
+                fit.shortlist.keys
+            )
+        )
+        if not (quirky or self.wary):
             return fit
-        rates = np.array([0.5 / self.roster.count] * 2 + [0.01] * 2)
-        rates[0] *= not self.roster.undirected
-        return self.rounds.weigh(
-            replace(none, tie_prior=replace(none.tie_prior, rates=rates)).listing(listed)
+        # With no ties to mislead, the plainest fit gives the best expected change.
+        parts = [
+            t._replace(fixed=False, spread=1.0) if t.fixed else t for t in fit.rule.terms.parts
+        ]
+        terms = Terms.of(tuple(parts), *self.panel.shape)
+        rule = replace(
+            fit.rule,
+            terms=terms,
+            clip=math.inf,
+            unsteady=0.0,
+            alike=(widening := short_panel.leverage(self.panel, none)),
+        )
+        plain = self.rounds.weigh(self._tieless(rule, []), len(fit.draws[1]))
+        return replace(
+            fit,
+            terms=plain.terms,
+            noise=plain.noise / widening,
+            draws=(fit.draws[0], plain.draws[1]),
         )
 
     def _crowd(self) -> Term:
@@ -75,11 +146,14 @@ class Selection:
         panel, continuous = self.panel, isinstance(self.panel, Panel)
         if not panel.moving.any() or (continuous and fit.rule.smooth and self.rounds.scarce):
             return fit
-        left, alone, news_tried = Leftovers.of(panel, fit), Leftovers.unaided(panel), False
+        left, alone, news_tried = (
+            Leftovers.of(panel, fit),
+            Leftovers.unaided(panel),
+            any(t.name == "crowd" for t in terms) and not self.average_seen,
+        )
         while True:
-            if continuous and self.clip == math.inf and left.have_heavy_tails():
-                self.clip = 2.0
-                self.notes.append("A few changes are far larger than the rest, and count for less.")
+            if continuous and self.clip == math.inf and nuisance.heavy_tailed(left.residuals):
+                self._clip()
                 fit = refit(terms)
             elif not news_tried and (news := self._news(fit, left, alone)):
                 news_tried = True
@@ -108,13 +182,16 @@ class Selection:
         shocks: bool,
     ) -> tuple[Fit, list[Term]]:
         """Keep the news if it earns its place, as the crowd if people follow the mean itself."""
-        added = [*terms, *news[self.average_seen :]]
+        kept = [term for term in terms if term.name != "news"]
+        added = [*kept, *news[self.average_seen :]]
         trial = refit(added)
         if not self.average_seen and trial.rule.dynamics != "logistic" and nuisance.is_crowd(trial):
             self.notes.append("People follow the mean opinion, so the model has a crowd term.")
-            return refit(added := [*terms, self._crowd()]), added
-        if not shocks and trial.probability.sum() > 0.8 * fit.probability.sum():
-            return fit, terms  # The ties stand without it.
+            return refit(added := [*kept, self._crowd()]), added
+        standing = (trial.probability > 0.5).sum() / max((fit.probability > 0.5).sum(), 1)
+        # In a small group the mean is nearly a sum of ties, so it is news or ties, not both.
+        if standing > (0.3 if len(fit.noise) < 20 else math.inf if shocks else 0.8):
+            return fit, terms
         self.notes.append(
             "People move together at the same moments, as with shared news. That was allowed "
             "for, and is not counted as influence."
@@ -160,7 +237,9 @@ class Selection:
 
     def _variant(self, rule: ContinuousRule, terms: list[Term], bare: bool) -> tuple[float, Fit]:
         """Fit one model, and score it. The simpler one wins unless the evidence is clear."""
-        fit = self.rounds.run(self._start(replace(rule, clip=self.clip), terms, bare), 3, 3)
+        fit = self.rounds.run(
+            self._start(replace(rule, clip=self.clip, unsteady=self.unsteady), terms, bare), 3, 3
+        )
         fit = self.rounds.settle(fit, 2 if rule.dynamics == "consensus" else 1)
         score = fit.score + 8 * bare + 3 * (rule.dynamics == "degroot")
         if rule.dynamics == "consensus" and not rule.smooth:
@@ -174,11 +253,8 @@ class Selection:
         return score, fit
 
     def _continuous(self, dynamics: str, terms: list[Term]) -> Fit:
-        panel, rivals = self.panel, []
-        stepped = dynamics != "consensus" and bool((panel.durations % 1 == 0).all())
-        # In a few waves of noisy answers, like-minded others foretell a person's fixed view better
-        # than their own answers do. Only movement around that view can show influence.
-        wary = self.rounds.scarce and not (panel.glides or panel.settles)
+        panel, stepped, wary = self.panel, self._stepped(dynamics), self.wary
+        rivals, self.rivals = self.rivals, []
 
         def enter(dynamics: str, smooth: bool, bare: bool, blurred: bool = False) -> Fit:
             rule = ContinuousRule.of(dynamics, panel, self.goal, wary)
@@ -188,23 +264,34 @@ class Selection:
         def best() -> Fit:
             return max(rivals, key=lambda rival: rival[0])[1]
 
-        flowing = dynamics != "degroot" and self.clip == math.inf
-        if (
-            flowing
-            and panel.glides
-            and self._unexplained(fit := enter("consensus", True, True)) < _EXACT
+        flowing = dynamics != "degroot" and self.clip == math.inf and not (wary or self.unsteady)
+        if not flowing:
+            rivals.clear()
+        elif (
+            panel.glides
+            and not rivals
+            and self._unexplained(enter("consensus", True, True)) < _EXACT
         ):
-            return fit
+            return best()
         fit = enter("degroot" if stepped else "consensus", False, False)
-        quiet = self._unexplained(fit) < 0.2 and not wary
+        quiet = self._unexplained(fit) < 0.2 and not (wary or self.unsteady or self.clip < math.inf)
         if flowing and quiet:
             enter("consensus", True, False)
         if flowing and (quiet or panel.settles or (panel.glides and self.rounds.scarce)):
             enter("consensus", True, True, True)
-        if stepped and dynamics == "auto" and _hears_at_second_hand(panel, fit):
+        if (
+            stepped
+            and dynamics == "auto"
+            and not (wary or self.unsteady)
+            and _hears_at_second_hand(panel, fit)
+        ):
             enter("consensus", False, False)
         rule = best().rule
-        if rule.terms.named("anchor") and not wary and not _clearly_anchored(best()):
+        if (
+            rule.terms.named("anchor")
+            and (quiet or rule.smooth or not self.rounds.scarce)
+            and not _clearly_anchored(best())
+        ):
             enter(rule.dynamics, rule.smooth, True, rule.blurred)
         return best()
 
@@ -212,7 +299,7 @@ class Selection:
 def _clearly_anchored(fit: Fit) -> bool:
     prior = fit.term_prior
     return bool(
-        prior.mean[0] > (8 if fit.freedom.mean() < 60 else 4) * math.sqrt(prior.doubt[0, 0])
+        prior.mean[0] > (8 if fit.freedom.mean() < 60 else 3) * math.sqrt(prior.doubt[0, 0])
     )
 
 
