@@ -103,3 +103,11 @@ def test_numbers_and_lists_read_well():
     assert column_text(pd.Series([0.5, np.nan, 0.0123])) == ["0.500", "", "0.012"]
     assert (counted(1, "tie"), counted(2, "community")) == ("1 tie", "2 communities")
     assert (listed("a"), listed("abc"), listed("abcd", 2)) == ("a", "a, b and c", "a, b and 2 more")
+
+
+def test_a_loud_speaker_in_the_crowd_gets_arrows(ax):
+    loudness = np.append(0.55, np.full(9, 0.05))
+    net = ns.Network(agents=range(10), ties=np.zeros((10, 10)), openness=0.3, loudness=loudness)
+    discs = draw_network(ax, net)
+    starts = ax.collections[0].XY - discs.loc[0, ["x", "y"]].to_numpy(float)
+    assert len(starts) == 9 and np.linalg.norm(starts, axis=1).max() < 2 * discs["radius"][0]

@@ -27,7 +27,7 @@ def searchable(found: Findings) -> pd.Index:
 
 def explorer_data(found: Findings, agents: pd.Index) -> dict[str, Any]:
     """Return what the page's script needs. An agent is known there by its place in `agents`."""
-    ties, ranking = found.ties, found.ranking.head(len(agents))
+    ties, ranking = pd.concat([found.voices, found.ties]), found.ranking.head(len(agents))
     source, target = (agents.get_indexer(ties[end]) for end in ("source", "target"))
     held = np.flatnonzero((source >= 0) & (target >= 0))[:MOST_TIES]
     openness = pd.Series(found.network.openness, found.network.agents)
@@ -59,7 +59,8 @@ def network_map(found: Findings, agents: pd.Index) -> dict[str, Any]:
         agent=agents.get_indexer(discs.index),
         colour=[colour(rank - 1) for rank in ranking.loc[discs.index, "community"]],
     )
-    among = found.ties[["source", "target"]].isin(set(discs.index)).all(axis=1).sum()
+    ties = pd.concat([found.voices, found.ties])
+    among = ties[["source", "target"]].isin(set(discs.index)).all(axis=1).sum()
 
     within = f" within {found.sooner}" if found.sooner else ""
     caption = [
@@ -69,8 +70,9 @@ def network_map(found: Findings, agents: pd.Index) -> dict[str, Any]:
         "The fainter it is, the more doubtful." * bool(among and found.inferred),
         f"Drawn: the top {len(discs):,} of {len(ranking):,} agents." * (len(discs) < len(ranking)),
         f"Only the {MOST_ARROWS} strongest ties are drawn." * bool(among > MOST_ARROWS),
-        "No tie was found between any two." * found.ties.empty,
-        "People also follow the crowd as a whole, which has no arrows." * found.crowd,
+        "No tie was found between any two." * ties.empty,
+        "People follow the crowd as a whole, in which only a loud speaker gets arrows."
+        * found.crowd,
     ]
     return {
         "svg": svg(sheet, "network"),

@@ -17,7 +17,7 @@ from netsway.control.trajectory import trajectory
 from netsway.control.weekly import NextCampaign
 from netsway.data.observations import Observations
 from netsway.model.network import Network
-from netsway.views.network import DOUBTFUL, group_ranks
+from netsway.views.network import DOUBTFUL, group_ranks, loud_voices
 from netsway.views.words import counted, label, length_of_time, listed, number, percent
 
 SURE = 0.9
@@ -83,6 +83,10 @@ class Findings:
         return ties.loc[mattering.sort_values(ascending=False, kind="stable").index]
 
     @cached_property
+    def voices(self) -> pd.DataFrame:
+        return loud_voices(self.network)
+
+    @cached_property
     def rules(self) -> pd.DataFrame:
         assert self.plan is not None
         return usual_rules(self.plan)
@@ -135,7 +139,7 @@ def _who_matters(found: Findings) -> Headline:
     if found.network.influence_found is False:
         detail = "The ranking below is a best guess, and should not decide whom you contact."
         return Headline(heading, "The data single nobody out.", [detail])
-    top = shares[shares > 1.1 * equal].head(3)
+    top = shares[shares > max(1.1 * equal, shares.max() / 10)].head(3)
     if top.empty:
         detail = f"Each has close to an equal share, {percent(equal)}."
         return Headline(heading, "Everybody matters about equally.", [detail])
@@ -246,13 +250,14 @@ def _support(found: Findings) -> Headline:
         )
     leads = {
         True: "The network passed a test on held-out data.",
-        False: "The data show no influence between people.",
+        False: "No influence between people could be confirmed.",
         None: "The network was not confirmed on held-out data.",
     }
     likely = found.ties["probability"].loc[lambda chance: chance >= 0.5]
     sure = f"{counted(len(likely), 'tie')} found, {(likely >= SURE).sum():,} at least 90% sure."
     caveat = "Ties inferred from observation are predictive: an unrecorded cause can still mislead."
-    crowd = "People follow the crowd as a whole." * found.crowd
+    speakers = listed(found.voices["source"].unique())
+    crowd = f"People follow {speakers and f'{speakers}, and '}the crowd as a whole." * found.crowd
     details = [
         net.verdict or "",
         sure * bool(len(likely)),

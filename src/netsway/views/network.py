@@ -37,12 +37,29 @@ def draw_network(
     """
     size = _by_agent(net, 1.0 if sizes is None else sizes).fillna(0).clip(lower=0).astype(float)
     rank = group_ranks(_by_agent(net, 0 if groups is None else groups))
-    edges = net.edges(min_probability=DOUBTFUL)
+    edges = pd.concat([net.edges(min_probability=DOUBTFUL), loud_voices(net)])
     if positions is not None:
         size = size.loc[positions.index]
     elif len(size) > MOST_AGENTS:
         size = size.nlargest(TOP_AGENTS)
     return draw_graph(ax, edges, size, rank.loc[size.index].to_numpy(), positions, labels)
+
+
+def loud_voices(net: Network) -> pd.DataFrame:
+    """Return, as ties, the pull of each speaker who makes up much of what the crowd says."""
+    loud = max(0.1, 3 / len(net.agents))
+    terms = {} if net.uncertainty is None else net.uncertainty.terms
+    chance = (terms.get("loudness", net.loudness[None]) > loud).mean(axis=0)
+    pairs = np.meshgrid(np.flatnonzero(chance >= DOUBTFUL), np.flatnonzero(net.openness))
+    source, target = (end[pairs[0] != pairs[1]] for end in pairs)
+    return pd.DataFrame(
+        {
+            "source": net.agents[source],
+            "target": net.agents[target],
+            "weight": net.loudness[source] * net.openness[target],
+            "probability": chance[source],
+        }
+    )
 
 
 def group_ranks(groups: pd.Series) -> pd.Series:
