@@ -161,7 +161,8 @@ def _names(ax: Axes, discs: pd.DataFrame) -> None:
         text = literal(name, 20)
         half = 3 * per_point * (len(text) + 1)
         across = float(np.clip(x, half - EDGE, EDGE - half))
-        for up in (y + radius + height / 2, y - radius - height / 2):
+        outward = np.copysign(radius + height / 2, y)  # Most arrows arrive from the middle.
+        for up in (y + outward, y - outward):
             if all(abs(across - a) > half + h or abs(up - u) > height for a, u, h in taken):
                 taken.append((across, up, half))
                 backing = {"boxstyle": "round,pad=0.1", "fc": "white", "ec": "none", "alpha": 0.8}
