@@ -59,13 +59,23 @@ def validate(data: Any, *, network: Network | None = None, **options: Any) -> Va
             parts.append(_hold_out(data, infer(training, **options), fitted, held))
         except NetswayError:
             continue  # The options suit the whole table, so this part is merely too thin.
-    if not any(np.isfinite(part.change).any() for part in parts):
-        verdict = "The data are too short to check the network, so treat it as a guess."
+    if not any(np.isfinite(part.change).any() for part in parts) or _too_gappy(data):
+        verdict = (
+            "The data are too short to tell whether there is influence, so the network is a guess."
+        )
         return Validation(pd.Series(np.nan, FORECASTS, name="error"), False, verdict)
     pooled = _Held(*(np.concatenate(arrays, axis=-2) for arrays in zip(*parts, strict=True)))
     squares = np.nanmean((pooled.forecasts - pooled.change) ** 2, axis=(1, 2))
     errors = pd.Series(np.sqrt(squares), FORECASTS, name="error")
     return Validation(errors, *_judge(network, errors, pooled))
+
+
+def _too_gappy(data: Observations) -> bool:
+    """Whether the usual person is seen at both ends of fewer than three steps."""
+    if data.complete:
+        return False
+    known = np.isfinite(data.values[:, :_MOST_AGENTS])
+    return bool((known[data.steps()] & known[data.steps() + 1]).sum(axis=0).mean() < 3)
 
 
 def _folds(data: Observations) -> Iterator[tuple[Observations, Indices, Indices]]:
@@ -175,17 +185,14 @@ def _added_evidence(held: _Held) -> tuple[float, int]:
 def _judge(network: Network, errors: pd.Series, held: _Held) -> tuple[bool, str]:
     rival = errors.drop("network").idxmin()
     if not len(network.edges()) and not network.openness.any():
-        return False, (
-            "No influence was detected: no tie is likely, so the network adds nothing to the "
-            f"forecast from {rival}."
-        )
+        return False, "No influence was detected: no tie is likely, and nobody follows a crowd."
     gain = 1 - errors["network"] / errors[rival] if errors[rival] > 0 else 0.0
     evidence, steps = _added_evidence(held)
     # A short panel's influence has already passed a hard test on the whole table.
     if evidence < (1.3 if 6 <= steps < 30 else 2.3) and gain < 0.3:
         return False, (
             "No influence was detected: on held-out data the network does not clearly improve on "
-            f"the forecast from {rival}, so do not rely on its ties."
+            f"the forecast “{rival}”, so do not rely on its ties."
         )
     if gain >= 0.005:
         return True, (
@@ -194,5 +201,5 @@ def _judge(network: Network, errors: pd.Series, held: _Held) -> tuple[bool, str]
         )
     return True, (
         "The network earns its place, narrowly: on held-out data, what people heard adds to their "
-        f"own history, though the network alone forecasts no better than {rival}."
+        f"own history, though the network alone forecasts no better than “{rival}”."
     )

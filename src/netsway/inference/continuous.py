@@ -19,7 +19,7 @@ from netsway.inference.priors import shrunk_noise
 from netsway.inference.rounds import Fit, Rows
 from netsway.inference.terms import Term, Terms, outside_terms, remember
 
-_QUIETEST = 1e-9  # The least noise variance, where all opinions together have variance 1.
+QUIETEST = 1e-9  # The least noise variance, where all opinions together have variance 1.
 _walking = threading.Lock()
 
 
@@ -229,7 +229,7 @@ class ContinuousRule:
 
     def noise(self, panel: Panel) -> Vector:
         """Return the variances to start from: those of the changes."""
-        return shrunk_noise(panel.moments[3] * panel.known, panel.known, _QUIETEST)
+        return shrunk_noise(panel.moments[3] * panel.known, panel.known, QUIETEST)
 
     def grams(self, panel: Panel, rows: Rows) -> tuple[Vector, Matrix]:
         sides = np.diff(rows.starts) + len(self.terms.parts) + 1
@@ -258,9 +258,9 @@ class ContinuousRule:
         return measures
 
     def advance(self, panel: Panel, fit: Fit, before: Fit) -> Fit:
-        noise = shrunk_noise(fit.error, fit.freedom, _QUIETEST)
+        noise = shrunk_noise(fit.error, fit.freedom, QUIETEST)
         if self.alike:
-            noise[:] = self.alike * max(fit.error.sum() / max(fit.freedom.sum(), 1), _QUIETEST)
+            noise[:] = self.alike * max(fit.error.sum() / max(fit.freedom.sum(), 1), QUIETEST)
         return self.follow(panel, replace(fit, noise=np.maximum(noise, before.noise / 10)))
 
     def follow(self, panel: Panel, fit: Fit) -> Fit:

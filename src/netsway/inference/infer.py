@@ -83,6 +83,12 @@ def infer(
         fit = selection.fit(dynamics)
     notes = [_choice(fit, dynamics), *selection.notes, *_caveats(data, panel, roster)]
     net = to_network(fit, panel, data, notes)
+    if np.ptp(net.loudness) > 0:
+        name, chance = listing(data.agents[[net.loudness.argmax()]]), net.loudness.max()
+        note = (
+            f"The group follows one speaker, most likely {name} ({chance:.0%}): see the crowd term."
+        )
+        net = net.replace(notes=(*net.notes, note))
     if not len(data.campaigns):
         return net
     return net.replace(response=contact_response(net, data, fit.rule, goal))
@@ -106,7 +112,9 @@ def _caveats(data: Observations, panel: Any, roster: Roster) -> list[str]:
         )
     groups = {
         "Never seen twice in a row, so their sources are unknown": panel.known == 0,
-        "Never changed their opinion": (panel.known > 0) & ~panel.moving,
+        "Never changed their opinion": (panel.known > 0)
+        & (panel.variances < 1e-12)
+        & ~panel.moving,
         "Leaders only because they have no candidates": roster.shares[1] * roster.count == 0,
     }
     for words, marked in groups.items():

@@ -324,7 +324,15 @@ def weigh_block(panel: Any, task: tuple[Any, ...]) -> tuple[Found, Matrix, Any]:
     rule, rows, beliefs, member, moves, draws, seed, roam = task
     grams, measures = rule.grams(panel, rows)
     found = search(
-        grams, rows.starts, beliefs, member, moves, draws, np.random.default_rng(seed), roam
+        grams,
+        rows.starts,
+        beliefs,
+        member,
+        moves,
+        draws,
+        np.random.default_rng(seed),
+        roam,
+        100 * measures[0].mean(),
     )
     if not draws:
         return found, measures, None

@@ -18,6 +18,7 @@ import numpy as np
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.inference.kernels import inlined, kernel, quick_exp
 
+_JITTER = 1e-11  # Bounds the condition number, so that thousands of sweeps stay accurate.
 _FRESH_START = 6.0  # A set this many nats better than any before shows the chain had not settled.
 
 
@@ -54,8 +55,13 @@ def search(
     draws: int,
     rng: np.random.Generator,
     roam: bool = False,
+    sharp: float = 0.0,
 ) -> Found:
-    """Weigh the candidates of each listener. `grams` holds their matrices one after another."""
+    """Weigh the candidates of each listener. `grams` holds their matrices one after another.
+
+    With `roam`, a listener whose response is over `sharp` in size gets a chain on the square root of
+    the likelihood, reweighted. That crosses between rival exact fits about five times as fast.
+    """
     listeners, terms = beliefs.term_mean.shape
     found = Found(
         np.zeros((5, len(member))),
@@ -68,7 +74,7 @@ def search(
     )
     uniform = rng.random(int(moves.sum()))
     normal = rng.standard_normal(draws and 8191)
-    _search(grams, starts, moves, roam, uniform, normal, *beliefs, *found)
+    _search(grams, starts, moves, sharp if roam else math.inf, uniform, normal, *beliefs, *found)
     return found
 
 
@@ -77,6 +83,7 @@ def _sweep(
     system: Matrix,
     swept: Matrix,
     diagonal: Vector,
+    inside: Array,
     held: Indices,
     count: int,
     pivot: int,
@@ -87,7 +94,7 @@ def _sweep(
     This is the symmetric sweep operator, kept only for the diagonal and the rows in `held`: the two
     right-hand sides, then the variables in the regression. A swept diagonal is minus a variance.
     """
-    width, leaving = len(row), diagonal[pivot] < 0
+    width, leaving = len(row), inside[pivot]
     for c in range(width):
         row[c] = swept[pivot, c] if leaving else system[pivot, c]
     if leaving:
@@ -111,13 +118,11 @@ def _sweep(
             swept[r, c] -= factor * row[c]
         swept[r, pivot] = -factor if leaving else factor
     for c in range(width):
-        # The sign marks membership, so rounding must never flip it.
-        value = diagonal[c] - row[c] * row[c] * inverse
-        diagonal[c] = (
-            max(value, 1e-14 * system[c, c], 1e-30) if diagonal[c] > 0 else min(value, -1e-30)
-        )
+        value = diagonal[c] - row[c] * row[c] * inverse  # Rounding must not flip its sign.
+        diagonal[c] = min(value, -1e-30) if inside[c] else max(value, _JITTER * system[c, c])
         swept[pivot, c] = row[c] * inverse
     diagonal[pivot] = swept[pivot, pivot] = -inverse
+    inside[pivot] = not leaving
     if leaving:
         return count
     held[count] = pivot
@@ -129,7 +134,7 @@ def _search(
     grams: Vector,
     starts: Indices,
     moves: Indices,
-    roam: bool,
+    sharp: float,
     uniform: Vector,
     normal: Vector,
     all_odds: Vector,
@@ -158,7 +163,9 @@ def _search(
         for r in range(t):
             for c in range(r + 1):
                 system[r, c] = system[c, r] = grams[offset + r * t + c]
+            system[r, r] *= 1 + _JITTER
         offset += t * t
+        roam = system[b, b] > sharp
         for r in range(ties):
             for c in range(ties):
                 system[r, c] += total_precision
@@ -175,7 +182,7 @@ def _search(
         work = np.zeros((8, t + 1))
         diagonal, row, centre, entry = work[0], work[1], work[2], work[3]
         rate, chance, fine, inverse = work[4], work[5], work[6], work[7]
-        held = np.zeros(t + 1, np.int64)
+        held, inside = np.zeros(t + 1, np.int64), np.zeros(t + 1, np.bool_)
         held[0], held[1], count = b, t, np.int64(2)
         for c in range(t + 1):
             diagonal[c], swept[b, c], swept[t, c] = system[c, c], system[b, c], system[t, c]
@@ -185,7 +192,7 @@ def _search(
                 variance = spread[i] ** 2 if c < ties else term_variance[i, c - ties]
                 log_volume -= math.log(diagonal[c] * variance) / 2
                 log_prior += math.log(odds[c]) if c < ties else 0.0
-                count = _sweep(system, swept, diagonal, held, count, c, row)
+                count = _sweep(system, swept, diagonal, inside, held, count, c, row)
 
         sums, overall = np.zeros((5, ties)), np.zeros((terms + 2, max(terms, 3)))
         flips, stays = np.zeros(moves[i], np.int64), np.zeros(moves[i])
@@ -197,7 +204,7 @@ def _search(
             grown = _score(swept, size + 1, more, ridge, total, total_precision) - here
             shrunk = here - _score(swept, max(size - 1, 0), fewer, ridge, total, total_precision)
             for c in range(ties):  # `row` gets each variance, and `fine` the fines after each move.
-                outside = diagonal[c] > 0
+                outside = not inside[c]
                 centre[c] = more if outside else fewer
                 pull = swept[b, c] + centre[c] * swept[t, c]
                 inverse[c] = 1 / diagonal[c]
@@ -213,14 +220,14 @@ def _search(
                     fine[c] += _fine(moved, variance * (1 + 1e-9) + swept[r, c] ** 2 * inverse[c])
                 fine[r], fined = others, fined + _fine(base + mean * slope, variance)
             for c in range(ties):
-                rate[c] += fined - fine[c] if diagonal[c] > 0 else fine[c] - fined
-                peak = max(peak, rate[c] if diagonal[c] > 0 else 0.0)
+                rate[c] += fined - fine[c] if not inside[c] else fine[c] - fined
+                peak = max(peak, rate[c] if not inside[c] else 0.0)
             unit = math.exp(-min(peak, 300.0))
             death = math.sqrt(unit) if roam else unit
             for c in range(ties):  # Odds and rates are all multiplied by `unit`, against overflow.
                 chance[c] = odds[c] * math.sqrt(row[c] * ridge) * quick_exp(rate[c] - peak)
                 birth = math.sqrt(chance[c] * odds[c]) if roam else chance[c]
-                rate[c] = birth if diagonal[c] > 0 else death
+                rate[c] = birth if not inside[c] else death
                 speed += rate[c]
 
             joint = here - fined + log_volume + log_prior
@@ -230,7 +237,7 @@ def _search(
             if joint > best:
                 best = joint
                 for c in range(ties):
-                    member[c] = diagonal[c] < 0
+                    member[c] = inside[c]
             stay = death / speed if ties else 1.0
             stay *= math.exp(min(joint - log_prior - reference, 400.0) / 2) if roam else 1.0
             stays[move] = stay
@@ -274,10 +281,10 @@ def _search(
                         break
             flips[move] = pivot
             if pivot >= 0:
-                joining = diagonal[pivot] > 0
+                joining = not inside[pivot]
                 log_volume -= math.log(abs(diagonal[pivot]) * (1 / ridge if joining else ridge)) / 2
                 log_prior += math.log(odds[pivot]) * (1 if joining else -1)
-                count = _sweep(system, swept, diagonal, held, count, pivot, row)
+                count = _sweep(system, swept, diagonal, inside, held, count, pivot, row)
 
         for c in range(ties):
             present = sums[0, c]
@@ -295,7 +302,7 @@ def _search(
             fit_out[measure, i] = overall[0, measure] / elapsed
 
         # Draws: retrace the chain, and stop at evenly spaced points of its time.
-        draws, inside = len(tie_draws), diagonal[:b] < 0
+        draws = len(tie_draws)
         drawn, due = 0, uniform[clock] * elapsed / max(draws, 1)
         for move in range(moves[i] - 1, settled - 1, -1):
             if drawn == draws:

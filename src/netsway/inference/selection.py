@@ -9,7 +9,7 @@ import numpy as np
 
 from netsway.inference import nuisance, short_panel
 from netsway.inference.binary import BinaryRule, BitPanel
-from netsway.inference.continuous import ContinuousRule, Panel
+from netsway.inference.continuous import QUIETEST, ContinuousRule, Panel
 from netsway.inference.nuisance import Leftovers
 from netsway.inference.priors import WeightPrior
 from netsway.inference.rounds import Fit, Rounds, Rows
@@ -79,7 +79,6 @@ class Selection:
         loudness = short_panel.loud_speakers(panel, none, self.one_speaker)
         if loudness is None:  # Any few sources could stand in for the mean, so it is there itself.
             return nuisance.news_terms(panel, rule, np.empty(0))[: panel.shape[0] >= 20]
-        self.notes.append("The group follows one loud speaker, so the model has a crowd term.")
         return [nuisance.crowd_term(panel, loudness)]
 
     def _clip(self) -> None:
@@ -144,7 +143,11 @@ class Selection:
     def _guarded(self, fit: Fit, refit: Callable[[list[Term]], Fit], terms: list[Term]) -> Fit:
         """Refit from the start while the residuals show a cause other than ties."""
         panel, continuous = self.panel, isinstance(self.panel, Panel)
-        if not panel.moving.any() or (continuous and fit.rule.smooth and self.rounds.scarce):
+        if (
+            not panel.moving.any()
+            or (continuous and fit.rule.smooth and self.rounds.scarce)
+            or (continuous and self._unexplained(fit) < _EXACT)
+        ):
             return fit
         left, alone, news_tried = (
             Leftovers.of(panel, fit),
@@ -233,7 +236,7 @@ class Selection:
     def _unexplained(self, fit: Fit) -> float:
         """Return the noise as a share of the mean squared change."""
         changes = self.panel.moments[3]
-        return float(fit.noise[changes > 0].sum() / max(changes.sum(), 1e-300))
+        return float((fit.noise[changes > 0] - QUIETEST).sum() / max(changes.sum(), 1e-300))
 
     def _variant(self, rule: ContinuousRule, terms: list[Term], bare: bool) -> tuple[float, Fit]:
         """Fit one model, and score it. The simpler one wins unless the evidence is clear."""

@@ -7,7 +7,7 @@ from netsway.inference.continuous import Panel
 from netsway.inference.nuisance import SMALLEST_CROWD
 from netsway.inference.rounds import Fit
 
-_CONVINCING = 3.0  # The Bayes factor for "one speaker is followed", over all who might be.
+_CONVINCING = 1.5  # The Bayes factor for "one speaker is followed", over all who might be.
 
 
 def pooled_residuals(panel: Panel, fit: Fit) -> tuple[Array, Array]:
@@ -55,7 +55,8 @@ def loud_speakers(panel: Panel, fit: Fit, surely: bool) -> Vector | None:
     residuals, known = pooled_residuals(panel, fit)
     steps = np.flatnonzero(known.sum(axis=0) >= SMALLEST_CROWD)
     pull = np.maximum(fit.terms[:, 0], 0)
-    if not 4 <= len(steps) <= 200 or not pull.any():
+    # With more steps, the search for ties finds a speaker, and who does not listen.
+    if not 4 <= len(steps) <= 16 or not pull.any():
         return None
     residuals, known = residuals[:, steps], known[:, steps]
     # Where the group as a whole was heading at each step, beyond its usual anchor.
