@@ -128,12 +128,14 @@ def wide_grid(sheet: Sheet, roles: Roles, samples: Samples, values: Any) -> Grid
     opinions = np.empty((rows, len(agents)))
     plain = np.array([dtype.kind in "iuf" for dtype in sheet.frame.dtypes[columns]])
     for column in columns[~plain][:50]:
-        words = [folded(cell) for cell in sheet.frame[column].iloc[:500].dropna().unique()]
+        texts = sheet.frame[column].iloc[:500].dropna().unique()
+        words = [folded(cell) for cell in texts]
         if words and not values and not any(map(is_answer, words)) and set(words) - MISSING:
             raise sheet.error(
-                f"the column {sheet.name(column)} holds text such as '{printable(words[0])}', and "
+                f"the column {sheet.name(column)} holds text such as '{printable(texts[0])}', and "
                 "every column was taken as an agent. For a row per opinion, name the columns with "
-                "--time, --agent and --opinion. Otherwise use --run, --ignore or --values."
+                "--time, --agent and --opinion. For a row per tie, use --source and --target. "
+                "Otherwise use --run, --ignore or --values."
             )
     # Columns are read together, so that one's "0,5" settles another's "1,234".
     for chosen, kind in ((plain, float), (~plain, object)):

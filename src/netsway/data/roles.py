@@ -179,7 +179,8 @@ def _wide(sheet: Sheet, roles: Roles) -> Roles:
             sheet,
             "time",
             roles.rest,
-            " A row per opinion also needs --agent and --opinion.",
+            " A row per opinion also needs --agent and --opinion. "
+            "If each row is a tie, name its columns with --source and --target.",
         )
     return roles
 

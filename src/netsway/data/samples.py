@@ -12,6 +12,7 @@ from netsway.data.dates import dates_in_numbers, parse_times
 from netsway.data.names import printable
 from netsway.data.roles import Roles
 from netsway.data.sheet import Sheet
+from netsway.data.waves import pool_waves
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ def find_samples(sheet: Sheet, roles: Roles, date_format: str | None) -> Samples
         notes = ["No column holds times, so each row is the next step. Name one with --time."]
     else:
         time, stamps, notes = _times(sheet, roles.time, date_format)
+        time, stamps, pooled = pool_waves(sheet, roles, run, time, stamps)
+        notes += pooled
     if run is None:
         return Samples(time, np.zeros(len(stamps), np.int64), stamps, runs, topics, notes)
     of_row, keys = _pairs(run, time, len(stamps))
