@@ -66,7 +66,7 @@ def test_the_same_command_serves_each_week(tmp_path):
         rows[-1]["spend"] = 0.0
         pd.concat(rows).to_csv(file, index=False)
         if week >= 4:
-            result = netsway(*command, "--no-check").json
+            result = netsway(*command).json
             assert result["progress"]["done"] == week - 4
             assert result["progress"]["spent"] == pytest.approx(pd.concat(rows)["spend"].sum())
             for row in result["spend"]:
