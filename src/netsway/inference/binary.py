@@ -10,7 +10,15 @@ import pandas as pd
 
 from netsway.arrays import Array, Indices, Matrix, Vector, Words
 from netsway.data.observations import Observations
-from netsway.inference.kernels import CHUNK, add_gram, kernel, quick_exp
+from netsway.inference.kernels import (
+    CHUNK,
+    STRIDE,
+    add_gram,
+    kernel,
+    quick_exp,
+    spread_bits,
+    workspace,
+)
 from netsway.inference.order import canonical_order
 from netsway.inference.rounds import Fit, Rows
 from netsway.inference.terms import Term, Terms, outside_terms, remember
@@ -207,9 +215,7 @@ class BinaryRule:
 @kernel
 def _unpack(words: Array, row: int, first: int, count: int, out: Array, place: int) -> None:
     for w in range(count // 32):
-        word = words[row, first // 32 + w]
-        for bit in range(32):
-            out[place, 32 * w + bit] = np.float32(word & np.uint32(1 << bit) != 0)
+        spread_bits(words[row, first // 32 + w], out, place * STRIDE + 32 * w)
 
 
 @kernel
@@ -237,11 +243,11 @@ def _regress(
     f = np.float32
     (terms, steps), offset, least = shared.shape, 0, f(floor if floor else 1e-3)
     NOW, NEXT, WEIGHT, FITTED, DOUBT, SPARE = 0, 1, 2, 3, 4, 5
-    work = np.zeros((6, CHUNK), np.float32)
+    work = workspace(6, shared)
     for k in range(len(listeners)):
         i, ties = listeners[k], starts[k + 1] - starts[k]
         side = ties + terms + 1
-        design, past = np.zeros((side, CHUNK), np.float32), np.zeros((terms, 2))
+        design, past = workspace(side, shared), np.zeros((terms, 2))
         gram = grams[offset : offset + side * side].reshape(-1, side)
         offset += side * side
         for first in range(0, steps, CHUNK):
@@ -305,8 +311,9 @@ def _regress(
                         squares += work[NOW, t + u] ** 2
                     measures[1, k] += math.log(product) + squares / 2
             if len(residuals):
+                line = residuals[k, first:]
                 for t in range(real):
-                    residuals[k, first + t] = work[NOW, t]
+                    line[t] = work[NOW, t]
                 continue
             for r in range(side):
                 for t in range(count):

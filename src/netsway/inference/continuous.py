@@ -12,7 +12,7 @@ from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.data.bits import blocks
 from netsway.data.campaigns import Campaigns
 from netsway.data.observations import Observations
-from netsway.inference.kernels import CHUNK, add_gram, inlined, kernel
+from netsway.inference.kernels import CHUNK, add_gram, inlined, kernel, workspace
 from netsway.inference.order import canonical_order
 from netsway.inference.paths import Course, Paths, refit_response, walk
 from netsway.inference.priors import shrunk_noise
@@ -307,12 +307,15 @@ def _regress(
 ) -> None:
     """Fill `grams`, or `residuals` if that has rows. Both sides are changes per period."""
     (terms, steps), offset = shared.shape, 0
-    work = np.zeros((5, CHUNK))
+    work = workspace(5, noise)
     mine, fitted, weight, start, later = work[0], work[1], work[2], work[3], work[4]
+    longest = 0
+    for k in range(len(listeners)):
+        longest = max(longest, starts[k + 1] - starts[k])
+    design = workspace(longest + terms + 1, noise)
     for k in range(len(listeners)):
         i, ties = listeners[k], starts[k + 1] - starts[k]
         side = ties + terms + 1
-        design = np.zeros((side, min(CHUNK, steps)))
         gram = grams[offset : offset + side * side].reshape(-1, side)
         offset += side * side
         rate = 1e-6

@@ -1,10 +1,16 @@
 """Arithmetic that the regressions share, written so that the compiler vectorises it."""
 
-from numba import njit
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, void
+from numba.extending import intrinsic
 
 from netsway.arrays import Array, Matrix
 
 CHUNK = 512  # Steps held at once, so that a listener's regressors stay in the cache.
+STRIDE = CHUNK + 16
 
 kernel = njit(
     cache=True, nogil=True, fastmath={"reassoc", "contract", "arcp", "nsz"}, error_model="numpy"
@@ -21,6 +27,28 @@ def quick_exp(x: float) -> float:
     y = y * y * (y * y)
     y = y * y * (y * y)
     return y * y * (y * y)
+
+
+@intrinsic
+def spread_bits(_context: Any, word: Any, out: Any, place: Any) -> Any:
+    """Write the 32 bits of `word` as float32, from `place` on in the flat `out`. A loop is 10 times slower."""
+
+    def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        floats = ir.VectorType(ir.FloatType(), 32)
+        bits = builder.bitcast(arguments[0], ir.VectorType(ir.IntType(1), 32))
+        start = context.make_array(out)(context, builder, arguments[1]).data
+        target = builder.bitcast(builder.gep(start, [arguments[2]]), floats.as_pointer())
+        builder.store(builder.uitofp(bits, floats), target, align=4)
+
+    return void(word, out, place), build
+
+
+@kernel
+def workspace(rows: int, like: Array) -> Array:
+    """Return zeroed rows for one chunk that start on cache lines, and do not compete for them."""
+    cells = np.zeros(rows * STRIDE + 16, like.dtype)
+    skip = (64 - np.int64(cells.ctypes.data) % 64) // cells.itemsize
+    return cells[skip : skip + rows * STRIDE].reshape(rows, STRIDE)
 
 
 @kernel

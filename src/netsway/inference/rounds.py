@@ -15,6 +15,7 @@ from netsway.inference.shortlist import Roster, Shortlist, distinct, find, mirro
 from netsway.inference.terms import Term, Terms
 from netsway.parallel import Pool
 
+_HOPELESS = 1e-3  # A screened tie that is less likely than this is not weighed again.
 _SUREST = 1e13  # No Bayes factor counts for more.
 
 
@@ -142,7 +143,8 @@ class Fit:
             name: np.append(values := getattr(self, name), values.dtype.type(0))[at]
             for name in ("probability", "weight", "variance", "coefficient", "member")
         }
-        _, odds, _ = self.tie_prior.learn(shortlist, evidence, moved["probability"], 0)
+        _, odds, chance = self.tie_prior.learn(shortlist, evidence, moved["probability"], 0)
+        moved["member"] |= (at < 0) & (chance > 0.8)
         return replace(self, shortlist=shortlist, evidence=evidence, odds=odds, **moved)
 
 
@@ -172,8 +174,8 @@ class Rounds:
     @cached_property
     def blocks(self) -> list[Indices]:
         agents, steps = self.pool.shared.shape
-        size = max(min(256, -(-agents // 2), 2**21 // steps), 1)
-        return [np.arange(first, min(first + size, agents)) for first in range(0, agents, size)]
+        count = 2 * math.ceil(max(agents / 256, agents * steps / 2**22))
+        return np.array_split(np.arange(agents), min(count, agents))
 
     def run(self, fit: Fit, count: int, screens: int = 0) -> Fit:
         """Run `count` rounds, and look for new sources before the first `screens` of them."""
@@ -203,9 +205,7 @@ class Rounds:
         returning = mirrored(listed.keys[fit.probability > 0.2], listed.roster.agents)
         returning = returning[listed.roster.allows(returning)]
         if not screen:
-            if (find(listed.keys, returning) >= 0).all():
-                return fit
-            return fit.listing(distinct(listed.keys, returning))
+            return fit.listing(distinct(listed.keys[fit.probability > _HOPELESS], returning))
         kept = listed.keys[(fit.probability > 0.02) | fit.member]
         fit = fit.listing(distinct(kept, returning))
         bonus = np.log(fit.tie_prior.popularity).astype(np.float32)
@@ -220,6 +220,9 @@ class Rounds:
         listed, weights, prior = fit.shortlist, fit.weight_prior, fit.term_prior
         chance = fit.probability
         open_ties = listed.by_listener(chance + 6 * chance * (1 - chance)) if fit.round else 4.0
+        open_ties = (
+            np.minimum(open_ties, 6 + 2 * np.sqrt(open_ties)) if not self.scarce else open_ties
+        )
         moves = (self.effort * effort * (np.zeros(len(fit.noise)) + 1 + open_ties)).astype(np.int64)
         typical = weights.typical(np.arange(listed.sizes.max(initial=0) + 2))
         total, sure = (weights.total, 1e6 / weights.total**2) if weights.total else (0.0, 0.0)
@@ -266,7 +269,8 @@ class Rounds:
             weight=weight,
             variance=variance,
             coefficient=coefficient,
-            member=np.concatenate([f.member for f in found]),
+            member=np.concatenate([f.member for f in found])
+            | ((probability > 0.8) & (present < 0.5)),
             terms=terms,
             tie_prior=tie_prior,
             weight_prior=weight_prior,
@@ -282,7 +286,7 @@ class Rounds:
             draws=self._joined(samples, found, len(fit.noise)) if draws else None,
         )
         after = fit.rule.advance(self.pool.shared, after, fit)
-        fresh = (present > 0.9) & (chance == 0) & (evidence > 1e3)
+        fresh = (present > 0.9) & (chance == 0) & (fit.odds < 0.2)
         newcomers = fresh.sum() / (probability.sum() + 1) if self.width else 0.0
         return replace(
             after, noise_drop=np.log(fit.noise / after.noise).mean(), newcomers=newcomers

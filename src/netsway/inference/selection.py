@@ -149,16 +149,15 @@ class Selection:
             or (continuous and self._unexplained(fit) < _EXACT)
         ):
             return fit
-        left, alone, news_tried = (
+        left, news_tried = (
             Leftovers.of(panel, fit),
-            Leftovers.unaided(panel),
             any(t.name == "crowd" for t in terms) and not self.average_seen,
         )
         while True:
             if continuous and self.clip == math.inf and nuisance.heavy_tailed(left.residuals):
                 self._clip()
                 fit = refit(terms)
-            elif not news_tried and (news := self._news(fit, left, alone)):
+            elif not news_tried and (news := self._news(fit, left)):
                 news_tried = True
                 fit, terms = self._with_news(fit, refit, terms, news, left.share_shocks())
             elif not fit.rule.terms.named("memory") and left.have_memory():
@@ -168,11 +167,17 @@ class Selection:
                 return fit
             left = Leftovers.of(panel, fit)
 
-    def _news(self, fit: Fit, left: Leftovers, alone: Leftovers) -> list[Term]:
+    def _news(self, fit: Fit, left: Leftovers) -> list[Term]:
         """Return terms for unrecorded news, if there is any sign of it."""
-        dense = fit.probability.sum() > 10 * len(fit.noise) and len(alone.factors[0])
-        drawn = not self.average_seen and left.follow_the_mean()
-        if not (left.share_shocks() or alone.rival_the_ties(left) or dense or drawn):
+        plain = left.share_shocks() or (not self.average_seen and left.follow_the_mean())
+        # Stand-ins for news leave no trace only if they are many, and each is then in doubt.
+        ties, agents = fit.probability.sum(), len(fit.noise)
+        if not plain and ties < min(8 * agents, 2.5 * (fit.evidence > 1e3).sum()):
+            return []
+        alone = Leftovers.unaided(self.panel)
+        if not (
+            plain or alone.rival_the_ties(left) or (ties > 10 * agents and len(alone.factors[0]))
+        ):
             return []
         return nuisance.news_terms(self.panel, fit.rule, alone.factors[1])
 
@@ -205,12 +210,13 @@ class Selection:
 
     def _binary(self, dynamics: str, terms: list[Term]) -> Fit:
         rounds, panel = self.rounds, self.panel
-        fit = rounds.run(self._start(BinaryRule.of("voter", panel), terms), 3, 3)
+        fit = rounds.run(self._start(BinaryRule.of("voter", panel), terms), 2, 2)
+        more = 1 if panel.known.mean() > 4000 else 2
         if dynamics == "voter" or self.total:
-            return rounds.settle(fit, 2)
+            return rounds.settle(fit, more)
         gain, coupling = _logistic_gain(panel, fit)
         if dynamics == "auto" and gain < 3:
-            return rounds.settle(fit, 2)
+            return rounds.settle(fit, more)
         start = self._start(
             BinaryRule.of("logistic", panel), [t for t in terms if t.name != "crowd"]
         )
@@ -353,7 +359,7 @@ def _logistic_gain(panel: BitPanel, fit: Fit) -> tuple[float, float]:
     # Rows are padded to one length; a huge ridge holds the padding at 0.
     ridge = np.hstack([np.where(real, 0.3, 1e9), np.full((len(real), side - width), 0.3)])
     values, starts = np.zeros((len(real), side)), np.arange(len(real) + 1) * width
-    for _ in range(5):
+    for _ in range(4):
         rows = Rows(
             listeners,
             starts,
