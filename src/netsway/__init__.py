@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from netsway.analysis.bootstrap import bootstrap as bootstrap
     from netsway.analysis.changes import changes as changes
     from netsway.analysis.communities import communities as communities
     from netsway.analysis.communities import describe_communities as describe_communities
@@ -50,6 +51,7 @@ _HOMES = {
     "Network": "model.network",
     "Observations": "data.observations",
     "Plan": "control.result",
+    "bootstrap": "analysis.bootstrap",
     "budget_curve": "control.compare",
     "SimulatedSystem": "control.simulated",
     "changes": "analysis.changes",

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+import netsway
 from netsway.cli.inputs import SAVED, fit
 from netsway.cli.options import Inference, Reading, Table
 from netsway.cli.output import Format, Output, output_flag
@@ -14,6 +15,7 @@ from netsway.errors import NetswayError
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from netsway.analysis.bootstrap import Bootstrap
     from netsway.model.network import Network
 
 NETWORK_SUFFIXES = (SAVED, ".csv", ".graphml")
@@ -43,6 +45,10 @@ def infer(
     terms: Annotated[
         bool, Option("--terms", help="List the crowd and the anchors in place of the ties.")
     ] = False,
+    bootstrap: Annotated[
+        int | None,
+        Option(metavar="N", help="Refit to N resamples of the runs; with --by, compare groups."),
+    ] = None,
     *,
     reading: Reading,
     inference: Inference,
@@ -68,15 +74,23 @@ def infer(
             f"--by fits several networks, and {out.output} holds one. Save the ties as .csv, or "
             f"pick one group with --where {by}=VALUE."
         )
+    if terms and bootstrap is not None:
+        raise NetswayError("--bootstrap is about ties, which --terms does not list. Drop one.")
     groups = read_groups(file, by, **reading.keywords()) if by else {None: reading.read(file)}
     tables: dict[Any, DataFrame] = {}
     facts: dict[Any, dict[str, Any]] = {}
+    resampled: dict[Any, Bootstrap] = {}
     for group, data in groups.items():
         if by:
             out.say("\n" * bool(tables) + f"{by} {label(group)}:")
         out.say(*data.notes)
         network = fit(data, inference, goal=goal).network
-        ties = _strongest_first(network.edges(min_probability), out)
+        if bootstrap is not None:
+            with inference.keywords() as options:
+                resampled[group] = netsway.bootstrap(
+                    data, resamples=bootstrap, network=network, goal=goal, **options
+                )
+        ties = _strongest_first(resampled.get(group, network).edges(min_probability), out)
         likely = counted(len(network.edges()), "tie")
         found = f"Found {likely} among {counted(len(data.agents), 'agent')}."
         out.say(*network.notes, found, network.verdict)
@@ -85,7 +99,10 @@ def infer(
     name, title = ("terms", "") if terms else ("edges", "The source influences the target:")
     if by:
         table = pd.concat(tables.values(), keys=list(tables), names=[by, None]).droplevel(1)
-        out.result(name, table, title, groups=facts)
+        compared = _compared(resampled, min_probability, out)
+        out.result(name, table, title, groups=facts, **compared)
+        for differences in compared.values():
+            out.aside(differences, "Each group less the first, with a 90% interval:")
         return
     if whole and out.output:
         save_network(network, out.output, ties, min_probability)
@@ -102,6 +119,24 @@ def save_network(network: "Network", path: Path, ties: "DataFrame", least: float
         network.to_graphml(path, least)
     else:
         write_table(ties, path)
+
+
+def _compared(groups: "dict[Any, Bootstrap]", least: float, out: Output) -> "dict[str, DataFrame]":
+    """Compare each later group with the first, or say why that cannot be done."""
+    import pandas as pd
+
+    from netsway.views.words import label
+
+    tables, names = {}, list(groups)
+    for name in names[1:]:
+        try:
+            tables[name] = groups[name].compare(groups[names[0]], least)
+        except NetswayError as error:
+            out.say(f"{label(name)} was not compared with {label(names[0])}. {error}")
+    if not tables:
+        return {}
+    table = pd.concat(tables.values(), keys=list(tables), names=["group", None]).droplevel(1)
+    return {"comparison": table}
 
 
 def _strongest_first(ties: "DataFrame", out: Output) -> "DataFrame":

@@ -1,0 +1,137 @@
+"""`bootstrap`: how much the ties depend on which runs were observed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from netsway.arrays import Indices, Matrix, Vector
+from netsway.data.limits import require_memory
+from netsway.data.observations import Observations, as_observations
+from netsway.errors import NetswayError
+from netsway.inference.infer import infer
+from netsway.model.checks import whole_number
+from netsway.model.network import Network
+from netsway.parallel import Pool
+
+FEWEST_RUNS, FEWEST_RESAMPLES = 5, 20
+_INTERVAL = (0.05, 0.95)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Bootstrap:
+    """The fit to all the runs, and the fits to resampled runs."""
+
+    network: Network
+    resamples: tuple[csr_array, ...]  # Expected weights, as [source, target].
+    found: csr_array  # The share of the resamples in which each tie is likely.
+
+    def __repr__(self) -> str:
+        return f"Bootstrap({len(self.resamples):,} resamples of {self.network!r})"
+
+    def edges(self, min_probability: float = 0.5) -> pd.DataFrame:
+        """List the network's ties, as `Network.edges` does, and how they vary over the resamples.
+
+        `found` is the share of resamples in which the tie is likely. `resampled_low` and
+        `resampled_high` span 90% of its expected weight, in which an absent tie counts as 0.
+        """
+        ties = self.network.edges(min_probability)
+        low, high = np.quantile(self._weights(ties)[1:], _INTERVAL, axis=0)
+        found = _cells(self.found, *self._ends(ties))
+        return ties.assign(found=found, resampled_low=low, resampled_high=high)
+
+    def compare(self, other: "Bootstrap", min_probability: float = 0.5) -> pd.DataFrame:
+        """Compare the expected weight of each tie that either network lists, among shared agents.
+
+        `difference` is `weight` less `other`. `low` and `high` span 90% of it, for each tie on its
+        own, provided that the two conditions have no run in common.
+        """
+        if not isinstance(other, Bootstrap):
+            raise NetswayError("compare takes another bootstrap. Run bootstrap on both conditions.")
+        shared = _shared_agents(self.network, other.network)
+        ties = pd.concat([side.network.edges(min_probability) for side in (self, other)])
+        ties = ties[ties["source"].isin(shared) & ties["target"].isin(shared)]
+        ties = ties[["source", "target"]].drop_duplicates(ignore_index=True)
+        ours, theirs = self._weights(ties), other._weights(ties)
+        spans = np.empty((len(ties), 2))
+        for tie in range(len(ties)):  # The conditions are independent, so every pairing counts.
+            spans[tie] = np.quantile(ours[1:, tie, None] - theirs[1:, tie], _INTERVAL)
+        table = ties.assign(weight=ours[0], other=theirs[0], difference=ours[0] - theirs[0])
+        return table.assign(low=spans[:, 0], high=spans[:, 1])
+
+    def _ends(self, ties: pd.DataFrame) -> tuple[Indices, Indices]:
+        agents = self.network.agents
+        return agents.get_indexer(ties["source"]), agents.get_indexer(ties["target"])
+
+    def _weights(self, ties: pd.DataFrame) -> Matrix:
+        """Return the ties' weights in the whole fit, then a row for each resample."""
+        ends = self._ends(ties)
+        return np.array([_cells(fit, *ends) for fit in (self.network.ties.T, *self.resamples)])
+
+
+def bootstrap(
+    data: Any, *, resamples: int = 200, network: Network | None = None, **options: Any
+) -> Bootstrap:
+    """Refit to runs drawn with replacement, within each topic. `options` are those of `infer`.
+
+    Unlike the network's own intervals, these allow for runs that differ, as groups of people do.
+    Every refit has the dynamics of the fit to all runs, which `network` saves making again.
+    """
+    data = as_observations(data, options.pop("period", None))
+    resamples = whole_number(resamples, "resamples", FEWEST_RESAMPLES)
+    if (runs := np.bincount(data.run_topic).min()) < FEWEST_RUNS:
+        each = "" if data.topics is None else " of each topic"
+        raise NetswayError(
+            f"A bootstrap needs {FEWEST_RUNS} runs or more{each}, and found {runs}. Name the "
+            "column that separates runs with --run, or use the intervals that infer gives."
+        )
+    network = infer(data, **options) if network is None else network
+    if not isinstance(network, Network) or not network.agents.equals(data.agents):
+        raise NetswayError("network was not fitted to these agents. Leave it out.")
+    size = 16 * (network.ties.nnz + len(data.agents)) + 8 * len(data.runs)
+    require_memory(resamples * size, f"{resamples:,} resamples", "Ask for fewer.")
+    if options.get("method", "bayes") == "bayes":
+        options["dynamics"] = network.dynamics
+    workers, client = options.pop("workers", None), options.pop("client", None)
+    with Pool((data, options), workers, client) as pool:
+        fits = pool.map(_refit, range(resamples), "Resampling runs")
+    weights, likely = zip(*fits, strict=True)
+    return Bootstrap(network, weights, sum(likely[1:], likely[0]) / resamples)
+
+
+def _refit(shared: tuple[Observations, dict[str, Any]], number: int) -> tuple[csr_array, csr_array]:
+    data, options = shared
+    rng = np.random.default_rng([options.get("seed", 0), number])
+    runs = np.arange(len(data.runs))
+    for topic in np.unique(data.run_topic):
+        own = data.run_topic == topic
+        runs[own] = rng.choice(runs[own], own.sum())
+    net = infer(data.select(runs=runs), **options)
+    return net.ties.T.tocsr(), (net.to_scipy() > 0).astype(float)
+
+
+def _cells(matrix: Any, rows: Indices, columns: Indices) -> Vector:
+    return matrix[rows, columns] if len(rows) else np.empty(0)
+
+
+def _shared_agents(ours: Network, theirs: Network) -> pd.Index:
+    """Return the agents of both networks, provided that their weights mean the same."""
+    if ours.dynamics != theirs.dynamics:
+        raise NetswayError(
+            f"One condition was fitted as {ours.dynamics} and the other as {theirs.dynamics}, so "
+            "their weights mean different things. Name one for both with --dynamics."
+        )
+    same_step = ours.dynamics == "consensus" or np.isclose(ours.period, theirs.period)
+    if ours.unit != theirs.unit or not same_step:
+        raise NetswayError(
+            "The conditions count time in different steps, so their weights mean different "
+            "things. Sample both at the same interval."
+        )
+    if len(shared := ours.agents.intersection(theirs.agents)) < 2:
+        raise NetswayError(
+            "The conditions share no pair of agents, so no tie can be compared. Give each role "
+            "the same name in both."
+        )
+    return shared
