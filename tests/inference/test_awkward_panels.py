@@ -1,0 +1,160 @@
+"""Tiny, degenerate, gappy and uneven panels are ordinary input; bad input gets a clear error."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import netsway as ns
+from benchmarks.trust_cases import f1, pairs
+from netsway.simulation.cases import control_case
+from tests.inference.small import KINDS, dense, example
+
+
+def assert_usable(net, opinions):
+    ties = net.edges(0)
+    assert ties.probability.between(0, 1).all()
+    assert ((ties.low >= 0) & (ties.low <= ties.high) & np.isfinite(ties.high)).all()
+    assert (ties.source != ties.target).all()
+    assert np.isfinite(net.forecast(opinions, 3 * net.period)).all()
+    assert ns.influence(net).influence.sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("dynamics", KINDS)
+def test_a_constant_agent_and_identical_ones_spoil_nothing(dynamics):
+    net, opinions = example(dynamics)
+    opinions = np.column_stack([opinions, np.ones(len(opinions)), opinions[:, -1]])
+    found = ns.infer(opinions)
+    assert_usable(found, opinions[-1])
+    ties = found.edges()
+    assert 20 not in {*ties.source, *ties.target}
+    assert "Never changed their opinion: 20." in found.notes
+    merged, real = pairs(ties.replace({21: 19})), pairs(net.edges())
+    assert len(merged ^ real) <= 0.25 * len(real)
+
+
+@pytest.mark.parametrize("shape", [(2, 2), (2, 30), (3, 2), (50, 2), (1, 4, 3), (20, 2, 3)])
+@pytest.mark.parametrize("dynamics", KINDS)
+def test_tiny_panels_of_noise_give_a_usable_network_without_ties(dynamics, shape):
+    opinions = np.random.default_rng(0).random(shape)
+    opinions = opinions.round() if dynamics in ("voter", "logistic") else opinions
+    found = ns.infer(opinions, dynamics=dynamics)
+    assert_usable(found, opinions.reshape(-1, shape[-1])[-1])
+    assert found.edges(0.9).empty
+
+
+@pytest.mark.parametrize("row", [[0, 0, 0], [1, 1, 1], [0, 1, 1], [3.5, 3.5, 3.5], [1, 4, 7]])
+def test_where_nobody_moves_nobody_is_forecast_to(row):
+    found = ns.infer(np.tile(row, (50, 1)))
+    assert_usable(found, row)
+    assert found.edges().empty
+    np.testing.assert_allclose(found.forecast(row, 1), row, atol=0.05)
+
+
+@pytest.mark.parametrize("dynamics", ["auto", "degroot", "consensus"])
+def test_a_series_that_has_already_settled_is_usable(dynamics):
+    data = ns.simulate(control_case(15, 0), 300, period=0.1).select(rows=slice(182, None))
+    assert_usable(ns.infer(data, dynamics=dynamics), data.latest())
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_small_ragged_panel_is_usable(seed):
+    rng = np.random.default_rng(seed)
+    agents, levels, missing = rng.integers(2, 25), rng.choice([2, 5, 1000]), rng.choice([0, 0.3])
+    runs = []
+    for steps in rng.integers(4, 30, rng.integers(1, 5)):
+        run = rng.integers(levels, size=(steps, agents)).astype(float)
+        run = np.sort(run, axis=0) if seed % 3 == 0 else run
+        runs.append(np.where(rng.random(run.shape) < missing, np.nan, run))
+    assert_usable(ns.infer(runs), np.zeros(agents))
+
+
+@pytest.mark.parametrize("dynamics", KINDS)
+def test_agents_may_join_leave_or_never_answer(dynamics):
+    net, opinions = example(dynamics)
+    opinions = np.column_stack([opinions, np.full(len(opinions), np.nan)])
+    opinions[:800, 10:13] = opinions[1200:, 15:18] = np.nan
+    found = ns.infer(opinions)
+    assert_usable(found, opinions[-1])
+    assert f1(found, net) > 0.85
+    assert any("lack an answer" in note for note in found.notes)
+    assert any("unknown: 20" in note for note in found.notes)
+
+
+@pytest.mark.parametrize("dynamics", KINDS)
+def test_skipped_samples_do_not_bend_the_weights(dynamics):
+    net, opinions = example(dynamics)
+    times = np.flatnonzero(np.random.default_rng(0).random(len(opinions)) < 0.75)
+    found = ns.infer(ns.Observations(opinions[times], times=times))
+    assert found.dynamics == dynamics
+    assert f1(found, net) > 0.85
+    assert found.ties.sum() == pytest.approx(net.ties.sum(), rel=0.15)
+
+
+def test_uneven_times_give_rates_per_unit_of_time():
+    net = example("consensus")[0].replace(period=0.05, noise=np.full(20, 0.02))
+    fine = ns.simulate(net, 20_000).to_numpy()[0]
+    rows = np.cumsum(np.random.default_rng(0).integers(2, 20, 1500))
+    found = ns.infer(ns.Observations(fine[rows], times=rows * 0.05))
+    assert found.dynamics == "consensus"
+    assert f1(found, net) > 0.9
+    assert found.ties.sum() == pytest.approx(net.ties.sum(), rel=0.1)
+
+
+@pytest.mark.parametrize("dynamics", KINDS)
+def test_no_step_spans_two_runs(dynamics):
+    net, opinions = example(dynamics)
+    steps = np.stack([opinions[:-1], opinions[1:]], axis=1)
+    found = ns.infer(np.random.default_rng(0).permutation(steps), dynamics=dynamics)
+    assert np.abs(dense(found) - dense(net)).sum() < 0.25 * net.ties.sum()
+
+
+def test_one_wild_typo_does_not_spoil_the_network():
+    net, opinions = example("degroot")
+    opinions = opinions.copy()
+    opinions[700, 3] = 99
+    assert f1(ns.infer(opinions), net) > 0.85
+
+
+NOISE = np.random.default_rng(0).random((30, 4))
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "words"),
+    [
+        (NOISE[:1], {}, "one time point"),
+        (NOISE[:, :1], {}, "one agent"),
+        (NOISE[:0], {}, "."),
+        (NOISE * np.nan, {}, "."),
+        (np.where(NOISE > 0.9, np.inf, NOISE), {}, "infinite"),
+        (np.where(np.arange(30)[:, None] % 2, NOISE, np.nan), {}, "two times in a row"),
+        (None, {}, "."),
+        (NOISE, {"dynamics": "ising"}, "logistic"),
+        (NOISE, {"dynamics": "voter"}, "0 and 1"),
+        (NOISE, {"method": "lasso"}, "bayes"),
+        (NOISE, {"seed": -1}, "seed"),
+        (NOISE, {"seed": 0.5}, "seed"),
+        (NOISE, {"workers": 0}, "workers"),
+        (NOISE, {"period": 0}, "period"),
+        (NOISE, {"rate": 0}, "rate"),
+        (NOISE, {"rate": "fast"}, "rate"),
+        (NOISE, {"rate": 2, "dynamics": "degroot"}, "rate"),
+        (NOISE.round(), {"rate": 2}, "rate"),
+        (NOISE, {"goal": "up"}, "goal"),
+        (NOISE, {"goal": np.nan}, "goal"),
+        (NOISE, {"treshold": 1}, "treshold"),
+        (NOISE, {"method": "mutual-information", "treshold": 1}, "treshold"),
+        (NOISE, {"candidates": pd.DataFrame({"source": ["Zed"], "target": [0]})}, "Zed"),
+        (NOISE, {"forbidden": pd.DataFrame({"source": [0], "target": [9]})}, "9"),
+        (NOISE, {"candidates": pd.DataFrame({"source": [0]})}, "target"),
+        (NOISE, {"candidates": 3}, "candidates"),
+        (ns.Observations(NOISE, times=np.arange(30) ** 1.1), {"dynamics": "degroot"}, "uneven"),
+    ],
+)
+def test_bad_input_is_named(data, options, words):
+    with pytest.raises(ns.NetswayError, match=words):
+        ns.infer(data, **options)
+
+
+def test_too_many_pairs_are_refused_with_the_way_out():
+    with pytest.raises(ns.NetswayError, match="--candidates"):
+        ns.infer(np.zeros((3, 200_000), np.int8))

@@ -1,0 +1,89 @@
+"""What should not matter to `infer` does not."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import netsway as ns
+from benchmarks.trust_cases import pairs
+from tests.inference.small import KINDS, dense, example
+
+
+@pytest.fixture(params=[(kind, gaps) for kind in KINDS for gaps in (False, True)], ids=str)
+def opinions(request):
+    """A series too short to be sure of, so that any difference shows."""
+    dynamics, gaps = request.param
+    values = example(dynamics)[1][:250].copy()
+    values[np.random.default_rng(0).random(values.shape) < 0.05 * gaps] = np.nan
+    return values
+
+
+def test_renaming_and_reordering_agents_changes_nothing(opinions):
+    order = np.random.default_rng(1).permutation(20)
+    names = [f"person {chr(ord('z') - agent)}" for agent in order]
+    found, shuffled = ns.infer(opinions), ns.infer(pd.DataFrame(opinions[:, order], columns=names))
+    assert list(shuffled.agents) == names
+    np.testing.assert_allclose(dense(shuffled), dense(found)[np.ix_(order, order)], atol=1e-9)
+    np.testing.assert_allclose(shuffled.anchor, found.anchor[order], atol=1e-9)
+
+
+@pytest.mark.parametrize(("times", "plus"), [(100, 0), (6, 1), (1e-7, 0), (1, 1e6), (-1, 0)])
+@pytest.mark.parametrize("dynamics", ["degroot", "consensus"])
+def test_the_units_of_opinion_change_only_opinions(dynamics, times, plus):
+    values = example(dynamics)[1][:500]
+    found, scaled = ns.infer(values), ns.infer(values * times + plus)
+    tolerance = 1e-4 if times > 0 else 0.1  # A mirrored scale draws other random numbers.
+    np.testing.assert_allclose(dense(scaled), dense(found), atol=tolerance)
+    np.testing.assert_allclose(scaled.noise / abs(times), found.noise, rtol=tolerance)
+    forecast = (scaled.forecast(values[-1] * times + plus, 1) - plus) / times
+    np.testing.assert_allclose(forecast, found.forecast(values[-1], 1), atol=tolerance)
+
+
+@pytest.mark.parametrize("period", [7, 0.001])
+def test_the_unit_of_time_changes_only_rates(opinions, period):
+    found, slower = ns.infer(opinions), ns.infer(opinions, period=period)
+    factor = period if found.dynamics == "consensus" else 1
+    np.testing.assert_allclose(dense(slower) * factor, dense(found), atol=1e-9)
+    now = opinions[-1]
+    np.testing.assert_allclose(slower.forecast(now, 2 * period), found.forecast(now, 2), atol=1e-9)
+
+
+@pytest.mark.parametrize(("no", "yes"), [(-1, 1), (1, 2), (0, 100)])
+def test_two_answers_on_any_scale_give_the_same_ties(no, yes):
+    votes = example("voter")[1]
+    assert pairs(ns.infer(np.where(votes, yes, no)).edges()) == pairs(ns.infer(votes).edges())
+
+
+@pytest.mark.parametrize("kind", [bool, np.int8, np.float32])
+def test_the_type_of_the_array_changes_nothing(kind):
+    votes = example("voter")[1][:250]
+    pd.testing.assert_frame_equal(ns.infer(votes.astype(kind)).edges(0), ns.infer(votes).edges(0))
+
+
+@pytest.mark.parametrize("dynamics", KINDS)
+def test_the_number_of_workers_changes_nothing(dynamics):
+    values = example(dynamics, 150)[1][:400]
+    one, three = (ns.infer(values, workers=workers).edges(0) for workers in (1, 3))
+    pd.testing.assert_frame_equal(one, three, check_exact=True)
+
+
+def test_a_cluster_changes_nothing():
+    distributed = pytest.importorskip("distributed")
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp://"}
+    with distributed.Client(n_workers=2, threads_per_worker=1, processes=False, **local) as client:
+        for dynamics in ("voter", "consensus"):
+            values = example(dynamics, 60)[1][:400]
+            there, here = ns.infer(values, client=client), ns.infer(values)
+            pd.testing.assert_frame_equal(there.edges(0), here.edges(0), check_exact=True)
+
+
+def test_the_callers_data_are_left_alone(opinions):
+    before = opinions.copy()
+    ns.infer(opinions)
+    np.testing.assert_array_equal(opinions, before)
+
+
+@pytest.mark.parametrize("dynamics", KINDS)
+def test_the_seed_barely_matters(dynamics):
+    first, second = (dense(ns.infer(example(dynamics)[1], seed=seed)) for seed in (1, 2))
+    assert np.abs(first - second).sum() < 0.05 * first.sum()

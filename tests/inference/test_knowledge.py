@@ -1,0 +1,124 @@
+"""What the user already knows: rosters, rates, recorded drivers and past campaigns."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import netsway as ns
+from benchmarks.trust_cases import f1, fading, pairs
+from netsway.model.flow import Flow
+from tests.inference.small import KINDS, dense, example
+
+
+def table(ties):
+    return pd.DataFrame(sorted(ties), columns=["source", "target"])
+
+
+@pytest.mark.parametrize("dynamics", KINDS)
+def test_only_candidates_are_weighed_and_they_help(dynamics):
+    net, opinions = example(dynamics)
+    roster = pairs(net.edges()) | {(agent, (agent + 7) % 20) for agent in range(20)}
+    found = ns.infer(opinions[:100], candidates=table(roster))
+    assert pairs(found.edges(0)) <= roster
+    assert f1(found, net) > f1(ns.infer(opinions[:100]), net)
+
+
+@pytest.mark.parametrize("undirected", [False, True])
+@pytest.mark.parametrize("dynamics", KINDS)
+def test_forbidden_ties_are_never_weighed(dynamics, undirected):
+    net, opinions = example(dynamics)
+    banned = pairs(net.edges().head(5))
+    found = ns.infer(opinions, forbidden=table(banned), undirected=undirected)
+    assert not pairs(found.edges(0)) & (banned | {tie[::-1] for tie in banned if undirected})
+    assert not any(dense(found)[target, source] for source, target in banned)
+
+
+@pytest.mark.parametrize("dynamics", ["voter", "logistic"])
+def test_undirected_ties_are_all_returned_and_a_roster_need_list_them_once(dynamics):
+    net, opinions = example(dynamics)
+    found = pairs(ns.infer(opinions[:150], undirected=True).edges())
+    assert found == {tie[::-1] for tie in found}
+    once = net.edges().query("source < target")
+    assert f1(ns.infer(opinions, candidates=once, undirected=True), net) > 0.97
+
+
+def test_agents_without_candidates_are_named():
+    opinions = pd.DataFrame(example("degroot")[1][:, :3], columns=["Ana", "Bo", "Cy"])
+    found = ns.infer(opinions, candidates=table({("Ana", "Bo"), ("Bo", "Cy")}))
+    assert "Leaders only because they have no candidates: Ana." in found.notes
+
+
+@pytest.mark.parametrize("dynamics", ["voter", "degroot"])
+def test_a_roster_that_leaves_no_tie_gives_none(dynamics):
+    tie = table({(0, 1)})
+    assert ns.infer(example(dynamics)[1], candidates=tie, forbidden=tie).edges(0).empty
+
+
+def test_a_known_rate_is_each_listeners_total():
+    net, opinions = example("consensus")
+    found = ns.infer(opinions[:400], period=2, rate=0.5, dynamics="consensus")
+    np.testing.assert_allclose(dense(found).sum(axis=1), dense(net).sum(axis=1) / 2, atol=0.03)
+
+
+def test_recorded_drivers_are_not_mistaken_for_ties():
+    rng, net = np.random.default_rng(0), example("degroot")[0]
+    driver, felt = fading(rng.normal(size=1000), 0.7), rng.uniform(0, 0.3, 20)
+    opinions, flow = np.zeros((1000, 20)), Flow(net)
+    for t in range(999):
+        opinions[t + 1] = flow.forward(opinions[[t]], 1) + felt * driver[t] + rng.normal(0, 0.1, 20)
+    told = ns.infer(ns.Observations(opinions, drivers=driver[:, None]))
+    assert f1(told, net) > max(0.9, f1(ns.infer(opinions), net))
+
+
+def campaigned(net, response, steps=600, every=1, goal=1.0):
+    """Simulate contacts that move people `response` times as far as their recorded u."""
+    rng, flow, agents = np.random.default_rng(0), Flow(net), len(net.agents)
+    binary = net.dynamics in ("voter", "logistic")
+    opinions, spend = np.zeros((2, steps, agents))
+    spend[3:-every:10] = 0.6 * (rng.random(spend[3:-every:10].shape) < 0.3)
+    for t in range(steps - 1):
+        share = rng.random(agents) < response * spend[t] if binary else response * spend[t]
+        expected = flow.forward((opinions[t] + share * (goal - opinions[t]))[None], net.period)[0]
+        shock = net.noise * rng.normal(size=agents)
+        opinions[t + 1] = rng.random(agents) < expected if binary else expected + shock
+    times = np.arange(steps) * net.period
+    spend = pd.DataFrame(spend, times)[spend.any(axis=1)]
+    return ns.Observations(opinions[::every], times=times[::every], spend=spend)
+
+
+@pytest.mark.parametrize("goal", [None, 1])
+@pytest.mark.parametrize("response", [0, 0.5, 1])
+@pytest.mark.parametrize("dynamics", KINDS)
+def test_campaigns_are_not_ties_and_their_effect_is_measured(dynamics, response, goal):
+    net = example(dynamics)[0]
+    found = ns.infer(campaigned(net, response, 1500), goal=goal)
+    assert found.dynamics == dynamics
+    assert f1(found, net) > 0.87
+    estimate, low, high = found.response
+    assert low < estimate < high < low + 0.5
+    assert abs(estimate - response) < high - low + 0.02
+
+
+@pytest.mark.parametrize("goal", [None, 1])
+def test_the_effect_of_campaigns_between_weekly_samples_is_measured(goal):
+    net = example("consensus")[0]
+    net = net.replace(ties=net.ties / 14, noise=np.full(20, 0.02))
+    found = ns.infer(campaigned(net, 0.5, 7 * 300, every=7, goal=1), goal=goal)
+    assert f1(found, net) > 0.9
+    assert found.response[0] == pytest.approx(0.5, abs=0.05)
+
+
+def test_campaigns_on_strangers_make_no_ties():
+    net = example("degroot")[0]
+    alone = net.replace(ties=net.ties * 0, anchor=np.full(20, 0.1))
+    found = ns.infer(campaigned(alone, 1))
+    assert found.edges().empty
+    assert not found.openness.any()
+
+
+def test_no_response_is_claimed_before_a_sample_follows_a_campaign():
+    opinions = example("degroot")[1][:100]
+    spend = np.zeros_like(opinions)
+    spend[-1] = 0.2
+    assert ns.infer(ns.Observations(opinions, spend=spend)).response is None
+    assert ns.infer(opinions).response is None
