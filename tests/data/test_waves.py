@@ -59,3 +59,9 @@ def test_a_second_answer_in_a_wave_is_pointed_out():
     again = table.iloc[[0]].assign(date=pd.Timestamp("2025-01-10 00:30"))
     with pytest.raises(NetswayError, match="a has two opinions"):
         read(pd.concat([table, again]))
+
+
+def test_staggered_times_that_are_no_dates_get_a_hint():
+    table = survey().assign(date=np.arange(108) // 9 * 7 + np.arange(108) % 3)
+    assert "Round the times" in " ".join(read(table.rename(columns={"date": "time"})).notes)
+    assert "Round the times" not in " ".join(read(survey().sample(frac=0.6, random_state=0)).notes)

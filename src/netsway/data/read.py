@@ -170,6 +170,9 @@ def _gap_notes(gaps: Any, agents: Any) -> list[str]:
     notes = [f"Missing opinions: {missing:,} of {gaps.size:,} ({missing / gaps.size:.1%})."]
     if (silent := gaps.all(axis=0)).any():
         notes.append(f"No opinion at all is known for {listing(agents[silent])}.")
-    if missing > 0.95 * gaps.size:
-        notes.append("Few agents share a time. Round the times to a common step, such as a day.")
+    if np.count_nonzero(~(gaps[1:] | gaps[:-1])) < 0.1 * (gaps.size - missing):
+        notes.append(
+            "Agents rarely answer at two successive times, so few changes can be seen. "
+            "Round the times to a common step, such as the survey's wave."
+        )
     return notes
