@@ -175,7 +175,7 @@ def _notes(problem: Problem, shares: Matrix) -> list[str]:
     )
     left = offered - allowance.spent(shares)
     if np.isfinite(offered) and left > 1e-6 * offered:
-        unused = "contact is" if round(left, 6) == 1 else "contacts are"
+        unused = "contact is" if np.isclose(left, 1) else "contacts are"
         what = f"{unused} left unused" if allowance.whole else "is left unspent"
         notes.append(f"{left:,.6g} {what}: within the limits, more would not lower the cost.")
     return notes
