@@ -114,6 +114,9 @@ def _hold_out(data: Observations, net: Network, fitted: Indices, held: Indices) 
     drift = _regressed(change, clues[3:], held_clues[3:])
 
     before = data.values[held].astype(float)
+    for lag in range(1, 1 if data.complete else 6):  # A gap counts as the last known opinion.
+        earlier = data.values[np.maximum(held - lag, data.starts[data.run_of(held)])]
+        before = np.where(np.isnan(before), earlier, before)
     before = np.where(np.isnan(before), usual, before)
     moved = (_forecast(data, net, held, before) - before)[:, people]
     away = before - usual

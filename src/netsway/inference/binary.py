@@ -10,6 +10,7 @@ import pandas as pd
 
 from netsway.arrays import Array, Indices, Matrix, Vector, Words
 from netsway.data.observations import Observations
+from netsway.inference.fit import Fit, Rows
 from netsway.inference.kernels import (
     CHUNK,
     STRIDE,
@@ -20,7 +21,6 @@ from netsway.inference.kernels import (
     workspace,
 )
 from netsway.inference.order import canonical_order
-from netsway.inference.rounds import Fit, Rows
 from netsway.inference.terms import Term, Terms, outside_terms, remember
 from netsway.information.counts import pack, pair_counts, row_counts
 

@@ -13,10 +13,12 @@ from netsway.data.observations import Observations, as_observations
 from netsway.errors import NetswayError
 from netsway.inference.binary import BitPanel
 from netsway.inference.contacts import contact_response
-from netsway.inference.continuous import Panel
+from netsway.inference.fit import Fit
+from netsway.inference.panel import Panel
 from netsway.inference.posterior import to_network
-from netsway.inference.rounds import Fit, Rounds
-from netsway.inference.selection import Selection
+from netsway.inference.rounds import Rounds
+from netsway.inference.select_binary import BinarySelection
+from netsway.inference.select_continuous import ContinuousSelection
 from netsway.inference.shortlist import Roster
 from netsway.model.network import DYNAMICS, Network
 from netsway.parallel import Pool
@@ -60,7 +62,9 @@ def infer(
     not on the order of the columns, the units, `workers` or the Dask `client`.
     """
     data = as_observations(data, period)
-    _check(data, dynamics, method, rate, seed)
+    _check(data, dynamics, method, seed)
+    voting = dynamics in ("voter", "logistic") or (dynamics == "auto" and data.binary)
+    _check_numbers("voter" if voting and dynamics == "auto" else dynamics, rate, goal)
     if method != "bayes":
         given = {"dynamics": dynamics, "rate": rate, "goal": goal, "seed": seed, "workers": workers}
         given |= {"candidates": candidates, "forbidden": forbidden, "undirected": undirected}
@@ -71,7 +75,6 @@ def infer(
         raise NetswayError(f"infer has no option {listing(options)}. Check its spelling.")
     roster = Roster.of(data.agents, candidates, forbidden, undirected)
     _check_size(data, roster)
-    voting = dynamics in ("voter", "logistic") or (dynamics == "auto" and data.binary)
     panel: Any = BitPanel.of(data) if voting else Panel.of(data)
     _check_steps(panel, dynamics)
     total = rate and rate * (1 if voting or dynamics == "degroot" else data.period)
@@ -79,8 +82,10 @@ def infer(
     roster = roster.reordered(panel.order)
     with Pool(panel, workers, client) as pool:
         rounds = Rounds.sized(pool, roster, int(seed))
-        selection = Selection(rounds, roster, total, target, everyone_sees_average, one_speaker)
-        fit = selection.fit(dynamics)
+        selection = (BinarySelection if voting else ContinuousSelection)(
+            rounds, roster, dynamics, total, target, everyone_sees_average, one_speaker
+        )
+        fit = selection.fit()
     notes = [_choice(fit, dynamics), *selection.notes, *_caveats(data, panel, roster)]
     net = to_network(fit, panel, data, notes)
     if np.ptp(net.loudness) > 0:
@@ -105,6 +110,8 @@ def _caveats(data: Observations, panel: Any, roster: Roster) -> list[str]:
     steps = int(data.starts[-1]) - len(data.runs)
     if skipped := getattr(panel, "skipped", 0):
         notes.append(f"{skipped:,} of {steps:,} steps are not one period long, and were left out.")
+    if typos := getattr(panel, "typos", 0):
+        notes.append(f"Lone values far outside the range of the rest, taken as missing: {typos:,}.")
     if not data.complete:
         notes.append(
             f"{1 - panel.known.mean() / (steps - skipped):.0%} of personal steps lack an answer at "
@@ -143,7 +150,7 @@ def _by_paper(data: Observations, method: str, given: dict[str, Any], options: A
     return fit(data, **{name: value for name, value in (given | options).items() if name in takes})
 
 
-def _check(data: Observations, dynamics: str, method: str, rate: Any, seed: Any) -> None:
+def _check(data: Observations, dynamics: str, method: str, seed: Any) -> None:
     for name, value, known in (
         ("dynamics", dynamics, ("auto", *DYNAMICS)),
         ("method", method, METHODS),
@@ -166,6 +173,12 @@ def _check(data: Observations, dynamics: str, method: str, rate: Any, seed: Any)
             f"{dynamics} dynamics need opinions of 0 and 1. Map the answers with --values, or "
             "leave dynamics out."
         )
+
+
+def _check_numbers(dynamics: str, rate: Any, goal: Any) -> None:
+    # A goal for each topic or group is no single target, so the campaigns' own is estimated.
+    if isinstance(goal, str) or (isinstance(goal, Real) and not math.isfinite(goal)):
+        raise NetswayError(f"goal is {goal!r}. Give the opinion that campaigns pushed toward.")
     if rate is None:
         return
     if not isinstance(rate, Real) or not 0 < rate < math.inf:  # type: ignore[operator]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from netsway.arrays import Array, Indices
-from netsway.inference.rounds import Fit
+from netsway.inference.fit import Fit
 from netsway.inference.terms import Term
 
 SMALLEST_CROWD = 8  # In a smaller group the others' mean is just a sum of ties.
@@ -172,7 +172,10 @@ def is_crowd(fit: Fit) -> bool:
     return bool(now > 4 * error[0] and abs(later) < max(3 * error[1], now / 4) and later < now / 2)
 
 
-def crowd_term(panel: Any, loudness: Array) -> Term:
+def crowd_term(panel: Any, loudness: Array | None = None) -> Term:
+    """Return the pull toward the speakers: by default, toward everybody alike."""
+    if loudness is None:
+        loudness = np.full(panel.shape[0], 1 / panel.shape[0])
     speakers = np.flatnonzero(loudness)
     voice = weighted_sum(panel, speakers, loudness[speakers], False)
     return Term("crowd", voice, now=-1.0, mean=0.1, spread=0.3, loudness=loudness)

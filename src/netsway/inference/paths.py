@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
+from netsway.inference.fit import Fit
 from netsway.inference.kernels import kernel
-from netsway.inference.rounds import Fit
 
 _SETTLED = 60.0  # After this many times the fastest listener's time scale, nothing moves much.
 

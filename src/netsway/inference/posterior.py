@@ -7,8 +7,8 @@ from scipy.sparse import csr_array
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.data.observations import Observations
-from netsway.inference.continuous import Panel
-from netsway.inference.rounds import Fit
+from netsway.inference.fit import Fit
+from netsway.inference.panel import Panel
 from netsway.model.network import Network
 from netsway.model.uncertainty import INTERVAL, Uncertainty
 

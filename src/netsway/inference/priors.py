@@ -19,13 +19,15 @@ class TiePrior:
 
     rates: Vector  # Odds of a one-way and a two-way link; variance of popularity and of attention.
     traits: Array  # [popularity or attention, ties seen or ties expected, agent]
+    home: Vector  # The first two rates, as they are when the data say nothing.
 
     @classmethod
-    def start(cls, roster: Roster) -> "TiePrior":
-        density = min(2.5 * roster.agents / max(roster.count, 1), 0.3)
+    def start(cls, roster: Roster, ties: float | None = None) -> "TiePrior":
+        """Expect this many ties in all: by default two or three a listener, or else very few."""
+        density = min((ties or 2.5 * roster.agents) / max(roster.count, 1), 0.3)
         one_way = 0.0 if roster.undirected else 0.7 * density
         rates = np.array([one_way, density - one_way, 0.5, 0.25])
-        return cls(rates, np.zeros((2, 2, roster.agents)))
+        return cls(rates, np.zeros((2, 2, roster.agents)), rates[:2].copy())
 
     @property
     def popularity(self) -> Vector:
@@ -37,7 +39,7 @@ class TiePrior:
         self, shortlist: Shortlist, evidence: Vector, probability: Vector, passes: int
     ) -> tuple["TiePrior", Vector, Vector]:
         """Refit to each tie's Bayes factor. Also return each tie's prior odds and probability."""
-        prior = TiePrior(self.rates.copy(), self.traits.copy())
+        prior = TiePrior(self.rates.copy(), self.traits.copy(), self.home)
         odds, probability = np.empty(len(shortlist)), probability.copy()
         ends = shortlist.listener, shortlist.source, shortlist.reverse
         unlisted = float(shortlist.roster.count - len(shortlist))
@@ -47,6 +49,7 @@ class TiePrior:
             shortlist.roster.shares,
             unlisted,
             passes,
+            self.home,
             prior.rates,
             prior.traits,
             odds,
@@ -64,6 +67,7 @@ def _learn_ties(
     shares: Matrix,
     unlisted: float,
     passes: int,
+    home: Vector,
     rates: Vector,
     traits: Array,
     odds: Vector,
@@ -117,8 +121,16 @@ def _learn_ties(
             max(pairs - seen_one - seen_two, 0.0) + 1
         )
         missed = min(max(missed, 0.5), 2.0)
-        rates[0] = min(one_way * (seen_one + 0.5) / (due_one + 0.1) * missed, 30.0)
-        rates[1] = min(two_way * (seen_two + 0.3) / (due_two + 0.1) * missed, 30.0)
+        rates[0] = min(
+            one_way
+            * (seen_one + 0.5)
+            / (due_one + 0.5 * one_way / (home[0] + 1e-300) + 1e-300)
+            * missed,
+            30.0,
+        )
+        rates[1] = min(
+            two_way * (seen_two + 0.5) / (due_two + 0.5 * two_way / home[1]) * missed, 30.0
+        )
         for side in range(2):
             variance, first, second = rates[2 + side], 0.0, 0.0
             for i in range(agents):

@@ -3,149 +3,19 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from netsway.arrays import Array, Indices, Matrix, Vector
-from netsway.inference.priors import TermPrior, TiePrior, WeightPrior
+from netsway.arrays import Array, Indices, Matrix
+from netsway.inference.fit import Fit, Rows, Rule
 from netsway.inference.search import Beliefs, Found, search
-from netsway.inference.shortlist import Roster, Shortlist, distinct, find, mirrored
-from netsway.inference.terms import Term, Terms
+from netsway.inference.shortlist import Roster, distinct, mirrored
 from netsway.parallel import Pool
 
 _HOPELESS = 1e-3  # A screened tie that is less likely than this is not weighed again.
 _SUREST = 1e13  # No Bayes factor counts for more.
-
-
-class Rows(NamedTuple):
-    """Some listeners, with the coefficients at which their regressions are expanded."""
-
-    listeners: Indices
-    starts: Indices
-    source: Indices
-    coefficient: Vector
-    terms: Matrix
-    noise: Vector
-
-
-class Rule(Protocol):
-    """A dynamics, as the search sees it. `panel` is the data, which the workers hold."""
-
-    @property
-    def terms(self) -> Terms: ...
-
-    def grams(self, panel: Any, rows: Rows) -> tuple[Vector, Matrix]:
-        """Return the Gram matrices, and rows of the steps used and the log likelihood's offset."""
-
-    def residuals(self, panel: Any, rows: Rows) -> Array:
-        """Return what the coefficients leave unexplained, as [listener, step], in noise units."""
-
-    def advance(self, panel: Any, fit: "Fit", before: "Fit") -> "Fit":
-        """Return `fit` ready for another round: with its noise, and its rule for that round."""
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """All that is known after a round."""
-
-    rule: Any
-    shortlist: Shortlist
-    evidence: Vector  # Each tie's Bayes factor.
-    probability: Vector
-    weight: Vector  # The mean and variance of a tie's weight, given that it exists.
-    variance: Vector
-    coefficient: Vector  # Its mean weight, present or not.
-    member: Array
-    terms: Matrix
-    noise: Vector
-    tie_prior: TiePrior
-    weight_prior: WeightPrior
-    term_prior: TermPrior
-    spread: Vector
-    odds: Vector
-    error: Vector  # Each listener's squared error, and its degrees of freedom.
-    freedom: Vector
-    scores: Vector  # Each listener's log evidence, nearly.
-    round: int = 0
-    noise_drop: float = 0.0  # The fall in the mean log noise over the last round.
-    newcomers: float = 0.0  # The share of the likely ties that it found among those newly screened.
-    draws: tuple[csr_array, Array] | None = None
-
-    @classmethod
-    def start(cls, rule: Rule, roster: Roster, noise: Vector, weights: WeightPrior) -> "Fit":
-        none, zero = np.empty(0), np.zeros(roster.agents)
-        shortlist, no_terms = Shortlist(np.empty(0, np.int64), roster), np.empty((roster.agents, 0))
-        ties = (none, none, none, none, none, np.empty(0, bool))
-        priors = TiePrior.start(roster), weights, TermPrior.start(none, none, roster.agents)
-        spread = zero + weights.variation * weights.typical(np.array(2.0))
-        bare = replace(rule, terms=Terms.of((), roster.agents, rule.terms.shared.shape[1]))  # type: ignore[type-var]
-        fit = cls(
-            bare,
-            shortlist,
-            *ties,
-            no_terms,
-            noise,
-            *priors,
-            spread,
-            none,
-            zero,
-            zero,
-            zero,
-        )
-        return fit.with_terms(*rule.terms.parts)
-
-    @cached_property
-    def score(self) -> float:
-        return float(self.scores.sum())
-
-    def matrix(self, least: float = 1e-4) -> csr_array:
-        """Return the mean weights as [listener, source], without the negligible ones."""
-        kept = self.coefficient > least * self.spread[self.shortlist.listener]
-        starts = np.append(0, np.cumsum(kept))[self.shortlist.starts]
-        shape = (len(self.noise),) * 2
-        return csr_array((self.coefficient[kept], self.shortlist.source[kept], starts), shape)
-
-    def rows(self, listeners: Indices) -> Rows:
-        sizes = self.shortlist.sizes[listeners]
-        starts = np.append(0, sizes.cumsum())
-        ties = (self.shortlist.starts[listeners] - starts[:-1]).repeat(sizes) + np.arange(
-            starts[-1]
-        )
-        return Rows(
-            listeners,
-            starts,
-            self.shortlist.source[ties],
-            self.coefficient[ties],
-            self.terms[listeners],
-            self.noise[listeners],
-        )
-
-    def with_terms(self, *added: Term, without: tuple[str, ...] = ()) -> "Fit":
-        """Return the fit with other terms. Those that stay keep what was learnt of them."""
-        old, prior, agents = self.rule.terms, self.term_prior, len(self.noise)
-        kept = [k for k, term in enumerate(old.parts) if term.name not in without]
-        terms = Terms.of((*(old.parts[k] for k in kept), *added), agents, old.shared.shape[1])
-        mean, variance = np.array([[t.mean for t in added], [t.spread**2 for t in added]])
-        new = TermPrior.start(mean, variance, agents)
-
-        values = np.ascontiguousarray(np.hstack([self.terms[:, kept], np.tile(mean, (agents, 1))]))
-        rule = replace(self.rule, terms=terms)
-        return replace(self, rule=rule, terms=values, term_prior=prior.joined(kept, new))
-
-    def listing(self, keys: Indices) -> "Fit":
-        """Return the fit on another shortlist. Nothing is known yet of the ties that are new."""
-        at = find(self.shortlist.keys, keys)
-        shortlist = Shortlist(keys, self.shortlist.roster)
-        evidence = np.append(self.evidence, 1.0)[at]
-        moved = {
-            name: np.append(values := getattr(self, name), values.dtype.type(0))[at]
-            for name in ("probability", "weight", "variance", "coefficient", "member")
-        }
-        _, odds, chance = self.tie_prior.learn(shortlist, evidence, moved["probability"], 0)
-        moved["member"] |= (at < 0) & (chance > 0.8)
-        return replace(self, shortlist=shortlist, evidence=evidence, odds=odds, **moved)
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,9 +54,9 @@ class Rounds:
         return fit
 
     def settle(self, fit: Fit, least: int) -> Fit:
-        """Run `least` rounds, and more while the noise falls or screening finds new ties."""
+        """Run `least` rounds, and more while the noise falls, or the ties keep changing."""
         for done in range(16):
-            if done >= least and fit.noise_drop < 0.25 and fit.newcomers < 0.03:
+            if done >= least and fit.noise_drop < 0.25 and max(fit.newcomers, fit.unsettled) < 0.03:
                 break
             fit = self.weigh(self.relist(fit, fit.newcomers >= 0.03 or fit.noise_drop >= 0.25))
         return fit
@@ -262,6 +132,16 @@ class Rounds:
         weight_prior, spread = weights.learn(listed, probability, weight, variance)
         # The evidence is the mean log likelihood, less what the choice of sources costs.
         surprise = present * np.log(present / fit.odds + 1e-200) + absent * np.log(absent + 1e-200)
+        fixed, drawn = np.array([term.fixed for term in fit.rule.terms.parts], bool), None
+        if draws:  # The common mean is in doubt too, and each listener leans on it.
+            drawn = self._joined(samples, found, len(fit.noise))
+            random = np.random.default_rng(self.seed).standard_normal((draws, len(prior.mean)))
+            errors = (
+                random
+                @ np.linalg.cholesky(prior.doubt + 1e-12 * np.eye(len(prior.mean))).T
+                * ~fixed
+            )
+            drawn[1][:] += np.einsum("ikl,dl->dik", covariance / prior.variance[:, None], errors)
         after = replace(
             fit,
             evidence=evidence,
@@ -274,22 +154,25 @@ class Rounds:
             terms=terms,
             tie_prior=tie_prior,
             weight_prior=weight_prior,
-            term_prior=prior.learn(
-                terms, covariance, np.array([t.fixed for t in fit.rule.terms.parts], bool)
-            ),
+            term_prior=prior.learn(terms, covariance, fixed),
             spread=spread,
             odds=odds,
             error=np.maximum(error, 0) * fit.noise,
             freedom=steps - used,
             scores=likelihood + offset - listed.by_listener(surprise + np.log1p(fit.odds)),
             round=fit.round + 1,
-            draws=self._joined(samples, found, len(fit.noise)) if draws else None,
+            draws=drawn,
         )
         after = fit.rule.advance(self.pool.shared, after, fit)
         fresh = (present > 0.9) & (chance == 0) & (fit.odds < 0.2)
         newcomers = fresh.sum() / (probability.sum() + 1) if self.width else 0.0
+        shift = abs(probability.sum() - chance.sum()) / (chance.sum() + 30)
+        shift = max(shift, abs(coefficient.sum() - fit.coefficient.sum()) / (coefficient.sum() + 3))
         return replace(
-            after, noise_drop=np.log(fit.noise / after.noise).mean(), newcomers=newcomers
+            after,
+            unsettled=shift * (fit.round < 12 and not self.scarce),
+            noise_drop=np.log(fit.noise / after.noise).mean(),
+            newcomers=newcomers,
         )
 
     @staticmethod

@@ -3,9 +3,9 @@
 import numpy as np
 
 from netsway.arrays import Array, Vector
-from netsway.inference.continuous import Panel
+from netsway.inference.fit import Fit
 from netsway.inference.nuisance import SMALLEST_CROWD
-from netsway.inference.rounds import Fit
+from netsway.inference.panel import Panel
 
 _CONVINCING = 1.5  # The Bayes factor for "one speaker is followed", over all who might be.
 

@@ -1,0 +1,143 @@
+"""The state of an inference between two rounds."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from netsway.arrays import Array, Indices, Matrix, Vector
+from netsway.inference.priors import TermPrior, TiePrior, WeightPrior
+from netsway.inference.shortlist import Roster, Shortlist, find
+from netsway.inference.terms import Term, Terms
+
+
+class Rows(NamedTuple):
+    """Some listeners, with the coefficients at which their regressions are expanded."""
+
+    listeners: Indices
+    starts: Indices
+    source: Indices
+    coefficient: Vector
+    terms: Matrix
+    noise: Vector
+
+
+class Rule(Protocol):
+    """A dynamics, as the search sees it. `panel` is the data, which the workers hold."""
+
+    @property
+    def terms(self) -> Terms: ...
+
+    def grams(self, panel: Any, rows: Rows) -> tuple[Vector, Matrix]:
+        """Return the Gram matrices, and rows of the steps used and the log likelihood's offset."""
+
+    def residuals(self, panel: Any, rows: Rows) -> Array:
+        """Return what the coefficients leave unexplained, as [listener, step], in noise units."""
+
+    def advance(self, panel: Any, fit: "Fit", before: "Fit") -> "Fit":
+        """Return `fit` ready for another round: with its noise, and its rule for that round."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """All that is known after a round."""
+
+    rule: Any
+    shortlist: Shortlist
+    evidence: Vector  # Each tie's Bayes factor.
+    probability: Vector
+    weight: Vector  # The mean and variance of a tie's weight, given that it exists.
+    variance: Vector
+    coefficient: Vector  # Its mean weight, present or not.
+    member: Array
+    terms: Matrix
+    noise: Vector
+    tie_prior: TiePrior
+    weight_prior: WeightPrior
+    term_prior: TermPrior
+    spread: Vector
+    odds: Vector
+    error: Vector  # Each listener's squared error, and its degrees of freedom.
+    freedom: Vector
+    scores: Vector  # Each listener's log evidence, nearly.
+    round: int = 0
+    noise_drop: float = 0.0  # The fall in the mean log noise over the last round.
+    unsettled: float = 0.0  # The relative change in the ties' number or total weight.
+    newcomers: float = 0.0  # The share of the likely ties that it found among those newly screened.
+    draws: tuple[csr_array, Array] | None = None
+
+    @classmethod
+    def start(cls, rule: Rule, roster: Roster, noise: Vector, weights: WeightPrior) -> "Fit":
+        none, zero = np.empty(0), np.zeros(roster.agents)
+        shortlist, no_terms = Shortlist(np.empty(0, np.int64), roster), np.empty((roster.agents, 0))
+        ties = (none, none, none, none, none, np.empty(0, bool))
+        priors = TiePrior.start(roster), weights, TermPrior.start(none, none, roster.agents)
+        spread = zero + weights.variation * weights.typical(np.array(2.0))
+        bare = replace(rule, terms=Terms.of((), roster.agents, rule.terms.shared.shape[1]))  # type: ignore[type-var]
+        fit = cls(
+            bare,
+            shortlist,
+            *ties,
+            no_terms,
+            noise,
+            *priors,
+            spread,
+            none,
+            zero,
+            zero,
+            zero,
+        )
+        return fit.with_terms(*rule.terms.parts)
+
+    @cached_property
+    def score(self) -> float:
+        return float(self.scores.sum())
+
+    def matrix(self, least: float = 1e-4) -> csr_array:
+        """Return the mean weights as [listener, source], without the negligible ones."""
+        kept = self.coefficient > least * self.spread[self.shortlist.listener]
+        starts = np.append(0, np.cumsum(kept))[self.shortlist.starts]
+        shape = (len(self.noise),) * 2
+        return csr_array((self.coefficient[kept], self.shortlist.source[kept], starts), shape)
+
+    def rows(self, listeners: Indices) -> Rows:
+        sizes = self.shortlist.sizes[listeners]
+        starts = np.append(0, sizes.cumsum())
+        ties = (self.shortlist.starts[listeners] - starts[:-1]).repeat(sizes) + np.arange(
+            starts[-1]
+        )
+        return Rows(
+            listeners,
+            starts,
+            self.shortlist.source[ties],
+            self.coefficient[ties],
+            self.terms[listeners],
+            self.noise[listeners],
+        )
+
+    def with_terms(self, *added: Term, without: tuple[str, ...] = ()) -> "Fit":
+        """Return the fit with other terms. Those that stay keep what was learnt of them."""
+        old, prior, agents = self.rule.terms, self.term_prior, len(self.noise)
+        kept = [k for k, term in enumerate(old.parts) if term.name not in without]
+        terms = Terms.of((*(old.parts[k] for k in kept), *added), agents, old.shared.shape[1])
+        mean, variance = np.array([[t.mean for t in added], [t.spread**2 for t in added]])
+        new = TermPrior.start(mean, variance, agents)
+
+        values = np.ascontiguousarray(np.hstack([self.terms[:, kept], np.tile(mean, (agents, 1))]))
+        rule = replace(self.rule, terms=terms)
+        return replace(self, rule=rule, terms=values, term_prior=prior.joined(kept, new))
+
+    def listing(self, keys: Indices) -> "Fit":
+        """Return the fit on another shortlist. Nothing is known yet of the ties that are new."""
+        at = find(self.shortlist.keys, keys)
+        shortlist = Shortlist(keys, self.shortlist.roster)
+        evidence = np.append(self.evidence, 1.0)[at]
+        moved = {
+            name: np.append(values := getattr(self, name), values.dtype.type(0))[at]
+            for name in ("probability", "weight", "variance", "coefficient", "member")
+        }
+        _, odds, chance = self.tie_prior.learn(shortlist, evidence, moved["probability"], 0)
+        moved["member"] |= (at < 0) & (chance > 0.8)
+        return replace(self, shortlist=shortlist, evidence=evidence, odds=odds, **moved)
