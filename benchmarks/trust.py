@@ -59,15 +59,18 @@ def _gaps(seeds: list[int]) -> Iterator[Row]:
 
 
 def _uncertainty(seeds: list[int]) -> Iterator[Row]:
-    for kind, steps in (("voter", 200), ("linear", 300), ("Ising", 200)):
-        tables = [cases.judged(*fit) for fit in _fits(kind, 100, steps, seeds)]
+    for kind, steps in (("voter", 200), ("linear", 300), ("Ising", 200), ("Ising", 500)):
+        fits = list(_fits(kind, 100, steps, seeds))
+        tables = [cases.judged(*fit) for fit in fits]
         ties, case = pd.concat(tables, ignore_index=True), f"{kind}, 100 agents, {steps} steps"
         fifths = cases.calibration(ties)
         said, share, count = fifths.loc[(fifths.said - fifths.real).abs().idxmax()]
         measured = f"said {said:.2f}, real {share:.2f} ({count:,.0f} ties)"
         yield Row(f"Calibration: {case}", measured, "within 0.1", abs(said - share) <= 0.1)
         covered = float(cases.coverage(ties))
-        yield Row(f"Coverage: {case}", f"{covered:.1%}", "85% to 96%", 0.85 <= covered <= 0.96)
+        right = sum(found.dynamics == net.dynamics for found, net in fits)
+        measured = f"{covered:.1%}; the true dynamics picked in {right} of {len(fits)}"
+        yield Row(f"Coverage: {case}", measured, "85% to 96%", 0.85 <= covered <= 0.96)
 
 
 def _topics(seeds: list[int]) -> Iterator[Row]:

@@ -79,3 +79,12 @@ def test_two_samples_are_too_few_to_check():
 @pytest.mark.parametrize("opinion", [1.0, 3.5])
 def test_opinions_that_never_move_show_no_influence(opinion, shape):
     assert not ns.validate(np.full(shape, opinion)).influence_found
+
+
+def test_a_campaign_on_everybody_in_the_last_step_is_left_out():
+    opinions, spend = example("degroot")[1][:400].copy(), np.zeros((400, 20))
+    spend[-2] = 0.5
+    opinions[-1] += 0.5 * (10 - opinions[-1])
+    checked = ns.validate(ns.Observations(opinions, spend=spend))
+    assert checked.influence_found
+    assert checked.errors.max() < 0.2

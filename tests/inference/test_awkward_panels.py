@@ -158,3 +158,11 @@ def test_bad_input_is_named(data, options, words):
 def test_too_many_pairs_are_refused_with_the_way_out():
     with pytest.raises(ns.NetswayError, match="--candidates"):
         ns.infer(np.zeros((3, 200_000), np.int8))
+
+
+@pytest.mark.parametrize("shape", [(1, 4, 12), (1, 7, 5), (3, 7, 25), (3, 70, 12), (1, 20, 25)])
+@pytest.mark.parametrize("seed", range(4))
+def test_opinions_that_fade_together_without_noise_are_usable(seed, shape):
+    runs, steps, agents = shape
+    start = np.random.default_rng(seed).random((runs, 1, agents))
+    assert_usable(ns.infer(start * 0.6 ** np.arange(steps)[:, None]), start[0, 0])

@@ -44,6 +44,12 @@ def test_the_dynamics_are_picked_and_the_weights_are_to_scale(dynamics, seed):
     assert not found.openness.any()
 
 
+@pytest.mark.parametrize("dynamics", KINDS)
+def test_short_series_tell_the_dynamics_apart_more_often_than_not(dynamics):
+    picked = [ns.infer(example(dynamics, 50, seed)[1][:300]).dynamics for seed in range(5)]
+    assert picked.count(dynamics) >= 3, picked
+
+
 @pytest.mark.parametrize(("steps", "runs", "period"), [(12, 6, 0.5), (40, 3, 0.1), (8, 10, 1.0)])
 def test_noise_free_consensus_is_recovered_closely(steps, runs, period):
     net = control_case(15, 1, equal=False)
