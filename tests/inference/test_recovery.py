@@ -73,9 +73,11 @@ def test_one_series_that_settles_is_taken_for_consensus():
 def test_the_source_influences_the_target():
     tie = pd.DataFrame({"source": ["Ana"], "target": ["Bo"], "weight": 0.4})
     net = ns.Network.from_edges(tie, dynamics="degroot", noise=0.1)
-    edges = ns.infer(ns.simulate(net, 1000)).edges()
-    assert pairs(edges) == {("Ana", "Bo")}
-    assert edges.weight[0] == pytest.approx(0.4, abs=0.06)
+    found = ns.infer(ns.simulate(net, 1000))
+    assert pairs(found.edges()) == {("Ana", "Bo")}
+    # One tie looks the same in steps and in continuous time, so its effect is what can be known.
+    moved = found.forecast([1, 0], 1) - found.forecast([0, 0], 1)
+    assert moved["Bo"] == pytest.approx(0.4, abs=0.06)
 
 
 def test_private_views_come_back_in_the_users_units():

@@ -22,10 +22,14 @@ _INTERVAL = (0.05, 0.95)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Bootstrap:
-    """The fit to all the runs, and the fits to resampled runs."""
+    """The fit to all the runs, and the fits to resampled runs.
+
+    A weight is that of the tie given that it exists, or 0 if it was screened out. Weighing it by
+    its probability would pile resamples up at 0, where a bootstrap's intervals fail.
+    """
 
     network: Network
-    resamples: tuple[csr_array, ...]  # Expected weights, as [source, target].
+    resamples: tuple[csr_array, ...]  # Weights, as [source, target].
     found: csr_array  # The share of the resamples in which each tie is likely.
 
     def __repr__(self) -> str:
@@ -35,15 +39,16 @@ class Bootstrap:
         """List the network's ties, as `Network.edges` does, and how they vary over the resamples.
 
         `found` is the share of resamples in which the tie is likely. `resampled_low` and
-        `resampled_high` span 90% of its expected weight, in which an absent tie counts as 0.
+        `resampled_high` span 90% of its weight.
         """
         ties = self.network.edges(min_probability)
-        low, high = np.quantile(self._weights(ties)[1:], _INTERVAL, axis=0)
+        # The share p is taken at rank p (n + 1): the usual rule is too narrow for few resamples.
+        low, high = np.quantile(self._weights(ties)[1:], _INTERVAL, axis=0, method="weibull")
         found = _cells(self.found, *self._ends(ties))
         return ties.assign(found=found, resampled_low=low, resampled_high=high)
 
     def compare(self, other: "Bootstrap", min_probability: float = 0.5) -> pd.DataFrame:
-        """Compare the expected weight of each tie that either network lists, among shared agents.
+        """Compare the weight of each tie that either network lists, among shared agents.
 
         `difference` is `weight` less `other`. `low` and `high` span 90% of it, for each tie on its
         own, provided that the two conditions have no run in common.
@@ -68,7 +73,7 @@ class Bootstrap:
     def _weights(self, ties: pd.DataFrame) -> Matrix:
         """Return the ties' weights in the whole fit, then a row for each resample."""
         ends = self._ends(ties)
-        return np.array([_cells(fit, *ends) for fit in (self.network.ties.T, *self.resamples)])
+        return np.array([_cells(fit, *ends) for fit in (self.network.to_scipy(0), *self.resamples)])
 
 
 def bootstrap(
@@ -90,7 +95,7 @@ def bootstrap(
     network = infer(data, **options) if network is None else network
     if not isinstance(network, Network) or not network.agents.equals(data.agents):
         raise NetswayError("network was not fitted to these agents. Leave it out.")
-    size = 16 * (network.ties.nnz + len(data.agents)) + 8 * len(data.runs)
+    size = 16 * (network.to_scipy(0).nnz + len(data.agents)) + 8 * len(data.runs)
     require_memory(resamples * size, f"{resamples:,} resamples", "Ask for fewer.")
     if options.get("method", "bayes") == "bayes":
         options["dynamics"] = network.dynamics
@@ -109,7 +114,7 @@ def _refit(shared: tuple[Observations, dict[str, Any]], number: int) -> tuple[cs
         own = data.run_topic == topic
         runs[own] = rng.choice(runs[own], own.sum())
     net = infer(data.select(runs=runs), **options)
-    return net.ties.T.tocsr(), (net.to_scipy() > 0).astype(float)
+    return net.to_scipy(0), (net.to_scipy() > 0).astype(float)
 
 
 def _cells(matrix: Any, rows: Indices, columns: Indices) -> Vector:
