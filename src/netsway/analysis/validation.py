@@ -180,7 +180,7 @@ def _added_evidence(held: _Held) -> tuple[float, int]:
     left = both - controls @ np.linalg.lstsq(controls, both, rcond=1e-9)[0]
     products, steps = left[:, 0] * left[:, 1], int(known.any(axis=1).sum())
     if steps >= 6:  # News moves everybody at once, so each step counts once.
-        products = np.bincount(np.nonzero(known)[0], products)[known.any(axis=1)]
+        products = np.bincount(np.nonzero(known)[0], products, len(known))[known.any(axis=1)]
     spread = products.std() * math.sqrt(len(products))
     return (float(products.sum() / spread) if spread > 0 else 0.0), steps
 

@@ -154,6 +154,7 @@ class BinaryRule:
     dynamics: str
     terms: Terms
     floor: float = 0.0  # The least chance of either vote. At 0, the fit is the Gaussian one.
+    scored: bool = False  # Whether to pay for the true likelihood, so that fits can be compared.
 
     @classmethod
     def of(cls, dynamics: str, panel: BitPanel, *more: Term) -> "BinaryRule":
@@ -173,7 +174,7 @@ class BinaryRule:
     def grams(self, panel: BitPanel, rows: Rows) -> tuple[Vector, Matrix]:
         sides = np.diff(rows.starts) + len(self.terms.parts) + 1
         grams = np.zeros(sides @ sides)
-        return grams, self._pass(panel, rows, grams, np.empty((0, 0), np.float32))
+        return grams, self._pass(panel, rows, grams, np.empty((0, 0), np.float32), self.scored)
 
     def residuals(self, panel: BitPanel, rows: Rows) -> Array:
         residuals = np.empty((len(rows.listeners), panel.shape[1]), np.float32)
@@ -208,7 +209,8 @@ class BinaryRule:
         if not self.floor:
             return fit
         # Undamped, a tie swings in and out: its own weight changes the variances that judge it.
-        coefficient = (fit.coefficient + before.coefficient) / 2
+        # A doubtful tie counts for less still, or those variances would understate its evidence.
+        coefficient = (fit.coefficient * fit.probability + before.coefficient) / 2
         return replace(fit, coefficient=coefficient, terms=(fit.terms + before.terms) / 2)
 
 

@@ -82,6 +82,8 @@ class ContinuousRule:
 
     def advance(self, panel: Panel, fit: Fit, before: Fit) -> Fit:
         noise = shrunk_noise(fit.error, fit.freedom, QUIETEST)
+        if self.clip < math.inf:  # For one who seldom moves, clipping would shrink it without end.
+            noise = np.maximum(noise, panel.squared_change / 100)
         if self.alike:
             noise[:] = self.alike * max(fit.error.sum() / max(fit.freedom.sum(), 1), QUIETEST)
         return self.follow(panel, replace(fit, noise=np.maximum(noise, before.noise / 10)))

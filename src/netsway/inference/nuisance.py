@@ -42,16 +42,31 @@ class Leftovers:
         return cls(panel, later / np.sqrt(np.vecdot(later, later)[:, None] / count + 1e-20))
 
     @cached_property
-    def factors(self) -> tuple[Array, Array]:
-        """The strengths and loadings [factor, listener] of whatever moves many residuals at once."""
+    def factors(self) -> Array:
+        """The loadings [factor, listener] of whatever moves many residuals at once."""
         listeners, steps = self.values.shape
         if listeners < SMALLEST_CROWD or steps < 30:
-            return np.empty(0), np.empty((0, listeners))
+            return np.empty((0, listeners))
         # Independent residuals give eigenvalues up to the Marchenko-Pastur edge.
         bar = 1.15 * (1 + math.sqrt(listeners / steps)) ** 2 + 0.6
         strength, loadings = np.linalg.eigh(self.values @ self.values.T)
-        strong = np.flatnonzero(strength > bar)[::-1][:_FACTORS]
-        return strength[strong], loadings.T[strong]
+        widespread = (loadings**4).sum(axis=0) < 0.3  # A few agents who are alike are no news.
+        strong = np.flatnonzero((strength > bar) & widespread)[::-1][:_FACTORS]
+        return loadings.T[strong]
+
+    @cached_property
+    def levels(self) -> Array:
+        """The listeners' opinions at the same steps, centred and of length 1."""
+        now = self.panel.states(self.listeners)[:, self.used]
+        now = np.nan_to_num(now - self.panel.means[self.listeners, None].astype(np.float32))
+        return now / (np.sqrt(np.vecdot(now, now))[:, None] + 1e-9)
+
+    @cached_property
+    def suspects(self) -> Array:
+        """The factors, or else the main one of the opinions: slow news hardly shows in residuals."""
+        if len(self.factors) or len(self.listeners) < SMALLEST_CROWD or len(self.used) < 30:
+            return self.factors
+        return np.linalg.eigh(self.levels @ self.levels.T)[1].T[-1:]
 
     def share_shocks(self) -> bool:
         """Whether listeners surprise the model at the same moments."""
@@ -59,22 +74,19 @@ class Leftovers:
         if listeners < SMALLEST_CROWD or not steps:
             return False
         together = (self.values.sum(axis=0) ** 2).sum() / listeners  # Chi-square over its degrees.
-        return bool(together > max(2, (1 + 1.9 / math.sqrt(steps)) ** 3) or len(self.factors[0]))
+        return bool(together > max(2, (1 + 1.9 / math.sqrt(steps)) ** 3) or len(self.factors))
 
     def rival_the_ties(self, left: "Leftovers") -> bool:
         """Whether a few factors foretell about as much as the ties do, as they would under news."""
-        if not len(self.factors[0]) or len(self.used) != len(left.used):
+        if not len(self.suspects) or len(self.used) != len(left.used):
             return False
-        now = self.panel.states(self.listeners)[:, self.used]
-        now = np.nan_to_num(now - self.panel.means[self.listeners, None].astype(np.float32))
-        now /= np.sqrt(np.vecdot(now, now))[:, None] + 1e-9
-        factors = np.linalg.qr((self.factors[1] @ now).T)[0]
-        fresh, known = self.values @ factors, now @ factors
+        factors = np.linalg.qr((self.suspects @ self.levels).T)[0]
+        fresh, known = self.values @ factors, self.levels @ factors
         gain = np.vecdot(fresh, fresh) + np.vecdot(fresh, known) ** 2 / (
             1.001 - np.vecdot(known, known)
         )
         return bool(
-            gain.mean() > 0.75 * (1 - np.mean(np.vecdot(self.values, left.values) ** 2)) > 1e-3
+            gain.mean() > 0.6 * (1 - np.mean(np.vecdot(self.values, left.values) ** 2)) > 1e-3
         )
 
     def follow_the_mean(self) -> bool:

@@ -29,9 +29,11 @@ def to_network(fit: Fit, panel: Any, data: Observations, notes: list[str]) -> Ne
     kept = fit.probability >= _WORTH_A_FORECAST
     mean = fit.probability * weight
     if fit.weight_prior.total:  # Dropping the unlikely ties must not change a known rate.
-        mean *= (listed.by_listener(mean) / (listed.by_listener(mean * kept) + 1e-300))[
-            listed.listener
-        ]
+        mean *= (
+            per_time
+            * listed.by_listener(fit.coefficient)
+            / (listed.by_listener(mean * kept) + 1e-300)
+        )[listed.listener]
     ties = csr_array((mean[kept], (listener[kept], source[kept])), (agents, agents))
 
     samples, term_draws = fit.draws

@@ -88,7 +88,7 @@ class Rounds:
     def weigh(self, fit: Fit, draws: int = 0, effort: float = 1) -> Fit:
         """Search every listener's shortlist, then learn the priors from what was found."""
         listed, weights, prior = fit.shortlist, fit.weight_prior, fit.term_prior
-        chance = fit.probability
+        chance, moving = fit.probability, self.pool.shared.moving
         open_ties = listed.by_listener(chance + 6 * chance * (1 - chance)) if fit.round else 4.0
         open_ties = (
             np.minimum(open_ties, 6 + 2 * np.sqrt(open_ties)) if not self.scarce else open_ties
@@ -124,14 +124,20 @@ class Rounds:
         steps, offset = np.hstack(measures)
 
         evidence = np.clip(present / np.maximum(absent * fit.odds, 1e-200), 1 / _SUREST, _SUREST)
+        if fit.round >= 2 and fit.noise_drop < 0.25 and not self.scarce:
+            # Undamped, a listener's ties and their odds chase each other from round to round.
+            evidence = np.where(fit.evidence == 1, evidence, evidence**0.6 * fit.evidence**0.4)
         tie_prior, odds, probability = fit.tie_prior.learn(listed, evidence, chance, 3)
         if fit.round and abs(math.log((probability.sum() + 5) / (present.sum() + 5))) > 0.3:
             # Alike sources each have evidence only given the others. Raising them all overshoots.
             tie_prior = replace(tie_prior, rates=np.sqrt(tie_prior.rates * fit.tie_prior.rates))
             odds, probability = np.sqrt(odds * fit.odds), (probability + present) / 2
-        weight_prior, spread = weights.learn(listed, probability, weight, variance)
+        weight_prior, spread = weights.learn(
+            listed, probability, np.maximum(weight, 1e-6), variance
+        )
         # The evidence is the mean log likelihood, less what the choice of sources costs.
         surprise = present * np.log(present / fit.odds + 1e-200) + absent * np.log(absent + 1e-200)
+        scores = likelihood + offset - listed.by_listener(surprise + np.log1p(fit.odds))
         fixed, drawn = np.array([term.fixed for term in fit.rule.terms.parts], bool), None
         if draws:  # The common mean is in doubt too, and each listener leans on it.
             drawn = self._joined(samples, found, len(fit.noise))
@@ -159,7 +165,7 @@ class Rounds:
             odds=odds,
             error=np.maximum(error, 0) * fit.noise,
             freedom=steps - used,
-            scores=likelihood + offset - listed.by_listener(surprise + np.log1p(fit.odds)),
+            scores=scores * moving,  # A constant fits any model exactly.
             round=fit.round + 1,
             draws=drawn,
         )
@@ -170,8 +176,9 @@ class Rounds:
         shift = max(shift, abs(coefficient.sum() - fit.coefficient.sum()) / (coefficient.sum() + 3))
         return replace(
             after,
-            unsettled=shift * (fit.round < 12 and not self.scarce),
-            noise_drop=np.log(fit.noise / after.noise).mean(),
+            unsettled=shift
+            * (fit.round < 12 and (not self.scarce or listed.roster.candidates is not None)),
+            noise_drop=np.log(fit.noise / after.noise) @ moving / max(moving.sum(), 1),
             newcomers=newcomers,
         )
 

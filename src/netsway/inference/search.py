@@ -75,6 +75,17 @@ def search(
     uniform = rng.random(int(moves.sum()))
     normal = rng.standard_normal(draws and 8191)
     _search(grams, starts, moves, sharp if roam else math.inf, uniform, normal, *beliefs, *found)
+    # Where rounding has ruined a listener's sums, their data are taken to say nothing.
+    if (lost := ~np.isfinite(found.fit.sum(axis=0) + found.term_covariance.sum(axis=(1, 2)))).any():
+        ties = np.repeat(lost, np.diff(starts))
+        found.ties[:, ties], found.member[ties], found.tie_draws[:, ties] = (
+            [[0], [1], [0], [0], [0]],
+            False,
+            0,
+        )
+        found.terms[lost] = found.term_draws[:, lost] = beliefs.term_mean[lost]
+        found.term_covariance[lost] = beliefs.term_variance[lost, None] * np.eye(terms)
+        found.fit[:, lost] = [[1e6], [0], [-1e6]]
     return found
 
 
@@ -155,7 +166,7 @@ def _search(
     terms, offset, clock = term_mean.shape[1], 0, 0
     for i in range(len(starts) - 1):
         first, ties = starts[i], starts[i + 1] - starts[i]
-        odds, member = all_odds[first : first + ties], all_members[first : first + ties]
+        odds, member = all_odds[first : first + ties].copy(), all_members[first : first + ties]
         # Columns b and t are right-hand sides: the data's pull, and that of a prior mean of 1.
         b = ties + terms
         t, ridge = b + 1, 1 / spread[i] ** 2
@@ -167,6 +178,8 @@ def _search(
         offset += t * t
         roam = system[b, b] > sharp
         for r in range(ties):
+            # A source who never differs from the listener cannot be seen to matter.
+            odds[r] *= 1.0 if system[r, r] > 1e-9 * ridge else 1e-9
             for c in range(ties):
                 system[r, c] += total_precision
             system[r, r] += ridge

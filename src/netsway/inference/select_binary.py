@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from netsway.arrays import Array
 from netsway.inference.binary import BinaryRule, BitPanel
 from netsway.inference.fit import Fit, Rows
 from netsway.inference.priors import WeightPrior
@@ -21,6 +22,9 @@ class BinarySelection(Selection):
                 return self._logistic(fit, coupling, terms)
         return rounds.settle(fit, 1 if panel.known.mean() > 4000 else 2)
 
+    def scored(self, fit: Fit) -> Fit:
+        return self.rounds.weigh(replace(fit, rule=replace(fit.rule, scored=True)))
+
     def _logistic(self, voter: Fit, coupling: float, terms: list[Term]) -> Fit:
         """Fit the logistic rule, from the voter's ties at half the usual coupling."""
         rule, weights = BinaryRule.of("logistic", self.panel), WeightPrior(coupling, 0)
@@ -36,37 +40,49 @@ class BinarySelection(Selection):
 
 
 def _logistic_gain(panel: BitPanel, fit: Fit) -> tuple[float, float]:
-    """Return how many nats better the logistic rule fits the voter's ties, and their mean coupling."""
+    """Return how many nats better the logistic rule fits the voter's ties, and their usual coupling."""
     listed, likely = fit.shortlist, fit.probability > 0.3
     counts = listed.by_listener(likely).astype(np.int64)
-    listeners = np.flatnonzero((counts > 0) & (counts <= 8))
-    listeners = listeners[:: max(1, -(-len(listeners) // 24))]
+    listeners = np.flatnonzero((counts > 0) & (counts <= 10))
+    listeners = listeners[:: max(1, len(listeners) // max(16, 20_000 // panel.shape[1]))]
     if not len(listeners):
         return 0.0, 0.3
-    width, voter = int(counts[listeners].max()), fit.rows(listeners)
-    real = np.arange(width) < counts[listeners, None]
-    source = np.zeros(real.shape, np.int64)
-    source[real] = listed.source[likely & np.isin(listed.listener, listeners)]
-    rule = BinaryRule.of(
-        "logistic", panel, *(t for t in fit.rule.terms.parts if t.name in ("news", "memory"))
+    # Rows are padded to one length, so that they can be solved together.
+    real = np.arange(counts[listeners].max()) < counts[listeners, None]
+    source, weight = np.zeros(real.shape, np.int64), np.zeros(real.shape)
+    chosen = likely & np.isin(listed.listener, listeners)
+    source[real], weight[real] = listed.source[chosen], fit.coefficient[chosen]
+    starts = np.arange(len(real) + 1) * real.shape[1]
+    rows = Rows(
+        listeners,
+        starts,
+        source.ravel(),
+        weight.ravel(),
+        fit.terms[listeners],
+        fit.noise[listeners],
     )
-    side = width + len(rule.terms.parts)
-    # Rows are padded to one length; a huge ridge holds the padding at 0.
-    ridge = np.hstack([np.where(real, 0.3, 1e9), np.full((len(real), side - width), 0.3)])
-    values, starts = np.zeros((len(real), side)), np.arange(len(real) + 1) * width
-    for _ in range(4):
-        rows = Rows(
-            listeners,
-            starts,
-            source.ravel(),
-            values[:, :width].flatten(),
-            values[:, width:].copy(),
-            voter.noise,
-        )
-        grams = np.tril(rule.grams(panel, rows)[0].reshape(-1, side + 1, side + 1))
-        system = grams[:, :side, :side] + np.tril(grams, -1).transpose(0, 2, 1)[:, :side, :side]
-        system[:, range(side), range(side)] += ridge
+    voter, _ = _likeliest(fit.rule, panel, rows, real, 1)
+    others = (term for term in fit.rule.terms.parts if term.name in ("news", "memory"))
+    rule = BinaryRule.of("logistic", panel, *others)
+    rows = rows._replace(
+        coefficient=0 * rows.coefficient, terms=np.zeros((len(real), len(rule.terms.parts)))
+    )
+    logistic, rows = _likeliest(rule, panel, rows, real, 4)
+    return logistic - voter, max(float(np.median(rows.coefficient[real.ravel()])), 0.02)
+
+
+def _likeliest(
+    rule: BinaryRule, panel: BitPanel, rows: Rows, real: Array, steps: int
+) -> tuple[float, Rows]:
+    """Take Newton steps on the likelihood, and return it. A huge ridge holds the padding at 0."""
+    ridge = np.hstack([np.where(real, 0.3, 1e9), np.full(rows.terms.shape, 0.3)])
+    width, side = real.shape[1], ridge.shape[1]
+    for _ in range(steps):
+        grams = rule.grams(panel, rows)[0].reshape(-1, side + 1, side + 1)
+        grams = np.where(np.tri(side + 1, dtype=bool), grams, grams.mT)
+        system = grams[:, :side, :side] + ridge[:, None] * np.eye(side)
         values = np.linalg.solve(system, grams[:, side, :side, None])[..., 0]
-    rows = rows._replace(coefficient=values[:, :width].flatten(), terms=values[:, width:].copy())
-    gain = rule.likelihood(panel, rows) - fit.rule.likelihood(panel, voter)
-    return gain - 1.5 * len(listeners), max(float(np.median(values[:, :width][real])), 0.02)
+        rows = rows._replace(
+            coefficient=values[:, :width].flatten(), terms=values[:, width:].copy()
+        )
+    return rule.likelihood(panel, rows), rows

@@ -113,7 +113,11 @@ class ContinuousSelection(Selection):
         rule = replace(rule, smooth=smooth, blurred=blurred, clip=self.clip, unsteady=self.unsteady)
         fit = rounds.run(self.start(rule, terms, ("anchor", "level") * bare), 3, 3)
         fit = rounds.settle(fit, 2 if dynamics == "consensus" else 1)
-        score = fit.score + (8 if rounds.scarce else 2) * bare + 3 * (dynamics == "degroot")
+        score = (
+            fit.score
+            + (8 if rounds.scarce else 2) * bare
+            + (5 + len(fit.noise) / 10) * (dynamics == "degroot")
+        )
         if dynamics == "consensus" and not smooth:
             # The regression promises a fit that the true forecasts may not keep.
             listeners = nuisance.watched(panel)

@@ -44,6 +44,10 @@ class Selection:
         """Change the model of the noise if the residuals call for it, and return whether they did."""
         return False
 
+    def scored(self, fit: Fit) -> Fit:
+        """Return the fit with a score that can be set against another's."""
+        return fit
+
     def start(self, rule: Any, terms: list[Term], without: tuple[str, ...] = ()) -> Fit:
         weights = WeightPrior(self.total, 3, total=self.total) if self.total else WeightPrior(0.3)
         fit = Fit.start(rule, self.roster, rule.noise(self.panel), weights)
@@ -80,10 +84,11 @@ class Selection:
 
     def without_ties(self, fit: Fit, wary: bool = False, margin: float = 4) -> Fit | None:
         """Return a fit that expects no ties, if that does as well: doubtful ties prop each other up."""
-        news = len(fit.rule.terms.named("news")) > 1
+        news = bool(fit.rule.terms.named("news")) and not self.rounds.scarce
         sure = (fit.evidence > 30 * self.roster.count).sum()
         if self.total or (fit.probability.sum() < 5 * sure and not (wary or news)):
             return None
+        fit = self.scored(fit)
         none = self.tieless(fit.rule, [])
         # News is itself estimated, and a few ties can always patch its errors.
         if none.score < fit.score - margin - news * (10 + len(fit.noise)):
@@ -98,12 +103,12 @@ class Selection:
         # Stand-ins for news leave no trace only if they are many, and each is then in doubt.
         ties, agents = fit.probability.sum(), len(fit.noise)
         dense = ties > min(8, agents / 2) * agents
-        if not (plain or dense) and ties < 2.5 * (fit.evidence > 1e3).sum():
+        if not (plain or dense or agents < 20) and ties < 2.5 * (fit.evidence > 1e3).sum():
             return []
         alone = Leftovers.unaided(self.panel)
-        if not (plain or alone.rival_the_ties(left) or (dense and len(alone.factors[0]))):
+        if not (plain or alone.rival_the_ties(left) or (dense and len(alone.factors))):
             return []
-        return nuisance.news_terms(self.panel, fit.rule, alone.factors[1])
+        return nuisance.news_terms(self.panel, fit.rule, alone.suspects)
 
     def _with_news(
         self, fit: Fit, terms: list[Term], news: list[Term], shocks: bool
@@ -115,7 +120,7 @@ class Selection:
         if small:  # The mean is nearly a sum of ties, so it is news or ties, not both.
             trial = self.without_ties(trial) or trial
         if not self.average_seen and trial.rule.dynamics != "logistic" and nuisance.is_crowd(trial):
-            if small and trial.score < fit.score + 10:
+            if small and self.scored(trial).score < self.scored(fit).score + 10:
                 return fit, terms
             self.notes.append("People follow the mean opinion, so the model has a crowd term.")
             return self.choose(added := [*kept, nuisance.crowd_term(self.panel)]), added

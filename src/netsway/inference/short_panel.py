@@ -20,7 +20,7 @@ def pooled_residuals(panel: Panel, fit: Fit) -> tuple[Array, Array]:
 def has_fixed_views(fit: Fit) -> bool:
     """Whether people return to views of their own, rather than to one in the middle."""
     prior = fit.term_prior
-    return bool(np.sqrt(prior.common[1]) > 0.35 * max(prior.mean[0], 0.1))
+    return bool(np.sqrt(prior.common[1]) > 0.5 * max(prior.mean[0], 0.1))
 
 
 def unsteadiness(panel: Panel, fit: Fit) -> float:
