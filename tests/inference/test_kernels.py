@@ -12,10 +12,10 @@ from scipy.special import expit
 import netsway as ns
 from netsway.inference.binary import BinaryRule, BitPanel
 from netsway.inference.continuous import ContinuousRule, Panel
+from netsway.inference.fit import Rows
 from netsway.inference.kernels import add_gram, quick_exp
 from netsway.inference.paths import Course, Response, walk
 from netsway.inference.priors import TiePrior
-from netsway.inference.rounds import Rows
 from netsway.inference.shortlist import Roster, Shortlist
 from netsway.inference.terms import remember
 

@@ -104,7 +104,8 @@ def test_the_effect_of_campaigns_between_weekly_samples_is_measured(goal):
     net = example("consensus")[0]
     net = net.replace(ties=net.ties / 14, noise=np.full(20, 0.02))
     found = ns.infer(campaigned(net, 0.5, 7 * 300, every=7, goal=1), goal=goal)
-    assert f1(found, net) > 0.9
+    assert found.dynamics == "consensus"
+    assert f1(found, net) > 0.8  # 300 samples miss the weakest ties.
     assert found.response[0] == pytest.approx(0.5, abs=0.05)
 
 

@@ -131,7 +131,7 @@ def _hold_out(data: Observations, net: Network, fitted: Indices, held: Indices) 
 def _own_clues(
     data: Observations, rows: Indices, people: Indices, usual: Array, middle: float
 ) -> tuple[Matrix, Array]:
-    """Return each step's change, and the opinion less: its usual, last and recent values; the middle."""
+    """Return each change, and the opinion less its usual, last and recent value, and the middle."""
     first = data.starts[data.run_of(rows)]
 
     def at(places: Indices) -> Matrix:

@@ -210,7 +210,7 @@ class BinaryRule:
             return fit
         # Undamped, a tie swings in and out: its own weight changes the variances that judge it.
         # A doubtful tie counts for less still, or those variances would understate its evidence.
-        coefficient = (fit.coefficient * fit.probability + before.coefficient) / 2
+        coefficient = (fit.coefficient * fit.probability**1.25 + before.coefficient) / 2
         return replace(fit, coefficient=coefficient, terms=(fit.terms + before.terms) / 2)
 
 

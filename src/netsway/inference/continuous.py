@@ -101,7 +101,7 @@ class ContinuousRule:
 
 @inlined
 def _link(fading: float) -> float:
-    """Return minus the correlation of successive errors, when `fading` is the rate times the step."""
+    """Return minus the correlation of successive errors. `fading` is the rate times the step."""
     return max(1 - 0.35 * fading**2, 0.0) / (2 + 0.7 * fading**2)
 
 
@@ -207,7 +207,7 @@ def _regress(
                 y[t] = fitted[t] + mine[t]
                 beyond += (miss - mine[t]) * mine[t]  # Huber's loss is linear past the clip.
             for t in range(count if blurred else 0):
-                # One answer's error ends a step and starts the next: filter that out, as Kalman does.
+                # One answer's error ends a step and starts the next: a Kalman filter undoes that.
                 plain = durations[first + t] / math.sqrt(noise[k])
                 link = _link(rate * durations[first + t]) * weight[t] / plain if weight[t] else 0.0
                 gain = link * held

@@ -1,7 +1,6 @@
 """The state of an inference between two rounds."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -61,7 +60,7 @@ class Fit:
     odds: Vector
     error: Vector  # Each listener's squared error, and its degrees of freedom.
     freedom: Vector
-    scores: Vector  # Each listener's log evidence, nearly.
+    score: float = 0.0  # The log evidence for the whole model, nearly.
     round: int = 0
     noise_drop: float = 0.0  # The fall in the mean log noise over the last round.
     unsettled: float = 0.0  # The relative change in the ties' number or total weight.
@@ -87,13 +86,8 @@ class Fit:
             none,
             zero,
             zero,
-            zero,
         )
         return fit.with_terms(*rule.terms.parts)
-
-    @cached_property
-    def score(self) -> float:
-        return float(self.scores.sum())
 
     def matrix(self, least: float = 1e-4) -> csr_array:
         """Return the mean weights as [listener, source], without the negligible ones."""
@@ -134,7 +128,7 @@ class Fit:
         at = find(self.shortlist.keys, keys)
         shortlist = Shortlist(keys, self.shortlist.roster)
         evidence = np.append(self.evidence, 1.0)[at]
-        moved = {
+        moved: dict[str, Any] = {
             name: np.append(values := getattr(self, name), values.dtype.type(0))[at]
             for name in ("probability", "weight", "variance", "coefficient", "member")
         }

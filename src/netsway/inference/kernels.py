@@ -31,7 +31,7 @@ def quick_exp(x: float) -> float:
 
 @intrinsic
 def spread_bits(_context: Any, word: Any, out: Any, place: Any) -> Any:
-    """Write the 32 bits of `word` as float32, from `place` on in the flat `out`. A loop is 10 times slower."""
+    """Write the 32 bits of `word` as float32 at `place` in the flat `out`, in one vector store."""
 
     def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         floats = ir.VectorType(ir.FloatType(), 32)

@@ -63,7 +63,7 @@ class Leftovers:
 
     @cached_property
     def suspects(self) -> Array:
-        """The factors, or else the main one of the opinions: slow news hardly shows in residuals."""
+        """The factors, or else the opinions' main one: slow news hardly shows in residuals."""
         if len(self.factors) or len(self.listeners) < SMALLEST_CROWD or len(self.used) < 30:
             return self.factors
         return np.linalg.eigh(self.levels @ self.levels.T)[1].T[-1:]
@@ -143,7 +143,8 @@ def news_terms(panel: Any, rule: Any, loadings: Array) -> list[Term]:
 
     Unrecorded news shows in them. `loadings` are over the `watched` listeners.
     """
-    everyone, terms = np.arange(panel.shape[0]), []
+    everyone = np.arange(panel.shape[0])
+    terms: list[Term] = []
     factors = [np.ones(len(everyone))]
     if len(loadings):
         # Any one source would add to a factor that left it out, so everybody gets a loading.

@@ -38,53 +38,30 @@ class Panel:
 
     @classmethod
     def of(cls, data: Observations) -> "Panel":
-        values = data.values
-        samples, agents = values.shape
-        parts = list(blocks(samples, min(agents, 2048)))
-        origin = (
-            float(np.nanmax(values[parts[0]], initial=-np.inf).astype(float))
-            if not data.complete
-            else float(values[0].max())
-        )
-        origin = origin if math.isfinite(origin) else 0.0
-        sums = np.zeros((3, agents))
-        for part in parts:
-            block = np.subtract(values[part], origin, dtype=float)
-            sums[0] += len(block) if data.complete else np.isfinite(block).sum(axis=0)
-            block = block if data.complete else np.nan_to_num(block, copy=False)
-            sums[1:] += block.sum(axis=0), np.einsum("ti,ti->i", block, block)
-        cells, shift, square = sums.sum(axis=1)
-        centre, scale = (
-            origin + shift / cells,
-            math.sqrt(max(square / cells - (shift / cells) ** 2, 0)) or 1.0,
-        )
-        # Rounding to float32 also removes every trace of the user's units.
-        series = np.empty((agents, samples), np.float32)
-        for part in parts:
-            series[:, part] = (np.subtract(values[part], centre, dtype=float) / scale).T
+        series, centre, scale = _standardised(data.values, data.complete)
         durations = np.round(np.diff(data.times) / data.period, 6)
         durations[data.starts[1:-1] - 1] = 0
         typos = _drop_typos(series)
         moments = _moments(series, durations)
         order = canonical_order(moments[4], data.agents)
         _reorder(series, order)
-        spent = data.campaigns
+        row, delay, spend = data.campaigns.row, data.campaigns.delay, data.campaigns.spend
         spent = Campaigns(
-            spent.row,
-            np.round(spent.delay / data.period, 6),
-            np.ascontiguousarray(spent.spend[:, order]),
+            row, np.round(delay / data.period, 6), np.ascontiguousarray(spend[:, order])
         )
-        topic = data.run_topic[data.run_of(np.arange(samples - 1))]
-        parts = (
+        return cls(
+            order,
+            series,
+            centre,
+            scale,
             durations,
-            data.complete and not typos,
-            spent,
-            topic,
-            data.drivers[:-1],
-            moments[:4, order],
-            typos,
+            complete=data.complete and not typos,
+            campaigns=spent,
+            topic=data.run_topic[data.run_of(np.arange(len(durations)))],
+            drivers=data.drivers[:-1],
+            moments=moments[:4, order],
+            typos=typos,
         )
-        return cls(order, series, centre, scale, *parts)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -173,6 +150,30 @@ class Panel:
         residuals -= residuals.mean(axis=1, keepdims=True)
         match = residuals @ self.paths(rule.course).mean[:, :-1].T
         return match / np.sqrt((self.variances + 1e-6) * self.shape[1]).astype(np.float32)
+
+
+def _standardised(values: Array, complete: bool) -> tuple[Array, float, float]:
+    """Return float32 [agent, sample] with mean 0 and variance 1, and the centre and scale.
+
+    `values` is read in blocks. Rounding to float32 also removes every trace of the user's units.
+    """
+    parts = list(blocks(len(values), min(values.shape[1], 2048)))
+    origin = float(np.nan_to_num(np.fmax.reduce(values[parts[0]].ravel())))  # Against cancellation.
+    cells = shift = square = 0.0
+    for part in parts:
+        block = np.subtract(values[part], origin, dtype=float).ravel()
+        block = block if complete else block[block == block]
+        cells, shift, square = (
+            cells + len(block),
+            shift + block.sum(),
+            square + np.einsum("i,i", block, block),
+        )
+    centre = origin + shift / max(cells, 1)
+    scale = math.sqrt(max(square / max(cells, 1) - (centre - origin) ** 2, 0)) or 1.0
+    series = np.empty(values.shape[::-1], np.float32)
+    for part in parts:
+        series[:, part] = (np.subtract(values[part], centre, dtype=float) / scale).T
+    return series, centre, scale
 
 
 @kernel

@@ -80,7 +80,7 @@ def to_network(fit: Fit, panel: Any, data: Observations, notes: list[str]) -> Ne
         topic_views=views if data.topics is not None else None,
         uncertainty=uncertainty,
         notes=tuple(notes),
-        **vectors,  # type: ignore[arg-type]
+        **vectors,
     )
 
 

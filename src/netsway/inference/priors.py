@@ -25,6 +25,10 @@ class TiePrior:
     def start(cls, roster: Roster, ties: float | None = None) -> "TiePrior":
         """Expect this many ties in all: by default two or three a listener, or else very few."""
         density = min((ties or 2.5 * roster.agents) / max(roster.count, 1), 0.3)
+        if (
+            roster.candidates is not None and not ties
+        ):  # A roster lists likely ties: up to even odds.
+            density = min(4 * roster.agents / max(roster.count, 1), 1.0)
         one_way = 0.0 if roster.undirected else 0.7 * density
         rates = np.array([one_way, density - one_way, 0.5, 0.25])
         return cls(rates, np.zeros((2, 2, roster.agents)), rates[:2].copy())
@@ -203,6 +207,12 @@ class TermPrior:
     @classmethod
     def start(cls, mean: Vector, variance: Vector, listeners: int) -> "TermPrior":
         return cls(mean, variance, np.tile(variance, (listeners, 1)), np.diag(variance))
+
+    def errors(self, count: int, seed: int) -> Matrix:
+        """Draw errors of `mean`."""
+        sizes, axes = np.linalg.eigh(self.doubt)
+        random = np.random.default_rng(seed).standard_normal((count, len(sizes)))
+        return random @ (axes * np.sqrt(np.abs(sizes))) @ axes.T
 
     def joined(self, kept: list[int], new: "TermPrior") -> "TermPrior":
         """Return the priors of some of these terms, followed by those of `new`."""

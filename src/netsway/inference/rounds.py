@@ -3,14 +3,13 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from netsway.arrays import Array, Indices, Matrix
-from netsway.inference.fit import Fit, Rows, Rule
-from netsway.inference.search import Beliefs, Found, search
+from netsway.arrays import Indices, Matrix
+from netsway.inference.blocks import Weighing, joined, screen_block, stacked, weigh_block
+from netsway.inference.fit import Fit
+from netsway.inference.search import Beliefs, Found
 from netsway.inference.shortlist import Roster, distinct, mirrored
 from netsway.parallel import Pool
 
@@ -29,12 +28,16 @@ class Rounds:
 
     @classmethod
     def sized(cls, pool: Pool, roster: Roster, seed: int) -> "Rounds":
-        """Suit the search to the data: few steps need a wide, long search, and many a narrow one."""
+        """Suit the search to the data: few steps need a wide, long one."""
         steps, choices = pool.shared.known.mean(), roster.count / roster.agents
         width = 8 if steps > 4000 else 14 if steps > 200 else 24 if steps > 60 else 64
         everything = choices <= 2 * width or (steps <= 60 and choices <= 300)
         effort = 6 if steps > 200 else 10 if steps > 60 else 20 + 2 * min(choices, 300) ** 0.5
         return cls(pool, seed, 0 if everything else width, effort * max(1, 12 / roster.agents))
+
+    @property
+    def draws(self) -> int:
+        return 64 if self.pool.shared.shape[0] <= 2000 else 32
 
     @cached_property
     def scarce(self) -> bool:
@@ -63,8 +66,7 @@ class Rounds:
 
     def finish(self, fit: Fit) -> Fit:
         """Run the last round, which searches longer and draws whole networks."""
-        draws = 64 if len(fit.noise) <= 2000 else 32
-        return self.weigh(self.relist(fit, False), draws, effort=3)
+        return self.weigh(self.relist(fit, False), self.draws, effort=3)
 
     def relist(self, fit: Fit, screen: bool) -> Fit:
         """Drop hopeless ties, and list the promising ones and those that would return a tie."""
@@ -87,43 +89,47 @@ class Rounds:
 
     def weigh(self, fit: Fit, draws: int = 0, effort: float = 1) -> Fit:
         """Search every listener's shortlist, then learn the priors from what was found."""
-        listed, weights, prior = fit.shortlist, fit.weight_prior, fit.term_prior
-        chance, moving = fit.probability, self.pool.shared.moving
-        open_ties = listed.by_listener(chance + 6 * chance * (1 - chance)) if fit.round else 4.0
-        open_ties = (
-            np.minimum(open_ties, 6 + 2 * np.sqrt(open_ties)) if not self.scarce else open_ties
-        )
-        moves = (self.effort * effort * (np.zeros(len(fit.noise)) + 1 + open_ties)).astype(np.int64)
-        typical = weights.typical(np.arange(listed.sizes.max(initial=0) + 2))
-        total, sure = (weights.total, 1e6 / weights.total**2) if weights.total else (0.0, 0.0)
+        tasks = self._tasks(fit, draws, self.effort * effort)
+        results = self.pool.map(weigh_block, tasks, f"Round {fit.round + 1}: weighing")
+        parts, measures, drawn = zip(*results, strict=True)
+        found, panel = joined(parts), self.pool.shared
+        after = self._learnt(fit, found, np.concatenate(measures, axis=1))
+        if draws:  # The terms' common means are in doubt too, and each listener leans on them.
+            errors = fit.term_prior.errors(draws, self.seed) * ~fit.rule.terms.fixed
+            leaning = found.term_covariance / fit.term_prior.variance[:, None]
+            terms = found.term_draws + np.einsum("ikl,dl->dik", leaning, errors).astype(np.float32)
+            after = replace(after, draws=(stacked(drawn, len(fit.noise)), terms))
+        after = fit.rule.advance(panel, after, fit)
+        drop = np.log(fit.noise / after.noise) @ panel.moving / max(panel.moving.sum(), 1)
+        return replace(after, noise_drop=drop)
+
+    def _tasks(self, fit: Fit, draws: int, effort: float) -> list[Weighing]:
+        listed, chance, prior = fit.shortlist, fit.probability, fit.term_prior
+        open_ties = np.full(len(fit.noise), 4.0)
+        if fit.round:
+            open_ties = listed.by_listener(chance * (7 - 6 * chance))
+        if not self.scarce:  # A hub's chain starts near its answer, and its moves are dear.
+            open_ties = np.minimum(open_ties, 6 + 2 * np.sqrt(open_ties))
+        moves = (effort * (1 + open_ties)).astype(np.int64)
+        typical = fit.weight_prior.typical(np.arange(listed.sizes.max(initial=0) + 2))
+        total = fit.weight_prior.total
+        known = (float(total), 1e6 / total**2) if total else (0.0, 0.0)
         tasks = []
         for number, block in enumerate(self.blocks):
             ties = slice(listed.starts[block[0]], listed.starts[block[-1] + 1])
-            mean = np.tile(prior.mean, (len(block), 1))
-            beliefs = Beliefs(
-                fit.odds[ties], typical, fit.spread[block], mean, prior.variance[block], total, sure
-            )
-            seed = (self.seed, fit.round, number)
-            tasks.append(
-                (
-                    fit.rule,
-                    fit.rows(block),
-                    beliefs,
-                    fit.member[ties],
-                    moves[block],
-                    draws,
-                    seed,
-                    self.scarce,
-                )
-            )
-        results = self.pool.map(weigh_block, tasks, f"Round {fit.round + 1}: weighing")
-        found, measures, samples = zip(*results, strict=True)
-        present, absent, weight, variance, coefficient = np.hstack([f.ties for f in found])
-        terms, covariance = (np.concatenate(part) for part in list(zip(*found, strict=True))[2:4])
-        error, used, likelihood = np.hstack([f.fit for f in found])
-        steps, offset = np.hstack(measures)
+            terms = prior.mean[None].repeat(len(block), axis=0), prior.variance[block]
+            beliefs = Beliefs(fit.odds[ties], typical, fit.spread[block], *terms, *known)
+            start = fit.rule, fit.rows(block), beliefs, fit.member[ties], moves[block]
+            tasks.append(Weighing(*start, draws, (self.seed, fit.round, number), self.scarce))
+        return tasks
 
-        evidence = np.clip(present / np.maximum(absent * fit.odds, 1e-200), 1 / _SUREST, _SUREST)
+    def _learnt(self, fit: Fit, found: Found, measures: Matrix) -> Fit:
+        """Return the fit with the search's results, and the priors that they teach."""
+        listed, chance = fit.shortlist, fit.probability
+        present, absent, weight, variance, coefficient = found.ties
+        (error, used, likelihood), (steps, offset) = found.fit, measures
+        evidence = present / np.maximum(absent * fit.odds, 1e-200)
+        evidence = np.minimum(np.maximum(evidence, 1 / _SUREST), _SUREST)
         if fit.round >= 2 and fit.noise_drop < 0.25 and not self.scarce:
             # Undamped, a listener's ties and their odds chase each other from round to round.
             evidence = np.where(fit.evidence == 1, evidence, evidence**0.6 * fit.evidence**0.4)
@@ -132,107 +138,40 @@ class Rounds:
             # Alike sources each have evidence only given the others. Raising them all overshoots.
             tie_prior = replace(tie_prior, rates=np.sqrt(tie_prior.rates * fit.tie_prior.rates))
             odds, probability = np.sqrt(odds * fit.odds), (probability + present) / 2
-        weight_prior, spread = weights.learn(
+        weights, spread = fit.weight_prior.learn(
             listed, probability, np.maximum(weight, 1e-6), variance
         )
-        # The evidence is the mean log likelihood, less what the choice of sources costs.
+        # A model's evidence is its mean log likelihood, less what the choice of sources costs.
         surprise = present * np.log(present / fit.odds + 1e-200) + absent * np.log(absent + 1e-200)
         scores = likelihood + offset - listed.by_listener(surprise + np.log1p(fit.odds))
-        fixed, drawn = np.array([term.fixed for term in fit.rule.terms.parts], bool), None
-        if draws:  # The common mean is in doubt too, and each listener leans on it.
-            drawn = self._joined(samples, found, len(fit.noise))
-            random = np.random.default_rng(self.seed).standard_normal((draws, len(prior.mean)))
-            errors = (
-                random
-                @ np.linalg.cholesky(prior.doubt + 1e-12 * np.eye(len(prior.mean))).T
-                * ~fixed
-            )
-            drawn[1][:] += np.einsum("ikl,dl->dik", covariance / prior.variance[:, None], errors)
-        after = replace(
+        ties, total = probability.sum(), coefficient.sum()
+        shift = max(
+            abs(ties - chance.sum()) / (ties + 30), abs(total - fit.coefficient.sum()) / (total + 3)
+        )
+        # A wide search on scarce data is too noisy to settle.
+        settling = fit.round < 12 and (not self.scarce or listed.roster.candidates is not None)
+        fresh = np.count_nonzero((present > 0.9) & (chance == 0) & (fit.odds < 0.2))
+        return replace(
             fit,
             evidence=evidence,
             probability=probability,
             weight=weight,
             variance=variance,
             coefficient=coefficient,
-            member=np.concatenate([f.member for f in found])
-            | ((probability > 0.8) & (present < 0.5)),
-            terms=terms,
+            member=found.member | ((probability > 0.8) & (present < 0.5)),
+            terms=found.terms,
             tie_prior=tie_prior,
-            weight_prior=weight_prior,
-            term_prior=prior.learn(terms, covariance, fixed),
+            weight_prior=weights,
+            term_prior=fit.term_prior.learn(
+                found.terms, found.term_covariance, fit.rule.terms.fixed
+            ),
             spread=spread,
             odds=odds,
             error=np.maximum(error, 0) * fit.noise,
             freedom=steps - used,
-            scores=scores * moving,  # A constant fits any model exactly.
+            score=float(scores @ self.pool.shared.moving),  # A constant fits any model exactly.
             round=fit.round + 1,
-            draws=drawn,
+            unsettled=shift * settling,
+            newcomers=fresh / (ties + 1) if self.width else 0.0,
+            draws=None,
         )
-        after = fit.rule.advance(self.pool.shared, after, fit)
-        fresh = (present > 0.9) & (chance == 0) & (fit.odds < 0.2)
-        newcomers = fresh.sum() / (probability.sum() + 1) if self.width else 0.0
-        shift = abs(probability.sum() - chance.sum()) / (chance.sum() + 30)
-        shift = max(shift, abs(coefficient.sum() - fit.coefficient.sum()) / (coefficient.sum() + 3))
-        return replace(
-            after,
-            unsettled=shift
-            * (fit.round < 12 and (not self.scarce or listed.roster.candidates is not None)),
-            noise_drop=np.log(fit.noise / after.noise) @ moving / max(moving.sum(), 1),
-            newcomers=newcomers,
-        )
-
-    @staticmethod
-    def _joined(samples: Any, found: Any, agents: int) -> tuple[csr_array, Array]:
-        """Stack the blocks' draws, so that row draw * agents + listener holds that listener's ties."""
-        counts = np.hstack([count for count, _, _ in samples])
-        starts = np.append(0, np.cumsum(counts))
-        weight, source = np.empty(starts[-1], np.float32), np.empty(starts[-1], np.int32)
-        first = 0
-        for count, sources, weights in samples:
-            lengths = count.sum(axis=1)
-            begins = starts[np.arange(len(count)) * agents + first] - (np.cumsum(lengths) - lengths)
-            places = np.repeat(begins, lengths) + np.arange(len(weights))
-            weight[places], source[places] = weights, sources
-            first += count.shape[1]
-        ties = csr_array((weight, source, starts), (counts.size, agents))
-        return ties, np.concatenate([f.term_draws for f in found], axis=1)
-
-
-def screen_block(panel: Any, task: tuple[Rule, Rows, Roster, Array, int]) -> Indices:
-    """Return the keys of the sources that best match what each listener's fit leaves over."""
-    rule, rows, roster, bonus, width = task
-    match = panel.match(rule.residuals(panel, rows), rule)
-    scores = np.maximum(match, 0)
-    scores *= scores / (2 * np.einsum("ij,ij->i", match, match)[:, None] / roster.agents + 1e-30)
-    scores += bonus
-    scores[np.repeat(np.arange(len(scores)), np.diff(rows.starts)), rows.source] = -np.inf
-    scores = roster.mask(scores, rows.listeners[0])
-    best = np.argpartition(scores, -width, axis=1)[:, -width:]
-    allowed = np.take_along_axis(scores, best, axis=1) > -np.inf
-    return (rows.listeners[:, None] * roster.agents + best)[allowed]
-
-
-def weigh_block(panel: Any, task: tuple[Any, ...]) -> tuple[Found, Matrix, Any]:
-    """Search the sources of one block of listeners. Threads and Dask workers both run this."""
-    rule, rows, beliefs, member, moves, draws, seed, roam = task
-    grams, measures = rule.grams(panel, rows)
-    found = search(
-        grams,
-        rows.starts,
-        beliefs,
-        member,
-        moves,
-        draws,
-        np.random.default_rng(seed),
-        roam,
-        100 * measures[0].mean(),
-    )
-    if not draws:
-        return found, measures, None
-    draw, tie = np.nonzero(found.tie_draws)
-    listeners = len(rows.listeners)
-    cell = draw * listeners + np.repeat(np.arange(listeners), np.diff(rows.starts))[tie]
-    counts = np.bincount(cell, minlength=draws * listeners).reshape(draws, listeners)
-    samples = counts, rows.source[tie].astype(np.int32), found.tie_draws[draw, tie]
-    return found._replace(tie_draws=np.empty(0)), measures, samples

@@ -40,7 +40,7 @@ class BinarySelection(Selection):
 
 
 def _logistic_gain(panel: BitPanel, fit: Fit) -> tuple[float, float]:
-    """Return how many nats better the logistic rule fits the voter's ties, and their usual coupling."""
+    """Return the logistic rule's lead in nats on the voter's ties, and a usual coupling."""
     listed, likely = fit.shortlist, fit.probability > 0.3
     counts = listed.by_listener(likely).astype(np.int64)
     listeners = np.flatnonzero((counts > 0) & (counts <= 10))

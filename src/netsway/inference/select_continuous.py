@@ -79,22 +79,26 @@ class ContinuousSelection(Selection):
         margin = 4 + quirky * 0.3 * min(len(fit.noise), self.roster.count / 20)
         none = self.without_ties(fit, self.wary or quirky, margin)
         fit = self.rounds.finish(none or fit)
-        if none is None or not (quirky or self.wary):
+        if not (quirky or (self.wary and none)):
             return fit
-        # With no ties to mislead, the plainest fit gives the best expected change.
-        parts = (
-            t._replace(fixed=False, spread=1.0) if t.fixed else t for t in fit.rule.terms.parts
-        )
-        terms, alike = (
-            Terms.of(tuple(parts), *self.panel.shape),
-            short_panel.leverage(self.panel, none),
-        )
-        rule = replace(fit.rule, terms=terms, clip=math.inf, unsteady=0.0, alike=alike)
-        assert fit.draws is not None
-        plain = self.rounds.weigh(self.tieless(rule, []), len(fit.draws[1]))
-        assert plain.draws is not None
-        draws = fit.draws[0], plain.draws[1]
-        return replace(fit, terms=plain.terms, noise=plain.noise / alike, draws=draws)
+        # Caution has picked the ties. But it discounts large changes, and a forecast needs them:
+        # the weights and terms come from a plain fit, at the odds that caution gave.
+        alike = short_panel.leverage(self.panel, fit)
+        rule = replace(fit.rule, clip=math.inf, unsteady=0.0, alike=alike)
+        if none:  # With no ties to mislead, people's levels may be drawn toward each other.
+            parts = (
+                t._replace(fixed=False, spread=1.0) if t.fixed else t for t in rule.terms.parts
+            )
+            plain = self.tieless(replace(rule, terms=Terms.of(tuple(parts), *self.panel.shape)), [])
+            plain = self.rounds.finish(plain)
+            assert fit.draws and plain.draws
+            draws = fit.draws[0], plain.draws[1]
+            return replace(fit, terms=plain.terms, noise=plain.noise / alike, draws=draws)
+        plain, odds = replace(fit, rule=rule), fit.odds * fit.evidence
+        for _ in range(3):
+            plain = self.rounds.weigh(replace(plain, odds=odds))
+        plain = self.rounds.weigh(replace(plain, odds=odds), self.rounds.draws)
+        return replace(plain, probability=fit.probability, noise=plain.noise / alike)
 
     def _best(self) -> Fit:
         return max(self.rivals, key=lambda rival: rival[0])[1]
@@ -139,7 +143,7 @@ class ContinuousSelection(Selection):
         return heavy
 
     def _short_panel(self, terms: list[Term]) -> list[Term]:
-        """Learn how the group behaves before any tie is weighed, since ties would fit its quirks."""
+        """Learn how the group behaves before weighing ties, which would fit its quirks."""
         panel = self.panel
         rule = ContinuousRule.of("degroot" if self.stepped else "consensus", panel, self.goal)
         none = self.tieless(rule, terms)

@@ -17,7 +17,7 @@ from netsway.inference.terms import Term, memory_terms
 
 @dataclass
 class Selection:
-    """Fits the ties, refits while the residuals show another cause, and says what it allowed for."""
+    """Fits the ties, refits while the residuals show another cause, and notes each one."""
 
     rounds: Rounds
     roster: Roster
@@ -41,7 +41,7 @@ class Selection:
         raise NotImplementedError
 
     def adapts(self, left: Leftovers) -> bool:
-        """Change the model of the noise if the residuals call for it, and return whether they did."""
+        """Change the model of the noise if the residuals call for it, and say whether it did."""
         return False
 
     def scored(self, fit: Fit) -> Fit:
@@ -62,7 +62,7 @@ class Selection:
 
     def guarded(self, fit: Fit, terms: list[Term]) -> Fit:
         """Refit until the residuals show no cause other than ties."""
-        # A loud speaker moves everybody at once, as news does, and has already been tested against it.
+        # A loud speaker moves everybody at once, as news does, and was tested against it.
         news_tried = any(term.name == "crowd" for term in terms) and not self.average_seen
         while self.panel.moving.any():
             left = Leftovers.of(self.panel, fit)
@@ -83,7 +83,7 @@ class Selection:
         return self.rounds.finish(self.without_ties(fit) or fit)
 
     def without_ties(self, fit: Fit, wary: bool = False, margin: float = 4) -> Fit | None:
-        """Return a fit that expects no ties, if that does as well: doubtful ties prop each other up."""
+        """Return a fit with no ties, if it does as well: doubtful ties prop each other up."""
         news = bool(fit.rule.terms.named("news")) and not self.rounds.scarce
         sure = (fit.evidence > 30 * self.roster.count).sum()
         if self.total or (fit.probability.sum() < 5 * sure and not (wary or news)):
@@ -108,7 +108,9 @@ class Selection:
         alone = Leftovers.unaided(self.panel)
         if not (plain or alone.rival_the_ties(left) or (dense and len(alone.factors))):
             return []
-        return nuisance.news_terms(self.panel, fit.rule, alone.suspects)
+        return nuisance.news_terms(
+            self.panel, fit.rule, alone.suspects[: 0 if self.average_seen else None]
+        )
 
     def _with_news(
         self, fit: Fit, terms: list[Term], news: list[Term], shocks: bool
@@ -120,11 +122,13 @@ class Selection:
         if small:  # The mean is nearly a sum of ties, so it is news or ties, not both.
             trial = self.without_ties(trial) or trial
         if not self.average_seen and trial.rule.dynamics != "logistic" and nuisance.is_crowd(trial):
-            if small and self.scored(trial).score < self.scored(fit).score + 10:
+            if small:
                 return fit, terms
             self.notes.append("People follow the mean opinion, so the model has a crowd term.")
             return self.choose(added := [*kept, nuisance.crowd_term(self.panel)]), added
-        standing = np.sum(trial.probability > 0.5) / max(np.sum(fit.probability > 0.5), 1)
+        standing = np.count_nonzero(trial.probability > 0.5) / (
+            np.count_nonzero(fit.probability > 0.5) or 1
+        )
         if standing > (0.3 if small else math.inf if shocks else 0.8):
             return fit, terms
         self.notes.append(

@@ -71,7 +71,7 @@ class Roster:
 
     @cached_property
     def shares(self) -> Array:
-        """Each agent's share of the allowed ties: a row as their source, and one as their listener."""
+        """Each agent's share of the allowed ties: a row as source, and one as listener."""
         if self.candidates is None or not self.count:
             return np.full((2, self.agents), 1 / self.agents)
         ends = np.divmod(self.candidates, self.agents)[::-1]
@@ -102,7 +102,7 @@ class Roster:
 
 
 def _keys(agents: pd.Index, table: Any, what: str, undirected: bool) -> Indices:
-    """Return the sorted keys of a source/target table, a file that holds one, or a list of pairs."""
+    """Return the sorted keys of a source/target table, its file, or a list of pairs."""
     if isinstance(table, str) or hasattr(table, "__fspath__"):
         from netsway.data.files import read_table
 

@@ -1,6 +1,7 @@
 """Regressors that every listener has, beside their ties: the anchor, the crowd, news, drivers."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,6 +44,10 @@ class Terms:
             shared[k] = term.shared
             own[:, k, 0], own[:, k, 1], own[:, k, 2] = term.now, term.later, term.remembers
         return cls(parts, shared, own)
+
+    @cached_property
+    def fixed(self) -> Array:
+        return np.array([term.fixed for term in self.parts], bool)
 
     def named(self, name: str) -> list[int]:
         return [k for k, term in enumerate(self.parts) if term.name == name]
