@@ -110,9 +110,17 @@ def test_three_topics_recover_more_than_one():
     np.testing.assert_allclose(views, [-1, 0.5, 2], atol=0.3)
 
 
+def uneven_ising(agents, seed):
+    """Equal couplings would all sit at the learnt prior's centre, and be covered too often."""
+    net = ising_case(agents, seed)
+    ties = net.ties.copy()
+    ties.data *= np.random.default_rng(seed).uniform(0.4, 1.6, ties.nnz)
+    return net.replace(ties=ties)
+
+
 @pytest.mark.parametrize(
     ("case", "agents", "steps"),
-    [(linear_case, 100, 300), (voter_case, 100, 200), (ising_case, 100, 200)],
+    [(linear_case, 100, 300), (voter_case, 100, 200), (uneven_ising, 100, 200)],
 )
 def test_probabilities_and_intervals_mean_what_they_say(case, agents, steps):
     nets = [case(agents, seed) for seed in range(8)]

@@ -94,9 +94,11 @@ class Leftovers:
         listeners, steps = self.values.shape
         if listeners < SMALLEST_CROWD or steps < 8:
             return False
-        mean = np.nan_to_num(self.panel.states(self.listeners)[:, self.used]).mean(axis=0)
-        mean, push = mean - mean.mean(), self.values.sum(axis=0)
-        return bool(mean @ push > 3 * math.sqrt((mean @ mean) * (push @ push) / steps))
+        mean = self.levels.mean(axis=0)
+        apart = mean - (self.levels @ mean)[:, None] * self.levels  # Beyond one's own opinion.
+        # Clipped residuals would not do: a vote's rare large ones balance its many small ones.
+        products = np.einsum("it,it->t", apart, self.residuals[:, self.used])
+        return bool(products.sum() > 3.5 * np.linalg.norm(products - products.mean()))
 
     def have_memory(self) -> bool:
         """Whether a listener's past surprises foretell the next: noisy answers, or momentum."""

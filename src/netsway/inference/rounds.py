@@ -32,7 +32,7 @@ class Rounds:
         steps, choices = pool.shared.known.mean(), roster.count / roster.agents
         width = 8 if steps > 4000 else 14 if steps > 200 else 24 if steps > 60 else 64
         everything = choices <= 2 * width or (steps <= 60 and choices <= 300)
-        effort = 6 if steps > 200 else 10 if steps > 60 else 20 + 2 * min(choices, 300) ** 0.5
+        effort = 4 if steps > 200 else 5 if steps > 60 else 20 + 2 * min(choices, 300) ** 0.5
         return cls(pool, seed, 0 if everything else width, effort * max(1, 12 / roster.agents))
 
     @property
@@ -149,7 +149,7 @@ class Rounds:
             abs(ties - chance.sum()) / (ties + 30), abs(total - fit.coefficient.sum()) / (total + 3)
         )
         # A wide search on scarce data is too noisy to settle.
-        settling = fit.round < 12 and (not self.scarce or listed.roster.candidates is not None)
+        settling = fit.round < 9 and (not self.scarce or listed.roster.candidates is not None)
         fresh = np.count_nonzero((present > 0.9) & (chance == 0) & (fit.odds < 0.2))
         return replace(
             fit,

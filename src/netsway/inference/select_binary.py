@@ -44,7 +44,7 @@ def _logistic_gain(panel: BitPanel, fit: Fit) -> tuple[float, float]:
     listed, likely = fit.shortlist, fit.probability > 0.3
     counts = listed.by_listener(likely).astype(np.int64)
     listeners = np.flatnonzero((counts > 0) & (counts <= 10))
-    listeners = listeners[:: max(1, len(listeners) // max(16, 20_000 // panel.shape[1]))]
+    listeners = listeners[:: max(1, len(listeners) // max(12, 16_000 // panel.shape[1]))]
     if not len(listeners):
         return 0.0, 0.3
     # Rows are padded to one length, so that they can be solved together.
