@@ -32,3 +32,10 @@ def test_the_plan_beats_an_even_spread_on_the_hidden_network(here, seed):
     assert demo.recovered > 0.7 * demo.true_ties and demo.false_ties < 0.15 * demo.true_ties
     real = demo.outcomes["real"]
     assert real["this plan"] < real["even spread"] < real["no campaign"]
+
+
+def test_programs_get_the_scores_alone(here):
+    said = netsway("demo", "--format", "json").json
+    assert [row["spend"] for row in said["outcomes"]] == ["this plan", "even spread", "no campaign"]
+    truth = (here / "netsway-demo/true-ties.csv").read_text("utf-8").splitlines()
+    assert said["true_ties"] == len(truth) - 1

@@ -85,7 +85,7 @@ def test_a_network_without_detectable_influence_is_called_so(tmp_path):
     control_case(6, 1).replace(influence_found=False, verdict="Nothing was found.").save(file)
     said = netsway("plan", file, *USUAL, "--budget", 1).out
     assert "Nothing was found." in said
-    assert "no detectable influence" in said
+    assert "No influence between people could be confirmed" in said
 
 
 def test_congress_is_told_why_six_members_get_everything(outside_data):
@@ -116,3 +116,10 @@ def test_bad_flags_leave_the_output_alone(given, tmp_path, flags, message):
     ran = netsway("plan", *given, *flags.split(), "-o", output)
     assert (ran.status, output.read_text()) == (2, "kept")
     assert message in ran.err
+
+
+def test_a_table_too_short_to_tell_does_not_deny_influence(tmp_path):
+    (tmp_path / "two.csv").write_text("time,A,B,C\n1,0.1,0.5,0.9\n2,0.2,0.5,0.7\n")
+    said = netsway("plan", tmp_path / "two.csv", *USUAL, "--budget", 1, "--format", "json").json
+    assert "too short to tell" in said["verdict"]
+    assert any("could be confirmed" in note for note in said["notes"])

@@ -62,3 +62,21 @@ def test_groups_with_topics_and_whole_contacts():
     )
     assert len(best.table()) == 1
     assert ns.grouping_loss(best).loc["groups", "cost"] == pytest.approx(best.cost)
+
+
+@pytest.mark.parametrize(
+    "groups",
+    [
+        MEMBER.tolist(),
+        [{0, 1}, {2, 3, 4}, {5, 6, 7, 8}],
+        {"a": [0, 1], "b": range(2, 5), "c": np.arange(5, 9)},
+    ],
+)
+def test_groups_and_their_budgets_may_be_listed(groups):
+    net, options = small_network(9, 0), {"goal": 1, "cap": 0.2, "horizon": 1}
+    budgets = {"east": 0.1, "north": 0.3, "west": 0.2}
+    named = ns.plan(net, groups=GROUPS, group_budgets=budgets, **options)
+    listed = ns.plan(net, groups=groups, group_budgets=[0.1, 0.3, 0.2], **options)
+    pd.testing.assert_frame_equal(listed.spend, named.spend)
+    with pytest.raises(ns.NetswayError, match="2 values for 3 groups"):
+        ns.plan(net, groups=groups, group_budgets=[1, 1], **options)

@@ -200,3 +200,15 @@ def test_bad_input_is_explained(options, message):
 def test_a_bad_spend_is_explained(spend):
     with pytest.raises(ns.NetswayError, match="spend"):
         ns.evaluate(NET, OPINIONS, spend, goal=1)
+
+
+def test_a_transposed_spend_is_refused():
+    net = ns.Network.from_edges([(0, 1), (1, 2)])
+    best = ns.plan(net, goal=1, budget=1, cap=0.2, campaigns=2)
+    with pytest.raises(ns.NetswayError, match="agents by campaigns"):
+        ns.evaluate(net, None, best.spend.T, goal=1)
+
+
+def test_a_plan_for_strangers_warns_without_a_held_out_check():
+    strangers = ns.infer(np.random.default_rng(0).normal(size=(300, 6)))
+    assert "No influence" in repr(ns.plan(strangers, goal=1, budget=1, cap=0.2))

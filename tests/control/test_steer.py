@@ -202,3 +202,20 @@ def test_a_faulty_part_is_named_and_nothing_is_spent(report, parts, message):
     with pytest.raises(ns.NetswayError, match=message):
         ns.steer(world, **TASK, **{"learner": oracle} | parts)
     assert not world.spends
+
+
+@pytest.mark.parametrize("report", [lambda t, x, s: x[0], lambda t, x, s: dict(enumerate(x[0]))])
+def test_the_default_learner_copes_with_one_sample_a_gap(report):
+    world = World(report, offsets=(2,))
+    result = ns.steer(world, **TASK)
+    assert len(result.observations.times) == 4
+    assert np.sum(world.spends) == pytest.approx(TASK["budget"])
+
+
+def test_prices_and_a_horizon_reach_the_default_planner():
+    world = World()
+    result = ns.steer(world, **TASK, learner=lambda data: NET, price=2, horizon=0)
+    assert 2 * np.sum(world.spends) == pytest.approx(TASK["budget"])
+    assert result.cost == pytest.approx(1 - world.x.mean())
+    with pytest.raises(ns.NetswayError, match="default planner"):
+        ns.steer(World(), **TASK, planner=ns.plan, price=2)

@@ -72,3 +72,9 @@ def test_the_real_effect_of_contacts_stands_beside_the_cap():
     assert now.moved == pytest.approx((0.1, 0.08, 0.12))
     assert "0.1 of the way" in now.summary()
     assert "cap of 0.2" in now.summary()
+
+
+def test_a_response_that_could_be_anything_is_not_quoted():
+    unsure = NET.replace(response=(0.0, -1e6, 1e6))
+    said = ns.next_campaign(ns.simulate(NET, 3), unsure, **TOTALS).summary()
+    assert "cannot yet tell how far" in said and "really moved" not in said

@@ -21,6 +21,8 @@ def assert_flows_match(networks, time, reference_time=None, tolerance=1e-9):
             "forward": np.einsum("dij,dj->di", linear, x) + pulled,
             "backward": np.einsum("dij,di->dj", linear, x),
         }
+        if summed:
+            del expected["linear"]
         for name, value in expected.items():
             found = getattr(flow, name + "_sum" * summed)(x, time)
             scale = max(time, 1) if summed else 1

@@ -42,9 +42,8 @@ def influence(net: Network, horizon: Any = None, *, opinions: Any = None) -> pd.
         low, high = np.quantile(shares, INTERVAL, axis=0)
     columns = {"influence": mean, "low": np.fmin(low, mean), "high": np.fmax(high, mean)}
     table = pd.DataFrame(columns, index=net.agents.rename("agent"))
-    return table.iloc[
-        np.argsort(-mean.astype(np.float32), kind="stable")
-    ]  # Rounding breaks no tie.
+    # Single precision, so that rounding errors break no tie.
+    return table.iloc[np.argsort(-mean.astype(np.float32), kind="stable")]
 
 
 def _shares(draws: list[Network], time: float, start: Vector | None) -> Matrix:

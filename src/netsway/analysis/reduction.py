@@ -1,7 +1,6 @@
 """Shrink a network to one agent per group."""
 
 import math
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,11 +9,9 @@ from scipy.sparse import csr_array, vstack
 
 from netsway.analysis.explanation import nearer_horizon
 from netsway.arrays import Indices, Matrix, Vector
-from netsway.data.names import listing, locate
-from netsway.errors import NetswayError
 from netsway.model.checks import require_network
 from netsway.model.flow import Flow
-from netsway.model.grouping import Reduction
+from netsway.model.grouping import Reduction, membership
 from netsway.model.network import Network
 from netsway.model.uncertainty import INTERVAL, TERMS, Uncertainty
 
@@ -30,7 +27,7 @@ def reduce(net: Network, groups: Any, *, opinions: Any = None) -> Network:
     forecast errors against `net`, from `opinions` or else from random opinions between 0 and 1.
     """
     require_network(net, "reduce")
-    group, labels = _membership(net.agents, groups)
+    group, labels = membership(net.agents, groups)
     flow = Flow(net)
     share = _member_shares(net, flow, group)
     pooling = csr_array((share, (group, np.arange(len(group)))))
@@ -52,42 +49,6 @@ def reduce(net: Network, groups: Any, *, opinions: Any = None) -> Network:
         f"opinions differ from the full model's by up to {reduction.error:.2g} (root mean square)."
     )
     return reduced.replace(reduction=reduction, notes=(*net.notes, note))
-
-
-def _membership(agents: pd.Index, groups: Any) -> tuple[Indices, pd.Index]:
-    if (
-        isinstance(groups, str)
-        or not np.iterable(groups)
-        or np.ndim(getattr(groups, "values", 0)) > 1
-    ):
-        raise NetswayError(
-            "Give groups as a label for each agent, such as communities(net) returns."
-        )
-    if not isinstance(groups, pd.Series | np.ndarray):
-        listed = list(groups.items() if isinstance(groups, Mapping) else enumerate(groups))
-        if listed and all(isinstance(members, set | frozenset | list) for _, members in listed):
-            listed = [(agent, label) for label, members in listed for agent in members]
-        elif not isinstance(groups, Mapping):
-            return _membership(agents, pd.Series([label for _, label in listed]).to_numpy())
-        names = pd.Index([agent for agent, _ in listed], tupleize_cols=False)
-        groups = pd.Series([label for _, label in listed], names)
-    if isinstance(groups, np.ndarray):
-        if groups.shape != (len(agents),):
-            raise NetswayError(
-                f"groups has shape {groups.shape}, but there are {len(agents):,} agents. "
-                "Give one label for each."
-            )
-        groups = pd.Series(groups, agents)
-    groups = groups.dropna()
-    places = locate(agents, groups.index, "groups")
-    times = np.bincount(places, minlength=len(agents))
-    for wrong, fault in ((times == 0, "no group"), (times > 1, "more than one group")):
-        if wrong.any():
-            raise NetswayError(
-                f"There is {fault} for {listing(agents[wrong])}. Give every agent one."
-            )
-    group, labels = pd.factorize(groups.to_numpy()[np.argsort(places)], sort=True)
-    return group.astype(np.int64), pd.Index(labels.tolist(), tupleize_cols=False)
 
 
 def _member_shares(net: Network, flow: Flow, group: Indices) -> Vector:

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Context, Option
 
 from netsway.cli.options import Seed
-from netsway.cli.output import Output
+from netsway.cli.output import Format, Output, warn
 
 
 def demo(
@@ -17,6 +17,7 @@ def demo(
         Option("--output", "-o", metavar="FOLDER", help="By default a new one, netsway-demo."),
     ] = None,
     seed: Seed = 0,
+    format: Annotated[Format, Option(help="A table for people, or for programs.")] = Format.table,
 ) -> None:
     """See the whole job on a simulated community.
 
@@ -32,7 +33,7 @@ def demo(
     from netsway.views.report import write_report
     from netsway.views.sections import campaigns
 
-    out, folder = Output(), study.new_folder(folder)
+    out, folder = Output(format), study.new_folder(folder)
     table, page = folder / study.TABLE, folder / study.PAGE
     out.say(f"Simulating a year of opinions on a hidden network, into {table}.")
     run = study.run_demo(folder, seed)
@@ -51,7 +52,18 @@ def demo(
     out.aside(run.ranking.head(5), "The top influencers, beside their real share:")
     out.say(f"The plan, toward an opinion of {study.GOAL}, on a budget of {study.BUDGET}:")
     out.say(*(f"  {when}: {who}" for when, who in campaigns(found)))
-    out.aside(run.outcomes, "Mean distance from the goal, as expected and on the hidden network:")
     write_report(found, page)
+    out.result(
+        "outcomes",
+        run.outcomes,
+        "Mean distance from the goal, as expected and on the hidden network:",
+        true_ties=run.true_ties,
+        recovered=run.recovered,
+        false_ties=run.false_ties,
+        influence=run.ranking,
+        spend=run.plan.table(),
+    )
     out.say(f"Open {page} for the report. To get the same plan yourself:")
-    print(f"  netsway plan {shlex.quote(str(table))} {flags}")
+    # Printed whole, since `say` would wrap it at the terminal's edge.
+    show = print if format is Format.table else warn
+    show(f"  netsway plan {shlex.quote(str(table))} {flags}")

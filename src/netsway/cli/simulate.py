@@ -26,6 +26,9 @@ def simulate(
     ] = None,
     steps: Annotated[int, Option(metavar="N", help="Samples a run, the start included.")] = 100,
     runs: Annotated[int, Option(metavar="N", help="Independent runs.")] = 1,
+    start: Annotated[
+        float | None, Option(metavar="NUMBER", help="Everyone's first opinion, or chance of a yes.")
+    ] = None,
     agents: Annotated[
         int | None, Option(metavar="N", help="The size of the random network; 50 by default.")
     ] = None,
@@ -64,11 +67,12 @@ def simulate(
     else:
         raise NetswayError(f"--agents makes a random network, but {file} gives one. Drop either.")
     network = loaded.network
+    present = loaded.opinions if network.topics is None else None
     data = run(
         network,
         steps,
         runs=runs,
-        start=loaded.opinions if network.topics is None else None,
+        start=present if start is None else start,
         period=inference.period,
         seed=inference.seed,
         observation_noise=observation_noise,

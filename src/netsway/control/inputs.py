@@ -9,8 +9,9 @@ import pandas as pd
 
 from netsway.arrays import Indices, Matrix, Vector
 from netsway.control.course import Timing
-from netsway.data.names import by_agent, listing, locate, name_key
+from netsway.data.names import by_agent, listing, name_key
 from netsway.errors import NetswayError
+from netsway.model.grouping import membership
 from netsway.model.network import Network
 
 MOST_CAMPAIGNS = 1000
@@ -98,25 +99,9 @@ class Units:
     def __init__(self, agents: pd.Index, groups: Any = None) -> None:
         self.agents, self.labels = agents, agents
         self.member: Indices | None = None
-        if groups is None:
-            return
-        labels = np.full(len(agents), None, dtype=object)
-        if isinstance(groups, Mapping | pd.Series):
-            groups = pd.Series(groups)
-            labels[locate(agents, groups.index, "groups")] = groups.to_numpy()
-        elif np.shape(groups) == agents.shape:
-            labels[:] = list(groups)
-        else:
-            raise NetswayError(
-                f"groups must give a label to each of the {len(agents):,} agents. "
-                "Pass a Series by agent, such as the result of communities()."
-            )
-        self.member, found = pd.factorize(labels, sort=True)
-        if (self.member < 0).any():
-            raise NetswayError(
-                f"groups has no label for {agents[self.member.argmin()]}. Put everyone in a group."
-            )
-        self.labels = pd.Index(found.tolist(), name="group")
+        if groups is not None:
+            self.member, labels = membership(agents, groups)
+            self.labels = labels.rename("group")
 
     def names_groups(self, value: Any) -> bool:
         """Whether `value` is keyed by group. One with a key for every agent is not."""
@@ -144,7 +129,14 @@ class Units:
 
 def keyed(labels: pd.Index, value: Any, name: str, kind: str, rest: float | None = None) -> Vector:
     """Return a number for each group or topic. Those that `value` omits get `rest`."""
-    if not isinstance(value, Mapping | pd.Series):
+    if isinstance(value, list | tuple | np.ndarray) and np.iterable(value):
+        if len(value) != len(labels):
+            raise NetswayError(
+                f"{name} has {len(value)} values for {len(labels)} {kind}s. "
+                f"Give one for each, in the order {listing(labels, 12)}."
+            )
+        value = dict(zip(labels, value, strict=True))
+    elif not isinstance(value, Mapping | pd.Series):
         value = dict.fromkeys(labels, value)
     given = {name_key(key): item for key, item in value.items()}
     known = [name_key(label) for label in labels]
@@ -178,7 +170,7 @@ def goals(net: Network, goal: Any, topics: pd.Index | None, units: Units) -> Mat
         each = [goal] * len(topics)
     else:
         each = keyed(topics, goal, "goal", "topic").tolist()
-    if net.dynamics in ("voter", "logistic"):
+    if net.binary:
         limits = "Yes/no opinions need a goal from 0 (no) to 1 (yes).", 0.0, 1.0
     else:
         limits = "Give a finite number, on the scale of the opinions.", -np.inf, np.inf
@@ -188,7 +180,7 @@ def goals(net: Network, goal: Any, topics: pd.Index | None, units: Units) -> Mat
 def starts(net: Network, opinions: Any, goal: Matrix) -> tuple[Matrix, list[str]]:
     """Return the present opinions on each topic, and notes on what had to be assumed."""
     if opinions is None:
-        if net.dynamics in ("voter", "logistic"):
+        if net.binary:
             start = np.where(goal >= 0.5, 0.0, 1.0)
         else:
             above = net.anchor @ (net.view - goal.mean()) > 0

@@ -63,7 +63,7 @@ def plan(
         per_person: The most full contacts with one person, over all campaigns.
         per_campaign: The most that one campaign may spend: a number, or one for each.
         weights: How much each opinion counts in the cost.
-        groups: A label for each agent. A group's members are then all contacted alike.
+        groups: A label for each agent, or each group's members, who are then contacted alike.
         group_budgets: The most that each group named may receive.
         method: "search", or "water-filling" to try every split of the budget.
         draws: Networks drawn from an inferred one. The plan has the least mean cost over them.
@@ -119,6 +119,8 @@ def _as_spend(net: Network, spend: Any) -> Matrix:
     rows: Any = slice(None)
     if isinstance(spend, dict):
         spend = pd.DataFrame.from_dict(spend, orient="index")
+    if isinstance(spend, pd.DataFrame) and spend.index.name == "campaign":
+        raise NetswayError("spend has a row for each campaign. Give agents by campaigns: spend.T.")
     if labelled := isinstance(spend, pd.Series | pd.DataFrame):
         rows = locate(net.agents, spend.index, "spend")
         if len(np.unique(rows)) < len(rows):

@@ -153,6 +153,8 @@ def _parts(seen: Any) -> tuple[Matrix, pd.Index | None, pd.Index | None]:
     times = None
     if isinstance(seen, tuple) and len(seen) == 2 and np.ndim(seen[1]) == 2:
         times, seen = seen
+    if isinstance(seen, dict) and not any(map(np.ndim, seen.values())):
+        seen = pd.Series(seen)
     if isinstance(seen, pd.Series):
         seen = seen.to_frame().T.reset_index(drop=True)
     elif isinstance(seen, list | tuple | np.ndarray):

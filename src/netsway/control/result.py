@@ -159,9 +159,12 @@ def interval(draws: Array) -> Array:
 def _notes(problem: Problem, shares: Matrix) -> list[str]:
     net, allowance = problem.situation.net, problem.allowance
     notes = []
-    if net.influence_found is False:
+    unsure = net.uncertainty
+    tieless = unsure is not None and not (net.openness.any() or (unsure.probability >= 0.5).any())
+    if net.influence_found is False or tieless:
+        # Data too short to tell get this note too, so it must not say that there is no influence.
         notes.append(
-            "The data show no detectable influence between people. Expect this plan to move "
+            "No influence between people could be confirmed. Expect this plan to move "
             "those whom it contacts, and do not count on them to move anyone else."
         )
     if problem.course.objective == "average" and problem.course.timing.objective is None:

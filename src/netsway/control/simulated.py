@@ -43,8 +43,7 @@ class SimulatedSystem:
             raise NetswayError(
                 f"{net.dynamics} dynamics move in whole steps. Leave out period and jitter."
             )
-        self._binary = net.dynamics in ("voter", "logistic")
-        if self._binary and (noise or goal not in (0, 1)):
+        if net.binary and (noise or goal not in (0, 1)):
             raise NetswayError("Yes/no opinions take a goal of 0 or 1, and no observation noise.")
         self.net, self.goal, self.noise, self.jitter, self.time = net, goal, noise, jitter, 0.0
         self._random = np.random.default_rng(seed)
@@ -85,7 +84,7 @@ class SimulatedSystem:
         shares: Vector = by_agent(self.net.agents, spend, "spend")
         if not ((shares >= 0) & (shares <= 1)).all():
             raise NetswayError("spend holds shares of the way to the goal. Keep each from 0 to 1.")
-        if self._binary:
+        if self.net.binary:
             shares = (self._random.random(len(shares)) < shares).astype(float)
         self._state = self._state + shares * (self.goal - self._state)
 

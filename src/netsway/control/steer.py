@@ -23,6 +23,7 @@ from netsway.parallel import announce
 
 Learner = Callable[[Observations], Network]
 Planner = Callable[..., Any]
+PLAN_OPTIONS = ("horizon", "objective", "price", "weights", "groups", "draws")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -95,7 +96,8 @@ def steer(
         learner: `learner(data)` returns a `Network` from all observations so far. By default,
             `infer` with `goal`, `seed` and the `options`, such as `dynamics` and `rate`.
         planner: `planner(net, opinions, *, goal, budget, cap, campaigns, gap)` plans the campaigns
-            and budget that are left, as a `Plan` or as u, agents by campaigns. By default `plan`.
+            and budget that are left, as a `Plan` or as u, agents by campaigns. By default `plan`,
+            with `horizon`, `objective`, `price`, `weights`, `groups` and `draws` from `options`.
         period: The time between samples that come without times. By default `system.period`, if
             there is one; otherwise such samples are spread evenly over the gap.
     """
@@ -110,20 +112,20 @@ def steer(
             f"system is a {type(system).__name__}. Give a Network, or an object with the methods "
             "observe(duration) and act(spend). For a table of opinions, use infer and plan."
         )
-    if learner is None:
-        from netsway.inference.infer import infer
-
-        learner = partial(infer, goal=goal, seed=seed, **options)
-    elif options:
-        raise NetswayError(
-            f"{next(iter(options))} is for the default learner. Pass it to your own instead."
-        )
-    if not (callable(learner) and callable(planner or plan)):
+    planning = {name: options.pop(name) for name in PLAN_OPTIONS if name in options}
+    for part, own, given in (("learner", learner, options), ("planner", planner, planning)):
+        if own is not None and given:
+            raise NetswayError(
+                f"{next(iter(given))} is for the default {part}. Pass it to your own instead."
+            )
+    learner = partial(_learn, goal=goal, seed=seed, **options) if learner is None else learner
+    planner = partial(plan, **planning) if planner is None else planner
+    if not (callable(learner) and callable(planner)):
         raise NetswayError("learner and planner must be functions. Give such, or leave them out.")
     period = getattr(system, "period", None) if period is None else period
     gap = (period or 1.0) if gap is None else gap
     record = Record(gap, goal, None if period is None else check_period(period, "day"))
-    rounds = list(run_loop(system, record, learner, planner or plan, budget, cap, campaigns))
+    rounds = list(run_loop(system, record, learner, planner, budget, cap, campaigns))
 
     index = pd.RangeIndex(campaigns, name="campaign")
     costs = [
@@ -169,6 +171,15 @@ def run_loop(
         budget = budget - spent if budget - spent > 1e-12 * spent else 0.0
         announce("Steering", done + 1, campaigns)
         yield Round(net, opinions, planned, spend, spent)
+
+
+def _learn(data: Observations, **options: Any) -> Network:
+    """Return `infer`'s network, or one without ties while there is only one sample."""
+    from netsway.inference.infer import infer
+
+    if len(data.times) > 1:
+        return infer(data, **options)
+    return Network.from_edges([], agents=data.agents)
 
 
 def _check_task(goal: Any, budget: Any, cap: Any) -> None:

@@ -51,7 +51,9 @@ class NextCampaign:
         total = self.done + self.campaigns_left
         left = "" if self.left is None else f", {max(self.left, 0):,.6g} left"
         lines = [f"Campaigns done: {self.done} of {total}; {self.spent:,.6g} spent{left}."]
-        if self.moved is not None:
+        if self.moved is not None and self.moved[2] - self.moved[1] >= 1:
+            lines.append("The table cannot yet tell how far a contact really moves people.")
+        elif self.moved is not None:
             estimate, low, high = self.moved
             lines.append(
                 f"A full contact has really moved people {estimate:.2g} of the way to the goal "
@@ -83,8 +85,8 @@ def next_campaign(
     when, dates, method = whole.course.timing, options.get("dates"), options.get("method")
     now, ages, past = _history(data, net)
     done, wait = _place(data, net, when.gaps, dates, now, ages)
-    spent = float(past.sum(axis=0) @ whole.price)
-    left = None if whole.budget is None else round(whole.budget - spent, 12)
+    spent = round(float(past.sum(axis=0) @ whole.price), 12)
+    left = None if whole.budget is None else round(whole.budget - spent, 12) + 0.0  # Not -0.
 
     remaining, notes, best = max(len(when.gaps) - done, 0), [], None
     if left is not None and left < -1e-9 * spent:

@@ -59,9 +59,6 @@ class Flow:
     def forward_sum(self, x: Matrix, time: float) -> Matrix:
         return self._apply("forward", x, time, True)
 
-    def linear_sum(self, x: Matrix, time: float) -> Matrix:
-        return self._apply("linear", x, time, True)
-
     def backward_sum(self, y: Matrix, time: float) -> Matrix:
         return self._apply("backward", y, time, True)
 

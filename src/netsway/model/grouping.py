@@ -1,4 +1,4 @@
-"""What a reduced network remembers of the people behind its groups."""
+"""Who is in which group, and what a reduced network remembers of the people behind its groups."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,8 +8,11 @@ import numpy as np
 import pandas as pd
 
 from netsway.arrays import Indices, Vector
-from netsway.data.names import name_key
+from netsway.data.names import listing, locate, name_key
+from netsway.errors import NetswayError
 from netsway.model.checks import opinions_by_agent
+
+_MEMBERS = set | frozenset | list | range | np.ndarray | pd.Index
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,3 +57,40 @@ class Reduction:
         total = np.bincount(self.group, share)
         pooled = np.bincount(self.group, share * np.nan_to_num(values))
         return pooled / np.where(total > 0, total, np.nan)
+
+
+def membership(agents: pd.Index, groups: Any) -> tuple[Indices, pd.Index]:
+    """Return each agent's group, and the groups' labels, from labels or from lists of members."""
+    if (
+        isinstance(groups, str)
+        or not np.iterable(groups)
+        or np.ndim(getattr(groups, "values", 0)) > 1
+    ):
+        raise NetswayError(
+            "Give groups as a label for each agent, such as communities(net) returns."
+        )
+    if not isinstance(groups, pd.Series | np.ndarray):
+        listed = list(groups.items() if isinstance(groups, Mapping) else enumerate(groups))
+        if listed and all(isinstance(members, _MEMBERS) for _, members in listed):
+            listed = [(agent, label) for label, members in listed for agent in members]
+        elif not isinstance(groups, Mapping):
+            return membership(agents, pd.Series([label for _, label in listed]).to_numpy())
+        names = pd.Index([agent for agent, _ in listed], tupleize_cols=False)
+        groups = pd.Series([label for _, label in listed], names)
+    if isinstance(groups, np.ndarray):
+        if groups.shape != (len(agents),):
+            raise NetswayError(
+                f"groups has shape {groups.shape}, but there are {len(agents):,} agents. "
+                "Give one label for each."
+            )
+        groups = pd.Series(groups, agents)
+    groups = groups.dropna()
+    places = locate(agents, groups.index, "groups")
+    times = np.bincount(places, minlength=len(agents))
+    for wrong, fault in ((times == 0, "no group"), (times > 1, "more than one group")):
+        if wrong.any():
+            raise NetswayError(
+                f"There is {fault} for {listing(agents[wrong])}. Give every agent one."
+            )
+    group, labels = pd.factorize(groups.to_numpy()[np.argsort(places)], sort=True)
+    return group.astype(np.int64), pd.Index(labels.tolist(), tupleize_cols=False)

@@ -106,6 +106,11 @@ class Network:
         return dataclasses.replace(self, **changes)
 
     @property
+    def binary(self) -> bool:
+        """Whether opinions are yes or no."""
+        return self.dynamics in ("voter", "logistic")
+
+    @property
     def self_weight(self) -> Vector:
         """The share of its own opinion that each agent keeps in one step of a step dynamics."""
         return 1 - self.ties.sum(axis=1) - self.openness * (1 - self.loudness) - self.anchor
@@ -215,10 +220,7 @@ class Network:
             raise NetswayError(
                 f"{name} has no known value. Give the opinion of at least one agent."
             )
-        if (
-            self.dynamics in ("voter", "logistic")
-            and (np.abs(values[known] - 0.5) > 0.5 + 1e-9).any()
-        ):
+        if self.binary and (np.abs(values[known] - 0.5) > 0.5 + 1e-9).any():
             raise NetswayError(
                 f"{name} runs from {values[known].min():g} to {values[known].max():g}, but "
                 f"{self.dynamics} dynamics are about yes or no. Give 0, 1, or the chance of a 1."

@@ -20,7 +20,6 @@ from netsway.model.grouping import Reduction
 from netsway.model.network import VECTORS, Network
 from netsway.model.uncertainty import TERMS, Uncertainty
 
-SUFFIX = ".netsway"
 VERSION = 1
 
 _PLAIN = (

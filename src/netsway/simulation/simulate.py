@@ -41,12 +41,9 @@ def simulate(
     require_network(net, "simulate")
     steps, runs = whole_number(steps, "steps"), whole_number(runs, "runs")
     period = positive_number(net.period if period is None else net.span(period, "period"), "period")
-    binary = net.dynamics in ("voter", "logistic")
-    if (
-        observation_noise
-        and positive_number(observation_noise, "observation_noise") > 0.5
-        and binary
-    ):
+    if observation_noise:
+        positive_number(observation_noise, "observation_noise")
+    if net.binary and (observation_noise or 0) > 0.5:
         raise NetswayError(
             f"observation_noise is {observation_noise:g}. For yes/no states it is the chance of a "
             "wrong record: give 0 to 0.5."
@@ -71,7 +68,7 @@ def simulate(
         samples = _run(net, steps, period, moves, runs, _given(net, start, runs), rng)
     if observation_noise:
         for sample in samples.swapaxes(0, 1):
-            if binary:
+            if net.binary:
                 sample ^= rng.random(sample.shape) < observation_noise
             else:
                 sample += rng.normal(0, observation_noise, sample.shape)
