@@ -111,3 +111,24 @@ def test_reading_flags_settle_a_doubtful_file(here):
     flags = "--time when --ignore note --decimal , --no-check --format json --date-format"
     for order, unit in (("day-first", "month"), ("month-first", "day")):
         assert netsway("infer", "wide.csv", *flags.split(), order).json["unit"] == unit
+
+
+def test_each_group_gets_its_own_part_of_a_roster(chain):
+    table = pd.read_csv(chain)
+    others = table.assign(group=3, agent=table["agent"] + "2")
+    pd.concat([table.assign(group=1), table.assign(group=2), others]).to_csv("all.csv", index=False)
+    ties = [(1, "Ana", "Bo"), (2, "Bo", "Cy"), (3, "Ana2", "Bo2")]
+    roster = pd.DataFrame(ties, columns=["Group", "source", "target"])
+    roster.to_csv("grouped.csv", index=False)
+    roster.drop(columns="Group").to_csv("plain.csv", index=False)
+
+    def run(*flags):
+        return netsway("infer", "all.csv", "--no-check", "--format", "csv", *flags)
+
+    found = run("--by", "group", "--candidates", "grouped.csv").table
+    assert list(found.iloc[:, :3].itertuples(index=False, name=None)) == ties
+    ran = run("--where", "group=3", "--candidates", "plain.csv")
+    assert pairs(ran.table) == {("Ana2", "Bo2")}
+    assert "Kept 1 of the 3 ties in --candidates" in ran.err
+    kept = pairs(run("--where", "group=1", "--forbidden", "grouped.csv").table)
+    assert kept & CHAIN == {("Bo", "Cy")}

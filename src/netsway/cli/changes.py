@@ -63,7 +63,7 @@ def changes(
         out.aside(pairs, "The pairs whose delayed information moved most, in nats")
         out.result("information", series, "In the window that ends at each time", pairs=pairs)
         return
-    with inference.keywords() as options:
+    with inference.keywords(data, reading.picked(), out) as options:
         found = find_changes(data, **options)
     out.say(*found.summary())
     out.result("edges", found.edges, times=found.times, checked=found.checked)

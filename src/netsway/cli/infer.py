@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import netsway
-from netsway.cli.inputs import SAVED, fit
+from netsway.cli.inputs import SAVED
 from netsway.cli.options import Inference, Reading, Table
 from netsway.cli.output import Format, Output, output_flag
 from netsway.errors import NetswayError
@@ -63,6 +63,7 @@ def infer(
     """
     import pandas as pd
 
+    from netsway.analysis.checked_fit import checked_fit
     from netsway.data.read import read_groups
     from netsway.views.words import counted, label
 
@@ -84,9 +85,10 @@ def infer(
         if by:
             out.say("\n" * bool(tables) + f"{by} {label(group)}:")
         out.say(*data.notes)
-        network = fit(data, inference, goal=goal).network
-        if bootstrap is not None:
-            with inference.keywords() as options:
+        picked = reading.picked() | ({by: [group]} if by else {})
+        with inference.keywords(data, picked, out) as options:
+            network = checked_fit(data, check=not inference.no_check, goal=goal, **options).network
+            if bootstrap is not None:
                 resampled[group] = netsway.bootstrap(
                     data, resamples=bootstrap, network=network, goal=goal, **options
                 )

@@ -60,9 +60,14 @@ def load_input(
     elif listed:
         loaded = Loaded(_given_network(file, reading, inference, edge_list, nodes))
     else:
+        from netsway.analysis.checked_fit import checked_fit
+
         data = reading.read(file)
         out.say(*data.notes)
-        fitted = fit(data, inference, present=planning or present, goal=goal)
+        check = not inference.no_check
+        since_change = check and (planning or present)
+        with inference.keywords(data, reading.picked(), out) as options:
+            fitted = checked_fit(data, check=check, present=since_change, goal=goal, **options)
         loaded = Loaded(fitted.network, data.latest(), data, fit=fitted)
 
     if planning:
@@ -76,22 +81,9 @@ def load_input(
     return loaded
 
 
-def fit(
-    data: "Observations", inference: Inference, *, present: bool = False, goal: Any = None
-) -> "CheckedFit":
-    """Infer and check a network as the flags say."""
-    from netsway.analysis.checked_fit import checked_fit
-
-    check = not inference.no_check
-    with inference.keywords() as options:
-        if goal is not None:
-            options["goal"] = goal
-        return checked_fit(data, check=check, present=present and check, **options)
-
-
 def is_edge_list(file: Path, reading: Reading, edge_list: EdgeList) -> bool:
     """An edge list has a flag of its own, or columns called source and target and no opinions."""
-    from netsway.data.files import column_names
+    from netsway.data.sheet import column_names
 
     if EDGE_LIST_FLAGS & given(edge_list).keys():
         return True

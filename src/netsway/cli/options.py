@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from netsway.cli.output import Output
 from netsway.errors import NetswayError
 
 if TYPE_CHECKING:
@@ -88,13 +89,17 @@ class Reading:
         """Return the keywords of `read`."""
         keywords = given(self)
         if self.where:
-            wanted: dict[str, list[str]] = {}
-            for column, value in pairs(self.where, "--where", "group=1"):
-                wanted.setdefault(column, []).append(value)
-            keywords["where"] = {key: v[0] if len(v) == 1 else v for key, v in wanted.items()}
+            keywords["where"] = self.picked()
         if self.values:
             keywords["values"] = _meanings(self.values)
         return keywords
+
+    def picked(self) -> dict[str, list[str]]:
+        """Return the values that --where asks of each column."""
+        wanted: dict[str, list[str]] = {}
+        for column, value in pairs(self.where or [], "--where", "group=1"):
+            wanted.setdefault(column, []).append(value)
+        return wanted
 
     def read(self, file: Path) -> "Observations":
         from netsway.data.read import read
@@ -168,15 +173,21 @@ class Inference(Cluster):
     ] = False
 
     @contextmanager
-    def keywords(self) -> Iterator[dict[str, Any]]:
-        """Yield the keywords of `infer` and `validate`, with a client if there is a cluster."""
+    def keywords(
+        self, data: "Observations", where: dict[str, Any], out: Output
+    ) -> Iterator[dict[str, Any]]:
+        """Yield the keywords of `infer` for `data`: the rows of a table that `where` picked."""
         from netsway.data.files import read_table
+        from netsway.data.rosters import roster_for
 
         keywords = given(self)
         for ours in ("scheduler", "no_check"):
             keywords.pop(ours, None)
-        for roster in keywords.keys() & {"candidates", "forbidden"}:
-            keywords[roster] = read_table(keywords[roster])
+        for name in sorted(keywords.keys() & {"candidates", "forbidden"}):
+            keywords[name] = read_table(keywords[name])
+            if where:
+                keywords[name], notes = roster_for(keywords[name], where, data.agents, f"--{name}")
+                out.say(*notes)
         with self.client() as client:
             yield keywords if client is None else keywords | {"client": client}
 

@@ -50,9 +50,9 @@ def filter_rows(sheet: Sheet, where: Mapping[Any, Any]) -> tuple[Sheet, list[int
         column = sheet.find(str(key).removesuffix("!"), "--where")
         codes, cells = distinct(sheet.frame[column])
         keys = [
-            _match_key(cell if sheet.typed else unguarded(str(cell))) for cell in cells.tolist()
+            match_key(cell if sheet.typed else unguarded(str(cell))) for cell in cells.tolist()
         ] + [""]
-        asked = {_match_key(value) for value in several(wanted)}
+        asked = {match_key(value) for value in several(wanted)}
         if not negated and (absent := asked.difference(keys)):
             raise sheet.error(
                 f"no row has {sheet.name(column)} = {listing(sorted(absent))}. "
@@ -71,7 +71,8 @@ def filter_rows(sheet: Sheet, where: Mapping[Any, Any]) -> tuple[Sheet, list[int
     return sheet, spent
 
 
-def _match_key(value: Any) -> str:
+def match_key(value: Any) -> str:
+    """Return the text by which `where` matches a cell."""
     text = name_key(value).removesuffix(" 00:00:00")
     if text.lower() in ("true", "false"):
         return text.lower()
