@@ -91,6 +91,22 @@ def test_each_worker_gets_the_data_once_and_frees_them(client, tmp_path):
     assert copies_held(client) == 0
 
 
+def test_data_longer_than_one_message_arrive_whole(client, monkeypatch):
+    monkeypatch.setattr("netsway.cluster.PIECE", 3000)
+    shared = np.arange(1000.0)
+    with Pool(shared, client=client) as pool:
+        np.testing.assert_equal(pool.map(lambda held, _: held, range(4)), [shared] * 4)
+        assert copies_held(client) == 2 * 3
+    assert copies_held(client) == 0
+
+
+def test_a_memory_mapped_input_gives_the_local_result(client, tmp_path):
+    votes = ns.simulate(voter_case(60), 400).to_numpy()[0].astype(np.int8)
+    np.save(tmp_path / "votes.npy", votes)
+    mapped = np.load(tmp_path / "votes.npy", mmap_mode="r")
+    assert ns.infer(mapped, client=client).edges(0).equals(ns.infer(votes).edges(0))
+
+
 def test_a_memory_map_and_its_views_travel_as_references(client, tmp_path):
     from netsway.cluster import pack
 

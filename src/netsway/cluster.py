@@ -17,7 +17,7 @@ from distributed import Client, KilledWorker, WorkerPlugin, as_completed, get_wo
 from netsway.arrays import Array
 from netsway.errors import NetswayError
 
-LARGEST_MESSAGE = 2**31 - 2**20  # Dask's messages hold no longer string of bytes.
+PIECE = 2**28  # Bytes sent at a time. A Dask message holds no string of 2**31.
 PATIENCE = 30  # Seconds to wait for a cluster's first worker.
 
 
@@ -35,8 +35,8 @@ def reach(address: str, timeout: float) -> Client:
 class Remote:
     """A cluster's workers, each holding one copy of `shared`.
 
-    The copy is a worker plugin, where scattered data would die with their holder: the scheduler
-    keeps a plugin, hands it to workers that join or restart, and never thins out its copies.
+    Worker plugins hold it, where scattered data would die with their holder: the scheduler keeps
+    a plugin, hands it to workers that join or restart, and never thins out its copies.
     """
 
     def __init__(self, client: Any, shared: Any) -> None:
@@ -47,7 +47,7 @@ class Remote:
             )
         self.client = client
         self.shared = shared
-        self.name: str | None = None
+        self.names: list[str] = []
 
     def run(
         self, function: Callable[[Any, Any], Any], blocks: Sequence[Any]
@@ -55,11 +55,11 @@ class Remote:
         """Yield (index, result) as blocks end, and withdraw the rest if the caller stops."""
         if self.client.status != "running":
             raise NetswayError("The Dask client is not connected. Connect again, then repeat.")
-        if self.name is None:
+        if not self.names:
             self._send()
         # As bytes, a block is safe from Dask, which reads tuples and strings as tasks and keys.
         jobs = [pack((function, block)) for block in blocks]
-        futures = self.client.map(_run, jobs, holder=self.name, pure=False)
+        futures = self.client.map(_run, jobs, holders=self.names, pure=False)
         places = {future.key: index for index, future in enumerate(futures)}
         try:
             for future in as_completed(futures, loop=self.client.loop):
@@ -79,30 +79,25 @@ class Remote:
 
     def close(self) -> None:
         """Free the workers' copies."""
-        name, self.name = self.name, None
-        if name is not None and self.client.status == "running":
+        while self.names and self.client.status == "running":
             # A worker that has just died, or never got its copy, has nothing to free.
             with suppress(OSError, KeyError, ValueError):
-                self.client.unregister_worker_plugin(name)
+                self.client.unregister_worker_plugin(self.names.pop())
 
     def _send(self) -> None:
-        payload = pack(self.shared)
-        if len(payload) > LARGEST_MESSAGE:
-            raise NetswayError(
-                f"The data take {len(payload) / 1e9:.1f} GB, and a cluster can be sent 2.1 GB. "
-                "Save them where the workers can read them, and pass a numpy.memmap."
-            )
         try:
             self.client.wait_for_workers(1, timeout=PATIENCE)
         except TimeoutError as error:
             raise NetswayError(
                 "The Dask scheduler has no workers. Start some with `dask worker ADDRESS`."
             ) from error
-        self.name = f"netsway-{uuid.uuid4().hex}"
+        payload = pack(self.shared)
         try:
-            # The living workers still get their copies when one dies during the broadcast.
-            with suppress(OSError):
-                self.client.register_plugin(_Holder(payload), name=self.name)
+            for start in range(0, len(payload), PIECE):
+                self.names.append(name := f"netsway-{uuid.uuid4().hex}")
+                # The living workers still get their copies when one dies during the broadcast.
+                with suppress(OSError):
+                    self.client.register_plugin(_Holder(payload[start : start + PIECE]), name=name)
         except ImportError as error:
             raise NetswayError(
                 f"A worker cannot load netsway ({error}). Install this version on every worker."
@@ -110,24 +105,27 @@ class Remote:
 
 
 class _Holder(WorkerPlugin):
-    """Holds `shared` on a worker. The first block unpacks it, away from the worker's event loop."""
+    """Holds a piece of the packed `shared` on a worker. The first piece's holder gets the whole."""
 
-    def __init__(self, payload: bytes) -> None:
-        self.payload = payload
+    def __init__(self, piece: bytes) -> None:
+        self.piece = piece
+        self.shared: Any = None
 
     def setup(self, worker: Any) -> None:
         self.lock = threading.Lock()
 
-    def shared(self) -> Any:
-        with self.lock:
-            if self.payload:
-                self.value, self.payload = pickle.loads(self.payload), b""
-        return self.value
 
-
-def _run(job: bytes, holder: str) -> Any:
+def _run(job: bytes, holders: list[str]) -> Any:
+    """Run a block. The first one unpacks `shared`, away from the worker's event loop."""
+    pieces = [get_worker().plugins[name] for name in holders]
+    first = pieces[0]
+    with first.lock:
+        if first.piece:
+            first.shared = pickle.loads(b"".join(holder.piece for holder in pieces))
+            for holder in pieces:
+                holder.piece = b""
     function, block = pickle.loads(job)
-    return function(get_worker().plugins[holder].shared(), block)
+    return function(first.shared, block)
 
 
 def pack(value: Any) -> bytes:
