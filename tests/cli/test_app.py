@@ -116,18 +116,23 @@ class TestProcess:
         self.interrupt(body)
         assert not list(here.iterdir())
 
-    def test_ctrl_c_ends_a_kernel_that_never_returns_to_python(self):
+    def test_ctrl_c_ends_a_kernel_that_never_returns_and_leaves_no_file(self, here):
         body = """
-            import numba
+            import numba, threading
+            from netsway.data.files import atomic
             @numba.njit("float64(float64)", nogil=True)
             def spin(x):
                 while x > 0:
                     x = x % 7 + 1
                 return x
-            print("ready", flush=True)
-            spin(1.0)
+            spin(0.0)
+            with atomic("out.csv") as draft:
+                draft.write_text("half")
+                threading.Timer(0.2, print, ["ready"], {"flush": True}).start()
+                spin(1.0)
         """
         self.interrupt(body)
+        assert not list(here.iterdir())
 
     def interrupt(self, body):
         process = python(with_command(body), "job")

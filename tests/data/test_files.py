@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 
 from netsway import NetswayError, read
-from netsway.data.files import atomic, column_names, csv_text, read_table, write_table
+from netsway.data.files import atomic, csv_text, read_table, write_table
 from netsway.data.names import by_agent, locate
+from netsway.data.sheet import column_names
 
 NAMES = ["=1+1", "+44", "-x", "@ana", "'=quoted", "'plain", "NA", "007", "a,b", "null"]
 TIES = pd.DataFrame({"source": NAMES, "target": NAMES[::-1], "weight": np.arange(-4, 6) / 4})

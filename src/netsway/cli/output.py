@@ -59,7 +59,9 @@ class Output:
 
     def aside(self, frame: "DataFrame", title: str = "") -> None:
         """Print a table for people, wherever `say` prints. A named index counts as a column."""
-        shown = _flat(frame.head(self.top) if self.top else frame)
+        from netsway.data.files import index_as_columns
+
+        shown = index_as_columns(frame.head(self.top) if self.top else frame)
         lines = ["", *([printable(title)] if title else []), *_aligned(shown)]
         if len(shown) < len(frame):
             lines.append(f"... and {len(frame) - len(shown):,} more rows (--top 0 shows all).")
@@ -67,9 +69,9 @@ class Output:
 
     def result(self, name: str, frame: "DataFrame", title: str = "", **facts: Any) -> None:
         """Print the command's one result, and save it if asked. JSON is {name: rows, **facts}."""
-        from netsway.data.files import atomic, csv_text, write_table
+        from netsway.data.files import atomic, csv_text, index_as_columns, write_table
 
-        table = _flat(frame)
+        table = index_as_columns(frame)
         suffix = self.output.suffix.lower() if self.output else ""
         if self.output and suffix == ".csv":
             write_table(table, self.output)
@@ -129,11 +131,6 @@ def _write_all(content: bytes) -> None:
         remaining = remaining[sys.stdout.buffer.write(remaining) :]
 
 
-def _flat(frame: "DataFrame") -> "DataFrame":
-    named = any(name is not None for name in frame.index.names)
-    return frame.reset_index(drop=not named, allow_duplicates=True)
-
-
 def _aligned(frame: "DataFrame") -> list[str]:
     from rich.cells import cell_len
 
@@ -164,7 +161,9 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     if hasattr(value, "columns"):
-        return _plain(_flat(value).to_dict("records"))
+        from netsway.data.files import index_as_columns
+
+        return _plain(index_as_columns(value).to_dict("records"))
     if hasattr(value, "to_dict"):
         return _plain(value.to_dict())
     return _plain(value.tolist()) if hasattr(value, "tolist") else value

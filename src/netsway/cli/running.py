@@ -76,7 +76,7 @@ def prompt_interrupt() -> None:
     """Make Ctrl-C end the process even while a compiled kernel holds the main thread.
 
     Python raises KeyboardInterrupt only between its own instructions, but it writes to the wake-up
-    socket at once. The pause lets an ordinary interrupt remove a half-written file first.
+    socket at once. The pause lets an ordinary interrupt unwind first.
     """
     listening, waking = socket.socketpair()
     waking.setblocking(False)
@@ -87,6 +87,9 @@ def prompt_interrupt() -> None:
             while listening.recv(1)[0] != signal.SIGINT:
                 pass
             time.sleep(SECONDS_TO_UNWIND)
+            # Nothing was written unless this is loaded, and loading it now could take seconds.
+            if discard := getattr(sys.modules.get("netsway.data.files"), "discard_drafts", None):
+                discard()
             os._exit(INTERRUPTED)
 
     threading.Thread(target=watch, daemon=True).start()

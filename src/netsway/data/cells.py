@@ -131,7 +131,7 @@ def parse_numbers(column: pd.Series, decimal: str | None = None) -> Vector:
     if wrong.any():
         position = first_with(codes, wrong)
         cell = printable(cells[codes[position]])
-        raise CellError(f"'{cell}' is not a number. Correct it, or empty the cell.", position)
+        raise CellError(f"'{cell}' is not a number. Correct it, or leave it out.", position)
     return _finite(np.append(numbers, np.nan)[codes])
 
 

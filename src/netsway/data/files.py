@@ -1,6 +1,7 @@
 """Read tables as people save them, and write files whole or not at all."""
 
 import os
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,13 +22,12 @@ from netsway.data.cells import (
     parse_numbers,
 )
 from netsway.data.layout import AGENTS, ENDS, OTHER_AGENTS
-from netsway.data.sheet import Sheet, column_names, load_sheet
+from netsway.data.sheet import Sheet, load_sheet
 from netsway.errors import NetswayError
-
-__all__ = ["atomic", "column_names", "csv_text", "read_table", "write_table"]
 
 _NAME_COLUMNS = (*AGENTS, *OTHER_AGENTS, *ENDS, "username", "label", "listener")
 _NUMBER_COLUMNS = ("weight", "low", "high", "probability")
+_draft_folders: set[str] = set()
 
 
 @contextmanager
@@ -43,7 +43,11 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
         real = target.resolve()
         with TemporaryDirectory(prefix=".netsway-", dir=real.parent) as folder:
             draft = Path(folder, target.name)
-            yield draft
+            _draft_folders.add(folder)
+            try:
+                yield draft
+            finally:
+                _draft_folders.discard(folder)
             if real.exists():
                 draft.chmod(real.stat().st_mode)
             draft.replace(real)
@@ -52,6 +56,12 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
             f"Cannot write {path}: {error.strerror or error}. "
             "Choose a folder that exists, has room, and lets you write."
         ) from None
+
+
+def discard_drafts() -> None:
+    """Remove what `atomic` has half written, before the process ends without unwinding."""
+    for folder in list(_draft_folders):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def csv_text(frame: pd.DataFrame) -> str:
@@ -64,7 +74,7 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     suffixes = [suffix.lower() for suffix in Path(path).suffixes]
     with atomic(path) as draft:
         if suffixes[-1:] == [".parquet"]:
-            _flat(frame).rename(columns=str).to_parquet(draft, index=False)
+            index_as_columns(frame).rename(columns=str).to_parquet(draft, index=False)
         elif suffixes[-1:] == [".xlsx"]:
             _guarded(frame).to_excel(draft, index=False)
         else:
@@ -131,7 +141,8 @@ def _refuse_totals(sheet: Sheet) -> None:
         raise sheet.error("this seems to be a row of totals. Remove it.", -1)
 
 
-def _flat(frame: pd.DataFrame) -> pd.DataFrame:
+def index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return a table with its index among the columns if that has a name, or else dropped."""
     named = any(name is not None for name in frame.index.names)
     return frame.reset_index(drop=not named, allow_duplicates=True)
 
@@ -140,7 +151,7 @@ def _guarded(frame: pd.DataFrame) -> pd.DataFrame:
     def guard(cell: Any) -> Any:
         return "'" + cell if isinstance(cell, str) and FORMULA.match(cell) else cell
 
-    table = _flat(frame).rename(columns=guard)
+    table = index_as_columns(frame).rename(columns=guard)
     for position, dtype in enumerate(table.dtypes):
         if dtype.kind == "O":
             column = table.iloc[:, position].astype("category")

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from netsway.arrays import Indices
+from netsway.data.cells import distinct
 from netsway.data.roles import Roles
 from netsway.data.sheet import Sheet
 
@@ -24,15 +25,13 @@ def pool_waves(
     """
     if roles.agent is None or not isinstance(stamps, pd.DatetimeIndex):
         return time, stamps, []
-    names = sheet.frame[roles.agent]
-    # A complete panel is the usual case, and a few thousand rows are enough to recognise it.
-    if (
-        len(names) >= len(stamps) * names.iloc[:: len(names) // 50_000 + 1].nunique()
-        and run is None
-    ):
-        return time, stamps, []
     answered = sheet.frame[roles.opinion].notna().to_numpy()
-    agent, agents = pd.factorize(names[answered], use_na_sentinel=False)
+    with sheet.located(roles.agent):
+        agent, agents = distinct(sheet.frame[roles.agent])
+    # A table that is nearly full already would overflow if it were pooled.
+    if run is None and _TIMES_PER_WAVE * answered.sum() > (1 + _SLIPS) * len(stamps) * len(agents):
+        return time, stamps, []
+    agent, agents = pd.factorize(agent[answered])
     runs = 0 if run is None else run[answered].astype(np.int64)
     samples = pd.unique(runs * len(stamps) + time[answered])
 
