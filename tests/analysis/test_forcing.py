@@ -80,3 +80,9 @@ def test_logistic_dynamics_have_no_exact_forcing():
     assert "forcing" not in ranks.table and "logistic" in repr(ranks)
     with pytest.raises(ns.NetswayError, match="logistic"):
         ns.forcing(net)
+
+
+def test_rankings_say_when_forcing_anybody_moves_everybody():
+    ring = ns.Network.from_scipy(np.roll(np.eye(4), 1, axis=1))
+    assert "cannot rank" in " ".join(ns.rankings(ring).notes)
+    assert not ns.rankings(ring.replace(anchor=0.1)).notes

@@ -192,3 +192,12 @@ def test_a_window_shows_a_continuous_tie_that_ends():
 def test_bad_options_are_refused(measure, options):
     with pytest.raises(ns.NetswayError):
         measure(sticky_strangers(0, 300, 2), **options)
+
+
+def test_multi_information_takes_two_words_and_explains_why_not_three():
+    votes = ns.simulate(voter_case(6), 300).to_numpy()[0]
+    words = np.where(votes > 0, "for", "against")
+    np.testing.assert_allclose(ns.multi_information(words), ns.multi_information(votes))
+    words[0, 0] = "absent"
+    with pytest.raises(ns.NetswayError, match="no order"):
+        ns.multi_information(words)

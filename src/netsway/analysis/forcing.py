@@ -100,6 +100,11 @@ def rankings(
     else:
         held = order if len(order) <= _RANKED_WHOLE else order[:_FEW]
         table["forcing"] = pd.Series(_reach(net, held), net.agents[held])
+        if table["forcing"].min() > 1 - 1e-9:
+            notes.append(
+                "Forcing cannot rank these agents: with no anchor or noise to pull back, "
+                "holding any one of them brings everybody along in the end."
+            )
         if len(held) < len(order):
             notes.append(f"Forcing is given for the {_FEW} most influential agents only.")
     if data is not None:

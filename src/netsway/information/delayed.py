@@ -33,7 +33,7 @@ def delayed_information(
     bins: cut continuous states in equally full bins and count those, to see any shape.
     correct: subtract the bias of a small or autocorrelated sample. The result may be negative.
     """
-    data, delay = chosen(numbered(data), delay, at)
+    data, delay = chosen(data, delay, at)
     measure = delayed_measure(data, delay, states, bins, workers)
     information = measure(None)
     if correct:
@@ -62,20 +62,6 @@ def delayed_measure(
 def by_pair(values: Matrix, agents: pd.Index) -> pd.DataFrame:
     """Label a matrix [source, target]."""
     return pd.DataFrame(values, agents.rename("source"), agents.rename("target"), copy=False)
-
-
-def numbered(data: Any) -> Any:
-    """Return a table that holds only words with a number for each word, and any other as it is."""
-    if isinstance(data, pd.DataFrame):
-        if any(dtype.kind != "O" for dtype in data.dtypes):
-            return data
-        return pd.DataFrame(numbered(data.to_numpy()), data.index, data.columns)
-    if not isinstance(data, np.ndarray) or data.dtype.kind not in "OU":
-        return data
-    codes, words = pd.factorize(data.ravel())
-    if pd.notna(pd.to_numeric(words, errors="coerce")).any():
-        return data
-    return np.where(codes < 0, np.nan, codes).reshape(data.shape)
 
 
 def _fill(shared: tuple[Categories | Scores, Matrix], sources: slice) -> None:

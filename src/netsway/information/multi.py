@@ -33,7 +33,7 @@ def multi_information(
     In the sum, a missing value counts as that agent's mean. The options are those of
     `delayed_information`.
     """
-    data, delay = chosen(data, delay, at)
+    data, delay = chosen(data, delay, at, summed=True)
     measure = multi_measure(data, delay, states, bins, repeated=correct)
     information = measure(None)
     if correct:

@@ -12,6 +12,7 @@ import pandas as pd
 from numba import njit
 
 from netsway.arrays import Array, Indices, Matrix, Vector, Words
+from netsway.data.names import listing
 from netsway.data.observations import Observations, as_observations
 from netsway.errors import NetswayError
 from netsway.information import entropy
@@ -97,9 +98,9 @@ class Scores:
         return Scores(self.before[:, order] if sources_too else self.before, self.after[:, order])
 
 
-def chosen(data: Any, delay: int, at: int | None) -> tuple[Observations, int]:
+def chosen(data: Any, delay: int, at: int | None, summed: bool = False) -> tuple[Observations, int]:
     """Return the observations to measure (all, or one moment of every run) and the delay."""
-    data, delay = as_observations(data), whole_number(delay, "delay", 0)
+    data, delay = as_observations(_numbered(data, summed)), whole_number(delay, "delay", 0)
     first = 0 if at is None else whole_number(at, "at", 0)
     lengths, last = np.diff(data.starts), first + delay
     if lengths.max() <= last:
@@ -117,6 +118,25 @@ def chosen(data: Any, delay: int, at: int | None) -> tuple[Observations, int]:
         return data.select(rows=slice(first, last + 1)), delay
     shape: dict[str, Any] = {"steps": delay + 1, "runs": len(data.runs), "period": data.period}
     return Observations.from_bits(data.bits[first : last + 1], agents=data.agents, **shape), delay
+
+
+def _numbered(data: Any, summed: bool) -> Any:
+    """Return a table that holds only words with a number for each word, and any other as it is."""
+    if isinstance(data, pd.DataFrame):
+        if any(dtype.kind != "O" for dtype in data.dtypes):
+            return data
+        return pd.DataFrame(_numbered(data.to_numpy(), summed), data.index, data.columns)
+    if not isinstance(data, np.ndarray) or data.dtype.kind not in "OU":
+        return data
+    codes, words = pd.factorize(data.ravel())
+    if pd.notna(pd.to_numeric(words, errors="coerce")).any():
+        return data
+    if summed and len(words) > 2:
+        raise NetswayError(
+            f"Multi-information adds up the others' states, and {listing(words)} have no order. "
+            "Give each word a number, as with read(values=...), or use delayed_information."
+        )
+    return np.where(codes < 0, np.nan, codes).reshape(data.shape)
 
 
 def categories(data: Observations, states: str, bins: int | None) -> Array | None:

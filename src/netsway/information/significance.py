@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from netsway.errors import NetswayError
-from netsway.information.delayed import by_pair, delayed_measure, numbered
+from netsway.information.delayed import by_pair, delayed_measure
 from netsway.information.multi import multi_measure
 from netsway.information.samples import chosen, pair_rows
 from netsway.information.shuffles import shuffles as draw_orders
@@ -53,7 +53,7 @@ def information_test(
     if measure not in ("delayed", "multi"):
         raise NetswayError(f"measure is {measure!r}. Use delayed or multi.")
     shuffles = whole_number(shuffles, "shuffles", 1)
-    data, delay = chosen(numbered(data) if measure == "delayed" else data, delay, at)
+    data, delay = chosen(data, delay, at, summed=measure != "delayed")
     if measure == "delayed":
         estimate = delayed_measure(data, delay, states, bins, workers)
     else:

@@ -10,7 +10,7 @@ from netsway.arrays import Array
 from netsway.data.limits import require_memory
 from netsway.data.names import locate
 from netsway.errors import NetswayError
-from netsway.information.delayed import by_pair, numbered
+from netsway.information.delayed import by_pair
 from netsway.information.samples import Categories, chosen, encode, pair_rows
 from netsway.model.checks import whole_number
 
@@ -51,7 +51,7 @@ def sliding_information(
     Each pair is added once and taken out once, so the window's width costs nothing. Ranks and bins
     of continuous states are those of the whole series.
     """
-    data, delay = chosen(numbered(data), delay, None)
+    data, delay = chosen(data, delay, None)
     window = whole_number(window, "window", 2)
     stride = max(window // 10, 1) if stride is None else whole_number(stride, "stride", 1)
     lengths = np.diff(data.starts)
