@@ -5,7 +5,7 @@ from scipy.spatial.distance import pdist
 
 import netsway as ns
 from netsway.simulation.cases import control_case, voter_case
-from netsway.views.network import draw_network
+from netsway.views.network import draw_network, group_ranks
 from netsway.views.style import figure, save_figure
 from netsway.views.words import column_text, counted, listed, number, percent
 
@@ -111,3 +111,15 @@ def test_a_loud_speaker_in_the_crowd_gets_arrows(ax):
     discs = draw_network(ax, net)
     starts = ax.collections[0].XY - discs.loc[0, ["x", "y"]].to_numpy(float)
     assert len(starts) == 9 and np.linalg.norm(starts, axis=1).max() < 2 * discs["radius"][0]
+
+
+def test_communities_of_one_size_keep_their_order():
+    assert group_ranks(pd.Series([1, 1, 0, 0, 2])).tolist() == [1, 1, 0, 0, -1]
+
+
+@pytest.mark.parametrize("height", [0.3, 0.9])
+def test_a_name_does_not_hide_the_arrowhead(ax, height):
+    net = ns.Network.from_edges(pd.DataFrame({"source": ["a"], "target": ["b"]}))
+    draw_network(ax, net, positions=pd.DataFrame({"x": 0, "y": [height, 0.6]}, ["a", "b"]))
+    (name,) = (text for text in ax.texts if text.get_text() == "b")
+    assert (name.get_position()[1] > 0.6) == (height < 0.6)

@@ -64,7 +64,10 @@ def loud_voices(net: Network) -> pd.DataFrame:
 
 def group_ranks(groups: pd.Series) -> pd.Series:
     """Number the groups from 0, the largest first, as the colours go. One who is alone gets -1."""
-    sizes = groups.value_counts(sort=False).sort_values(ascending=False, kind="stable")
+    sizes = groups.value_counts(sort=False)
+    if groups.dtype.kind in "iuf":  # Groups of one size keep the order of their numbers.
+        sizes = sizes.sort_index()
+    sizes = sizes.sort_values(ascending=False, kind="stable")
     return pd.Series(sizes.index[sizes > 1].get_indexer(groups), index=groups.index)
 
 
@@ -109,7 +112,11 @@ def draw_graph(
         zorder=2,
     )
     ax.add_collection(circles, autolim=False)
-    _names(ax, discs.iloc[np.argsort(-sizes.to_numpy(float), kind="stable")[:labels]])
+    # A name goes on the side where it hides fewer arrowheads, or else away from the middle.
+    rise = np.sin(np.angle((spots[source] - spots[target]) @ [1, 1j]))[drawn]
+    side = 1e-3 * spots[:, 1] - np.bincount(target[drawn], rise, count)
+    named = np.argsort(-sizes.to_numpy(float), kind="stable")[:labels]
+    _names(ax, discs.assign(side=side).iloc[named])
     return discs
 
 
@@ -157,12 +164,12 @@ def _names(ax: Axes, discs: pd.DataFrame) -> None:
     per_point = 2 * EDGE / (min(ax.bbox.size) * 72 / ax.figure.dpi)
     height = 13 * per_point
     taken: list[tuple[float, float, float]] = []
-    for name, x, y, radius in discs.itertuples():
+    for name, x, y, radius, side in discs.itertuples():
         text = literal(name, 20)
         half = 3 * per_point * (len(text) + 1)
         across = float(np.clip(x, half - EDGE, EDGE - half))
-        outward = np.copysign(radius + height / 2, y)  # Most arrows arrive from the middle.
-        for up in (y + outward, y - outward):
+        offset = np.copysign(radius + height / 2, side)
+        for up in (y + offset, y - offset):
             if all(abs(across - a) > half + h or abs(up - u) > height for a, u, h in taken):
                 taken.append((across, up, half))
                 backing = {"boxstyle": "round,pad=0.1", "fc": "white", "ec": "none", "alpha": 0.8}
