@@ -7,6 +7,7 @@ import pytest
 import netsway as ns
 from benchmarks.trust_cases import f1, fading, pairs
 from netsway.model.flow import Flow
+from netsway.simulation.cases import control_case
 from tests.inference.small import KINDS, dense, example
 
 
@@ -123,3 +124,15 @@ def test_no_response_is_claimed_before_a_sample_follows_a_campaign():
     spend[-1] = 0.2
     assert ns.infer(ns.Observations(opinions, spend=spend)).response is None
     assert ns.infer(opinions).response is None
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_three_contacts_leave_the_response_open(seed):
+    system = ns.SimulatedSystem(control_case(12, seed), goal=1, seed=seed)
+    before = system.observe(12).values
+    spend = np.zeros((len(before) + 1, 12))
+    spend[-2, np.argsort(before[-1])[:3]] = 0.2
+    system.act(spend[-2])
+    opinions = np.vstack([before, system.observe(1).values])
+    _, low, high = ns.infer(ns.Observations(opinions, spend=spend), goal=1).response
+    assert low < 1 < high

@@ -9,12 +9,15 @@ from netsway.data.observations import Observations
 from netsway.model.network import Network
 
 _Z = 1.645  # Half the width of a 90% interval, in standard errors.
+# People differ in how far they move, and a wrong tie can hide in one person's step. So a few
+# contacts never settle the response, however well they fit.
+_PERSONAL = 0.2
 
 
 def contact_response(
     net: Network, data: Observations, rule: Any, goal: Any
 ) -> tuple[float, float, float] | None:
-    """Return the estimate and its interval, or None if no sample follows a campaign."""
+    """Return the estimate and its interval, or None if no later sample shows the effect."""
     followed = np.isin(data.campaigns.row, data.steps()) & data.campaigns.spend.any(axis=1)
     if not followed.any():
         return None
@@ -22,6 +25,9 @@ def contact_response(
         share, error = rule.response.share, rule.response.error
     else:
         share, error = _from_votes(net, data, np.flatnonzero(followed), goal)
+    error = np.hypot(error, _PERSONAL / np.sqrt(np.count_nonzero(data.campaigns.spend[followed])))
+    if not error < 10:
+        return None
     return float(share), float(share - _Z * error), float(share + _Z * error)
 
 
@@ -42,9 +48,8 @@ def _from_votes(net: Network, data: Observations, campaigns: Any, goal: Any) -> 
         effect[np.isnan(data.values[rows + 1].astype(float))] = 0
         size = np.vdot(effect, effect) + 1e-12
         share = np.vdot(effect, miss) / size
-        error = (
-            np.sqrt((effect**2 * np.maximum((miss - share * effect) ** 2, 0.01)).sum() + 1e-12)
-            / size
-        )
+        chance = np.clip(expected + effect, 0.02, 0.98)
+        variance = np.maximum(chance * (1 - chance), (miss - share * effect) ** 2)
+        error = np.sqrt(np.vdot(effect**2, variance) + 1e-12) / size
         fits.append((share, error))
     return max(fits, key=lambda fit: fit[0] / fit[1])

@@ -102,7 +102,7 @@ class Leftovers:
 
     def have_memory(self) -> bool:
         """Whether a listener's past surprises foretell the next: noisy answers, or momentum."""
-        values, age = np.clip(self.residuals, -4, 4), self.panel.age[:_LONGEST]
+        values, age = np.clip(self.residuals, -12, 12), self.panel.age[:_LONGEST]
         if (age >= 3).sum() < 20:
             return False
         for lag in (1, 2, 3):

@@ -17,7 +17,9 @@ class BinarySelection(Selection):
         rounds, panel = self.rounds, self.panel
         fit = rounds.run(self.start(BinaryRule.of("voter", panel), terms), 2, 2)
         if self.dynamics != "voter" and not self.total:
-            gain, coupling = _logistic_gain(panel, fit)
+            gain, coupling = _logistic_gain(panel, fit, 12)
+            if abs(gain) < 40:  # A dozen listeners leave it open.
+                gain, coupling = _logistic_gain(panel, fit, 300)
             if gain > 3 or self.dynamics == "logistic":
                 return self._logistic(fit, coupling, terms)
         return rounds.settle(fit, 1 if panel.known.mean() > 4000 else 2)
@@ -36,15 +38,17 @@ class BinarySelection(Selection):
             coefficient=voter.probability * coupling / 2,
             spread=np.full(len(voter.noise), coupling * weights.variation),
         )
-        return self.rounds.settle(self.rounds.run(self.rounds.run(start, 2), 3, 3), 3)
+        # Hubs' log-odds grow only a little with each round, and the priors wait for them.
+        rounds = replace(self.rounds, effort=1.5 * self.rounds.effort)
+        return rounds.settle(rounds.run(rounds.run(rounds.run(start, 2), 5, 2), 2, 2), 3)
 
 
-def _logistic_gain(panel: BitPanel, fit: Fit) -> tuple[float, float]:
+def _logistic_gain(panel: BitPanel, fit: Fit, sample: int) -> tuple[float, float]:
     """Return the logistic rule's lead in nats on the voter's ties, and a usual coupling."""
     listed, likely = fit.shortlist, fit.probability > 0.3
     counts = listed.by_listener(likely).astype(np.int64)
     listeners = np.flatnonzero((counts > 0) & (counts <= 10))
-    listeners = listeners[:: max(1, len(listeners) // max(12, 16_000 // panel.shape[1]))]
+    listeners = listeners[:: max(1, len(listeners) // sample)]
     if not len(listeners):
         return 0.0, 0.3
     # Rows are padded to one length, so that they can be solved together.
