@@ -69,3 +69,10 @@ def test_congress_is_told_why_six_dominate_and_what_to_try(outside_data):
     assert lasting.table["influence"].head(6).sum() == pytest.approx(1)
     horizon = lasting.err.rpartition("--horizon ")[2].strip().rstrip(".")
     assert netsway(*command, "--horizon", horizon).table["influence"].head(6).sum() < 0.1
+
+
+def test_scale_multiplies_the_weights(here):
+    (here / "e.csv").write_text("source,target,weight\na,b,4\n")
+    flags = ["--dynamics", "degroot", "--scale", "0.1", "--horizon", "1", "--format", "csv"]
+    # After one step b has taken over 0.4 of a nudge to a, and kept 0.6 of its own.
+    assert netsway("rank", "e.csv", *flags).table["influence"].tolist() == pytest.approx([0.7, 0.3])

@@ -111,8 +111,7 @@ def roster_of(agents: pd.Index, options: dict[str, Any]) -> Roster:
 
 def _check_network(network: Network, data: Observations) -> None:
     require_network(network, "changes")
-    votes = network.dynamics in ("voter", "logistic")
-    if not network.agents.equals(data.agents) or (votes and not data.binary):
+    if not network.agents.equals(data.agents) or (network.binary and not data.binary):
         raise NetswayError(
             "network does not belong to these data: its agents, their order or its kind of opinion "
             "differ. Give the network that was inferred from them, or leave it out."

@@ -80,7 +80,7 @@ class Watch:
 
     @property
     def binary(self) -> bool:
-        return self.network.dynamics in ("voter", "logistic")
+        return self.network.binary
 
     @cached_property
     def _flows(self) -> list[Flow]:

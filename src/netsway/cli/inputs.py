@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from netsway.model.network import Network
 
 SAVED = ".netsway"
-EDGE_LIST_FLAGS = {"source", "target", "weight", "reverse", "normalize", "noise"}
+EDGE_LIST_FLAGS = {"source", "target", "weight", "reverse", "normalize", "scale", "noise"}
 FITTING_FLAGS = {"method", "rate", "candidates", "forbidden", "everyone_sees_average"}
 
 

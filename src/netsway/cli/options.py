@@ -210,6 +210,7 @@ class EdgeList:
     normalize: Annotated[
         bool, switch(GIVEN, "--normalize", "Scale each listener's weights to sum to 1.")
     ] = False
+    scale: Annotated[float | None, flag(GIVEN, "NUMBER", "Multiply every weight by this.")] = None
     noise: Annotated[float | None, flag(GIVEN, "NUMBER", "The noise of the dynamics.")] = None
     nodes: Annotated[
         Path | None, flag(GIVEN, "FILE", "A row for each agent: id, name, present opinion.")
