@@ -166,3 +166,13 @@ def test_opinions_that_fade_together_without_noise_are_usable(seed, shape):
     runs, steps, agents = shape
     start = np.random.default_rng(seed).random((runs, 1, agents))
     assert_usable(ns.infer(start * 0.6 ** np.arange(steps)[:, None]), start[0, 0])
+
+
+def test_one_who_never_answered_is_no_source_even_on_a_roster():
+    net, opinions = example("degroot")
+    opinions = opinions[:300].copy()
+    hub = net.edges().source.mode()[0]
+    opinions[:, hub] = np.nan
+    found = ns.infer(opinions, candidates=net.edges())
+    assert hub not in set(found.edges(0.05).source)
+    assert ns.influence(found, horizon=2).index.get_loc(hub) >= 10

@@ -176,6 +176,14 @@ def news_terms(panel: Any, rule: Any, loadings: Array) -> list[Term]:
     return terms
 
 
+def stands_out(fit: Fit, name: str) -> bool:
+    """Whether these terms matter, on average or for some listeners."""
+    columns, prior = fit.rule.terms.named(name), fit.term_prior
+    mean = prior.mean[columns]
+    together = mean @ np.linalg.solve(prior.doubt[np.ix_(columns, columns)], mean)
+    return bool(together > 60 or np.abs(fit.terms[:, columns]).max() > 0.15)
+
+
 def is_crowd(fit: Fit) -> bool:
     """Whether people follow the mean's present value, rather than move along with its next one."""
     parts, prior = fit.rule.terms.parts, fit.term_prior

@@ -66,7 +66,7 @@ class Rounds:
 
     def finish(self, fit: Fit) -> Fit:
         """Run the last round, which searches longer and draws whole networks."""
-        return self.weigh(self.relist(fit, False), self.draws, effort=3)
+        return self.weigh(self.relist(fit, False), self.draws, effort=4)
 
     def relist(self, fit: Fit, screen: bool) -> Fit:
         """Drop hopeless ties, and list the promising ones and those that would return a tie."""
@@ -114,11 +114,16 @@ class Rounds:
         typical = fit.weight_prior.typical(np.arange(listed.sizes.max(initial=0) + 2))
         total = fit.weight_prior.total
         known = (float(total), 1e6 / total**2) if total else (0.0, 0.0)
+        odds, panel = fit.odds, self.pool.shared
+        if not panel.known.all():  # One who never answered would pass for an anchor.
+            odds = (
+                odds * np.where((panel.known > 0) | (panel.variances > 0), 1, 1e-13)[listed.source]
+            )
         tasks = []
         for number, block in enumerate(self.blocks):
             ties = slice(listed.starts[block[0]], listed.starts[block[-1] + 1])
             terms = prior.mean[None].repeat(len(block), axis=0), prior.variance[block]
-            beliefs = Beliefs(fit.odds[ties], typical, fit.spread[block], *terms, *known)
+            beliefs = Beliefs(odds[ties], typical, fit.spread[block], *terms, *known)
             start = fit.rule, fit.rows(block), beliefs, fit.member[ties], moves[block]
             tasks.append(Weighing(*start, draws, (self.seed, fit.round, number), self.scarce))
         return tasks

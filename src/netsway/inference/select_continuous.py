@@ -55,7 +55,8 @@ class ContinuousSelection(Selection):
         quiet = plain and self._unexplained(fit) < 0.2
         if flowing and quiet:
             self._enter("consensus", terms, smooth=True)
-        if flowing and (quiet or panel.settles or (panel.glides and scarce)):
+        tried = any(rival.rule.blurred for _, rival in self.rivals)
+        if flowing and not tried and (quiet or panel.settles or (panel.glides and scarce)):
             self._enter("consensus", terms, smooth=True, blurred=True, bare=True)
         doubtful = self.stepped and self.dynamics == "auto" and not (self.wary or self.unsteady)
         if doubtful and _hears_at_second_hand(panel, fit):
@@ -76,7 +77,7 @@ class ContinuousSelection(Selection):
     def finish(self, fit: Fit) -> Fit:
         quirky = self.quirky and self.rounds.scarce
         # Among hundreds of candidates, some fit a person's one odd change better than chance says.
-        margin = 4 + quirky * 0.3 * min(len(fit.noise), self.roster.count / 20)
+        margin = 4 + (quirky or self.wary) * 0.3 * min(len(fit.noise), self.roster.count / 20)
         none = self.without_ties(fit, self.wary or quirky, margin)
         fit = self.rounds.finish(none or fit)
         if not (quirky or (self.wary and none)):
@@ -147,6 +148,11 @@ class ContinuousSelection(Selection):
         panel = self.panel
         rule = ContinuousRule.of("degroot" if self.stepped else "consensus", panel, self.goal)
         none = self.tieless(rule, terms)
+        if self.dynamics != "degroot" and (panel.glides or panel.settles):
+            # A fading transient looks like heavy tails until the ties explain it.
+            fit = self._enter("consensus", terms, smooth=True, blurred=True, bare=True)
+            if fit.score > none.score + 3 * len(fit.noise):
+                return terms
         self.unsteady = short_panel.unsteadiness(panel, none)
         # Like-minded others foretell a person's fixed view better than a few noisy answers of
         # their own do. Only movement around that view can show influence.

@@ -64,6 +64,7 @@ class Selection:
         """Refit until the residuals show no cause other than ties."""
         # A loud speaker moves everybody at once, as news does, and was tested against it.
         news_tried = any(term.name == "crowd" for term in terms) and not self.average_seen
+        memory_tried = False
         while self.panel.moving.any():
             left = Leftovers.of(self.panel, fit)
             if self.adapts(left):
@@ -71,9 +72,16 @@ class Selection:
             elif not news_tried and (news := self._news(fit, left)):
                 news_tried = True
                 fit, terms = self._with_news(fit, terms, news, left.share_shocks())
-            elif not fit.rule.terms.named("memory") and left.have_memory():
-                self.notes.append("Each person's own earlier answers were allowed for.")
-                fit = self.choose(terms := [*terms, *memory_terms(self.panel.age)])
+            elif not memory_tried and left.have_memory():
+                memory_tried, trial = (
+                    True,
+                    self.choose(added := [*terms, *memory_terms(self.panel.age)]),
+                )
+                if nuisance.stands_out(
+                    trial, "memory"
+                ):  # Ties that were missed leave the same sign.
+                    self.notes.append("Each person's own earlier answers were allowed for.")
+                    fit, terms = trial, added
             else:
                 break
         return fit
