@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from contextvars import Context, ContextVar
 from functools import cache, partial
 from importlib.util import find_spec
@@ -93,9 +93,13 @@ class Pool:
         self._remote = None if client is None else _cluster().Remote(client, shared)
 
     def __enter__(self) -> "Pool":
+        # Between two maps, one small product would leave BLAS's threads spinning on our cores.
+        self._held = ExitStack()
+        self._held.enter_context(_serial_algebra(self.workers > 1 and self._remote is None))
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._held.close()
         if self._remote is not None:
             self._remote.close()
 

@@ -175,4 +175,5 @@ def test_one_who_never_answered_is_no_source_even_on_a_roster():
     opinions[:, hub] = np.nan
     found = ns.infer(opinions, candidates=net.edges())
     assert hub not in set(found.edges(0.05).source)
-    assert ns.influence(found, horizon=2).index.get_loc(hub) >= 10
+    alone = ns.infer(opinions, candidates=net.edges().query("target != @hub"))
+    assert ns.influence(alone).influence[hub] < 1 / 20

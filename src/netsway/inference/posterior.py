@@ -44,7 +44,7 @@ def to_network(fit: Fit, panel: Any, data: Observations, notes: list[str]) -> Ne
     )
     samples = csr_array((*parts, samples.indptr), samples.shape)
     values = np.concatenate([fit.terms[None], term_draws])[:, place]
-    terms, views = _terms(fit, panel, values, per_time)
+    terms, views = _terms(fit, panel, values, place, per_time)
     vectors = {name: draws[0] for name, draws in terms.items()}
     if crowd := fit.rule.terms.named("crowd"):
         loudness = fit.rule.terms.parts[crowd[0]].loudness
@@ -96,7 +96,7 @@ def _positive_part(fit: Fit) -> Matrix:
 
 
 def _terms(
-    fit: Fit, panel: Any, values: Array, per_time: float
+    fit: Fit, panel: Any, values: Array, place: Array, per_time: float
 ) -> tuple[dict[str, Matrix], Matrix | None]:
     """Name the coefficients [mean then draws, agent, term]. Also return the views by topic."""
     named, terms = fit.rule.terms.named, {}
@@ -109,6 +109,14 @@ def _terms(
         return terms, None
     # An anchor of exactly 0 in a draw would hand all long-run influence to that agent.
     anchor = np.maximum(values[:, :, 0], values[1:, :, 0].std(axis=0) / 10)
+    if (unseen := (panel.known == 0)[place]).any():
+        # Nothing shows that they keep a nudge for longer than the usual listener does.
+        pull = (
+            fit.shortlist.by_listener(fit.coefficient)[place]
+            + terms.get("openness", anchor * 0)[0] / per_time
+        )
+        usual = np.median((pull + anchor[0])[~unseen])
+        anchor[:, unseen] = np.maximum(anchor, usual - pull)[:, unseen]
     views = _views(panel, levels, anchor)
     return terms | {"anchor": anchor * per_time, "view": views.mean(axis=0)}, views[:, 0]
 
