@@ -7,6 +7,7 @@ import pytest
 import netsway as ns
 from benchmarks.trust_cases import calibration, coverage, f1, judged, pairs, topics, with_gaps
 from netsway.simulation.cases import control_case, ising_case, linear_case, voter_case
+from netsway.studies.control_trials import PAPER, Trial
 from tests.inference.small import KINDS, dense, example
 
 
@@ -136,3 +137,11 @@ def test_draws_hold_each_tie_as_often_as_its_probability():
     ties, drawn = found.edges(0), np.array([dense(draw) for draw in found.draws(128)])
     assert np.abs((drawn > 0).mean(axis=0)[ties.target, ties.source] - ties.probability).max() < 0.3
     np.testing.assert_allclose(drawn.mean(axis=0), dense(found), atol=0.06)
+
+
+@pytest.mark.parametrize("graph", [6, 16, 21, 37])
+def test_one_who_moves_slowly_is_not_taken_for_a_leader(graph):
+    trial = Trial(PAPER, 5, graph)
+    data = ns.simulate(trial.net, 5, start=trial.start)
+    found = ns.infer(data, dynamics="consensus", rate=1, seed=trial.seed)
+    np.testing.assert_allclose(dense(found).sum(axis=1), dense(trial.net).sum(axis=1), atol=0.05)

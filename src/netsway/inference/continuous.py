@@ -84,6 +84,9 @@ class ContinuousRule:
         noise = shrunk_noise(fit.error, fit.freedom, QUIETEST)
         if self.clip < math.inf:  # For one who seldom moves, clipping would shrink it without end.
             noise = np.maximum(noise, panel.squared_change / 100)
+        if self.smooth:  # With few steps, one who moves slowly would pass for a noisy leader.
+            usual = np.median(noise[panel.moving]) if panel.moving.any() else QUIETEST
+            noise = np.minimum(noise, usual * np.maximum(5, panel.known**2 / 20))
         if self.alike:
             noise[:] = self.alike * max(fit.error.sum() / max(fit.freedom.sum(), 1), QUIETEST)
         return self.follow(panel, replace(fit, noise=np.maximum(noise, before.noise / 10)))
@@ -94,7 +97,8 @@ class ContinuousRule:
             return replace(fit, rule=replace(self, course=None))
         course, response = Course.of(fit, self), self.response
         if len(panel.campaigns):
-            response = refit_response(panel, course, fit.noise, self.goal, response, fit.round > 0)
+            # Early misfit would bend the response, so a known goal holds it for a few rounds.
+            response = refit_response(panel, course, fit.noise, self.goal, response, fit.round > 3)
             course = replace(course, response=response)
         return replace(fit, rule=replace(self, course=course, response=response))
 
