@@ -40,7 +40,8 @@ class BinarySelection(Selection):
         )
         # Hubs' log-odds grow only a little with each round, and the priors wait for them.
         rounds = replace(self.rounds, effort=1.5 * self.rounds.effort)
-        return rounds.settle(rounds.run(rounds.run(rounds.run(start, 2), 5, 2), 2, 2), 3)
+        fit = rounds.run(rounds.run(rounds.run(start, 2), 5, 2), 2, 2)
+        return rounds.settle(fit, 3 if self.panel.known.mean() > 1000 else 7)
 
 
 def _logistic_gain(panel: BitPanel, fit: Fit, sample: int) -> tuple[float, float]:
