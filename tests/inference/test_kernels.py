@@ -10,10 +10,12 @@ from scipy.linalg import expm
 from scipy.special import expit
 
 import netsway as ns
-from netsway.inference.binary import BinaryRule, BitPanel
-from netsway.inference.continuous import ContinuousRule, Panel
+from netsway.inference.binary import BinaryRule
+from netsway.inference.bit_panel import BitPanel
+from netsway.inference.continuous import ContinuousRule
 from netsway.inference.fit import Rows
 from netsway.inference.kernels import add_gram, quick_exp
+from netsway.inference.panel import Panel
 from netsway.inference.paths import Course, Response, walk
 from netsway.inference.priors import TiePrior
 from netsway.inference.shortlist import Roster, Shortlist

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
-from netsway.inference.fit import Fit, Rows
+from netsway.inference.fit import Fit, Rows, Rule
 from netsway.inference.kernels import CHUNK, add_gram, inlined, kernel, workspace
 from netsway.inference.panel import Panel
 from netsway.inference.paths import Course, refit_response
@@ -18,7 +18,7 @@ QUIETEST = 1e-9  # The least noise variance, where all opinions together have va
 
 
 @dataclass(frozen=True, eq=False)
-class ContinuousRule:
+class ContinuousRule(Rule):
     dynamics: str
     terms: Terms
     smooth: bool = False  # Opinions glide between samples, with too little noise to matter.
@@ -54,17 +54,7 @@ class ContinuousRule:
         """Return the variances to start from: those of the changes."""
         return shrunk_noise(panel.squared_change * panel.known, panel.known, QUIETEST)
 
-    def grams(self, panel: Panel, rows: Rows) -> tuple[Vector, Matrix]:
-        sides = np.diff(rows.starts) + len(self.terms.parts) + 1
-        grams = np.zeros(sides @ sides)
-        return grams, self._pass(panel, rows, grams, np.empty((0, 0), np.float32))
-
-    def residuals(self, panel: Panel, rows: Rows) -> Array:
-        residuals = np.empty((len(rows.listeners), panel.shape[1]), np.float32)
-        self._pass(panel, rows, np.empty(0), residuals)
-        return residuals
-
-    def _pass(self, panel: Panel, rows: Rows, grams: Vector, residuals: Array) -> Matrix:
+    def regress(self, panel: Panel, rows: Rows, grams: Vector, residuals: Array) -> Matrix:
         measures, paths = np.zeros((2, len(rows.listeners))), panel.paths(self.course)
         data = panel.series, paths.mean, paths.jump, paths.doubt, panel.durations
         options = (

@@ -1,7 +1,8 @@
 """The state of an inference between two rounds."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -23,18 +24,32 @@ class Rows(NamedTuple):
     noise: Vector
 
 
-class Rule(Protocol):
+class Rule(ABC):
     """A dynamics, as the search sees it. `panel` is the data, which the workers hold."""
 
-    @property
-    def terms(self) -> Terms: ...
+    terms: Terms
 
     def grams(self, panel: Any, rows: Rows) -> tuple[Vector, Matrix]:
         """Return the Gram matrices, and rows of the steps used and the log likelihood's offset."""
+        sides = np.diff(rows.starts) + len(self.terms.parts) + 1
+        grams = np.zeros(sides @ sides)
+        return grams, self.regress(panel, rows, grams, np.empty((0, 0), np.float32))
 
     def residuals(self, panel: Any, rows: Rows) -> Array:
         """Return what the coefficients leave unexplained, as [listener, step], in noise units."""
+        residuals = np.empty((len(rows.listeners), panel.shape[1]), np.float32)
+        self.regress(panel, rows, np.empty(0), residuals)
+        return residuals
 
+    def follow(self, panel: Any, fit: "Fit") -> "Fit":
+        """Return `fit` with whatever the rule derives from its coefficients."""
+        return fit
+
+    @abstractmethod
+    def regress(self, panel: Any, rows: Rows, grams: Vector, residuals: Array) -> Matrix:
+        """Fill `grams`, or `residuals` if that has rows, and return the measures of `grams`."""
+
+    @abstractmethod
     def advance(self, panel: Any, fit: "Fit", before: "Fit") -> "Fit":
         """Return `fit` ready for another round: with its noise, and its rule for that round."""
 

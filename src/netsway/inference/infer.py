@@ -11,7 +11,7 @@ from netsway.data.limits import require_memory
 from netsway.data.names import listing
 from netsway.data.observations import Observations, as_observations
 from netsway.errors import NetswayError
-from netsway.inference.binary import BitPanel
+from netsway.inference.bit_panel import BitPanel
 from netsway.inference.contacts import contact_response
 from netsway.inference.fit import Fit
 from netsway.inference.panel import Panel

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from netsway.arrays import Array
-from netsway.inference.binary import BinaryRule, BitPanel
+from netsway.inference.binary import BinaryRule
+from netsway.inference.bit_panel import BitPanel
 from netsway.inference.fit import Fit, Rows
 from netsway.inference.priors import WeightPrior
 from netsway.inference.selection import Selection
