@@ -10,12 +10,14 @@ from netsway.arrays import Array, Matrix, Vector
 from netsway.control.allowance import DUST, first_part
 from netsway.control.corners import MOST_CELLS, follow_ridges
 from netsway.control.problem import Problem
+from netsway.control.whole_plans import whole_plans
 from netsway.parallel import announce
 
 # Effort is counted in estimated multiplications, not seconds, so that plans are reproducible.
 STAGE_WORK = 2e9
 SWEEP_WORK = 1.5e8
 WIDE_SWEEP_WORK = 1.5e7
+LISTING_WORK = 3e7
 LARGE_WORK = 3e7
 CALL_WORK = 1e4
 CLOSE_ENOUGH = 0.0019
@@ -60,7 +62,10 @@ class Search:
         point, settled = self.descend(point, floor=floor if self.large else None)
         if self.kinked and not self.allowance.whole and not settled:
             point = self.anneal(point)
-        point = self.trim(self.exchange(point))
+        point = self.exchange(point)
+        if point.costs.mean() > (floor or 0) + self.negligible:
+            point = self.try_all(point)
+        point = self.trim(point)
         return point.shares, point.costs, floor
 
     def at(self, shares: Matrix, smoothing: float = 0.0) -> Point:
@@ -202,8 +207,7 @@ class Search:
             removed[np.arange(len(chosen))[:, None], chosen] = True
             width = int(min(WIDE_SWEEP_WORK / 2 / sweep, 20, point.shares.size))
             trials = self._refills(point, removed.reshape(count, *point.shares.shape), width)
-            merits = self.course.costs(self.problem.spend(trials)).mean(axis=1)
-            merits += (trials * self.toll).sum(axis=(1, 2))
+            merits = self._merits(trials)
             if merits.min() >= point.merit - self.negligible:
                 size += 1
                 continue
@@ -212,6 +216,34 @@ class Search:
                 point, _ = self.descend(point, split=not self.allowance.whole)
                 work += self.passes * self.pass_work
         return point
+
+    def try_all(self, point: Point) -> Point:
+        """Try every plan of full contacts, if they are few, and go on from one that beats `point`.
+
+        Contacts can pay off only together, as when one campaign reaches all of a closed group.
+        No exchange of a few contacts, refilled by their separate gains, leads to such a plan.
+        """
+        trials = whole_plans(
+            self.allowance, LISTING_WORK / (self.course.work + 20 * point.shares.size)
+        )
+        if trials is None:
+            return point
+        merits = self._merits(trials)
+        if not self.allowance.whole:  # The best of them may have money left for a partial contact.
+            best = trials[np.argsort(merits)[:100]]
+            value = self.allowance.value(self._net(self.course.gains(self.problem.spend(best))[1]))
+            trials = np.concatenate([best, self.allowance.fill(best, value)])
+            merits = self._merits(trials)
+        if merits.min() >= point.merit - self.negligible:
+            return point
+        point = self.at(trials[merits.argmin()])
+        if self.kinked and not self.allowance.whole:
+            point = self.anneal(point)
+        return self.exchange(point)
+
+    def _merits(self, trials: Array) -> Vector:
+        costs = self.course.costs(self.problem.spend(trials)).mean(axis=1)
+        return costs + (trials * self.toll).sum(axis=(1, 2))
 
     def _refills(self, point: Point, removed: Array, width: int) -> Array:
         """Return ways to fill each gap: greedily, and with each of `width` cells put first."""
