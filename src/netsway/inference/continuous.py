@@ -87,8 +87,7 @@ class ContinuousRule(Rule):
             return replace(fit, rule=replace(self, course=None))
         course, response = Course.of(fit, self), self.response
         if len(panel.campaigns):
-            # Early misfit would bend the response, so a known goal holds it for a few rounds.
-            response = refit_response(panel, course, fit.noise, self.goal, response, fit.round > 3)
+            response = refit_response(panel, course, fit.noise, self.goal, response, fit.round > 0)
             course = replace(course, response=response)
         return replace(fit, rule=replace(self, course=course, response=response))
 
