@@ -23,7 +23,9 @@ class BinarySelection(Selection):
                 gain, coupling = _logistic_gain(panel, fit, 300)
             if gain > 3 or self.dynamics == "logistic":
                 return self._logistic(fit, coupling, terms)
-        return rounds.settle(fit, 1 if panel.known.mean() > 4000 else 2)
+        # The rarer the noise, the more rounds its variances take to settle.
+        fit = rounds.settle(fit, 1 if panel.known.mean() > 4000 else 2)
+        return rounds.run(fit, 3 if fit.rule.floor < 0.002 else 0)
 
     def scored(self, fit: Fit) -> Fit:
         return self.rounds.weigh(replace(fit, rule=replace(fit.rule, scored=True)))
