@@ -9,11 +9,9 @@ import pandas as pd
 
 from netsway.arrays import Array, Indices, Matrix, Vector, Words
 from netsway.data.observations import Observations
-from netsway.inference.kernels import (
-    kernel,
-)
+from netsway.inference.kernels import kernel
 from netsway.inference.order import canonical_order
-from netsway.information.counts import pack, pair_counts, row_counts
+from netsway.information.counts import pack, pair_counts, row_counts, unpack
 
 _PLANES = 3  # Bits to which a residual is rounded for screening.
 _LEVELS = 1.25  # Levels to a standard deviation.
@@ -88,9 +86,13 @@ class BitPanel:
     def moving(self) -> Array:
         return self.flips > 0
 
+    @cached_property
+    def ones(self) -> Indices:
+        return row_counts(self.before)
+
     @property
     def means(self) -> Vector:
-        return row_counts(self.before) / self.shape[1]
+        return self.ones / self.shape[1]
 
     @property
     def variances(self) -> Vector:
@@ -103,15 +105,14 @@ class BitPanel:
 
     def states(self, agents: Any, later: bool = False) -> Array:
         """Return some agents' votes at the start or the end of each step."""
-        octets = (self.after if later else self.before)[agents].view(np.uint8)
-        votes = np.unpackbits(octets, axis=1, count=self.shape[1], bitorder="little")
-        return votes.astype(np.float32)
+        words = (self.after if later else self.before)[agents]
+        return unpack(words, self.shape[1]).astype(np.float32)
 
     def match(self, residuals: Array, _rule: Any) -> Array:
         """Return each residual series' product with each source, centred and of length 1."""
         planes = np.zeros((len(residuals) * _PLANES, self.before.shape[1]), np.uint64)
         _to_planes(residuals, planes)
-        ones, steps = row_counts(self.before), self.shape[1]
+        ones, steps = self.ones, self.shape[1]
         values = (2.0 ** np.arange(_PLANES)).astype(np.float32)
         counts = pair_counts(planes, self.before).reshape(len(residuals), _PLANES, -1)
         sums = row_counts(planes).reshape(-1, _PLANES) @ values
@@ -131,9 +132,8 @@ def _to_planes(residuals: Array, planes: Words) -> None:
                 min(max(residuals[i, t] * np.float32(_LEVELS) + np.float32(4.5), 1), 7)
             )
         for plane in range(_PLANES):
-            for k in range(
-                len(eights)
-            ):  # The product gathers one bit of each byte in the top byte.
+            # The product gathers one bit of each byte in the top byte.
+            for k in range(len(eights)):
                 bits = eights[k] >> np.uint64(plane) & np.uint64(0x0101010101010101)
                 octets[i * _PLANES + plane, k] = bits * np.uint64(0x0102040810204080) >> np.uint64(
                     56

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.inference.priors import TermPrior, TiePrior, WeightPrior
 from netsway.inference.shortlist import Roster, Shortlist, find
-from netsway.inference.terms import Term, Terms
+from netsway.inference.terms import Terms
 
 
 class Rows(NamedTuple):
@@ -84,27 +84,30 @@ class Fit:
 
     @classmethod
     def start(cls, rule: Rule, roster: Roster, noise: Vector, weights: WeightPrior) -> "Fit":
-        none, zero = np.empty(0), np.zeros(roster.agents)
-        shortlist, no_terms = Shortlist(np.empty(0, np.int64), roster), np.empty((roster.agents, 0))
-        ties = (none, none, none, none, none, np.empty(0, bool))
-        priors = TiePrior.start(roster), weights, TermPrior.start(none, none, roster.agents)
-        spread = zero + weights.variation * weights.typical(np.array(2.0))
-        bare = replace(rule, terms=Terms.of((), roster.agents, rule.terms.shared.shape[1]))  # type: ignore[type-var]
-        fit = cls(
-            bare,
-            shortlist,
-            *ties,
-            no_terms,
-            noise,
-            *priors,
-            spread,
-            none,
-            zero,
-            zero,
+        """Return a fit that lists no ties yet, with the rule's terms at their priors."""
+        none, zero, parts = np.empty(0), np.zeros(roster.agents), rule.terms.parts
+        mean, variance = np.array([[t.mean for t in parts], [t.spread**2 for t in parts]])
+        return cls(
+            rule=rule,
+            shortlist=Shortlist(np.empty(0, np.int64), roster),
+            evidence=none,
+            probability=none,
+            weight=none,
+            variance=none,
+            coefficient=none,
+            member=np.empty(0, bool),
+            terms=np.tile(mean, (roster.agents, 1)),
+            noise=noise,
+            tie_prior=TiePrior.start(roster),
+            weight_prior=weights,
+            term_prior=TermPrior.start(mean, variance, roster.agents),
+            spread=zero + weights.variation * weights.typical(np.array(2.0)),
+            odds=none,
+            error=zero,
+            freedom=zero,
         )
-        return fit.with_terms(*rule.terms.parts)
 
-    def matrix(self, least: float = 1e-4) -> csr_array:
+    def matrix(self, least: float) -> csr_array:
         """Return the mean weights as [listener, source], without the negligible ones."""
         kept = self.coefficient > least * self.spread[self.shortlist.listener]
         starts = np.append(0, np.cumsum(kept))[self.shortlist.starts]
@@ -125,18 +128,6 @@ class Fit:
             self.terms[listeners],
             self.noise[listeners],
         )
-
-    def with_terms(self, *added: Term, without: tuple[str, ...] = ()) -> "Fit":
-        """Return the fit with other terms. Those that stay keep what was learnt of them."""
-        old, prior, agents = self.rule.terms, self.term_prior, len(self.noise)
-        kept = [k for k, term in enumerate(old.parts) if term.name not in without]
-        terms = Terms.of((*(old.parts[k] for k in kept), *added), agents, old.shared.shape[1])
-        mean, variance = np.array([[t.mean for t in added], [t.spread**2 for t in added]])
-        new = TermPrior.start(mean, variance, agents)
-
-        values = np.ascontiguousarray(np.hstack([self.terms[:, kept], np.tile(mean, (agents, 1))]))
-        rule = replace(self.rule, terms=terms)
-        return replace(self, rule=rule, terms=values, term_prior=prior.joined(kept, new))
 
     def listing(self, keys: Indices) -> "Fit":
         """Return the fit on another shortlist. Nothing is known yet of the ties that are new."""

@@ -214,15 +214,6 @@ class TermPrior:
         random = np.random.default_rng(seed).standard_normal((count, len(sizes)))
         return random @ (axes * np.sqrt(np.abs(sizes))) @ axes.T
 
-    def joined(self, kept: list[int], new: "TermPrior") -> "TermPrior":
-        """Return the priors of some of these terms, followed by those of `new`."""
-        mean, common = (
-            np.append(self.mean[kept], new.mean),
-            np.append(self.common[kept], new.common),
-        )
-        variance = np.ascontiguousarray(np.hstack([self.variance[:, kept], new.variance]))
-        return TermPrior(mean, common, variance, np.diag(common))
-
     def learn(self, mean: Matrix, covariance: Array, fixed: Array) -> "TermPrior":
         """Take a Newton step on the marginal likelihood, from the listeners' posteriors."""
         precision = 1 / self.variance

@@ -12,7 +12,7 @@ from netsway.inference.nuisance import Leftovers
 from netsway.inference.priors import TiePrior, WeightPrior
 from netsway.inference.rounds import Rounds
 from netsway.inference.shortlist import Roster
-from netsway.inference.terms import Term, memory_terms
+from netsway.inference.terms import Term, Terms, memory_terms
 
 
 @dataclass
@@ -50,9 +50,11 @@ class Selection:
 
     def start(self, rule: Any, terms: list[Term], without: tuple[str, ...] = ()) -> Fit:
         weights = WeightPrior(self.total, 3, total=self.total) if self.total else WeightPrior(0.3)
-        fit = Fit.start(rule, self.roster, rule.noise(self.panel), weights)
-        fit = fit.with_terms(*terms, without=without)
-        return fit.rule.follow(self.panel, fit)
+        parts = (*(term for term in rule.terms.parts if term.name not in without), *terms)
+        rule = replace(rule, terms=Terms.of(parts, *self.panel.shape))
+        return rule.follow(
+            self.panel, Fit.start(rule, self.roster, rule.noise(self.panel), weights)
+        )
 
     def tieless(self, rule: Any, terms: list[Term]) -> Fit:
         fit = self.start(rule, terms)
@@ -73,13 +75,9 @@ class Selection:
                 news_tried = True
                 fit, terms = self._with_news(fit, terms, news, left.share_shocks())
             elif not memory_tried and left.have_memory():
-                memory_tried, trial = (
-                    True,
-                    self.choose(added := [*terms, *memory_terms(self.panel.age)]),
-                )
-                if nuisance.stands_out(
-                    trial, "memory"
-                ):  # Ties that were missed leave the same sign.
+                memory_tried = True
+                trial = self.choose(added := [*terms, *memory_terms(self.panel.age)])
+                if nuisance.stands_out(trial, "memory"):  # Missed ties leave the same sign.
                     self.notes.append("Each person's own earlier answers were allowed for.")
                     fit, terms = trial, added
             else:
