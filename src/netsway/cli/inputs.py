@@ -17,7 +17,14 @@ if TYPE_CHECKING:
 
 SAVED = ".netsway"
 EDGE_LIST_FLAGS = {"source", "target", "weight", "reverse", "normalize", "scale", "noise"}
-FITTING_FLAGS = {"method", "rate", "candidates", "forbidden", "everyone_sees_average"}
+FITTING_FLAGS = {
+    "method",
+    "rate",
+    "candidates",
+    "forbidden",
+    "everyone_sees_average",
+    "one_speaker",
+}
 
 
 @dataclass(frozen=True)

@@ -167,6 +167,9 @@ class Inference(Cluster):
     everyone_sees_average: Annotated[
         bool, switch(INFERENCE, "--everyone-sees-average", "People were shown the group's mean.")
     ] = False
+    one_speaker: Annotated[
+        bool, switch(INFERENCE, "--one-speaker", "A short panel follows one of its members.")
+    ] = False
     seed: Annotated[int, flag(INFERENCE, "N", "Seed of the random numbers.", min=0)] = 0
     no_check: Annotated[
         bool, switch(INFERENCE, "--no-check", "Skip the held-out check and the search for changes.")

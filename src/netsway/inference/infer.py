@@ -68,9 +68,8 @@ def infer(
     if method != "bayes":
         given = {"dynamics": dynamics, "rate": rate, "goal": goal, "seed": seed, "workers": workers}
         given |= {"candidates": candidates, "forbidden": forbidden, "undirected": undirected}
-        return _by_paper(
-            data, method, given | {"everyone_sees_average": everyone_sees_average}, options
-        )
+        given |= {"everyone_sees_average": everyone_sees_average, "one_speaker": one_speaker}
+        return _by_paper(data, method, given, options)
     if options:
         raise NetswayError(f"infer has no option {listing(options)}. Check its spelling.")
     roster = Roster.of(data.agents, candidates, forbidden, undirected)
