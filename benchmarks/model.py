@@ -12,7 +12,7 @@ from scipy.linalg import expm
 import netsway as ns
 from benchmarks.measure import Row, best_time
 from netsway.model.flow import Flow
-from netsway.model.longrun import lasting_weights
+from netsway.model.linalg.longrun import lasting_weights
 from netsway.simulation.cases import control_case, ising_case, linear_case
 from netsway.simulation.graphs import (
     barabasi_albert,

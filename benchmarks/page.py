@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from benchmarks.measure import Row, Table, cores
-from netsway.data.files import atomic
+from netsway.runtime.writing import atomic
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 LIBRARIES = ("netsway", "numpy", "scipy", "pandas", "numba")

@@ -12,7 +12,7 @@ import pandas as pd
 import netsway as ns
 from benchmarks.measure import Row, best_time
 from netsway.control.water_filling import water_fill
-from netsway.parallel import Pool
+from netsway.runtime.pool import Pool
 from netsway.simulation.cases import control_case
 from netsway.studies.control import learning_seconds
 from netsway.studies.control_trials import PAPER, Trial, control_benchmark

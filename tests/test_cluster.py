@@ -13,7 +13,8 @@ import pytest
 
 import netsway as ns
 from netsway import NetswayError
-from netsway.parallel import Pool, connect, worker_count
+from netsway.parallel import connect
+from netsway.runtime.pool import Pool, worker_count
 from netsway.simulation.cases import voter_case
 from netsway.studies.control_trials import paper_method, run_trials
 
@@ -92,7 +93,7 @@ def test_each_worker_gets_the_data_once_and_frees_them(client, tmp_path):
 
 
 def test_data_longer_than_one_message_arrive_whole(client, monkeypatch):
-    monkeypatch.setattr("netsway.cluster.PIECE", 3000)
+    monkeypatch.setattr("netsway.runtime.cluster.PIECE", 3000)
     shared = np.arange(1000.0)
     with Pool(shared, client=client) as pool:
         np.testing.assert_equal(pool.map(lambda held, _: held, range(4)), [shared] * 4)
@@ -108,7 +109,7 @@ def test_a_memory_mapped_input_gives_the_local_result(client, tmp_path):
 
 
 def test_a_memory_map_and_its_views_travel_as_references(client, tmp_path):
-    from netsway.cluster import pack
+    from netsway.runtime.cluster import pack
 
     np.save(tmp_path / "x.npy", np.random.default_rng(0).random((500, 200)).astype("f4"))
     whole = np.load(tmp_path / "x.npy", mmap_mode="r")

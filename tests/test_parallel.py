@@ -7,8 +7,10 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from netsway import NetswayError, parallel
-from netsway.parallel import Pool, announce, connect, progress
+from netsway import NetswayError
+from netsway.parallel import connect
+from netsway.runtime import pool as parallel
+from netsway.runtime.pool import Pool, announce, progress
 
 
 @pytest.mark.parametrize("workers", [1, 2, 5])

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from netsway.analysis.bootstrap import bootstrap as bootstrap
-    from netsway.analysis.changes import changes as changes
+    from netsway.analysis.changes.detect import changes as changes
+    from netsway.analysis.changes.monitor import Monitor as Monitor
     from netsway.analysis.communities import communities as communities
     from netsway.analysis.communities import describe_communities as describe_communities
     from netsway.analysis.communities import modularity as modularity
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
     from netsway.analysis.forcing import forcing as forcing
     from netsway.analysis.forcing import rankings as rankings
     from netsway.analysis.influence import influence as influence
-    from netsway.analysis.monitor import Monitor as Monitor
     from netsway.analysis.reduction import reduce as reduce
     from netsway.analysis.validation import validate as validate
     from netsway.control.by_group import grouping_loss as grouping_loss
@@ -46,7 +46,7 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `netsway --help` does not wait for pandas or numba.
 _HOMES = {
-    "Monitor": "analysis.monitor",
+    "Monitor": "analysis.changes.monitor",
     "NetswayError": "errors",
     "Network": "model.network",
     "Observations": "data.observations",
@@ -54,7 +54,7 @@ _HOMES = {
     "bootstrap": "analysis.bootstrap",
     "budget_curve": "control.compare",
     "SimulatedSystem": "control.simulated",
-    "changes": "analysis.changes",
+    "changes": "analysis.changes.detect",
     "communities": "analysis.communities",
     "control_benchmark": "studies.control_trials",
     "delayed_information": "information.delayed",

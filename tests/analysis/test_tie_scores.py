@@ -3,10 +3,10 @@ import pytest
 
 import netsway as ns
 from benchmarks.changing import DYNAMICS, graphs, network
-from netsway.analysis.tie_evidence import contrast, estimate
-from netsway.analysis.tie_scores import Watch
-from netsway.analysis.timeline import Timeline
-from netsway.inference.shortlist import Roster
+from netsway.analysis.changes.tie_evidence import contrast, estimate
+from netsway.analysis.changes.tie_scores import Watch
+from netsway.analysis.changes.timeline import Timeline
+from netsway.inference.search.shortlist import Roster
 
 
 def watched(net):

@@ -107,7 +107,7 @@ class TestProcess:
     def test_ctrl_c_during_a_write_leaves_no_file(self, here):
         body = """
             import time
-            from netsway.data.files import atomic
+            from netsway.runtime.writing import atomic
             with atomic("out.csv") as draft:
                 draft.write_text("half")
                 print("ready", flush=True)
@@ -119,7 +119,7 @@ class TestProcess:
     def test_ctrl_c_ends_a_kernel_that_never_returns_and_leaves_no_file(self, here):
         body = """
             import numba, threading
-            from netsway.data.files import atomic
+            from netsway.runtime.writing import atomic
             @numba.njit("float64(float64)", nogil=True)
             def spin(x):
                 while x > 0:
@@ -147,7 +147,7 @@ class TestProcess:
     def test_a_long_run_draws_a_bar_on_a_terminal(self):
         body = """
             from netsway.cli import running
-            from netsway.parallel import announce
+            from netsway.runtime.pool import announce
             running.SECONDS_BEFORE_BAR = 0
             announce("weighing [bold]ties", 1, 2)
             announce("weighing [bold]ties", 2, 2)

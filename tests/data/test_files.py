@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 
 from netsway import NetswayError, read
-from netsway.data.files import atomic, csv_text, read_table, write_table
+from netsway.data.files import csv_text, read_table, write_table
+from netsway.data.formats.sheet import column_names
 from netsway.data.names import by_agent, locate
-from netsway.data.sheet import column_names
+from netsway.runtime.writing import atomic
 
 NAMES = ["=1+1", "+44", "-x", "@ana", "'=quoted", "'plain", "NA", "007", "a,b", "null"]
 TIES = pd.DataFrame({"source": NAMES, "target": NAMES[::-1], "weight": np.arange(-4, 6) / 4})

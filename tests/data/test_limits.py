@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from netsway import NetswayError, read
-from netsway.data import limits
+from netsway.data.limits import require_table
+from netsway.runtime import memory
 
 CAPPED = """
 import resource, sys, psutil
@@ -49,10 +50,10 @@ def test_a_nearly_empty_table_is_refused_on_any_machine():
 
 
 def test_the_limits_are_above_usual_sizes(monkeypatch):
-    monkeypatch.setattr(limits, "available_memory", lambda: 4e9)
-    limits.require_table(2_000, 100_000, 10_000_000, "a file")
+    monkeypatch.setattr(memory, "available_memory", lambda: 4e9)
+    require_table(2_000, 100_000, 10_000_000, "a file")
     with pytest.raises(NetswayError, match="The limit is"):
-        limits.require_table(30_000, 100_000, 3_000_000_000, "a file")
+        require_table(30_000, 100_000, 3_000_000_000, "a file")
 
 
 @pytest.mark.parametrize(
@@ -67,7 +68,7 @@ def test_a_containers_limit_counts(membership, folder, limit, used, tmp_path, mo
     (tmp_path / folder).mkdir()
     (tmp_path / folder / limit).write_text("100000000\n")
     (tmp_path / folder / "memory.stat").write_text(f"file 5\n{used} 40000000\n")
-    monkeypatch.setattr(limits, "_CGROUPS", tmp_path)
-    monkeypatch.setattr(limits, "_MEMBERSHIP", tmp_path / "self")
+    monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(memory, "_MEMBERSHIP", tmp_path / "self")
     with pytest.raises(NetswayError, match="The fit needs 70 MB of memory, and 60 MB is"):
-        limits.require_memory(70e6, "the fit", "Use less.")
+        memory.require_memory(70e6, "the fit", "Use less.")

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import netsway as ns
-from netsway.inference.glo import BATCH, descend, fit_glo
+from netsway.inference.papers.glo import BATCH, descend, fit_glo
 from netsway.simulation.cases import control_case
 
 

@@ -10,16 +10,16 @@ from scipy.linalg import expm
 from scipy.special import expit
 
 import netsway as ns
-from netsway.inference.binary import BinaryRule
-from netsway.inference.bit_panel import BitPanel
-from netsway.inference.continuous import ContinuousRule
-from netsway.inference.fit import Rows
+from netsway.inference.families.binary import BinaryRule
+from netsway.inference.families.bit_panel import BitPanel
+from netsway.inference.families.continuous import ContinuousRule
+from netsway.inference.families.panel import Panel
+from netsway.inference.families.paths import Course, Response, walk
 from netsway.inference.kernels import add_gram, quick_exp
-from netsway.inference.panel import Panel
-from netsway.inference.paths import Course, Response, walk
-from netsway.inference.priors import TiePrior
-from netsway.inference.shortlist import Roster, Shortlist
-from netsway.inference.terms import remember
+from netsway.inference.search.fit import Rows
+from netsway.inference.search.priors import TiePrior
+from netsway.inference.search.shortlist import Roster, Shortlist
+from netsway.inference.search.terms import remember
 
 SOURCES = {0: [1, 2, 4], 3: [], 4: [0]}  # By listener.
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
 
-from netsway.inference.search import Beliefs, search
+from netsway.inference.search.sets import Beliefs, search
 
 TIES, STEPS, SPREAD, TERM_MEAN, TERM_VARIANCE = 6, 30, 0.25, 0.1, 0.5
 TYPICAL = 0.6 / np.sqrt(np.maximum(np.arange(TIES + 2), 1))
@@ -49,7 +49,9 @@ def searched(problems, total=0.0, precision=0.0, roam=False, start=False):
     grams = np.concatenate([np.tril(table.T @ table).ravel() for table in tables])
     odds = np.concatenate([odds for *_, odds in problems])
     term = np.full((count, 1), TERM_MEAN), np.full((count, 1), TERM_VARIANCE)
-    beliefs = Beliefs(odds, TYPICAL, np.full(count, SPREAD), *term, total, precision)
+    beliefs = Beliefs(
+        odds, np.arange(len(odds)), TYPICAL, np.full(count, SPREAD), *term, total, precision
+    )
     starts = np.cumsum([0, *(len(odds) for *_, odds in problems)])
     member, moves = np.full(len(odds), start), np.full(count, 40_000)
     return search(grams, starts, beliefs, member, moves, 4000, np.random.default_rng(0), roam)

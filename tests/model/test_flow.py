@@ -5,7 +5,7 @@ from scipy.sparse import block_diag, csr_array, diags_array, triu
 from netsway import NetswayError, Network
 from netsway.model import flow as flow_module
 from netsway.model.flow import Flow
-from netsway.model.longrun import closed_groups, lasting_weights
+from netsway.model.linalg.longrun import closed_groups, lasting_weights
 from netsway.simulation.graphs import barabasi_albert
 from tests.model.naive import flow_matrix, logistic_step, random_network
 
@@ -39,7 +39,7 @@ def test_flows_match_the_dense_solution(dynamics, size, terms, time):
 
 
 def test_sorting_a_huge_network_changes_nothing(monkeypatch):
-    monkeypatch.setattr("netsway.model.stack._HUGE", 40)
+    monkeypatch.setattr("netsway.model.linalg.stack._HUGE", 40)
     assert_flows_match([random_network(50, 0, anchors=True, crowd=True)], 2.5)
     assert_flows_match([random_network(50, 0, anchors=True, crowd=True)], np.inf, 20_000)
 

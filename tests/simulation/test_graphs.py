@@ -2,7 +2,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from netsway.model.longrun import closed_groups
+from netsway.model.linalg.longrun import closed_groups
 from netsway.simulation.cases import control_case, voter_case
 from netsway.simulation.graphs import (
     barabasi_albert,

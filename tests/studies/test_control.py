@@ -4,7 +4,7 @@ from scipy.linalg import expm
 
 import netsway as ns
 from netsway.control.water_filling import water_fill
-from netsway.parallel import progress
+from netsway.runtime.pool import progress
 from netsway.studies.control_trials import (
     PAPER,
     Method,

@@ -8,13 +8,13 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from netsway.arrays import Indices, Matrix, Vector
-from netsway.data.limits import require_memory
 from netsway.data.observations import Observations, as_observations
 from netsway.errors import NetswayError
 from netsway.inference.infer import infer
 from netsway.model.checks import whole_number
 from netsway.model.network import Network
-from netsway.parallel import Pool
+from netsway.runtime.memory import require_memory
+from netsway.runtime.pool import Pool
 
 FEWEST_RUNS, FEWEST_RESAMPLES = 5, 20
 _INTERVAL = (0.05, 0.95)

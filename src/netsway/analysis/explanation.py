@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from netsway.data.names import listing
-from netsway.model.longrun import closed_groups
+from netsway.model.linalg.longrun import closed_groups
 from netsway.model.network import Network
 
 _WORDS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")

@@ -15,9 +15,9 @@ from netsway.data.names import locate
 from netsway.errors import NetswayError
 from netsway.information.multi import multi_information
 from netsway.model.checks import require_network
-from netsway.model.longrun import LongRun, closed_groups
+from netsway.model.linalg.longrun import LongRun, closed_groups
+from netsway.model.linalg.stack import Stack
 from netsway.model.network import Network
-from netsway.model.stack import Stack
 
 MOST_FORCED = 20_000
 _RANKED_WHOLE = 10_000

@@ -10,8 +10,8 @@ from netsway.arrays import Matrix, Vector
 from netsway.errors import NetswayError
 from netsway.model.checks import require_network
 from netsway.model.flow import Flow
+from netsway.model.linalg.solve import SMALL
 from netsway.model.network import Network
-from netsway.model.solve import SMALL
 from netsway.model.uncertainty import INTERVAL
 
 _MOST_STRIDES = 10_000

@@ -5,11 +5,11 @@ import sys
 import threading
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csr_array, csr_matrix, triu
 
 from netsway.arrays import Array, Indices, Vector
-from netsway.model.stack import kernel_rows
+from netsway.model.linalg.stack import kernel_rows
+from netsway.runtime.jit import exact_kernel
 
 _TIES_FOR_RESTARTS = 400_000
 _MOST_RESTARTS = 10
@@ -87,7 +87,7 @@ def _merged(graph: csr_array, labels: Indices, count: int) -> Indices:
         into[b[best]] = a[best]
 
 
-@njit(cache=True, nogil=True)
+@exact_kernel
 def _settle(
     starts: Array, others: Array, weights: Vector, strength: Vector, labels: Indices, least: int
 ) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array, eye_array
 
 from netsway.arrays import Array, Matrix, Vector
-from netsway.data.limits import require_memory
+from netsway.runtime.memory import require_memory
 
 _SMALL_CORE = 400
 _LEAST_PROGRESS = 0.03  # A round that removes a smaller share costs more than it saves.

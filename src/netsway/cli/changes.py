@@ -45,7 +45,7 @@ def changes(
       netsway changes opinions.csv
       netsway changes votes.csv --window 500 --format csv
     """
-    from netsway.analysis.changes import changes as find_changes
+    from netsway.analysis.changes.detect import changes as find_changes
 
     if (asked := given(sliding)) and sliding.window is None:
         raise NetswayError(f"--{min(asked)} belongs to the sliding window. Give --window too.")
@@ -54,7 +54,7 @@ def changes(
     data = reading.read(file)
     out.say(*data.notes)
     if asked:
-        from netsway.analysis.swings import largest_swings
+        from netsway.analysis.changes.swings import largest_swings
         from netsway.information.window import sliding_information
 
         count = asked.pop("pairs", 10)

@@ -63,9 +63,9 @@ def infer(
     """
     import pandas as pd
 
-    from netsway.analysis.checked_fit import checked_fit
     from netsway.data.read import read_groups
     from netsway.views.words import counted, label
+    from netsway.workflow.checked_fit import checked_fit
 
     if file.suffix.lower() == SAVED:
         raise NetswayError(f"{file} is a network already. Give infer opinions, or give it to rank.")

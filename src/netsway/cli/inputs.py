@@ -11,9 +11,9 @@ from netsway.errors import NetswayError
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from netsway.analysis.checked_fit import CheckedFit
     from netsway.data.observations import Observations
     from netsway.model.network import Network
+    from netsway.workflow.checked_fit import CheckedFit
 
 SAVED = ".netsway"
 EDGE_LIST_FLAGS = {"source", "target", "weight", "reverse", "normalize", "scale", "noise"}
@@ -67,7 +67,7 @@ def load_input(
     elif listed:
         loaded = Loaded(_given_network(file, reading, inference, edge_list, nodes))
     else:
-        from netsway.analysis.checked_fit import checked_fit
+        from netsway.workflow.checked_fit import checked_fit
 
         data = reading.read(file)
         out.say(*data.notes)
@@ -90,7 +90,7 @@ def load_input(
 
 def is_edge_list(file: Path, reading: Reading, edge_list: EdgeList) -> bool:
     """An edge list has a flag of its own, or columns called source and target and no opinions."""
-    from netsway.data.sheet import column_names
+    from netsway.data.formats.sheet import column_names
 
     if EDGE_LIST_FLAGS & given(edge_list).keys():
         return True

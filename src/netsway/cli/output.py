@@ -69,7 +69,8 @@ class Output:
 
     def result(self, name: str, frame: "DataFrame", title: str = "", **facts: Any) -> None:
         """Print the command's one result, and save it if asked. JSON is {name: rows, **facts}."""
-        from netsway.data.files import atomic, csv_text, index_as_columns, write_table
+        from netsway.data.files import csv_text, index_as_columns, write_table
+        from netsway.runtime.writing import atomic
 
         table = index_as_columns(frame)
         suffix = self.output.suffix.lower() if self.output else ""

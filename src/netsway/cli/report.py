@@ -32,9 +32,9 @@ def report(
       netsway report opinions.csv -o report.html
       netsway report opinions.csv --goal 1 --budget 3 --cap 0.2 --campaigns 5 -o report.html
     """
-    from netsway.analysis.checked_fit import CheckedFit
     from netsway.views.findings import Findings
     from netsway.views.report import write_report
+    from netsway.workflow.checked_fit import CheckedFit
 
     check_destination(output, (".html", ".htm"))
     if planned := bool(given(planning).keys() - {"horizon"}):

@@ -20,7 +20,7 @@ SECONDS_TO_UNWIND = 1.0
 @contextmanager
 def progress_bars() -> Iterator[None]:
     """Draw a bar on stderr, if it is a terminal, once a command has run for a second."""
-    from netsway.parallel import progress
+    from netsway.runtime.pool import progress
 
     if not sys.stderr.isatty():
         yield
@@ -88,7 +88,9 @@ def prompt_interrupt() -> None:
                 pass
             time.sleep(SECONDS_TO_UNWIND)
             # Nothing was written unless this is loaded, and loading it now could take seconds.
-            if discard := getattr(sys.modules.get("netsway.data.files"), "discard_drafts", None):
+            if discard := getattr(
+                sys.modules.get("netsway.runtime.writing"), "discard_drafts", None
+            ):
                 discard()
             os._exit(INTERRUPTED)
 

@@ -88,8 +88,8 @@ def simulate(
 
 
 def _random_network(agents: int, inference: Inference, edge_list: EdgeList) -> "Network":
-    from netsway.data.limits import require_memory
     from netsway.model.checks import check_dynamics, positive_number
+    from netsway.runtime.memory import require_memory
     from netsway.simulation import cases
 
     dynamics, noise = inference.dynamics or "voter", edge_list.noise

@@ -7,9 +7,9 @@ A unit is an agent, or a group whose members are all contacted alike.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numba import njit
 
 from netsway.arrays import Array, Indices, Matrix, Vector
+from netsway.runtime.jit import exact_kernel
 
 DUST = 1e-9
 
@@ -87,7 +87,7 @@ def first_part(sizes: Vector, amount: float, split: bool) -> Vector:
     return (left > DUST * amount).astype(float)
 
 
-@njit(cache=True, nogil=True)
+@exact_kernel
 def _fill(
     shares: Array,
     order: Indices,

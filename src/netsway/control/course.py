@@ -9,11 +9,11 @@ import numpy as np
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.control.moves import Move, Mover
-from netsway.data.limits import require_memory
 from netsway.errors import NetswayError
-from netsway.model.longrun import lasting_weights
+from netsway.model.linalg.longrun import lasting_weights
 from netsway.model.network import Network
-from netsway.parallel import Pool
+from netsway.runtime.memory import require_memory
+from netsway.runtime.pool import Pool
 
 OBJECTIVES = ("lasting", "final", "average")
 LARGE = 50_000  # Agents times scenarios.

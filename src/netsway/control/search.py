@@ -11,7 +11,7 @@ from netsway.control.allowance import DUST, first_part
 from netsway.control.corners import MOST_CELLS, follow_ridges
 from netsway.control.problem import Problem
 from netsway.control.whole_plans import whole_plans
-from netsway.parallel import announce
+from netsway.runtime.pool import announce
 
 # Effort is counted in estimated multiplications, not seconds, so that plans are reproducible.
 STAGE_WORK = 2e9

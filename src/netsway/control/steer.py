@@ -19,7 +19,7 @@ from netsway.data.observations import Observations
 from netsway.errors import NetswayError
 from netsway.model.checks import whole_number
 from netsway.model.network import Network
-from netsway.parallel import announce
+from netsway.runtime.pool import announce
 
 Learner = Callable[[Observations], Network]
 Planner = Callable[..., Any]

@@ -11,9 +11,9 @@ import numpy as np
 from netsway.arrays import Matrix, Vector
 from netsway.errors import NetswayError
 from netsway.model.flow import Flow
-from netsway.model.longrun import lasting_weights
+from netsway.model.linalg.longrun import lasting_weights
 from netsway.model.network import Network
-from netsway.parallel import announce
+from netsway.runtime.pool import announce
 
 MOST_WORK = 2.5e8  # Splits times campaigns times agents: a few seconds.
 CHUNK = 2**18  # Opinions held at once.

@@ -12,8 +12,8 @@ from netsway.data.assemble import assemble, check_period
 from netsway.data.bits import BitPairs, blocks, ensemble_pairs, is_binary, sample_pairs, unpack
 from netsway.data.campaigns import Campaigns, place_campaigns
 from netsway.data.clock import Clock, usual_step
-from netsway.data.limits import require_memory
 from netsway.errors import NetswayError
+from netsway.runtime.memory import require_memory
 
 
 class Observations:

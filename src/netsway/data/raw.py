@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from netsway.arrays import Array, Indices, Matrix
-from netsway.data.limits import require_memory
 from netsway.data.names import listing, name_key
 from netsway.errors import NetswayError
+from netsway.runtime.memory import require_memory
 
 _KEPT = (np.float64, np.float32, np.int8, np.bool_)
 _SHAPES = "Give a table (time, agents), an array (runs, time, agents), or a list of runs."

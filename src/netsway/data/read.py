@@ -10,13 +10,13 @@ from netsway.data.assemble import fill_drivers, topic_parts
 from netsway.data.campaigns import place_campaigns
 from netsway.data.cells import folded, lookalike_notes
 from netsway.data.clock import Clock, usual_step
-from netsway.data.layout import AGENTS, OTHER_AGENTS
+from netsway.data.formats.sheet import Sheet, load_sheet
+from netsway.data.formats.text import AGENTS, OTHER_AGENTS
+from netsway.data.layouts.pivot import driver_grid, long_grid, wide_grid
+from netsway.data.layouts.roles import Roles, choose_roles, filter_rows, several
+from netsway.data.layouts.samples import find_samples, labels_in
 from netsway.data.names import listing, printable
 from netsway.data.observations import Observations
-from netsway.data.pivot import driver_grid, long_grid, wide_grid
-from netsway.data.roles import Roles, choose_roles, filter_rows, several
-from netsway.data.samples import find_samples, labels_in
-from netsway.data.sheet import Sheet, load_sheet
 from netsway.errors import NetswayError
 
 _COLUMN_KEYWORDS = ("time", "agent", "opinion", "run", "topic", "spend")

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from netsway.data.cells import folded
+from netsway.data.layouts.roles import match_key, several
 from netsway.data.names import listing, name_key
-from netsway.data.roles import match_key, several
 
 
 def roster_for(

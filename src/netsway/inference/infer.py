@@ -7,21 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from netsway.data.limits import require_memory
 from netsway.data.names import listing
 from netsway.data.observations import Observations, as_observations
 from netsway.errors import NetswayError
-from netsway.inference.bit_panel import BitPanel
 from netsway.inference.contacts import contact_response
-from netsway.inference.fit import Fit
-from netsway.inference.panel import Panel
+from netsway.inference.families.bit_panel import BitPanel
+from netsway.inference.families.panel import Panel
+from netsway.inference.options import FitOptions
 from netsway.inference.posterior import to_network
-from netsway.inference.rounds import Rounds
+from netsway.inference.search.fit import Fit
+from netsway.inference.search.rounds import Rounds
+from netsway.inference.search.shortlist import Roster
 from netsway.inference.select_binary import BinarySelection
 from netsway.inference.select_continuous import ContinuousSelection
-from netsway.inference.shortlist import Roster
 from netsway.model.network import DYNAMICS, Network
-from netsway.parallel import Pool
+from netsway.runtime.memory import require_memory
+from netsway.runtime.pool import Pool
 
 METHODS = ("bayes", "glo", "mutual-information")
 MOST_PAIRS = 10**10  # Screening costs one product for each pair of agents and step.
@@ -131,7 +132,7 @@ def _caveats(data: Observations, panel: Any, roster: Roster) -> list[str]:
 
 def _by_paper(data: Observations, method: str, given: dict[str, Any], options: Any) -> Network:
     """Run a paper's method. It takes only some of the keywords, and options of its own."""
-    from netsway.inference.glo import fit_glo
+    from netsway.inference.papers.glo import fit_glo
     from netsway.inference.threshold import fit_threshold
 
     fit: Any = fit_glo if method == "glo" else fit_threshold
@@ -215,3 +216,9 @@ def _check_steps(panel: Any, dynamics: str) -> None:
             "degroot dynamics move in whole periods, but these times are uneven. Use "
             "--dynamics consensus, or number the rounds."
         )
+
+
+def fit_network(data: Observations, options: FitOptions) -> Network:
+    """Fit one network to the whole of `data`."""
+    given = {name: value for name, value in vars(options).items() if name != "settings"}
+    return infer(data, **given, **options.settings)

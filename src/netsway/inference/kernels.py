@@ -4,18 +4,14 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, void
+from numba import void
 from numba.extending import intrinsic
 
 from netsway.arrays import Array, Matrix
+from netsway.runtime.jit import inlined, kernel
 
 CHUNK = 512  # Steps held at once, so that a listener's regressors stay in the cache.
 STRIDE = CHUNK + 16
-
-kernel = njit(
-    cache=True, nogil=True, fastmath={"reassoc", "contract", "arcp", "nsz"}, error_model="numpy"
-)
-inlined = njit(inline="always")
 
 
 @inlined

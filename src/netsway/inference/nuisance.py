@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from netsway.arrays import Array, Indices
-from netsway.inference.fit import Fit
-from netsway.inference.terms import Term
+from netsway.inference.search.fit import Fit
+from netsway.inference.search.terms import Term
 
 SMALLEST_CROWD = 8  # In a smaller group the others' mean is just a sum of ties.
 _FACTORS = 6

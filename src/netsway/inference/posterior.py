@@ -7,8 +7,8 @@ from scipy.sparse import csr_array
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.data.observations import Observations
-from netsway.inference.fit import Fit
-from netsway.inference.panel import Panel
+from netsway.inference.families.panel import Panel
+from netsway.inference.search.fit import Fit
 from netsway.model.network import Network
 from netsway.model.uncertainty import INTERVAL, Uncertainty
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from netsway.arrays import Array
-from netsway.inference.binary import BinaryRule
-from netsway.inference.bit_panel import BitPanel
-from netsway.inference.fit import Fit, Rows
-from netsway.inference.priors import WeightPrior
+from netsway.inference.families.binary import BinaryRule
+from netsway.inference.families.bit_panel import BitPanel
+from netsway.inference.search.fit import Fit, Rows
+from netsway.inference.search.priors import WeightPrior
+from netsway.inference.search.terms import Term
 from netsway.inference.selection import Selection
-from netsway.inference.terms import Term
 
 
 class BinarySelection(Selection):

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from netsway.inference import nuisance, short_panel
-from netsway.inference.continuous import QUIETEST, ContinuousRule
-from netsway.inference.fit import Fit, Rows
+from netsway.inference.families.continuous import QUIETEST, ContinuousRule
+from netsway.inference.families.panel import Panel
 from netsway.inference.nuisance import Leftovers
-from netsway.inference.panel import Panel
+from netsway.inference.search.fit import Fit, Rows
+from netsway.inference.search.terms import Term, Terms
 from netsway.inference.selection import Selection
-from netsway.inference.terms import Term, Terms
 
 _EXACT = 1e-4  # A fit that leaves this share of the changes' variance needs no rival.
 

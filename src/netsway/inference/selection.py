@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from netsway.inference import nuisance
-from netsway.inference.fit import Fit
 from netsway.inference.nuisance import Leftovers
-from netsway.inference.priors import TiePrior, WeightPrior
-from netsway.inference.rounds import Rounds
-from netsway.inference.shortlist import Roster
-from netsway.inference.terms import Term, Terms, memory_terms
+from netsway.inference.search.fit import Fit
+from netsway.inference.search.priors import TiePrior, WeightPrior
+from netsway.inference.search.rounds import Rounds
+from netsway.inference.search.shortlist import Roster
+from netsway.inference.search.terms import Term, Terms, memory_terms
 
 
 @dataclass

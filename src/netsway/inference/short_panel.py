@@ -3,9 +3,9 @@
 import numpy as np
 
 from netsway.arrays import Array, Vector
-from netsway.inference.fit import Fit
+from netsway.inference.families.panel import Panel
 from netsway.inference.nuisance import SMALLEST_CROWD
-from netsway.inference.panel import Panel
+from netsway.inference.search.fit import Fit
 
 _CONVINCING = 1.5  # The Bayes factor for "one speaker is followed", over all who might be.
 

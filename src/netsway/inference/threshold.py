@@ -13,7 +13,7 @@ from netsway.information.counts import unpack
 from netsway.information.multi import multi_information
 from netsway.information.samples import Categories, Scores, chosen, encode
 from netsway.model.network import Network
-from netsway.parallel import Pool
+from netsway.runtime.pool import Pool
 
 INFLUENTIAL_MARGIN, USUAL_MARGIN = 0.2, 0.7
 MOST_AGENTS = 10_000  # Without influence the rule ties a third of all pairs.

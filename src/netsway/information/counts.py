@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
-from numba import int64, njit
+from numba import int64
 from numba.extending import intrinsic
 
 from netsway.arrays import Array, Words
+from netsway.runtime.jit import exact_kernel
 
 _TILE_WORDS = 1 << 15  # 256 KiB of `b` stay in cache while all of `a` passes by.
 
@@ -17,7 +18,7 @@ def popcount(_context: Any, word: Any) -> Any:
     return int64(word), lambda _context, builder, _signature, args: builder.ctpop(args[0])
 
 
-@njit(cache=True, nogil=True)
+@exact_kernel
 def pair_counts(a: Words, b: Words) -> Array:
     """Return int32 [i, j]: the 1 bits that a[i] and b[j] share. Rows must be C-contiguous."""
     m, words = a.shape

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from netsway.arrays import Indices, Matrix
-from netsway.data.limits import require_memory
 from netsway.data.observations import Observations
 from netsway.information.samples import Categories, Scores, chosen, encode, pair_rows
 from netsway.information.shuffles import Measure, bias
-from netsway.parallel import Pool
+from netsway.runtime.memory import require_memory
+from netsway.runtime.pool import Pool
 
 
 def delayed_information(

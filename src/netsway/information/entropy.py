@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from netsway.arrays import Array, Matrix, Vector
+from netsway.runtime.jit import exact_kernel
 
 _LONGEST_TABLE = 1 << 18
 
@@ -16,12 +16,12 @@ def log_table(count: int) -> Vector:
     return n * np.log(np.maximum(n, 1))
 
 
-@njit(cache=True, nogil=True)
+@exact_kernel
 def _n_log_n(logs: Vector, n: int) -> float:
     return logs[np.uint64(n)] if n < len(logs) else n * math.log(n)
 
 
-@njit(cache=True, nogil=True)
+@exact_kernel
 def from_shared_ones(
     both: Array, source_ones: Array, target_ones: Array, count: int, logs: Vector
 ) -> Matrix:
@@ -40,7 +40,7 @@ def from_shared_ones(
     return information
 
 
-@njit(cache=True, nogil=True)
+@exact_kernel
 def from_tables(tables: Array, logs: Vector) -> Matrix:
     """Return the information of int32 counts [state, source, state, target]; NaN if empty."""
     source_states, sources, target_states, targets = tables.shape

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numba import njit
 
 from netsway.arrays import Array, Indices, Matrix, Vector, Words
 from netsway.data.names import listing
@@ -18,6 +17,7 @@ from netsway.errors import NetswayError
 from netsway.information import entropy
 from netsway.information.counts import pack, pair_counts, row_counts
 from netsway.model.checks import whole_number
+from netsway.runtime.jit import exact_kernel
 
 USUAL_CATEGORIES = 24
 MOST_CATEGORIES = 256
@@ -237,7 +237,7 @@ def _moments(x: Matrix, x_known: Matrix | None, y: Matrix, y_known: Matrix | Non
     return np.stack(np.broadcast_arrays(*(a @ b.T for a, b in products)))
 
 
-@njit(cache=True, nogil=True)
+@exact_kernel
 def _take_bits(bits: Words, order: Indices) -> Words:
     taken = np.zeros_like(bits)
     for state in range(bits.shape[0]):

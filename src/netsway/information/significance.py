@@ -12,7 +12,7 @@ from netsway.information.multi import multi_measure
 from netsway.information.samples import chosen, pair_rows
 from netsway.information.shuffles import shuffles as draw_orders
 from netsway.model.checks import whole_number
-from netsway.parallel import announce
+from netsway.runtime.pool import announce
 
 _ROUNDING = 1e-12
 

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from netsway.arrays import Array
-from netsway.data.limits import require_memory
 from netsway.data.names import locate
 from netsway.errors import NetswayError
 from netsway.information.delayed import by_pair
 from netsway.information.samples import Categories, chosen, encode, pair_rows
 from netsway.model.checks import whole_number
+from netsway.runtime.memory import require_memory
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,10 +10,10 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from netsway.arrays import Array
-from netsway.data.files import atomic
 from netsway.errors import NetswayError
 from netsway.model.network import VECTORS, Network
 from netsway.model.uncertainty import INTERVAL
+from netsway.runtime.writing import atomic
 
 EDGE_COLUMNS = ["source", "target", "weight", "low", "high", "probability"]
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")

@@ -8,11 +8,11 @@ import numpy as np
 
 from netsway.arrays import Array, Matrix
 from netsway.errors import NetswayError
-from netsway.model.longrun import LongRun
+from netsway.model.linalg.longrun import LongRun
+from netsway.model.linalg.series import apply_dense, apply_series, poisson_weights, propagators
+from netsway.model.linalg.stack import Networks, Stack, as_batch
+from netsway.model.linalg.stiff import decay
 from netsway.model.meanfield import MeanField
-from netsway.model.series import apply_dense, apply_series, poisson_weights, propagators
-from netsway.model.stack import Networks, Stack, as_batch
-from netsway.model.stiff import decay
 
 Map = Callable[[Matrix], Matrix]
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.errors import NetswayError
+from netsway.model.linalg.stack import Rows
 from netsway.model.network import Network
-from netsway.model.stack import Rows
+from netsway.runtime.jit import exact_kernel
 
 _MOST_STEPS = 100_000
 
@@ -60,7 +60,7 @@ class MeanField:
         return total if summed else x
 
 
-@njit(cache=True, nogil=True)
+@exact_kernel
 def _pressure(
     starts: Array,
     sources: Array,
@@ -81,7 +81,7 @@ def _pressure(
             out[row, i] = field[draw, i] + 2 * pressure
 
 
-@njit(cache=True, nogil=True)
+@exact_kernel
 def _pressure_back(
     starts: Array, sources: Array, weights: Vector, inertia: Matrix, y: Matrix, out: Matrix
 ) -> None:

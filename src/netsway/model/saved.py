@@ -12,13 +12,13 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from netsway.arrays import Array
-from netsway.data.files import atomic
-from netsway.data.limits import require_memory
 from netsway.errors import NetswayError
 from netsway.model.checks import positive_number
 from netsway.model.grouping import Reduction
 from netsway.model.network import VECTORS, Network
 from netsway.model.uncertainty import TERMS, Uncertainty
+from netsway.runtime.memory import require_memory
+from netsway.runtime.writing import atomic
 
 VERSION = 1
 

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from netsway.arrays import Array, Matrix
-from netsway.data.limits import require_memory
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError
 from netsway.model.checks import positive_number, require_network, whole_number
 from netsway.model.flow import Flow
 from netsway.model.network import Network
+from netsway.runtime.memory import require_memory
 
 _SINGLE_PRECISION_FROM = 100_000_000  # opinions
 

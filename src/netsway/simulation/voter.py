@@ -8,13 +8,13 @@ import pandas as pd
 from scipy import sparse
 
 from netsway.arrays import Array, Matrix, Vector, Words
-from netsway.data.limits import require_memory
 from netsway.data.names import by_agent, locate
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError
 from netsway.model.checks import check_shares, whole_number
 from netsway.model.network import Network
-from netsway.parallel import Pool
+from netsway.runtime.memory import require_memory
+from netsway.runtime.pool import Pool
 from netsway.simulation.voter_kernels import ONE, Electorate, run_many, run_one
 
 _FEW_RUNS = 8  # Below this, a byte for each vote is smaller than a word for every 64.

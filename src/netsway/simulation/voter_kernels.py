@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from netsway.arrays import Array, Words
+from netsway.runtime.jit import exact_kernel
 
 # Shares are whole multiples of 1/ONE and sum exactly, so that a consensus stays a consensus.
 ONE = 1 << 30
@@ -32,7 +32,7 @@ class Electorate(NamedTuple):
     step_noise: Array
 
 
-@njit(cache=True, nogil=True)
+@exact_kernel
 def run_many(model: Electorate, votes: Array, seeds: Words, bits: Words, first: int) -> None:
     """Advance `votes` (agents, runs), and pack the last samples into `bits` from word `first`.
 
@@ -99,7 +99,7 @@ def run_many(model: Electorate, votes: Array, seeds: Words, bits: Words, first: 
         votes, following = following, votes
 
 
-@njit(cache=True, nogil=True)
+@exact_kernel
 def run_one(model: Electorate, votes: Array, rng: np.random.Generator, samples: Array) -> None:
     """Advance one run from `votes`, and write its last samples to `samples` (time, agents)."""
     # One running sum over all ties has no branch that depends on an agent's number of sources.

@@ -14,7 +14,7 @@ from netsway.arrays import Matrix
 from netsway.control.simulated import SimulatedSystem
 from netsway.data.observations import Observations
 from netsway.model.network import Network
-from netsway.parallel import announce, progress
+from netsway.runtime.pool import announce, progress
 from netsway.studies.control_trials import (
     GOAL,
     PAPER,

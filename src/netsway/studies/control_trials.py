@@ -20,14 +20,14 @@ from netsway.control.record import Record
 from netsway.control.simulated import SimulatedSystem
 from netsway.control.steer import Learner, Planner, Round, run_loop
 from netsway.control.water_filling import water_fill
-from netsway.data.files import atomic
 from netsway.errors import NetswayError
-from netsway.inference.glo import fit_glo
+from netsway.inference.papers.glo import fit_glo
 from netsway.model.checks import whole_number
 from netsway.model.flow import Flow
-from netsway.model.longrun import lasting_weights
+from netsway.model.linalg.longrun import lasting_weights
 from netsway.model.network import Network
-from netsway.parallel import Pool
+from netsway.runtime.pool import Pool
+from netsway.runtime.writing import atomic
 from netsway.simulation.cases import control_case
 
 GOAL = 1.0

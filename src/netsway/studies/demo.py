@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import block_diag
 
-from netsway.analysis.checked_fit import CheckedFit, checked_fit
 from netsway.analysis.influence import influence
 from netsway.control.plan import evaluate, plan
 from netsway.control.result import Plan
@@ -20,6 +19,7 @@ from netsway.errors import NetswayError
 from netsway.model.network import Network
 from netsway.simulation.graphs import barabasi_albert
 from netsway.simulation.simulate import simulate
+from netsway.workflow.checked_fit import CheckedFit, checked_fit
 
 TABLE, TRUTH, PAGE = "opinions.csv", "true-ties.csv", "report.html"
 DAYS = 365

@@ -15,7 +15,7 @@ from netsway.information.delayed import delayed_information
 from netsway.information.multi import multi_information
 from netsway.model.checks import whole_number
 from netsway.model.network import Network
-from netsway.parallel import Pool
+from netsway.runtime.pool import Pool
 from netsway.simulation.graphs import bollobas_riordan
 from netsway.simulation.voter import simulate_voter
 from netsway.studies.voter_chain import Chain, study_chain

@@ -10,7 +10,7 @@ from scipy.sparse import eye_array
 from netsway.arrays import Vector
 from netsway.information.delayed import delayed_information
 from netsway.model.network import Network
-from netsway.parallel import Pool
+from netsway.runtime.pool import Pool
 from netsway.simulation.voter import simulate_voter
 
 LENGTH = 50

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from netsway.analysis.checked_fit import CheckedFit
 from netsway.analysis.communities import communities
 from netsway.analysis.explanation import explain_long_run, explain_ranking, nearer_horizon
 from netsway.analysis.influence import influence
@@ -19,6 +18,7 @@ from netsway.data.observations import Observations
 from netsway.model.network import Network
 from netsway.views.network import DOUBTFUL, group_ranks, loud_voices
 from netsway.views.words import counted, label, length_of_time, listed, number, percent
+from netsway.workflow.checked_fit import CheckedFit
 
 SURE = 0.9
 

@@ -9,17 +9,17 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from netsway import __version__
-from netsway.analysis.checked_fit import CheckedFit, checked_fit
 from netsway.control.compare import budget_curve
 from netsway.control.plan import plan
 from netsway.control.weekly import next_campaign
-from netsway.data.files import atomic
 from netsway.data.observations import as_observations
 from netsway.errors import NetswayError
 from netsway.model.network import Network
+from netsway.runtime.writing import atomic
 from netsway.views import sections
 from netsway.views.explorer import explorer_data, network_map, searchable
 from netsway.views.findings import Findings, headlines
+from netsway.workflow.checked_fit import CheckedFit, checked_fit
 
 _PLANNING = signature(plan).parameters.keys() - {"net", "opinions", "method", "horizon"}
 

@@ -10,7 +10,7 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from netsway.data.files import atomic
+from netsway.runtime.writing import atomic
 from netsway.views.words import label
 
 # Okabe and Ito's colours, which stay apart under every common kind of colour blindness.

@@ -1,0 +1,1 @@
+"""When a network changes, in a table or a stream."""

@@ -1,0 +1,205 @@
+"""`changes`: when the network changed, and which ties."""
+
+from dataclasses import dataclass
+from functools import cache
+from inspect import signature
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from netsway.analysis.changes.changed_ties import Changed, best_moment, changed_ties
+from netsway.analysis.changes.tie_evidence import Judge, contrast
+from netsway.analysis.changes.tie_scores import Watch
+from netsway.analysis.changes.timeline import Timeline, between
+from netsway.arrays import Array, Indices
+from netsway.data.clock import time_text
+from netsway.data.observations import Observations, as_observations
+from netsway.errors import NetswayError
+from netsway.inference.infer import METHODS, infer
+from netsway.inference.search.shortlist import Roster
+from netsway.model.checks import require_network
+from netsway.model.network import Network
+
+FEWEST_STEPS, FEWEST_TIMES = 80, 12
+_SHORTEST_PERIOD = 20  # Steps. Each side of a change has two periods or more.
+_SHORTEST_SIDE = 5  # Times.
+_SUSPECT, _SURE = 6.0, 8.0  # Nats of evidence for a closer look, and for a change.
+_MOST_ENSEMBLE_STEPS = 200_000
+_ROSTER_OPTIONS = ("candidates", "forbidden", "undirected")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Changes:
+    """When the ties changed, and how.
+
+    Each of `times` is the sample from which the new ties act. `edges` has a row for each tie that
+    changed, and `networks` one network for each period. `present` holds the samples since the last
+    change. `checked` is False if the data could not tell; `notes` then say why.
+    """
+
+    times: list[Any]
+    edges: pd.DataFrame
+    present: Observations
+    networks: tuple[Network, ...] = ()
+    checked: bool = True
+    notes: tuple[str, ...] = ()
+
+    def summary(self) -> list[str]:
+        """Return the finding, in a sentence for each change."""
+        if not self.times:
+            return list(self.notes) or ["No change in the ties was found."]
+        sentences = []
+        for time in self.times:
+            kinds = self.edges["change"][self.edges["time"] == time]
+            counts = kinds.replace(["stronger", "weaker"], "changed weight").value_counts()
+            parts = ", ".join(f"{count:,} {kind}" for kind, count in sorted(counts.items()))
+            sentences.append(f"The ties changed at {time_text(time)}: {parts}.")
+        return sentences
+
+    def __repr__(self) -> str:
+        return "\n".join(self.summary())
+
+
+def changes(data: Any, *, network: Network | None = None, **options: Any) -> Changes:
+    """Find when the ties changed, and which appeared, vanished or changed weight.
+
+    `options` are those of `infer`. `network` saves a fit, if the whole of `data` was already
+    inferred. Runs share one clock, so a change comes at the same time in all of them. Campaigns,
+    shared news and changes of noise are not changes of ties.
+    """
+    data = as_observations(data, options.pop("period", None))
+    if options.get("method") in METHODS[1:]:  # Comparing two fits takes their uncertainty.
+        shared = signature(infer).parameters.keys() - {"method"}
+        network, options = None, {name: options[name] for name in options.keys() & shared}
+    if network is not None:
+        _check_network(network, data)
+    sample = data
+    if data.bits is not None:  # More runs of an ensemble would add only time and memory.
+        sample = _first_runs(data, max(_MOST_ENSEMBLE_STEPS // len(data.bits), 64))
+    if reason := _too_little(sample):
+        return _unchanged(data, network, reason)
+    network = infer(sample, **options) if network is None else network
+    line = Timeline(sample, network.dynamics)
+    watch = Watch.of(roster_of(data.agents, options), network)
+    count = min(len(line.rows) // _SHORTEST_PERIOD, 64 if len(watch.keys) < 50_000 else 24)
+    bounds = line.bounds(max(count, 1))
+    sums = line.sums(watch, bounds)
+    if sums[:, 1].any(axis=1).sum() < 4:
+        reason = "too few steps show a person move, with no campaign and no missing answer"
+        return _unchanged(data, network, reason)
+    judge = Judge(watch)
+    unrest = judge.unrest(sums)
+    totals = np.concatenate([0 * sums[:1], sums.cumsum(axis=0)])
+    cuts = _suspects(totals, bounds, judge, unrest, 0, len(sums))
+    options["dynamics"] = network.dynamics
+    moments, networks, ties = _confirm(line, bounds, cuts, unrest, options)
+    if not moments:
+        return _unchanged(data, network)
+    times = [data.clock.label(float(f"{time:.15g}")) for time in line.times[moments]]
+    edges = [changed.table(time, data.agents) for changed, time in zip(ties, times, strict=True)]
+    present = between(data, line.times[moments[-1]], np.inf)
+    return Changes(times, pd.concat(edges, ignore_index=True), present, networks)
+
+
+def roster_of(agents: pd.Index, options: dict[str, Any]) -> Roster:
+    """Return the ties that the options of `infer` allow."""
+    candidates, forbidden, undirected = map(options.get, _ROSTER_OPTIONS)
+    return Roster.of(agents, candidates, forbidden, bool(undirected))
+
+
+def _check_network(network: Network, data: Observations) -> None:
+    require_network(network, "changes")
+    if not network.agents.equals(data.agents) or (network.binary and not data.binary):
+        raise NetswayError(
+            "network does not belong to these data: its agents, their order or its kind of opinion "
+            "differ. Give the network that was inferred from them, or leave it out."
+        )
+
+
+def _first_runs(data: Observations, count: int) -> Observations:
+    assert data.bits is not None
+    if count >= len(data.runs):
+        return data
+    bits, runs = data.bits[:, :, : count // 64], count // 64 * 64
+    part = Observations.from_bits(
+        bits, steps=len(bits), runs=runs, agents=data.agents, period=data.period
+    )
+    return part.replace(times=data.times[: part.starts[-1]]) if "times" in vars(data) else part
+
+
+def _too_little(data: Observations) -> str | None:
+    rows = data.steps()
+    if len(rows) < FEWEST_STEPS:
+        return f"that takes {FEWEST_STEPS} steps or more, and the data have {len(rows)}"
+    if (times := len(np.unique(data.times[rows]))) < FEWEST_TIMES:
+        return f"that takes runs of {FEWEST_TIMES} steps or more, and these have {times}"
+    return None
+
+
+def _unchanged(data: Observations, network: Network | None, reason: str | None = None) -> Changes:
+    edges = Changed.none().table(data.clock.label(0.0), data.agents)
+    notes = (f"Cannot tell whether the ties changed: {reason}.",) if reason else ()
+    return Changes([], edges, data, () if network is None else (network,), not reason, notes)
+
+
+def _suspects(
+    totals: Array, bounds: Indices, judge: Judge, unrest: float, low: int, high: int
+) -> list[int]:
+    """Return the bounds between periods `low` and `high` at which the ties seem to change.
+
+    `totals` are running sums. Each bound is tried on all the periods, and on the near ones only,
+    which shows a change that was later undone.
+    """
+    cuts = np.arange(low + 2, high - 1)
+    sides = np.minimum(bounds[cuts] - bounds[low], bounds[high] - bounds[cuts])
+    if not len(cuts := cuts[sides >= _SHORTEST_SIDE]):
+        return []
+    evidence, size = np.zeros(len(cuts)), max(2**16 // totals.shape[2], 1)
+    for reach in {high - low, max((high - low) // 5, 4)}:
+        for first in range(0, len(cuts), size):
+            some = cuts[part := slice(first, first + size)]
+            before = totals[some] - totals[np.maximum(some - reach, low)]
+            rise, variance = contrast(before, totals[np.minimum(some + reach, high)] - totals[some])
+            evidence[part] = np.maximum(evidence[part], judge.evidence(rise, unrest * variance))
+    if evidence.max() < _SUSPECT * unrest:
+        return []
+    where = int(cuts[evidence.argmax()])
+    # The change itself may lie in the period on either side.
+    earlier = _suspects(totals, bounds, judge, unrest, low, where - 1)
+    return [*earlier, where, *_suspects(totals, bounds, judge, unrest, where + 1, high)]
+
+
+def _confirm(
+    line: Timeline, bounds: Indices, cuts: list[int], unrest: float, options: dict[str, Any]
+) -> tuple[list[int], tuple[Network, ...], list[Changed]]:
+    """Infer each period, place the changes exactly, and keep those for which a tie can be named."""
+
+    @cache
+    def fit(first: int, end: int) -> Network:
+        return infer(line.between(first, end), **options)
+
+    @cache
+    def compare(first: int, moment: int, end: int) -> Changed:
+        # Whatever else happened may have bent the network of the whole series: look again.
+        old, new = fit(first, moment), fit(moment, end)
+        watch = Watch.of(roster, *((old, new) if 2 * moment > first + end else (new, old)))
+        rise, variance = contrast(*line.sums(watch, [first, moment, end]))
+        if not len(rise) or Judge(watch).evidence(rise, unrest * variance) < _SURE * unrest:
+            return Changed.none()
+        return changed_ties(line, (first, moment, end), old, new, unrest)
+
+    roster = roster_of(line.data.agents, options)
+    marks = [0, *bounds[cuts].tolist(), len(line.times)]
+    fits = [fit(*pair) for pair in pairwise(marks)] if cuts else []
+    for k in range(1, len(marks) - 1):
+        first, end = (marks[k - 1] + marks[k] + 1) // 2, (marks[k] + marks[k + 1]) // 2
+        marks[k] = best_moment(line, first, end, fits[k - 1], fits[k])
+    while len(marks) > 2:
+        ties = [compare(*marks[k : k + 3]) for k in range(len(marks) - 2)]
+        named = [len(changed.keys) for changed in ties]
+        if all(named):
+            return marks[1:-1], tuple(fit(*pair) for pair in pairwise(marks)), ties
+        del marks[1 + named.index(0)]
+    return [], (), []

@@ -1,0 +1,235 @@
+"""`Monitor`: watch a stream of opinions, and raise an alarm when the ties change."""
+
+from collections import deque
+from dataclasses import dataclass
+from inspect import signature
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from netsway.analysis.changes.changed_ties import Changed
+from netsway.analysis.changes.detect import FEWEST_STEPS, roster_of
+from netsway.analysis.changes.tie_evidence import Judge, contrast, estimate
+from netsway.analysis.changes.tie_scores import Steps, Watch
+from netsway.analysis.changes.timeline import Timeline
+from netsway.arrays import Array, Matrix
+from netsway.data.clock import time_text
+from netsway.data.names import locate
+from netsway.data.observations import Observations, as_observations
+from netsway.errors import NetswayError
+from netsway.inference.infer import infer
+from netsway.model.checks import whole_number
+from netsway.model.network import Network
+from netsway.simulation.simulate import simulate
+
+_PERIOD = 32  # Steps between two checks.
+_STRETCH = 4 * _PERIOD  # Steps whose sums are revised as they come, and then kept.
+_REACHES = np.array([2, 3, 4, 5, 6, 8, 11, 16, 23, 32])  # Periods that a check looks back over.
+# Nats of evidence for an alarm. The variance of votes is bounded from above, and needs less margin.
+_BARS = {"voter": 8.0, "logistic": 12.0, "degroot": 12.0, "consensus": 12.0}
+_REMEMBERED_ALARMS = 100
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Alarm:
+    """The ties changed: seen at `time`, and begun near `since`. `edges` are the first suspects."""
+
+    time: Any
+    since: Any
+    evidence: float
+    edges: pd.DataFrame
+
+    def __repr__(self) -> str:
+        return f"Alarm(at {time_text(self.time)}: the ties changed near {time_text(self.since)})"
+
+
+class Monitor:
+    """Watches one run of evenly spaced rows, in memory that does not grow.
+
+    `start` is the history so far, or a known `Network`. Without one, and again after each alarm,
+    the next `learn` rows teach the monitor the network. `options` are those of `infer`.
+
+    `network` is the network being watched (None while learning), `evidence` the nats for a change
+    at the last check, `rows` the rows seen, history included, and `alarms` the last hundred alarms.
+    """
+
+    def __init__(self, start: Any = None, *, learn: int = 1000, **options: Any) -> None:
+        self._learn, self._options = whole_number(learn, "learn", FEWEST_STEPS), options
+        if unknown := options.keys() - signature(infer).parameters.keys():
+            raise NetswayError(f"Monitor has no option {min(unknown)}. Check its spelling.")
+        self.agents: pd.Index | None = None
+        self.network: Network | None = None
+        self.alarms: deque[Alarm] = deque(maxlen=_REMEMBERED_ALARMS)
+        self.rows, self.evidence, self._binary = 0, 0.0, False
+        if isinstance(start, Network):
+            # Its own simulation says what the sums look like while the network holds.
+            noisy = start if start.noise.any() else start.replace(noise=1.0)
+            self._watch_over(start, simulate(noisy, 4 * self._learn, seed=options.get("seed", 0)))
+            self._open(start.agents)
+        elif start is not None:
+            history = as_observations(start, options.get("period"))
+            if (steps := len(history.steps())) < FEWEST_STEPS:
+                raise NetswayError(
+                    f"The history has {steps} steps, and a monitor needs {FEWEST_STEPS}. Start "
+                    "with Monitor(), and give it these rows with `update`."
+                )
+            self._watch_over(infer(history, **options), history)
+            self._open(history.agents)
+            self.rows = int(history.starts[-1] - history.starts[-2])
+
+    def __repr__(self) -> str:
+        state = "learning" if self.network is None else f"watching {self.network!r}"
+        return f"Monitor({self.rows:,} rows, {state}, alarms: {len(self.alarms)})"
+
+    def update(self, rows: Any, *, spend: Any = None) -> list[Alarm]:
+        """Take the next row of opinions, or several as (time, agents). Return the new alarms.
+
+        NaN is missing. `spend`, in the same form, holds the campaigns just after these rows. Times
+        are a DataFrame's index or a Series' name; other rows are numbered from 0.
+        """
+        values, agents = self._aligned(rows, "rows", self.agents)
+        if self._binary and (values != values * values).any():
+            _require_votes(values)
+        contacted = None
+        if spend is not None:
+            contacted = self._aligned(spend, "spend", agents)[0] > 0
+            if contacted.shape != values.shape:
+                raise NetswayError("spend has another shape than rows. Give a row for each row.")
+        if self.agents is None:
+            self._open(agents)
+        times: Any = range(self.rows, self.rows + len(values))
+        if isinstance(rows, pd.DataFrame) and not isinstance(rows.index, pd.RangeIndex):
+            times = rows.index
+        elif isinstance(rows, pd.Series) and rows.name not in (None, "opinion"):
+            times = [rows.name]
+
+        alarms, done = [], 0
+        while done < len(values):
+            held = len(self._times)
+            due = max(held - 1, 0) // _PERIOD * _PERIOD + _PERIOD + 1
+            full = self._learn if self.network is None else due
+            count = min(full - held, len(values) - done)
+            part = slice(done, done + count)
+            self._values[held : held + count] = values[part]
+            self._contacted[held : held + count] = False if contacted is None else contacted[part]
+            self._times.extend(times[part])
+            done, self.rows = done + count, self.rows + count
+            if held + count < full:
+                break
+            if self.network is None:
+                self._relearn()
+            elif alarm := self._check():
+                alarms.append(alarm)
+        self.alarms.extend(alarms)
+        return alarms
+
+    @staticmethod
+    def _aligned(rows: Any, name: str, agents: pd.Index | None) -> tuple[Matrix, pd.Index]:
+        """Return the rows as floats in the order of the agents, and the agents."""
+        rows = pd.Series(rows) if isinstance(rows, dict) else rows
+        labelled = isinstance(rows, pd.Series | pd.DataFrame)
+        try:
+            values = rows.to_numpy(float, na_value=np.nan) if labelled else np.asarray(rows, float)
+        except (TypeError, ValueError):
+            raise NetswayError(f"{name} must hold numbers, with NaN for a missing one.") from None
+        values = values[None] if values.ndim == 1 else values
+        if values.ndim != 2 or np.isinf(values).any():
+            raise NetswayError(
+                f"{name} must be a row of finite numbers, or a table (time, agents)."
+            )
+        names = rows.axes[-1] if labelled else None
+        if names is not None and not names.is_unique:
+            raise NetswayError(f"{name} names {names[names.duplicated()][0]} twice. Keep one.")
+        if agents is None:
+            if values.shape[1] < 2:
+                raise NetswayError("The first row must hold every agent, and two or more.")
+            return values, pd.RangeIndex(values.shape[1]) if names is None else names
+        if names is not None and not names.equals(agents):
+            placed = np.full((len(values), len(agents)), np.nan)
+            placed[:, locate(agents, names, name)] = values
+            return placed, agents
+        if values.shape[1] != len(agents):
+            raise NetswayError(
+                f"{name} has {values.shape[1]} values a row, for {len(agents)} agents. Give one "
+                "for each, with NaN where it is missing."
+            )
+        return values, agents
+
+    def _open(self, agents: pd.Index) -> None:
+        self.agents, shape = agents, (max(self._learn, _STRETCH + 1), len(agents))
+        self._values, self._contacted = np.empty(shape), np.empty(shape, bool)
+        self._times: list[Any] = []
+        self._known = np.full((1, len(agents)), np.nan)  # The opinions before the first row held.
+
+    def _watch_over(self, network: Network, history: Observations) -> None:
+        watch = Watch.of(roster_of(network.agents, self._options), network)
+        if not len(watch.keys):
+            raise NetswayError("There is no tie to watch. Give candidates, or a network with ties.")
+        line = Timeline(history, network.dynamics)
+        sums = line.sums(watch, line.bounds(min(len(line.rows) // _PERIOD, 32)))
+        self.network, self._watch, self._judge = network, watch, Judge(watch, True)
+        self._unrest, self._binary = self._judge.unrest(sums), watch.binary
+        # Running sums, from the start of the history up to each of the recent checks.
+        self._totals: deque[Array] = deque([sums.sum(axis=0)], int(_REACHES[-1]) + 1)
+        self._starts: deque[Any] = deque(maxlen=int(_REACHES[-1]))
+
+    def _relearn(self) -> None:
+        # A contacted person's opinion is left out, since the campaign's goal is not known.
+        values = np.where(self._contacted, np.nan, self._values)[: self._learn]
+        self._times.clear()
+        self._known[:] = np.nan
+        if (~np.isnan(values[1:] - values[:-1])).any():
+            history = Observations(pd.DataFrame(values, columns=self.agents))
+            history = as_observations(history, self._options.get("period"))
+            self._watch_over(infer(history, **self._options), history)
+
+    def _steps(self, period: float) -> Steps:
+        """Return the steps held. When a stretch ends, keep only the row that begins the next."""
+        count = len(self._times) - 1
+        values = self._values[: count + 1].copy()
+        filled = np.vstack([self._known, values[:-1]])
+        if np.isnan(filled).any():
+            filled = pd.DataFrame(filled).ffill().bfill().fillna(0.0).to_numpy()
+        seen, zeros = ~(np.isnan(values[:-1]) | self._contacted[:count]), np.zeros(count, np.int64)
+        if count == _STRETCH:
+            self._known[:], self._values[0] = filled[-1], values[-1]
+            self._contacted[0], self._times = self._contacted[count], self._times[-1:]
+        moves, no_drivers = np.diff(filled, axis=0), np.empty((count, 0))
+        return Steps(filled[1:], values[1:], seen, moves, np.full(count, period), zeros, no_drivers)
+
+    def _check(self) -> Alarm | None:
+        watch, judge, totals = self._watch, self._judge, self._totals
+        self._starts.append(self._times[-1 - _PERIOD])
+        marks = np.arange(0, len(self._times), _PERIOD)
+        sums = watch.sums(self._steps(watch.network.period), marks[[0, -1]], marks)
+        for _ in sums[1:]:
+            totals.pop()
+        for period in sums:
+            totals.append(totals[-1] + period)
+        if not len(reaches := _REACHES[: _REACHES.searchsorted(len(totals))]):
+            return None
+        before = np.array([totals[-1 - reach] for reach in reaches])
+        rise, variance = contrast(before, totals[-1] - before)
+        evidence = judge.evidence(rise, variance * self._unrest) / self._unrest
+        self.evidence = float(evidence[best := evidence.argmax()])
+        if self.evidence < _BARS[watch.network.dynamics]:
+            return None
+
+        old = np.maximum(watch.weight + estimate(before[best])[0], 0) * judge.tied
+        odds = judge.by_tie(rise[best], variance[best] * self._unrest) + np.log(judge.prior)
+        new = np.maximum(old + rise[best], 0)
+        named = (odds > 0) & (new != old)
+        new = np.where(new < old / 3, 0, new)
+        since = self._starts[-reaches[best]]
+        changed = Changed(watch.keys[named], old[named], new[named])
+        self.network, now = None, self._times[-1]
+        self._times.clear()
+        return Alarm(now, since, self.evidence, changed.table(since, watch.network.agents))
+
+
+def _require_votes(values: Matrix) -> None:
+    if len(wrong := values[(values != values * values) & ~np.isnan(values)]):
+        raise NetswayError(
+            f"An opinion is {wrong[0]:g}, but this monitor watches yes/no ones. Give 0, 1 or NaN."
+        )

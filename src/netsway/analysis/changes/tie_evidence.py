@@ -1,0 +1,92 @@
+"""From the sums of two periods to the evidence, in nats, that some ties differ between them."""
+
+import numpy as np
+
+from netsway.analysis.changes.tie_scores import Watch
+from netsway.arrays import Array, Vector
+from netsway.inference.search.shortlist import find, mirrored
+
+_RATES = (0.05, 0.25, 0.7, 1.6)  # Changed ties a listener, on average.
+
+
+def estimate(sums: Array) -> tuple[Array, Array]:
+    """Return each weight's excess over the network's, and its variance, from sums [..., 4, tie]."""
+    information = sums[..., 1, :] + 1e-9
+    variance = np.maximum(sums[..., 2, :], 0.75 * information) / information**2
+    return sums[..., 0, :] / information, variance + (sums[..., 3, :] / information) ** 2
+
+
+def contrast(before: Array, after: Array) -> tuple[Array, Array]:
+    """Return each weight's rise from one period to the other, and its variance."""
+    (first, first_variance), (second, second_variance) = estimate(before), estimate(after)
+    return second - first, first_variance + second_variance
+
+
+class Judge:
+    """Weighs "some listeners changed a tie" against "every weight is nearly what it was".
+
+    With `from_network` the earlier period is known to follow the watched network. The likeliest
+    changes are then that one of its ties vanishes, or that a tie of the usual weight appears.
+    """
+
+    def __init__(self, watch: Watch, from_network: bool = False) -> None:
+        net, listener, weight = watch.network, watch.listener, watch.weight
+        usual, self.tied = watch.usual, weight > 0
+        # No model is exact, so that with enough data any two periods differ a little.
+        self.slack = (0.08 * weight + 0.04 * usual) ** 2
+        if from_network and net.dynamics == "voter":  # Linear in the votes, so nothing is bent.
+            self.slack /= 4
+        self.size = weight**2 / 2 + usual**2 * np.where(self.tied, 0.2, 0.6)
+        self.likeliest = -0.8 * np.where(self.tied, weight, -0.8 * usual) if from_network else None
+        # Half of a listener's chance goes to their ties, and half to everybody else.
+        ties = np.bincount(listener, self.tied, len(net.agents))[listener]
+        self.prior = 0.5 / np.where(self.tied, ties, np.maximum(len(net.agents) - 1 - ties, 1))
+        self.rates = (*_RATES, 1 / len(net.agents))
+        reverse = find(watch.keys, mirrored(watch.keys, len(net.agents)))
+        self.one_way = np.flatnonzero(reverse > np.arange(len(reverse)))
+        self.back = reverse[self.one_way]
+
+    def by_tie(self, rise: Array, variance: Array) -> Array:
+        """Return each tie's log Bayes factor for a change."""
+        same, other = variance + self.slack, variance + self.slack + self.size
+        factors = (rise * rise * (1 / same - 1 / other) + np.log(same / other)) / 2
+        if self.likeliest is None:
+            return factors
+        other = same + (self.likeliest / 4) ** 2
+        aimed = (
+            rise * rise / same - (rise - self.likeliest) ** 2 / other + np.log(same / other)
+        ) / 2
+        return np.maximum(factors + np.log(0.15), aimed + np.log(0.85))
+
+    def evidence(self, rise: Array, variance: Array) -> Vector:
+        """Return the log Bayes factor of each row of `contrast`, at the best rate of changes.
+
+        Ties may change one by one, or together with the ties that return them.
+        """
+        factors = np.exp(np.minimum(self.by_tie(rise, variance), 40), dtype=np.float32)
+        single = (factors - 1) * self.prior.astype(np.float32)
+        paired = factors[..., self.one_way] * factors[..., self.back] - 1
+        paired *= np.sqrt(self.prior[self.one_way] * self.prior[self.back])
+        options = [np.log1p(r * odds).sum(axis=-1) for r in self.rates for odds in (single, paired)]
+        return np.max(options, axis=0)
+
+    def unrest(self, sums: Array) -> float:
+        """Return how many times more neighbouring periods [period, 4, tie] differ than they should.
+
+        A change is one step among many, which the median ignores. A model that misses something
+        slow shows everywhere.
+        """
+        worst = 1.0
+        while len(sums) >= 8:
+            rise, variance = contrast(sums[:-1], sums[1:])
+            telling = variance < 4 * self.size
+            squares = np.minimum(rise * rise / (variance + self.slack), 16) * telling
+            counts = telling @ self.prior
+            if (counts > 0).sum() >= 4:
+                worst = max(
+                    worst, float(np.median((squares @ self.prior)[counts > 0] / counts[counts > 0]))
+                )
+            if len(sums) < 32:
+                break
+            sums = sums[: len(sums) // 2 * 2 : 2] + sums[1::2]
+        return worst

@@ -1,0 +1,1 @@
+"""From a table of cells to samples by agents."""

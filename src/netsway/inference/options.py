@@ -1,0 +1,62 @@
+"""What a user can tell a fit, as one value."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
+from typing import Any
+
+from netsway.data.names import listing
+from netsway.errors import NetswayError
+from netsway.model.network import DYNAMICS
+
+# Each method, with the settings of its own.
+METHODS = {
+    "bayes": (),
+    "glo": ("penalty", "learning_rate", "iterations", "tolerance"),
+    "mutual-information": ("at",),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class FitOptions:
+    """Prior knowledge, the method, and where it runs. The fields are the keywords of `infer`."""
+
+    dynamics: str = "auto"
+    rate: float | None = None
+    candidates: Any = None
+    forbidden: Any = None
+    undirected: bool = False
+    everyone_sees_average: bool = False
+    one_speaker: bool = False
+    goal: Any = None
+    method: str = "bayes"
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    seed: int = 0
+    workers: int | None = None
+    client: Any = None
+
+    @classmethod
+    def of(cls, **keywords: Any) -> "FitOptions":
+        """Sort a caller's keywords into the fields, and the settings of the method."""
+        known = {part.name for part in fields(cls)} - {"settings"}
+        settings = {name: value for name, value in keywords.items() if name not in known}
+        return cls(settings=settings, **{name: keywords[name] for name in known & set(keywords)})
+
+    def __post_init__(self) -> None:
+        for name, known in (("dynamics", ("auto", *DYNAMICS)), ("method", tuple(METHODS))):
+            if (value := getattr(self, name)) not in known:
+                raise NetswayError(f"Unknown {name} {value!r}. Choose one of {', '.join(known)}.")
+        if unknown := [name for name in self.settings if name not in METHODS[self.method]]:
+            raise NetswayError(
+                f"infer has no option {listing(unknown)} under the method {self.method!r}. "
+                "Check its spelling."
+            )
+        if not isinstance(self.seed, Integral) or self.seed < 0:
+            raise NetswayError(f"seed is {self.seed!r}. Give a whole number, 0 or more.")
+        # A goal for each topic or group is no single target, so the campaigns' own is estimated.
+        goal, rate = self.goal, self.rate
+        if isinstance(goal, str) or (isinstance(goal, Real) and not math.isfinite(goal)):
+            raise NetswayError(f"goal is {goal!r}. Give the opinion that campaigns pushed toward.")
+        if rate is not None and not (isinstance(rate, Real) and 0 < float(rate) < math.inf):
+            raise NetswayError(f"rate is {rate!r}. Give a positive number, or leave it out.")

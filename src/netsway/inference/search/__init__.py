@@ -1,0 +1,1 @@
+"""The one search over each listener's sources, and its priors."""

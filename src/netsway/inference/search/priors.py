@@ -1,0 +1,262 @@
+"""What the whole network teaches about each listener: which ties are likely, and how strong.
+
+Every prior is estimated from the listeners' own evidence, so each fades where the data disagree.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from netsway.arrays import Array, Indices, Matrix, Vector
+from netsway.inference.search.shortlist import Roster, Shortlist
+from netsway.runtime.jit import kernel
+
+
+@dataclass(frozen=True, eq=False)
+class TiePrior:
+    """A pair is unlinked, linked one way, or linked both ways, with odds that differ by agent."""
+
+    rates: Vector  # Odds of a one-way and a two-way link; variance of popularity and of attention.
+    traits: Array  # [popularity or attention, ties seen or ties expected, agent]
+    home: Vector  # The first two rates, as they are when the data say nothing.
+
+    @classmethod
+    def start(cls, roster: Roster, ties: float | None = None) -> "TiePrior":
+        """Expect this many ties in all: by default two or three a listener, or else very few."""
+        density = min((ties or 2.5 * roster.agents) / max(roster.count, 1), 0.3)
+        if (
+            roster.candidates is not None and not ties
+        ):  # A roster lists likely ties: up to even odds.
+            density = min(4 * roster.agents / max(roster.count, 1), 1.0)
+        one_way = 0.0 if roster.undirected else 0.7 * density
+        rates = np.array([one_way, density - one_way, 0.5, 0.25])
+        return cls(rates, np.zeros((2, 2, roster.agents)), rates[:2].copy())
+
+    @property
+    def popularity(self) -> Vector:
+        """How many times as many listeners as usual each agent seems to have."""
+        seen, expected = self.traits[0] * self.rates[2]
+        return (1 + seen) / (1 + expected)
+
+    def learn(
+        self, shortlist: Shortlist, evidence: Vector, probability: Vector, passes: int
+    ) -> tuple["TiePrior", Vector, Vector]:
+        """Refit to each tie's Bayes factor. Also return each tie's prior odds and probability."""
+        prior = TiePrior(self.rates.copy(), self.traits.copy(), self.home)
+        odds, probability = np.empty(len(shortlist)), probability.copy()
+        ends = shortlist.listener, shortlist.source, shortlist.reverse
+        unlisted = float(shortlist.roster.count - len(shortlist))
+        _learn_ties(
+            *ends,
+            evidence,
+            shortlist.roster.shares,
+            unlisted,
+            passes,
+            self.home,
+            prior.rates,
+            prior.traits,
+            odds,
+            probability,
+        )
+        return prior, odds, probability
+
+
+@kernel
+def _learn_ties(
+    listener: Indices,
+    source: Indices,
+    reverse: Indices,
+    evidence: Vector,
+    shares: Matrix,
+    unlisted: float,
+    passes: int,
+    home: Vector,
+    rates: Vector,
+    traits: Array,
+    odds: Vector,
+    probability: Vector,
+) -> None:
+    agents, earlier = traits.shape[2], np.zeros(len(odds))
+    for turn in range(passes + 1):
+        one_way, two_way = rates[0], rates[1]
+        scale, sums = np.zeros((2, agents)), np.zeros((2, 2, agents))
+        for side in range(
+            2
+        ):  # Gamma-Poisson: a trait is (1/variance + seen) / (1/variance + expected).
+            for i in range(agents):
+                scale[side, i] = 1 / (1 + traits[side, 1, i] * rates[2 + side])
+        for e in range(len(odds)):
+            earlier[e] = probability[e]
+        seen_one = seen_two = due_one = due_two = pairs = 0.0
+        for e in range(len(odds)):
+            i, j, back = listener[e], source[e], reverse[e]
+            # The pair's own ties are left out, lest a tie vouch for itself.
+            out, returned = earlier[e], earlier[back] if back >= 0 else 0.0
+            heard = (1 + max(traits[0, 0, j] - out, 0.0) * rates[2]) * scale[0, j]
+            hearing = (1 + max(traits[1, 0, i] - out, 0.0) * rates[3]) * scale[1, i]
+            mirror = (1 + max(traits[0, 0, i] - returned, 0.0) * rates[2]) * scale[0, i]
+            mirror *= (1 + max(traits[1, 0, j] - returned, 0.0) * rates[3]) * scale[1, j]
+            forth, opposite = one_way * heard * hearing, one_way * mirror
+            both = two_way * math.sqrt(heard * hearing * mirror)
+            if back == -2:
+                forth, opposite, both = forth + two_way * heard * hearing, 0.0, 0.0
+            here, there = evidence[e], evidence[back] if back >= 0 else 1.0
+            odds[e] = (forth + both * there) / (1 + opposite * there)
+            share = 1 / (1 + opposite * there + (forth + both * there) * here)
+            chance = probability[e] = (forth + both * there) * here * share
+            due = 1 / (1 + forth + opposite + both)
+            seen_one, due_one = seen_one + forth * here * share, due_one + forth * due
+            seen_two, due_two = seen_two + both * here * there * share, due_two + both * due
+            pairs += 1
+            for side, agent in ((0, j), (1, i)):
+                sums[side, 0, agent] += chance
+                sums[side, 1, agent] += chance * (1 - chance)
+        if turn == passes:
+            break
+        # Ties that the screen passed over count as absent.
+        spare = unlisted / (1 + one_way + two_way)
+        due_one, due_two, pairs = (
+            due_one + spare * one_way,
+            due_two + spare * two_way,
+            pairs + unlisted,
+        )
+        missed = (max(pairs - due_one - due_two, 0.0) + 1) / (
+            max(pairs - seen_one - seen_two, 0.0) + 1
+        )
+        missed = min(max(missed, 0.5), 2.0)
+        rates[0] = min(
+            one_way
+            * (seen_one + 0.5)
+            / (due_one + 0.5 * one_way / (home[0] + 1e-300) + 1e-300)
+            * missed,
+            30.0,
+        )
+        rates[1] = min(
+            two_way * (seen_two + 0.5) / (due_two + 0.5 * two_way / home[1]) * missed, 30.0
+        )
+        for side in range(2):
+            variance, first, second = rates[2 + side], 0.0, 0.0
+            for i in range(agents):
+                seen = traits[side, 0, i] = sums[side, 0, i]
+                due = traits[side, 1, i] = shares[side, i] * (seen_one + seen_two)
+                shrink = 1 / (1 + due * variance)
+                trait = (1 + seen * variance) * shrink
+                first += trait
+                second += (
+                    trait * (trait + variance * shrink)
+                    + sums[side, 1, i] * (variance * shrink) ** 2
+                )
+            rates[2 + side] = min(max(second * agents / first**2 - 1, 0.01), 4.0)
+
+
+# How the mean weight falls with the number of sources k: as (k + shift) ** -power.
+_SHIFTS, _POWERS = np.array([[0.0, 0.0, 1.0, 0.0], [0.0, 0.5, 1.0, 1.0]])
+_NARROWEST = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class WeightPrior:
+    """Weights are normal, around a mean that may fall as a listener has more sources."""
+
+    scale: float
+    shape: int = 1
+    variation: float = 0.7  # The standard deviation, as a share of the mean.
+    total: float | None = None  # The known sum of a listener's weights.
+
+    def typical(self, sources: Array) -> Vector:
+        return self.scale * (np.maximum(sources, 1) + _SHIFTS[self.shape]) ** -_POWERS[self.shape]
+
+    def learn(
+        self, shortlist: Shortlist, probability: Vector, weight: Vector, variance: Vector
+    ) -> tuple["WeightPrior", Vector]:
+        """Refit to the weights found. Also return the prior's spread for each listener."""
+        sources = shortlist.by_listener(probability)
+        count = sources.sum()
+        sums = shortlist.by_listener(probability * weight)
+        squares = shortlist.by_listener(probability * (weight * weight + variance))
+        # A tie that exists has, in expectation, this many fellows, itself included.
+        sizes = sources + 1 - shortlist.by_listener(probability**2) / np.maximum(sources, 1e-300)
+        prior = self
+        if count > 1:
+            shapes = (sizes + _SHIFTS[:, None]) ** _POWERS[:, None]
+            means = shapes @ sums / count
+            spreads = np.maximum(shapes**2 @ squares / count - means**2, (_NARROWEST * means) ** 2)
+            losses = count * np.log(spreads + 1e-300) / 2 - np.log(shapes) @ sources
+            shape = self.shape if self.total or count < 10 else int(losses.argmin())
+            # A few imagined ties keep the prior wide until many real ones agree.
+            variation = math.sqrt((count * spreads[shape] / means[shape] ** 2 + 2) / (count + 3))
+            scale = self.total or (count * means[shape] + 0.3) / (count + 1)
+            prior = replace(self, scale=scale, shape=shape, variation=min(variation, 1.5))
+        mean = prior.typical(sizes)
+        strays = squares - 2 * mean * sums + mean * mean * sources
+        usual = (prior.variation * mean) ** 2
+        # Heavy tails: a listener whose weights stray far gets a wider prior.
+        return prior, np.sqrt(np.maximum(usual, (6 * usual + strays) / (6 + sources)))
+
+
+@dataclass(frozen=True, eq=False)
+class TermPrior:
+    """Each term is normal across listeners; one who is far out gets a variance of their own."""
+
+    mean: Vector
+    common: Vector
+    variance: Matrix  # [listener, term]
+    doubt: Matrix  # The covariance of `mean`.
+
+    @classmethod
+    def start(cls, mean: Vector, variance: Vector, listeners: int) -> "TermPrior":
+        return cls(mean, variance, np.tile(variance, (listeners, 1)), np.diag(variance))
+
+    def errors(self, count: int, seed: int) -> Matrix:
+        """Draw errors of `mean`."""
+        sizes, axes = np.linalg.eigh(self.doubt)
+        random = np.random.default_rng(seed).standard_normal((count, len(sizes)))
+        return random @ (axes * np.sqrt(np.abs(sizes))) @ axes.T
+
+    def learn(self, mean: Matrix, covariance: Array, fixed: Array) -> "TermPrior":
+        """Take a Newton step on the marginal likelihood, from the listeners' posteriors."""
+        precision = 1 / self.variance
+        slope = (mean - self.mean) * precision
+        bend = np.maximum(1 - np.einsum("ikk->ik", covariance) * precision, 0) * precision
+        # Terms that look alike must move together, so the step takes their covariance in.
+        joint = -np.einsum("ik,ikl,il->kl", precision, covariance, precision) * np.outer(
+            ~fixed, ~fixed
+        )
+        np.fill_diagonal(joint, summed := bend.sum(axis=0) + 1e-2)
+        sizes, axes = np.linalg.eigh(joint / np.sqrt(np.outer(summed, summed)))
+        doubt = (axes / np.maximum(sizes, 0.02)) @ axes.T / np.sqrt(np.outer(summed, summed))
+        step = doubt @ slope.sum(axis=0) * ~fixed
+        step /= max(1, np.abs(step).max(initial=0))
+        slope -= (
+            step @ joint * bend / summed
+        )  # What is left of each listener's pull after the step.
+        bend = np.maximum(bend, 0.1 * summed / len(bend))
+        squares = (slope / bend) ** 2  # Of each listener's own estimate, less the new mean.
+        error, common = np.maximum(1 / bend - self.variance, 1e-12), self.common
+        for _ in range(2):
+            weight = 1 / (common + error) ** 2
+            total = weight.sum(axis=0)
+            # Part of a standard error is added, so that a few listeners cannot make it narrow.
+            common = np.maximum((weight * (squares - error)).sum(axis=0) / total, 0)
+            common = np.minimum(common + np.sqrt(0.125 / total), 25)
+        common = np.where(fixed, self.common, common)
+        own = np.where(squares > 12 * (common + error), np.minimum(squares, 25), common)
+        return TermPrior(self.mean + step, common, own, doubt)
+
+
+def shrunk_noise(error: Vector, freedom: Vector, floor: float) -> Vector:
+    """Return each listener's noise variance, drawn toward the common one as far as they agree."""
+    freedom = np.maximum(freedom, 0.05)
+    own = np.maximum(error / freedom, floor)
+    moving = (own > floor) & (freedom > 1)
+    if moving.sum() < 2:
+        return np.maximum((error + error.sum() / freedom.sum()) / (freedom + 1), floor)
+    # The log of a chi-square over its d degrees has mean -1/d - 1/3d² and variance 2/d + 2/d².
+    d = freedom[moving]
+    logs = np.log(own[moving]) + 1 / d + 1 / (3 * d * d)
+    weight = 1 / (2 / d + 2 / (d * d) + 0.1)
+    centre = weight @ logs / weight.sum()
+    excess = weight @ ((logs - centre) ** 2 - 2 / d - 2 / (d * d)) / weight.sum()
+    trust = 2 + 2 / max(excess, 0.02)
+    return np.maximum((error + trust * math.exp(centre)) / (freedom + trust), floor)

@@ -1,0 +1,1 @@
+"""Sparse linear algebra for flows and the long run."""

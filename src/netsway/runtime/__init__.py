@@ -1,0 +1,1 @@
+"""Threads, Dask, memory, compiled kernels and safe writing."""

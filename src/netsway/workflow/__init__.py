@@ -1,0 +1,1 @@
+"""One table's whole job: read, fit, check, rank and plan."""
