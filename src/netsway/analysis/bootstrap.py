@@ -1,16 +1,18 @@
 """`bootstrap`: how much the ties depend on which runs were observed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from netsway.analysis.refits import refitting
 from netsway.arrays import Indices, Matrix, Vector
 from netsway.data.observations import Observations, as_observations
-from netsway.errors import NetswayError
-from netsway.inference.infer import infer
+from netsway.errors import NetswayError, Option
+from netsway.inference.infer import fit_network
+from netsway.inference.options import FitOptions
 from netsway.model.checks import whole_number
 from netsway.model.network import Network
 from netsway.runtime.memory import require_memory
@@ -89,35 +91,39 @@ def bootstrap(
     if (runs := np.bincount(data.run_topic).min()) < FEWEST_RUNS:
         each = "" if data.topics is None else " of each topic"
         raise NetswayError(
-            f"A bootstrap needs {FEWEST_RUNS} runs or more{each}, and found {runs}. Name the "
-            "column that separates runs with --run, or use the intervals that infer gives."
+            "A bootstrap needs {fewest} runs or more{each}, and found {runs}. Name the column that "
+            "separates runs with {option}, or use the intervals that infer gives.",
+            kind="too-few-runs",
+            fewest=FEWEST_RUNS,
+            each=each,
+            runs=int(runs),
+            option=Option("run"),
         )
-    network = infer(data, **options) if network is None else network
+    fitting = FitOptions.of(**options)
+    network = fit_network(data, fitting) if network is None else network
     if not isinstance(network, Network) or not network.agents.equals(data.agents):
         raise NetswayError("network was not fitted to these agents. Leave it out.")
     size = 16 * (network.to_scipy(0).nnz + len(data.agents)) + 8 * len(data.runs)
     require_memory(resamples * size, f"{resamples:,} resamples", "Ask for fewer.")
-    if options.get("method", "bayes") == "bayes":
-        options["dynamics"] = network.dynamics
-    workers, client = options.pop("workers", None), options.pop("client", None)
-    with Pool((data, options), workers, client) as pool:
+    each_fit = replace(refitting(fitting, network), workers=None, client=None)
+    with Pool((data, each_fit), fitting.workers, fitting.client) as pool:
         fits = pool.map(_refit, range(resamples), "Resampling runs")
     weights, likely = zip(*fits, strict=True)
     return Bootstrap(network, weights, sum(likely[1:], likely[0]) / resamples)
 
 
-def _refit(shared: tuple[Observations, dict[str, Any]], number: int) -> tuple[csr_array, csr_array]:
+def _refit(shared: tuple[Observations, FitOptions], number: int) -> tuple[csr_array, csr_array]:
     data, options = shared
-    rng = np.random.default_rng([options.get("seed", 0), number])
+    rng = np.random.default_rng([options.seed, number])
     runs = np.arange(len(data.runs))
     for topic in np.unique(data.run_topic):
         own = data.run_topic == topic
         runs[own] = rng.choice(runs[own], own.sum())
-    net = infer(data.select(runs=runs), **options)
-    return net.to_scipy(0), (net.to_scipy() > 0).astype(float)
+    net = fit_network(data.select(runs=runs), options)
+    return net.to_scipy(0), (net.to_scipy() != 0).astype(float)
 
 
-def _cells(matrix: Any, rows: Indices, columns: Indices) -> Vector:
+def _cells(matrix: csr_array, rows: Indices, columns: Indices) -> Vector:
     return matrix[rows, columns] if len(rows) else np.empty(0)
 
 
@@ -125,8 +131,11 @@ def _shared_agents(ours: Network, theirs: Network) -> pd.Index:
     """Return the agents of both networks, provided that their weights mean the same."""
     if ours.dynamics != theirs.dynamics:
         raise NetswayError(
-            f"One condition was fitted as {ours.dynamics} and the other as {theirs.dynamics}, so "
-            "their weights mean different things. Name one for both with --dynamics."
+            "One condition was fitted as {choices[0]} and the other as {choices[1]}, so their "
+            "weights mean different things. Name one for both with {option}.",
+            kind="different-dynamics",
+            choices=(str(ours.dynamics), str(theirs.dynamics)),
+            option=Option("dynamics"),
         )
     same_step = ours.dynamics == "consensus" or np.isclose(ours.period, theirs.period)
     if ours.unit != theirs.unit or not same_step:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,8 @@ import pandas as pd
 from netsway.arrays import Array, Indices, Matrix
 from netsway.data.observations import Observations, as_observations
 from netsway.errors import NetswayError
-from netsway.inference.infer import infer
+from netsway.inference.infer import fit_network
+from netsway.inference.options import FitOptions
 from netsway.model.flow import Flow
 from netsway.model.network import Network
 
@@ -24,8 +25,12 @@ class Validation:
     """Root mean square errors of one-step forecasts on held-out data, and what they show."""
 
     errors: pd.Series
-    influence_found: bool
+    finding: str  # "found", "absent" or "unclear".
     verdict: str
+
+    @property
+    def influence_found(self) -> bool:
+        return self.finding == "found"
 
     def __repr__(self) -> str:
         return "\n".join([self.verdict, self.errors.to_string(float_format="{:.4g}".format)])
@@ -48,22 +53,26 @@ def validate(data: Any, *, network: Network | None = None, **options: Any) -> Va
     changes that their own history does not. `network` saves fitting all of `data` again.
     """
     data = as_observations(data, options.pop("period", None))
-    network = infer(data, **options) if network is None else network
-    if options.get("method", "bayes") == "bayes":
-        options["dynamics"] = network.dynamics
-        if np.ptp(network.loudness) > 0:
-            options["one_speaker"] = True  # Which one, each part must find for itself.
+    fitting = FitOptions.of(**options)
+    return judge(data, fit_network(data, fitting) if network is None else network, fitting)
+
+
+def judge(data: Observations, network: Network, options: FitOptions) -> Validation:
+    """Return the verdict on `network`, which was fitted to `data` with these options."""
+    if options.method == "bayes":
+        one_speaker = options.one_speaker or bool(np.ptp(network.loudness) > 0)
+        options = replace(options, dynamics=network.dynamics, one_speaker=one_speaker)
     parts = []
     for training, fitted, held in _folds(data):
         try:
-            parts.append(_hold_out(data, infer(training, **options), fitted, held))
+            parts.append(_hold_out(data, fit_network(training, options), fitted, held))
         except NetswayError:
             continue  # The options suit the whole table, so this part is merely too thin.
     if not any(np.isfinite(part.change).any() for part in parts) or _too_gappy(data):
         verdict = (
             "The data are too short to tell whether there is influence, so the network is a guess."
         )
-        return Validation(pd.Series(np.nan, FORECASTS, name="error"), False, verdict)
+        return Validation(pd.Series(np.nan, FORECASTS, name="error"), "unclear", verdict)
     pooled = _Held(*(np.concatenate(arrays, axis=-2) for arrays in zip(*parts, strict=True)))
     squares = np.nanmean((pooled.forecasts - pooled.change) ** 2, axis=(1, 2))
     errors = pd.Series(np.sqrt(squares), FORECASTS, name="error")
@@ -185,24 +194,24 @@ def _added_evidence(held: _Held) -> tuple[float, int]:
     return (float(products.sum() / spread) if spread > 0 else 0.0), steps
 
 
-def _judge(network: Network, errors: pd.Series, held: _Held) -> tuple[bool, str]:
+def _judge(network: Network, errors: pd.Series, held: _Held) -> tuple[str, str]:
     rival = errors.drop("network").idxmin()
     if not len(network.edges()) and not network.openness.any():
-        return False, "No influence was detected: no tie is likely, and nobody follows a crowd."
+        return "unclear", "No influence was detected: no tie is likely, and nobody follows a crowd."
     gain = 1 - errors["network"] / errors[rival] if errors[rival] > 0 else 0.0
     evidence, steps = _added_evidence(held)
     # A short panel's influence has already passed a hard test on the whole table.
     if evidence < (1.3 if 6 <= steps < 30 else 2.3) and gain < 0.3:
-        return False, (
+        return "unclear", (
             "No influence was detected: on held-out data the network does not clearly improve on "
             f"the forecast “{rival}”, so do not rely on its ties."
         )
     if gain >= 0.005:
-        return True, (
+        return "found", (
             f"The network earns its place: on held-out data it errs {gain:.0%} less than the best "
             f"forecast without influence ({rival})."
         )
-    return True, (
+    return "found", (
         "The network earns its place, narrowly: on held-out data, what people heard adds to their "
         f"own history, though the network alone forecasts no better than “{rival}”."
     )

@@ -1,8 +1,7 @@
 """`changes`: when the network changed, and which ties."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from inspect import signature
 from itertools import pairwise
 from typing import Any
 
@@ -13,12 +12,13 @@ from netsway.analysis.changes.changed_ties import Changed, best_moment, changed_
 from netsway.analysis.changes.tie_evidence import Judge, contrast
 from netsway.analysis.changes.tie_scores import Watch
 from netsway.analysis.changes.timeline import Timeline, between
+from netsway.analysis.refits import refitting, roster_of
 from netsway.arrays import Array, Indices
 from netsway.data.clock import time_text
 from netsway.data.observations import Observations, as_observations
 from netsway.errors import NetswayError
-from netsway.inference.infer import METHODS, infer
-from netsway.inference.search.shortlist import Roster
+from netsway.inference.infer import fit_network
+from netsway.inference.options import FitOptions
 from netsway.model.checks import require_network
 from netsway.model.network import Network
 
@@ -27,7 +27,6 @@ _SHORTEST_PERIOD = 20  # Steps. Each side of a change has two periods or more.
 _SHORTEST_SIDE = 5  # Times.
 _SUSPECT, _SURE = 6.0, 8.0  # Nats of evidence for a closer look, and for a change.
 _MOST_ENSEMBLE_STEPS = 200_000
-_ROSTER_OPTIONS = ("candidates", "forbidden", "undirected")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,9 +69,13 @@ def changes(data: Any, *, network: Network | None = None, **options: Any) -> Cha
     shared news and changes of noise are not changes of ties.
     """
     data = as_observations(data, options.pop("period", None))
-    if options.get("method") in METHODS[1:]:  # Comparing two fits takes their uncertainty.
-        shared = signature(infer).parameters.keys() - {"method"}
-        network, options = None, {name: options[name] for name in options.keys() & shared}
+    return find_changes(data, network, FitOptions.of(**options))
+
+
+def find_changes(data: Observations, network: Network | None, options: FitOptions) -> Changes:
+    """Do the work of `changes`. `network` is the fit to the whole of `data`, if there is one."""
+    if options.method != "bayes":  # Comparing two fits takes their uncertainty.
+        network, options = None, replace(options, method="bayes", settings={})
     if network is not None:
         _check_network(network, data)
     sample = data
@@ -80,7 +83,7 @@ def changes(data: Any, *, network: Network | None = None, **options: Any) -> Cha
         sample = _first_runs(data, max(_MOST_ENSEMBLE_STEPS // len(data.bits), 64))
     if reason := _too_little(sample):
         return _unchanged(data, network, reason)
-    network = infer(sample, **options) if network is None else network
+    network = fit_network(sample, options) if network is None else network
     line = Timeline(sample, network.dynamics)
     watch = Watch.of(roster_of(data.agents, options), network)
     count = min(len(line.rows) // _SHORTEST_PERIOD, 64 if len(watch.keys) < 50_000 else 24)
@@ -93,8 +96,7 @@ def changes(data: Any, *, network: Network | None = None, **options: Any) -> Cha
     unrest = judge.unrest(sums)
     totals = np.concatenate([0 * sums[:1], sums.cumsum(axis=0)])
     cuts = _suspects(totals, bounds, judge, unrest, 0, len(sums))
-    options["dynamics"] = network.dynamics
-    moments, networks, ties = _confirm(line, bounds, cuts, unrest, options)
+    moments, networks, ties = _confirm(line, bounds, cuts, unrest, refitting(options, network))
     if not moments:
         return _unchanged(data, network)
     times = [data.clock.label(float(f"{time:.15g}")) for time in line.times[moments]]
@@ -103,10 +105,9 @@ def changes(data: Any, *, network: Network | None = None, **options: Any) -> Cha
     return Changes(times, pd.concat(edges, ignore_index=True), present, networks)
 
 
-def roster_of(agents: pd.Index, options: dict[str, Any]) -> Roster:
-    """Return the ties that the options of `infer` allow."""
-    candidates, forbidden, undirected = map(options.get, _ROSTER_OPTIONS)
-    return Roster.of(agents, candidates, forbidden, bool(undirected))
+def may_have_changed(data: Observations, network: Network) -> bool:
+    """Return whether `find_changes` is worth its cost. `network` is the fit to all of `data`."""
+    return _too_little(data) is None
 
 
 def _check_network(network: Network, data: Observations) -> None:
@@ -172,13 +173,13 @@ def _suspects(
 
 
 def _confirm(
-    line: Timeline, bounds: Indices, cuts: list[int], unrest: float, options: dict[str, Any]
+    line: Timeline, bounds: Indices, cuts: list[int], unrest: float, options: FitOptions
 ) -> tuple[list[int], tuple[Network, ...], list[Changed]]:
     """Infer each period, place the changes exactly, and keep those for which a tie can be named."""
 
     @cache
     def fit(first: int, end: int) -> Network:
-        return infer(line.between(first, end), **options)
+        return fit_network(line.between(first, end), options)
 
     @cache
     def compare(first: int, moment: int, end: int) -> Changed:

@@ -2,23 +2,24 @@
 
 from collections import deque
 from dataclasses import dataclass
-from inspect import signature
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from netsway.analysis.changes.changed_ties import Changed
-from netsway.analysis.changes.detect import FEWEST_STEPS, roster_of
+from netsway.analysis.changes.detect import FEWEST_STEPS
 from netsway.analysis.changes.tie_evidence import Judge, contrast, estimate
 from netsway.analysis.changes.tie_scores import Steps, Watch
 from netsway.analysis.changes.timeline import Timeline
+from netsway.analysis.refits import roster_of
 from netsway.arrays import Array, Matrix
 from netsway.data.clock import time_text
 from netsway.data.names import locate
 from netsway.data.observations import Observations, as_observations
 from netsway.errors import NetswayError
-from netsway.inference.infer import infer
+from netsway.inference.infer import fit_network
+from netsway.inference.options import FitOptions
 from netsway.model.checks import whole_number
 from netsway.model.network import Network
 from netsway.simulation.simulate import simulate
@@ -55,9 +56,8 @@ class Monitor:
     """
 
     def __init__(self, start: Any = None, *, learn: int = 1000, **options: Any) -> None:
-        self._learn, self._options = whole_number(learn, "learn", FEWEST_STEPS), options
-        if unknown := options.keys() - signature(infer).parameters.keys():
-            raise NetswayError(f"Monitor has no option {min(unknown)}. Check its spelling.")
+        self._learn = whole_number(learn, "learn", FEWEST_STEPS)
+        self._period, self._options = options.pop("period", None), FitOptions.of(**options)
         self.agents: pd.Index | None = None
         self.network: Network | None = None
         self.alarms: deque[Alarm] = deque(maxlen=_REMEMBERED_ALARMS)
@@ -65,16 +65,16 @@ class Monitor:
         if isinstance(start, Network):
             # Its own simulation says what the sums look like while the network holds.
             noisy = start if start.noise.any() else start.replace(noise=1.0)
-            self._watch_over(start, simulate(noisy, 4 * self._learn, seed=options.get("seed", 0)))
+            self._watch_over(start, simulate(noisy, 4 * self._learn, seed=self._options.seed))
             self._open(start.agents)
         elif start is not None:
-            history = as_observations(start, options.get("period"))
+            history = as_observations(start, self._period)
             if (steps := len(history.steps())) < FEWEST_STEPS:
                 raise NetswayError(
                     f"The history has {steps} steps, and a monitor needs {FEWEST_STEPS}. Start "
                     "with Monitor(), and give it these rows with `update`."
                 )
-            self._watch_over(infer(history, **options), history)
+            self._watch_over(fit_network(history, self._options), history)
             self._open(history.agents)
             self.rows = int(history.starts[-1] - history.starts[-2])
 
@@ -181,8 +181,8 @@ class Monitor:
         self._known[:] = np.nan
         if (~np.isnan(values[1:] - values[:-1])).any():
             history = Observations(pd.DataFrame(values, columns=self.agents))
-            history = as_observations(history, self._options.get("period"))
-            self._watch_over(infer(history, **self._options), history)
+            history = as_observations(history, self._period)
+            self._watch_over(fit_network(history, self._options), history)
 
     def _steps(self, period: float) -> Steps:
         """Return the steps held. When a stretch ends, keep only the row that begins the next."""
