@@ -30,7 +30,6 @@ if TYPE_CHECKING:
     from netsway.data.observations import Observations as Observations
     from netsway.data.read import read as read
     from netsway.errors import NetswayError as NetswayError
-    from netsway.inference.infer import infer as infer
     from netsway.information.delayed import delayed_information as delayed_information
     from netsway.information.multi import multi_information as multi_information
     from netsway.information.significance import information_test as information_test
@@ -41,6 +40,7 @@ if TYPE_CHECKING:
     from netsway.studies.control_trials import control_benchmark as control_benchmark
     from netsway.views.plot import plot as plot
     from netsway.views.report import report as report
+    from netsway.workflow.fitting import infer as infer
 
 __version__ = "0.1.0"
 
@@ -62,7 +62,7 @@ _HOMES = {
     "evaluate": "control.plan",
     "grouping_loss": "control.by_group",
     "forcing": "analysis.forcing",
-    "infer": "inference.infer",
+    "infer": "workflow.fitting",
     "influence": "analysis.influence",
     "least_budget": "control.compare",
     "information_test": "information.significance",

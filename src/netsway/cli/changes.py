@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Annotated
 
-from netsway.cli.inputs import SAVED, is_edge_list
-from netsway.cli.options import EdgeList, Inference, Reading, Table, flag, given
+from netsway.cli.inputs import SAVED, EdgeList, Reading, is_edge_list
+from netsway.cli.options import Inference, Table, flag, given
 from netsway.cli.output import Output
 from netsway.errors import NetswayError
 

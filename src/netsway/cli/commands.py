@@ -16,9 +16,9 @@ from typing import Any
 import typer
 from typer.core import TyperCommand
 
-from netsway.cli.output import warn
+from netsway.cli.output import as_flag, warn
 from netsway.cli.running import compile_notice, progress_bars
-from netsway.errors import NetswayError
+from netsway.errors import NetswayError, worded
 
 BAD_INPUT = 2
 
@@ -89,4 +89,4 @@ def _explain(error: Exception) -> str:
         return "this machine ran out of memory. Use part of the data (--where), or --candidates."
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}. Check the path and its permissions."
-    return str(error)
+    return worded(error.message, as_flag) if isinstance(error, NetswayError) else str(error)

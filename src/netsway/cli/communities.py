@@ -5,8 +5,9 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from netsway.cli.inputs import load_input
-from netsway.cli.options import AnyInput, EdgeList, Inference, Reading, span
+from netsway.cli.inputs import EdgeList, Reading
+from netsway.cli.loading import load_input
+from netsway.cli.options import AnyInput, Inference, span
 from netsway.cli.output import Output
 from netsway.errors import NetswayError
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 import netsway
-from netsway.cli.inputs import SAVED
-from netsway.cli.options import Inference, Reading, Table
+from netsway.cli.inputs import SAVED, Reading
+from netsway.cli.options import Inference, Table
 from netsway.cli.output import Format, Output, output_flag
 from netsway.errors import NetswayError
 

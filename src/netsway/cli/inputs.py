@@ -1,91 +1,106 @@
-"""One loader for the three things that FILE can be: observations, a saved network, an edge list."""
+"""The flags that say how to read FILE: as opinions over time, or as an edge list."""
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from netsway.cli.options import EdgeList, Inference, Reading, given
-from netsway.cli.output import Output
+from netsway.cli.options import flag, given, switch
 from netsway.errors import NetswayError
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
-
     from netsway.data.observations import Observations
-    from netsway.model.network import Network
-    from netsway.workflow.checked_fit import CheckedFit
 
+READING, GIVEN = "Reading the table", "A given network"
 SAVED = ".netsway"
 EDGE_LIST_FLAGS = {"source", "target", "weight", "reverse", "normalize", "scale", "noise"}
-FITTING_FLAGS = {
-    "method",
-    "rate",
-    "candidates",
-    "forbidden",
-    "everyone_sees_average",
-    "one_speaker",
-}
+
+
+def pairs(items: list[str], name: str, example: str) -> list[tuple[str, str]]:
+    """Split each NAME=VALUE of the flag `name`."""
+    for item in items:
+        if "=" not in item:
+            raise NetswayError(f"{name} {item} has no '='. Write it like {name} {example}.")
+    return [(key.strip(), value.strip()) for key, _, value in (i.partition("=") for i in items)]
 
 
 @dataclass(frozen=True)
-class Loaded:
-    network: "Network"
-    opinions: Any = None  # The present ones, if known: a Series, or a DataFrame with topics.
-    data: "Observations | None" = None  # The whole table, if FILE held observations.
-    nodes: "DataFrame | None" = None  # The --nodes table, indexed by the network's agents.
-    fit: "CheckedFit | None" = None
+class Reading:
+    time: Annotated[str | None, flag(READING, "COLUMN", "The column of times or dates.")] = None
+    agent: Annotated[str | None, flag(READING, "COLUMN", "The column of names.")] = None
+    opinion: Annotated[str | None, flag(READING, "COLUMN", "The column of opinions.")] = None
+    run: Annotated[str | None, flag(READING, "COLUMN", "Separates runs of one network.")] = None
+    topic: Annotated[str | None, flag(READING, "COLUMN", "Separates topics.")] = None
+    spend: Annotated[str | None, flag(READING, "COLUMN", "What past campaigns spent.")] = None
+    drivers: Annotated[
+        list[str] | None, flag(READING, "COLUMN", "A recorded outside cause. Repeat for more.")
+    ] = None
+    where: Annotated[
+        list[str] | None, flag(READING, "COLUMN=VALUE", "Keep only these rows; != drops them.")
+    ] = None
+    values: Annotated[
+        list[str] | None,
+        flag(READING, "WORD=NUMBER", "Answers as numbers: yes=1,no=0,abstain=nan."),
+    ] = None
+    ignore: Annotated[
+        list[str] | None, flag(READING, "COLUMN", "Leave this column out. Repeat for more.")
+    ] = None
+    date_format: Annotated[
+        str | None, flag(READING, "ORDER", "day-first, month-first, year-first, or as %b-%y.")
+    ] = None
+    decimal: Annotated[str | None, flag(READING, "MARK", "The decimal mark, . or ,")] = None
+
+    def keywords(self) -> dict[str, Any]:
+        """Return the keywords of `read`."""
+        keywords = given(self)
+        if self.where:
+            keywords["where"] = self.picked()
+        if self.values:
+            keywords["values"] = _meanings(self.values)
+        return keywords
+
+    def picked(self) -> dict[str, list[str]]:
+        """Return the values that --where asks of each column."""
+        wanted: dict[str, list[str]] = {}
+        for column, value in pairs(self.where or [], "--where", "group=1"):
+            wanted.setdefault(column, []).append(value)
+        return wanted
+
+    def read(self, file: Path) -> "Observations":
+        from netsway.data.read import read
+
+        return read(file, **self.keywords())
 
 
-def load_input(
-    file: Path,
-    reading: Reading,
-    inference: Inference,
-    edge_list: EdgeList,
-    out: Output,
-    *,
-    planning: bool = False,
-    present: bool = False,
-    goal: Any = None,
-) -> Loaded:
-    """Return the network that `file` holds or implies, and say what was done to get it.
+def _meanings(values: list[str]) -> dict[str, float]:
+    items = [part for v in values for part in (v.split(",") if v.count("=") > 1 else [v])]
+    meanings = {}
+    for word, number in pairs(items, "--values", "yes=1,no=0"):
+        try:
+            meanings[word] = float("nan" if number.lower() in ("", "missing", "none") else number)
+        except ValueError:
+            raise NetswayError(
+                f"--values {word}={number}: {number} is no number. Give one, or nan for no answer."
+            ) from None
+    return meanings
 
-    With `planning`, an exported edge table is refused. With that or `present`, a network that
-    changed is fitted to the time since its last change. `goal` is where past campaigns pushed.
-    """
-    from netsway.cli.nodes import read_nodes, with_nodes
-    from netsway.model.saved import load
 
-    if edge_list.name and not edge_list.nodes:
-        raise NetswayError("--name picks a column of the table of agents. Give --nodes too.")
-    nodes = read_nodes(edge_list.nodes, reading.decimal) if edge_list.nodes else None
-    saved = file.suffix.lower() == SAVED
-    listed = not saved and is_edge_list(file, reading, edge_list)
-    if saved or listed:
-        _refuse_idle_flags(file, saved, reading, inference, edge_list)
-    if saved:
-        loaded = Loaded(load(file))
-    elif listed:
-        loaded = Loaded(_given_network(file, reading, inference, edge_list, nodes))
-    else:
-        from netsway.workflow.checked_fit import checked_fit
-
-        data = reading.read(file)
-        out.say(*data.notes)
-        check = not inference.no_check
-        since_change = check and (planning or present)
-        with inference.keywords(data, reading.picked(), out) as options:
-            fitted = checked_fit(data, check=check, present=since_change, goal=goal, **options)
-        loaded = Loaded(fitted.network, data.latest(), data, fit=fitted)
-
-    if planning:
-        loaded.network.require_whole()
-    elif loaded.network.partial:
-        out.say(f"{file} holds only the ties. A saved network ({SAVED}) gives the whole model.")
-    if nodes is not None:
-        loaded = with_nodes(loaded, nodes, edge_list, reading, out)
-    out.say(_echo(loaded.network) if listed else None, *loaded.network.notes)
-    out.say(loaded.network.verdict)
-    return loaded
+@dataclass(frozen=True)
+class EdgeList:
+    source: Annotated[str | None, flag(GIVEN, "COLUMN", "An edge list's influencer.")] = None
+    target: Annotated[str | None, flag(GIVEN, "COLUMN", "An edge list's listener.")] = None
+    weight: Annotated[str | None, flag(GIVEN, "COLUMN", "The strength of a tie.")] = None
+    reverse: Annotated[bool, switch(GIVEN, "--reverse", "The target influences the source.")] = (
+        False
+    )
+    normalize: Annotated[
+        bool, switch(GIVEN, "--normalize", "Scale each listener's weights to sum to 1.")
+    ] = False
+    scale: Annotated[float | None, flag(GIVEN, "NUMBER", "Multiply every weight by this.")] = None
+    noise: Annotated[float | None, flag(GIVEN, "NUMBER", "The noise of the dynamics.")] = None
+    nodes: Annotated[
+        Path | None, flag(GIVEN, "FILE", "A row for each agent: id, name, present opinion.")
+    ] = None
+    name: Annotated[str | None, flag(GIVEN, "COLUMN", "The column of names in --nodes.")] = None
 
 
 def is_edge_list(file: Path, reading: Reading, edge_list: EdgeList) -> bool:
@@ -98,55 +113,3 @@ def is_edge_list(file: Path, reading: Reading, edge_list: EdgeList) -> bool:
         return False
     columns = {str(column).strip().casefold() for column in column_names(file)}
     return {"source", "target"} <= columns and not {"agent", "opinion"} & columns
-
-
-def _refuse_idle_flags(
-    file: Path, saved: bool, reading: Reading, inference: Inference, edge_list: EdgeList
-) -> None:
-    """A flag that would change nothing is a mistake that the user should hear of."""
-    idle = given(reading).keys() - {"decimal", *(("opinion", "values") if edge_list.nodes else ())}
-    idle |= given(inference).keys() & FITTING_FLAGS
-    if saved:
-        idle |= given(edge_list).keys() & EDGE_LIST_FLAGS
-        idle |= given(inference).keys() & {"dynamics", "undirected"}
-    if idle:
-        raise NetswayError(
-            f"--{min(idle).replace('_', '-')} does not apply to {file}, which is taken as "
-            f"{'a saved network' if saved else 'an edge list'}. Leave it out."
-        )
-
-
-def _given_network(
-    file: Path,
-    reading: Reading,
-    inference: Inference,
-    edge_list: EdgeList,
-    nodes: "DataFrame | None",
-) -> "Network":
-    from netsway.data.files import read_table
-    from netsway.model.network import Network
-
-    ends = [name for name in (edge_list.source, edge_list.target) if name]
-    table = read_table(file, ends, reading.decimal)
-    options = {key: value for key, value in given(edge_list).items() if key in EDGE_LIST_FLAGS}
-    network = Network.from_edges(
-        table,
-        dynamics=inference.dynamics or "consensus",
-        agents=None if nodes is None else nodes.index,
-        undirected=inference.undirected,
-        period=1.0 if inference.period is None else inference.period,
-        **options,
-    )
-    return network.replace(notes=(*table.attrs["notes"], *network.notes))
-
-
-def _echo(network: "Network") -> str:
-    from netsway.views.words import counted
-
-    size = f"Read {counted(len(network.agents), 'agent')} and {counted(network.ties.nnz, 'tie')}."
-    if not network.ties.nnz:
-        return size
-    ties = network.ties.tocoo()
-    strongest = ties.data.argmax()
-    source, listener = network.agents[[ties.col[strongest], ties.row[strongest]]]
-    return f"{size} For example, {source} influences {listener} (--reverse turns every tie round)."

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from netsway.cli.inputs import Loaded
-from netsway.cli.options import EdgeList, Reading
+from netsway.cli.inputs import EdgeList, Reading
+from netsway.cli.loading import Loaded
 from netsway.cli.output import Output
 from netsway.data.cells import CellError, parse_opinions
 from netsway.data.files import read_table

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from netsway.cli.output import Output
-from netsway.errors import NetswayError
 
 if TYPE_CHECKING:
     from netsway.data.observations import Observations
@@ -21,7 +20,7 @@ AnyInput = Annotated[
 ]
 Seed = Annotated[int, Option(min=0, metavar="N", help="Seed of the random numbers.")]
 
-READING, INFERENCE, RUNNING, GIVEN = "Reading the table", "Inference", "Running", "A given network"
+INFERENCE, RUNNING = "Inference", "Running"
 
 
 def flag(section: str, metavar: str, help: str, **settings: Any) -> Any:
@@ -49,75 +48,6 @@ def span(text: str | None) -> float | str | None:
         return None if text is None else float(text)
     except ValueError:
         return text
-
-
-def pairs(items: list[str], name: str, example: str) -> list[tuple[str, str]]:
-    """Split each NAME=VALUE of the flag `name`."""
-    for item in items:
-        if "=" not in item:
-            raise NetswayError(f"{name} {item} has no '='. Write it like {name} {example}.")
-    return [(key.strip(), value.strip()) for key, _, value in (i.partition("=") for i in items)]
-
-
-@dataclass(frozen=True)
-class Reading:
-    time: Annotated[str | None, flag(READING, "COLUMN", "The column of times or dates.")] = None
-    agent: Annotated[str | None, flag(READING, "COLUMN", "The column of names.")] = None
-    opinion: Annotated[str | None, flag(READING, "COLUMN", "The column of opinions.")] = None
-    run: Annotated[str | None, flag(READING, "COLUMN", "Separates runs of one network.")] = None
-    topic: Annotated[str | None, flag(READING, "COLUMN", "Separates topics.")] = None
-    spend: Annotated[str | None, flag(READING, "COLUMN", "What past campaigns spent.")] = None
-    drivers: Annotated[
-        list[str] | None, flag(READING, "COLUMN", "A recorded outside cause. Repeat for more.")
-    ] = None
-    where: Annotated[
-        list[str] | None, flag(READING, "COLUMN=VALUE", "Keep only these rows; != drops them.")
-    ] = None
-    values: Annotated[
-        list[str] | None,
-        flag(READING, "WORD=NUMBER", "Answers as numbers: yes=1,no=0,abstain=nan."),
-    ] = None
-    ignore: Annotated[
-        list[str] | None, flag(READING, "COLUMN", "Leave this column out. Repeat for more.")
-    ] = None
-    date_format: Annotated[
-        str | None, flag(READING, "ORDER", "day-first, month-first, year-first, or as %b-%y.")
-    ] = None
-    decimal: Annotated[str | None, flag(READING, "MARK", "The decimal mark, . or ,")] = None
-
-    def keywords(self) -> dict[str, Any]:
-        """Return the keywords of `read`."""
-        keywords = given(self)
-        if self.where:
-            keywords["where"] = self.picked()
-        if self.values:
-            keywords["values"] = _meanings(self.values)
-        return keywords
-
-    def picked(self) -> dict[str, list[str]]:
-        """Return the values that --where asks of each column."""
-        wanted: dict[str, list[str]] = {}
-        for column, value in pairs(self.where or [], "--where", "group=1"):
-            wanted.setdefault(column, []).append(value)
-        return wanted
-
-    def read(self, file: Path) -> "Observations":
-        from netsway.data.read import read
-
-        return read(file, **self.keywords())
-
-
-def _meanings(values: list[str]) -> dict[str, float]:
-    items = [part for v in values for part in (v.split(",") if v.count("=") > 1 else [v])]
-    meanings = {}
-    for word, number in pairs(items, "--values", "yes=1,no=0"):
-        try:
-            meanings[word] = float("nan" if number.lower() in ("", "missing", "none") else number)
-        except ValueError:
-            raise NetswayError(
-                f"--values {word}={number}: {number} is no number. Give one, or nan for no answer."
-            ) from None
-    return meanings
 
 
 @dataclass(frozen=True)
@@ -200,22 +130,3 @@ class PlanningInference(Inference):
     """The flags of inference, for commands whose `--method` is the planner's."""
 
     method: None = field(default=None, init=False)
-
-
-@dataclass(frozen=True)
-class EdgeList:
-    source: Annotated[str | None, flag(GIVEN, "COLUMN", "An edge list's influencer.")] = None
-    target: Annotated[str | None, flag(GIVEN, "COLUMN", "An edge list's listener.")] = None
-    weight: Annotated[str | None, flag(GIVEN, "COLUMN", "The strength of a tie.")] = None
-    reverse: Annotated[bool, switch(GIVEN, "--reverse", "The target influences the source.")] = (
-        False
-    )
-    normalize: Annotated[
-        bool, switch(GIVEN, "--normalize", "Scale each listener's weights to sum to 1.")
-    ] = False
-    scale: Annotated[float | None, flag(GIVEN, "NUMBER", "Multiply every weight by this.")] = None
-    noise: Annotated[float | None, flag(GIVEN, "NUMBER", "The noise of the dynamics.")] = None
-    nodes: Annotated[
-        Path | None, flag(GIVEN, "FILE", "A row for each agent: id, name, present opinion.")
-    ] = None
-    name: Annotated[str | None, flag(GIVEN, "COLUMN", "The column of names in --nodes.")] = None

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import shlex
 import shutil
 import sys
 import textwrap
@@ -13,7 +14,8 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TextIO
 
 from typer import Option
 
-from netsway.errors import NetswayError
+from netsway import errors
+from netsway.errors import NetswayError, worded
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -25,6 +27,18 @@ class Format(StrEnum):
     table = "table"
     csv = "csv"
     json = "json"
+
+
+def as_flag(option: errors.Option) -> str:
+    """Spell an option as it is typed on the command line."""
+    name, value = option.name.replace("_", "-"), option.value
+    if isinstance(value, bool) or value is None:
+        return f"--no-{name}" if value is False else f"--{name}"
+    if isinstance(value, dict):
+        value = [f"{key}={item}" for key, item in value.items()]
+    if isinstance(value, list | tuple):
+        value = ",".join(map(str, value))
+    return f"--{name} {shlex.quote(f'{value:.10g}' if isinstance(value, float) else str(value))}"
 
 
 def output_flag(help: str) -> Any:
@@ -55,7 +69,7 @@ class Output:
     def say(self, *sentences: str | None) -> None:
         """Print each sentence: on stdout for people, on stderr when stdout is for programs."""
         for sentence in filter(None, sentences):
-            print(_wrapped(sentence, self._prose), file=self._prose)
+            print(_wrapped(worded(sentence, as_flag), self._prose), file=self._prose)
 
     def aside(self, frame: "DataFrame", title: str = "") -> None:
         """Print a table for people, wherever `say` prints. A named index counts as a column."""
@@ -155,7 +169,9 @@ def _plain(value: Any) -> Any:
     """Return `value` in JSON's own types. JSON has no NaN or infinity, so those become null."""
     if isinstance(value, float):
         return value if math.isfinite(value) else None
-    if isinstance(value, str | int | None):
+    if isinstance(value, str):
+        return worded(value, as_flag)
+    if isinstance(value, int | None):
         return value
     if isinstance(value, dict):
         return {str(key): _plain(item) for key, item in value.items()}

@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING, Annotated, Any
 
-from netsway.cli.inputs import load_input
-from netsway.cli.options import AnyInput, EdgeList, PlanningInference, Reading, flag, switch
+from netsway.cli.inputs import EdgeList, Reading
+from netsway.cli.loading import load_input
+from netsway.cli.options import AnyInput, PlanningInference, flag, switch
 from netsway.cli.output import Output
 from netsway.cli.plan_flags import Planning
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from netsway.cli.inputs import Loaded
+from netsway.cli.loading import Loaded
 from netsway.cli.options import flag, given, span
 from netsway.errors import NetswayError
 

@@ -6,8 +6,9 @@ from typing import Annotated
 
 from typer import Context, Option
 
-from netsway.cli.inputs import load_input
-from netsway.cli.options import AnyInput, EdgeList, PlanningInference, Reading, given, span
+from netsway.cli.inputs import EdgeList, Reading
+from netsway.cli.loading import load_input
+from netsway.cli.options import AnyInput, PlanningInference, given, span
 from netsway.cli.output import Output, check_destination
 from netsway.cli.plan_flags import Planning
 

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from netsway.cli.infer import NETWORK_SUFFIXES, save_network
-from netsway.cli.inputs import Loaded, load_input
-from netsway.cli.options import EdgeList, Inference, Reading
+from netsway.cli.inputs import EdgeList, Reading
+from netsway.cli.loading import Loaded, load_input
+from netsway.cli.options import Inference
 from netsway.cli.output import Output, check_destination
 from netsway.errors import NetswayError
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from netsway.data.clock import time_text
 from netsway.data.observations import Observations
-from netsway.inference.infer import infer
 from netsway.model.network import Network
+from netsway.workflow.fitting import infer
 
 if TYPE_CHECKING:
     from netsway.analysis.changes.detect import Changes
