@@ -10,6 +10,7 @@ import pandas as pd
 from netsway.analysis.reduction import reduce
 from netsway.arrays import Matrix
 from netsway.control.inputs import Units
+from netsway.control.options import Objective, Schedule
 from netsway.control.problem import Problem, Situation, situation
 from netsway.control.result import Plan, solve
 from netsway.errors import NetswayError
@@ -68,12 +69,18 @@ def _on_reduced(problem: Problem, reduced: Network) -> Problem:
     assert reduced.reduction is not None
     share = reduced.reduction.share
     goal = problem.by_unit(setting.goal * setting.net.sizes) / reduced.sizes
+    aim = Objective(
+        _by_topic(setting, goal.clip(*_range(setting.goal))),
+        course.objective,
+        course.timing.horizon,
+        problem.by_unit(course.weights) / reduced.sizes,
+    )
+    gaps = course.timing.gaps.tolist()
     coarse = situation(
         reduced,
         _by_topic(setting, problem.by_unit(setting.start * share).clip(*_range(setting.start))),
-        _by_topic(setting, goal.clip(*_range(setting.goal))),
-        replace(course.timing, objective=course.objective),
-        problem.by_unit(course.weights) / reduced.sizes,
+        aim,
+        Schedule(len(gaps), gaps[:-1] or gaps[0]),
         None,
         len(course.networks) // len(setting.start),
     )

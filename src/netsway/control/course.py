@@ -15,7 +15,6 @@ from netsway.model.network import Network
 from netsway.runtime.memory import require_memory
 from netsway.runtime.pool import Pool
 
-OBJECTIVES = ("lasting", "final", "average")
 LARGE = 50_000  # Agents times scenarios.
 MOST_STEPS = 10_000
 
@@ -153,8 +152,6 @@ class Course:
             if horizon is not None:
                 return "final"
             return "average" if self._nudges_fade() else "lasting"
-        if asked not in OBJECTIVES:
-            raise NetswayError(f"objective is {asked!r}. Choose one of {', '.join(OBJECTIVES)}.")
         if asked == "final" and horizon is None:
             raise NetswayError(
                 "The final objective takes the cost some time after the last campaign. "

@@ -9,6 +9,7 @@ import pandas as pd
 
 from netsway.arrays import Indices, Matrix, Vector
 from netsway.control.course import Timing
+from netsway.control.options import Objective, Schedule
 from netsway.data.names import by_agent, listing, name_key
 from netsway.errors import NetswayError
 from netsway.model.grouping import membership
@@ -43,10 +44,10 @@ def each_campaign(value: Any, campaigns: int, name: str, *, whole: bool = False)
     return np.array([amount(item, name, whole=whole) for item in values])
 
 
-def timing(
-    net: Network, campaigns: int | None, gap: Any, dates: Any, horizon: Any, objective: str | None
-) -> Timing:
+def timing(net: Network, schedule: Schedule, objective: Objective) -> Timing:
     """Return when the campaigns are. Without `campaigns`, the dates or gaps tell their number."""
+    campaigns, dates, horizon = schedule.campaigns, schedule.dates, objective.horizon
+    gap: Any = schedule.gap
     if dates is not None:
         if gap is not None:
             raise NetswayError("Both gap and dates say when the campaigns are. Give one of them.")
@@ -64,7 +65,7 @@ def timing(
     gaps = [net.span(span, "gap") for span in spans] or [net.period]
     gaps += gaps[-1:] * (campaigns - len(gaps))
     return Timing(
-        np.array(gaps), None if horizon is None else net.span(horizon, "horizon"), objective
+        np.array(gaps), None if horizon is None else net.span(horizon, "horizon"), objective.kind
     )
 
 

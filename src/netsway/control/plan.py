@@ -1,44 +1,53 @@
 """Plan campaigns on a budget, and find the cost of any plan."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from netsway.arrays import Matrix
-from netsway.control.inputs import timing
-from netsway.control.problem import DRAWS, Problem, problem, situation
+from netsway.arrays import Indices, Matrix
+from netsway.control.options import (
+    DRAWS,
+    Dates,
+    Groups,
+    Keyed,
+    Limits,
+    Numbers,
+    Objective,
+    Opinions,
+    PlanOptions,
+    Schedule,
+    Span,
+)
+from netsway.control.problem import Problem, problem, situation
 from netsway.control.result import Plan, package, solve
 from netsway.control.search import Search
 from netsway.data.names import locate
-from netsway.errors import NetswayError
+from netsway.errors import NetswayError, Option
 from netsway.model.checks import require_network
 from netsway.model.network import Network
-
-METHODS = ("search", "water-filling")
-TIMING = ("campaigns", "gap", "dates", "horizon", "objective")
 
 
 def plan(
     net: Network,
-    opinions: Any = None,
+    opinions: Opinions = None,
     *,
-    goal: Any,
-    cap: Any,
+    goal: Keyed | pd.DataFrame,
+    cap: Keyed,
     budget: float | None = None,
     campaigns: int | None = None,
-    gap: Any = None,
-    dates: Any = None,
-    horizon: Any = None,
+    gap: Span | Sequence[Span] | None = None,
+    dates: Dates | None = None,
+    horizon: Span | None = None,
     objective: str | None = None,
-    price: Any = None,
-    contacts: Any = None,
-    per_person: Any = None,
-    per_campaign: Any = None,
-    weights: Any = None,
-    groups: Any = None,
-    group_budgets: Any = None,
+    price: Keyed | None = None,
+    contacts: Numbers | None = None,
+    per_person: Keyed | None = None,
+    per_campaign: Numbers | None = None,
+    weights: Keyed | None = None,
+    groups: Groups | None = None,
+    group_budgets: Keyed | None = None,
     method: str | None = "search",
     draws: int = DRAWS,
 ) -> Plan:
@@ -48,7 +57,8 @@ def plan(
     `price * u` from the budget. Plans can tie, so only the cost is unique.
 
     Args:
-        opinions: A Series or array; a DataFrame of agents by topics; or None, to take everyone
+        opinions: `Observations` or a path to them, from which the model works out the present
+            state; a Series or array; a DataFrame of agents by topics; or None, to take everyone
             as equally far from the goal. Unknown opinions count as the mean of the rest.
         goal: A number, or one for each topic, group or agent.
         cap: How far one full contact moves a person. This, `price`, `per_person` and `weights`
@@ -68,38 +78,48 @@ def plan(
         method: "search", or "water-filling" to try every split of the budget.
         draws: Networks drawn from an inferred one. The plan has the least mean cost over them.
     """
-    return carry_out(pose(**locals()), method)
+    options = PlanOptions(
+        Objective(goal, objective, horizon, weights),
+        Schedule(campaigns, gap, dates),
+        Limits(cap, budget, price, contacts, per_person, per_campaign, groups, group_budgets),
+        method or "search",
+        draws,
+    )
+    return make_plan(net, opinions, options)
 
 
-def pose(net: Network, opinions: Any, goal: Any, draws: int = DRAWS, **options: Any) -> Problem:
-    """Check the arguments of `plan`, and return the problem that they describe."""
+def make_plan(net: Network, opinions: Opinions, options: PlanOptions) -> Plan:
+    """Do what `plan` does, with its keywords as one value."""
+    return carry_out(pose(net, opinions, options), options.method)
+
+
+def pose(net: Network, opinions: Opinions, options: PlanOptions) -> Problem:
+    """Check what is asked, and return the problem that it describes."""
     require_network(net, "plan")
-    method = options.pop("method", None)
-    if method is not None and method not in METHODS:
-        raise NetswayError(f"method is {method!r}. Choose {' or '.join(METHODS)}.")
-    when = timing(net, *(options.pop(name, None) for name in TIMING))
-    if method == "water-filling" and when.objective is None and when.horizon is None:
-        when = replace(when, objective="lasting")  # It knows no other, whatever the anchors.
-    weights, groups = options.pop("weights", None), options.pop("groups", None)
-    return problem(situation(net, opinions, goal, when, weights, groups, draws), **options)
+    aim, limits = options.objective, options.limits
+    if options.method == "water-filling" and aim.kind is None and aim.horizon is None:
+        aim = replace(aim, kind="lasting")  # It knows no other, whatever the anchors.
+    return problem(
+        situation(net, opinions, aim, options.schedule, limits.groups, options.draws), limits
+    )
 
 
-def carry_out(posed: Problem, method: str | None) -> Plan:
+def carry_out(posed: Problem, method: str) -> Plan:
     return _water_filled(posed) if method == "water-filling" else solve(posed)
 
 
 def evaluate(
     net: Network,
-    opinions: Any,
-    spend: Any,
+    opinions: Opinions,
+    spend: Plan | Keyed | pd.DataFrame,
     *,
-    goal: Any,
-    gap: Any = None,
-    dates: Any = None,
-    horizon: Any = None,
+    goal: Keyed | pd.DataFrame,
+    gap: Span | Sequence[Span] | None = None,
+    dates: Dates | None = None,
+    horizon: Span | None = None,
     objective: str | None = None,
-    weights: Any = None,
-    groups: Any = None,
+    weights: Keyed | None = None,
+    groups: Groups | None = None,
     draws: int = DRAWS,
 ) -> float:
     """Return the cost of `spend`, on the same draws and with the same keywords as `plan`.
@@ -108,15 +128,15 @@ def evaluate(
     """
     require_network(net, "evaluate")
     pushes = _as_spend(net, spend.spend if isinstance(spend, Plan) else spend)
-    when = timing(net, len(pushes), gap, dates, horizon, objective)
-    course = situation(net, opinions, goal, when, weights, groups, draws).course
+    aim, schedule = Objective(goal, objective, horizon, weights), Schedule(len(pushes), gap, dates)
+    course = situation(net, opinions, aim, schedule, groups, draws).course
     return float(course.costs(pushes[None]).mean())
 
 
-def _as_spend(net: Network, spend: Any) -> Matrix:
+def _as_spend(net: Network, spend: Plan | Keyed | pd.DataFrame) -> Matrix:
     """Return u as (campaigns, agents)."""
     size = len(net.agents)
-    rows: Any = slice(None)
+    rows: Indices | slice = slice(None)
     if isinstance(spend, dict):
         spend = pd.DataFrame.from_dict(spend, orient="index")
     if isinstance(spend, pd.DataFrame) and spend.index.name == "campaign":
@@ -162,7 +182,9 @@ def _water_filled(posed: Problem) -> Plan:
     ):
         raise NetswayError(
             "Water-filling takes one budget, goal, cap and gap, the lasting objective, and "
-            "nothing else. Leave out method to use the default, search, which takes the rest."
+            "nothing else. Leave out {method} to use the default, search, which takes the rest.",
+            "method-unsuited",
+            method=Option("method"),
         )
     cap = float(posed.cap[0])
     spend = water_fill(

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,10 +12,10 @@ from netsway.control import inputs
 from netsway.control.allowance import Allowance
 from netsway.control.course import Course, Timing
 from netsway.control.inputs import Units
+from netsway.control.options import Groups, Limits, Objective, Opinions, Schedule
 from netsway.errors import NetswayError
 from netsway.model.network import Network
 
-DRAWS = 32
 CAP_REMEDY = "It is the share of the way to the goal that a contact moves someone: give 0 to 1."
 
 
@@ -45,12 +44,18 @@ class Situation:
 
 
 def situation(
-    net: Network, opinions: Any, goal: Any, when: Timing, weights: Any, groups: Any, draws: int
+    net: Network,
+    opinions: Opinions,
+    objective: Objective,
+    schedule: Schedule,
+    groups: Groups | None,
+    draws: int,
 ) -> Situation:
     net.require_whole()
+    when, weights = inputs.timing(net, schedule, objective), objective.weights
     units = Units(net.agents, groups)
     topics = inputs.topics_of(net, opinions)
-    goals = inputs.goals(net, goal, topics, units)
+    goals = inputs.goals(net, objective.goal, topics, units)
     start, notes = inputs.starts(net, opinions, goals)
     counts = net.sizes * units.vector(
         1 if weights is None else weights, "weights", "Give 0 or more."
@@ -126,24 +131,20 @@ class Problem:
         return sparse.csr_array((np.ones(size), self.situation.units.member, np.arange(size + 1)))
 
 
-def problem(
-    setting: Situation,
-    *,
-    cap: Any,
-    budget: Any = None,
-    price: Any = None,
-    contacts: Any = None,
-    per_person: Any = None,
-    per_campaign: Any = None,
-    group_budgets: Any = None,
-) -> Problem:
+def problem(setting: Situation, limits: Limits) -> Problem:
     """Check the limits of a plan, and return the whole problem."""
     units, campaigns = setting.units, setting.course.campaigns
+    budget, price, contacts = limits.budget, limits.price, limits.contacts
+    per_person, per_campaign, group_budgets = (
+        limits.per_person,
+        limits.per_campaign,
+        limits.group_budgets,
+    )
     money = {"budget": budget, "per_campaign": per_campaign, "group_budgets": group_budgets}
-    limits = [name for name, value in money.items() if value is not None]
-    if contacts is not None and (limits or price is not None):
+    named = [name for name, value in money.items() if value is not None]
+    if contacts is not None and (named or price is not None):
         raise NetswayError(
-            f"contacts counts whole people in place of money, so {(*limits, 'price')[0]} has no "
+            f"contacts counts whole people in place of money, so {(*named, 'price')[0]} has no "
             "meaning beside it. Give one or the other."
         )
     if group_budgets is not None and units.member is None:
@@ -166,7 +167,7 @@ def problem(
     prices = units.vector(1 if price is None else price, "price", "Give a price of 0 or more.")
     return Problem(
         setting,
-        cap=units.vector(cap, "cap", CAP_REMEDY, high=1),
+        cap=units.vector(limits.cap, "cap", CAP_REMEDY, high=1),
         price=prices * setting.net.sizes,
         budget=None if budget is None else inputs.amount(budget, "budget"),
         contacts=contacts,

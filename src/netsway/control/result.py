@@ -9,6 +9,7 @@ import pandas as pd
 from netsway.arrays import Array, Matrix, Vector
 from netsway.control.problem import Problem
 from netsway.control.search import LARGE_WORK, Search
+from netsway.model.network import Network
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +36,50 @@ class Plan:
     problem: Problem
     shares: Matrix
     """Each unit's share of a full contact, campaigns by units."""
+
+    @property
+    def gain(self) -> float:
+        """The fall in cost that the plan brings."""
+        return self.cost_without - self.cost
+
+    @property
+    def gain_low(self) -> float:
+        return self._gain_interval[0]
+
+    @property
+    def gain_high(self) -> float:
+        return self._gain_interval[1]
+
+    @cached_property
+    def _gain_interval(self) -> tuple[float, float]:
+        spend = self.problem.spend(self.shares)
+        without, costs = self.problem.course.costs(np.array([0 * spend, spend]))
+        low, high = interval(self.problem.situation.by_draw(without - costs))
+        return min(float(low), self.gain), max(float(high), self.gain)
+
+    @property
+    def network(self) -> Network:
+        return self.problem.situation.net
+
+    @property
+    def spillover(self) -> bool:
+        """Whether the cost counts on those contacted to move others."""
+        return self.network.influence_found is not False
+
+    @property
+    def grouped(self) -> bool:
+        """Whether the units of spending are groups."""
+        return self.problem.situation.units.member is not None
+
+    @property
+    def horizon(self) -> float | None:
+        """How long after the last campaign the cost is taken, if that is set."""
+        return self.problem.course.timing.horizon
+
+    @property
+    def gaps(self) -> Vector:
+        """The time after each campaign."""
+        return self.problem.course.timing.gaps
 
     @property
     def times(self) -> Vector:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from netsway.arrays import Matrix, Vector
 from netsway.control import inputs
+from netsway.control.options import Opinions, PlanOptions
 from netsway.control.plan import carry_out, pose
 from netsway.control.problem import Problem, Situation
 from netsway.control.result import Plan
@@ -81,8 +82,19 @@ def next_campaign(
         from netsway.inference.infer import infer
 
         net = infer(data, goal=float(goal) if isinstance(goal, Real) else None)
-    whole = pose(net, data.latest() if opinions is None else opinions, goal, **options)
-    when, dates, method = whole.course.timing, options.get("dates"), options.get("method")
+    return continue_campaigns(net, data, PlanOptions.of(goal=goal, **options), opinions)
+
+
+def continue_campaigns(
+    net: Network, data: Observations, options: PlanOptions, opinions: Opinions = None
+) -> NextCampaign:
+    """Plan what remains, given observations whose `spend` records the campaigns so far.
+
+    The options describe all the campaigns, past ones included: so the same call serves every
+    week. Only the last run's campaigns count. `opinions` stand in for the present state of `data`.
+    """
+    whole = pose(net, data.latest() if opinions is None else opinions, options)
+    when, dates, method = whole.course.timing, options.schedule.dates, options.method
     now, ages, past = _history(data, net)
     done, wait = _place(data, net, when.gaps, dates, now, ages)
     spent = round(float(past.sum(axis=0) @ whole.price), 12)

@@ -44,7 +44,7 @@ PUBLISHED_EXAMPLE = {"known graph": 0.315, "learned graph": 0.341}
 
 
 @dataclass(frozen=True, eq=False)
-class Example:
+class ControlExample:
     """One trial in detail. By kind of control: the true opinions over time, and the cost."""
 
     graph: int
@@ -60,7 +60,7 @@ class ControlStudy:
 
     trials: pd.DataFrame
     seconds: pd.DataFrame
-    example: Example
+    example: ControlExample
     single: pd.DataFrame  # The trials of Theorem 1 with one campaign.
 
     def by_graph(self, method: str) -> pd.DataFrame:
@@ -199,7 +199,7 @@ def _holds(trials: pd.DataFrame) -> pd.Series:
     return trials["excess"].abs() <= trials["bound"] + 1e-12
 
 
-def _example(graph: int, seed: int) -> Example:
+def _example(graph: int, seed: int) -> ControlExample:
     trial = Trial(PAPER, seed, graph)
     spends = {
         "no control": np.zeros((PAPER.agents, PAPER.campaigns)),
@@ -207,7 +207,7 @@ def _example(graph: int, seed: int) -> Example:
         "paper's method": spend_of(trial.steer(paper_method())[0]),
         DEFAULT: spend_of(trial.steer(default_method())[0]),
     }
-    return Example(
+    return ControlExample(
         graph=graph,
         network=trial.net,
         influence=pd.Series(trial.influence, trial.net.agents),

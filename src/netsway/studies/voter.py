@@ -30,7 +30,7 @@ PUBLISHED_MODULARITY = {3: 0.3607, 4: 0.4208, 6: 0.4382}
 
 
 @dataclass(frozen=True, eq=False)
-class Example:
+class VoterExample:
     """One graph in full, for the figures. `ranks` is the table of `rankings`."""
 
     network: Network
@@ -48,7 +48,7 @@ class VoterStudy:
     tables: dict[str, pd.DataFrame]
     notes: tuple[str, ...]
     density: pd.Series
-    example: Example
+    example: VoterExample
     chain: Chain
 
     def __repr__(self) -> str:
@@ -60,7 +60,7 @@ class VoterStudy:
 
 class _Trial(NamedTuple):
     scores: dict[Any, float]
-    example: Example
+    example: VoterExample
 
 
 def study_voter(
@@ -138,7 +138,7 @@ def _trial(shared: tuple[int, int], case: tuple[int, int]) -> _Trial:
     scores |= {f"{a} and {b}": spearman for a, b, spearman, _ in ranks.agreement.to_numpy()}
     steady = multi_information(late, 2, at=0)
     scores["forcing and steady information"] = steady.corr(ranks.table["forcing"], "spearman")
-    return _Trial(scores, Example(net, ranks.table, steady, _peaks(net, late), found, groups))
+    return _Trial(scores, VoterExample(net, ranks.table, steady, _peaks(net, late), found, groups))
 
 
 def _peaks(net: Network, steady: Observations) -> pd.Series:
@@ -154,7 +154,7 @@ def _summary(scores: pd.Series) -> dict[str, float]:
     return row
 
 
-def _forcing_check(example: Example, seed: int, runs: int) -> pd.DataFrame:
+def _forcing_check(example: VoterExample, seed: int, runs: int) -> pd.DataFrame:
     net, ranked = example.network, example.ranks.index
     exact = forcing(net, ranked[[0, len(ranked) // 2, -1]])["effect"]
     rows = []

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from netsway.studies.control import DEFAULT, PLAIN, RANDOM, SPARSE, ControlStudy, Example
+from netsway.studies.control import DEFAULT, PLAIN, RANDOM, SPARSE, ControlExample, ControlStudy
 from netsway.studies.control_trials import GOAL, PAPER
 from netsway.views.network import draw_network
 from netsway.views.series import draw_series
@@ -22,7 +22,7 @@ def control_figures(study: ControlStudy) -> dict[str, Figure]:
     }
 
 
-def _example(example: Example) -> Figure:
+def _example(example: ControlExample) -> Figure:
     sheet, (first, *others) = figure(1, 1 + len(example.opinions), (17, 3.8))
     draw_network(first, example.network, sizes=example.influence, labels=5)
     first.set_title("the graph, sized by influence")

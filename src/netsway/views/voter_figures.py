@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from netsway.studies.voter import DELAY, Example, VoterStudy
+from netsway.studies.voter import DELAY, VoterExample, VoterStudy
 from netsway.studies.voter_chain import Chain
 from netsway.views.network import draw_network
 from netsway.views.series import draw_series, finish_series
@@ -31,7 +31,7 @@ def _density(density: pd.Series) -> Figure:
     return sheet
 
 
-def _influence(example: Example) -> tuple[Figure, pd.DataFrame]:
+def _influence(example: VoterExample) -> tuple[Figure, pd.DataFrame]:
     sheet, (left, middle, right) = figure(1, 3, (13, 4.4))
     ranks = example.ranks
     above_least = ranks["forcing"] - ranks["forcing"].min()
@@ -59,7 +59,7 @@ def _chain(chain: Chain) -> Figure:
     return sheet
 
 
-def _peaks(example: Example) -> Figure:
+def _peaks(example: VoterExample) -> Figure:
     sheet, (upper, lower) = figure(2, 1, (8, 6))
     agents, peaks = example.network.agents, example.peaks
     upper.plot(agents, example.steady_multi, ".-", color=BLUE, linewidth=0.8)
@@ -72,7 +72,7 @@ def _peaks(example: Example) -> Figure:
     return sheet
 
 
-def _topology(example: Example, positions: pd.DataFrame) -> Figure:
+def _topology(example: VoterExample, positions: pd.DataFrame) -> Figure:
     sheet, axes = figure(1, len(example.found), (13, 4.8))
     truth = example.network.to_scipy().toarray() > 0
     spots = positions.loc[example.network.agents, ["x", "y"]].to_numpy()
@@ -91,7 +91,7 @@ def _topology(example: Example, positions: pd.DataFrame) -> Figure:
     return sheet
 
 
-def _communities(example: Example) -> Figure:
+def _communities(example: VoterExample) -> Figure:
     sheet, axes = figure(1, len(example.groups), (13, 4.6))
     for ax, (count, labels) in zip(axes, example.groups.items(), strict=True):
         sizes = example.ranks["information"]
