@@ -1,11 +1,10 @@
 """A known network that stands in for the world, for trying out `steer`."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from netsway.arrays import Matrix, Vector
+from netsway.control.options import Keyed, Span
 from netsway.data.assemble import check_period
 from netsway.data.names import by_agent
 from netsway.errors import NetswayError
@@ -26,13 +25,13 @@ class SimulatedSystem:
     def __init__(
         self,
         net: Network,
-        start: Any = None,
+        start: Keyed | None = None,
         *,
         goal: float,
-        period: Any = None,
+        period: Span | None = None,
         noise: float = 0.0,
         jitter: float = 0.0,
-        seed: Any = 0,
+        seed: int | np.random.Generator = 0,
     ) -> None:
         if not (isinstance(noise, NUMBER) and 0 <= noise < np.inf):
             raise NetswayError(f"noise is {noise!r}. Give a standard deviation, 0 or more.")
@@ -57,7 +56,7 @@ class SimulatedSystem:
         """The true opinions now."""
         return pd.Series(self._state, self.net.agents, name="opinion", copy=True)
 
-    def observe(self, duration: Any) -> pd.DataFrame:
+    def observe(self, duration: Span) -> pd.DataFrame:
         """Let time pass, and return the samples by time. Only the first call has its start."""
         length = self.net.span(duration, "duration")
         if not 0 < length < np.inf:
@@ -79,7 +78,7 @@ class SimulatedSystem:
         self._state, self.time = states[-1], self.time + length
         return pd.DataFrame(seen[first:], times[first:], self.net.agents)
 
-    def act(self, spend: Any) -> None:
+    def act(self, spend: Keyed) -> None:
         """Move agents the share u of the way to the goal; if yes/no, all the way by chance u."""
         shares: Vector = by_agent(self.net.agents, spend, "spend")
         if not ((shares >= 0) & (shares <= 1)).all():
@@ -88,7 +87,7 @@ class SimulatedSystem:
             shares = (self._random.random(len(shares)) < shares).astype(float)
         self._state = self._state + shares * (self.goal - self._state)
 
-    def _run(self, start: Any, steps: int, length: float) -> Matrix:
+    def _run(self, start: Keyed | None, steps: int, length: float) -> Matrix:
         period = length if self.net.dynamics == "consensus" else None
         seed = int(self._random.integers(2**63))
         return simulate(self.net, steps + 1, start=start, period=period, seed=seed).to_numpy()[0]

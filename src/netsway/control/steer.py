@@ -3,26 +3,31 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from netsway.arrays import Vector
+from netsway.arrays import Array, Vector
+from netsway.control.options import Keyed, Span
 from netsway.control.plan import Plan, evaluate, plan
 from netsway.control.record import Record
 from netsway.control.result import interval
 from netsway.control.simulated import NUMBER, SimulatedSystem
+from netsway.control.system import System
 from netsway.data.assemble import check_period
 from netsway.data.names import by_agent, locate
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError
+from netsway.inference.infer import fit_network
+from netsway.inference.options import FitOptions
 from netsway.model.checks import whole_number
 from netsway.model.network import Network
 from netsway.runtime.pool import announce
 
 Learner = Callable[[Observations], Network]
-Planner = Callable[..., Any]
+Planned: TypeAlias = Plan | pd.DataFrame | pd.Series | Array
+Planner = Callable[..., Planned]
 PLAN_OPTIONS = ("horizon", "objective", "price", "weights", "groups", "draws")
 
 
@@ -65,23 +70,23 @@ class Round(NamedTuple):
 
     network: Network
     opinions: pd.Series
-    plan: Any
+    plan: Planned
     spend: Vector
     spent: float
 
 
 def steer(
-    system: Any,
+    system: System | Network,
     *,
     goal: float,
     budget: float,
-    cap: Any,
+    cap: Keyed,
     campaigns: int = 1,
-    gap: Any = None,
+    gap: Span | None = None,
     learner: Learner | None = None,
     planner: Planner | None = None,
-    start: Any = None,
-    period: Any = None,
+    start: Keyed | None = None,
+    period: Span | None = None,
     seed: int = 0,
     **options: Any,
 ) -> Steering:
@@ -107,7 +112,7 @@ def steer(
         system = SimulatedSystem(system, start, goal=goal, period=period, seed=seed)
     elif start is not None:
         raise NetswayError("start is for a Network, to be simulated. A system has its own.")
-    if not all(callable(getattr(system, name, None)) for name in ("observe", "act")):
+    if not isinstance(system, System):
         raise NetswayError(
             f"system is a {type(system).__name__}. Give a Network, or an object with the methods "
             "observe(duration) and act(spend). For a table of opinions, use infer and plan."
@@ -118,7 +123,9 @@ def steer(
             raise NetswayError(
                 f"{next(iter(given))} is for the default {part}. Pass it to your own instead."
             )
-    learner = partial(_learn, goal=goal, seed=seed, **options) if learner is None else learner
+    if learner is None:
+        learner = partial(learn, goal=goal, seed=seed, **options)
+        FitOptions.of(**learner.keywords)  # Refuse a wrong option before any time passes.
     planner = partial(plan, **planning) if planner is None else planner
     if not (callable(learner) and callable(planner)):
         raise NetswayError("learner and planner must be functions. Give such, or leave them out.")
@@ -141,12 +148,12 @@ def steer(
 
 
 def run_loop(
-    system: Any,
+    system: System,
     record: Record,
     learner: Learner,
     planner: Planner,
     budget: float,
-    cap: Any,
+    cap: Keyed,
     campaigns: int,
 ) -> Iterator[Round]:
     """Yield each campaign once it is made. With GLO and water-filling, this is Algorithm 2."""
@@ -167,22 +174,20 @@ def run_loop(
         planned = planner(net, opinions, campaigns=campaigns - done, **task)
         spend, spent = _first_campaign(planned, net, record.agents, budget, cap)
         system.act(pd.Series(spend, record.agents, name="spend", copy=True))
-        record.add_campaign(spend)
+        record.spends.append(spend)
         budget = budget - spent if budget - spent > 1e-12 * spent else 0.0
         announce("Steering", done + 1, campaigns)
         yield Round(net, opinions, planned, spend, spent)
 
 
-def _learn(data: Observations, **options: Any) -> Network:
-    """Return `infer`'s network, or one without ties while there is only one sample."""
-    from netsway.inference.infer import infer
-
+def learn(data: Observations, **options: Any) -> Network:
+    """Return the fit to all of `data`, or a network without ties while there is only one sample."""
     if len(data.times) > 1:
-        return infer(data, **options)
+        return fit_network(data, FitOptions.of(**options))
     return Network.from_edges([], agents=data.agents)
 
 
-def _check_task(goal: Any, budget: Any, cap: Any) -> None:
+def _check_task(goal: float, budget: float, cap: Keyed) -> None:
     """Refuse before the first gap, which may take a real system weeks."""
     if not (isinstance(goal, NUMBER) and np.isfinite(goal)):
         raise NetswayError(f"goal is {goal!r}. Give the opinion to move toward, as a number.")
@@ -196,7 +201,7 @@ def _check_task(goal: Any, budget: Any, cap: Any) -> None:
 
 
 def _first_campaign(
-    planned: Any, net: Network, agents: pd.Index, budget: float, cap: Any
+    planned: Planned, net: Network, agents: pd.Index, budget: float, cap: Keyed
 ) -> tuple[Vector, float]:
     """Return the first campaign's u in the order of `agents`, and what it takes from the budget."""
     table = planned.spend if isinstance(planned, Plan) else planned

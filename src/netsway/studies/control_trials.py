@@ -18,7 +18,7 @@ from netsway.arrays import Matrix, Vector
 from netsway.control.plan import plan
 from netsway.control.record import Record
 from netsway.control.simulated import SimulatedSystem
-from netsway.control.steer import Learner, Planner, Round, run_loop
+from netsway.control.steer import Learner, Planner, Round, learn, run_loop
 from netsway.control.water_filling import water_fill
 from netsway.errors import NetswayError
 from netsway.inference.papers.glo import fit_glo
@@ -68,14 +68,12 @@ def paper_method(penalty: float = 0.0, planner: Planner = water_fill) -> Method:
 
 def default_method(setting: Setting = PAPER, told: bool = True) -> Method:
     """Return our defaults. If `told`, they get the dynamics and the rate, as the paper's do."""
-    from netsway.inference.infer import infer
-
     known: dict[str, Any] = {"dynamics": "consensus", "rate": 1 / setting.clock} if told else {}
-    return Method(partial(infer, goal=GOAL, **known), plan)
+    return Method(partial(learn, goal=GOAL, **known), plan)
 
 
 def random_plan(
-    net: Network, opinions: Any, *, budget: float, cap: float, campaigns: int, **_: Any
+    net: Network, opinions: pd.Series, *, budget: float, cap: float, campaigns: int, **_: object
 ) -> Matrix:
     """Spread the budget evenly over the campaigns, on agents picked at random."""
     # Seeded by what it sees, so that a trial repeats exactly, on any worker.
