@@ -104,7 +104,11 @@ class TestProcess:
         process.wait()
         assert "Error" not in complaints and "Exception" not in complaints
 
-    def test_ctrl_c_during_a_write_leaves_no_file(self, here):
+    @pytest.fixture(params=[signal.SIGINT, signal.SIGTERM])
+    def stop(self, request):
+        return request.param
+
+    def test_a_signal_during_a_write_leaves_no_file(self, here, stop):
         body = """
             import time
             from netsway.runtime.writing import atomic
@@ -113,10 +117,10 @@ class TestProcess:
                 print("ready", flush=True)
                 time.sleep(60)
         """
-        self.interrupt(body)
+        self.interrupt(body, stop)
         assert not list(here.iterdir())
 
-    def test_ctrl_c_ends_a_kernel_that_never_returns_and_leaves_no_file(self, here):
+    def test_a_signal_ends_a_kernel_that_never_returns_and_leaves_no_file(self, here, stop):
         body = """
             import numba, threading
             from netsway.runtime.writing import atomic
@@ -131,16 +135,16 @@ class TestProcess:
                 threading.Timer(0.2, print, ["ready"], {"flush": True}).start()
                 spin(1.0)
         """
-        self.interrupt(body)
+        self.interrupt(body, stop)
         assert not list(here.iterdir())
 
-    def interrupt(self, body):
+    def interrupt(self, body, stop):
         process = python(with_command(body), "job")
         try:
             assert process.stdout.readline() == "ready\n"
-            process.send_signal(signal.SIGINT)
+            process.send_signal(stop)
             assert "Traceback" not in process.communicate(timeout=20)[1]
-            assert process.returncode == 130
+            assert process.returncode == 128 + stop
         finally:
             process.kill()
 

@@ -19,7 +19,7 @@ from netsway.cli.plan import plan
 from netsway.cli.rank import rank
 from netsway.cli.report import report
 from netsway.cli.reproduce import reproduce
-from netsway.cli.running import INTERRUPTED, prompt_interrupt
+from netsway.cli.running import INTERRUPTED, TERMINATED, prompt_interrupt
 from netsway.cli.simulate import simulate
 
 COMMANDS: list[Callable[..., None]] = [
@@ -79,7 +79,7 @@ def main() -> int:
     gc.set_threshold(200_000)
     prompt_interrupt()
     status = run(sys.argv[1:])
-    if status == INTERRUPTED:
+    if status in (INTERRUPTED, TERMINATED):
         warn("Interrupted.")
         os._exit(status)  # An ordinary exit would wait for the threads that are still computing.
     gc.freeze()

@@ -8,9 +8,8 @@ import dataclasses
 import inspect
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import wraps
-from pathlib import Path
 from typing import Any
 
 import typer
@@ -19,8 +18,10 @@ from typer.core import TyperCommand
 from netsway.cli.output import as_flag, warn
 from netsway.cli.running import compile_notice, progress_bars
 from netsway.errors import NetswayError, worded
+from netsway.workflow.outputs import protect_inputs
 
 BAD_INPUT = 2
+OUTPUTS = ("output", "truth")  # The flags that name a file to write. Any other may name an input.
 
 
 class SectionedHelp(TyperCommand):
@@ -52,11 +53,12 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
     @wraps(function)
     def command(**given: Any) -> None:
         try:
+            outputs = [given[name] for name in OUTPUTS if given.get(name)]
+            protect_inputs(outputs, (given[name] for name in given.keys() - {*OUTPUTS, "title"}))
             grouped = {
                 name: kind(**{key: given.pop(key) for key in inspect.signature(kind).parameters})
                 for name, kind in groups.items()
             }
-            _protect_inputs([given, *map(vars, grouped.values())])
             with compile_notice(), progress_bars():
                 function(**given, **grouped)
             sys.stdout.flush()
@@ -70,18 +72,6 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
     command.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
     command.__annotations__ = {flag.name: flag.annotation for flag in flags}
     return command
-
-
-def _protect_inputs(groups: list[Mapping[str, Any]]) -> None:
-    paths = {
-        name: value
-        for group in groups
-        for name, value in group.items()
-        if isinstance(value, Path) and value.is_file()
-    }
-    output = paths.pop("output", None)
-    if output and any(output.samefile(path) for path in paths.values()):
-        raise NetswayError(f"{output} is an input, and -o would replace it. Choose another name.")
 
 
 def _explain(error: Exception) -> str:

@@ -1,4 +1,4 @@
-"""What surrounds a running command: progress bars, a word on compiling, and Ctrl-C."""
+"""What surrounds a running command: progress bars, a word on compiling, and signals to stop."""
 
 import os
 import signal
@@ -12,7 +12,7 @@ from typing import Any
 
 from netsway.cli.output import printable, warn
 
-INTERRUPTED = 130
+INTERRUPTED, TERMINATED = 128 + signal.SIGINT, 128 + signal.SIGTERM  # As shells report them.
 SECONDS_BEFORE_BAR = 1.0
 SECONDS_TO_UNWIND = 1.0
 
@@ -73,18 +73,19 @@ def compile_notice() -> Iterator[None]:
 
 
 def prompt_interrupt() -> None:
-    """Make Ctrl-C end the process even while a compiled kernel holds the main thread.
+    """Make Ctrl-C and SIGTERM end the process cleanly, even while a kernel holds the main thread.
 
-    Python raises KeyboardInterrupt only between its own instructions, but it writes to the wake-up
-    socket at once. The pause lets an ordinary interrupt unwind first.
+    Python handles a signal only between its own instructions, but it writes to the wake-up socket
+    at once. The pause lets an ordinary interrupt unwind first.
     """
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))
     listening, waking = socket.socketpair()
     waking.setblocking(False)
     signal.set_wakeup_fd(waking.fileno())
 
     def watch() -> None:
         with listening, waking:
-            while listening.recv(1)[0] != signal.SIGINT:
+            while (number := listening.recv(1)[0]) not in (signal.SIGINT, signal.SIGTERM):
                 pass
             time.sleep(SECONDS_TO_UNWIND)
             # Nothing was written unless this is loaded, and loading it now could take seconds.
@@ -92,6 +93,6 @@ def prompt_interrupt() -> None:
                 sys.modules.get("netsway.runtime.writing"), "discard_drafts", None
             ):
                 discard()
-            os._exit(INTERRUPTED)
+            os._exit(128 + number)
 
     threading.Thread(target=watch, daemon=True).start()

@@ -57,10 +57,6 @@ def simulate(
 
     if truth:
         check_destination(truth, NETWORK_SUFFIXES)
-        if truth.resolve() in [
-            path.resolve() for path in (file, out.output, edge_list.nodes) if path
-        ]:
-            raise NetswayError(f"--truth would replace {truth}. Choose another name.")
     if file is None:
         loaded = Loaded(_random_network(50 if agents is None else agents, inference, edge_list))
     elif agents is None:

@@ -20,6 +20,7 @@ from netsway.views import sections
 from netsway.views.explorer import explorer_data, network_map, searchable
 from netsway.views.findings import Findings, headlines
 from netsway.workflow.checked_fit import CheckedFit, checked_fit
+from netsway.workflow.outputs import protect_inputs
 
 _PLANNING = signature(plan).parameters.keys() - {"net", "opinions", "method", "horizon"}
 
@@ -39,6 +40,7 @@ def report(
     `contacts`, the page holds a plan that starts from `opinions`, by default the latest observed.
     `horizon` serves both the ranking and the plan.
     """
+    protect_inputs([path], [data, opinions, *options.values()])
     asked = {"horizon": horizon, **options}
     shown = [
         f"{k}={v!r}" if isinstance(v, int | float | str) else f"{k}=..."
