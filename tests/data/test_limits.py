@@ -39,14 +39,13 @@ def test_under_a_memory_cap_large_input_is_refused_and_small_input_is_read(tmp_p
     output = subprocess.check_output([sys.executable, "-c", CAPPED, *paths], text=True)
     assert output.count("Observations(2 agents, 10 samples") == 2
     stamps, packed = output.splitlines()[-2:]
-    assert "50,000 times by 2,000 agents" in stamps and "needs 900 MB" in stamps
-    assert "round the time stamps" in stamps
+    assert stamps.startswith("Pooled the answers")
     assert packed.startswith("Unpacking") and "split the file" in packed
 
 
 def test_a_nearly_empty_table_is_refused_on_any_machine():
-    with pytest.raises(NetswayError, match=r"9\.0 GB.*round the time stamps"):
-        read(scattered(100_000, 10_000))
+    with pytest.raises(NetswayError, match=r"9\.0 GB.*every="):
+        read(scattered(100_000, 10_000), every="1 second")
 
 
 def test_the_limits_are_above_usual_sizes(monkeypatch):

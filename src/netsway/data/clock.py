@@ -73,6 +73,8 @@ class Clock:
 
     def labels(self, times: Vector) -> pd.Index:
         """Return `label` of each time."""
+        if self.unit == "day" and np.isfinite(times).all():
+            return (self.origin + pd.to_timedelta(times, "D").round("ms")).rename("time")
         distinct, codes = np.unique(times, return_inverse=True)
         return pd.Index([self.label(time) for time in distinct.tolist()], name="time")[codes]
 
@@ -107,13 +109,11 @@ def usual_step(times: Vector, starts: Indices) -> float:
 
 def duration(value: Any, unit: str | None, name: str) -> float:
     """Return 2, inf, "2 weeks" or a timedelta as a length of time in `unit`."""
-    words = isinstance(value, str) and re.fullmatch(
-        r"(\d*\.?\d+)\s*([a-z]+?)s?", value.strip().lower()
-    )
+    count, named = _in_words(value)
     if isinstance(value, dt.timedelta | np.timedelta64):
         length = _in_unit(pd.Timedelta(value) / _DAY, value, unit, name)
-    elif words and (named := _SHORT.get(words[2], words[2])) in _DAYS:
-        length = _in_unit(float(words[1]) * _DAYS[named], value, unit, name)
+    elif named in _DAYS:
+        length = _in_unit(count * _DAYS[named], value, unit, name)
     else:
         try:
             length = float(value)
@@ -125,6 +125,20 @@ def duration(value: Any, unit: str | None, name: str) -> float:
             'Give a number that is not negative, or with dates a text such as "2 weeks".'
         )
     return length
+
+
+def whole_months(value: object) -> int:
+    """Return the calendar months in a text such as "1 quarter", or 0 for any other length."""
+    count, named = _in_words(value)
+    months = count * _MONTHS.get(named, 0)
+    return int(months) if months.is_integer() else 0
+
+
+def _in_words(value: object) -> tuple[float, str]:
+    """Return the count and the unit in "2 weeks", "6h" or "day"."""
+    text = value.strip().lower() if isinstance(value, str) else ""
+    words = re.fullmatch(r"(\d*\.?\d+)?\s*([a-z]+?)s?", text)
+    return (float(words[1] or 1), _SHORT.get(words[2], words[2])) if words else (0.0, "")
 
 
 def _in_unit(days: float, value: Any, unit: str | None, name: str) -> float:

@@ -13,10 +13,7 @@ def require_table(samples: int, agents: int, filled: int, origin: str) -> None:
     what = f"a table of {samples:,} times by {agents:,} agents, from {origin},"
     remedy = "Keep fewer agents or times with --where, or give Observations a memory-mapped array."
     if cells > 20 * filled:
-        remedy = (
-            "Few agents share a time: round the time stamps to a common step, such as a day, "
-            "or fit separate groups with --by."
-        )
+        remedy = "Few agents share a time: give a longer step with every=."
     if cells > MAX_CELLS or cells > max(MAX_EMPTY_CELLS, 100 * filled):
         limit = f"{MAX_CELLS:,} cells, or {MAX_EMPTY_CELLS:,} if under 1% are filled"
         raise NetswayError(

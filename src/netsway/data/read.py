@@ -8,15 +8,18 @@ import numpy as np
 
 from netsway.data.assemble import fill_drivers, topic_parts
 from netsway.data.campaigns import place_campaigns
-from netsway.data.cells import folded, lookalike_notes
+from netsway.data.cells import folded, lookalike_notes, parse_numbers, parse_opinions
 from netsway.data.clock import Clock, usual_step
 from netsway.data.formats.sheet import Sheet, load_sheet
 from netsway.data.formats.text import AGENTS, OTHER_AGENTS
 from netsway.data.layouts.pivot import driver_grid, long_grid, wide_grid
 from netsway.data.layouts.roles import Roles, choose_roles, filter_rows, several
-from netsway.data.layouts.samples import find_samples, labels_in
+from netsway.data.layouts.samples import Samples, find_samples, labels_in
+from netsway.data.logs import pool_log
 from netsway.data.names import listing, printable
 from netsway.data.observations import Observations
+from netsway.data.pooling import Answers, Length, pool
+from netsway.data.screening.values import screen_values
 from netsway.errors import NetswayError
 
 _COLUMN_KEYWORDS = ("time", "agent", "opinion", "run", "topic", "spend")
@@ -37,6 +40,7 @@ def read(
     ignore: Any = None,
     date_format: str | None = None,
     decimal: str | None = None,
+    every: Length | None = None,
 ) -> Observations:
     """Read opinions from a CSV, gzip, xlsx or Parquet file, or from a DataFrame.
 
@@ -47,11 +51,12 @@ def read(
     `where={"group": 1}` keeps rows, by one value or a list, and `{"agent!": "Total"}` drops them.
     `values={"yes": 1, "no": 0, "abstain": nan}` turns answers into numbers. `date_format`
     ("day-first", "month-first", "year-first" or a format) and `decimal` settle what a file leaves
-    in doubt. The result's `notes` say what was assumed, and what was left out.
+    in doubt. `every` pools the answers into steps of that length, such as "1 week"; a log in
+    which everyone posts at their own time gets a step without it. The result's `notes` say what was assumed, and what was left out.
     """
     keywords = dict(locals())
     sheet, roles = _prepare(keywords.pop("path"), None, keywords)
-    return _observations(sheet, roles, values, date_format)
+    return _observations(sheet, roles, values, date_format, every)
 
 
 def read_groups(path: Any, by: Any, **keywords: Any) -> dict[Any, Observations]:
@@ -72,7 +77,11 @@ def read_groups(path: Any, by: Any, **keywords: Any) -> dict[Any, Observations]:
         )
         present = [k for k in roles.rest if part.frame[k].notna().any()] or roles.rest
         groups[label] = _observations(
-            part, replace(roles, rest=present), keywords.get("values"), keywords.get("date_format")
+            part,
+            replace(roles, rest=present),
+            keywords.get("values"),
+            keywords.get("date_format"),
+            keywords.get("every"),
         )
     return groups
 
@@ -109,8 +118,54 @@ def _prepare(path: Any, by: Any, keywords: dict[str, Any]) -> tuple[Sheet, Roles
     return choose_roles(sheet, named, keywords.get("drivers"), ignored, spent)
 
 
-def _observations(sheet: Sheet, roles: Roles, values: Any, date_format: str | None) -> Observations:
-    samples = find_samples(sheet, roles, date_format)
+def _observations(
+    sheet: Sheet, roles: Roles, values: Any, date_format: str | None, every: Length | None
+) -> Observations:
+    samples = find_samples(sheet, roles, date_format, waves=every is None)
+    if roles.agent is not None and (log := _log(sheet, roles, samples, values, every)):
+        return log
+    data = _panel(sheet, roles, samples, values)
+    return data if every is None else pool(screen_values(data).data, every)
+
+
+def _log(
+    sheet: Sheet, roles: Roles, samples: Samples, values: Any, every: Length | None
+) -> Observations | None:
+    assert roles.agent is not None and roles.opinion is not None
+    agent, agents = labels_in(sheet, roles.agent)
+    if every is None and 1.5 * len(agent) > len(agents) * len(samples.run):
+        return None
+    with sheet.located(roles.opinion):
+        answers = parse_opinions(sheet.frame[roles.opinion], values, sheet.decimal)
+    if not (known := ~np.isnan(answers)).any():
+        return None
+    clock = Clock.of(samples.stamps)
+    times, starts = clock.times(samples.stamps), np.append(0, np.cumsum(np.bincount(samples.run)))
+    parts = {} if samples.topics is None else topic_parts(samples.topics, len(samples.runs))
+    if roles.spend is not None:
+        with sheet.located(roles.spend):
+            amounts = np.nan_to_num(parse_numbers(sheet.frame[roles.spend], sheet.decimal))
+        at, campaign = np.unique(samples.of_row[amounts != 0], return_inverse=True)
+        spend = np.zeros((len(at), len(agents)))
+        spend[campaign, agent[amounts != 0]] = amounts[amounts != 0]
+        parts["campaigns"], _ = place_campaigns(times, starts, samples.run[at], times[at], spend)
+    if roles.drivers:
+        names = parts["driver_names"] = tuple(str(sheet.header[k]) for k in roles.drivers)
+        parts["drivers"], _ = fill_drivers(driver_grid(sheet, roles, samples), starts, names)
+    frame = Observations.from_parts(
+        agents=agents,
+        runs=samples.runs,
+        starts=starts,
+        times=times,
+        clock=clock,
+        notes=(*sheet.notes, *samples.notes),
+        **parts,
+    )
+    rows, agent = samples.of_row[known].astype(np.int64), agent[known].astype(np.int64)
+    return pool_log(frame, Answers(rows, agent, answers[known]), every)
+
+
+def _panel(sheet: Sheet, roles: Roles, samples: Samples, values: Any) -> Observations:
     grid = (wide_grid if roles.agent is None else long_grid)(sheet, roles, samples, values)
     gaps = np.isnan(grid.opinions)
     if gaps.all():

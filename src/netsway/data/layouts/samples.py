@@ -27,7 +27,7 @@ class Samples:
     notes: list[str]
 
 
-def find_samples(sheet: Sheet, roles: Roles, date_format: str | None) -> Samples:
+def find_samples(sheet: Sheet, roles: Roles, date_format: str | None, waves: bool) -> Samples:
     """Return the samples that the columns of time, run and topic define."""
     run, runs, topics = _runs(sheet, roles)
     if roles.time is None:
@@ -40,8 +40,9 @@ def find_samples(sheet: Sheet, roles: Roles, date_format: str | None) -> Samples
         notes = ["No column holds times, so each row is the next step. Name one with --time."]
     else:
         time, stamps, notes = _times(sheet, roles.time, date_format)
-        time, stamps, pooled = pool_waves(sheet, roles, run, time, stamps)
-        notes += pooled
+        if waves:
+            time, stamps, pooled = pool_waves(sheet, roles, run, time, stamps)
+            notes += pooled
     if run is None:
         return Samples(time, np.zeros(len(stamps), np.int64), stamps, runs, topics, notes)
     of_row, keys = _pairs(run, time, len(stamps))

@@ -1,0 +1,1 @@
+"""Answers and people that should not be taken at face value."""

@@ -1,0 +1,78 @@
+"""Find the numbers that a survey uses for "no answer": 99, -9, 999 and their like."""
+
+import math
+from itertools import product
+
+import numpy as np
+
+from netsway.arrays import Array, Indices, Vector
+from netsway.data.bits import blocks
+
+CHANCE = 1e-3  # Of calling an honest value a code, or wild, by each test.
+# Answers that reach a quarter of 1, 10 or 100 may be on a scale that ends there.
+SCALE_ENDS, SCALE_USED = (1, 10, 100), 0.25
+
+_LONG = [
+    int(stem * digits + last)
+    for digits in range(1, 8)
+    for stem, lasts in (("9", "6789"), ("8", "8"), ("7", "7"), ("6", "6"))
+    for last in lasts
+]
+_LONG_CODES = [*_LONG, 99.9, 99.99, 999.9, 999.99, 9999.9]
+_CUSTOMARY = np.array([*range(-9, 0), 7, 8, 9, *_LONG_CODES, *(-code for code in _LONG_CODES)])
+
+
+def find_codes(values: Array, starts: Indices, low: float, high: float) -> Vector:
+    """Return the customary codes that stand clear of the other answers, from `low` to `high`.
+
+    Each column of `values` holds a series from each of `starts` to the next.
+    """
+    customary = _CUSTOMARY.astype(values.dtype) if values.dtype.kind == "f" else _CUSTOMARY
+    if low not in customary and high not in customary:
+        return np.zeros(0)
+    levels = np.unique(np.concatenate([np.unique(values[rows]) for rows in blocks(*values.shape)]))
+    levels = levels[levels == levels]
+    ordinary = np.append(np.isin(levels, customary), False)
+    below, above = int(ordinary.argmin()), int(np.roll(ordinary[::-1], -1).argmin())
+    levels = levels.astype(float)
+    if np.array_equal(levels, -levels[::-1]):  # -2, -1, 1, 2: a scale with no neutral answer.
+        return np.zeros(0)
+    # The widest choice comes first, since 99 stands clear only together with 98.
+    for under, over in sorted(product(range(below + 1), range(above + 1)), key=sum, reverse=True):
+        rest = levels[under : len(levels) - over]
+        ends = [end for end in (levels[:under], levels[len(levels) - over :]) if len(end)]
+        if ends and len(rest) > 1 and all(_stand_clear(end, rest, values, starts) for end in ends):
+            return np.concatenate(ends)
+    return np.zeros(0)
+
+
+def _stand_clear(codes: Vector, rest: Vector, values: Array, starts: Indices) -> bool:
+    code, edge = (codes[0], rest[-1]) if codes[0] > rest[-1] else (codes[-1], rest[0])
+    size, long = np.abs(rest).max(), abs(code) >= 10
+    if long and size <= abs(code) / 9:  # A whole digit more than any answer.
+        return True
+    if long and code < 0 <= rest[0] and size < 2 * abs(code):  # -99 on a scale of 0 to 100.
+        return True
+    if 10 < code < 100 and size > SCALE_USED * 100:
+        return False
+    # Fractions count as ten levels, so that answers which pile up at a bound leave no gap.
+    step = np.diff(rest).min() if (rest % 1 == 0).all() else (rest[-1] - rest[0]) / 10
+    places = abs(code - edge) / step
+    if places < 2:
+        return False
+    marked = np.isin(values, codes.astype(values.dtype))
+    if not long and marked.sum() > SCALE_USED * (values == values).sum():
+        return False
+    spells = _spells(marked, values == values, starts)
+    # An honest answer beyond the rest is as likely to land on any empty level on the way.
+    unlikely = spells * math.log(places) > -math.log(CHANCE) and spells > 1
+    return unlikely or (spells > 0 and size < SCALE_USED * abs(code))
+
+
+def _spells(marked: Array, known: Array, starts: Indices) -> int:
+    """Count the unbroken spells of marked cells, in the series that hold other answers too."""
+    begins = marked.copy()
+    begins[1:] &= ~marked[:-1]
+    begins[starts[:-1]] = marked[starts[:-1]]
+    mixed = np.logical_or.reduceat(known & ~marked, starts[:-1])
+    return int(np.add.reduceat(begins, starts[:-1], dtype=np.int64)[mixed].sum())
