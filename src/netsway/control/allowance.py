@@ -32,7 +32,10 @@ class Allowance:
         return gains / np.maximum(self.price, 1e-100)
 
     def fill(self, shares: Array, priority: Array) -> Array:
-        """Return `shares` topped up as far as allowed, in falling order of positive priority."""
+        """Return `shares` topped up as far as allowed, in falling order of positive priority.
+
+        By gain for money, this is the greedy rule for the fractional knapsack (Dantzig 1957).
+        """
         filled = shares.copy()
         flat = priority.reshape(len(priority), -1)
         cells = flat.shape[1]

@@ -2,18 +2,17 @@
 
 from dataclasses import replace
 from time import perf_counter
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from netsway.analysis.reduction import reduce
-from netsway.arrays import Matrix
+from netsway.arrays import Matrix, Vector
 from netsway.control.inputs import Units
 from netsway.control.options import Objective, Schedule
 from netsway.control.problem import Problem, Situation, situation
 from netsway.control.result import Plan, solve
-from netsway.errors import NetswayError
+from netsway.errors import NetswayError, Option
 from netsway.model.network import Network
 
 
@@ -26,7 +25,11 @@ def grouping_loss(plan: Plan) -> pd.DataFrame:
     """
     problem, setting = plan.problem, plan.problem.situation
     if setting.units.member is None:
-        raise NetswayError("This plan has no groups to compare. Make it with plan(groups=...).")
+        raise NetswayError(
+            "This plan has no groups to compare. Make it with {option}.",
+            "missing-option",
+            option=Option("groups"),
+        )
     reduced = reduce(setting.net, setting.units.member)
     problems = {
         "individuals": lambda: _individuals(plan),
@@ -93,5 +96,5 @@ def _range(values: Matrix) -> tuple[Matrix, Matrix]:
     return values.min(axis=1, keepdims=True), values.max(axis=1, keepdims=True)
 
 
-def _by_topic(setting: Situation, values: Matrix) -> Any:
+def _by_topic(setting: Situation, values: Matrix) -> Vector | pd.DataFrame:
     return values[0] if setting.topics is None else pd.DataFrame(values.T, columns=setting.topics)

@@ -120,8 +120,11 @@ def least_budget(plan: Plan, cost: float) -> Plan:
     while (best := _with_budget(problem, high)).cost > cost:
         if high >= ceiling:
             raise NetswayError(
-                f"No budget brings the cost down to {cost:.6g}: the least is {best.cost:.6g}. "
-                "Aim higher, or allow more campaigns or a higher cap."
+                "No budget brings the cost down to {cost:.6g}: the least is {least:.6g}. "
+                "Aim higher, or allow more campaigns or a higher cap.",
+                "out-of-reach",
+                cost=cost,
+                least=best.cost,
             )
         low, high = high, min(4 * high, ceiling)
     while high - low > (1 if whole else max(1e-4 * high, 1e-12 * ceiling)):

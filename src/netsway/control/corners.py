@@ -10,7 +10,10 @@ MOST_CELLS = 120
 
 
 def follow_ridges(problem: Problem, shares: Matrix, cells: Indices, cost: float) -> Matrix:
-    """Return `shares` after quasi-Newton steps in `cells`, on ever sharper versions of the cost."""
+    """Return `shares` after quasi-Newton steps in `cells`, on ever sharper versions of the cost.
+
+    The steps are SciPy's SLSQP (Kraft 1988).
+    """
     from scipy.optimize import LinearConstraint, minimize
 
     def placed(values: Vector) -> Matrix:

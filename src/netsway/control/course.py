@@ -9,7 +9,7 @@ import numpy as np
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.control.moves import Move, Mover
-from netsway.errors import NetswayError
+from netsway.errors import NetswayError, Option
 from netsway.model.linalg.longrun import lasting_weights
 from netsway.model.network import Network
 from netsway.runtime.memory import require_memory
@@ -155,12 +155,16 @@ class Course:
         if asked == "final" and horizon is None:
             raise NetswayError(
                 "The final objective takes the cost some time after the last campaign. "
-                "Give that time as horizon."
+                "Give that time as {option}.",
+                "missing-option",
+                option=Option("horizon"),
             )
         if asked == "lasting" and horizon is not None and np.isfinite(horizon):
             raise NetswayError(
                 "The lasting objective looks at the long run, so it has no horizon. "
-                "Leave out horizon, or choose the final or the average objective."
+                "Leave out {option}, or choose the final or the average objective.",
+                "conflicting-options",
+                option=Option("horizon"),
             )
         return asked
 

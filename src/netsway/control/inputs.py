@@ -9,7 +9,7 @@ import pandas as pd
 
 from netsway.arrays import Indices, Matrix, Vector
 from netsway.control.course import Timing
-from netsway.control.options import Objective, Schedule
+from netsway.control.options import Dates, Groups, Keyed, Numbers, Objective, Schedule
 from netsway.data.names import by_agent, listing, name_key
 from netsway.errors import NetswayError
 from netsway.model.grouping import membership
@@ -19,27 +19,38 @@ MOST_CAMPAIGNS = 1000
 MONTHS = {"month": 1, "quarter": 3, "year": 12}
 
 
-def amount(value: Any, name: str, *, whole: bool = False) -> float:
+def refusal(name: str, value: object, remedy: str) -> NetswayError:
+    """Return the error for a keyword whose value cannot be used."""
+    return NetswayError(
+        "{name} is {value!r}. {remedy}", "bad-value", name=name, value=value, remedy=remedy
+    )
+
+
+def amount(value: object, name: str, *, whole: bool = False) -> float:
     """Return a number that is 0 or more."""
     number = float(value) if isinstance(value, Real) else np.nan
     if not number >= 0 or (whole and not number.is_integer()):
         kind = "whole number" if whole else "number"
-        raise NetswayError(f"{name} is {value!r}. Give a {kind}, 0 or more.")
+        raise refusal(name, value, f"Give a {kind}, 0 or more.")
     return number
 
 
-def count(value: Any, name: str, most: int) -> int:
+def count(value: object, name: str, most: int) -> int:
     if not (isinstance(value, Real) and 1 <= float(value) <= most and float(value).is_integer()):
-        raise NetswayError(f"{name} is {value!r}. Give a whole number from 1 to {most:,}.")
+        raise refusal(name, value, f"Give a whole number from 1 to {most:,}.")
     return int(float(value))
 
 
-def each_campaign(value: Any, campaigns: int, name: str, *, whole: bool = False) -> Vector:
+def each_campaign(value: Numbers, campaigns: int, name: str, *, whole: bool = False) -> Vector:
     """Return one amount for each campaign, from one for all or a list."""
-    values = list(value) if np.ndim(value) else [value] * campaigns
+    values = np.array(value, object).tolist() if np.ndim(value) else [value] * campaigns
     if len(values) != campaigns:
         raise NetswayError(
-            f"{name} has {len(values)} values for {campaigns} campaigns. Give one, or one for each."
+            "{name} has {count} values for {campaigns} campaigns. Give one, or one for each.",
+            "bad-value",
+            name=name,
+            count=len(values),
+            campaigns=campaigns,
         )
     return np.array([amount(item, name, whole=whole) for item in values])
 
@@ -50,7 +61,11 @@ def timing(net: Network, schedule: Schedule, objective: Objective) -> Timing:
     gap: Any = schedule.gap
     if dates is not None:
         if gap is not None:
-            raise NetswayError("Both gap and dates say when the campaigns are. Give one of them.")
+            raise NetswayError(
+                "Both gap and dates say when the campaigns are. Give one of them.",
+                "conflicting-options",
+                choices=("gap", "dates"),
+            )
         gap = np.diff(offsets(dates, net.unit)).tolist()
     listed = np.ndim(gap) > 0
     if campaigns is None:
@@ -69,9 +84,9 @@ def timing(net: Network, schedule: Schedule, objective: Objective) -> Timing:
     )
 
 
-def offsets(dates: Any, unit: str | None, origin: Any = None) -> Vector:
+def offsets(dates: Dates, unit: str | None, origin: float | pd.Timestamp | None = None) -> Vector:
     """Return the time of each date after `origin`, by default the first of them."""
-    given = list(dates) if np.ndim(dates) else [dates]
+    given: list[Any] = list(dates) if np.ndim(dates) else [dates]
     if not given:
         raise NetswayError("dates is empty. Give a date for each campaign, or leave it out.")
     given.insert(0, given[0] if origin is None else origin)
@@ -97,14 +112,14 @@ def offsets(dates: Any, unit: str | None, origin: Any = None) -> Vector:
 class Units:
     """The units of spending: the agents themselves, or their groups."""
 
-    def __init__(self, agents: pd.Index, groups: Any = None) -> None:
+    def __init__(self, agents: pd.Index, groups: Groups | None = None) -> None:
         self.agents, self.labels = agents, agents
         self.member: Indices | None = None
         if groups is not None:
             self.member, labels = membership(agents, groups)
             self.labels = labels.rename("group")
 
-    def names_groups(self, value: Any) -> bool:
+    def names_groups(self, value: object) -> bool:
         """Whether `value` is keyed by group. One with a key for every agent is not."""
         if self.member is None or not isinstance(value, Mapping | pd.Series):
             return False
@@ -114,7 +129,7 @@ class Units:
         )
 
     def vector(
-        self, value: Any, name: str, remedy: str, low: float = 0.0, high: float = np.inf
+        self, value: Keyed, name: str, remedy: str, low: float = 0.0, high: float = np.inf
     ) -> Vector:
         """Return a finite value for each agent, from one for all, one a group, or one an agent."""
         if self.names_groups(value):
@@ -123,8 +138,16 @@ class Units:
             values = by_agent(self.agents, value, name)
         wrong = ~(np.isfinite(values) & (values >= low) & (values <= high))
         if wrong.any():
-            whose = "" if isinstance(value, Real) else f" of {self.agents[wrong.argmax()]}"
-            raise NetswayError(f"{name}{whose} is {values[wrong.argmax()]:g}. {remedy}")
+            first = wrong.argmax()
+            raise NetswayError(
+                "{name}{whose} is {value:g}. {remedy}",
+                "bad-value",
+                name=name,
+                whose="" if isinstance(value, Real) else f" of {self.agents[first]}",
+                value=float(values[first]),
+                remedy=remedy,
+                agents=[] if isinstance(value, Real) else self.agents[wrong].tolist(),
+            )
         return values
 
 
@@ -144,7 +167,13 @@ def keyed(labels: pd.Index, value: Any, name: str, kind: str, rest: float | None
     for key, item in given.items():
         if key not in known:
             raise NetswayError(
-                f"{name} names the {kind} {key!r}. Choose from {listing(known, 12)}."
+                "{name} names the {what} {value!r}. Choose from {listed}.",
+                "unknown-choice",
+                name=name,
+                what=kind,
+                value=key,
+                listed=listing(known, 12),
+                choices=known,
             )
         if not isinstance(item, Real) or np.isnan(float(item)):
             raise NetswayError(f"{name} of the {kind} {key} is {item!r}. Give a number.")

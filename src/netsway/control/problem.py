@@ -13,7 +13,7 @@ from netsway.control.allowance import Allowance
 from netsway.control.course import Course, Timing
 from netsway.control.inputs import Units
 from netsway.control.options import Groups, Limits, Objective, Opinions, Schedule
-from netsway.errors import NetswayError
+from netsway.errors import NetswayError, Option
 from netsway.model.network import Network
 
 CAP_REMEDY = "It is the share of the way to the goal that a contact moves someone: give 0 to 1."
@@ -144,18 +144,28 @@ def problem(setting: Situation, limits: Limits) -> Problem:
     named = [name for name, value in money.items() if value is not None]
     if contacts is not None and (named or price is not None):
         raise NetswayError(
-            f"contacts counts whole people in place of money, so {(*named, 'price')[0]} has no "
-            "meaning beside it. Give one or the other."
+            "{contacts} counts whole people in place of money, so {other} has no meaning beside "
+            "it. Give one or the other.",
+            "conflicting-options",
+            contacts=Option("contacts"),
+            other=Option((*named, "price")[0]),
         )
     if group_budgets is not None and units.member is None:
-        raise NetswayError("group_budgets needs groups. Give each agent's group too.")
+        raise NetswayError(
+            "group_budgets needs groups. Give each agent's group too, with {option}.",
+            "missing-option",
+            option=Option("groups"),
+        )
     for_groups = np.full(len(units.labels), np.inf)
     if group_budgets is not None:
         for_groups = inputs.keyed(units.labels, group_budgets, "group_budgets", "group", np.inf)
         inputs.amount(float(for_groups.min()), "A group's budget")
     if budget is None and contacts is None and per_campaign is None and np.isinf(for_groups).any():
         raise NetswayError(
-            "Nothing limits the spending. Give a budget, or a number of contacts for each campaign."
+            "Nothing limits the spending. Give {option}, or {contacts} for each campaign.",
+            "missing-option",
+            option=Option("budget"),
+            contacts=Option("contacts"),
         )
 
     most = np.full(len(units.labels), np.inf)

@@ -94,7 +94,8 @@ class Search:
     def _frank_wolfe(self, shares: Matrix, floor: float) -> tuple[Matrix, Matrix, float]:
         """Minimise the cost with (1 - cap)^z in place of each factor 1 - cap z, which is no less.
 
-        The log of that cost is convex in z, so every tangent proves a floor.
+        The log of that cost is convex in z, so every tangent proves a floor. The steps are those
+        of Frank and Wolfe (1956).
         """
         problem, steps = self.problem, min(self.passes, 25)
         decay = -np.log1p(-problem.cap)

@@ -205,8 +205,8 @@ def _first_campaign(
 ) -> tuple[Vector, float]:
     """Return the first campaign's u in the order of `agents`, and what it takes from the budget."""
     table = planned.spend if isinstance(planned, Plan) else planned
-    labelled = isinstance(table, pd.DataFrame | pd.Series)
-    rows = locate(agents, table.index if labelled else net.agents, "the planner's spend")
+    names = table.index if isinstance(table, pd.DataFrame | pd.Series) else net.agents
+    rows = locate(agents, names, "the planner's spend")
     spend = np.zeros(len(agents))
     try:
         first = np.column_stack([np.asarray(table, float)])[:, 0]

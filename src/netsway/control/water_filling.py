@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from netsway.arrays import Matrix, Vector
-from netsway.errors import NetswayError
+from netsway.errors import NetswayError, Option
 from netsway.model.flow import Flow
 from netsway.model.linalg.longrun import lasting_weights
 from netsway.model.network import Network
@@ -38,7 +38,9 @@ def water_fill(
     if net.dynamics == "logistic":
         raise NetswayError(
             "Water-filling needs linear dynamics, and this network is logistic. "
-            'Use the default, method="search".'
+            "Use the default, {option}.",
+            "method-unsuited",
+            option=Option("method", "search"),
         )
     count = len(opinions)
     if budget <= 0 or cap <= 0:
@@ -106,7 +108,9 @@ def budget_splits(contacts: float, campaigns: int, agents: int) -> Matrix:
             raise NetswayError(
                 f"Water-filling tries every split of the budget, and {contacts:,.0f} contacts "
                 f"over {campaigns} campaigns among {agents:,} agents have too many. "
-                'Use the default, method="search", which has no such limit.'
+                "Use the default, {option}, which has no such limit.",
+                "method-unsuited",
+                option=Option("method", "search"),
             )
         parent = np.repeat(np.arange(len(left)), choices)
         taken = high[parent] - (np.arange(len(parent)) - (np.cumsum(choices) - choices)[parent])

@@ -10,13 +10,14 @@ import pandas as pd
 
 from netsway.arrays import Matrix, Vector
 from netsway.control import inputs
-from netsway.control.options import Opinions, PlanOptions
+from netsway.control.options import Dates, Opinions, PlanOptions
 from netsway.control.plan import carry_out, pose
 from netsway.control.problem import Problem, Situation
 from netsway.control.result import Plan
 from netsway.data.clock import time_text
 from netsway.data.names import locate
 from netsway.data.observations import Observations, as_observations
+from netsway.errors import Message, Option
 from netsway.model.network import Network
 
 
@@ -29,7 +30,7 @@ class NextCampaign:
     spent: float
     left: float | None
     """What remains of the budget, if there is one. It is negative when overspent."""
-    dates: tuple[Any, ...]
+    dates: tuple[float | pd.Timestamp, ...]
     """When the remaining campaigns are, as the table writes times."""
     plan: Plan | None
     cap: float
@@ -38,7 +39,7 @@ class NextCampaign:
     notes: tuple[str, ...]
 
     @property
-    def when(self) -> Any:
+    def when(self) -> float | pd.Timestamp | None:
         """The time of the next campaign."""
         return self.dates[0] if self.dates else None
 
@@ -102,11 +103,21 @@ def continue_campaigns(
 
     remaining, notes, best = max(len(when.gaps) - done, 0), [], None
     if left is not None and left < -1e-9 * spent:
-        notes.append(f"The budget is overspent by {-left:,.6g}. Raise it to plan more.")
+        notes.append(
+            Message(
+                "The budget is overspent by {over:,.6g}. Raise it to plan more.",
+                "overspent",
+                over=-left,
+            )
+        )
     elif not remaining:
-        notes.append("All the campaigns are done. Raise their number to plan more.")
+        notes.append(
+            Message(
+                "All the campaigns are done. Raise their number to plan more.", "campaigns-done"
+            )
+        )
     elif left is not None and spent > 0 and left <= 1e-9 * spent:
-        notes.append("The budget is used up. Raise it to plan more.")
+        notes.append(Message("The budget is used up. Raise it to plan more.", "budget-used"))
     else:
         start = _caught_up(whole.situation, ages, past, wait)
         rest = replace(when, gaps=when.gaps[done:], objective=whole.course.objective)
@@ -114,12 +125,21 @@ def continue_campaigns(
         best = carry_out(_remainder(whole, setting, past, done, left), method)
         if dates is None and best.shares.any() and not best.shares[0].any():
             notes.append(
-                "The next campaign is best left empty, and the table cannot record an empty one. "
-                "Give the campaigns' dates, so that later runs know that it has passed."
+                Message(
+                    "The next campaign is best left empty, and the table cannot record an empty "
+                    "one. Give {option}, so that later runs know that it has passed.",
+                    "empty-campaign",
+                    option=Option("dates"),
+                )
             )
     if best is not None and data.topics is None and len(data.runs) > 1:
         notes.append(
-            f"Of the {len(data.runs):,} runs, the plan continues the last: {data.runs[-1]}."
+            Message(
+                "Of the {runs:,} runs, the plan continues the last: {run}.",
+                "last-run",
+                runs=len(data.runs),
+                run=data.runs[-1],
+            )
         )
     cap = float(whole.cap[whole.cap > 0].mean()) if whole.cap.any() else 0.0
     moved = None
@@ -145,7 +165,7 @@ def _history(data: Observations, net: Network) -> tuple[float, Vector, Matrix]:
 
 
 def _place(
-    data: Observations, net: Network, gaps: Vector, dates: Any, now: float, ages: Vector
+    data: Observations, net: Network, gaps: Vector, dates: Dates | None, now: float, ages: Vector
 ) -> tuple[int, float]:
     """Return how many campaigns are over, and how long it is until the next."""
     done, wait, slack = len(ages), 0.0, 1e-9 * net.period
