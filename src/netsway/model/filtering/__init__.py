@@ -1,0 +1,1 @@
+"""A Kalman filter for hidden opinions, with memory and time linear in the agents and ties."""

@@ -1,0 +1,118 @@
+"""How expected opinions move through one step of a table, campaigns included."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from netsway.arrays import Array, Indices, Matrix, Vector
+from netsway.runtime.jit import kernel
+
+LAGS = 4  # A tie acts at once, or up to three periods late.
+_SETTLED = 60.0  # After this many times the fastest listener's time scale, nothing moves much.
+
+
+class Motion(NamedTuple):
+    """Per period, x_i changes by Σ weight x_source(t - lag) + openness_i voice - leak_i x_i + push.
+
+    The voice is `loudness` · x, and the push is constant_i + effect_i · outside[:, t].
+    Listener i's ties fill the places from starts[i] to starts[i + 1].
+    """
+
+    starts: Indices
+    source: Indices
+    lag: Indices
+    weight: Vector  # Signed.
+    leak: Vector
+    openness: Vector
+    loudness: Vector
+    constant: Vector
+    effect: Matrix  # [agent, series]
+    outside: Array  # float32 [series, step]
+    continuous: bool
+
+
+class Contacts(NamedTuple):
+    """Campaign k comes `delay[k]` periods into `step[k]`, and moves x by u (shift - share x)."""
+
+    step: Indices
+    delay: Vector
+    spend: Matrix  # u, as [campaign, agent]
+    share: float
+    shift: float
+    scatter: float  # The variance of one person's move, over u².
+
+
+@kernel
+def drift(motion: Motion, x: Vector, out: Vector) -> None:
+    """Write the change per period that present opinions cause."""
+    starts, source, lag, weight = motion.starts, motion.source, motion.lag, motion.weight
+    leak, openness, loudness = motion.leak, motion.openness, motion.loudness
+    voice = 0.0
+    for i in range(len(x)):
+        voice += loudness[i] * x[i]
+    for i in range(len(x)):
+        pull = openness[i] * voice - leak[i] * x[i]
+        for e in range(starts[i], starts[i + 1]):
+            pull += weight[e] * x[source[e]] if lag[e] == 0 else 0.0
+        out[i] = pull
+
+
+@kernel
+def advance(motion: Motion, push: Vector, time: float, tolerance: float, work: Matrix) -> None:
+    """Move the opinions `work[0]` on by `time`, and add their integral to `work[1]`."""
+    x, area, term, slope = work[0], work[1], work[2], work[3]
+    agents, continuous, fastest = len(x), motion.continuous, 1e-9
+    for rate in motion.leak:
+        fastest = max(fastest, abs(rate))
+    busy = min(time, _SETTLED / fastest if continuous else 1000.0)
+    pieces = math.ceil(busy * fastest if continuous else busy)
+    h = busy / pieces
+    for _ in range(pieces):  # A Taylor series, or its first term alone for step dynamics.
+        for i in range(agents):
+            term[i] = x[i]
+            area[i] += h * x[i]
+        for order in range(1, 20 if continuous else 2):
+            drift(motion, term, slope)
+            size = 0.0
+            for i in range(agents):
+                term[i] = (slope[i] + (push[i] if order == 1 else 0.0)) * h / order
+                x[i] += term[i]
+                area[i] += term[i] * h / (order + 1) if continuous else 0.0
+                size += term[i] * term[i]
+            if size < agents * tolerance:
+                break
+    for i in range(agents):
+        area[i] += (time - busy) * x[i]
+
+
+@kernel
+def cross_step(
+    motion: Motion,
+    contacts: Contacts,
+    step: int,
+    length: float,
+    push: Vector,
+    tolerance: float,
+    work: Matrix,
+) -> None:
+    """Move `work[0]` to the step's end. `work[1]` gets its mean, and `work[4]` the contacts' u²."""
+    x, area, contacted, now = work[0], work[1], work[4], 0.0
+    for i in range(len(x)):
+        area[i] = contacted[i] = 0.0
+    campaign = np.searchsorted(contacts.step, step)
+    while campaign < len(contacts.step) and contacts.step[campaign] == step:
+        delay = contacts.delay[campaign]
+        until = min(delay if motion.continuous else np.floor(delay), length)
+        if until > now:
+            advance(motion, push, until - now, tolerance, work)
+            now = until
+        for i in range(len(x)):
+            u = contacts.spend[campaign, i]
+            x[i] += u * (contacts.shift - contacts.share * x[i])
+            contacted[i] += u * u
+        campaign += 1
+    if length > now:
+        advance(motion, push, length - now, tolerance, work)
+    for i in range(len(x)):
+        area[i] /= length

@@ -1,0 +1,101 @@
+"""Hidden news in the filter. Opinions' errors are independent given the news, so Woodbury's
+identity updates everybody at a cost that is linear in the agents.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from netsway.arrays import Matrix, Vector
+from netsway.runtime.jit import kernel
+
+
+class NewsState(NamedTuple):
+    """The news that acts in the present step."""
+
+    mean: Vector
+    covariance: Matrix
+    exposure: Matrix  # [agent, series]: the regression of each opinion's error on the news' error.
+
+
+@kernel
+def invert(matrix: Matrix) -> float:
+    """Invert a small positive definite matrix in place (Gauss-Jordan); return its log determinant."""
+    size, log_determinant = len(matrix), 0.0
+    for p in range(size):
+        pivot = max(matrix[p, p], 1e-300)
+        log_determinant += math.log(pivot)
+        matrix[p, p] = 1.0
+        for c in range(size):
+            matrix[p, c] /= pivot
+        for r in range(size):
+            if r != p:
+                factor, matrix[r, p] = matrix[r, p], 0.0
+                for c in range(size):
+                    matrix[r, c] -= factor * matrix[p, c]
+    return log_determinant
+
+
+@kernel
+def add_spread(exposure: Matrix, covariance: Matrix, out: Vector) -> None:
+    """Add the variance that news of this covariance gives each opinion."""
+    for k in range(len(covariance)):
+        for m in range(len(covariance)):
+            for i in range(len(out)):
+                out[i] += exposure[i, k] * covariance[k, m] * exposure[i, m]
+
+
+@kernel
+def condition(news: NewsState, surprise: Vector, precision: Vector, shift: Vector) -> float:
+    """Update the news on everybody's surprises, and write how far its mean moved into `shift`.
+
+    Return what their joint log likelihood gains over that of independent surprises.
+    """
+    exposure, covariance, series = news.exposure, news.covariance, len(news.mean)
+    pull, gain = np.zeros(series), -invert(covariance)
+    for k in range(series):
+        for i in range(len(surprise)):
+            pull[k] += exposure[i, k] * precision[i] * surprise[i]
+            for m in range(series):
+                covariance[k, m] += exposure[i, k] * precision[i] * exposure[i, m]
+    gain -= invert(covariance)
+    for k in range(series):
+        shift[k] = 0.0
+        for m in range(series):
+            shift[k] += covariance[k, m] * pull[m]
+        news.mean[k] += shift[k]
+        gain += pull[k] * shift[k]
+    return gain / 2
+
+
+@kernel
+def carry_on(news: NewsState, kept: Vector, variance: Vector) -> None:
+    """Go on to the next step's news. What that cannot tell of this one's joins `variance`."""
+    exposure, covariance, series = news.exposure, news.covariance, len(news.mean)
+    rest, slope, row = covariance.copy(), np.zeros((series, series)), np.empty(series)
+    for k in range(series):
+        news.mean[k] *= kept[k]
+        for m in range(series):
+            covariance[k, m] = kept[k] * kept[m] * covariance[k, m] + (k == m)
+    inverse = covariance.copy()
+    invert(inverse)
+    for k in range(series):
+        for m in range(series):
+            for n in range(series):
+                slope[k, m] += rest[k, n] * kept[n] * inverse[n, m]
+    for k in range(series):
+        for m in range(series):
+            row[m] = rest[k, m]
+            for a in range(series):
+                for b in range(series):
+                    row[m] -= slope[k, a] * covariance[a, b] * slope[m, b]
+            rest[k, m] = row[m]
+    add_spread(exposure, rest, variance)
+    for i in range(len(variance)):
+        for m in range(series):
+            row[m] = 0.0
+            for k in range(series):
+                row[m] += exposure[i, k] * slope[k, m]
+        for m in range(series):
+            exposure[i, m] = row[m]
