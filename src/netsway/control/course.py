@@ -1,6 +1,6 @@
 """The cost of plans, and the exact gain of every (campaign, agent) pair, in two passes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -95,7 +95,9 @@ class Course:
         """
         kept = 1 - spend
         states: list[Array] = []
-        passes = [partial(job, kept, smoothing, states) for job in (self._forward, self._backward)]
+        passes: list[Callable[[], Any]] = [
+            partial(job, kept, smoothing, states) for job in (self._forward, self._backward)
+        ]
         if self.linear and self.start.size >= LARGE:
             # With known signs the backward pass needs nothing from the forward one.
             with Pool() as pool:
@@ -109,7 +111,7 @@ class Course:
         gains /= len(self.start)
         return costs, gains
 
-    def _backward(self, kept: Array, smoothing: float, states: list[Array]) -> Any:
+    def _backward(self, kept: Array, smoothing: float, states: list[Array]) -> list[Array]:
         """Return what each distance adds to the cost, just after each campaign."""
         worths = []
         # Without anchors, the flow leaves the long-run weights as they are.

@@ -16,7 +16,7 @@ Numbers: TypeAlias = float | Sequence[float] | Array
 Keyed: TypeAlias = Numbers | Mapping[Any, float] | pd.Series
 """One number, or one for each agent, group or topic."""
 Span: TypeAlias = float | str | dt.timedelta
-Dates: TypeAlias = Sequence[float | str | dt.date] | Array | pd.Index
+Dates: TypeAlias = Sequence[Any] | Array | pd.Index
 Groups: TypeAlias = Sequence[Any] | Mapping[Any, Any] | Array | pd.Series
 Opinions: TypeAlias = Keyed | pd.DataFrame | Observations | str | PathLike[str] | None
 

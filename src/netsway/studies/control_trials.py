@@ -97,7 +97,11 @@ class Trial:
     def optimum(self) -> Matrix:
         """Return the plan for the known graph: the paper's, or past its size our default's."""
         setting = self.setting
-        task: Any = {"budget": setting.budget, "cap": setting.cap, "campaigns": setting.campaigns}
+        task: dict[str, Any] = {
+            "budget": setting.budget,
+            "cap": setting.cap,
+            "campaigns": setting.campaigns,
+        }
         first = self._after_gap(self.start)
         if setting.agents <= PAPER_AGENTS:
             return water_fill(self.net, first, goal=GOAL, gap=self.gap, **task)

@@ -59,7 +59,7 @@ class VoterStudy:
 
 
 class _Trial(NamedTuple):
-    scores: dict[Any, float]
+    scores: dict[str, float]
     example: VoterExample
 
 
