@@ -48,6 +48,9 @@ class Reading:
         str | None, flag(READING, "ORDER", "day-first, month-first, year-first, or as %b-%y.")
     ] = None
     decimal: Annotated[str | None, flag(READING, "MARK", "The decimal mark, . or ,")] = None
+    every: Annotated[
+        str | None, flag(READING, "TIME", "Pool the answers into steps this long, as '1 week'.")
+    ] = None
 
     def keywords(self) -> dict[str, Any]:
         """Return the keywords of `read`."""

@@ -8,7 +8,8 @@ from netsway.arrays import Indices
 from netsway.data.clock import duration
 from netsway.data.observations import Observations
 from netsway.data.pooling import Answers, Length, pool_answers
-from netsway.data.screening.values import removal_note, suspect_cells
+from netsway.data.screening.suspects import suspect_cells
+from netsway.data.screening.values import removal_note
 from netsway.errors import Message, Option
 
 _SPARSE = 0.05  # A table that is emptier than this, while people take part, is no panel.
@@ -24,15 +25,15 @@ def pool_log(frame: Observations, answers: Answers, every: Length | None) -> Obs
     """
     series = answers.agent * len(frame.runs) + frame.run_of(answers.row)
     order = np.lexsort((answers.row, series))
-    answers = Answers(*(part[order] for part in answers))
+    answers = answers.take(order)
     starts = np.append(np.flatnonzero(np.diff(series[order], prepend=-1)), len(order))
     step = _natural_step(frame, answers.row, starts) if every is None else every
     if step is None:
         return None
     if len(suspect := suspect_cells(answers.value[:, None], starts)[0]):
-        note = removal_note(frame, *(part[suspect] for part in answers))
+        note = removal_note(frame, *answers.take(suspect))
         frame = frame.replace(notes=(*frame.notes, note))
-        answers = Answers(*(np.delete(part, suspect) for part in answers))
+        answers = answers.take(np.delete(np.arange(len(order)), suspect))
     if every is None:
         note = Message(
             "People answer at their own times. The step is about the time between a person's "
@@ -41,7 +42,7 @@ def pool_log(frame: Observations, answers: Answers, every: Length | None) -> Obs
             every=Option("every"),
         )
         frame = frame.replace(notes=(*frame.notes, note))
-    return pool_answers(frame, answers, step)
+    return pool_answers(frame, answers, step).replace(step_chosen=every is not None)
 
 
 def _natural_step(frame: Observations, rows: Indices, starts: Indices) -> Length | None:

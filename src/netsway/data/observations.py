@@ -12,6 +12,7 @@ from netsway.data.assemble import assemble, check_period
 from netsway.data.bits import BitPairs, blocks, ensemble_pairs, is_binary, sample_pairs, unpack
 from netsway.data.campaigns import Campaigns, place_campaigns
 from netsway.data.clock import Clock, usual_step
+from netsway.data.screening.suspects import suspects_by_topic
 from netsway.errors import NetswayError
 from netsway.runtime.memory import require_memory
 
@@ -36,6 +37,7 @@ class Observations:
     period: float
     clock: Clock = Clock()
     complete: bool = True  # No opinion is missing.
+    step_chosen: bool = False  # The user gave the step, so a fit keeps to it.
     driver_names: tuple[str, ...] = ()
     topics: pd.Index | None = None
     notes: tuple[str, ...] = ()
@@ -94,6 +96,7 @@ class Observations:
         if "values" in parts:
             kept |= {"bits": None, "complete": not np.isnan(parts["values"]).any()}
             kept.pop("binary", None)
+            kept.pop("suspects", None)
         return self.from_parts(**kept | parts)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -142,6 +145,19 @@ class Observations:
         """Whether every known opinion is 0 or 1."""
         return is_binary(self.values)
 
+    @cached_property
+    def suspects(self) -> tuple[Indices, Indices] | None:
+        """The rows and agents of any missing-value codes and lone wild values."""
+        if self.bits is not None or self.binary:
+            return None
+        return suspects_by_topic(self.values, self.starts, self.run_topic)
+
+    def without(self, rows: Indices, agents: Indices) -> "Observations":
+        """Return a copy in which these cells are missing."""
+        values = self.values + np.float32(0)  # A copy that can hold NaN.
+        values[rows, agents] = np.nan
+        return self.replace(values=values)
+
     @property
     def spend(self) -> pd.DataFrame:
         """The recorded u, with a row per campaign and a column per agent."""
@@ -173,12 +189,16 @@ class Observations:
         return sample_pairs(self.values, self.steps(delay), delay, self.complete)
 
     def latest(self) -> Any:
-        """Return each agent's last known opinion in the last run; with topics, a column each."""
+        """Return each agent's last known opinion in the last run; with topics, a column each.
+
+        A missing-value code or a lone wild value is no opinion.
+        """
+        honest = self if self.suspects is None else self.without(*self.suspects)
         if self.topics is None:
-            return pd.Series(self._latest(len(self.runs) - 1), self.agents, name="opinion")
+            return pd.Series(honest._latest(len(self.runs) - 1), self.agents, name="opinion")
         last_runs = [np.flatnonzero(self.run_topic == k)[-1] for k in range(len(self.topics))]
         return pd.DataFrame(
-            np.transpose([self._latest(run) for run in last_runs]), self.agents, self.topics
+            np.transpose([honest._latest(run) for run in last_runs]), self.agents, self.topics
         )
 
     def _latest(self, run: int) -> Vector:

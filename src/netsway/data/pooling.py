@@ -25,6 +25,9 @@ class Answers(NamedTuple):
     agent: Indices
     value: Vector
 
+    def take(self, chosen: Array) -> "Answers":
+        return Answers(self.row[chosen], self.agent[chosen], self.value[chosen])
+
 
 def pool(data: Observations, every: Length) -> Observations:
     """Return steps of the length `every`: a number in the data's unit, or a text like "6 hours".

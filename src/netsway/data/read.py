@@ -52,7 +52,8 @@ def read(
     `values={"yes": 1, "no": 0, "abstain": nan}` turns answers into numbers. `date_format`
     ("day-first", "month-first", "year-first" or a format) and `decimal` settle what a file leaves
     in doubt. `every` pools the answers into steps of that length, such as "1 week"; a log in
-    which everyone posts at their own time gets a step without it. The result's `notes` say what was assumed, and what was left out.
+    which everyone posts at their own time gets a step without it.
+    The result's `notes` say what was assumed, and what was left out.
     """
     keywords = dict(locals())
     sheet, roles = _prepare(keywords.pop("path"), None, keywords)
@@ -125,7 +126,9 @@ def _observations(
     if roles.agent is not None and (log := _log(sheet, roles, samples, values, every)):
         return log
     data = _panel(sheet, roles, samples, values)
-    return data if every is None else pool(screen_values(data).data, every)
+    return (
+        data if every is None else pool(screen_values(data).data, every).replace(step_chosen=True)
+    )
 
 
 def _log(

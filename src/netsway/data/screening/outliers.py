@@ -25,7 +25,7 @@ def find_outliers(values: Array, starts: Indices, low: float, high: float) -> tu
     usual = np.sort(np.abs(sample - centre))[int((1 - 2 * _MOST) * (len(sample) - 1))]
     if usual == 0 or max(high - centre, centre - low) < _FAR * usual:
         return _NONE
-    known = sum(np.count_nonzero(values[r] == values[r]) for r in blocks(*values.shape))
+    known = sum(int((values[r] == values[r]).sum()) for r in blocks(*values.shape))
     most, tail = max(int(_MOST * known), 1), min(_TAIL, known // 4)
     distances = _largest_distances(values, centre, 3 * most + tail + 1)
     step = np.diff(np.unique(sample)).min()  # Rounding hides up to a step of each distance.
