@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from netsway.information.significance import information_test as information_test
     from netsway.information.window import sliding_information as sliding_information
     from netsway.model.network import Network as Network
-    from netsway.model.saved import load as load
+    from netsway.model.network import load as load
     from netsway.simulation.simulate import simulate as simulate
     from netsway.studies.control_trials import control_benchmark as control_benchmark
     from netsway.views.plot import plot as plot
@@ -66,7 +66,7 @@ _HOMES = {
     "influence": "analysis.influence",
     "least_budget": "control.compare",
     "information_test": "information.significance",
-    "load": "model.saved",
+    "load": "model.network",
     "modularity": "analysis.communities",
     "multi_information": "information.multi",
     "next_campaign": "control.weekly",

@@ -47,19 +47,6 @@ def test_shares_sum_to_one_and_ignore_the_order_of_the_agents(case, horizon):
     np.testing.assert_allclose(influence(turned, horizon).loc[ranking.index], ranking, atol=1e-9)
 
 
-def test_logistic_influence_matches_small_nudges():
-    net = ising_case(10, 0).replace(field=0.2)
-    rest = net.forecast(0.5, np.inf)
-    effects = np.array(
-        [
-            [(net.forecast(rest + nudge, step) - rest).mean() for nudge in 1e-7 * np.eye(10)]
-            for step in range(25)
-        ]
-    )
-    np.testing.assert_allclose(shares(net, 2), effects[2] / effects[2].sum(), atol=1e-5)
-    np.testing.assert_allclose(shares(net), effects.sum(axis=0) / effects.sum(), atol=1e-4)
-
-
 def test_intervals_come_from_the_draws():
     net = with_uncertainty(random_network(12, 0, leaders=0))
     drawn = np.array([shares(draw) for draw in net.draws(32)])
@@ -85,5 +72,5 @@ def test_six_members_of_congress_hold_the_long_run(outside_data):
     assert set(ranking.index[ranking.influence > 0]) == set(edges.source) - set(edges.target)
     text = " ".join(explain_ranking(net, ranking))
     assert "Six agents listen to nobody" in text
-    assert f"--horizon {nearer_horizon(net)}" in text
+    assert f"horizon={nearer_horizon(net)}" in text
     assert influence(net, nearer_horizon(net)).influence.head(6).sum() < 0.1

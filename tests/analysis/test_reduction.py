@@ -45,7 +45,7 @@ def test_groups_of_one_lose_nothing_and_larger_groups_simulate(case):
 
 
 def test_groups_come_in_any_form_and_opinions_by_person_or_group():
-    net = Network.from_edges([("a", "b"), ("b", "c")], undirected=True)
+    net = Network.from_edges([("a", "b"), ("b", "c")], undirected=True, normalize=False)
     forms = [
         [0, 0, 1],
         {"c": 1, "a": 0, "b": 0},

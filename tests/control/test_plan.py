@@ -47,7 +47,9 @@ def test_every_kind_of_budget_matches_exhaustive_search(seed, dynamics):
 
 
 def test_the_published_example_with_endless_gaps(outside_data):
-    net = ns.Network.from_edges(outside_data / "example15" / "edges.csv", agents=range(15))
+    net = ns.Network.from_edges(
+        outside_data / "example15" / "edges.csv", agents=range(15), normalize=False
+    )
     best = ns.plan(net, np.arange(15) / 14, goal=1, budget=3, cap=0.2, campaigns=4, gap=np.inf)
     assert best.cost == pytest.approx(0.3457253, abs=1e-7)
     assert best.cost_without == pytest.approx(0.513506, abs=1e-6)

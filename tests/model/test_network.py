@@ -108,7 +108,6 @@ def test_draws_of_step_dynamics_never_give_away_more_than_one_opinion():
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (lambda: Network.from_edges(TIES.assign(weight=-1)), "never negative"),
         (lambda: Network.from_edges(TIES.assign(weight=np.inf)), "finite"),
         (lambda: Network.from_edges(TIES.assign(weight="high")), "no number"),
         (lambda: Network.from_edges(TIES.assign(source=None)), "has no source"),

@@ -31,7 +31,18 @@ def everything():
 
 
 def assert_same(one, other):
-    if dataclasses.is_dataclass(one):
+    if isinstance(one, Network):
+        for name in (
+            "agents",
+            "ties_by_delay",
+            "dynamics",
+            "period",
+            "unit",
+            "parameters",
+            "findings",
+        ):
+            assert_same(getattr(one, name), getattr(other, name))
+    elif dataclasses.is_dataclass(one):
         for field in dataclasses.fields(one):
             assert_same(getattr(one, field.name), getattr(other, field.name))
     elif isinstance(one, pd.Index):
@@ -98,7 +109,7 @@ def test_inconsistent_or_pickled_contents_are_refused(tmp_path, changes):
 
 
 def test_newer_and_missing_files_say_what_to_do(tmp_path):
-    header = np.frombuffer(json.dumps({"format": "netsway", "version": 2}).encode(), np.uint8)
+    header = np.frombuffer(json.dumps({"format": "netsway", "version": 3}).encode(), np.uint8)
     with pytest.raises(NetswayError, match="Upgrade netsway"):
         load(rewrite(tmp_path / "net.netsway", header=header))
     with pytest.raises(NetswayError, match="Cannot read"):

@@ -1,12 +1,15 @@
 """Say in plain sentences why a ranking looks as it does."""
 
 import math
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from netsway.analysis.influence import ranking_horizon
 from netsway.data.names import listing
+from netsway.errors import Message, Option
+from netsway.model.dynamics import CONSENSUS
+from netsway.model.holding import as_private_views
 from netsway.model.linalg.longrun import closed_groups
 from netsway.model.network import Network
 
@@ -15,18 +18,12 @@ _WORDS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", 
 
 def nearer_horizon(net: Network) -> float:
     """Return about the time in which a typical listener moves most of the way to its sources."""
-    if net.dynamics == "logistic":
-        return net.period
-    rates = net.ties.sum(axis=1) + net.openness + net.anchor
-    if not rates.any():
-        return net.period
-    time = 1 / float(np.median(rates[rates > 0]))
-    return float(f"{time:.2g}") if net.dynamics == "consensus" else max(round(time), 1) * net.period
+    return net.dynamics.response_time(net)
 
 
-def explain_ranking(net: Network, ranking: pd.DataFrame, horizon: Any = None) -> list[str]:
+def explain_ranking(net: Network, ranking: pd.DataFrame, horizon: object = None) -> list[str]:
     """Return sentences on what `ranking`, from `influence(net, horizon)`, measures and why."""
-    time = math.inf if horizon is None else net.span(horizon)
+    time = ranking_horizon(net, horizon)
     effect = "Influence is each agent's share of the effect of a nudge on the mean opinion"
     if math.isfinite(time):
         sentences = [f"{effect}, {_time_text(net, time)} later."]
@@ -34,10 +31,15 @@ def explain_ranking(net: Network, ranking: pd.DataFrame, horizon: Any = None) ->
         sentences = [f"{effect}. Every nudge fades here, so the effect is summed over time."]
     else:
         sentences = [f"{effect}, in the long run.", *explain_long_run(net)]
-    if net.dynamics == "logistic":
-        sentences.append("It holds for small nudges, around where the expected opinions settle.")
+    if not net.dynamics.linear:
+        sentences.append("It holds for single nudges, once the opinions have settled.")
+    if horizon is None and net.default_horizon:
+        template = "A list without weights is judged this soon. For the long run, give {option}."
+        sentences.append(Message(template, "near-horizon", option=Option("horizon", math.inf)))
+    if (ranking["influence"] < 0).any():
+        sentences.append("Where a share is negative, a nudge moves the mean the other way.")
     shares = ranking["influence"].to_numpy()
-    if np.ptp(shares) < 1e-6 * shares.max():
+    if np.ptp(shares) < 1e-6 * np.abs(shares).max():
         sentences.append("Nobody has more influence than anybody else.")
     elif net.uncertainty is not None:
         rivals = ranking.index[1:][ranking["high"].iloc[1:] >= ranking["low"].iloc[0]]
@@ -54,7 +56,7 @@ def explain_ranking(net: Network, ranking: pd.DataFrame, horizon: Any = None) ->
 def explain_long_run(net: Network) -> list[str]:
     """Say why some agents hold all the lasting influence, if they do, and suggest a horizon."""
     likely = _likely(net)
-    groups = [] if net.dynamics == "logistic" else closed_groups(likely, anchors=True)
+    groups = closed_groups(likely, anchors=True) if net.dynamics.linear else []
     holders, everyone = sum(map(len, groups)), len(net.agents)
     if not groups or (holders == everyone and len(groups) in (1, everyone)):
         return []
@@ -83,21 +85,30 @@ def explain_long_run(net: Network) -> list[str]:
     return [
         cause,
         f"Nobody else can move them, and {others}, so in the long run {who} {held} the influence.",
-        f"A typical agent responds to its sources in about {_time_text(net, horizon)}. "
-        f"To see who matters on that scale, give a nearer horizon: --horizon {horizon:.10g}.",
+        Message(
+            "A typical agent responds to its sources in about {time}. "
+            "To see who matters on that scale, give a nearer horizon: {option}.",
+            "nearer-horizon",
+            time=_time_text(net, horizon),
+            option=Option("horizon", float(f"{horizon:.10g}")),
+        ),
     ]
 
 
 def _likely(net: Network) -> Network:
     """Keep the ties that `edges` lists: the posterior mean has faint ones everywhere."""
-    if net.uncertainty is None or net.dynamics == "logistic":
+    if not net.dynamics.linear:
+        return net
+    if net.reachable.any():
+        net = as_private_views(net, ~net.reachable, np.full(len(net.agents), 0.5))
+    if net.uncertainty is None:
         return net
     # Only the pattern matters here, and weights given that each tie exists may sum above 1.
-    return net.replace(ties=net.to_scipy().T, dynamics="consensus")
+    return net.replace(ties=net.to_scipy().T, dynamics=CONSENSUS, uncertainty=None)
 
 
 def _all_fades(net: Network) -> bool:
-    return net.dynamics == "logistic" or not closed_groups(net, anchors=True)
+    return not net.dynamics.linear or not closed_groups(net, anchors=True)
 
 
 def _number(count: int) -> str:

@@ -13,7 +13,8 @@ from netsway.model.checks import require_network
 from netsway.model.flow import Flow
 from netsway.model.grouping import Reduction, membership
 from netsway.model.network import Network
-from netsway.model.uncertainty import INTERVAL, TERMS, Uncertainty
+from netsway.model.parameters import TERMS
+from netsway.model.uncertainty import INTERVAL, Uncertainty
 
 
 def reduce(net: Network, groups: Any, *, opinions: Any = None) -> Network:

@@ -52,7 +52,7 @@ def load_input(
     changed is fitted to the time since its last change. `goal` is where past campaigns pushed.
     """
     from netsway.cli.nodes import read_nodes, with_nodes
-    from netsway.model.saved import load
+    from netsway.model.network import load
 
     if edge_list.name and not edge_list.nodes:
         raise NetswayError("--name picks a column of the table of agents. Give --nodes too.")

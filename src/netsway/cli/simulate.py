@@ -85,12 +85,13 @@ def simulate(
 
 
 def _random_network(agents: int, inference: Inference, edge_list: EdgeList) -> "Network":
-    from netsway.model.checks import check_dynamics, positive_number
+    from netsway.model.checks import positive_number
+    from netsway.model.dynamics import dynamics_named
     from netsway.runtime.memory import require_memory
     from netsway.simulation import cases
 
     dynamics, noise = inference.dynamics or "voter", edge_list.noise
-    check_dynamics(dynamics)
+    dynamics_named(dynamics)
     require_memory(300 * agents, "a random network", "Ask for fewer --agents.")
     if dynamics == "voter":
         return cases.voter_case(agents, inference.seed, 0.01 if noise is None else noise)

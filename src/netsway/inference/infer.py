@@ -20,7 +20,8 @@ from netsway.inference.search.rounds import Rounds
 from netsway.inference.search.shortlist import Roster
 from netsway.inference.select_binary import BinarySelection
 from netsway.inference.select_continuous import ContinuousSelection
-from netsway.model.network import DYNAMICS, Network
+from netsway.model.dynamics import DYNAMICS
+from netsway.model.network import Network
 from netsway.runtime.memory import require_memory
 from netsway.runtime.pool import Pool
 

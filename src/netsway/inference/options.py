@@ -8,7 +8,7 @@ from typing import Any
 
 from netsway.data.names import listing
 from netsway.errors import NetswayError
-from netsway.model.network import DYNAMICS
+from netsway.model.dynamics import DYNAMICS
 
 # Each method, with the settings of its own.
 METHODS = {

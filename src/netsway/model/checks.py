@@ -10,15 +10,8 @@ from netsway.arrays import Vector
 from netsway.data.names import by_agent, printable
 from netsway.errors import NetswayError
 
-DYNAMICS = ("consensus", "degroot", "voter", "logistic")
 
-
-def check_dynamics(dynamics: str) -> None:
-    if dynamics not in DYNAMICS:
-        raise NetswayError(f"dynamics is {dynamics!r}. Choose one of {', '.join(DYNAMICS)}.")
-
-
-def require_network(net: Any, verb: str) -> None:
+def require_network(net: object, verb: str) -> None:
     if not hasattr(net, "ties"):
         raise NetswayError(
             f"{verb} takes a Network, not a {type(net).__name__}. "
@@ -27,8 +20,8 @@ def require_network(net: Any, verb: str) -> None:
 
 
 def check_shares(agents: pd.Index, totals: Vector, dynamics: str) -> None:
-    """Refuse a step dynamics in which someone gives away more than a whole opinion."""
-    if dynamics in ("degroot", "voter") and totals.max() > 1 + 1e-9:
+    """Refuse weights by which someone gives away more than a whole opinion."""
+    if totals.max() > 1 + 1e-9:
         raise NetswayError(
             f"The weights that {printable(agents[totals.argmax()])} listens with sum to "
             f"{totals.max():.10g}, but under {dynamics} dynamics they are shares of one opinion, "
@@ -37,13 +30,13 @@ def check_shares(agents: pd.Index, totals: Vector, dynamics: str) -> None:
         )
 
 
-def whole_number(value: Any, name: str, least: int = 1) -> int:
+def whole_number(value: object, name: str, least: int = 1) -> int:
     if not isinstance(value, Real) or not float(value).is_integer() or value < least:
         raise NetswayError(f"{name} is {value!r}. Give a whole number, {least} or more.")
     return int(float(value))
 
 
-def positive_number(value: Any, name: str) -> float:
+def positive_number(value: object, name: str) -> float:
     if not isinstance(value, Real) or not 0 < float(value) < np.inf:
         raise NetswayError(f"{name} is {value!r}. Give a finite number above 0.")
     return float(value)

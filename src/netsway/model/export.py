@@ -3,46 +3,70 @@
 import re
 from numbers import Real
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from netsway.arrays import Array
+from netsway.arrays import Array, Vector
 from netsway.errors import NetswayError
-from netsway.model.network import VECTORS, Network
+from netsway.model.core import Model
+from netsway.model.findings import COEFFICIENT_COLUMNS
+from netsway.model.parameters import VECTORS
 from netsway.model.uncertainty import INTERVAL
 from netsway.runtime.writing import atomic
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 EDGE_COLUMNS = ["source", "target", "weight", "low", "high", "probability"]
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def _listed(net: Network, min_probability: float) -> list[Array]:
+def _listed(net: Model, min_probability: float) -> dict[str, Array]:
     """Return the columns of the edge table, with positions for names."""
     if not isinstance(min_probability, Real) or not 0 <= min_probability <= 1:
         raise NetswayError(f"min_probability is {min_probability!r}. Give a number from 0 to 1.")
+    size = len(net.agents)
     if (unsure := net.uncertainty) is None:
-        ties = net.ties.tocoo()
-        columns = [ties.col, ties.row, ties.data, ties.data, ties.data, np.ones(ties.nnz)]
-        kept = ties.data > 0
+        ties = net.ties_by_delay.tocoo()
+        delay, source = np.divmod(ties.col, size) if net.lags else (None, ties.col)
+        columns = [source, ties.row, ties.data, ties.data, ties.data, np.ones(ties.nnz)]
+        kept = ties.data != 0
     else:
-        columns = [unsure.source, unsure.listener]
+        delay, columns = unsure.delay, [unsure.source, unsure.listener]
         columns += [unsure.weight, unsure.low, unsure.high, unsure.probability]
         kept = unsure.probability >= min_probability
-    chosen = np.flatnonzero(kept & (columns[0] != columns[1]))
-    chosen = chosen[np.argsort(columns[0][chosen] * np.int64(len(net.agents)) + columns[1][chosen])]
-    return [column[chosen] for column in columns]
+    own = (columns[0] == columns[1]) & (True if delay is None else delay == 0)
+    chosen = np.flatnonzero(kept & ~own)
+    chosen = chosen[np.argsort(columns[0][chosen] * np.int64(size) + columns[1][chosen])]
+    listed = {name: column[chosen] for name, column in zip(EDGE_COLUMNS, columns, strict=True)}
+    if delay is not None and delay[chosen].any():
+        listed["delay"] = delay[chosen].astype(np.int64)
+    return listed
 
 
-def edge_table(net: Network, min_probability: float) -> pd.DataFrame:
-    source, target, *numbers = _listed(net, min_probability)
-    columns = (net.agents[source], net.agents[target], *numbers)
-    return pd.DataFrame(dict(zip(EDGE_COLUMNS, columns, strict=True)))
+def edge_table(net: Model, min_probability: float) -> pd.DataFrame:
+    listed = _listed(net, min_probability)
+    return pd.DataFrame(listed | {end: net.agents[listed[end]] for end in EDGE_COLUMNS[:2]})
 
 
-def term_table(net: Network) -> pd.DataFrame:
+def term_table(net: Model) -> pd.DataFrame:
+    """List the parameters that are present. A row of `coefficients` replaces one of its name."""
+    drawn = {} if net.uncertainty is None else net.uncertainty.terms
+    everyone = np.ones(len(net.agents), bool)
+
+    def by_agent(term: str, value: Vector, held: Array, *ends: Vector) -> pd.DataFrame:
+        if not ends:
+            ends = tuple(np.quantile(drawn[term], INTERVAL, 0)) if term in drawn else (value, value)
+        low, high = np.fmin(ends[0], value)[held], np.fmax(ends[1], value)[held]
+        columns = (net.agents[held], term, value[held], low, high)
+        return pd.DataFrame(dict(zip(COEFFICIENT_COLUMNS, columns, strict=True)))
+
+    def shared(term: str, value: float) -> pd.DataFrame:
+        return pd.DataFrame([(None, term, value, value, value)], columns=COEFFICIENT_COLUMNS)
+
     present = {
         "anchor": net.anchor > 0,
         "view": net.anchor > 0,
@@ -51,55 +75,74 @@ def term_table(net: Network) -> pd.DataFrame:
         "field": net.field != 0,
         "inertia": net.inertia != 0,
     }
-    drawn = {} if net.uncertainty is None else net.uncertainty.terms
-    tables = []
-    for term, held in present.items():
-        value = getattr(net, term)[held]
-        low, high = (
-            np.quantile(drawn[term][:, held], INTERVAL, 0) if term in drawn else (value,) * 2
-        )
-        columns = {"agent": net.agents[held], "term": term, "value": value}
-        tables.append(
-            pd.DataFrame(columns | {"low": np.fmin(low, value), "high": np.fmax(high, value)})
-        )
-    return pd.concat(tables, ignore_index=True)
+    tables = [by_agent(term, getattr(net, term), held) for term, held in present.items()]
+    if answers := net.answers:
+        tables.append(by_agent("answer_noise", answers.noise, answers.noise > 0))
+    if drivers := net.drivers:
+        assert drivers.low is not None and drivers.high is not None
+        rows = zip(drivers.names, drivers.effects, drivers.low, drivers.high, strict=True)
+        tables += [
+            by_agent(f"driver {name}", effect, everyone, *ends) for name, effect, *ends in rows
+        ]
+    if news := net.news:
+        for number, (loading, kept) in enumerate(zip(news.loadings, news.persistence, strict=True)):
+            name = "news" if len(news.persistence) == 1 else f"news {number + 1}"
+            tables += [by_agent(name, loading, everyone), shared(f"{name} persistence", kept)]
+    if net.signed:
+        tables.append(shared("middle", net.middle))
+    if (fitted := net.coefficients) is not None:
+        tables = [table[~table["term"].isin(fitted["term"])] for table in tables]
+        tables.append(fitted[COEFFICIENT_COLUMNS])
+    return pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
 
 
-def to_scipy(net: Network, min_probability: float) -> csr_array:
-    source, target, weight, *_ = _listed(net, min_probability)
-    return csr_array((weight, (source, target)), shape=net.ties.shape)
+def to_scipy(net: Model, min_probability: float) -> csr_array:
+    source, target, weight, *_ = _listed(net, min_probability).values()
+    return csr_array((weight, (source, target)), shape=(len(net.agents),) * 2)
 
 
-def to_networkx(net: Network, min_probability: float) -> Any:
+def to_networkx(net: Model, min_probability: float) -> "nx.DiGraph":
     import networkx as nx
 
-    graph = nx.DiGraph(netsway_dynamics=net.dynamics, period=float(net.period))
+    graph = nx.DiGraph(netsway_dynamics=str(net.dynamics), period=float(net.period))
     if net.unit is not None:
         graph.graph["unit"] = net.unit
-    if net.partial or net.uncertainty is not None:
+    if net.signed:
+        graph.graph["middle"] = net.middle
+    if net.unweighted:
+        graph.graph["netsway_unweighted"] = True
+    if net.partial or net.uncertainty is not None or net.news:
         graph.graph["netsway_partial"] = True
     terms = {
         name: values.tolist()
         for name in VECTORS
         if ((values := getattr(net, name)) != (name == "sizes")).any()
-        or (net.dynamics == "voter" and name in ("anchor", "view"))
+        or (net.dynamics.normalized and name in ("anchor", "view"))
     }
+    if net.answers:
+        terms["answer_noise"] = net.answers.noise.tolist()
     names = net.agents.tolist()
     graph.add_nodes_from(
         (name, {term: values[i] for term, values in terms.items()}) for i, name in enumerate(names)
     )
-    rows = zip(*(column.tolist() for column in _listed(net, min_probability)), strict=True)
+    listed = _listed(net, min_probability)
+    rows = zip(*(column.tolist() for column in listed.values()), strict=True)
+    keys = list(listed)[2:]
     graph.add_edges_from(
-        (names[source], names[target], dict(zip(EDGE_COLUMNS[2:], numbers, strict=True)))
+        (names[source], names[target], dict(zip(keys, numbers, strict=True)))
         for source, target, *numbers in rows
     )
+    if graph.number_of_edges() < len(listed["source"]):  # One pair at several delays.
+        raise NetswayError(
+            "A graph holds one tie for each pair, and here some have more. Use edges."
+        )
     return graph
 
 
-def to_graphml(net: Network, path: str | PathLike[str], min_probability: float) -> None:
+def to_graphml(net: Model, path: str | PathLike[str], min_probability: float) -> None:
     import networkx as nx
 
-    def text(name: Any) -> str:
+    def text(name: object) -> str:
         return _NOT_IN_XML.sub(lambda match: ascii(match[0])[1:-1], str(name))
 
     graph = nx.relabel_nodes(to_networkx(net, min_probability), text)

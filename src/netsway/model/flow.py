@@ -1,55 +1,54 @@
 """How expected opinions move over time, for one network or a batch of draws."""
 
 import math
-from collections.abc import Callable
-from functools import cached_property, partial
+from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from netsway.arrays import Array, Matrix
-from netsway.errors import NetswayError
+from netsway.model.core import Model
 from netsway.model.linalg.longrun import LongRun
-from netsway.model.linalg.series import apply_dense, apply_series, poisson_weights, propagators
-from netsway.model.linalg.stack import Networks, Stack, as_batch
-from netsway.model.linalg.stiff import decay
-from netsway.model.meanfield import MeanField
-
-Map = Callable[[Matrix], Matrix]
-
-_TINY = 32  # Up to this many agents, a dense matrix is the fastest form of any flow.
-_LONG = 500  # A series with more terms gives way to methods whose cost ignores the time.
-_DENSE_ENTRIES = 2_000_000
-_MOST_WORK = 5e9
-_REMEMBERED = 64
+from netsway.model.linalg.maps import LinearMaps
 
 
 class Flow:
-    """The expected dynamics, on arrays [draws, agents]; one network takes any number of rows.
+    """The expected dynamics, on arrays with a row per draw; one network takes any number of rows.
 
-    The first call with a given time prepares its map, and later calls only apply it. `time` may
-    be `inf`. A sum is the integral over [0, time): under step dynamics, the period times the sum
-    over all steps but the last. A looser `tolerance` shortens the series on large networks.
+    A row is a whole state of `width` numbers, or only its first `size`, the present opinions.
+    Results have the length of the rows given. Opinions alone are taken to have held for long, and
+    a change in them to be new.
+
+    `time` may be `inf`. A sum is the integral over [0, time): under step dynamics, the period
+    times the sum over all steps but the last. Sums, `linear` and `backward` are for linear
+    dynamics. A looser `tolerance` shortens the series on large networks.
     """
 
-    def __init__(self, networks: Networks, tolerance: float = 1e-13) -> None:
-        batch = as_batch(networks)
-        self._first, self._tolerance = batch[0], tolerance
-        self.dynamics, self.period = batch[0].dynamics, batch[0].period
-        self._stack = stack = Stack.of(batch)
-        self.draws, self.size = stack.total.shape
-        self.anchor, self.view = stack.anchor, stack.view
-        self._stepped = self.dynamics != "consensus"
-        # Continuous time is a Poisson number of steps, each as short as the fastest agent needs.
-        self._rate = 1.0 if self._stepped else float(stack.total.max()) or 1.0
-        self._mean_field = MeanField(batch, stack.rows) if self.dynamics == "logistic" else None
-        self._maps: dict[tuple[str, float, bool], Map] = {}
+    def __init__(self, networks: Model | Sequence[Model], tolerance: float = 1e-13) -> None:
+        self._batch = batch = [networks] if isinstance(networks, Model) else list(networks)
+        self._first = first = batch[0]
+        self.dynamics, self.period, self.lift = first.dynamics, first.period, first.lift
+        self.draws, self.size, self.width = len(batch), len(first.agents), first.width
+        self.anchor = np.array([net.anchor for net in batch])
+        self.view = np.array([net.view for net in batch])
+        self.motion = first.dynamics.motion(batch, tolerance)
+        self._whole_periods: set[float] = set()
+
+    @property
+    def drifts(self) -> bool:
+        """Whether opinions can move when all agree and there is no news."""
+        return bool(self.anchor.any()) or any(net.signed for net in self._batch)
+
+    @property
+    def long_run(self) -> LongRun:
+        return self._maps.long_run
 
     def forward(self, x: Matrix, time: float) -> Matrix:
         """Return the expected opinions `time` after `x`."""
-        return self._apply("forward", x, time, False)
+        return self._like(x, self.motion.forward(self._states(x, True), self._checked(time)))
 
     def linear(self, x: Matrix, time: float) -> Matrix:
-        """Return what is left of a change `x` after `time`: `forward` with every view at 0."""
+        """Return what is left of a change `x` after `time`."""
         return self._apply("linear", x, time, False)
 
     def backward(self, y: Matrix, time: float) -> Matrix:
@@ -63,172 +62,53 @@ class Flow:
         return self._apply("backward", y, time, True)
 
     def step(self, x: Matrix) -> Matrix:
-        """Return the expected opinions one period after `x`."""
-        if self._mean_field is None:
-            return self.forward(x, self.period)
-        return self._mean_field.step(self._checked(x))
+        """Return the expected opinions one period after `x`, by a smooth map.
+
+        Where the dynamics are not linear, it is exact from known opinions only.
+        """
+        return self._like(x, self.motion.step(self._states(x, True)))
 
     def step_back(self, x: Matrix, y: Matrix) -> Matrix:
-        """Return the gradient of `y · step(x)` with respect to `x`."""
-        if self._mean_field is None:
-            return self.backward(y, self.period)
-        return self._mean_field.step_back(self._checked(x), y)
+        """Return the gradient of `y · step(x)` with respect to the state."""
+        return self._like(y, self.motion.step_back(self._states(x, True), self._states(y, False)))
+
+    def through(self, x: Matrix, times: ArrayLike, spend: ArrayLike, goal: ArrayLike) -> Array:
+        """Return the expected opinions [times, rows, agents] just after each time's spend.
+
+        `times` ascend from now, and `spend` is [times, agents]: a row of zeros only reads.
+        """
+        moments = np.array([self._checked(time) for time in np.asarray(times, float).tolist()])
+        spent = np.broadcast_to(np.asarray(spend, float), (len(moments), self.size))
+        goals = np.broadcast_to(np.asarray(goal, float), (len(x), self.size))
+        return self.motion.through(self._states(x, True), moments, spent, goals)
 
     def steps(self, time: float) -> int:
         """Return the number of periods in a finite `time`."""
         return round(self._first.span(time, "The time") / self.period)
 
-    @cached_property
-    def long_run(self) -> LongRun:
-        return LongRun(self._stack)
-
-    def _checked(self, x: Matrix) -> Matrix:
-        """The kernels check no bounds, so shapes are checked here."""
-        x = np.ascontiguousarray(x, np.float64)
-        if x.ndim != 2 or x.shape[1] != self.size or len(x) % self.draws:
-            raise ValueError(f"expected shape ({self.draws}, {self.size}), not {x.shape}")
-        return x if x.flags.writeable else x.copy()
+    @property
+    def _maps(self) -> LinearMaps:
+        if not isinstance(self.motion, LinearMaps):
+            raise ValueError(f"{self.dynamics} dynamics are not linear: use step_back")
+        return self.motion
 
     def _apply(self, kind: str, x: Matrix, time: float, summed: bool) -> Matrix:
-        key = (kind, time, summed)
-        if key not in self._maps:
-            if len(self._maps) >= _REMEMBERED:
-                del self._maps[next(iter(self._maps))]
-            self._maps[key] = self._prepare(*key)
-        return self._maps[key](self._checked(x))
+        states = self._states(x, kind == "forward")
+        return self._like(x, self._maps.apply(kind, states, self._checked(time), summed))
 
-    def _prepare(self, kind: str, time: float, summed: bool) -> Map:
-        """Choose the quickest method that is exact for this size and time."""
-        if time == math.inf and summed:
-            raise NetswayError("An average over an endless time is not defined. Give a finite gap.")
-        # Beyond 1e100 steps nothing is left to move, and sums would overflow.
-        steps = time * self._rate
-        steps = math.inf if steps > 1e100 and not summed else steps
-        if self._stepped and steps < math.inf:
-            steps = self.steps(time)
-        length = self.period if self._stepped else 1 / self._rate
-        scale = length if summed else 1.0
-        if steps == 0:
-            return np.zeros_like if summed else np.copy
-        if (mean_field := self._mean_field) is not None:
-            if kind != "forward":
-                raise ValueError("logistic dynamics are not linear: use step_back")
-            return lambda x: scale * mean_field.forward(x, steps, summed)
-        if not self._stack.total.any():
-            return lambda x: x * (time if summed else 1)
-        if steps == math.inf:
-            return self._endless(kind)
-        fits = self.draws * self.size**2 <= _DENSE_ENTRIES
-        if self.size <= _TINY or (steps > _LONG and (fits or self.size <= 4 * _TINY)):
-            flow = scale * propagators(self._stack, self._rate, steps, self._stepped, summed)
-            return _dense(flow[:, :, : self.size], flow[:, :, -1], kind)
-        if steps <= _LONG or (self._stepped and steps <= 20 * _LONG):
-            return self._series(kind, steps, summed, scale)
-        return lambda x: scale * self._distant(kind, x, steps, summed)
+    def _checked(self, time: float) -> float:
+        if not (self.dynamics.continuous or time in self._whole_periods or time == math.inf):
+            self._whole_periods.add(self._first.span(time, "The time"))
+        return time
 
-    def _endless(self, kind: str) -> Map:
-        run = self.long_run
-        if self.size > _TINY:
-            pulled = partial(run.forward, pulled=kind == "forward")
-            return run.backward if kind == "backward" else pulled
-        units = np.repeat(np.eye(self.size), self.draws, axis=0)
-        columns = run.forward(units, pulled=False).reshape(self.size, self.draws, self.size)
-        return _dense(columns.transpose(1, 2, 0), run.forward(np.zeros_like(self.view)), kind)
+    def _states(self, x: Matrix, steady: bool) -> Matrix:
+        """The kernels check no bounds, so shapes are checked here."""
+        x = np.ascontiguousarray(x, np.float64)
+        if x.ndim != 2 or x.shape[1] not in (self.size, self.width) or len(x) % self.draws:
+            raise ValueError(f"expected shape ({self.draws}, {self.width}), not {x.shape}")
+        if x.shape[1] < self.width:
+            return self.lift(x) if steady else np.pad(x, ((0, 0), (0, self.width - self.size)))
+        return x if x.flags.writeable else x.copy()
 
-    @cached_property
-    def _layout(self) -> tuple[Array | None, Stack, Matrix]:
-        # Step dynamics take too few products to repay the sorting.
-        order, stack = (None, self._stack) if self._stepped else self._stack.arranged()
-        return order, stack, 1 - stack.total / self._rate
-
-    def _series(self, kind: str, steps: float, summed: bool, scale: float) -> Map:
-        (order, stack, kept), absent = self._layout, np.empty((0, self.size))
-        if not self._stepped:
-            mix = poisson_weights(steps, summed, self._tolerance)
-        else:
-            mix = np.ones(int(steps)) if summed else np.append(np.zeros(int(steps)), 1.0)
-        pull = stack.anchor * stack.view if kind == "forward" else absent
-        fixed = (
-            *stack.rows,
-            kept,
-            stack.openness if stack.openness.any() else absent,
-            stack.loudness,
-            pull if pull.any() else absent,
-            1 / self._rate,
-            scale * mix,
-            kind == "backward",
-        )
-
-        def run(x: Matrix) -> Matrix:
-            x, out = x if order is None else x.take(order, axis=1), np.empty(x.shape)
-            apply_series(*fixed, x, np.empty((2, x.shape[1])), out)
-            if order is None:
-                return out
-            for row, values in zip(x, out, strict=True):
-                row[order] = values
-            return x
-
-        return run
-
-    def _distant(self, kind: str, x: Matrix, steps: float, summed: bool) -> Matrix:
-        """Return the long run, plus whatever has yet to fade of the distance from it.
-
-        Strides grow a thousandfold, so a horizon far past the slowest mode costs nothing more.
-        """
-        limit = self._apply(kind, x, math.inf, False)
-        kind = "backward" if kind == "backward" else "linear"
-        rest, total = x - limit, limit * steps * summed
-        faded = 1e-9 * (np.linalg.norm(x, axis=1) + np.linalg.norm(limit, axis=1))
-        typical = self._rate / np.median(self._stack.total[self._stack.total > 0])
-        # Arnoldi's method finds slow modes, not alternating ones: plain steps let those die out.
-        stride = 10 * _LONG if self._stepped else max(100 * typical, _LONG)
-        plain = self._stepped
-        while steps > 0 and (alive := np.linalg.norm(rest, axis=1) > faded).any():
-            stride = min(stride, steps)
-            if self._stepped and not plain:
-                once = self._series(kind, 1, False, 1.0)
-                if np.abs(once(once(rest)) - rest).max() < 1e-15 * np.abs(rest).max():
-                    total += steps // 2 * (rest + once(rest)) + steps % 2 * rest
-                    return total if summed else limit + (once(rest) if steps % 2 else rest)
-                plain = np.abs(once(rest) - rest).max() > 0.02 * np.abs(rest).max()
-            moved = None if plain else self._leap(kind, rest * alive[:, None], stride)
-            rest, passed = moved or self._walk(kind, rest, stride, summed)
-            total += passed
-            steps, stride, plain = steps - stride, 1000 * stride, False
-        return total if summed else limit + rest * (steps <= 0)
-
-    def _leap(self, kind: str, x: Matrix, steps: float) -> tuple[Matrix, Matrix] | None:
-        end, total = np.zeros_like(x), np.zeros_like(x)
-        for row in np.flatnonzero(x.any(axis=1)):
-            draw = self._stack.draw(row % self.draws)
-            moved = decay(draw, x[row], steps / self._rate, self._stepped, kind == "backward")
-            if moved is None:
-                return None
-            end[row], total[row] = moved
-        return end, total * self._rate
-
-    def _walk(self, kind: str, x: Matrix, steps: float, summed: bool) -> tuple[Matrix, Matrix]:
-        if steps > 10 * _LONG and steps * (self._stack.ties.nnz + x.size) > _MOST_WORK:
-            raise NetswayError(
-                "Opinions in this large network keep circling, and cannot be followed that far. "
-                "Give a nearer horizon, or inf for their long-run average."
-            )
-        total = np.zeros_like(x)
-        while (piece := min(steps, _LONG)) > 0:
-            total += self._series(kind, piece, True, 1.0)(x) if summed else 0
-            x, steps = self._series(kind, piece, False, 1.0)(x), steps - piece
-        return x, total
-
-
-def _dense(linear: Array, pulled: Matrix, kind: str) -> Map:
-    matrices = np.zeros((*pulled.shape, pulled.shape[1] + 1))
-    matrices[:, :, :-1] = linear.transpose(0, 2, 1) if kind == "backward" else linear
-    if kind == "forward":
-        matrices[:, :, -1] = pulled
-
-    def run(x: Matrix) -> Matrix:
-        out = np.empty(x.shape)
-        apply_dense(matrices, x, out)
-        return out
-
-    return run
+    def _like(self, given: Matrix, states: Matrix) -> Matrix:
+        return states if self.width == self.size else states[:, : np.shape(given)[1]]

@@ -4,7 +4,7 @@ import json
 import zlib
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
@@ -13,42 +13,53 @@ from scipy.sparse import csr_array
 
 from netsway.arrays import Array
 from netsway.errors import NetswayError
-from netsway.model.checks import positive_number
+from netsway.model.core import Model
+from netsway.model.encoding import (
+    decode,
+    decode_index,
+    decode_message,
+    decode_table,
+    encode,
+    encode_index,
+    encode_message,
+    encode_table,
+)
+from netsway.model.findings import Findings, Verdict
 from netsway.model.grouping import Reduction
-from netsway.model.network import VECTORS, Network
-from netsway.model.uncertainty import TERMS, Uncertainty
+from netsway.model.parameters import VECTORS, Answers, Drivers, News
+from netsway.model.uncertainty import PER_TIE, Uncertainty
 from netsway.runtime.memory import require_memory
 from netsway.runtime.writing import atomic
 
-VERSION = 1
+M = TypeVar("M", bound=Model)
 
-_PLAIN = (
-    "dynamics",
-    "period",
-    "unit",
-    "notes",
-    "verdict",
-    "influence_found",
-    "response",
-    "partial",
-)
-_PER_TIE = ("listener", "source", "probability", "weight", "low", "high")
+VERSION = 2
+
+_PLAIN = ("dynamics", "period", "unit", "middle")
+_PLAIN_FINDINGS = ("response", "contact_size", "scale", "set_aside", "partial", "unweighted")
+_TABLES = ("models", "coefficients")
+_GROUPS = {"news": News, "answers": Answers, "drivers": Drivers}
 _CSR = ("data", "indices", "indptr")
 _ERRORS = ["groups", "people", "mean"]
 _COMPRESS_BELOW = 4 << 20  # Larger networks are mostly random digits, and are wanted quickly.
 _DAMAGE = (BadZipFile, EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError, zlib.error)
 
 
-def save(net: Network, path: str | PathLike[str]) -> None:
+def save(net: Model, path: str | PathLike[str]) -> None:
     """Write a network whole, or leave `path` as it was."""
-    header = {"format": "netsway", "version": VERSION} | {key: getattr(net, key) for key in _PLAIN}
+    header = {"format": "netsway", "version": VERSION} | _findings_header(net.findings)
+    header |= {key: getattr(net, key) for key in _PLAIN}
     arrays: dict[str, Any] = {name: getattr(net, name) for name in VECTORS}
-    arrays |= {f"ties.{part}": getattr(net.ties, part) for part in _CSR}
+    arrays |= {f"ties.{part}": getattr(net.ties_by_delay, part) for part in _CSR}
+    for group in _GROUPS:
+        parts = {} if (held := getattr(net, group)) is None else vars(held)
+        arrays |= {f"{group}.{name}": part for name, part in parts.items()}
+    header["lags"] = net.lags
     labels = {"agents": net.agents, "topics": net.topics}
     if net.topic_views is not None:
         arrays["topic_views"] = net.topic_views
     if (unsure := net.uncertainty) is not None:
-        arrays |= {f"uncertainty.{name}": getattr(unsure, name) for name in _PER_TIE}
+        arrays |= {f"uncertainty.{name}": getattr(unsure, name) for name in PER_TIE}
         arrays |= {f"samples.{part}": getattr(unsure.samples, part) for part in _CSR}
         arrays |= {f"terms.{name}": draws for name, draws in unsure.terms.items()}
     if (reduction := net.reduction) is not None:
@@ -56,10 +67,9 @@ def save(net: Network, path: str | PathLike[str]) -> None:
         arrays |= {"reduction.group": reduction.group, "reduction.share": reduction.share}
         arrays["reduction.errors"] = reduction.errors[_ERRORS].reset_index().to_numpy(float)
     header["labels"] = {
-        key: {"name": _encode(index.name), "values": [_encode(label) for label in index.tolist()]}
-        for key, index in labels.items()
-        if index is not None
+        key: encode_index(index) for key, index in labels.items() if index is not None
     }
+    arrays = {name: array for name, array in arrays.items() if array is not None}
     text = json.dumps(header, default=lambda number: number.item())
     arrays["header"] = np.frombuffer(text.encode(), np.uint8)
     small = sum(np.asarray(array).nbytes for array in arrays.values()) < _COMPRESS_BELOW
@@ -67,8 +77,22 @@ def save(net: Network, path: str | PathLike[str]) -> None:
         (np.savez_compressed if small else np.savez)(file, **arrays)
 
 
-def load(path: str | PathLike[str]) -> Network:
-    """Read a network that `Network.save` wrote. Nothing in the file is ever run."""
+def _findings_header(findings: Findings) -> dict[str, Any]:
+    header = {key: getattr(findings, key) for key in _PLAIN_FINDINGS}
+    header["notes"] = [encode_message(note) for note in findings.notes]
+    header["left_out"] = [
+        [encode(who), encode_message(why)] for who, why in findings.left_out.items()
+    ]
+    for name in _TABLES:
+        header[name] = None if (table := getattr(findings, name)) is None else encode_table(table)
+    if (verdict := findings.settled) is not None:
+        header |= {"finding": verdict.finding, "ruled_out": verdict.ruled_out}
+        header["verdict"] = encode_message(verdict.text)
+    return header
+
+
+def read_network(kind: type[M], path: str | PathLike[str]) -> M:
+    """Read a file of any version so far. Nothing in it is ever run."""
     try:
         file = Path(path).expanduser().open("rb")
     except (OSError, TypeError) as error:
@@ -88,10 +112,10 @@ def load(path: str | PathLike[str]) -> Network:
                 require_memory(size, f"opening {path}", "Use a machine with more memory.")
             except NetswayError as error:
                 raise _Refusal(str(error)) from None
-            return _network(header, dict(archive))
+            return _network(kind, header, dict(archive))
     except _Refusal as refusal:
         raise NetswayError(str(refusal)) from None
-    except (*_DAMAGE, AttributeError, MemoryError) as error:
+    except (*_DAMAGE, AttributeError, IndexError, MemoryError) as error:
         raise NetswayError(
             f"{path} is damaged, or is not a saved network ({error}). Restore it from a copy, or "
             "infer and save the network again. An edge table opens with Network.from_edges."
@@ -102,59 +126,65 @@ class _Refusal(Exception):
     """A sound file that cannot be opened here, as opposed to a damaged one."""
 
 
-def _network(header: dict[str, Any], arrays: dict[str, Array]) -> Network:
-    labels = {
-        key: pd.Index(
-            [_decode(label) for label in entry["values"]],
-            name=_decode(entry["name"]),
-            tupleize_cols=False,
-        )
-        for key, entry in header["labels"].items()
-    }
-    agents, topics = labels["agents"], labels.get("topics")
+def _network(kind: type[M], header: dict[str, Any], arrays: dict[str, Array]) -> M:
+    labels = {key: decode_index(entry) for key, entry in header["labels"].items()}
+    agents, lags = labels["agents"], header.get("lags", 0)
     size = len(agents)
     _require(size > 0 and agents.is_unique, "repeated agents")
-    for name in (*VECTORS, "ties.data", "samples.data"):
-        values = arrays.get(name, np.zeros(0))
-        signed = name in ("view", "field", "inertia")
-        _require(np.isfinite(values).all() and (signed or (values >= 0).all()), f"bad {name}")
-    views = arrays.get("topic_views")
-    _require(views is None or (topics is not None and views.shape == (len(topics), size)), "topics")
-    plain: dict[str, Any] = {
-        key: tuple(v) if isinstance(v := header[key], list) else v for key in _PLAIN
-    }
-    positive_number(plain["period"], "period")
-    plain.update({name: arrays[name] for name in VECTORS})
-    return Network(
+    parts: dict[str, Any] = {name: arrays[name] for name in VECTORS}
+    for key in header.keys() & {*_PLAIN, *_PLAIN_FINDINGS}:
+        parts[key] = tuple(header[key]) if isinstance(header[key], list) else header[key]
+    for group, build in _GROUPS.items():
+        if members := _members(arrays, group):
+            names = {"names": members["names"].tolist()} if "names" in members else {}
+            parts[group] = build(**members | names)
+    return kind(
         agents=agents,
-        ties=_matrix(arrays, "ties", size),
-        topics=topics,
-        topic_views=views,
-        uncertainty=_uncertainty(arrays, size) if "samples.data" in arrays else None,
+        ties=_matrix(arrays, "ties", size, lags),
+        topics=labels.get("topics"),
+        topic_views=arrays.get("topic_views"),
+        uncertainty=_uncertainty(arrays, size, lags) if "samples.data" in arrays else None,
         reduction=_reduction(arrays, labels["people"], size) if "people" in labels else None,
-        **plain,
+        notes=tuple(map(decode_message, header["notes"])),
+        left_out={decode(who): decode_message(why) for who, why in header.get("left_out", [])},
+        verdict=_verdict(header),
+        **{name: decode_table(header[name]) for name in _TABLES if header.get(name)},
+        **parts,
     )
 
 
-def _matrix(arrays: dict[str, Array], name: str, size: int) -> csr_array:
+def _verdict(header: dict[str, Any]) -> Verdict | None:
+    if header.get("verdict") is None:
+        return None
+    # Version 1 knew two outcomes, and its second ruled no pull out.
+    finding = header.get("finding", "found" if header.get("influence_found") else "unclear")
+    return Verdict(finding, decode_message(header["verdict"]), header.get("ruled_out"))
+
+
+def _members(arrays: dict[str, Array], group: str) -> dict[str, Any]:
+    pairs = ((name.partition("."), array) for name, array in arrays.items())
+    return {name: array for (prefix, _, name), array in pairs if prefix == group}
+
+
+def _matrix(arrays: dict[str, Array], name: str, size: int, lags: int) -> csr_array:
     parts = tuple(arrays[f"{name}.{part}"] for part in _CSR)
-    matrix = csr_array(parts, shape=(len(parts[2]) - 1, size))
+    matrix = csr_array(parts, shape=(len(parts[2]) - 1, size * (lags + 1)))
     matrix.check_format(full_check=True)  # The kernels trust these indices.
-    _require(matrix.shape[0] >= size and matrix.shape[0] % size == 0, f"bad {name}")
+    whole = matrix.shape[0] >= size and matrix.shape[0] % size == 0
+    _require(whole and np.isfinite(matrix.data).all(), f"bad {name}")
     return matrix
 
 
-def _uncertainty(arrays: dict[str, Array], size: int) -> Uncertainty:
-    per_tie = {name: arrays[f"uncertainty.{name}"] for name in _PER_TIE}
-    samples = _matrix(arrays, "samples", size)
-    terms = {name: arrays[f"terms.{name}"] for name in TERMS if f"terms.{name}" in arrays}
+def _uncertainty(arrays: dict[str, Array], size: int, lags: int) -> Uncertainty:
+    per_tie, terms = _members(arrays, "uncertainty"), _members(arrays, "terms")
+    samples = _matrix(arrays, "samples", size, lags)
     _require(
         all(values.shape == (len(per_tie["source"]),) for values in per_tie.values())
         and all(_within(per_tie[end], size) for end in ("listener", "source"))
         and all(draws.shape == (samples.shape[0] // size, size) for draws in terms.values()),
         "bad uncertainty",
     )
-    return Uncertainty(samples=samples, terms=terms, **per_tie)
+    return Uncertainty(samples=samples, terms=terms, lags=lags, **per_tie)
 
 
 def _reduction(arrays: dict[str, Array], people: pd.Index, size: int) -> Reduction:
@@ -168,27 +198,6 @@ def _within(positions: Array, size: int) -> bool:
     return positions.dtype.kind in "iu" and bool(((positions >= 0) & (positions < size)).all())
 
 
-def _require(holds: Any, fault: str) -> None:
+def _require(holds: object, fault: str) -> None:
     if not holds:
         raise ValueError(fault)
-
-
-def _encode(label: Any) -> Any:
-    if label is None or isinstance(label, str | int | float):
-        return label
-    if isinstance(label, np.integer | np.floating | np.bool_):
-        return label.item()
-    if isinstance(label, tuple):
-        return [_encode(part) for part in label]
-    if isinstance(label, pd.Timestamp):
-        return {"date": label.isoformat()}
-    raise NetswayError(
-        f"The name {label!r} is a {type(label).__name__}, which a network file cannot hold. "
-        "Use text, numbers, timestamps or tuples of them as names."
-    )
-
-
-def _decode(label: Any) -> Any:
-    if isinstance(label, list):
-        return tuple(_decode(part) for part in label)
-    return pd.Timestamp(label["date"]) if isinstance(label, dict) else label

@@ -1,47 +1,54 @@
 """Where opinions end up: closed groups, and each agent's share in the outcome."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.model.linalg.solve import SMALL, Solver, closed_sets, shares_within, stationary
-from netsway.model.linalg.stack import Networks, Stack, as_batch
-from netsway.model.network import Network
+from netsway.model.linalg.stack import Stack, block_diagonal
+from netsway.model.system import System
+
+_TRICKLE = 1e-8  # A leak that changes results by about as little as it costs them in rounding.
 
 
-def closed_groups(net: Network, anchors: bool = False) -> list[Indices]:
+def closed_groups(net: System, anchors: bool = False) -> list[Indices]:
     """Return the positions of the agents in each group that listens to nobody outside itself.
 
     A leader is a group of one. With `anchors`, groups in which someone has an anchor are left out.
+    So are those whose negative ties allow no two camps, since they all end in the middle.
     """
     stack = Stack.of([net])
     limit = _Limit(stack if anchors else _without_anchors(stack))
     members = np.flatnonzero(limit.closed[: len(net.agents)])
-    members = members[np.argsort(limit.label[members], kind="stable")]
-    groups = np.split(members, np.flatnonzero(np.diff(limit.label[members])) + 1)
+    label = limit.label[members]
+    if stack.signed:  # Each camp shares its label with the other's mirror image.
+        label = np.minimum(label, limit.label[members + stack.total.size])
+    order = np.argsort(label, kind="stable")
+    groups = np.split(members[order], np.flatnonzero(np.diff(label[order])) + 1)
     return sorted((group for group in groups if len(group)), key=lambda group: group[0])
 
 
-def lasting_weights(networks: Networks, weights: Array | None = None) -> Matrix:
+def lasting_weights(networks: System | Sequence[System], weights: Array | None = None) -> Matrix:
     """Return each agent's share in the long-run mean opinion, anchors ignored: [draws, agents].
 
-    The mean is weighted by `weights`, by default the agents' sizes. Each row sums to 1.
+    The mean is weighted by `weights`, by default the agents' sizes. Each row sums to 1, unless
+    ties are negative, or are delayed so that past opinions hold a share.
     """
-    batch = as_batch(networks)
-    stack = _without_anchors(Stack.of(batch))
-    counts = np.broadcast_to(batch[0].sizes if weights is None else weights, stack.total.shape)
-    return LongRun(stack).backward(counts / counts.sum(axis=1, keepdims=True))
+    batch = [networks] if isinstance(networks, System) else networks
+    stack, size = _without_anchors(Stack.of(batch)), len(batch[0].agents)
+    counts = np.zeros(stack.total.shape)
+    counts[:, :size] = batch[0].sizes if weights is None else weights
+    return LongRun(stack).backward(counts / counts.sum(axis=1, keepdims=True))[:, :size]
 
 
 def _without_anchors(stack: Stack) -> Stack:
-    return replace(stack, anchor=np.zeros(stack.total.shape), total=stack.total - stack.anchor)
+    return stack.with_anchors_less(stack.anchor)
 
 
 class LongRun:
-    """The linear dynamics after an endless time, on arrays [draws, agents].
+    """The linear dynamics after an endless time, on arrays [draws, width].
 
     Where a step dynamics cycles for ever, this is the average over the cycle.
     """
@@ -63,7 +70,7 @@ class LongRun:
 
     def fading(self, y: Matrix) -> Matrix:
         """Return the total effect over time of a nudge, on the agents in whom it fades."""
-        return self._each(lambda limit, part: limit.followers.solve(part, transpose=True), y)
+        return self._each(_Limit.fading, y)
 
     def _each(self, job: Callable[["_Limit", Vector], Vector], x: Matrix) -> Matrix:
         parts = x.reshape(len(x) // self._draws * len(self._limits), -1)
@@ -71,7 +78,7 @@ class LongRun:
         for index, part in enumerate(parts):
             order, limit = self._limits[index % len(self._limits)]
             places = slice(None) if order is None else order
-            out[index, places] = job(limit, limit.padded(part[places]))[: len(part)]
+            out[index, places] = job(limit, part[places])
         return out.reshape(x.shape)
 
 
@@ -80,16 +87,39 @@ class _Limit:
 
     def __init__(self, stack: Stack) -> None:
         self.graph = graph = stack.graph()
-        self.agents = stack.total.size
+        self.signed, self.nodes = stack.signed, stack.total.size
+        self.agents = self.nodes * (1 + self.signed)  # Mirror images included.
         self.draws, size = stack.total.shape
         self.small = size <= SMALL
-        self.anchor = self.padded(stack.anchor.ravel())
-        self.view = stack.view
+        self.anchor = self.padded(np.tile(stack.anchor.ravel(), 1 + self.signed))
+        # Measured from the middle, a mirror image is the negative.
+        self.centre: Vector | float = 0.0
+        if self.signed:
+            self.centre = np.tile(stack.middle * (np.arange(size) < stack.opinions), self.draws)
+        self.pull = stack.anchor.ravel() * (stack.view.ravel() - self.centre)
+        self.news = None
+        if stack.loadings is not None:  # All that it will yet push, as one push now.
+            self.news = block_diagonal(stack.loadings).copy()
+            self.news.data /= stack.anchor.ravel()[self.news.indices]
         self.label, self.closed = closed_sets(graph, self.anchor > 0)
+        if self.signed:
+            # A closed set that holds its own mirror image tends to the middle, as if anchored.
+            own, image = self.label[: self.agents].reshape(2, -1)
+            torn = self.closed & np.isin(self.label, own[own == image])
+            self.anchor += _TRICKLE * torn * graph.sum(axis=1)
+            self.closed &= ~torn
         # The crowd node of a draw that has no crowd is alone, and is no group.
         members = np.flatnonzero(self.closed[: self.agents])
         groups = np.count_nonzero(np.bincount(self.label[members]))
-        self.single = groups == self.draws and not self.anchor.any()
+        self.single = groups == self.draws and not (self.anchor.any() or self.signed)
+
+    def _spread(self, values: Vector) -> Vector:
+        """Return a value for each node of the graph."""
+        return self.padded(np.append(values, -values) if self.signed else values)
+
+    def _gathered(self, values: Vector) -> Vector:
+        own = values[: self.nodes]
+        return (own - values[self.nodes : self.agents]) / 2 if self.signed else own
 
     def padded(self, values: Vector) -> Vector:
         """Return the agents' values, followed by a 0 for each crowd node."""
@@ -112,16 +142,26 @@ class _Limit:
         return self.padded(np.repeat(totals, self.agents // self.draws))
 
     def forward(self, x: Vector, pulled: bool) -> Vector:
+        centre = self.centre if pulled else 0.0
+        x = self._spread((x if self.news is None else x + self.news @ x) - centre)
         if self.single:
-            return self._by_draw(self.shares * x)
+            return self._gathered(self._by_draw(self.shares * x))
         settled = np.bincount(self.label, self.shares * x)[self.label]
-        pull = self.anchor * self.padded(self.view.ravel()) if pulled else 0
-        return settled + self.followers.solve(self.graph @ settled + pull)
+        pull = self._spread(self.pull) if pulled else 0
+        return self._gathered(settled + self.followers.solve(self.graph @ settled + pull)) + centre
 
     def backward(self, y: Vector) -> Vector:
-        if self.single:
-            return self.shares * self._by_draw(y)
         if not self.closed.any():
             return np.zeros_like(y)
+        y = self._spread(y)
+        if self.single:
+            return self._with_news(self.shares * self._by_draw(y))
         captured = y + self.followers.solve(y, transpose=True) @ self.graph
-        return self.shares * np.bincount(self.label, captured)[self.label]
+        return self._with_news(self.shares * np.bincount(self.label, captured)[self.label])
+
+    def fading(self, y: Vector) -> Vector:
+        return self._with_news(self.followers.solve(self._spread(y), transpose=True))
+
+    def _with_news(self, worth: Vector) -> Vector:
+        worth = self._gathered(worth)
+        return worth if self.news is None else worth + worth @ self.news

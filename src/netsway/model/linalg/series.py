@@ -32,13 +32,13 @@ def propagators(stack: Stack, rate: float, steps: float, stepped: bool, summed: 
     draws, size = stack.total.shape
     # Two more states: the share that anchors have taken, and a constant 1 that carries their pull.
     step = np.zeros((draws, size + 2, size + 2))
-    step[:, :size, :size] = stack.ties.toarray().reshape(draws, size, size)
+    step[:, :size, :size] = stack.couplings.toarray().reshape(draws, size, size)
     step[:, :size, :size] += stack.openness[:, :, None] * stack.loudness[:, None, :]
     step[:, :size, size] = stack.anchor
-    step[:, :size, size + 1] = stack.anchor * stack.view
+    step[:, :size, size + 1] = stack.pull
     step /= rate
     diagonal, identity = np.arange(size + 2), np.eye(size + 2)
-    step[:, diagonal, diagonal] += 1 - step[:, :, : size + 1].sum(axis=2)
+    step[:, diagonal, diagonal] += 1 - np.pad(stack.total / rate, ((0, 0), (0, 2)))
 
     def polynomial(weights: Vector) -> Array:
         value = np.broadcast_to(weights[-1] * identity, step.shape)
@@ -59,8 +59,8 @@ def propagators(stack: Stack, rate: float, steps: float, stepped: bool, summed: 
         if bit == "1":
             total = total + power if summed else total
             power = power @ base
-        # Rounding in the row sums would double with every squaring.
-        power[:, : size + 1] /= power[:, : size + 1, : size + 1].sum(axis=2, keepdims=True)
+        if stack.stochastic:  # Rounding in the row sums would double with every squaring.
+            power[:, : size + 1] /= power[:, : size + 1, : size + 1].sum(axis=2, keepdims=True)
         power[:, size + 1, size + 1] = 1
     return (total if summed else power)[:, :size]
 

@@ -3,26 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import block_array, csr_array
 
 from netsway.arrays import Array, Matrix, Vector
-from netsway.model.checks import check_shares
-from netsway.model.network import Network
+from netsway.model.system import System, row_sums
 
-Networks = Network | Sequence[Network]
-Rows = tuple[Array, Array, Vector]
+SparseRows = tuple[Array, Array, Vector]
 
 _HUGE = 200_000  # From this many agents, opinions no longer fit in the processor's cache.
+_FORGOTTEN = 1e-3  # In continuous time, news that lasts less than this a period fades at this pace.
 
 
-def as_batch(networks: Networks) -> list[Network]:
-    return [networks] if isinstance(networks, Network) else list(networks)
-
-
-def kernel_rows(matrix: csr_array) -> Rows:
+def kernel_rows(matrix: csr_array) -> SparseRows:
     """Return sparse rows in the kernels' one signature. Unsigned indices skip a sign test."""
     starts, columns = (
         np.require(part, np.int32, ["C", "W"]).view(np.uint32)
@@ -31,43 +27,91 @@ def kernel_rows(matrix: csr_array) -> Rows:
     return starts, columns, np.require(matrix.data, np.float64, ["C", "W"])
 
 
+def stacked(matrices: Sequence[csr_array]) -> csr_array:
+    """Return matrices of one shape, each below the last. It is quicker than `vstack`."""
+    if len(matrices) == 1:
+        return matrices[0]
+    lengths = np.diff([matrix.indptr for matrix in matrices]).ravel()
+    parts = (
+        np.concatenate([matrix.data for matrix in matrices]),
+        np.concatenate([matrix.indices for matrix in matrices]),
+        np.concatenate([[0], np.cumsum(lengths)]),
+    )
+    return csr_array(parts, shape=(len(lengths), matrices[0].shape[1]))
+
+
 @dataclass(frozen=True, eq=False)
 class Stack:
-    """Row `d * agents + i` of `ties` is listener i in draw d; the rest are [draws, agents]."""
+    """Row `d * width + i` of `ties` is node i in draw d; the vectors are [draws, width].
+
+    A node is a coordinate of the state. A past opinion copies the next later one in full. News
+    is anchored at 0, and its `loadings` push agents without taking any of their attention.
+    """
 
     ties: csr_array
     anchor: Matrix
     view: Matrix
     openness: Matrix
     loudness: Matrix
-    total: Matrix  # Everything that an agent listens to: ties, crowd and anchor.
+    total: Matrix  # Everything that a node listens to: ties, crowd and anchor.
+    opinions: int  # The nodes that are not news.
+    middle: float = 0.0
+    loadings: csr_array | None = None
 
     @staticmethod
-    def of(networks: Sequence[Network]) -> Stack:
-        first, ties = networks[0], networks[0].ties
-        if len(networks) > 1:
-            lengths = np.diff([net.ties.indptr for net in networks]).ravel()
-            parts = (
-                np.concatenate([net.ties.data for net in networks]),
-                np.concatenate([net.ties.indices for net in networks]),
-                np.concatenate([[0], np.cumsum(lengths)]),
-            )
-            ties = csr_array(parts, shape=(len(lengths), len(first.agents)))
-        anchor, view, openness, loudness = (
-            np.array([getattr(net, name) for net in networks])
-            for name in ("anchor", "view", "openness", "loudness")
-        )
+    def of(systems: Sequence[System], continuous: bool = False) -> Stack:
+        first = systems[0]
+        size, opinions, width = len(first.agents), first.ties_by_delay.shape[1], first.width
+        if any(system.width != width for system in systems):
+            raise ValueError("the networks of a batch need the same delays and news")
+        ties = stacked([_with_past(system.ties_by_delay, width) for system in systems])
+        anchor, view, openness, loudness = vectors = np.zeros((4, len(systems), width))
+        for vector, name in zip(vectors, ("anchor", "view", "openness", "loudness"), strict=True):
+            vector[:, :size] = [getattr(system, name) for system in systems]
+        loadings = []
+        for draw, system in enumerate(systems):
+            if system.news:
+                kept = system.news.persistence
+                rate = -np.log(np.maximum(kept, _FORGOTTEN)) / system.period
+                anchor[draw, opinions:] = rate if continuous else 1 - kept
+                series, agent = np.nonzero(system.news.loadings)
+                entries = (system.news.loadings[series, agent], (agent, opinions + series))
+                loadings.append(csr_array(entries, (width, width)))
         heard = loudness.sum(axis=1, keepdims=True)
         if heard.any():
             loudness /= np.where(heard > 0, heard, 1)
         openness *= heard
-        total = ties.sum(axis=1).reshape(anchor.shape) + openness + anchor
-        check_shares(first.agents, (total - openness * loudness).max(axis=0), first.dynamics)
-        return Stack(ties, anchor, view, openness, loudness, total)
+        attention = row_sums(abs(ties) if ties.data.min(initial=0) < 0 else ties)
+        total = attention.reshape(anchor.shape) + openness + anchor
+        news = stacked(loadings) if loadings else None
+        return Stack(ties, anchor, view, openness, loudness, total, opinions, first.middle, news)
+
+    @cached_property
+    def signed(self) -> bool:
+        return bool(self.ties.data.min(initial=0) < 0)
 
     @property
-    def rows(self) -> Rows:
-        return kernel_rows(self.ties)
+    def stochastic(self) -> bool:
+        """Whether every node moves to a weighted mean of nodes and views."""
+        return self.loadings is None and not self.signed
+
+    @cached_property
+    def couplings(self) -> csr_array:
+        """The ties and the loadings together."""
+        return self.ties if self.loadings is None else self.ties + self.loadings
+
+    @property
+    def pull(self) -> Matrix:
+        """The change in a state of zeros: from views, and from mirroring in the middle."""
+        pull = self.anchor * self.view
+        if self.signed:
+            pull -= 2 * self.middle * row_sums(self.ties.minimum(0)).reshape(pull.shape)
+        return pull
+
+    def with_anchors_less(self, amount: Matrix) -> Stack:
+        """Return the stack with the anchors of its opinions weakened by `amount`."""
+        less = amount * (np.arange(self.total.shape[1]) < self.opinions)
+        return replace(self, anchor=self.anchor - less, total=self.total - less)
 
     def draw(self, index: int) -> Stack:
         """Return a stack of one of the draws."""
@@ -75,15 +119,18 @@ class Stack:
         if draws == 1:
             return self
         vectors = (self.anchor, self.view, self.openness, self.loudness, self.total)
-        ties = self.ties[index * size : (index + 1) * size]
-        return Stack(ties, *(vector[index : index + 1] for vector in vectors))
+        rows = slice(index * size, (index + 1) * size)
+        anchor, view, openness, loudness, total = (vector[index : index + 1] for vector in vectors)
+        loadings = None if self.loadings is None else self.loadings[rows]
+        terms = (anchor, view, openness, loudness, total)
+        return Stack(self.ties[rows], *terms, self.opinions, self.middle, loadings)
 
     def arranged(self) -> tuple[Array | None, Stack]:
         """Sort one huge network by sources heard: hubs then share the cache, and loops end alike.
 
         Return the order and the sorted stack, or None and this stack if it is not worth it.
         """
-        if len(self.total) > 1 or self.total.size < _HUGE:
+        if len(self.total) > 1 or self.total.size < _HUGE or self.loadings is not None:
             return None, self
         sources = np.minimum(np.diff(self.ties.indptr), 255).astype(np.uint8)
         order = np.argsort(~sources, kind="stable")
@@ -92,28 +139,55 @@ class Stack:
         place[order] = np.arange(len(order))
         ties.indices = place[ties.indices]
         vectors = (self.anchor, self.view, self.openness, self.loudness, self.total)
-        return order, Stack(
-            ties, *(vector.take(order, axis=1) if vector.any() else vector for vector in vectors)
+        anchor, view, openness, loudness, total = (
+            vector.take(order, axis=1) if vector.any() else vector for vector in vectors
         )
+        terms = (anchor, view, openness, loudness, total)
+        return order, Stack(ties, *terms, self.opinions, self.middle)
 
     def graph(self) -> csr_array:
         """Return all draws as one square matrix, in which each crowd is one more node at the end.
 
-        That node listens to everyone by loudness, so at rest it holds the crowd's opinion.
+        That node listens to everyone by loudness, so at rest it holds the crowd's opinion. With
+        negative ties, the nodes are followed by their mirror images, and such a tie is a positive
+        one to the source's image (Gremban, 1996; Hendrickx, 2014).
         """
-        from scipy.sparse import block_array
-
-        draws, size = self.total.shape
-        nodes, ties = draws * size, self.ties
-        if draws > 1:
-            offsets = np.repeat(np.arange(nodes) // size * size, np.diff(ties.indptr))
-            ties = csr_array((ties.data, ties.indices + offsets, ties.indptr), (nodes, nodes))
-        if self.openness.any():
-            agent = np.arange(nodes)
-            listening = csr_array((self.openness.ravel(), (agent, agent // size)))
-            speaking = csr_array((self.loudness.ravel(), (agent // size, agent)))
+        ties, size = block_diagonal(self.ties), self.total.shape[1]
+        openness, loudness = self.openness.ravel(), self.loudness.ravel()
+        if self.signed:
+            same, mirrored = ties.maximum(0), (-ties).maximum(0)
+            ties = block_array([[same, mirrored], [mirrored, same]], format="csr")
+            openness, loudness = np.tile(openness, 2), np.tile(loudness, 2)
+        if openness.any():
+            agent = np.arange(len(openness))
+            listening = csr_array((openness, (agent, agent // size)))
+            speaking = csr_array((loudness, (agent // size, agent)))
             ties = block_array([[ties, listening], [speaking, None]], format="csr")
         if not ties.data.all():
             ties = ties.copy()
             ties.eliminate_zeros()
         return ties
+
+
+def block_diagonal(rows: csr_array) -> csr_array:
+    """Return stacked square matrices as the blocks of one."""
+    nodes, size = rows.shape
+    if nodes == size:
+        return rows
+    offsets = np.repeat(np.arange(nodes) // size * size, np.diff(rows.indptr))
+    return csr_array((rows.data, rows.indices + offsets, rows.indptr), (nodes, nodes))
+
+
+def _with_past(ties: csr_array, width: int) -> csr_array:
+    """Add a row for each past opinion, and an empty one for each series of news."""
+    size, opinions = ties.shape
+    if width == size:
+        return ties
+    copies = np.arange(opinions - size)
+    ends = ties.nnz + np.minimum(np.arange(1, width - size + 1), len(copies))
+    parts = (
+        np.append(ties.data, np.ones(len(copies))),
+        np.append(ties.indices, copies),
+        np.append(ties.indptr, ends),
+    )
+    return csr_array(parts, shape=(width, width))

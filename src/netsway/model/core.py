@@ -1,0 +1,289 @@
+"""A network as a value: its ties, its dynamics with their parameters, and the fit's findings."""
+
+import dataclasses
+import math
+from collections.abc import Hashable, Mapping
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array, sparray
+
+from netsway.arrays import Array, Vector
+from netsway.data.clock import duration
+from netsway.data.names import locate
+from netsway.errors import NetswayError
+from netsway.model.checks import opinions_by_agent, positive_number, whole_number
+from netsway.model.dynamics import Dynamics, dynamics_named
+from netsway.model.findings import Finding, Findings, Verdict
+from netsway.model.grouping import Reduction
+from netsway.model.parameters import NO_PARAMETERS, VECTORS, Parameters
+from netsway.model.system import (
+    Part,
+    System,
+    checked_ties,
+    longest_delay,
+    scaled_rows,
+    with_columns,
+)
+from netsway.model.uncertainty import Uncertainty
+
+_PARAMETERS = {part.name for part in dataclasses.fields(Parameters)}
+_FINDINGS = {part.name for part in dataclasses.fields(Findings)}
+_NO_FINDINGS = Findings()
+# A bare list is judged after this share of a response time. Later, a nudge drains into those who
+# named nobody; earlier, friends of friends do not count.
+_NEAR = 0.5
+
+
+class Model(System):
+    """What a `Network` holds. Any field of `parameters` or `findings` may be given by itself."""
+
+    dynamics: Dynamics
+    unit: str | None
+    findings: Findings
+
+    uncertainty = Part[Uncertainty | None]("findings")
+    notes = Part[tuple[str, ...]]("findings")
+    response = Part[tuple[float, float, float] | None]("findings")
+    contact_size = Part[float | None]("findings")
+    scale = Part[tuple[float, float] | None]("findings")
+    models = Part[pd.DataFrame | None]("findings")
+    coefficients = Part[pd.DataFrame | None]("findings")
+    left_out = Part[Mapping[Hashable, str]]("findings")
+    set_aside = Part[tuple[float, ...]]("findings")
+    reduction = Part[Reduction | None]("findings")
+    partial = Part[bool]("findings")
+    unweighted = Part[bool]("findings")
+
+    def __init__(
+        self,
+        *,
+        agents: pd.Index | ArrayLike,
+        ties: sparray | ArrayLike,
+        dynamics: str = "consensus",
+        period: float = 1.0,
+        unit: str | None = None,
+        parameters: Parameters = NO_PARAMETERS,
+        findings: Findings = _NO_FINDINGS,
+        **parts: Any,
+    ) -> None:
+        if unknown := parts.keys() - _PARAMETERS - _FINDINGS:
+            raise TypeError(f"a network has no part called {min(unknown)!r}")
+        rule = dynamics_named(dynamics)
+        names = agents if isinstance(agents, pd.Index) else pd.Index(agents, tupleize_cols=False)
+        ties, size = checked_ties(ties, names), len(names)
+        terms = {name: parts[name] for name in parts.keys() & _PARAMETERS}
+        terms |= {"middle": 0.5} if rule.binary else {}
+        found = {name: parts[name] for name in parts.keys() & _FINDINGS}
+        # A network and its draws share one layout of the state, the shortest that serves all.
+        lags = longest_delay(ties, size)
+        if (unsure := found.get("uncertainty", findings.uncertainty)) is not None:
+            lags = max(lags, longest_delay(unsure.samples, size))
+            samples = with_columns(unsure.samples, size * (lags + 1))
+            found["uncertainty"] = dataclasses.replace(unsure, samples=samples, lags=lags)
+        vars(self).update(
+            agents=names,
+            ties_by_delay=with_columns(ties, size * (lags + 1)),
+            dynamics=rule,
+            period=positive_number(period, "period"),
+            unit=unit,
+            parameters=dataclasses.replace(parameters, **terms).checked(names),
+            findings=dataclasses.replace(findings, **found),
+        )
+        rule.check(self)
+        if self.left_out:
+            locate(names, list(self.left_out), "left_out")
+
+    def __repr__(self) -> str:
+        unsure = self.uncertainty
+        ties = self.ties.nnz if unsure is None else int((unsure.probability >= 0.5).sum())
+        parts = [self.dynamics, f"{len(self.agents):,} agents", f"{ties:,} ties"]
+        parts += ["a crowd"] * bool(self.openness.any())
+        parts += ["noise" if self.binary else "anchors"] * bool(self.anchor.any())
+        parts += ["news"] * bool(self.news)
+        parts += ["inferred"] * (unsure is not None)
+        if self.reduction is not None:
+            parts.append(f"reduced from {len(self.reduction.people):,} people")
+        return f"{type(self).__name__}({', '.join(parts)})"
+
+    def replace(self, **changes: Any) -> Self:
+        """Return a copy with some parts changed."""
+        if isinstance(text := changes.get("verdict"), str):
+            shown = changes.pop("influence_found", None)
+            changes["verdict"] = Verdict("found" if shown else "unclear", text)
+        if changes.keys() <= _FINDINGS - {"uncertainty", "left_out"}:
+            findings = dataclasses.replace(self.findings, **changes)
+            return self.unchecked(self.ties_by_delay, self.parameters, findings)
+        if self.left_out and "agents" in changes and "left_out" not in changes:
+            names = list(changes["agents"])  # They are renamed, and keep their places.
+            places = locate(self.agents, list(self.left_out), "left_out")
+            reasons = zip(places, self.left_out.values(), strict=True)
+            changes["left_out"] = {names[place]: reason for place, reason in reasons}
+        kept = ("agents", "dynamics", "period", "unit", "parameters", "findings")
+        parts = {name: getattr(self, name) for name in kept} | {"ties": self.ties_by_delay}
+        changed = type(self)(**parts | changes)
+        if changed.lags < self.lags and not changes.keys() & {"ties", "uncertainty"}:
+            # A draw that has no long delay keeps the layout of its fellows.
+            return changed.unchecked(self.ties_by_delay, changed.parameters, changed.findings)
+        return changed
+
+    def unchecked(self, ties: csr_array, parameters: Parameters, findings: Findings) -> Self:
+        """Return a copy with these parts, which the caller knows to be valid."""
+        copy = object.__new__(type(self))
+        kept = {name: getattr(self, name) for name in ("agents", "dynamics", "period", "unit")}
+        vars(copy).update(kept, ties_by_delay=ties, parameters=parameters, findings=findings)
+        return copy
+
+    @property
+    def binary(self) -> bool:
+        """Whether opinions are yes or no."""
+        return self.dynamics.binary
+
+    @property
+    def monotone(self) -> bool:
+        """Whether raising one opinion never lowers another, here or in any draw."""
+        unsure = self.uncertainty
+        drawn = unsure is not None and (
+            unsure.samples.data.min(initial=0) < 0 or np.min(unsure.terms.get("inertia", 0)) < 0
+        )
+        return self.dynamics.monotone and not (self.signed or drawn or self.inertia.min() < 0)
+
+    @property
+    def finding(self) -> Finding | None:
+        """Whether influence was "found", is "absent" or is "unclear". None if never checked."""
+        return None if (verdict := self.findings.settled) is None else verdict.finding
+
+    @property
+    def verdict(self) -> str | None:
+        """The finding in words."""
+        return None if (verdict := self.findings.settled) is None else verdict.text
+
+    @property
+    def influence_found(self) -> bool | None:
+        return None if self.finding is None else self.finding == "found"
+
+    @property
+    def ruled_out(self) -> float | None:
+        """The size of pull above which the data rule influence out."""
+        return None if (verdict := self.findings.settled) is None else verdict.ruled_out
+
+    @cached_property
+    def reachable(self) -> Array:
+        """Mark the agents who are not `left_out`."""
+        mask = np.ones(len(self.agents), bool)
+        if self.left_out:
+            mask[locate(self.agents, list(self.left_out), "left_out")] = False
+        return mask
+
+    @property
+    def default_horizon(self) -> float | None:
+        """A near horizon for a bare list of ties, whose long run means little. Otherwise None."""
+        if not self.unweighted:
+            return None
+        time = _NEAR * self.dynamics.response_time(self)
+        return time if self.dynamics.continuous else math.ceil(time / self.period) * self.period
+
+    @cached_property
+    def unresolved(self) -> pd.Index:
+        """The agents whose sources the data cannot yet tell apart."""
+        if self.uncertainty is None:
+            return self.agents[:0]
+        return self.agents[self.uncertainty.unresolved(len(self.agents))]
+
+    def draws(self, count: int = 32) -> list[Self]:
+        """Return networks drawn from the posterior: the same ones on every call.
+
+        A network that was given, not inferred, is its own only draw, and is repeated.
+        """
+        count = whole_number(count, "count")
+        if (unsure := self.uncertainty) is None:
+            return [self] * count
+        findings = dataclasses.replace(self.findings, uncertainty=None, verdict=None)
+        return [self._draw(*unsure.draw(index), findings) for index in range(count)]
+
+    def _draw(self, ties: csr_array, drawn: dict[str, Vector], findings: Findings) -> Self:
+        terms: dict[str, Any] = {
+            name: np.asarray(values, float) for name, values in drawn.items() if name in VECTORS
+        }
+        ties = ties if ties.dtype == np.float64 else ties.astype(np.float64)
+        net = self.unchecked(ties, dataclasses.replace(self.parameters, **terms), findings)
+        if self.dynamics.shares and (kept := net.self_weight).min() < 0:
+            # A sampled row may overshoot; the nearest valid one keeps no self-weight.
+            scale = 1 / np.maximum(1 - kept, 1)
+            terms = {"anchor": net.anchor * scale, "openness": net.openness * scale}
+            parameters = dataclasses.replace(net.parameters, **terms)
+            return self.unchecked(scaled_rows(ties, scale), parameters, findings)
+        return net
+
+    def topic(self, label: Hashable) -> Self:
+        """Return the network of one topic: the same ties, with that topic's views."""
+        if self.topics is None:
+            raise NetswayError(f"This network has no topics, so none is called {label!r}.")
+        position = locate(self.topics, [label], "topic")[0]
+        if self.topic_views is None:
+            return self.replace(topics=None)
+        name = self.dynamics.topic_term
+        unsure = self.uncertainty
+        if unsure is not None:
+            terms = {term: draws for term, draws in unsure.terms.items() if term != name}
+            unsure = dataclasses.replace(unsure, terms=terms)
+        views = {name: self.topic_views[position]}
+        return self.replace(topics=None, topic_views=None, uncertainty=unsure, **views)
+
+    def span(self, value: object, name: str = "horizon") -> float:
+        """Return a length of time in the network's unit; step dynamics take whole periods only."""
+        time = duration(value, self.unit, name)
+        if not time >= 0:
+            raise NetswayError(f"{name} is {value}. Give a length of time of 0 or more.")
+        if not self.dynamics.continuous and math.isfinite(time):
+            steps = time / self.period
+            if not math.isclose(steps, round(steps), rel_tol=1e-9):
+                raise NetswayError(
+                    f"{name} is {time:g}, but {self.dynamics} dynamics move in whole periods of "
+                    f"{self.period:g}. Give a multiple, such as {math.ceil(steps) * self.period:g}."
+                )
+        return float(time)
+
+    def align(self, opinions: object, name: str = "opinions") -> Vector:
+        """Return opinions in the order of `agents`, with NaN where one is unknown.
+
+        A reduced network also takes its people's opinions, and pools them by group.
+        """
+        if self.reduction is not None and self.reduction.is_by_person(opinions, self.agents):
+            people = opinions_by_agent(self.reduction.people, opinions, name)
+            return self.reduction.pool(self.without_codes(people), name)
+        return self.without_codes(opinions_by_agent(self.agents, opinions, name))
+
+    def without_codes(self, values: Array) -> Array:
+        """Return answers with NaN for each value that the fit set aside."""
+        return (
+            np.where(np.isin(values, self.set_aside), np.nan, values) if self.set_aside else values
+        )
+
+    def complete(self, opinions: object, name: str = "opinions") -> Vector:
+        """Return `align(opinions)`, with the mean of the known opinions for each unknown one."""
+        values = self.align(opinions, name)
+        known = ~np.isnan(values)
+        if not known.any():
+            raise NetswayError(
+                f"{name} has no known value. Give the opinion of at least one agent."
+            )
+        if self.binary and (np.abs(values[known] - 0.5) > 0.5 + 1e-9).any():
+            raise NetswayError(
+                f"{name} runs from {values[known].min():g} to {values[known].max():g}, but "
+                f"{self.dynamics} dynamics are about yes or no. Give 0, 1, or the chance of a 1."
+            )
+        return np.where(known, values, np.average(values[known], weights=self.sizes[known]))
+
+    def require_whole(self) -> None:
+        """Refuse a network that was rebuilt from an exported edge table."""
+        if self.partial:
+            raise NetswayError(
+                "These ties were exported from a network, and an export leaves out the dynamics, "
+                "the anchors, the crowd and the uncertainty that a plan rests on. Use the saved "
+                "network (a .netsway file, from Network.save). To plan on the bare ties anyway, "
+                "keep only the columns source, target and weight."
+            )

@@ -1,0 +1,134 @@
+"""What every dynamics can do, and what it says about itself."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+
+from netsway.arrays import Array, Matrix, Vector
+from netsway.errors import NetswayError
+from netsway.model.system import System
+
+
+class Motion(ABC):
+    """A dynamics at work on a batch of networks. Row r of any states belongs to draw r % draws.
+
+    Times are in the networks' unit, and may be `inf`.
+    """
+
+    @abstractmethod
+    def step(self, states: Matrix) -> Matrix:
+        """Return the expected states one period later."""
+
+    @abstractmethod
+    def step_back(self, states: Matrix, worth: Matrix) -> Matrix:
+        """Return the gradient of `worth · step(states)` with respect to `states`."""
+
+    @abstractmethod
+    def forward(self, states: Matrix, time: float) -> Matrix:
+        """Return the expected states `time` later."""
+
+    @abstractmethod
+    def through(self, states: Matrix, times: Vector, spend: Matrix, goal: Matrix) -> Array:
+        """Return the expected opinions [times, rows, agents], just after each time's spend."""
+
+    @abstractmethod
+    def effects(self, weights: Matrix, time: float, start: Vector | None) -> Matrix:
+        """Return, up to a factor for each draw, what a nudge to each agent does to a weighted sum.
+
+        At `inf` it is the effect that lasts, or if none does, the effect summed over time.
+        `start` is the state to begin from, where that matters.
+        """
+
+
+class Dynamics(str, ABC):
+    """A rule by which opinions move. It equals its name, so `net.dynamics == "voter"` works."""
+
+    linear: ClassVar[bool]
+    """Expected opinions follow a linear map, exactly."""
+    monotone: ClassVar[bool] = True
+    """Without negative ties, raising one opinion never lowers another."""
+    continuous: ClassVar[bool] = False
+    """Time is continuous, and weights are rates. Otherwise all move at once, once a period."""
+    binary: ClassVar[bool] = False
+    """Opinions are 0 or 1, and an expected opinion is the chance of a 1."""
+    shares: ClassVar[bool] = False
+    """A listener's weights are shares of one opinion, and so sum to 1 at most."""
+    normalized: ClassVar[bool] = False
+    """Given weights say only how a listener divides its attention."""
+    terms: ClassVar[tuple[str, ...]]
+    """The parameters by agent that it has."""
+    topic_term: ClassVar[str]
+    """The one of those that differs by topic."""
+
+    @abstractmethod
+    def motion(self, systems: Sequence[System], tolerance: float) -> Motion:
+        """Prepare to move states on these draws of one network."""
+
+    @abstractmethod
+    def holding(self, system: System, held: Array, opinions: Vector) -> dict[str, Vector]:
+        """Return the terms that stand in for ties to the `held` agents, fixed at `opinions`."""
+
+    @abstractmethod
+    def pinned(self, system: System, opinions: Vector) -> dict[str, Vector | float]:
+        """Return the terms of agents without ties, who go straight back to `opinions`."""
+
+    def response_time(self, system: System) -> float:
+        """Return about the time in which a typical listener follows its sources."""
+        return system.period
+
+    def check(self, system: System) -> None:
+        """Refuse a network that breaks this dynamics' assumptions."""
+        if self.continuous and system.lags:
+            raise NetswayError(
+                f"A delay is a number of steps, and {self} dynamics have none. "
+                "Leave the delays out, or choose a dynamics that moves in steps."
+            )
+        if self.binary and system.news:
+            raise NetswayError(f"News moves numbers, not the votes of {self} dynamics. Omit it.")
+        if self.binary and system.answers and system.answers.noise.max() > 0.5:
+            raise NetswayError("The chance of a flipped answer is over 0.5. Give 0 to 0.5.")
+
+    def given_terms(self, terms: dict[str, Vector], own: Vector) -> Vector | float:
+        """Turn a user's terms and self-ties into parameters, in place.
+
+        Return the factor by which that scales each listener's ties.
+        """
+        return 1.0
+
+    def sample(
+        self, system: System, motion: Motion, states: Matrix, time: float, rng: np.random.Generator
+    ) -> Matrix:
+        """Return random states `time` later, which is one period at most."""
+        size = len(system.agents)
+        if self.binary:
+            after = motion.step(states)
+            after[:, :size] = rng.random((len(after), size)) < after[:, :size]
+            return after
+        after, share = motion.forward(states, time), time / system.period
+        if system.noise.any():
+            shocks = rng.standard_normal((len(after), size))
+            after[:, :size] += system.noise * math.sqrt(share) * shocks
+        if system.news:
+            # Over part of a period, this keeps the variance of the news at 1 / (1 - p²).
+            kept = system.news.persistence**2
+            spread = np.sqrt((1 - kept**share) / (1 - kept))
+            after[:, -len(kept) :] += spread * rng.standard_normal((len(after), len(kept)))
+        return after
+
+    def campaign(
+        self,
+        opinions: Array,
+        spend: Array,
+        goal: Array | float,
+        rng: np.random.Generator | None = None,
+    ) -> Array:
+        """Move opinions the share `spend` of the way to the goal.
+
+        With `rng`, a vote goes all the way with that chance instead.
+        """
+        if self.binary and rng is not None:
+            spend = rng.random(np.shape(opinions)) < spend
+        return opinions + spend * (goal - opinions)

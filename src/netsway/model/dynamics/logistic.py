@@ -1,0 +1,82 @@
+"""Votes of the kinetic Ising model (Glauber, 1963), all cast at once (Little, 1974).
+
+The log-odds of a 1 are 2 (field_i + inertia_i σ_i + Σ_j w_ij σ_j), where σ = 2x - 1.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from netsway.arrays import Array, Matrix, Vector
+from netsway.model.dynamics.base import Dynamics, Motion
+from netsway.model.ising.meanfield import MeanField
+from netsway.model.ising.replicas import Replicas
+from netsway.model.system import System
+
+_SURE = 1 - 1e-9  # Certainty would take an infinite field.
+
+
+class Logistic(Dynamics):
+    linear = False
+    binary = True
+    terms = ("field", "inertia", "sizes")
+    topic_term = "field"
+
+    def motion(self, systems: Sequence[System], tolerance: float) -> "LogisticMotion":
+        return LogisticMotion(systems)
+
+    def holding(self, system: System, held: Array, opinions: Vector) -> dict[str, Vector]:
+        spins = np.tile((2 * opinions - 1) * held, system.lags + 1)
+        return {"field": system.field + system.ties_by_delay @ spins}
+
+    def pinned(self, system: System, opinions: Vector) -> dict[str, Vector | float]:
+        return {"field": np.arctanh(_SURE * (2 * opinions - 1)), "inertia": 0.0}
+
+    def given_terms(self, terms: dict[str, Vector], own: Vector) -> float:
+        terms["inertia"] = terms.get("inertia", 0) + own
+        return 1.0
+
+
+class LogisticMotion(Motion):
+    """Single steps are by mean field. It misses correlated flips, so all else is simulated."""
+
+    def __init__(self, systems: Sequence[System]) -> None:
+        self._systems, self._period = systems, systems[0].period
+        self._mean_field = MeanField(systems)
+
+    def step(self, states: Matrix) -> Matrix:
+        return self._mean_field.step(states)
+
+    def step_back(self, states: Matrix, worth: Matrix) -> Matrix:
+        return self._mean_field.step_back(states, worth)
+
+    def forward(self, states: Matrix, time: float) -> Matrix:
+        steps = np.rint([time / self._period])
+        if steps == 0:
+            return states.copy()
+        after = self.step(states)  # Exact for one step from known votes.
+        unsure = (states * (1 - states)).any(axis=1) | (steps > 1)
+        nothing = np.zeros((1, len(self._systems[0].agents)))
+        for row in np.flatnonzero(unsure):
+            replicas = self._replicas[row % len(self._replicas)]
+            after[row] = replicas.follow(states[row], steps, nothing, nothing[0], len(states))[0]
+        return after
+
+    def through(self, states: Matrix, times: Vector, spend: Matrix, goal: Matrix) -> Array:
+        steps, draws = np.rint(times / self._period), len(self._replicas)
+        rows = [
+            self._replicas[row % draws].follow(state, steps, spend, goal[row], len(states))
+            for row, state in enumerate(states)
+        ]
+        return np.stack(rows, axis=1)[:, :, : goal.shape[1]]
+
+    def effects(self, weights: Matrix, time: float, start: Vector | None) -> Matrix:
+        state = np.full(self._systems[0].width, 0.5) if start is None else start
+        steps = float(np.rint(time / self._period))
+        pairs = zip(self._replicas, weights, strict=True)
+        return np.array([one.effects(state, row, steps, len(weights)) for one, row in pairs])
+
+    @cached_property
+    def _replicas(self) -> list[Replicas]:
+        return [Replicas(system, draw) for draw, system in enumerate(self._systems)]

@@ -1,0 +1,75 @@
+"""Networks in which some agents pass nothing on: to their listeners they are fixed views."""
+
+import dataclasses
+import math
+from typing import TypeVar
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from netsway.arrays import Array, Vector
+from netsway.model.core import Model
+from netsway.model.flow import Flow
+
+M = TypeVar("M", bound=Model)
+
+
+def as_private_views(net: M, held: Array, opinions: Vector) -> M:
+    """Fix the `held` agents at `opinions`, and fold the ties from them into listeners' own terms.
+
+    While they keep those opinions, no forecast changes. A nudge to one of them is gone at once.
+    """
+    if not held.any():
+        return net
+    return _folded(net, held, [np.where(held, opinions, 0.0)], pinned=True)
+
+
+def without_spillover(net: M, state: Vector | None) -> M:
+    """Fold every tie into its listener's own terms, with the sources at `state`, or at rest."""
+    size = len(net.agents)
+    if state is not None:
+        return _folded(net, np.ones(size, bool), [state[:size]], pinned=False)
+    start = np.full((1, size), 0.5 if net.binary else np.mean(net.view))
+    resting = [Flow(one).forward(start, math.inf)[0] for one in (net, *_topics(net))]
+    return _folded(net, np.ones(size, bool), resting, pinned=False)
+
+
+def _topics(net: M) -> list[M]:
+    return [] if net.topics is None or net.topic_views is None else list(map(net.topic, net.topics))
+
+
+def _folded(net: M, held: Array, opinions: list[Vector], pinned: bool) -> M:
+    """`opinions` has one entry, and may go on with one for each topic."""
+    rule, size = net.dynamics, len(net.agents)
+
+    def terms(one: Model, standing: Vector) -> dict[str, Vector]:
+        found = rule.holding(one, held, standing)
+        for name, fixed in rule.pinned(one, standing).items() if pinned else ():
+            found[name] = np.where(held, fixed, found.get(name, getattr(one, name)))
+        return found
+
+    def free(ties: csr_array) -> csr_array:
+        ties = ties.copy()
+        deaf = np.repeat(np.resize(held, ties.shape[0]), np.diff(ties.indptr))
+        ties.data *= ~(held[ties.indices % size] | deaf)
+        ties.eliminate_zeros()
+        return ties
+
+    views = [
+        terms(one, opinions[number % len(opinions)])[rule.topic_term]
+        for number, one in enumerate(_topics(net), 1)
+    ]
+    if (unsure := net.uncertainty) is not None:
+        drawn = [terms(draw, opinions[0]) for draw in net.draws(unsure.count)]
+        unsure = dataclasses.replace(
+            unsure.of_ties(~(held[unsure.source] | held[unsure.listener])),
+            samples=free(unsure.samples),
+            terms=unsure.terms
+            | {name: np.array([one[name] for one in drawn]) for name in drawn[0]},
+        )
+    return net.replace(
+        ties=free(net.ties_by_delay),
+        topic_views=np.array(views) if views else None,
+        uncertainty=unsure,
+        **terms(net, opinions[0]),
+    )

@@ -1,0 +1,162 @@
+"""Everything besides the ties that moves opinions, and how opinions show in answers."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from netsway.arrays import Matrix, Vector
+from netsway.data.names import printable
+from netsway.errors import NetswayError
+
+TERMS = ("anchor", "view", "openness", "loudness", "field", "inertia")
+VECTORS = (*TERMS, "noise", "sizes")
+_SIGNED = ("view", "field", "inertia")
+
+
+@dataclass(frozen=True, eq=False)
+class News:
+    """Hidden series z ← persistence z + N(0, 1), which move agent i by `loadings[:, i] @ z`."""
+
+    loadings: Matrix
+    persistence: Vector
+
+    def checked(self, agents: pd.Index) -> "News":
+        persistence = np.atleast_1d(np.asarray(self.persistence, float))
+        if persistence.ndim > 1 or not (np.abs(persistence) < 1).all():
+            raise NetswayError(
+                "News must fade. Give each series a persistence above -1 and below 1."
+            )
+        return News(_by_series(self.loadings, len(persistence), agents, "loadings"), persistence)
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """An answer is the opinion plus normal `noise`, rounded to the nearest of `levels`, if any.
+
+    For yes or no, `noise` is the chance that the answer is the opposite of the vote.
+    """
+
+    noise: Vector
+    levels: Vector | None = None
+
+    def checked(self, agents: pd.Index) -> "Answers":
+        levels = None if self.levels is None else np.unique(np.asarray(self.levels, float))
+        if levels is not None and (len(levels) < 2 or not np.isfinite(levels).all()):
+            raise NetswayError("levels are the answers on offer. Give two or more finite numbers.")
+        return Answers(per_agent(self.noise, agents, "answer_noise"), levels)
+
+    def rounded(self, values: Matrix) -> Matrix:
+        """Return the nearest level to each value."""
+        if self.levels is None:
+            return values
+        return self.levels[np.searchsorted((self.levels[1:] + self.levels[:-1]) / 2, values)]
+
+
+@dataclass(frozen=True, eq=False)
+class Drivers:
+    """Recorded series, which move agent i by `effects[:, i] @ (values - centre)` in a step.
+
+    `low` and `high` span 90% of each effect. Forecasts hold the drivers at `centre`.
+    """
+
+    names: tuple[str, ...]
+    effects: Matrix
+    centre: Vector
+    low: Matrix | None = None
+    high: Matrix | None = None
+
+    def checked(self, agents: pd.Index) -> "Drivers":
+        count = len(self.names)
+        effects, low, high = (
+            _by_series(self.effects if part is None else part, count, agents, "drivers' effects")
+            for part in (self.effects, self.low, self.high)
+        )
+        centre = np.full(count, self.centre, float)
+        return Drivers(tuple(self.names), effects, centre, low, high)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Parameters:
+    """The terms of the dynamics, by agent. A negative tie mirrors its source in `middle`.
+
+    `topic_views` [topics, agents] replaces the dynamics' `topic_term` on each topic.
+    """
+
+    anchor: Vector
+    view: Vector
+    openness: Vector
+    loudness: Vector
+    field: Vector
+    inertia: Vector
+    noise: Vector
+    sizes: Vector
+    middle: float = 0.0
+    news: News | None = None
+    answers: Answers | None = None
+    drivers: Drivers | None = None
+    topics: pd.Index | None = None
+    topic_views: Matrix | None = None
+
+    def checked(self, agents: pd.Index) -> "Parameters":
+        """Return these with one valid number per agent in every term."""
+        if not np.isfinite(self.middle):
+            raise NetswayError(f"middle is {self.middle}. Give the middle of the scale.")
+        views = self.topic_views
+        if views is not None:
+            count = 0 if self.topics is None else len(self.topics)
+            views = _by_series(views, count, agents, "topic_views")
+        return replace(
+            self,
+            middle=float(self.middle),
+            news=self.news and self.news.checked(agents),
+            answers=self.answers and self.answers.checked(agents),
+            drivers=self.drivers and self.drivers.checked(agents),
+            topic_views=views,
+            **{name: per_agent(getattr(self, name), agents, name) for name in VECTORS},
+        )
+
+
+_0 = np.zeros(())  # `checked` repeats it for each agent.
+NO_PARAMETERS = Parameters(
+    anchor=_0, view=_0, openness=_0, loudness=_0, field=_0, inertia=_0, noise=_0, sizes=np.ones(())
+)
+
+
+def per_agent(value: ArrayLike | None, agents: pd.Index, name: str) -> Vector:
+    """Return a term with one number per agent, each within the range that the term allows."""
+    values = np.asarray(float(name == "sizes") if value is None else value, dtype=np.float64)
+    if values.ndim == 0:
+        values = np.full(len(agents), values)
+    if values.shape != (len(agents),):
+        raise NetswayError(
+            f"{name} has shape {values.shape}. Give one number, or one for each of the "
+            f"{len(agents)} agents."
+        )
+    valid, rule = np.isfinite(values), ""
+    if name == "sizes":
+        valid, rule = valid & (values > 0), " above 0"
+    elif name not in _SIGNED:
+        valid, rule = valid & (values >= 0), ", 0 or more"
+    if not valid.all():
+        raise NetswayError(
+            "{term} is {value:g} for {who}. Give a finite number{rule}.",
+            kind="bad-term",
+            term=name,
+            value=values[valid.argmin()],
+            who=printable(agents[valid.argmin()]),
+            rule=rule,
+            agents=agents[~valid].tolist(),
+        )
+    return values
+
+
+def _by_series(value: ArrayLike, count: int, agents: pd.Index, name: str) -> Matrix:
+    values = np.atleast_2d(np.asarray(value, float))
+    if values.shape != (count, len(agents)) or not np.isfinite(values).all():
+        raise NetswayError(
+            f"{name} have shape {values.shape}. Give finite numbers in {count} rows, "
+            f"with a column for each of the {len(agents)} agents."
+        )
+    return values
