@@ -12,6 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 import netsway as ns
+from benchmarks import planning_seeds
 from benchmarks.measure import Row, best_time
 from benchmarks.planning_reference import budget_kinds
 from netsway.simulation.cases import control_case
@@ -21,6 +22,7 @@ PAPER = {"goal": 1, "budget": 3, "cap": 0.2, "campaigns": 5, "gap": 2}
 
 def run(seed: int) -> Iterator[Row]:
     yield from against_exhaustive_search(seed)
+    yield from planning_seeds.run(seed)
     yield from by_community(seed)
     yield from speeds(seed)
     with ProcessPoolExecutor(1, get_context("spawn")) as fresh:  # For a clean count of memory.

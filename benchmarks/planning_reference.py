@@ -5,6 +5,8 @@ from itertools import product
 import numpy as np
 from scipy.linalg import expm
 
+from netsway.model.dynamics import dynamics_named
+from netsway.model.flow import Flow
 from netsway.model.network import Network
 
 
@@ -18,19 +20,21 @@ def propagator(net, time, anchors=True):
     change[:size, size] = anchor * net.view
     if np.isinf(time):
         return expm(change * 1e5)
-    if net.dynamics == "consensus":
+    if net.dynamics.continuous:
         return expm(change * time)
     return np.linalg.matrix_power(np.eye(size + 1) + change, round(time / net.period))
 
 
 def advance(net, opinions, time, anchors=True):
-    if net.dynamics != "logistic":
+    """Move expected opinions on: by the search's smooth map, unless the dynamics are linear."""
+    if net.dynamics.linear:
         matrix = propagator(net, time, anchors)
         return opinions @ matrix[:-1, :-1].T + matrix[:-1, -1]
+    step = Flow(net).step
     for _ in range(3000 if np.isinf(time) else round(time / net.period)):
-        spins = 2 * opinions - 1
-        odds = 2 * (net.field + net.inertia * spins + spins @ net.ties.toarray().T)
-        opinions = 1 / (1 + np.exp(-odds))
+        before, opinions = opinions, step(opinions)
+        if np.array_equal(before, opinions):
+            break
     return opinions
 
 
@@ -45,7 +49,7 @@ def costs(net, opinions, spends, goal, gaps, objective="lasting", horizon=None, 
         x = spends[:, campaign] * goal + (1 - spends[:, campaign]) * x
         pushed = x
         if objective == "average":
-            if net.dynamics == "consensus":
+            if net.dynamics.continuous:
                 times = (np.arange(100) + 0.5) * gap / 100
             else:
                 times = net.period * np.arange(1, round(gap / net.period) + 1)
@@ -70,7 +74,7 @@ def small_network(size, seed, dynamics="consensus", anchored=False):
     np.fill_diagonal(ties, 0)
     ties *= 0.6 / np.maximum(ties.sum(axis=1, keepdims=True), 1)
     terms = {"field": rng.normal(0, 0.2, size), "inertia": rng.uniform(0, 0.8, size)}
-    if dynamics != "logistic":
+    if dynamics_named(dynamics).linear:
         terms = {"anchor": anchored * rng.uniform(0, 0.3, size), "view": rng.random(size)}
     return Network(agents=range(size), ties=ties, dynamics=dynamics, **terms)
 

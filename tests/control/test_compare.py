@@ -27,7 +27,7 @@ def test_the_usual_rules_cost_what_they_do_when_spelled_out():
 
 
 def test_most_followers_picks_the_hub_and_rules_obey_exclusions():
-    net = ns.Network.from_edges(pd.DataFrame({"source": 0, "target": range(1, 5)}))
+    net = ns.Network.from_edges(pd.DataFrame({"source": 0, "target": range(1, 5), "weight": 1}))
     rules = ns.usual_rules(ns.plan(net, None, goal=1, budget=0.2, cap=0.2))
     assert rules.loc["most followers", "cost"] == pytest.approx(0.8)
     rules = ns.usual_rules(ns.plan(net, None, goal=1, budget=0.2, cap=[0, 0.2, 0.2, 0.2, 0.2]))

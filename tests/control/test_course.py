@@ -19,11 +19,13 @@ def test_cost_and_gains_match_dense_matrices(dynamics, objective, horizon, goal,
     opinions, weights, spend = rng.random(size), rng.random(size), rng.random((3, size)) / 2
     options = {"goal": goal, "gap": [1, 2], "objective": objective, "horizon": horizon}
     expected = costs(net, opinions, spend[None], goal, [1, 2, 2], objective, horizon, weights)[0]
-    found = ns.evaluate(net, opinions, spend.T, weights=weights, **options)
+    path = ns.plan(net, opinions, budget=0, cap=0, weights=weights, **options).problem.course
+    found = path.costs(spend[None]).item()
     by_quadrature = (dynamics, objective) == ("consensus", "average")
     assert found == pytest.approx(expected, abs=1e-4 if by_quadrature else 1e-8)
+    reported = ns.evaluate(net, opinions, spend.T, weights=weights, **options)
+    assert reported == pytest.approx(found, abs=0.03 if dynamics == "logistic" else 1e-12)
 
-    path = ns.plan(net, opinions, budget=0, cap=0, weights=weights, **options).problem.course
     way = rng.normal(size=spend.shape)
     below, above = path.costs(np.array([spend - 1e-7 * way, spend + 1e-7 * way]))[:, 0]
     gains = path.gains(spend[None])[1][0]

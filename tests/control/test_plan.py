@@ -14,7 +14,7 @@ NET, OPINIONS = control_case(15, 0), np.linspace(0, 0.9, 15)
 
 
 def star(size=5):
-    return ns.Network.from_edges(pd.DataFrame({"source": 0, "target": range(1, size)}))
+    return ns.Network.from_edges(pd.DataFrame({"source": 0, "target": range(1, size), "weight": 1}))
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -31,7 +31,9 @@ def test_plans_match_water_filling_and_come_with_a_tight_bound(seed):
 @pytest.mark.parametrize("seed", range(4))
 def test_every_kind_of_budget_matches_exhaustive_search(seed, dynamics):
     for name, found, achieved, least in budget_kinds(seed, dynamics):
-        assert found.cost == pytest.approx(achieved, abs=2e-4), name
+        searched = found.problem.course.costs(found.spend.to_numpy().T[None]).mean()
+        assert searched == pytest.approx(achieved, abs=2e-4), name
+        assert dynamics == "logistic" or found.cost == pytest.approx(searched), name
         assert achieved <= least + 5e-4, name
         assert found.bound is None or found.bound <= least + 1e-5, name
         problem, shares = found.problem, found.shares
@@ -78,7 +80,9 @@ def test_nothing_is_spent_when_the_goal_comes_by_itself(opinions):
 @pytest.mark.parametrize("size", [15, 300])
 def test_a_goal_between_the_opinions_is_met_without_overshoot(size):
     ring = np.arange(size)
-    net = ns.Network.from_edges(pd.DataFrame({"source": ring, "target": np.roll(ring, 1)}))
+    net = ns.Network.from_edges(
+        pd.DataFrame({"source": ring, "target": np.roll(ring, 1), "weight": 1})
+    )
     opinions = np.linspace(0, 1, size)
     best = ns.plan(net, opinions, goal=0.53, budget=size, cap=0.5)
     assert best.cost < 1e-8
@@ -213,4 +217,6 @@ def test_a_transposed_spend_is_refused():
 
 def test_a_plan_for_strangers_warns_without_a_held_out_check():
     strangers = ns.infer(np.random.default_rng(0).normal(size=(300, 6)))
-    assert "No influence" in repr(ns.plan(strangers, goal=1, budget=1, cap=0.2))
+    assert "No single tie" in repr(
+        ns.plan(strangers.replace(verdict=None), goal=1, budget=1, cap=0.2)
+    )

@@ -80,5 +80,5 @@ def test_splits_are_all_there_and_within_the_agents():
 @pytest.mark.parametrize(("agents", "budget", "campaigns"), [(200, 40, 8), (5000, 1e3, 50)])
 def test_too_many_splits_are_refused_naming_the_default(agents, budget, campaigns):
     task = {"goal": 1, "budget": budget, "cap": 0.2, "campaigns": campaigns, "gap": 1}
-    with pytest.raises(ns.NetswayError, match="too many.*default.*'search'"):
+    with pytest.raises(ns.NetswayError, match=r"too many.*default.*'search'"):
         water_fill(control_case(agents), np.zeros(agents), **task)

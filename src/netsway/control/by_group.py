@@ -10,8 +10,9 @@ from netsway.analysis.reduction import reduce
 from netsway.arrays import Matrix, Vector
 from netsway.control.inputs import Units
 from netsway.control.options import Objective, Schedule
-from netsway.control.problem import Problem, Situation, situation
+from netsway.control.problem import Problem
 from netsway.control.result import Plan, solve
+from netsway.control.situation import Situation, situation
 from netsway.errors import NetswayError, Option
 from netsway.model.network import Network
 
@@ -33,7 +34,7 @@ def grouping_loss(plan: Plan) -> pd.DataFrame:
     reduced = reduce(setting.net, setting.units.member)
     problems = {
         "individuals": lambda: _individuals(plan),
-        "groups": lambda: replace(problem, situation=setting.restarted(setting.start)),
+        "groups": lambda: replace(problem, situation=replace(setting)),
         "reduced network": lambda: _on_reduced(problem, reduced),
     }
     rows = {}
@@ -41,8 +42,8 @@ def grouping_loss(plan: Plan) -> pd.DataFrame:
         started = perf_counter()
         shares = solve(posed()).shares
         seconds = perf_counter() - started
-        spend = shares * problem.cap if name == "individuals" else problem.spend(shares)
-        rows[name] = (float(problem.course.costs(spend[None]).mean()), seconds)
+        pushes = shares * problem.reach if name == "individuals" else problem.pushes(shares)
+        rows[name] = (float(problem.course.outcome(pushes).mean()), seconds)
     table = pd.DataFrame.from_dict(rows, orient="index", columns=["cost", "seconds"])
     # Individuals can always copy the groups' plan.
     best = table.loc["individuals", "cost"] = table["cost"].iloc[:2].min()
@@ -55,7 +56,7 @@ def _individuals(plan: Plan) -> Problem:
     problem, setting = plan.problem, plan.problem.situation
     whole = problem.contacts is not None
     reached = problem.by_agent(plan.shares) @ (problem.cap > 0)
-    alone = replace(setting.restarted(setting.start), units=Units(setting.net.agents))
+    alone = replace(setting, units=Units(setting.net.agents))
     return replace(
         problem,
         situation=alone,
@@ -71,21 +72,22 @@ def _on_reduced(problem: Problem, reduced: Network) -> Problem:
     setting, course = problem.situation, problem.course
     assert reduced.reduction is not None
     share = reduced.reduction.share
+    opinions = setting.start[:, : len(share)]
     goal = problem.by_unit(setting.goal * setting.net.sizes) / reduced.sizes
     aim = Objective(
         _by_topic(setting, goal.clip(*_range(setting.goal))),
         course.objective,
         course.timing.horizon,
-        problem.by_unit(course.weights) / reduced.sizes,
+        problem.by_unit(setting.weights) / reduced.sizes,
     )
     gaps = course.timing.gaps.tolist()
     coarse = situation(
         reduced,
-        _by_topic(setting, problem.by_unit(setting.start * share).clip(*_range(setting.start))),
+        _by_topic(setting, problem.by_unit(opinions * share).clip(*_range(opinions))),
         aim,
         Schedule(len(gaps), gaps[:-1] or gaps[0]),
         None,
-        len(course.networks) // len(setting.start),
+        setting.draws,
     )
     cap = np.minimum(problem.by_unit(problem.cap * share), 1)
     price = problem.by_unit(problem.cap * problem.price) / np.where(cap > 0, cap, 1)

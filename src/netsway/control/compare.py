@@ -8,8 +8,9 @@ import pandas as pd
 
 from netsway.arrays import Array, Matrix
 from netsway.control.inputs import amount
+from netsway.control.intervals import cost_interval
 from netsway.control.problem import Problem
-from netsway.control.result import Plan, interval, solve
+from netsway.control.result import Plan, solve
 from netsway.errors import NetswayError
 
 
@@ -34,10 +35,9 @@ def usual_rules(plan: Plan) -> pd.DataFrame:
 
 
 def _row(problem: Problem, shares: Matrix) -> dict[str, float]:
-    spend = problem.spend(shares)
-    costs = problem.situation.by_draw(problem.course.costs(spend[None])[0])
-    low, high = interval(costs)
-    spent = spend.sum(axis=0) @ problem.price
+    costs = problem.costs(shares)
+    low, high = cost_interval(problem, shares, costs)
+    spent = problem.spend(shares).sum(axis=0) @ problem.price
     return {"cost": costs.mean(), "low": low, "high": high, "spent": spent}
 
 
@@ -70,14 +70,18 @@ def _in_order(problem: Problem, score: Array | None) -> Matrix:
     allowance = replace(allowance, per_campaign=parts)
     shares = np.zeros((1, course.campaigns, len(allowance.price)))
     sizes = problem.situation.net.sizes
-    people, away = problem.by_unit(sizes), course.start[None]
+    people, away = problem.by_unit(sizes), course.start[None].copy()
     for campaign, gap in enumerate([*course.timing.gaps[:-1].tolist(), 0.0]):
-        total = problem.by_unit(np.abs(away).mean(axis=(0, 1)) * sizes) if score is None else score
+        total = (
+            problem.by_unit(np.abs(away[0, :, : course.size]).mean(axis=0) * sizes)
+            if score is None
+            else score
+        )
         priority = np.zeros_like(shares)
         priority[0, campaign] = total / people + 1e-100
         shares = allowance.fill(shares, priority)
         if score is None:
-            away = away * (1 - problem.spend(shares[0, campaign]))
+            away[..., : course.size] *= 1 - problem.pushes(shares[0, campaign])
             for move in course.mover.across(gap):
                 away = move.forward(away)
     return shares[0]

@@ -22,8 +22,8 @@ def follow_ridges(problem: Problem, shares: Matrix, cells: Indices, cost: float)
         return moved
 
     def objective(values: Vector, smoothing: float) -> tuple[float, Vector]:
-        costs, gains = problem.course.gains(problem.spend(placed(values)[None]), smoothing)
-        return costs.mean() / cost, -problem.by_unit(gains[0] * problem.cap).flat[cells] / cost
+        costs, gains = problem.course.gains(problem.pushes(placed(values)[None]), smoothing)
+        return costs.mean() / cost, -problem.by_unit(gains[0] * problem.reach).flat[cells] / cost
 
     rows, limits = _limits(problem.allowance, cells)
     values = shares.flat[cells]

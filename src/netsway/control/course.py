@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.control.moves import Move, Mover
+from netsway.control.side import lasting_side
 from netsway.errors import NetswayError, Option
 from netsway.model.linalg.longrun import lasting_weights
 from netsway.model.network import Network
@@ -17,6 +18,7 @@ from netsway.runtime.pool import Pool
 
 LARGE = 50_000  # Agents times scenarios.
 MOST_STEPS = 10_000
+ENDLESS = 1e9  # Periods that stand for an endless gap, where times must add up.
 
 
 class Push(NamedTuple):
@@ -51,49 +53,95 @@ class Timing:
 class Course:
     """What happens from now until the cost is taken, as a list of legs.
 
-    `start` and `goal` are (scenarios, agents), and `weights` sum to 1.
+    `states` is (scenarios, width), `goal` (scenarios, agents), and `weights` sum to 1.
     """
 
     def __init__(
         self,
         networks: Sequence[Network],
-        start: Matrix,
+        states: Matrix,
         goal: Matrix,
         weights: Vector,
         timing: Timing,
     ) -> None:
-        self.networks, self.weights, self.timing = networks, weights, timing
-        self.opinions, self.start, self.goal = start, start - goal, goal
+        self.networks, self.states, self.goal, self.timing = networks, states, goal, timing
+        self.target = networks[0].lift(goal)
+        self.start, self.size = states - self.target, goal.shape[1]
+        self.weights = self._padded(weights)
         self.campaigns = len(timing.gaps)
-        self.tolerance = 1e-13 if start.size < LARGE else 1e-6
-        self.mover = Mover(networks, goal, self.tolerance)
+        self.tolerance = 1e-13 if states.size < LARGE else 1e-6
+        self.mover = Mover(networks, self.target, self.tolerance)
+        self.dynamics = networks[0].dynamics
         self.objective = self._objective()
-        self.side = self._side()
-        logistic = networks[0].dynamics == "logistic"
-        self.linear = self.side is not None and not logistic
+        self.side = lasting_side(networks, states, goal, self.objective != "lasting")
+        self.linear = self.side is not None and self.dynamics.linear
+        """Whether the cost is linear in each campaign's spend."""
+        self.positive = self.linear and all(net.monotone for net in networks)
+        """Whether it is also a positive sum of products of factors 1 - u, as every floor needs."""
         self.constant = np.zeros(len(networks))
         self.legs = list(self._legs())
         require_memory(
-            8 * start.size * (len(self.legs) + 4),
+            8 * states.size * (len(self.legs) + 4),
             "Planning over so many steps and agents",
             "Use fewer campaigns or draws, or a shorter gap or horizon.",
         )
-        self.work = sum(getattr(leg, "work", 5.0 * start.size) for leg in self.legs)
+        self.work = sum(getattr(leg, "work", 5.0 * states.size) for leg in self.legs)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A flow holds closures, which cannot be pickled.
-        return Course, (self.networks, self.opinions, self.goal, self.weights, self.timing)
+        return Course, (
+            self.networks,
+            self.states,
+            self.goal,
+            self.weights[: self.size],
+            self.timing,
+        )
 
     def costs(self, spend: Array) -> Matrix:
-        """Return the costs (plans, scenarios) of spends (plans, campaigns, agents)."""
-        return self._forward(1 - spend, 0.0, [])
+        """Return the costs (plans, scenarios) of spends (plans, campaigns, agents).
+
+        They are smooth, for the search. Unless the dynamics are linear they are approximate.
+        """
+        return self._forward(1 - self._padded(spend), 0.0, [])
+
+    def outcome(self, spend: Matrix) -> Vector:
+        """Return the cost of one spend in each scenario, to report: exact, or else simulated."""
+        if self.dynamics.linear:
+            return self.costs(spend[None])[0]
+        period = self.mover.flow.period
+        gaps = np.minimum(self._spans, ENDLESS * period)
+        times = np.append(0, np.cumsum(gaps))
+        if self.objective == "average":
+            reads = period * np.arange(1, round(times[-1] / period) + 1)
+        else:
+            endless = self.objective == "lasting" or np.isinf(self._spans[-1])
+            reads = np.array([np.inf if endless else times[-1]])
+        # An average counts the state after a step, which comes before the campaign at that time.
+        early = period / 2 if self.objective == "average" else 0
+        order = np.argsort(np.append(times[:-1], reads - early), kind="stable")
+        moments = period * np.round(np.append(times[:-1], reads)[order] / period)
+        spends = np.vstack([spend, np.zeros((len(reads), self.size))])[order]
+        return self.distances(self.path(moments, spends)[order >= len(spend)]).mean(axis=0)
+
+    @cached_property
+    def without(self) -> Vector:
+        """The outcome of no campaign."""
+        return self.outcome(np.zeros((self.campaigns, self.size)))
+
+    def path(self, times: Vector, spend: Matrix) -> Array:
+        """Return the expected opinions (times, scenarios, agents) just after each time's spend."""
+        return self.mover.flow.through(self.states, times, spend, self.goal)
+
+    def distances(self, opinions: Array) -> Array:
+        """Return the mean distance from the goal of opinions (..., scenarios, agents)."""
+        return np.abs(opinions - self.goal) @ self.weights[: self.size]
 
     def gains(self, spend: Array, smoothing: float = 0.0) -> tuple[Matrix, Array]:
         """Return the costs, and the fall in mean cost per unit of each single spend.
 
         `smoothing` rounds the corner of |distance| over that width.
         """
-        kept = 1 - spend
+        kept = 1 - self._padded(spend)
         states: list[Array] = []
         passes: list[Callable[[], Any]] = [
             partial(job, kept, smoothing, states) for job in (self._forward, self._backward)
@@ -109,7 +157,12 @@ class Course:
         for campaign, (away, worth) in enumerate(zip(arriving, worths, strict=True)):
             np.einsum("psa,psa->pa", away, worth, out=gains[:, campaign])
         gains /= len(self.start)
-        return costs, gains
+        return costs, gains[:, :, : self.size]
+
+    def _padded(self, values: Array) -> Array:
+        """Return values by agent as whole states: neither a contact nor the cost has a past."""
+        extra = self.start.shape[1] - self.size
+        return np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, extra)]) if extra else values
 
     def _backward(self, kept: Array, smoothing: float, states: list[Array]) -> list[Array]:
         """Return what each distance adds to the cost, just after each campaign."""
@@ -174,31 +227,21 @@ class Course:
         flow, time = self.mover.flow, float(self.timing.gaps.sum())
         if np.isinf(time):
             return False
-        if self.networks[0].dynamics == "logistic":
+        if not self.dynamics.linear:
             return True
         if not flow.anchor.any():
             return False
-        return bool(np.mean(flow.linear(np.ones_like(self.start), time) @ self.weights) < 0.5)
+        left = flow.linear(np.ones_like(self.goal), time) @ self.weights[: self.size]
+        return bool(np.mean(left) < 0.5)
 
-    def _side(self) -> Array | None:
-        """Return the sign that all distances keep for ever in each scenario, if there is one."""
-        if np.ptp(self.goal, axis=1).any():
-            return None
-        if self.networks[0].dynamics == "logistic":
-            low, high = -self.goal[:, 0], 1 - self.goal[:, 0]
-        else:
-            flow = self.mover.flow
-            pulls = np.where(flow.anchor > 0, flow.view - self.goal, 0)
-            low = np.minimum(self.start, pulls).min(axis=1)
-            high = np.maximum(self.start, pulls).max(axis=1)
-        if np.any((low < 0) & (high > 0)):
-            return None
-        return np.where(low < 0, -1.0, 1.0)[:, None]
+    @property
+    def _spans(self) -> list[float]:
+        """The time after each campaign, until the next or until the cost is taken."""
+        gaps, horizon = self.timing.gaps.tolist(), self.timing.horizon
+        return gaps if horizon is None else [*gaps[:-1], horizon]
 
     def _legs(self) -> Iterator[Leg]:
-        gaps, horizon = self.timing.gaps.tolist(), self.timing.horizon
-        if horizon is not None:
-            gaps[-1] = horizon
+        gaps = self._spans
         total = sum(gaps)
         if self.objective == "average" and not 0 < total < np.inf:
             raise NetswayError(
@@ -217,30 +260,33 @@ class Course:
 
     def _ending(self, horizon: float) -> Iterator[Leg]:
         lasting, mover = self.objective == "lasting", self.mover
-        if self.linear and lasting:
+        if self.positive and lasting and self.start.shape[1] == self.size:
             yield self._signed(lasting_weights(self.networks, self.weights))
-        elif self.linear:
-            weights = np.tile(self.weights, (len(self.start), 1))
+            return
+        if lasting and mover.flow.anchor.any():
+            free = [net.replace(anchor=np.zeros_like(net.anchor)) for net in self.networks]
+            mover = Mover(free, self.target, self.tolerance)
+        time = np.inf if lasting else horizon
+        if self.linear:
             if mover.drifts:
-                self._add_constant(mover.flow.forward(self.goal, horizon) - self.goal)
-            yield self._signed(mover.flow.backward(weights, horizon))
+                self._add_constant(mover.flow.forward(self.target, time) - self.target)
+            yield self._signed(
+                mover.flow.backward(np.tile(self.weights, (len(self.start), 1)), time)
+            )
         else:
-            if lasting and mover.flow.anchor.any():
-                free = [net.replace(anchor=np.zeros_like(net.anchor)) for net in self.networks]
-                mover = Mover(free, self.goal, self.tolerance)
-            yield from mover.across(np.inf if lasting else horizon)
+            yield from mover.across(time)
             yield Tally(self.weights, signed=False)
 
     def _averaged(self, gap: float, total: float, last: bool) -> Iterator[Leg]:
         """Yield one gap's part of the average. Step dynamics count the state after each step."""
-        net, mover, flow = self.networks[0], self.mover, self.mover.flow
-        first = 0.0 if net.dynamics == "consensus" else net.period
+        mover, flow = self.mover, self.mover.flow
+        first = 0.0 if self.dynamics.continuous else flow.period
         if gap == 0:
             return
         if self.linear:
             if mover.drifts:
-                summed = flow.forward_sum(flow.forward(self.goal, first), gap)
-                self._add_constant((summed - gap * self.goal) / total)
+                summed = flow.forward_sum(flow.forward(self.target, first), gap)
+                self._add_constant((summed - gap * self.target) / total)
             weights = np.tile(self.weights / total, (len(self.start), 1))
             yield self._signed(flow.backward(flow.backward_sum(weights, gap), first))
             yield from [] if last else mover.across(gap)
@@ -265,7 +311,9 @@ class Course:
 
     def _signed(self, weights: Matrix) -> Tally:
         assert self.side is not None
-        return Tally(self.side * np.maximum(weights, 0), signed=True)
+        if self.positive:  # Only rounding makes one negative.
+            weights[:, : self.size] = np.maximum(weights[:, : self.size], 0)
+        return Tally(self.side * weights, signed=True)
 
     def _add_constant(self, away: Matrix) -> None:
         self.constant += np.abs(away) @ self.weights

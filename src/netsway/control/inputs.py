@@ -182,14 +182,6 @@ def keyed(labels: pd.Index, value: Any, name: str, kind: str, rest: float | None
     return np.array([given.get(key, rest) for key in known], dtype=float)
 
 
-def topics_of(net: Network, opinions: Any) -> pd.Index | None:
-    if not isinstance(opinions, pd.DataFrame):
-        return net.topics if opinions is None else None
-    if opinions.columns.empty or opinions.columns.has_duplicates:
-        raise NetswayError("A table of opinions needs a row an agent, and one column a topic.")
-    return opinions.columns
-
-
 def goals(net: Network, goal: Any, topics: pd.Index | None, units: Units) -> Matrix:
     """Return the goal of each agent on each topic."""
     if topics is None:
@@ -205,26 +197,3 @@ def goals(net: Network, goal: Any, topics: pd.Index | None, units: Units) -> Mat
     else:
         limits = "Give a finite number, on the scale of the opinions.", -np.inf, np.inf
     return np.array([units.vector(value, "goal", *limits) for value in each])
-
-
-def starts(net: Network, opinions: Any, goal: Matrix) -> tuple[Matrix, list[str]]:
-    """Return the present opinions on each topic, and notes on what had to be assumed."""
-    if opinions is None:
-        if net.binary:
-            start = np.where(goal >= 0.5, 0.0, 1.0)
-        else:
-            above = net.anchor @ (net.view - goal.mean()) > 0
-            start = goal + (1 if above else -1)
-        return start, ["No opinions were given, so all are taken to be equally far from the goal."]
-    columns = [opinions]
-    if isinstance(opinions, pd.DataFrame):
-        columns = [opinions[topic] for topic in opinions.columns]
-    start = np.array([net.complete(column) for column in columns])
-    unknown = np.isnan([net.align(column) for column in columns])
-    if not unknown.any():
-        return start, []
-    note = (
-        f"{unknown.sum():,} of {unknown.size:,} opinions are unknown, "
-        "and are taken to be the mean of the rest."
-    )
-    return start, [note]

@@ -20,9 +20,11 @@ from netsway.control.options import (
     Schedule,
     Span,
 )
-from netsway.control.problem import Problem, problem, situation
+from netsway.control.problem import Problem, problem
+from netsway.control.response import correction
 from netsway.control.result import Plan, package, solve
 from netsway.control.search import Search
+from netsway.control.situation import situation
 from netsway.data.names import locate
 from netsway.errors import NetswayError, Option
 from netsway.model.checks import require_network
@@ -125,12 +127,16 @@ def evaluate(
     """Return the cost of `spend`, on the same draws and with the same keywords as `plan`.
 
     `spend` holds u, agents by campaigns. A DataFrame or Series may leave out agents who get none.
+    Where the network has measured what contacts do, the largest u is taken for a full contact.
     """
     require_network(net, "evaluate")
     pushes = _as_spend(net, spend.spend if isinstance(spend, Plan) else spend)
     aim, schedule = Objective(goal, objective, horizon, weights), Schedule(len(pushes), gap, dates)
     course = situation(net, opinions, aim, schedule, groups, draws).course
-    return float(course.costs(pushes[None]).mean())
+    full = spend.problem.cap.max() if isinstance(spend, Plan) else pushes.max(initial=0)
+    if (response := correction(net, float(full))) is not None:
+        pushes *= response.effect
+    return float(course.outcome(pushes).mean())
 
 
 def _as_spend(net: Network, spend: Plan | Keyed | pd.DataFrame) -> Matrix:
@@ -169,34 +175,37 @@ def _water_filled(posed: Problem) -> Plan:
     from netsway.control.water_filling import water_fill
 
     setting, course = posed.situation, posed.course
-    alike = posed.cap, setting.goal, course.weights, course.timing.gaps
+    alike = posed.cap, setting.goal, setting.weights, course.timing.gaps
     limits = posed.per_campaign, posed.per_person
     if (
         posed.budget is None
         or course.objective != "lasting"
         or setting.units.member is not None
         or len(setting.start) > 1
+        or setting.net.width > len(posed.cap)
+        or setting.net.signed
         or np.any(posed.price != 1)
         or any(np.any(values != values.flat[0]) for values in alike)
         or any(np.isfinite(values).any() for values in limits)
     ):
         raise NetswayError(
-            "Water-filling takes one budget, goal, cap and gap, the lasting objective, and "
-            "nothing else. Leave out {method} to use the default, search, which takes the rest.",
+            "Water-filling takes one budget, goal, cap and gap, the lasting objective, and no "
+            "delays, news or negative ties. Leave out {method} to use the default, search, "
+            "which takes the rest.",
             "method-unsuited",
             method=Option("method"),
         )
-    cap = float(posed.cap[0])
+    cap = float(posed.reach[0])
     spend = water_fill(
-        setting.net,
+        setting.held(setting.net, setting.start[0]),
         setting.start[0],
         goal=float(setting.goal[0, 0]),
-        budget=posed.budget,
+        budget=posed.budget * posed.effect,
         cap=cap,
         campaigns=course.campaigns,
         gap=float(course.timing.gaps[0]),
     )
     search = Search(posed)
     point = search.at(spend.T / (cap or 1))
-    floor = search.relax()[1] if course.linear else None
+    floor = search.relax()[1] if course.positive else None
     return package(posed, point.shares, point.costs, search.idle.costs, floor)

@@ -1,82 +1,21 @@
 """A planning problem: the course of opinions, the units of spending, and the limits."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.control import inputs
 from netsway.control.allowance import Allowance
-from netsway.control.course import Course, Timing
-from netsway.control.inputs import Units
-from netsway.control.options import Groups, Limits, Objective, Opinions, Schedule
+from netsway.control.course import Course
+from netsway.control.options import Limits
+from netsway.control.response import MeasuredResponse, correction
+from netsway.control.situation import Situation
 from netsway.errors import NetswayError, Option
-from netsway.model.network import Network
 
 CAP_REMEDY = "It is the share of the way to the goal that a contact moves someone: give 0 to 1."
-
-
-@dataclass(frozen=True, eq=False)
-class Situation:
-    """Everything that the cost of a spend depends on. `start` and `goal` are (topics, agents)."""
-
-    net: Network
-    units: Units
-    topics: pd.Index | None
-    start: Matrix
-    goal: Matrix
-    course: Course
-    notes: tuple[str, ...]
-
-    def by_draw(self, costs: Array) -> Array:
-        """Average the scenarios' costs over the topics."""
-        return costs.reshape(len(self.start), -1, *costs.shape[1:]).mean(axis=0)
-
-    def restarted(self, start: Matrix, when: Timing | None = None) -> "Situation":
-        """Return the same networks and goals, from other opinions or with other dates."""
-        old = self.course
-        starts = np.repeat(start, len(old.networks) // len(start), axis=0)
-        course = Course(old.networks, starts, old.goal, old.weights, when or old.timing)
-        return replace(self, start=start, course=course)
-
-
-def situation(
-    net: Network,
-    opinions: Opinions,
-    objective: Objective,
-    schedule: Schedule,
-    groups: Groups | None,
-    draws: int,
-) -> Situation:
-    net.require_whole()
-    when, weights = inputs.timing(net, schedule, objective), objective.weights
-    units = Units(net.agents, groups)
-    topics = inputs.topics_of(net, opinions)
-    goals = inputs.goals(net, objective.goal, topics, units)
-    start, notes = inputs.starts(net, opinions, goals)
-    counts = net.sizes * units.vector(
-        1 if weights is None else weights, "weights", "Give 0 or more."
-    )
-    if not counts.any():
-        raise NetswayError("All weights are 0. Give a positive weight to those who count.")
-
-    draws = inputs.count(draws, "draws", 10_000)
-    drawn = [net] if net.uncertainty is None else list(net.draws(draws))
-    if topics is None or net.topics is None:
-        networks = drawn * len(start)
-    else:
-        networks = [draw.topic(topic) for topic in topics for draw in drawn]
-    course = Course(
-        networks,
-        np.repeat(start, len(drawn), axis=0),
-        np.repeat(goals, len(drawn), axis=0),
-        counts / counts.sum(),
-        when,
-    )
-    return Situation(net, units, topics, start, goals, course, tuple(notes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +29,10 @@ class Problem:
     per_campaign: Vector
     per_person: Vector
     group_budgets: Vector
+    response: MeasuredResponse | None = None
+    """What contacts were measured to do, where that is not what `cap` says."""
+    effect: float = 1.0
+    """The move that a contact really makes, as a multiple of its u."""
 
     @property
     def course(self) -> Course:
@@ -113,6 +56,19 @@ class Problem:
     def spend(self, shares: Array) -> Array:
         """Return u for each agent, from each unit's share of a full contact."""
         return self.by_agent(shares) * self.cap
+
+    @cached_property
+    def reach(self) -> Vector:
+        """How far a full contact really moves each agent."""
+        return self.cap if self.effect == 1 else np.minimum(self.effect * self.cap, 1)
+
+    def pushes(self, shares: Array) -> Array:
+        """Return the share of the way to the goal that each agent is really moved."""
+        return self.by_agent(shares) * self.reach
+
+    def costs(self, shares: Matrix) -> Vector:
+        """Return one plan's cost in each scenario."""
+        return self.course.outcome(self.pushes(shares))
 
     def by_agent(self, values: Array) -> Array:
         member = self.situation.units.member
@@ -175,9 +131,11 @@ def problem(setting: Situation, limits: Limits) -> Problem:
     if contacts is not None:
         contacts = inputs.each_campaign(contacts, campaigns, "contacts", whole=True)
     prices = units.vector(1 if price is None else price, "price", "Give a price of 0 or more.")
+    cap = units.vector(limits.cap, "cap", CAP_REMEDY, high=1) * setting.net.reachable
+    response = correction(setting.net, float(cap.max()))
     return Problem(
         setting,
-        cap=units.vector(limits.cap, "cap", CAP_REMEDY, high=1),
+        cap=cap,
         price=prices * setting.net.sizes,
         budget=None if budget is None else inputs.amount(budget, "budget"),
         contacts=contacts,
@@ -186,4 +144,6 @@ def problem(setting: Situation, limits: Limits) -> Problem:
         ),
         per_person=most,
         group_budgets=for_groups,
+        response=response,
+        effect=1.0 if response is None else response.effect,
     )

@@ -6,7 +6,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from netsway.arrays import Array, Matrix, Vector
+from netsway.arrays import Matrix, Vector
+from netsway.control.intervals import cost_interval, gain_interval
+from netsway.control.notes import plan_notes
 from netsway.control.problem import Problem
 from netsway.control.search import LARGE_WORK, Search
 from netsway.model.network import Network
@@ -17,14 +19,13 @@ class Plan:
     """Where to spend, and the mean distance from the goal that remains.
 
     `spend` holds u, agents by campaigns; campaign 0 is now. On an inferred network `cost` is the
-    mean over fixed draws, and `low` and `high` span 90% of them. `bound` is a proven floor under
-    the cost of every allowed plan on those draws, or None where no proof holds.
+    mean over fixed draws. `low` and `high` are its 90% interval, and `gain_low` and `gain_high`
+    that of `gain`. `bound` is a proven floor under the cost of every allowed plan on those draws,
+    or None where no proof holds.
     """
 
     spend: pd.DataFrame
     cost: float
-    low: float
-    high: float
     cost_without: float
     bound: float | None
     objective: str
@@ -36,6 +37,20 @@ class Plan:
     problem: Problem
     shares: Matrix
     """Each unit's share of a full contact, campaigns by units."""
+    costs: Vector
+    """The cost in each scenario."""
+
+    @property
+    def low(self) -> float:
+        return self._cost_interval[0]
+
+    @property
+    def high(self) -> float:
+        return self._cost_interval[1]
+
+    @cached_property
+    def _cost_interval(self) -> tuple[float, float]:
+        return cost_interval(self.problem, self.shares, self.costs)
 
     @property
     def gain(self) -> float:
@@ -52,10 +67,7 @@ class Plan:
 
     @cached_property
     def _gain_interval(self) -> tuple[float, float]:
-        spend = self.problem.spend(self.shares)
-        without, costs = self.problem.course.costs(np.array([0 * spend, spend]))
-        low, high = interval(self.problem.situation.by_draw(without - costs))
-        return min(float(low), self.gain), max(float(high), self.gain)
+        return gain_interval(self.problem, self.shares, self.gain)
 
     @property
     def network(self) -> Network:
@@ -64,7 +76,7 @@ class Plan:
     @property
     def spillover(self) -> bool:
         """Whether the cost counts on those contacted to move others."""
-        return self.network.influence_found is not False
+        return self.problem.situation.spillover
 
     @property
     def grouped(self) -> bool:
@@ -119,18 +131,14 @@ class Plan:
         """
         rows = {}
         for name, factor in (("half", 0.5), ("double", 2.0)):
-            cap = np.minimum(factor * self.problem.cap, 1)
-            # A contact costs what it did, whatever it achieves.
-            price = self.problem.price * self.problem.cap / np.where(cap > 0, cap, 1)
-            other = replace(self.problem, cap=cap, price=price)
-            cost = float(other.course.costs(other.spend(self.shares[None])).mean())
+            other = replace(self.problem, effect=factor * self.problem.effect)
+            cost = float(other.costs(self.shares).mean())
             best = solve(other)
             same = cost <= best.cost + 1e-9 * self.cost_without
             shared = np.minimum(best.shares, self.shares).sum()
-            planned = self.cost_without - self.cost
             rows[name] = {
                 "cost": cost,
-                "gain": (self.cost_without - cost) / planned if planned > 0 else np.nan,
+                "gain": (self.cost_without - cost) / self.gain if self.gain > 0 else np.nan,
                 "best_cost": min(cost, best.cost),
                 "kept": 1.0 if same or not self.shares.any() else shared / self.shares.sum(),
             }
@@ -138,15 +146,16 @@ class Plan:
 
     def summary(self) -> str:
         """Return what the plan buys and achieves, in a few sentences."""
-        low, high = f"{self.low:.4g}", f"{self.high:.4g}"
-        spread = "" if low == high else f" (90% interval {low} to {high})"
         floor = "" if self.bound is None else f" No plan can get below {self.bound:.4g}."
         budget = "" if self.problem.budget is None else f" of {self.problem.budget:,.8g}"
         return (
             f"The plan buys {round(self.contacts, 2):,.8g} contact{'s' * (self.contacts != 1)} "
             f"and spends {round(self.spent, 6):,.8g}{budget}.\n"
-            f"The {self.objective} distance from the goal is {self.cost:.4g}{spread}, against "
-            f"{self.cost_without:.4g} with no campaign.{floor}"
+            f"The {self.objective} distance from the goal is "
+            f"{_figure(self.cost, self.low, self.high)}, "
+            f"against {self.cost_without:.4g} with no campaign.{floor}\n"
+            f"The gain is {_figure(self.gain, self.gain_low, self.gain_high)}"
+            f"{'' if self.spillover else ', with no spill-over counted'}."
         )
 
     def survival(self) -> str:
@@ -172,17 +181,16 @@ def solve(problem: Problem) -> Plan:
 def package(
     problem: Problem, shares: Matrix, costs: Vector, without: Vector, floor: float | None
 ) -> Plan:
-    """Return the plan with these shares, and these costs in each scenario."""
+    """Return the plan with these shares, to which the search gave these costs by scenario."""
     setting, spend = problem.situation, problem.spend(shares)
+    if not problem.course.dynamics.linear:
+        costs, without = problem.costs(shares), problem.course.without
     cost = float(costs.mean())
-    low, high = interval(setting.by_draw(costs))
     return Plan(
         spend=pd.DataFrame(
             spend.T, index=setting.net.agents, columns=pd.RangeIndex(len(spend), name="campaign")
         ),
         cost=cost,
-        low=min(float(low), cost),
-        high=max(float(high), cost),
         cost_without=float(without.mean()),
         bound=None if floor is None else min(floor, cost),
         objective=problem.course.objective,
@@ -190,40 +198,13 @@ def package(
         contacts=float(
             problem.by_agent(shares.sum(axis=0)) @ (setting.net.sizes * (problem.cap > 0))
         ),
-        notes=(*setting.notes, *_notes(problem, shares)),
+        notes=(*setting.notes, *plan_notes(problem, shares)),
         problem=problem,
         shares=shares,
+        costs=costs,
     )
 
 
-def interval(draws: Array) -> Array:
-    """Return the limits that hold a further draw nine times in ten."""
-    return np.quantile(draws, [0.05, 0.95], axis=0, method="weibull")
-
-
-def _notes(problem: Problem, shares: Matrix) -> list[str]:
-    net, allowance = problem.situation.net, problem.allowance
-    notes = []
-    unsure = net.uncertainty
-    tieless = unsure is not None and not (net.openness.any() or (unsure.probability >= 0.5).any())
-    if net.influence_found is False or tieless:
-        # Data too short to tell get this note too, so it must not say that there is no influence.
-        notes.append(
-            "No influence between people could be confirmed. Expect this plan to move "
-            "those whom it contacts, and do not count on them to move anyone else."
-        )
-    if problem.course.objective == "average" and problem.course.timing.objective is None:
-        notes.append(
-            "People drift back toward their own views, so the cost is averaged over the campaigns."
-        )
-    if net.dynamics == "logistic":
-        notes.append("The costs are mean-field estimates, which are rough under strong ties.")
-    offered = min(
-        np.inf if problem.budget is None else problem.budget, allowance.per_campaign.sum()
-    )
-    left = offered - allowance.spent(shares)
-    if np.isfinite(offered) and left > 1e-6 * offered:
-        unused = "contact is" if np.isclose(left, 1) else "contacts are"
-        what = f"{unused} left unused" if allowance.whole else "is left unspent"
-        notes.append(f"{left:,.6g} {what}: within the limits, more would not lower the cost.")
-    return notes
+def _figure(value: float, low: float, high: float) -> str:
+    ends = f"{low:.4g}", f"{high:.4g}"
+    return f"{value:.4g}" + ("" if ends[0] == ends[1] else f" (90% interval {' to '.join(ends)})")

@@ -42,8 +42,8 @@ class Search:
         self.kinked = self.course.side is None
         self.toll: Vector | float = 0.0
         nothing = np.zeros((self.course.campaigns, len(self.allowance.price)))
-        costs, self.first_gains = self.course.gains(problem.spend(nothing[None]))
-        gains = problem.by_unit(self.first_gains[0] * problem.cap)
+        costs, self.first_gains = self.course.gains(problem.pushes(nothing[None]))
+        gains = problem.by_unit(self.first_gains[0] * problem.reach)
         self.toll = np.full(nothing.shape[1], 1e-10 * np.abs(gains).max())
         self.idle = Point(nothing, costs[0], float(costs.mean()), gains - self.toll)
         self.negligible = 1e-9 * self.idle.merit
@@ -51,11 +51,11 @@ class Search:
     def solve(self) -> tuple[Matrix, Vector, float | None]:
         """Return the best shares found, their costs, and a floor under all plans' if one holds."""
         point, floor = self.idle, None
-        if self.course.linear:
+        if self.course.positive:
             priority, floor = self.relax()
             shares = self.allowance.fill(point.shares[None], priority[None])[0]
-            if self.large and self.problem.cap.max() < 1:
-                costs = self.course.costs(self.problem.spend(shares[None]))[0]
+            if self.large and self.problem.reach.max() < 1:
+                costs = self.problem.costs(shares)
                 if costs.mean() <= floor * (1 + CLOSE_ENOUGH):
                     return shares, costs, floor
             point = self.trim(self.at(shares))
@@ -69,12 +69,12 @@ class Search:
         return point.shares, point.costs, floor
 
     def at(self, shares: Matrix, smoothing: float = 0.0) -> Point:
-        costs, gains = self.course.gains(self.problem.spend(shares[None]), smoothing)
+        costs, gains = self.course.gains(self.problem.pushes(shares[None]), smoothing)
         merit = float(costs.mean() + np.sum(shares * self.toll))
         return Point(shares, costs[0], merit, self._net(gains)[0])
 
     def _net(self, gains: Array) -> Array:
-        return self.problem.by_unit(gains * self.problem.cap) - self.toll
+        return self.problem.by_unit(gains * self.problem.reach) - self.toll
 
     def relax(self) -> tuple[Matrix, float]:
         """Return a priority for every cell, and a proven floor.
@@ -84,7 +84,7 @@ class Search:
         """
         shares, most = self.allowance.best(self.idle.gains + self.toll)
         floor, gains = self.idle.merit - most, self.idle.gains
-        if self.course.campaigns > 1 and most > self.negligible and self.problem.cap.max() < 1:
+        if self.course.campaigns > 1 and most > self.negligible and self.problem.reach.max() < 1:
             shares, slopes, floor = self._frank_wolfe(shares, floor)
             gains = slopes - self.toll
         priority = np.maximum(self.allowance.value(gains), 0) * (1 + 100 * shares)
@@ -98,7 +98,7 @@ class Search:
         of Frank and Wolfe (1956).
         """
         problem, steps = self.problem, min(self.passes, 25)
-        decay = -np.log1p(-problem.cap)
+        decay = -np.log1p(-problem.reach)
         slopes = problem.by_unit(self.first_gains[0] * decay) / self.idle.merit
         move = first = shares
         costs = []
@@ -232,7 +232,7 @@ class Search:
         merits = self._merits(trials)
         if not self.allowance.whole:  # The best of them may have money left for a partial contact.
             best = trials[np.argsort(merits)[:100]]
-            value = self.allowance.value(self._net(self.course.gains(self.problem.spend(best))[1]))
+            value = self.allowance.value(self._net(self.course.gains(self.problem.pushes(best))[1]))
             trials = np.concatenate([best, self.allowance.fill(best, value)])
             merits = self._merits(trials)
         if merits.min() >= point.merit - self.negligible:
@@ -243,14 +243,14 @@ class Search:
         return self.exchange(point)
 
     def _merits(self, trials: Array) -> Vector:
-        costs = self.course.costs(self.problem.spend(trials)).mean(axis=1)
+        costs = self.course.costs(self.problem.pushes(trials)).mean(axis=1)
         return costs + (trials * self.toll).sum(axis=(1, 2))
 
     def _refills(self, point: Point, removed: Array, width: int) -> Array:
         """Return ways to fill each gap: greedily, and with each of `width` cells put first."""
         fill = self.allowance.fill
         rests = np.where(removed, 0, point.shares)
-        value = self.allowance.value(self._net(self.course.gains(self.problem.spend(rests))[1]))
+        value = self.allowance.value(self._net(self.course.gains(self.problem.pushes(rests))[1]))
         open_cells = np.where(rests < 1, value, -np.inf).reshape(len(rests), -1)
         ranks = np.argsort(np.argsort(-open_cells, axis=1), axis=1).reshape(rests.shape)
         firsts = [rests, *(fill(rests, 1.0 * (ranks == rank)) for rank in range(width))]

@@ -1,5 +1,8 @@
 """A known network that stands in for the world, for trying out `steer`."""
 
+import math
+from itertools import accumulate
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +11,7 @@ from netsway.control.options import Keyed, Span
 from netsway.data.assemble import check_period
 from netsway.data.names import by_agent
 from netsway.errors import NetswayError
+from netsway.model.flow import Flow
 from netsway.model.network import Network
 from netsway.simulation.simulate import simulate
 
@@ -17,9 +21,10 @@ NUMBER = int | float | np.integer | np.floating
 class SimulatedSystem:
     """Opinions that follow `net` from `start`, and that campaigns move toward `goal`.
 
-    Samples are about `period` apart, and the last of each `observe` is at its very end. `noise` is
-    the standard deviation of the error in each observed opinion. `jitter`, from 0 to 1, shifts
-    every other sample at random by up to that share of half a step. `opinions` is the true state.
+    Samples are about `period` apart, and the last of each `observe` is at its very end. They show
+    opinions as the network's answers do, and `noise` is the standard deviation of a further error.
+    `jitter`, from 0 to 1, shifts every other sample at random by up to that share of half a step.
+    `opinions` are the true ones.
     """
 
     def __init__(
@@ -38,7 +43,7 @@ class SimulatedSystem:
         if not (isinstance(jitter, NUMBER) and 0 <= jitter <= 1):
             raise NetswayError(f"jitter is {jitter!r}. Give a number from 0 to 1.")
         self.period = net.period if period is None else check_period(period, net.unit)
-        if net.dynamics != "consensus" and (jitter or self.period != net.period):
+        if not net.dynamics.continuous and (jitter or self.period != net.period):
             raise NetswayError(
                 f"{net.dynamics} dynamics move in whole steps. Leave out period and jitter."
             )
@@ -46,15 +51,18 @@ class SimulatedSystem:
             raise NetswayError("Yes/no opinions take a goal of 0 or 1, and no observation noise.")
         self.net, self.goal, self.noise, self.jitter, self.time = net, goal, noise, jitter, 0.0
         self._random = np.random.default_rng(seed)
-        self._state = self._run(start, 0, self.period)[0]
+        self._flow, self._size = Flow(net), len(net.agents)
+        exact = net.replace(answers=None)
+        first = simulate(exact, 1, start=start, seed=int(self._random.integers(2**63)))
+        self._state = net.lift(first.to_numpy()[0, 0])
 
     def __repr__(self) -> str:
-        return f"SimulatedSystem({len(self._state):,} agents, at time {self.time:g})"
+        return f"SimulatedSystem({self._size:,} agents, at time {self.time:g})"
 
     @property
     def opinions(self) -> pd.Series:
         """The true opinions now."""
-        return pd.Series(self._state, self.net.agents, name="opinion", copy=True)
+        return pd.Series(self._state[: self._size], self.net.agents, name="opinion", copy=True)
 
     def observe(self, duration: Span) -> pd.DataFrame:
         """Let time pass, and return the samples by time. Only the first call has its start."""
@@ -63,19 +71,14 @@ class SimulatedSystem:
             raise NetswayError(f"duration is {duration!r}. Observe for a positive, finite time.")
         count = max(1, round(length / self.period))
         offsets = np.linspace(0, length, count + 1)
+        steps = np.full(count, length / count)
         if self.jitter:
-            offsets[1:-1] += (
-                self._random.uniform(-0.5, 0.5, count - 1) * self.jitter * length / count
-            )
-            rows = [self._state]
-            for step in np.diff(offsets):
-                rows.append(self._run(rows[-1], 1, step)[1])
-            states = np.array(rows)
-        else:
-            states = self._run(self._state, count, length / count)
-        seen = states + self.noise * self._random.standard_normal(states.shape)
+            offsets[1:-1] += self._random.uniform(-0.5, 0.5, count - 1) * self.jitter * steps[1:]
+            steps = np.diff(offsets)
+        states = np.array(list(accumulate(steps.tolist(), self._after, initial=self._state)))
+        seen = self._answers(states[:, : self._size])
         first, times = int(self.time > 0), pd.Index(self.time + offsets, name="time")
-        self._state, self.time = states[-1], self.time + length
+        self._state, self.time = states[-1].copy(), self.time + length
         return pd.DataFrame(seen[first:], times[first:], self.net.agents)
 
     def act(self, spend: Keyed) -> None:
@@ -83,11 +86,21 @@ class SimulatedSystem:
         shares: Vector = by_agent(self.net.agents, spend, "spend")
         if not ((shares >= 0) & (shares <= 1)).all():
             raise NetswayError("spend holds shares of the way to the goal. Keep each from 0 to 1.")
-        if self.net.binary:
-            shares = (self._random.random(len(shares)) < shares).astype(float)
-        self._state = self._state + shares * (self.goal - self._state)
+        now = self._state[: self._size]
+        now[:] = self.net.dynamics.campaign(now, shares, self.goal, self._random)
 
-    def _run(self, start: Keyed | None, steps: int, length: float) -> Matrix:
-        period = length if self.net.dynamics == "consensus" else None
-        seed = int(self._random.integers(2**63))
-        return simulate(self.net, steps + 1, start=start, period=period, seed=seed).to_numpy()[0]
+    def _after(self, state: Vector, time: float) -> Vector:
+        """Return a state `time` later. Shocks come at least once a period of the network."""
+        net, states = self.net, state[None]
+        moves = math.ceil(time / net.period - 1e-9) or 1
+        for _ in range(moves):
+            states = net.dynamics.sample(net, self._flow.motion, states, time / moves, self._random)
+        return states[0]
+
+    def _answers(self, opinions: Matrix) -> Matrix:
+        answers, random, shape = self.net.answers, self._random, opinions.shape
+        if answers is not None and self.net.binary:
+            return np.abs(opinions - (random.random(shape) < answers.noise))
+        if answers is not None:
+            opinions = answers.rounded(opinions + answers.noise * random.standard_normal(shape))
+        return opinions + self.noise * random.standard_normal(shape)

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from netsway.arrays import Array, Vector
+from netsway.control.intervals import interval
 from netsway.control.options import Keyed, Span
 from netsway.control.plan import Plan, evaluate, plan
 from netsway.control.record import Record
-from netsway.control.result import interval
 from netsway.control.simulated import NUMBER, SimulatedSystem
 from netsway.control.system import System
 from netsway.data.assemble import check_period
@@ -166,12 +166,14 @@ def run_loop(
                 f"The learner returned a {type(net).__name__}. It must return a Network; "
                 "Network.from_scipy makes one from a matrix [source, target]."
             )
-        opinions = data.latest().reindex(net.agents)
-        since = record.gap * (done + 1) - data.times[-1]
-        if since > 0 and net.dynamics == "consensus":
-            opinions = net.forecast(opinions, since)
+        since = max(record.gap * (done + 1) - data.times[-1], 0) * net.dynamics.continuous
+        opinions = net.forecast(data, since)
+        # `plan` takes the history too, and with it the news and what delayed ties still carry.
+        whole = (
+            net.width > len(net.agents) and not since and getattr(planner, "func", planner) is plan
+        )
         task = {"goal": record.goal, "budget": budget, "cap": cap, "gap": record.gap}
-        planned = planner(net, opinions, campaigns=campaigns - done, **task)
+        planned = planner(net, data if whole else opinions, campaigns=campaigns - done, **task)
         spend, spent = _first_campaign(planned, net, record.agents, budget, cap)
         system.act(pd.Series(spend, record.agents, name="spend", copy=True))
         record.spends.append(spend)

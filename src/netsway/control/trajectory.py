@@ -1,12 +1,11 @@
 """The path that opinions are expected to take under a plan."""
 
-from itertools import pairwise
-
 import numpy as np
 import pandas as pd
 
-from netsway.arrays import Array
-from netsway.control.result import Plan, interval
+from netsway.arrays import Vector
+from netsway.control.intervals import interval
+from netsway.control.result import Plan
 from netsway.errors import NetswayError
 
 
@@ -25,21 +24,28 @@ def trajectory(plan: Plan, points: int = 8) -> pd.DataFrame:
     if np.isinf(gaps).any():
         raise NetswayError("An infinite gap has no path over time. Plan with a finite gap.")
 
-    def row(time: float, away: Array) -> tuple[float, ...]:
-        planned, without = setting.by_draw((np.abs(away) @ course.weights).T).T
-        opinion = np.mean((away[0] + course.goal) @ course.weights)
-        return time, planned.mean(), *interval(planned), without.mean(), opinion
-
-    away = np.repeat(course.start[None], 2, axis=0)
-    rows = [row(0.0, away)]
-    for start, gap, spend in zip(timing.times, gaps, plan.spend.to_numpy().T, strict=True):
-        away[0] *= 1 - spend
-        rows.append(row(start, away))
+    times: list[float] = []
+    spends: list[Vector] = []
+    for start, gap, spend in zip(timing.times, gaps, plan.problem.pushes(plan.shares), strict=True):
         stops = np.linspace(0, gap, points + 1)
-        if setting.net.dynamics != "consensus":
-            stops = np.round(stops / period) * period
-        for before, after in pairwise(np.unique(stops)):
-            for move in course.mover.across(float(after - before)):
-                away = move.forward(away)
-            rows.append(row(start + after, away))
-    return pd.DataFrame(rows, columns=["time", "distance", "low", "high", "without", "opinion"])
+        if not course.dynamics.continuous:
+            stops = np.unique(np.round(stops / period)) * period
+        times += [start + stop for stop in np.unique(stops)]
+        spends += [spend, *[0 * spend] * (len(times) - len(spends) - 1)]
+    moments, pushes = np.maximum.accumulate([0.0, *times]), np.array([0 * spends[0], *spends])
+    opinions = course.path(moments, pushes)
+    planned, without = (
+        setting.by_draw(course.distances(path).T)
+        for path in (opinions, course.path(moments, 0 * pushes))
+    )
+    low, high = interval(planned)
+    return pd.DataFrame(
+        {
+            "time": moments,
+            "distance": planned.mean(axis=0),
+            "low": low,
+            "high": high,
+            "without": without.mean(axis=0),
+            "opinion": (opinions @ setting.weights).mean(axis=1),
+        }
+    )

@@ -35,11 +35,12 @@ def water_fill(
     Of equally good splits, the one that spends earliest wins. Nothing goes to an agent whose
     move would not help. With `gap=inf` the network settles between campaigns.
     """
-    if net.dynamics == "logistic":
+    if not net.dynamics.linear:
         raise NetswayError(
-            "Water-filling needs linear dynamics, and this network is logistic. "
+            "Water-filling needs linear dynamics, and those of this network are {dynamics}. "
             "Use the default, {option}.",
             "method-unsuited",
+            dynamics=net.dynamics,
             option=Option("method", "search"),
         )
     count = len(opinions)

@@ -12,8 +12,10 @@ from netsway.arrays import Matrix, Vector
 from netsway.control import inputs
 from netsway.control.options import Dates, Opinions, PlanOptions
 from netsway.control.plan import carry_out, pose
-from netsway.control.problem import Problem, Situation
+from netsway.control.problem import Problem
+from netsway.control.response import MeasuredResponse, Moved, correction
 from netsway.control.result import Plan
+from netsway.control.situation import Situation
 from netsway.data.clock import time_text
 from netsway.data.names import locate
 from netsway.data.observations import Observations, as_observations
@@ -34,7 +36,7 @@ class NextCampaign:
     """When the remaining campaigns are, as the table writes times."""
     plan: Plan | None
     cap: float
-    moved: tuple[float, float, float] | None
+    moved: Moved | None
     """How far a full contact really moved people, with its 90% interval: compare with `cap`."""
     notes: tuple[str, ...]
 
@@ -59,7 +61,7 @@ class NextCampaign:
             estimate, low, high = self.moved
             lines.append(
                 f"A full contact has really moved people {estimate:.2g} of the way to the goal "
-                f"(90% interval {low:.2g} to {high:.2g}); the plan assumes a cap of {self.cap:.2g}."
+                f"(90% interval {low:.2g} to {high:.2g}), against a cap of {self.cap:.2g}."
             )
         if self.plan is not None:
             lines.append(f"The next campaign is number {self.done + 1}, at {time_text(self.when)}.")
@@ -94,7 +96,7 @@ def continue_campaigns(
     The options describe all the campaigns, past ones included: so the same call serves every
     week. Only the last run's campaigns count. `opinions` stand in for the present state of `data`.
     """
-    whole = pose(net, data.latest() if opinions is None else opinions, options)
+    whole = pose(net, data if opinions is None else opinions, options)
     when, dates, method = whole.course.timing, options.schedule.dates, options.method
     now, ages, past = _history(data, net)
     done, wait = _place(data, net, when.gaps, dates, now, ages)
@@ -119,9 +121,11 @@ def continue_campaigns(
     elif left is not None and spent > 0 and left <= 1e-9 * spent:
         notes.append(Message("The budget is used up. Raise it to plan more.", "budget-used"))
     else:
-        start = _caught_up(whole.situation, ages, past, wait)
+        start = _caught_up(whole.situation, ages, np.minimum(past * _past_effect(net), 1), wait)
         rest = replace(when, gaps=when.gaps[done:], objective=whole.course.objective)
-        setting = whole.situation.restarted(start, rest) if done or wait else whole.situation
+        setting = (
+            replace(whole.situation, start=start, timing=rest) if done or wait else whole.situation
+        )
         best = carry_out(_remainder(whole, setting, past, done, left), method)
         if dates is None and best.shares.any() and not best.shares[0].any():
             notes.append(
@@ -142,12 +146,16 @@ def continue_campaigns(
             )
         )
     cap = float(whole.cap[whole.cap > 0].mean()) if whole.cap.any() else 0.0
-    moved = None
-    if net.response is not None:
-        moved = (cap * net.response[0], cap * net.response[1], cap * net.response[2])
+    moved = None if (measured := MeasuredResponse.of(net, cap)) is None else measured.moved
     times = () if best is None else now + wait + best.times
     labels = tuple(data.clock.label(float(time)) for time in times)
     return NextCampaign(done, remaining, spent, left, labels, best, cap, moved, tuple(notes))
+
+
+def _past_effect(net: Network) -> float:
+    """Return the real move of recorded contacts, as a multiple of their u."""
+    response = correction(net, net.contact_size or 1e-9)
+    return 1.0 if response is None else response.effect
 
 
 def _history(data: Observations, net: Network) -> tuple[float, Vector, Matrix]:
@@ -179,25 +187,23 @@ def _place(
         wait = gaps[done - 1] - ages[-1]
         if np.isinf(wait) and ages[-1] > 0:
             wait = 0.0  # An endless gap means "once opinions have settled", which the user judges.
-    if net.dynamics != "consensus" and np.isfinite(wait):
+    if not net.dynamics.continuous and np.isfinite(wait):
         wait = math.ceil(wait / net.period - 1e-9) * net.period
     return done, float(wait) if wait > slack else 0.0
 
 
 def _caught_up(setting: Situation, ages: Vector, past: Matrix, wait: float) -> Matrix:
-    """Return the opinions expected after `wait`, with the contacts that no sample shows yet."""
+    """Return the states expected after `wait`, with the contacts that no sample shows yet."""
     course, net = setting.course, setting.net
     unseen = ages <= 0
     stops = np.append(-ages[unseen], wait)
-    if net.dynamics != "consensus":
+    if not net.dynamics.continuous:
         stops = np.floor(stops / net.period + 1e-9) * net.period
-    away = course.start[None]
-    for span, spend in zip(np.diff(stops, prepend=0), [*past[unseen], 0], strict=True):
-        for move in course.mover.across(float(span)):
-            away = move.forward(away)
-        away = away * (1 - spend)
-    away = away.reshape(len(setting.start), -1, len(net.agents))
-    return setting.goal + away.mean(axis=1)
+    states, size = course.states.copy(), course.size
+    for span, spend in zip(np.diff(stops, prepend=0), [*past[unseen], np.zeros(size)], strict=True):
+        states = course.mover.flow.forward(states, float(span))
+        states[:, :size] = net.dynamics.campaign(states[:, :size], spend, course.goal)
+    return states.reshape(len(setting.start), -1, net.width).mean(axis=1)
 
 
 def _remainder(

@@ -1,0 +1,156 @@
+"""Everything that the cost of a spend depends on: the networks, the present state and the goal."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from netsway.arrays import Array, Matrix, Vector
+from netsway.control import inputs
+from netsway.control.course import Course, Timing
+from netsway.control.inputs import Units
+from netsway.control.options import Groups, Objective, Opinions, Schedule
+from netsway.control.start import loaded, start_of, topics_of
+from netsway.errors import Message, NetswayError, Option
+from netsway.model.holding import as_private_views, without_spillover
+from netsway.model.network import Network
+
+MOST_DRAWS = 10_000
+INTERVAL_DRAWS = 200  # Each end of a 90% interval then has ten draws beyond it.
+
+
+@dataclass(frozen=True, eq=False)
+class Situation:
+    """`start` holds a state for each topic, `goal` is (topics, agents), and `weights` sum to 1.
+
+    A scenario is one draw of the network on one topic.
+    """
+
+    net: Network
+    units: Units
+    topics: pd.Index | None
+    start: Matrix
+    goal: Matrix
+    weights: Vector
+    timing: Timing
+    draws: int
+    notes: tuple[str, ...]
+    bare: bool = False
+    """Whether this is the default view of a list that gives neither weights nor a time scale."""
+
+    @property
+    def spillover(self) -> bool:
+        """Whether plans may count on the ties: unless a check has failed to confirm them."""
+        return self.net.finding in ("found", None)
+
+    @cached_property
+    def course(self) -> Course:
+        """The scenarios on which plans are chosen, and their costs taken."""
+        whole = self._course(self.draws)
+        if self.spillover:
+            return whole
+        alone = [self.held(*each) for each in zip(whole.networks, whole.states, strict=True)]
+        when = replace(self.timing, objective=whole.objective)
+        return Course(alone, whole.states, whole.goal, self.weights, when)
+
+    @cached_property
+    def posterior(self) -> Course:
+        """The scenarios behind intervals: more draws, each with its ties.
+
+        Draws past the stored ones recombine listeners' rows, and would understate the spread.
+        """
+        stored = 1 if self.net.uncertainty is None else self.net.uncertainty.count
+        count = max(self.draws, min(stored, INTERVAL_DRAWS))
+        if count == self.draws and self.spillover:
+            return self.course
+        return replace(self, timing=replace(self.timing, objective=self.course.objective))._course(
+            count
+        )
+
+    def held(self, net: Network, state: Vector) -> Network:
+        """Return `net`, or without spill-over, the same with each source heard where it stands."""
+        return net if self.spillover else without_spillover(net, state)
+
+    def by_draw(self, costs: Array) -> Array:
+        """Average the scenarios' costs over the topics."""
+        return costs.reshape(len(self.start), -1, *costs.shape[1:]).mean(axis=0)
+
+    def _course(self, count: int) -> Course:
+        net = self.net
+        drawn = [net] if net.uncertainty is None else net.draws(count)
+        if self.topics is None or net.topics is None:
+            networks = drawn * len(self.start)
+        else:
+            networks = [draw.topic(topic) for topic in self.topics for draw in drawn]
+        start, goal = (np.repeat(each, len(drawn), axis=0) for each in (self.start, self.goal))
+        opinions = start[:, : len(net.agents)]
+        if net.left_out:
+            networks = [
+                as_private_views(one, ~net.reachable, x)
+                for one, x in zip(networks, opinions, strict=True)
+            ]
+        if self.bare:
+            networks = list(map(_fading_alike, networks, opinions))
+        return Course(networks, start, goal, self.weights, self.timing)
+
+
+def situation(
+    net: Network,
+    opinions: Opinions,
+    objective: Objective,
+    schedule: Schedule,
+    groups: Groups | None,
+    draws: int,
+) -> Situation:
+    net.require_whole()
+    unset = objective.horizon is None and objective.kind in (None, "final")
+    near = net.default_horizon if unset else None
+    if near is not None:
+        objective = replace(objective, horizon=near)
+    when, units = inputs.timing(net, schedule, objective), Units(net.agents, groups)
+    opinions = loaded(opinions)
+    topics = topics_of(net, opinions)
+    goals = inputs.goals(net, objective.goal, topics, units)
+    start, notes = start_of(net, opinions, goals)
+    if near is not None:
+        note = Message(
+            "The ties have no weights, so the plan is judged at a near horizon of {near:g}. "
+            "Give {horizon} for another, or {lasting} for the long run.",
+            "near-horizon",
+            near=near,
+            horizon=Option("horizon"),
+            lasting=Option("objective", "lasting"),
+        )
+        notes.append(note)
+    weights = 1 if objective.weights is None else objective.weights
+    counts = net.sizes * units.vector(weights, "weights", "Give 0 or more.")
+    if not counts.any():
+        raise NetswayError("All weights are 0. Give a positive weight to those who count.")
+    draws = inputs.count(draws, "draws", MOST_DRAWS)
+    return Situation(
+        net,
+        units,
+        topics,
+        start,
+        goals,
+        counts / counts.sum(),
+        when,
+        draws,
+        tuple(notes),
+        near is not None,
+    )
+
+
+def _fading_alike(net: Network, opinions: Vector) -> Network:
+    """Return `net`, in which a nudge fades as fast in those who named nobody as in the rest.
+
+    Naming nobody does not show that someone keeps a nudge, yet it would make them a good seed.
+    """
+    silent = (net.attention == 0) & (net.anchor == 0) & (net.openness == 0)
+    if not net.dynamics.linear or silent.all() or not silent.any():
+        return net
+    rate = min(np.median(net.attention[~silent]), 1 if net.dynamics.shares else np.inf)
+    return net.replace(
+        anchor=np.where(silent, rate, net.anchor), view=np.where(silent, opinions, net.view)
+    )
