@@ -4,8 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from netsway.analysis.bootstrap import bootstrap as bootstrap
-    from netsway.analysis.changes.detect import changes as changes
     from netsway.analysis.changes.monitor import Monitor as Monitor
     from netsway.analysis.communities import communities as communities
     from netsway.analysis.communities import describe_communities as describe_communities
@@ -15,7 +13,6 @@ if TYPE_CHECKING:
     from netsway.analysis.forcing import rankings as rankings
     from netsway.analysis.influence import influence as influence
     from netsway.analysis.reduction import reduce as reduce
-    from netsway.analysis.validation import validate as validate
     from netsway.control.by_group import grouping_loss as grouping_loss
     from netsway.control.compare import budget_curve as budget_curve
     from netsway.control.compare import least_budget as least_budget
@@ -26,9 +23,9 @@ if TYPE_CHECKING:
     from netsway.control.simulated import SimulatedSystem as SimulatedSystem
     from netsway.control.steer import steer as steer
     from netsway.control.trajectory import trajectory as trajectory
-    from netsway.control.weekly import next_campaign as next_campaign
     from netsway.data.observations import Observations as Observations
     from netsway.data.read import read as read
+    from netsway.data.read import read_groups as read_groups
     from netsway.errors import NetswayError as NetswayError
     from netsway.information.delayed import delayed_information as delayed_information
     from netsway.information.multi import multi_information as multi_information
@@ -40,7 +37,13 @@ if TYPE_CHECKING:
     from netsway.studies.control_trials import control_benchmark as control_benchmark
     from netsway.views.plot import plot as plot
     from netsway.views.report import report as report
+    from netsway.workflow.evidence import bootstrap as bootstrap
+    from netsway.workflow.evidence import changes as changes
+    from netsway.workflow.evidence import validate as validate
     from netsway.workflow.fitting import infer as infer
+    from netsway.workflow.groups import infer_groups as infer_groups
+    from netsway.workflow.nodes import with_nodes as with_nodes
+    from netsway.workflow.planning import next_campaign as next_campaign
 
 __version__ = "0.1.0"
 
@@ -51,29 +54,31 @@ _HOMES = {
     "Network": "model.network",
     "Observations": "data.observations",
     "Plan": "control.result",
-    "bootstrap": "analysis.bootstrap",
-    "budget_curve": "control.compare",
     "SimulatedSystem": "control.simulated",
-    "changes": "analysis.changes.detect",
+    "bootstrap": "workflow.evidence",
+    "budget_curve": "control.compare",
+    "changes": "workflow.evidence",
     "communities": "analysis.communities",
     "control_benchmark": "studies.control_trials",
     "delayed_information": "information.delayed",
     "describe_communities": "analysis.communities",
     "evaluate": "control.plan",
-    "grouping_loss": "control.by_group",
     "forcing": "analysis.forcing",
+    "grouping_loss": "control.by_group",
     "infer": "workflow.fitting",
+    "infer_groups": "workflow.groups",
     "influence": "analysis.influence",
-    "least_budget": "control.compare",
     "information_test": "information.significance",
+    "least_budget": "control.compare",
     "load": "model.network",
     "modularity": "analysis.communities",
     "multi_information": "information.multi",
-    "next_campaign": "control.weekly",
+    "next_campaign": "workflow.planning",
     "plan": "control.plan",
     "plot": "views.plot",
     "rankings": "analysis.forcing",
     "read": "data.read",
+    "read_groups": "data.read",
     "reduce": "analysis.reduction",
     "report": "views.report",
     "seed_communities": "analysis.communities",
@@ -82,7 +87,8 @@ _HOMES = {
     "steer": "control.steer",
     "trajectory": "control.trajectory",
     "usual_rules": "control.compare",
-    "validate": "analysis.validation",
+    "validate": "workflow.evidence",
+    "with_nodes": "workflow.nodes",
 }
 __all__ = list(_HOMES)
 

@@ -69,6 +69,7 @@ def test_the_module_runs_and_tells_its_version():
         ("rank ties.csv --name who", "--nodes"),
         ("rank ties.csv --where group=1", "--where"),
         ("rank ties.csv --nodes people.csv --name who", "who"),
+        ("infer opinions.csv --run a --run b", "--run is given 2 times"),
         ("simulate --steps 0", "steps"),
         ("simulate --agents 1000000000000", "--agents"),
         ("infer damaged.netsway", "a network already"),

@@ -129,6 +129,6 @@ def test_each_group_gets_its_own_part_of_a_roster(chain):
     assert list(found.iloc[:, :3].itertuples(index=False, name=None)) == ties
     ran = run("--where", "group=3", "--candidates", "plain.csv")
     assert pairs(ran.table) == {("Ana2", "Bo2")}
-    assert "Kept 1 of the 3 ties in --candidates" in ran.err
+    assert "Kept 1 of the 3 ties in the candidates roster" in ran.err
     kept = pairs(run("--where", "group=1", "--forbidden", "grouped.csv").table)
     assert kept & CHAIN == {("Bo", "Cy")}

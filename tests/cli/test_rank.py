@@ -27,7 +27,9 @@ def test_flags_name_the_columns_and_scale_the_weights(here):
 def test_nodes_give_names_and_keep_agents_without_ties(here):
     (here / "e.csv").write_text("source,target\n1,2\n")
     (here / "n.csv").write_text("id,name\n2,Kim\n1,Kim\n3,\n4,Lone\n")
-    table = netsway("rank", "e.csv", "--nodes", "n.csv", "--format", "csv").table
+    table = netsway(
+        "rank", "e.csv", "--nodes", "n.csv", "--horizon", "inf", "--format", "csv"
+    ).table
     expected = {"Kim (1)": 0.5, "3": 0.25, "Lone": 0.25, "Kim (2)": 0}
     assert table.set_index("agent")["influence"].to_dict() == pytest.approx(expected)
 

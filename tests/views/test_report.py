@@ -6,7 +6,9 @@ import pandas as pd
 import pytest
 
 import netsway as ns
+from netsway.model.parameters import Drivers
 from netsway.simulation.cases import voter_case
+from netsway.views.style import OPPOSED
 from tests.cli.running import netsway
 
 PLAN = {"goal": 1, "budget": 0.6, "cap": 0.2, "campaigns": 3}
@@ -26,7 +28,7 @@ def star():
 def test_the_page_gives_the_librarys_answers_in_order(star, tmp_path):
     data = ns.simulate(star, 300, seed=0)
     text = words(ns.report(data, tmp_path / "page.html", **PLAN | {"goal": 5}))
-    plan = ns.plan(ns.infer(data), data.latest(), **PLAN | {"goal": 5})
+    plan = ns.plan(ns.infer(data), data, **PLAN | {"goal": 5})
     parts = [
         "Who matters Hub holds",
         "Contact Hub now",
@@ -45,10 +47,42 @@ def test_the_page_gives_the_librarys_answers_in_order(star, tmp_path):
     assert places == sorted(places)
 
 
-def test_strangers_get_a_warning_and_no_leader(tmp_path):
-    text = words(ns.report(np.random.default_rng(0).random((200, 8)), tmp_path / "page.html"))
-    assert "No influence between people was detected" in text
-    assert "The data single nobody out" in text
+@pytest.mark.parametrize("task", [{}, PLAN])
+def test_where_nothing_is_found_the_page_ranks_nobody_and_gives_no_bold_advice(tmp_path, task):
+    page = ns.report(np.random.default_rng(0).random((200, 8)), tmp_path / "page.html", **task)
+    text, bold = words(page), re.findall('class="lead">(.*?)<', page.read_text("utf-8"))
+    assert len(bold) == 1 and "influence" in bold[0]
+    for ranking in ("Who matters", "most influential", "of the influence", "rule of thumb"):
+        assert ranking not in text
+    assert ("farthest from the goal, with no spill-over counted" in text) == bool(task)
+
+
+def test_negative_and_delayed_ties_and_the_other_causes_are_shown(tmp_path):
+    ties = {"source": list("aab"), "target": list("bcd"), "weight": [0.4, -0.3, 0.2]}
+    causes = {"news": 0.3, "persistence": 0.8, "answer_noise": 0.25, "anchor": 0.1, "middle": 0}
+    table = pd.DataFrame(ties | {"delay": [0, 0, 2]})
+    net = ns.Network.from_edges(table, dynamics="degroot", **causes).replace(
+        drivers=Drivers(("rain",), np.full((1, 4), 0.7), np.zeros(1)),
+        models=pd.DataFrame({"model": ["plain", "with news"], "chosen": [False, True]}),
+    )
+    page = ns.report(net, tmp_path / "page.html")
+    for shown in (
+        "Weight Delay a b 0.400 0 a c -0.300 0 b d 0.200 2",
+        "Shared news moves the typical person by about 0.5 a step",
+        "off by about 0.25",
+        "unit of rain moves the average person by 0.7",
+        "Model Chosen plain with news yes",
+    ):
+        assert shown in words(page)
+    drawing = re.search('(?s)id="map".*?</svg>', page.read_text("utf-8"))[0]
+    assert drawing.count(OPPOSED.lower()) == drawing.count("stroke-dasharray") == 1
+
+
+def test_a_table_that_was_read_earlier_is_not_replaced_by_its_page(star, tmp_path):
+    ns.simulate(star, 20).to_frame().to_csv(path := tmp_path / "opinions.csv", index=False)
+    with pytest.raises(ns.NetswayError, match="is no page"):
+        ns.report(ns.read(path), path)
+    assert len(ns.read(path).times) == 20
 
 
 def test_after_a_change_the_page_shows_it_and_uses_the_present_ties(tmp_path):

@@ -31,7 +31,8 @@ def refused(command):
     "flag", ["goal", "price", "cap", "weights", "groups", "per-person", "nodes"]
 )
 def test_a_plan_keeps_the_files_of_its_flags(flag):
-    assert refused(f"{PLAN} --{flag} values.csv -o ./values.csv")
+    flags = {"goal": 1, "cap": 0.2, "budget": 1, flag: "values.csv", "output": "./values.csv"}
+    assert refused("plan ties.csv " + " ".join(f"--{k} {v}" for k, v in flags.items()))
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import typer
 
 from netsway import __version__
 from netsway.cli.changes import changes
-from netsway.cli.commands import SectionedHelp, as_command
+from netsway.cli.commands import Command, as_command
 from netsway.cli.communities import communities
 from netsway.cli.demo import demo
 from netsway.cli.infer import infer
@@ -36,7 +36,7 @@ COMMANDS: list[Callable[..., None]] = [
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in COMMANDS:
-    app.command(cls=SectionedHelp)(as_command(command))
+    app.command(cls=Command)(as_command(command))
 
 
 @app.callback(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})

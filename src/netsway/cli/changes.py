@@ -1,12 +1,15 @@
 """`netsway changes`."""
 
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from netsway.cli.inputs import SAVED, EdgeList, Reading, is_edge_list
 from netsway.cli.options import Inference, Table, flag, given
 from netsway.cli.output import Output
 from netsway.errors import NetswayError
+
+if TYPE_CHECKING:
+    from netsway.data.observations import Observations
 
 SLIDING = "Delayed information over a sliding window"
 
@@ -45,25 +48,33 @@ def changes(
       netsway changes opinions.csv
       netsway changes votes.csv --window 500 --format csv
     """
-    from netsway.analysis.changes.detect import changes as find_changes
+    from netsway.analysis.changes.detect import find_changes
+    from netsway.workflow.groups import narrowed
+    from netsway.workflow.screening import prepare
 
     if (asked := given(sliding)) and sliding.window is None:
         raise NetswayError(f"--{min(asked)} belongs to the sliding window. Give --window too.")
     if file.suffix.lower() == SAVED or is_edge_list(file, reading, EdgeList()):
         raise NetswayError(f"{file} is a network, which has no past. Give opinions over time.")
-    data = reading.read(file)
-    out.say(*data.notes)
-    if asked:
-        from netsway.analysis.changes.swings import largest_swings
-        from netsway.information.window import sliding_information
-
-        count = asked.pop("pairs", 10)
-        pairs, series = largest_swings(sliding_information(data, **asked), count)
-        out.say("Information also moves with noise and campaigns. Leave out --window for a test.")
-        out.aside(pairs, "The pairs whose delayed information moved most, in nats")
-        out.result("information", series, "In the window that ends at each time", pairs=pairs)
-        return
-    with inference.keywords(data, reading.picked(), out) as options:
-        found = find_changes(data, **options)
+    with inference.options() as options:
+        data, options = narrowed(inference.timed(reading.read(file)), options, reading.picked())
+        out.say(*data.notes)
+        table = prepare(data, options)
+        out.say(*table.notes)
+        if asked:
+            _slide(table.pooled, asked, out)
+            return
+        found = find_changes(table.pooled, None, options)
     out.say(*found.summary())
     out.result("edges", found.edges, times=found.times, checked=found.checked)
+
+
+def _slide(data: "Observations", asked: dict[str, Any], out: Output) -> None:
+    from netsway.analysis.changes.swings import largest_swings
+    from netsway.information.window import sliding_information
+
+    count = asked.pop("pairs", 10)
+    pairs, series = largest_swings(sliding_information(data, **asked), count)
+    out.say("Information also moves with noise and campaigns. Leave out --window for a test.")
+    out.aside(pairs, "The pairs whose delayed information moved most, in nats")
+    out.result("information", series, "In the window that ends at each time", pairs=pairs)

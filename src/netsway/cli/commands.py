@@ -7,7 +7,7 @@ that several commands take is declared once.
 import dataclasses
 import inspect
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -24,10 +24,17 @@ BAD_INPUT = 2
 OUTPUTS = ("output", "truth")  # The flags that name a file to write. Any other may name an input.
 
 
-class SectionedHelp(TyperCommand):
-    """Plain help with a heading over each group of flags. Rich's panels are too slow to load."""
+class Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Refuse a flag that takes one value and is given twice, since one would be dropped."""
+        _, _, typed = self.make_parser(ctx).parse_args(args=list(args))
+        for parameter, times in Counter(typed).items():
+            if times > 1 and not (parameter.multiple or getattr(parameter, "is_flag", False)):
+                ctx.fail(f"{parameter.opts[0]} is given {times} times, and takes one value.")
+        return super().parse_args(ctx, args)
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
+        """Put a heading over each group of flags. Rich's panels are too slow to load."""
         sections = defaultdict(list)
         for parameter in self.get_params(ctx):
             if record := parameter.get_help_record(ctx):

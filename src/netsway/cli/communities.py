@@ -8,7 +8,7 @@ from typer import Option
 from netsway.cli.inputs import EdgeList, Reading
 from netsway.cli.loading import load_input
 from netsway.cli.options import AnyInput, Inference, span
-from netsway.cli.output import Output
+from netsway.cli.output import Output, verdict_facts
 from netsway.errors import NetswayError
 
 
@@ -45,28 +45,32 @@ def communities(
     """
     from netsway.analysis import communities as groups
     from netsway.analysis.explanation import explain_long_run
-    from netsway.cli.nodes import find_column
     from netsway.views.words import counted, listed
+    from netsway.workflow.nodes import find_column
 
     if split is Split.seeds and count is None:
         raise NetswayError("--split seeds needs the number of seeds. Give --count.")
     if compare and not edge_list.nodes:
         raise NetswayError("--compare names a column of the table of agents. Give --nodes too.")
-    loaded = load_input(file, reading, inference, edge_list, out)
+    job = load_input(file, reading, inference, edge_list, out)
     if split is Split.leiden or count is None:
-        labels = groups.communities(loaded.network, count)
-    elif loaded.data is None:
+        labels = groups.communities(job.network, count)
+    elif job.fitted is None:
         raise NetswayError(f"{file} is a network, and --split seeds needs opinions over time.")
     else:
-        labels = groups.seed_communities(loaded.data, count).set_axis(loaded.network.agents)
-    found = groups.describe_communities(loaded.network, labels, horizon=span(horizon))
+        labels = groups.seed_communities(job.fitted.present, count)
+    found = groups.describe_communities(job.network, labels, horizon=span(horizon))
     facts: dict[str, Any] = {"modularity": found.modularity, "communities": found.table}
     out.say(f"{counted(len(found.table), 'community')}, with modularity {found.modularity:.3f}.")
-    if compare and edge_list.nodes and loaded.nodes is not None:
-        known = loaded.nodes[find_column(loaded.nodes, compare, edge_list.nodes, "--compare")]
+    if compare and job.nodes is not None:
+        known = find_column(job.nodes, compare, "compare")
         facts["agreement"] = groups.agreement(labels, known)
         out.say(f"They agree with {compare} on {facts['agreement']:.1%} of the agents.")
-    if horizon is None:
-        out.say(*explain_long_run(loaded.network))
-    out.aside(found.table.assign(leaders=found.table["leaders"].map(listed)))
+    if job.ranked:
+        out.say(*explain_long_run(job.network) if horizon is None else ())
+        out.aside(found.table.assign(leaders=found.table["leaders"].map(listed)))
+    else:
+        facts["communities"] = found.table.drop(columns=["influence", "leaders"])
+        out.aside(facts["communities"])
+    facts |= verdict_facts(job.network)
     out.result("agents", labels.sort_values(kind="stable").rename_axis("agent").to_frame(), **facts)

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Context, Option
 
 from netsway.cli.options import Seed
-from netsway.cli.output import Format, Output, warn
+from netsway.cli.output import Format, Output, as_flag, warn
 
 
 def demo(
@@ -29,9 +29,10 @@ def demo(
       netsway demo
     """
     from netsway.studies import demo as study
-    from netsway.views.findings import Findings
+    from netsway.views.contents import Contents
     from netsway.views.report import write_report
     from netsway.views.sections import campaigns
+    from netsway.workflow.job import Job
 
     out, folder = Output(format), study.new_folder(folder)
     table, page = folder / study.TABLE, folder / study.PAGE
@@ -42,7 +43,9 @@ def demo(
         f"--campaigns {study.CAMPAIGNS} --gap {study.GAP} --horizon {study.HORIZON}"
     )
     command = shlex.join(["netsway", *context.obj])
-    found = Findings(run.fit, "A simulated community", command, run.data, study.HORIZON, run.plan)
+    found = Contents(
+        Job.of(run.fit), "A simulated community", command, study.HORIZON, run.plan, spell=as_flag
+    )
 
     out.say(
         f"\nFrom that table alone, {run.recovered} of the {run.true_ties} ties were recovered, "

@@ -1,15 +1,15 @@
 """`netsway infer`."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-import netsway
 from netsway.cli.inputs import SAVED, Reading
 from netsway.cli.options import Inference, Table
-from netsway.cli.output import Format, Output, output_flag
+from netsway.cli.output import Format, Output, output_flag, verdict_facts
 from netsway.errors import NetswayError
 
 if TYPE_CHECKING:
@@ -43,7 +43,10 @@ def infer(
         float | None, Option(metavar="NUMBER", help="Where the table's past campaigns pushed.")
     ] = None,
     terms: Annotated[
-        bool, Option("--terms", help="List the crowd and the anchors in place of the ties.")
+        bool, Option("--terms", help="List anchors, news, noise and drivers, and not the ties.")
+    ] = False,
+    models: Annotated[
+        bool, Option("--models", help="List the models that were weighed, and not the ties.")
     ] = False,
     bootstrap: Annotated[
         int | None,
@@ -61,11 +64,12 @@ def infer(
       netsway infer opinions.csv -o network.netsway
       netsway infer panel.csv --time wave --agent id --opinion answer --by village
     """
-    import pandas as pd
-
     from netsway.data.read import read_groups
-    from netsway.views.words import counted, label
-    from netsway.workflow.checked_fit import checked_fit
+    from netsway.views.model_parts import model_parts, tie_count
+    from netsway.views.words import label
+    from netsway.workflow.evidence import resample
+    from netsway.workflow.fitting import fit_table
+    from netsway.workflow.groups import compare_groups, fit_group, narrowed, stacked
 
     if file.suffix.lower() == SAVED:
         raise NetswayError(f"{file} is a network already. Give infer opinions, or give it to rank.")
@@ -75,40 +79,46 @@ def infer(
             f"--by fits several networks, and {out.output} holds one. Save the ties as .csv, or "
             f"pick one group with --where {by}=VALUE."
         )
-    if terms and bootstrap is not None:
-        raise NetswayError("--bootstrap is about ties, which --terms does not list. Drop one.")
+    if terms and models:
+        raise NetswayError("--terms and --models each replace the list of ties. Drop one.")
+    name = "terms" if terms else "models" if models else "edges"
+    if name != "edges" and bootstrap is not None:
+        raise NetswayError(f"--bootstrap is about ties, which --{name} does not list. Drop one.")
     groups = read_groups(file, by, **reading.keywords()) if by else {None: reading.read(file)}
-    tables: dict[Any, DataFrame] = {}
-    facts: dict[Any, dict[str, Any]] = {}
-    resampled: dict[Any, Bootstrap] = {}
-    for group, data in groups.items():
-        if by:
-            out.say("\n" * bool(tables) + f"{by} {label(group)}:")
-        out.say(*data.notes)
-        picked = reading.picked() | ({by: [group]} if by else {})
-        with inference.keywords(data, picked, out) as options:
-            network = checked_fit(data, check=not inference.no_check, goal=goal, **options).network
+    tables: dict[Hashable, DataFrame] = {}
+    facts: dict[Hashable, dict[str, object]] = {}
+    resampled: dict[Hashable, Bootstrap] = {}
+    with inference.options(goal) as options:
+        for group, data in groups.items():
+            if by:
+                out.say("\n" * bool(tables) + f"{by} {label(group)}:")
+            out.say(*data.notes)
+            data, check, where = inference.timed(data), not inference.no_check, reading.picked()
+            if by:
+                fitted = fit_group(data, options, check, by, group, where)
+            else:
+                fitted = fit_table(*narrowed(data, options, where), check)
+            network = fitted.network
             if bootstrap is not None:
-                resampled[group] = netsway.bootstrap(
-                    data, resamples=bootstrap, network=network, goal=goal, **options
-                )
-        ties = _strongest_first(resampled.get(group, network).edges(min_probability), out)
-        likely = counted(len(network.edges()), "tie")
-        found = f"Found {likely} among {counted(len(data.agents), 'agent')}."
-        out.say(*network.notes, found, network.verdict)
-        tables[group], facts[group] = network.terms() if terms else ties, _facts(network)
+                resampled[group] = resample(fitted, bootstrap)
+            ties = _strongest_first(resampled.get(group, network).edges(min_probability), out)
+            out.say(*(n for n in fitted.data.notes if n not in (*data.notes, *network.notes)))
+            out.say(*network.notes, tie_count(network), *model_parts(network), network.verdict)
+            tables[group] = network.terms() if terms else _models(network) if models else ties
+            facts[group] = _facts(network)
 
-    name, title = ("terms", "") if terms else ("edges", "The source influences the target:")
+    title = "The source influences the target:" * (name == "edges")
     if by:
-        table = pd.concat(tables.values(), keys=list(tables), names=[by, None]).droplevel(1)
-        compared = _compared(resampled, min_probability, out)
-        out.result(name, table, title, groups=facts, **compared)
-        for differences in compared.values():
+        compared, notes = compare_groups(resampled, min_probability)
+        more = {"comparison": stacked(compared, "group")} if compared else {}
+        out.say(*notes)
+        out.result(name, stacked(tables, by), title, groups=facts, **more)
+        for differences in more.values():
             out.aside(differences, "Each group less the first, with a 90% interval:")
         return
     if whole and out.output:
         save_network(network, out.output, ties, min_probability)
-    out.result(name, tables[None], title, **facts[None])
+    out.result(name, tables[None], title, **{k: v for k, v in facts[None].items() if k != name})
 
 
 def save_network(network: "Network", path: Path, ties: "DataFrame", least: float = 0.5) -> None:
@@ -123,31 +133,19 @@ def save_network(network: "Network", path: Path, ties: "DataFrame", least: float
         write_table(ties, path)
 
 
-def _compared(groups: "dict[Any, Bootstrap]", least: float, out: Output) -> "dict[str, DataFrame]":
-    """Compare each later group with the first, or say why that cannot be done."""
-    import pandas as pd
-
-    from netsway.views.words import label
-
-    tables, names = {}, list(groups)
-    for name in names[1:]:
-        try:
-            tables[name] = groups[name].compare(groups[names[0]], least)
-        except NetswayError as error:
-            out.say(f"{label(name)} was not compared with {label(names[0])}. {error}")
-    if not tables:
-        return {}
-    table = pd.concat(tables.values(), keys=list(tables), names=["group", None]).droplevel(1)
-    return {"comparison": table}
+def _models(network: "Network") -> "DataFrame":
+    if network.models is None:
+        raise NetswayError("This method weighs no models. Leave out --models, or --method.")
+    return network.models
 
 
 def _strongest_first(ties: "DataFrame", out: Output) -> "DataFrame":
     """People see only the first rows. Programs get the library's own order."""
     if out.format is not Format.table:
         return ties
-    return ties.iloc[(-ties["weight"] * ties["probability"]).argsort(kind="stable")]
+    return ties.iloc[(-ties["weight"].abs() * ties["probability"]).argsort(kind="stable")]
 
 
-def _facts(network: "Network") -> dict[str, Any]:
-    names = ("dynamics", "period", "unit", "verdict", "influence_found", "unresolved", "notes")
-    return {name: getattr(network, name) for name in names}
+def _facts(network: "Network") -> dict[str, object]:
+    names = ("dynamics", "period", "unit", "unresolved", "left_out", "models", "notes")
+    return verdict_facts(network) | {name: getattr(network, name) for name in names}

@@ -1,8 +1,7 @@
 """One loader for the three things that FILE can be: observations, a saved network, an edge list."""
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from netsway.cli.inputs import EDGE_LIST_FLAGS, SAVED, EdgeList, Reading, is_edge_list
 from netsway.cli.options import Inference, given
@@ -12,9 +11,9 @@ from netsway.errors import NetswayError
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from netsway.data.observations import Observations
     from netsway.model.network import Network
-    from netsway.workflow.checked_fit import CheckedFit
+    from netsway.workflow.fitting import FittedTable
+    from netsway.workflow.job import Job
 
 FITTING_FLAGS = {
     "method",
@@ -26,15 +25,6 @@ FITTING_FLAGS = {
 }
 
 
-@dataclass(frozen=True)
-class Loaded:
-    network: "Network"
-    opinions: Any = None  # The present ones, if known: a Series, or a DataFrame with topics.
-    data: "Observations | None" = None  # The whole table, if FILE held observations.
-    nodes: "DataFrame | None" = None  # The --nodes table, indexed by the network's agents.
-    fit: "CheckedFit | None" = None
-
-
 def load_input(
     file: Path,
     reading: Reading,
@@ -43,16 +33,15 @@ def load_input(
     out: Output,
     *,
     planning: bool = False,
-    present: bool = False,
-    goal: Any = None,
-) -> Loaded:
-    """Return the network that `file` holds or implies, and say what was done to get it.
+    goal: float | None = None,
+) -> "Job":
+    """Return the job of the network that `file` holds or implies, and say what was done to get it.
 
-    With `planning`, an exported edge table is refused. With that or `present`, a network that
-    changed is fitted to the time since its last change. `goal` is where past campaigns pushed.
+    With `planning`, an exported edge table is refused. `goal` is where past campaigns pushed.
     """
-    from netsway.cli.nodes import read_nodes, with_nodes
     from netsway.model.network import load
+    from netsway.workflow.job import Job
+    from netsway.workflow.nodes import join_nodes, read_nodes
 
     if edge_list.name and not edge_list.nodes:
         raise NetswayError("--name picks a column of the table of agents. Give --nodes too.")
@@ -61,30 +50,36 @@ def load_input(
     listed = not saved and is_edge_list(file, reading, edge_list)
     if saved or listed:
         _refuse_idle_flags(file, saved, reading, inference, edge_list)
-    if saved:
-        loaded = Loaded(load(file))
-    elif listed:
-        loaded = Loaded(_given_network(file, reading, inference, edge_list, nodes))
+        job = Job(
+            load(file) if saved else _given_network(file, reading, inference, edge_list, nodes)
+        )
     else:
-        from netsway.workflow.checked_fit import checked_fit
-
-        data = reading.read(file)
-        out.say(*data.notes)
-        check = not inference.no_check
-        since_change = check and (planning or present)
-        with inference.keywords(data, reading.picked(), out) as options:
-            fitted = checked_fit(data, check=check, present=since_change, goal=goal, **options)
-        loaded = Loaded(fitted.network, data.latest(), data, fit=fitted)
+        job = Job.of(_fitted(file, reading, inference, goal, out))
 
     if planning:
-        loaded.network.require_whole()
-    elif loaded.network.partial:
+        job.network.require_whole()
+    elif job.network.partial:
         out.say(f"{file} holds only the ties. A saved network ({SAVED}) gives the whole model.")
     if nodes is not None:
-        loaded = with_nodes(loaded, nodes, edge_list, reading, out)
-    out.say(_echo(loaded.network) if listed else None, *loaded.network.notes)
-    out.say(loaded.network.verdict)
-    return loaded
+        # --opinion names a column of FILE when that holds opinions itself.
+        opinion = reading.opinion if job.data is None else None
+        values = reading.keywords().get("values")
+        job = join_nodes(job, nodes, edge_list.name, opinion, values, reading.decimal)
+    out.say(_echo(job.network) if listed else None, *job.network.notes, job.network.verdict)
+    return job
+
+
+def _fitted(
+    file: Path, reading: Reading, inference: Inference, goal: float | None, out: Output
+) -> "FittedTable":
+    from netsway.workflow.fitting import fit_table
+    from netsway.workflow.groups import narrowed
+
+    data = inference.timed(reading.read(file))
+    with inference.options(goal) as options:
+        data, options = narrowed(data, options, reading.picked())
+        out.say(*data.notes)
+        return fit_table(data, options, not inference.no_check).settled()
 
 
 def _refuse_idle_flags(
@@ -110,21 +105,17 @@ def _given_network(
     edge_list: EdgeList,
     nodes: "DataFrame | None",
 ) -> "Network":
-    from netsway.data.files import read_table
-    from netsway.model.network import Network
+    from netsway.workflow.job import given_network
 
-    ends = [name for name in (edge_list.source, edge_list.target) if name]
-    table = read_table(file, ends, reading.decimal)
-    options = {key: value for key, value in given(edge_list).items() if key in EDGE_LIST_FLAGS}
-    network = Network.from_edges(
-        table,
+    return given_network(
+        file,
+        reading.decimal,
         dynamics=inference.dynamics or "consensus",
         agents=None if nodes is None else nodes.index,
         undirected=inference.undirected,
         period=1.0 if inference.period is None else inference.period,
-        **options,
+        **{key: value for key, value in given(edge_list).items() if key in EDGE_LIST_FLAGS},
     )
-    return network.replace(notes=(*table.attrs["notes"], *network.notes))
 
 
 def _echo(network: "Network") -> str:

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from netsway.cli.output import Output
-
 if TYPE_CHECKING:
     from netsway.data.observations import Observations
+    from netsway.inference.options import FitOptions
 
 Table = Annotated[Path, Argument(metavar="FILE", help="A table of opinions over time.")]
 AnyInput = Annotated[
@@ -102,27 +101,28 @@ class Inference(Cluster):
     ] = False
     seed: Annotated[int, flag(INFERENCE, "N", "Seed of the random numbers.", min=0)] = 0
     no_check: Annotated[
-        bool, switch(INFERENCE, "--no-check", "Skip the held-out check and the search for changes.")
+        bool, switch(INFERENCE, "--no-check", "Fit the whole table, and give no verdict.")
     ] = False
 
     @contextmanager
-    def keywords(
-        self, data: "Observations", where: dict[str, Any], out: Output
-    ) -> Iterator[dict[str, Any]]:
-        """Yield the keywords of `infer` for `data`: the rows of a table that `where` picked."""
+    def options(self, goal: float | None = None) -> Iterator["FitOptions"]:
+        """Yield the flags as one value, connected to the cluster if there is one."""
         from netsway.data.files import read_table
-        from netsway.data.rosters import roster_for
+        from netsway.inference.options import FitOptions
 
-        keywords = given(self)
-        for ours in ("scheduler", "no_check"):
-            keywords.pop(ours, None)
-        for name in sorted(keywords.keys() & {"candidates", "forbidden"}):
+        keywords = {
+            k: v for k, v in given(self).items() if k not in ("scheduler", "no_check", "period")
+        }
+        for name in keywords.keys() & {"candidates", "forbidden"}:
             keywords[name] = read_table(keywords[name])
-            if where:
-                keywords[name], notes = roster_for(keywords[name], where, data.agents, f"--{name}")
-                out.say(*notes)
         with self.client() as client:
-            yield keywords if client is None else keywords | {"client": client}
+            yield FitOptions.of(goal=goal, client=client, **keywords)
+
+    def timed(self, data: "Observations") -> "Observations":
+        """Return `data` with the time between samples that --period gives."""
+        from netsway.data.observations import as_observations
+
+        return as_observations(data, self.period)
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,8 @@ from netsway.errors import NetswayError, worded
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from netsway.model.network import Network
+
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -107,6 +109,14 @@ class Output:
     @property
     def _prose(self) -> TextIO:
         return sys.stdout if self.format is Format.table else sys.stderr
+
+
+def verdict_facts(network: "Network") -> dict[str, Any]:
+    """Return the verdict, as every command's JSON gives it. All are null if there is none."""
+    return {
+        name: getattr(network, name)
+        for name in ("finding", "influence_found", "verdict", "ruled_out")
+    }
 
 
 def check_destination(path: Path, suffixes: tuple[str, ...]) -> None:

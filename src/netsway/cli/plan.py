@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from netsway.cli.inputs import EdgeList, Reading
 from netsway.cli.loading import load_input
 from netsway.cli.options import AnyInput, PlanningInference, flag, switch
-from netsway.cli.output import Output
+from netsway.cli.output import Output, verdict_facts
 from netsway.cli.plan_flags import Planning
 
 if TYPE_CHECKING:
@@ -13,7 +13,10 @@ if TYPE_CHECKING:
     from netsway.control.weekly import NextCampaign
 
 MORE = "Comparisons"
-FACTS = ("cost", "low", "high", "cost_without", "bound", "objective", "spent", "contacts", "notes")
+FACTS = (
+    *("cost", "low", "high", "cost_without", "gain", "gain_low", "gain_high", "bound"),
+    *("objective", "horizon", "spillover", "spent", "contacts", "notes"),
+)
 PROGRESS = ("done", "campaigns_left", "spent", "left", "when", "cap", "moved", "notes")
 COLUMNS = ["campaign", "time", "agent", "spend", "contacts", "outlay"]
 
@@ -53,11 +56,11 @@ def plan(
     from netsway.control import compare
 
     planning.check()
-    loaded = load_input(
+    job = load_input(
         file, reading, inference, edge_list, out, planning=True, goal=planning.past_goal()
     )
-    best, progress = planning.make(loaded)
-    facts: dict[str, Any] = {"verdict": loaded.network.verdict}
+    best, progress = job.plan(planning.options(job))
+    facts: dict[str, Any] = verdict_facts(job.network)
     if progress is not None:
         facts["progress"] = {name: getattr(progress, name) for name in PROGRESS}
         out.say(progress.summary())
@@ -76,17 +79,18 @@ def plan(
         least = compare.least_budget(best, least_budget)
         facts["least_budget"] = {name: getattr(least, name) for name in FACTS}
         out.say(f"The least that reaches a cost of {least_budget:g}:", least.summary())
-    out.result("spend", _contacts(best, progress), "Whom to contact", **facts)
+    title = "Whom to contact" + ": the farthest from the goal" * (not best.spillover)
+    out.result("spend", _contacts(best, progress), title, **facts)
 
 
 def _explanation(best: "Plan") -> list[str]:
     from netsway.analysis.explanation import explain_long_run
     from netsway.data.names import listing
 
-    net = best.problem.situation.net
-    lasting = best.objective == "lasting" and net.influence_found is not False
+    net = best.network
+    lasting = best.objective == "lasting" and best.spillover
     sentences = explain_long_run(net) if lasting else []
-    if len(best.unresolved):
+    if len(best.unresolved) and best.spillover:
         sentences.append(
             f"The data cannot yet tell apart the sources of {listing(best.unresolved)}, "
             "so the plan hedges between them."
@@ -101,7 +105,7 @@ def _comparisons(best: "Plan", out: Output) -> dict[str, Any]:
     facts = {"sensitivity": best.sensitivity, "usual_rules": usual_rules(best)}
     out.say(best.survival())
     out.aside(_shown(facts["usual_rules"]), "Beside the usual rules")
-    if best.problem.situation.units.member is not None:
+    if best.grouped:
         facts["grouping_loss"] = grouping_loss(best)
         out.aside(facts["grouping_loss"], "What buying groups loses, as a share of the gain")
     return facts

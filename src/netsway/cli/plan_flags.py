@@ -4,15 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from netsway.cli.loading import Loaded
 from netsway.cli.options import flag, given, span
 from netsway.errors import NetswayError
 
 if TYPE_CHECKING:
     from pandas import Index, Series
 
-    from netsway.control.result import Plan
-    from netsway.control.weekly import NextCampaign
+    from netsway.control.options import PlanOptions
+    from netsway.workflow.job import Job
 
 PLAN, LIMITS = "The plan", "Further limits"
 Text = str | None
@@ -68,47 +67,35 @@ class Planning:
         if not given(self).keys() & {"budget", "contacts", "per_campaign", "group_budgets"}:
             raise NetswayError("A plan needs a limit. Give --budget, or --contacts a campaign.")
 
-    def past_goal(self) -> Any:
-        """Return the goal for `infer`, if it can be told before the agents are known."""
-        goal = span(self.goal)
-        return goal if isinstance(goal, float) else None
+    def past_goal(self) -> float | None:
+        from netsway.workflow.planning import past_goal
 
-    def make(self, loaded: Loaded) -> "tuple[Plan | None, NextCampaign | None]":
-        """Return the plan and, for a table of observations, how far its campaigns have come."""
-        from netsway.control.plan import plan
-        from netsway.control.weekly import next_campaign
+        return past_goal(span(self.goal))
 
-        self.check()
-        net, keywords = loaded.network, self._keywords(loaded)
-        if loaded.data is None:
-            return plan(net, loaded.opinions, **keywords), None
-        data = loaded.data.replace(agents=net.agents)  # --nodes may have renamed them.
-        progress = next_campaign(data, net, opinions=loaded.opinions, **keywords)
-        return progress.plan, progress
-
-    def _keywords(self, loaded: Loaded) -> dict[str, Any]:
+    def options(self, job: "Job") -> "PlanOptions":
+        """Return the flags as one value. Names and columns in them are those of `job`."""
         import pandas as pd
 
+        from netsway.control.options import PlanOptions
+
         keywords = given(self)
-        kinds = [loaded.network.agents]
+        kinds = [job.network.agents]
         if self.groups is not None:
-            keywords["groups"] = _groups(self.groups, loaded)
+            keywords["groups"] = _groups(self.groups, job)
             kinds.insert(0, pd.Index(keywords["groups"].unique()))
         for name in keywords.keys() & {"goal", "cap", "price", "weights", "per_person"}:
-            topics = getattr(loaded.opinions, "columns", loaded.network.topics)
+            topics = job.network.topics
             more = [topics] if name == "goal" and topics is not None else []
-            keywords[name] = _values(keywords[name], name, loaded, [*more, *kinds])
+            keywords[name] = _values(keywords[name], name, job, [*more, *kinds])
         for name in keywords.keys() & {"contacts", "per_campaign", "gap", "dates", "horizon"}:
             items = [span(item.strip()) for item in keywords[name].split(",")]
             keywords[name] = items[0] if len(items) == 1 and name != "dates" else items
         if self.group_budgets is not None:
-            keywords["group_budgets"] = _values(
-                self.group_budgets, "group_budgets", loaded, kinds[:1]
-            )
-        return keywords
+            keywords["group_budgets"] = _values(self.group_budgets, "group_budgets", job, kinds[:1])
+        return PlanOptions.of(**keywords)
 
 
-def _values(text: str, name: str, loaded: Loaded, kinds: "list[Index]") -> Any:
+def _values(text: str, name: str, job: "Job", kinds: "list[Index]") -> Any:
     """Read a number, NAME=NUMBER pairs with an optional number for the rest, or a column."""
     from netsway.data.names import name_key
 
@@ -116,7 +103,7 @@ def _values(text: str, name: str, loaded: Loaded, kinds: "list[Index]") -> Any:
     if isinstance(number := span(text), float):
         return number
     if "=" not in text:
-        return _column(text, option, loaded)
+        return _column(text, option, job)
     items = [item.rpartition("=") for item in text.split(",")]
     values = {name_key(key): span(value) for key, _, value in items}
     if not all(isinstance(value, float) for value in values.values()):
@@ -127,15 +114,15 @@ def _values(text: str, name: str, loaded: Loaded, kinds: "list[Index]") -> Any:
     return dict.fromkeys(next((n for n in names if values.keys() <= n), names[-1]), rest) | values
 
 
-def _column(text: str, option: str, loaded: Loaded) -> "Series":
+def _column(text: str, option: str, job: "Job") -> "Series":
     """Return the column of --nodes called `text`, or the second column of the file `text`."""
-    from netsway.cli.nodes import read_nodes
     from netsway.data.names import listing
+    from netsway.workflow.nodes import read_nodes
 
-    columns = [] if loaded.nodes is None else list(loaded.nodes.columns)
+    columns = [] if job.nodes is None else list(job.nodes.columns)
     for column in columns:
-        if loaded.nodes is not None and str(column).casefold() == text.casefold():
-            return loaded.nodes[column]
+        if job.nodes is not None and str(column).casefold() == text.casefold():
+            return job.nodes[column]
     if not Path(text).is_file():
         raise NetswayError(
             f"{option} {text}: that is no number, no file and no column of --nodes"
@@ -151,9 +138,9 @@ def _column(text: str, option: str, loaded: Loaded) -> "Series":
     return table[named[0] if named else table.columns[1]]
 
 
-def _groups(text: str, loaded: Loaded) -> "Series":
+def _groups(text: str, job: "Job") -> "Series":
     if text != "auto" and not text.isdecimal():
-        return _column(text, "--groups", loaded)
+        return _column(text, "--groups", job)
     from netsway.analysis.communities import communities
 
-    return communities(loaded.network, None if text == "auto" else int(text))
+    return communities(job.network, None if text == "auto" else int(text))

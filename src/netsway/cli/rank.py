@@ -1,13 +1,13 @@
 """`netsway rank`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
 from netsway.cli.inputs import EdgeList, Reading
 from netsway.cli.loading import load_input
 from netsway.cli.options import AnyInput, Inference, span
-from netsway.cli.output import Format, Output
+from netsway.cli.output import Format, Output, verdict_facts
 
 
 def rank(
@@ -37,25 +37,14 @@ def rank(
       netsway rank opinions.csv --compare
       netsway rank ties.csv --nodes people.csv --horizon 2
     """
-    from netsway.analysis.explanation import explain_ranking
-    from netsway.analysis.influence import influence
-
-    loaded = load_input(file, reading, inference, edge_list, out)
-    network, time = loaded.network, span(horizon)
-    facts: dict[str, Any] = {"horizon": time, "verdict": network.verdict}
-    if compare:
-        from netsway.analysis.forcing import rankings
-
-        three = rankings(network, loaded.data, horizon=time)
-        table, facts["agreement"] = three.table, three.agreement
-    else:
-        table = influence(network, time)
-    notes = explain_ranking(network, table, time)
-    out.say(*notes)
-    if compare:
-        out.say(*three.notes)
-        if len(three.agreement):
-            out.aside(three.agreement, "How well the measures agree:")
-    if out.format is Format.table and network.uncertainty is None and not out.output:
+    job = load_input(file, reading, inference, edge_list, out)
+    ranking = job.rank(span(horizon), compare=compare)
+    table, facts = ranking.table, {"horizon": ranking.horizon, **verdict_facts(job.network)}
+    out.say(*ranking.notes)
+    if ranking.agreement is not None:
+        facts["agreement"] = ranking.agreement
+        if len(ranking.agreement):
+            out.aside(ranking.agreement, "How well the measures agree:")
+    if out.format is Format.table and job.network.uncertainty is None and not out.output:
         table = table.drop(columns=["low", "high"])
-    out.result("influence", table, notes=notes, **facts)
+    out.result("influence", table, notes=(*job.network.notes, *ranking.notes), **facts)

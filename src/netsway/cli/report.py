@@ -9,7 +9,7 @@ from typer import Context, Option
 from netsway.cli.inputs import EdgeList, Reading
 from netsway.cli.loading import load_input
 from netsway.cli.options import AnyInput, PlanningInference, given, span
-from netsway.cli.output import Output, check_destination
+from netsway.cli.output import Output, as_flag, check_destination
 from netsway.cli.plan_flags import Planning
 
 
@@ -33,33 +33,24 @@ def report(
       netsway report opinions.csv -o report.html
       netsway report opinions.csv --goal 1 --budget 3 --cap 0.2 --campaigns 5 -o report.html
     """
-    from netsway.views.findings import Findings
-    from netsway.views.report import write_report
-    from netsway.workflow.checked_fit import CheckedFit
+    from netsway.views.contents import Contents
+    from netsway.views.report import PAGE_SUFFIXES, write_report
 
-    check_destination(output, (".html", ".htm"))
+    check_destination(output, PAGE_SUFFIXES)
     if planned := bool(given(planning).keys() - {"horizon"}):
         planning.check()
     out = Output()
-    loaded = load_input(
-        file,
-        reading,
-        inference,
-        edge_list,
-        out,
-        present=True,
-        planning=planned,
-        goal=planning.past_goal(),
-    )
-    plan, progress = planning.make(loaded) if planned else (None, None)
-    found = Findings(
-        loaded.fit or CheckedFit(loaded.network),
+    goal = planning.past_goal()
+    job = load_input(file, reading, inference, edge_list, out, planning=planned, goal=goal)
+    plan, progress = job.plan(planning.options(job)) if planned else (None, None)
+    found = Contents(
+        job,
         title or f"Who influences whom in {file.name}",
         shlex.join(["netsway", *context.obj]),
-        loaded.data,
         span(planning.horizon),
         plan,
         progress,
+        as_flag,
     )
     write_report(found, output)
     out.say(f"Saved {output}.")

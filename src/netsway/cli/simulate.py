@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from netsway.cli.infer import NETWORK_SUFFIXES, save_network
 from netsway.cli.inputs import EdgeList, Reading
-from netsway.cli.loading import Loaded, load_input
+from netsway.cli.loading import load_input
 from netsway.cli.options import Inference
 from netsway.cli.output import Output, check_destination
 from netsway.errors import NetswayError
@@ -54,17 +54,18 @@ def simulate(
     """
     from netsway.simulation.simulate import simulate as run
     from netsway.views.words import counted
+    from netsway.workflow.job import Job
 
     if truth:
         check_destination(truth, NETWORK_SUFFIXES)
     if file is None:
-        loaded = Loaded(_random_network(50 if agents is None else agents, inference, edge_list))
+        job = Job(_random_network(50 if agents is None else agents, inference, edge_list))
     elif agents is None:
-        loaded = load_input(file, reading, inference, edge_list, out)
+        job = load_input(file, reading, inference, edge_list, out)
     else:
         raise NetswayError(f"--agents makes a random network, but {file} gives one. Drop either.")
-    network = loaded.network
-    present = loaded.opinions if network.topics is None else None
+    network = job.network
+    present = job.latest if network.topics is None else None
     data = run(
         network,
         steps,

@@ -16,10 +16,11 @@ from netsway.data.files import write_table
 from netsway.data.observations import Observations
 from netsway.data.read import read
 from netsway.errors import NetswayError
+from netsway.inference.options import FitOptions
 from netsway.model.network import Network
 from netsway.simulation.graphs import barabasi_albert
 from netsway.simulation.simulate import simulate
-from netsway.workflow.checked_fit import CheckedFit, checked_fit
+from netsway.workflow.fitting import FittedTable, fit_table
 
 TABLE, TRUTH, PAGE = "opinions.csv", "true-ties.csv", "report.html"
 DAYS = 365
@@ -35,7 +36,7 @@ class Demo:
     """What a user would have found, and how it fares on the hidden network."""
 
     data: Observations
-    fit: CheckedFit
+    fit: FittedTable
     plan: Plan
     true_ties: int
     recovered: int
@@ -96,7 +97,7 @@ def run_demo(folder: Path, seed: int = 0) -> Demo:
     write_table(truth.edges()[["source", "target", "weight"]], folder / TRUTH)
 
     data = read(folder / TABLE)
-    fit = checked_fit(data, present=True)
+    fit = fit_table(data, FitOptions())
     aim: dict[str, Any] = {"goal": GOAL, "gap": GAP, "horizon": HORIZON}
     planned = plan(fit.network, data.latest(), budget=BUDGET, cap=CAP, campaigns=CAMPAIGNS, **aim)
 

@@ -1,17 +1,20 @@
-"""A network as discs and arrows. An arrow points from the source to the listener."""
+"""A network as discs and arrows. An arrow points from the source to the listener.
+
+A negative tie has a colour of its own, and a delayed one is dashed.
+"""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.collections import EllipseCollection
+from matplotlib.collections import EllipseCollection, LineCollection
 from matplotlib.colors import to_rgba_array
 
 from netsway.arrays import Indices, Vector
 from netsway.model.network import Network
 from netsway.views.layout import place
-from netsway.views.style import INK, colour, literal
+from netsway.views.style import INK, OPPOSED, colour, literal
 
 MOST_AGENTS = 500
 TOP_AGENTS = 200
@@ -96,9 +99,9 @@ def draw_graph(
 
     ax.set(xlim=(-EDGE, EDGE), ylim=(-EDGE, EDGE), aspect="equal")
     ax.set_axis_off()
-    drawn = np.argsort(-weight * probability, kind="stable")[:MOST_ARROWS]
+    drawn = np.argsort(-np.abs(weight) * probability, kind="stable")[:MOST_ARROWS]
     if len(drawn):
-        _arrows(ax, discs, source[drawn], target[drawn], probability[drawn])
+        _arrows(ax, discs, source[drawn], target[drawn], edges[within].iloc[drawn])
     circles = EllipseCollection(
         2 * radii,
         2 * radii,
@@ -132,7 +135,7 @@ def _radii(sizes: Vector) -> Vector:
 
 
 def _arrows(
-    ax: Axes, discs: pd.DataFrame, source: Indices, target: Indices, probability: Vector
+    ax: Axes, discs: pd.DataFrame, source: Indices, target: Indices, ties: pd.DataFrame
 ) -> None:
     spots, radii = discs["x"].to_numpy() + 1j * discs["y"].to_numpy(), discs["radius"].to_numpy()
     along = np.exp(1j * np.angle(spots[target] - spots[source]))
@@ -141,12 +144,29 @@ def _arrows(
     start = spots[source] + along * radii[source] + aside
     reach = spots[target] - along * radii[target] + aside - start
     boldest = np.clip(8 / np.sqrt(len(source)), 0.25, 0.8)
+    tints = to_rgba_array(
+        np.where(ties["weight"] < 0, OPPOSED, INK),
+        alpha=boldest * ties["probability"].to_numpy(float).clip(0, 1),
+    )
+    if "delay" in ties:  # A delayed tie is a dashed line that leads up to a short arrow.
+        late = (ties["delay"] > 0).to_numpy()
+        shaft = along * np.maximum(np.abs(reach) - 10 * width, 0) * late
+        ends = np.column_stack([start, start + shaft])[late]
+        dashes = LineCollection(
+            list(np.stack([ends.real, ends.imag], axis=-1)),
+            colors=tints[late],
+            linewidths=width / _per_point(ax),
+            linestyles="dashed",
+            zorder=1,
+        )
+        ax.add_collection(dashes, autolim=False)
+        start, reach = start + shaft, reach - shaft
     ax.quiver(
         start.real,
         start.imag,
         reach.real,
         reach.imag,
-        color=to_rgba_array(INK, alpha=boldest * probability.clip(0, 1)),
+        color=tints,
         angles="xy",
         scale_units="xy",
         scale=1,
@@ -159,9 +179,14 @@ def _arrows(
     )
 
 
+def _per_point(ax: Axes) -> float:
+    """Return the length of a typographic point in the drawing's own units."""
+    return float(2 * EDGE / (min(ax.bbox.size) * 72 / ax.figure.dpi))
+
+
 def _names(ax: Axes, discs: pd.DataFrame) -> None:
     """Name each disc above or below it, unless an earlier name is in the way of both."""
-    per_point = 2 * EDGE / (min(ax.bbox.size) * 72 / ax.figure.dpi)
+    per_point = _per_point(ax)
     height = 13 * per_point
     taken: list[tuple[float, float, float]] = []
     for name, x, y, radius, side in discs.itertuples():

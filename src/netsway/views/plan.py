@@ -15,7 +15,7 @@ DISTANCE = "mean distance from the goal"
 
 def draw_plan(ax: Axes, plan: Plan) -> None:
     """Draw the distance from the goal over time, with the plan and without."""
-    if np.isinf(plan.problem.course.timing.gaps).any():  # No time axis is that long.
+    if np.isinf(plan.gaps).any():  # No time axis is that long.
         costs = {"cost": [plan.cost, plan.cost_without]}
         draw_rules(ax, pd.DataFrame(costs, ["this plan", "no campaign"]))
         return
@@ -23,7 +23,7 @@ def draw_plan(ax: Axes, plan: Plan) -> None:
     ax.plot(path["time"], path["without"], color=ORANGE, linestyle="--", label="no campaign")
     _line_with_band(ax, path["time"], path, "distance", "with the plan")
     mark_times(ax, plan.times, "campaign")
-    unit = plan.problem.situation.net.unit
+    unit = plan.network.unit
     finish_series(ax, DISTANCE, f"{unit}s from now" if unit else "time from now")
 
 

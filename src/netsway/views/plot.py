@@ -29,13 +29,14 @@ def plot(result: Any, ax: Axes | None = None, **options: Any) -> Axes:
     | a plan | the distance from the goal, with and without it | |
     | `changes(data)` | weights before and after | `top` |
 
-    A network is coloured by community and sized by influence, unless told otherwise.
+    A network is coloured by community and sized by influence, unless told otherwise, or its
+    verdict found no influence.
     """
     draw, subject = _drawing(result)
     if unknown := options.keys() - (draw.__kwdefaults__ or {}).keys():
         known = ", ".join(draw.__kwdefaults__ or ["none"])
         raise NetswayError(f"This drawing has no option {min(unknown)}. Its options: {known}.")
-    if isinstance(subject, Network):
+    if isinstance(subject, Network) and subject.influence_found is not False:
         if "groups" not in options:
             options["groups"] = communities(subject)
         if "sizes" not in options:

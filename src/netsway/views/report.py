@@ -1,7 +1,7 @@
 """One self-contained page that tells a campaign lead what was found and what to do."""
 
+from dataclasses import replace
 from importlib.resources import files
-from inspect import signature
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,19 +10,18 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from netsway import __version__
 from netsway.control.compare import budget_curve
-from netsway.control.plan import plan
-from netsway.control.weekly import next_campaign
-from netsway.data.observations import as_observations
-from netsway.errors import NetswayError
-from netsway.model.network import Network
+from netsway.control.options import Opinions, PlanOptions, Span
+from netsway.errors import NetswayError, worded
 from netsway.runtime.writing import atomic
 from netsway.views import sections
+from netsway.views.contents import Contents
 from netsway.views.explorer import explorer_data, network_map, searchable
-from netsway.views.findings import Findings, headlines
-from netsway.workflow.checked_fit import CheckedFit, checked_fit
+from netsway.views.headlines import headlines
+from netsway.views.model_parts import model_parts
 from netsway.workflow.outputs import protect_inputs
+from netsway.workflow.planning import split_keywords, start_job
 
-_PLANNING = signature(plan).parameters.keys() - {"net", "opinions", "method", "horizon"}
+PAGE_SUFFIXES = (".html", ".htm")
 
 
 def report(
@@ -30,17 +29,22 @@ def report(
     path: str | PathLike[str],
     *,
     title: str = "Who influences whom",
-    opinions: Any = None,
-    horizon: Any = None,
+    opinions: Opinions = None,
+    horizon: Span | None = None,
     **options: Any,
 ) -> Path:
     """Write a page on observations or on a `Network`, and return its path. It works offline.
 
     `options` are the keywords of `infer` and of `plan`. With `goal`, `cap`, and `budget` or
-    `contacts`, the page holds a plan that starts from `opinions`, by default the latest observed.
+    `contacts`, the page holds a plan that starts from `opinions`, by default the table's present.
     `horizon` serves both the ranking and the plan.
     """
     protect_inputs([path], [data, opinions, *options.values()])
+    # Observations do not know their file, so a table is kept by its name alone.
+    if Path(path).suffix.lower() not in PAGE_SUFFIXES and Path(path).expanduser().is_file():
+        raise NetswayError(
+            "{path} exists, and is no page. End the name in .html.", "output-is-input", path=path
+        )
     asked = {"horizon": horizon, **options}
     shown = [
         f"{k}={v!r}" if isinstance(v, int | float | str) else f"{k}=..."
@@ -48,44 +52,23 @@ def report(
         if v is not None
     ]
     command = f"netsway.report({', '.join(['data', repr(Path(path).name), *shown])})"
-    planning = {key: options.pop(key) for key in _PLANNING & options.keys()}
-    if planning and (missing := {"goal", "cap"} - planning.keys()):
-        raise NetswayError(
-            f"A plan needs {' and '.join(sorted(missing))} too. "
-            f"Give it, or leave out {min(planning)}."
-        )
-
-    observed = None
-    if isinstance(data, Network):
-        if options:
-            raise NetswayError(
-                f"{min(options)} is no option of a plan, and a given network needs no "
-                "inference. Leave it out."
-            )
-        fit = CheckedFit(data)
-    else:
-        observed = as_observations(data, options.pop("period", None))
-        fit = checked_fit(observed, present=True, goal=planning.get("goal"), **options)
-    planned = progress = None
-    if planning and observed is not None:
-        progress = next_campaign(
-            observed, fit.network, opinions=opinions, horizon=horizon, **planning
-        )
-        planned = progress.plan
-    elif planning:
-        planned = plan(fit.network, opinions, horizon=horizon, **planning)
-    write_report(Findings(fit, title, command, observed, horizon, planned, progress), path)
+    planning, fitting = split_keywords(options)
+    wanted = PlanOptions.of(horizon=horizon, **planning) if planning else None
+    job = replace(start_job(data, fitting, planning.get("goal")), opinions=opinions)
+    write_report(
+        Contents(job, title, command, horizon, *(job.plan(wanted) if wanted else ())), path
+    )
     return Path(path)
 
 
-def write_report(found: Findings, path: str | PathLike[str]) -> None:
+def write_report(found: Contents, path: str | PathLike[str]) -> None:
     """Write the page of findings that are already made."""
     page = _page(found)
     with atomic(path) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")
 
 
-def _page(found: Findings) -> str:
+def _page(found: Contents) -> str:
     agents = searchable(found)
     curve = None if found.plan is None else budget_curve(found.plan)
     tables = sections.tables(found, curve, agents)
@@ -97,6 +80,8 @@ def _page(found: Findings) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    # Messages are worded here, at the edge, as the maker of the page would give an option.
+    jinja.filters["said"] = lambda notes: " ".join(worded(n, found.spell) for n in notes if n)
     jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     assets = files("netsway.views") / "page"
     return jinja.get_template("page.html").render(
@@ -106,6 +91,7 @@ def _page(found: Findings) -> str:
         figures=sections.figures(found, curve),
         tables=tables,
         curve=curve,
+        parts=model_parts(found.network),
         sections=sections,
         data=explorer_data(found, agents) | {"csv": downloads},
         style=(assets / "page.css").read_text("utf-8"),

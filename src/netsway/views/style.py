@@ -16,7 +16,7 @@ from netsway.views.words import label
 # Okabe and Ito's colours, which stay apart under every common kind of colour blindness.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442")
 BLUE, ORANGE = PALETTE[:2]
-GREY, INK = "#9AA1A9", "#1F2933"
+GREY, INK, OPPOSED = "#9AA1A9", "#1F2933", "#B0127C"
 
 
 def colour(rank: int) -> str:

@@ -1,16 +1,147 @@
 """`infer`: from opinions over time to the network that holds now."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
-from netsway.data.observations import as_observations
+import numpy as np
+
+from netsway.analysis.changes.detect import Changes, find_changes
+from netsway.analysis.validation import Validation, judge
+from netsway.data.clock import time_text
+from netsway.data.observations import Observations, as_observations
+from netsway.errors import Message, NetswayError, Option
 from netsway.inference.infer import fit_network
 from netsway.inference.options import FitOptions
+from netsway.model.findings import Verdict
 from netsway.model.network import Network
+from netsway.workflow.marks import without_constant, without_departed
+from netsway.workflow.screening import prepare
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    """The held-out check of one fit, made when it is first called for."""
+
+    data: Observations
+    network: Network
+    options: FitOptions
+
+    def __call__(self) -> Verdict:
+        found = self.validation
+        ruled_out = None  # INTERIM
+        return Verdict(found.finding, found.verdict, ruled_out)  # type: ignore
+
+    @cached_property
+    def validation(self) -> Validation:
+        # By now the cluster may be gone, and the answer does not depend on it.
+        client = self.options.client
+        client = client if client is not None and client.status == "running" else None
+        return judge(self.data, self.network, replace(self.options, client=client))
+
+
+@dataclass(frozen=True, eq=False)
+class FittedTable:
+    """A table, the network that holds at its end, and the evidence for it."""
+
+    data: Observations
+    """The whole table, screened."""
+    present: Observations
+    """What the network was fitted to: the steps since the last change, at the fit's time scale."""
+    network: Network
+    options: FitOptions
+    check: Check | None = None
+    changes: Changes | None = None
+    """None if no change was looked for."""
+
+    @property
+    def validation(self) -> Validation | None:
+        return None if self.check is None else self.check.validation
+
+    def settled(self) -> "FittedTable":
+        """Work out the verdict now, as a caller does who is about to leave the cluster."""
+        if self.check is not None:
+            self.check()
+        return self
+
+    def renamed(self, network: Network) -> "FittedTable":
+        """Return the same findings under the names of `network`, which is this one renamed."""
+        names, changes = network.agents, self.changes
+        if changes is not None:
+            naming = dict(zip(self.network.agents, names, strict=True))
+            ends = {end: changes.edges[end].map(naming) for end in ("source", "target")}
+            changes = replace(changes, edges=changes.edges.assign(**ends))
+        data, present = self.data.replace(agents=names), self.present.replace(agents=names)
+        return replace(self, data=data, present=present, network=network, changes=changes)
+
+
+def fit_request(data: Any, keywords: Mapping[str, Any]) -> tuple[Observations, FitOptions, bool]:
+    """Sort the arguments of `infer` into those of `fit_table`."""
+    given = dict(keywords)
+    period, check = given.pop("period", None), given.pop("check", True)
+    options = FitOptions.of(**given)
+    return as_observations(data, period), options, check
+
+
+def fit_table(
+    data: Observations, options: FitOptions, check: bool = True, network: Network | None = None
+) -> FittedTable:
+    """Screen a table and fit it. Every command, the report and `infer` get their network here.
+
+    A `network` that was already inferred from `data` saves the first fit.
+    """
+    table = prepare(data, options)
+    present, changes, notes = table.pooled, None, list(table.notes)
+    if network is None:
+        network = fit_network(present, options)
+    elif not isinstance(network, Network) or not network.agents.equals(data.agents):
+        raise NetswayError(
+            "{option} was not fitted to these agents. Leave it out.",
+            "foreign-network",
+            option=Option("network"),
+        )
+    # A paper's method is run as it was published, on the whole table.
+    if check and options.method == "bayes":
+        changes = find_changes(present, network, options)
+        if changes.times:
+            present, network = changes.present, changes.networks[-1]
+            notes.append(_change_note(changes))
+    network = without_departed(without_constant(network, present), table.departed)
+    network = network.replace(
+        notes=tuple(dict.fromkeys([*notes, *network.notes])),
+        set_aside=table.set_aside,
+        scale=_scale(table.data),
+        verdict=None,
+    )
+    if not check:
+        return FittedTable(table.data, present, network, options)
+    pending = Check(present, network, options)
+    network = network.replace(verdict=pending)
+    return FittedTable(table.data, present, network, options, pending, changes)
+
+
+def _scale(data: Observations) -> tuple[float, float]:
+    """Return the lowest and the highest answer."""
+    if data.binary:
+        return 0.0, 1.0
+    return float(np.fmin.reduce(data.values, None)), float(np.fmax.reduce(data.values, None))
+
+
+def _change_note(changes: Changes) -> Message:
+    return Message(
+        "The ties last changed at {when}. "
+        "This is the present network, fitted to the samples since then.",
+        "changed",
+        when=time_text(changes.times[-1]),
+        times=changes.times,
+    )
 
 
 def infer(
     data: Any,
     *,
+    check: bool = True,
     period: Any = None,
     dynamics: str = "auto",
     method: str = "bayes",
@@ -26,7 +157,11 @@ def infer(
     client: Any = None,
     **options: Any,
 ) -> Network:
-    """Learn who listens to whom. The result's `notes` say what was chosen.
+    """Learn who listens to whom now. The result's `notes` say what was chosen.
+
+    If the ties changed, this is the network since the last change. Its `finding` and `verdict` are
+    worked out from `data` when first needed, so leave an array unchanged until then.
+    `check=False` fits the whole table, and gives no verdict.
 
     `rate` is the sum of each non-leader's weights, when known. `candidates` and `forbidden` are
     source/target tables; with `undirected`, every tie is returned. `everyone_sees_average` adds the
@@ -50,4 +185,4 @@ def infer(
         workers=workers,
         client=client,
     )
-    return fit_network(as_observations(data, period), asked)
+    return fit_table(as_observations(data, period), asked, check).network

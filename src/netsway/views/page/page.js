@@ -22,7 +22,7 @@ const circles = new Map(
   [...document.querySelectorAll("#overlay circle")].map((c) => [Number(c.dataset.agent), c]),
 );
 
-function arrow(source, listener, side, probability) {
+function arrow([source, listener, weight, probability, delay], side) {
   const [from, to] = [circles.get(source), circles.get(listener)];
   if (!from || !to) return;
   const read = (circle) => ["cx", "cy", "r"].map((key) => Number(circle.getAttribute(key)));
@@ -34,7 +34,7 @@ function arrow(source, listener, side, probability) {
   const attributes = {
     x1: x1 + dx * r1 + sideX, y1: y1 + dy * r1 + sideY,
     x2: x2 - dx * r2 + sideX, y2: y2 - dy * r2 + sideY,
-    class: side, opacity: probability,
+    class: `${side}${weight < 0 ? " negative" : ""}${delay ? " delayed" : ""}`, opacity: probability,
   };
   for (const [key, value] of Object.entries(attributes)) line.setAttribute(key, value);
   byId("arrows").append(line);
@@ -46,7 +46,8 @@ function showTies(agent, side) {
   const total = data[side][agent];
   const rows = ties.slice(0, MOST_LISTED).map((tie) => {
     const sure = data.inferred ? `, ${Math.min(Math.round(100 * tie[3]), 99)}% sure` : "";
-    return make("li", "", agentButton(tie[other]), make("span", `weight ${tie[2]}${sure}`));
+    const late = tie[4] ? `, delay ${tie[4]}` : "";
+    return make("li", "", agentButton(tie[other]), make("span", `weight ${tie[2]}${late}${sure}`));
   });
   if (total > rows.length) rows.push(make("li", `${total - rows.length} not shown`));
   const crowd = side === "sources" && data.crowd.includes(agent);
@@ -54,7 +55,7 @@ function showTies(agent, side) {
   if (!total && !crowd) rows.push(make("li", data.inferred ? "Nobody in particular, as far as the data show" : "Nobody"));
   byId(side).replaceChildren(...rows);
   for (const tie of ties) {
-    arrow(tie[0], tie[1], side, tie[3]);
+    arrow(tie, side);
     circles.get(tie[other])?.classList.add("lit");
   }
 }
@@ -71,8 +72,9 @@ function choose(agent) {
   circles.get(agent)?.classList.add("lit", "chosen");
   byId("chosen").textContent = data.names[agent];
   const community = data.community[agent] ? ` Community ${data.community[agent]}.` : "";
-  byId("standing").textContent =
-    `Rank ${agent + 1}, with ${data.percent[agent]}% of the influence.${community}`;
+  const rank = data.percent ? `Rank ${agent + 1}, with ${data.percent[agent]}% of the influence.` : "";
+  const absent = data.leftOut[agent];
+  byId("standing").textContent = (absent ? `Left out: ${absent}.` : rank) + community;
   showTies(agent, "sources");
   showTies(agent, "listeners");
 }

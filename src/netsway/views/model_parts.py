@@ -1,0 +1,58 @@
+"""The parts of a fitted model, in sentences."""
+
+import numpy as np
+
+from netsway.model.network import Network
+from netsway.model.parameters import Drivers
+from netsway.views.words import counted, listed, number, percent
+
+
+def tie_count(net: Network) -> str:
+    """Say how many ties are likely, and how many of those are negative or delayed."""
+    ties = net.edges()
+    kinds = {"negative": ties["weight"] < 0, "delayed": ties.get("delay", 0 * ties["weight"]) > 0}
+    special = [f"{marked.sum():,} {kind}" for kind, marked in kinds.items() if marked.any()]
+    among = f"{counted(len(ties), 'tie')} among {counted(len(net.agents), 'agent')}"
+    kept = "Found" if net.influence_found is not False else "Unconfirmed:"
+    return f"{kept} {among}{f', {listed(special)}' * bool(special)}."
+
+
+def model_parts(net: Network) -> list[str]:
+    """Say what moves opinions besides plain ties, and how opinions show in the answers."""
+    said = []
+    if (net.edges()["weight"] < 0).any():
+        said.append("A tie of negative weight pulls its listener toward the source's opposite.")
+    if net.news is not None:
+        persistence = net.news.persistence
+        push = np.sqrt((net.news.loadings**2 / (1 - persistence**2)[:, None]).sum(axis=0))
+        said.append(
+            f"Shared news moves the typical person by about {_amount(net, np.median(push))} a "
+            f"step, and {percent(persistence.max())} of it carries over to the next."
+        )
+    if net.answers is not None and (noise := float(np.median(net.answers.noise))) > 0:
+        said.append(
+            f"About {percent(noise)} of the answers are the opposite of the person's view."
+            if net.binary
+            else f"A typical answer is off by about {number(noise)} from the opinion behind it."
+        )
+    if net.answers is not None and net.answers.levels is not None:
+        said.append(f"Answers round the opinions to one of {len(net.answers.levels)} levels.")
+    return said + ([] if net.drivers is None else _driver_effects(net, net.drivers))
+
+
+def _driver_effects(net: Network, drivers: Drivers) -> list[str]:
+    said = []
+    for k, name in enumerate(drivers.names):
+        sentence = (
+            f"One more unit of {name} moves the average person by "
+            f"{_amount(net, drivers.effects[k].mean())} a step."
+        )
+        if drivers.low is not None and drivers.high is not None:
+            clear = int(((drivers.low[k] > 0) | (drivers.high[k] < 0)).sum())
+            sentence += f" Its 90% interval excludes 0 for {clear:,} of {len(net.agents):,}."
+        said.append(sentence)
+    return said
+
+
+def _amount(net: Network, push: float) -> str:
+    return number(float(push)) + " in half the log-odds" * (not net.dynamics.linear)

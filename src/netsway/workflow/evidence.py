@@ -1,0 +1,51 @@
+"""`validate`, `changes` and `bootstrap`: each starts from the same table and fit as `infer`."""
+
+from typing import Any
+
+from netsway.analysis.bootstrap import Bootstrap
+from netsway.analysis.bootstrap import bootstrap as resample_runs
+from netsway.analysis.changes.detect import Changes, find_changes
+from netsway.analysis.validation import Validation, judge
+from netsway.model.network import Network
+from netsway.workflow.fitting import FittedTable, fit_request, fit_table
+from netsway.workflow.screening import prepare
+
+
+def validate(data: Any, *, network: Network | None = None, **options: Any) -> Validation:
+    """Test on held-out data whether there is influence. `options` are those of `infer`.
+
+    The `finding` is "found", "absent" or "unclear", and is that of `infer(data)`: if the ties
+    changed, it is about the samples since then. `network` saves fitting `data` again.
+    """
+    data, fitting, check = fit_request(data, options)
+    fitted = fit_table(data, fitting, check, network)
+    return judge(fitted.present, fitted.network, fitting)
+
+
+def changes(data: Any, *, network: Network | None = None, **options: Any) -> Changes:
+    """Find when the ties changed, and which appeared, vanished or changed weight.
+
+    `options` are those of `infer`. `network` saves a fit, if `data` was already inferred. Runs
+    share one clock, so a change comes at the same time in all of them. Campaigns, shared news and
+    changes of noise are not changes of ties.
+    """
+    data, fitting, _ = fit_request(data, options)
+    return find_changes(prepare(data, fitting).pooled, network, fitting)
+
+
+def bootstrap(
+    data: Any, *, resamples: int = 200, network: Network | None = None, **options: Any
+) -> Bootstrap:
+    """Refit to runs drawn with replacement, within each topic. `options` are those of `infer`.
+
+    Unlike the network's own intervals, these allow for runs that differ, as groups of people do.
+    Every refit has the dynamics and the span of `infer(data)`, which `network` saves making again.
+    """
+    data, fitting, check = fit_request(data, options)
+    return resample(fit_table(data, fitting, check, network), resamples)
+
+
+def resample(fitted: FittedTable, resamples: int) -> Bootstrap:
+    keywords = {name: value for name, value in vars(fitted.options).items() if name != "settings"}
+    keywords |= fitted.options.settings
+    return resample_runs(fitted.present, resamples=resamples, network=fitted.network, **keywords)

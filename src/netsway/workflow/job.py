@@ -1,0 +1,96 @@
+"""A network with all that is known beside it, and the questions that it answers."""
+
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+import pandas as pd
+
+from netsway.analysis.explanation import explain_ranking
+from netsway.analysis.influence import influence, ranking_horizon
+from netsway.control.options import Opinions, PlanOptions, Span
+from netsway.control.plan import make_plan
+from netsway.control.result import Plan
+from netsway.control.weekly import NextCampaign, continue_campaigns
+from netsway.data.files import read_table
+from netsway.data.observations import Observations
+from netsway.errors import Message, Option
+from netsway.model.network import Network
+from netsway.workflow.fitting import FittedTable
+
+NO_RANKING = Message(
+    "So nobody is ranked: any order would be a guess. To see that guess, fit with {option}.",
+    "no-ranking",
+    option=Option("check", False),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Influence by agent, largest first, with what it means. It is empty if none was found."""
+
+    table: pd.DataFrame
+    horizon: float
+    notes: tuple[str, ...]
+    agreement: pd.DataFrame | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    network: Network
+    fitted: FittedTable | None = None
+    """How the network came from a table of opinions, if it did."""
+    opinions: Opinions = None
+    """Present opinions that were given apart. They stand in for those of the table."""
+    nodes: pd.DataFrame | None = None
+    """The table of agents, in the order of the network's."""
+
+    @classmethod
+    def of(cls, fitted: FittedTable) -> "Job":
+        return cls(fitted.network, fitted)
+
+    @property
+    def data(self) -> Observations | None:
+        """The whole table, screened."""
+        return None if self.fitted is None else self.fitted.data
+
+    @property
+    def latest(self) -> Opinions:
+        """The last known opinions, if any are."""
+        return self.data.latest() if self.opinions is None and self.data else self.opinions
+
+    @property
+    def ranked(self) -> bool:
+        """Whether a ranking means anything: the ties were confirmed, given, or left unchecked."""
+        return self.network.influence_found is not False
+
+    def rank(self, horizon: Span | None = None, *, compare: bool = False) -> Ranking:
+        """Rank the agents. `compare` adds forcing and information, and how the three agree."""
+        time = ranking_horizon(self.network, horizon)
+        if not self.ranked:
+            nobody = self.network.agents[:0].rename("agent")
+            empty = pd.DataFrame(0.0, nobody, ["influence", "low", "high"])
+            return Ranking(empty, time, (NO_RANKING,))
+        if not compare:
+            table = influence(self.network, horizon)
+            return Ranking(table, time, tuple(explain_ranking(self.network, table, horizon)))
+        from netsway.analysis.forcing import rankings
+
+        three = rankings(self.network, self.fitted and self.fitted.present, horizon=horizon)
+        notes = (*explain_ranking(self.network, three.table, horizon), *three.notes)
+        return Ranking(three.table, time, notes, three.agreement)
+
+    def plan(self, options: PlanOptions) -> tuple[Plan | None, NextCampaign | None]:
+        """Return the plan and, for a table of opinions, how far its campaigns have come."""
+        if self.data is None:
+            return make_plan(self.network, self.opinions, options), None
+        progress = continue_campaigns(self.network, self.data, options, self.opinions)
+        return progress.plan, progress
+
+
+def given_network(path: str | PathLike[str], decimal: str | None, **options: Any) -> Network:
+    """Return the network of an edge list, with what reading assumed. Options as `from_edges`."""
+    ends = [options[end] for end in ("source", "target") if end in options]
+    table = read_table(path, ends, decimal)
+    network = Network.from_edges(table, **options)
+    return network.replace(notes=(*table.attrs["notes"], *network.notes))

@@ -1,0 +1,127 @@
+"""A table with a row for each agent: a name, a present opinion, and any other columns."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from os import PathLike
+from typing import TypeAlias
+
+import pandas as pd
+
+from netsway.data.cells import CellError, parse_opinions
+from netsway.data.files import read_table
+from netsway.data.names import listing, locate
+from netsway.errors import Message, NetswayError, Option
+from netsway.model.network import Network
+from netsway.workflow.job import Job
+
+ID_COLUMNS = ("id", "agent", "node")
+NAME_COLUMNS = ("name", "username", "label")
+
+TableSource: TypeAlias = str | PathLike[str] | pd.DataFrame
+
+
+def read_nodes(source: TableSource, decimal: str | None = None) -> pd.DataFrame:
+    """Return the table indexed by its id column, or else by its first."""
+    table = read_table(source, decimal=decimal)
+    ids = table[_first(table, ID_COLUMNS) or table.columns[0]]
+    if ids.duplicated().any():
+        raise NetswayError(
+            "The table of agents lists {agents[0]} twice in its column {column!r}. "
+            "Keep one row for each agent, and call the column of agents 'id'.",
+            "repeated-agent",
+            agents=ids[ids.duplicated()].tolist(),
+            column=ids.name,
+        )
+    return table.set_index(pd.Index(ids.tolist()))
+
+
+def find_column(nodes: pd.DataFrame, name: str, option: str) -> pd.Series:
+    """Return the column called `name`, in any case. `option` is the keyword that named it."""
+    if (column := _first(nodes, (name,))) is None:
+        raise NetswayError(
+            "The table of agents has no column {column!r}. Give {option} one of {listed}.",
+            "unknown-column",
+            column=name,
+            option=Option(option),
+            listed=listing(nodes.columns, 12),
+            choices=nodes.columns.tolist(),
+        )
+    return nodes[column]
+
+
+def with_nodes(
+    net: Network,
+    nodes: TableSource,
+    *,
+    name: str | None = None,
+    opinion: str | None = None,
+    values: Mapping[str, float] | None = None,
+    decimal: str | None = None,
+) -> Job:
+    """Join a table of agents to a network. The result has `network`, `opinions` and `nodes`.
+
+    The column `name` (by default name, username or label) replaces the ids in all three.
+    The column `opinion` gives present opinions, with `values` for what each word means.
+    """
+    return join_nodes(Job(net), read_nodes(nodes, decimal), name, opinion, values, decimal)
+
+
+def join_nodes(
+    job: Job,
+    nodes: pd.DataFrame,
+    name: str | None,
+    opinion: str | None,
+    values: Mapping[str, float] | None,
+    decimal: str | None,
+) -> Job:
+    """Return `job` with the names and the opinions in `nodes`, which `read_nodes` gave."""
+    network, fitted, opinions = job.network, job.fitted, None
+    ids = network.agents
+    nodes = nodes.set_axis(ids[locate(ids, nodes.index, "the table of agents")]).reindex(ids)
+    if name := name or _first(nodes, NAME_COLUMNS):
+        names = _distinct_names(find_column(nodes, name, "name"))
+        network, nodes = network.replace(agents=names), nodes.set_axis(names)
+    if opinion := opinion or _first(nodes, ("opinion",)):
+        opinions = _opinions(find_column(nodes, opinion, "opinion"), values, decimal)
+        note = Message(
+            "Present opinions come from the column {column!r} of the table of agents: {count:,}.",
+            "node-opinions",
+            column=opinion,
+            count=int(opinions.count()),
+        )
+        network = network.replace(notes=(*network.notes, note))
+    return replace(
+        job,
+        network=network,
+        fitted=fitted and fitted.renamed(network),
+        opinions=job.opinions if opinions is None else opinions,
+        nodes=nodes,
+    )
+
+
+def _first(table: pd.DataFrame, names: tuple[str, ...]) -> str | None:
+    columns = {str(column).casefold(): column for column in table.columns}
+    return next((columns[name.casefold()] for name in names if name.casefold() in columns), None)
+
+
+def _distinct_names(column: pd.Series) -> pd.Index:
+    """Return the names. An agent with none keeps its id, and namesakes get theirs added."""
+    ids = column.index.astype(str).to_series(index=column.index)
+    names = column.astype(str).where(column.notna() & (column != ""), ids)
+    return pd.Index(names.where(~names.duplicated(keep=False), names + " (" + ids + ")").tolist())
+
+
+def _opinions(
+    column: pd.Series, values: Mapping[str, float] | None, decimal: str | None
+) -> pd.Series:
+    try:
+        numbers = parse_opinions(column, values, decimal)
+    except CellError as error:
+        raise NetswayError(
+            "The table of agents, at {agents[0]}: {cause}",
+            "bad-cell",
+            agents=[column.index[error.position]],
+            column=column.name,
+            cause=error.args[0],
+        ) from None
+    return pd.Series(numbers, column.index, name="opinion")

@@ -1,0 +1,67 @@
+"""From a table, or a network, and a caller's keywords to a plan."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+from netsway.control.options import PLAN_KEYWORDS, Opinions, PlanOptions
+from netsway.control.weekly import NextCampaign, continue_campaigns
+from netsway.data.observations import as_observations
+from netsway.data.screening.people import departed
+from netsway.errors import NetswayError, Option
+from netsway.inference.options import METHODS
+from netsway.model.network import Network
+from netsway.workflow.fitting import fit_request, fit_table
+from netsway.workflow.job import Job
+from netsway.workflow.marks import without_departed
+from netsway.workflow.screening import screened
+
+
+def next_campaign(
+    data: Any, net: Network | None = None, *, goal: Any, opinions: Opinions = None, **options: Any
+) -> NextCampaign:
+    """Plan what remains, given observations whose `spend` records the campaigns so far.
+
+    The keywords are those of `plan`, and describe all the campaigns, past ones included: so the
+    same call serves every week. Only the last run's campaigns count. Unless `net` is given it is
+    `infer(data)`, whose keywords are taken too. `opinions` stand in for the table's present state.
+    """
+    planning, fitting = split_keywords({"goal": goal, **options})
+    asked = PlanOptions.of(**planning)
+    job = start_job(data if net is None else net, fitting, goal)
+    if job.data is not None:
+        return continue_campaigns(job.network, job.data, asked, opinions)
+    table = screened(as_observations(data)).data
+    return continue_campaigns(
+        without_departed(job.network, departed(table)), table, asked, opinions
+    )
+
+
+def split_keywords(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the keywords of `plan`, and the rest. Both have a `method`, so its value decides."""
+    planning = PLAN_KEYWORDS - ({"method"} if keywords.get("method") in tuple(METHODS) else set())
+    return (
+        {name: value for name, value in keywords.items() if name in planning},
+        {name: value for name, value in keywords.items() if name not in planning},
+    )
+
+
+def start_job(subject: Any, keywords: Mapping[str, Any], goal: object = None) -> Job:
+    """Return the job of a `Network`, or of observations and the keywords of `infer`."""
+    if not isinstance(subject, Network):
+        data, options, check = fit_request(subject, keywords)
+        return Job.of(fit_table(data, replace(options, goal=past_goal(goal)), check))
+    if keywords:
+        raise NetswayError(
+            "{option} is no option of a plan, and a given network needs no inference. "
+            "Leave it out.",
+            "unknown-option",
+            option=Option(min(keywords)),
+        )
+    return Job(subject)
+
+
+def past_goal(goal: object) -> float | None:
+    """Return where past campaigns pushed. With a goal by topic or group, the fit estimates it."""
+    return float(goal) if isinstance(goal, Real) else None

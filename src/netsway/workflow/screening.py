@@ -1,0 +1,48 @@
+"""What every job does to its table before any fit."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from netsway.data.observations import Observations
+from netsway.data.screening.people import departed, departure_note, other_scale
+from netsway.data.screening.values import Screened, screen_values
+from netsway.errors import Message, NetswayError
+from netsway.inference.options import FitOptions
+from netsway.workflow.time_scale import pooled_by, pooling_note, samples_to_pool
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """A table that is ready to be fitted."""
+
+    data: Observations
+    """The table without its codes and wild values, at the times at which it was sampled."""
+    pooled: Observations
+    """The same, at the time scale of the fit."""
+    departed: pd.Series
+    """The time of the last answer of each agent who has left."""
+    set_aside: tuple[float, ...]
+    notes: tuple[Message, ...]
+
+
+def screened(data: Observations) -> Screened:
+    """Take out codes and wild values, and refuse a table in which someone uses another scale."""
+    cleaned = screen_values(data)
+    if mixed := other_scale(cleaned.data):
+        raise NetswayError(mixed)
+    return cleaned
+
+
+def prepare(data: Observations, options: FitOptions) -> Prepared:
+    """Screen the answers, find who left, and choose the step."""
+    cleaned = screened(data)
+    data = pooled = cleaned.data
+    left = departed(data)
+    notes = [cleaned.note, departure_note(left) if len(left) else None]
+    # A paper's method, a known rate and a chosen `every` all refer to the table's own step.
+    settled = options.method != "bayes" or options.rate is not None or data.step_chosen
+    if not settled and (samples := samples_to_pool(data)) > 1:
+        pooled = pooled_by(data, samples)
+        notes.append(pooling_note(samples))
+    return Prepared(data, pooled, left, cleaned.values, tuple(filter(None, notes)))
