@@ -26,6 +26,9 @@ def gain_interval(problem: Problem, shares: Matrix, gain: float) -> tuple[float,
 
     A plan that counts no spill-over may still have some, so the draws keep their ties.
     """
+    setting = problem.situation
+    if setting.net.uncertainty is None and problem.response is None and setting.spillover:
+        return gain, gain
     without, costs = _outcomes(problem, shares)
     return _around(gain, without - costs)
 

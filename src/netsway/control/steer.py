@@ -99,7 +99,7 @@ def steer(
         budget: The total, over all campaigns.
         gap: The time watched before each campaign. By default one period.
         learner: `learner(data)` returns a `Network` from all observations so far. By default,
-            `infer` with `goal`, `seed` and the `options`, such as `dynamics` and `rate`.
+            a plain fit with `goal`, `seed` and the `options`, such as `dynamics` and `rate`.
         planner: `planner(net, opinions, *, goal, budget, cap, campaigns, gap)` plans the campaigns
             and budget that are left, as a `Plan` or as u, agents by campaigns. By default `plan`,
             with `horizon`, `objective`, `price`, `weights`, `groups` and `draws` from `options`.
