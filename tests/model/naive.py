@@ -1,11 +1,14 @@
 """Slow, dense twins of the model's kernels, and networks to try them on."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 from scipy.linalg import expm
 from scipy.sparse import csr_array, vstack
 
 from netsway import Network
+from netsway.model.parameters import News
 from netsway.model.uncertainty import Uncertainty
 
 
@@ -34,7 +37,7 @@ def random_network(size, seed, dynamics="consensus", anchors=False, crowd=False,
 def with_uncertainty(net, count=32, seed=0):
     """Return the network as inference might: its first tie is a coin toss, and weights wobble."""
     rng = np.random.default_rng(seed)
-    ties = net.ties.tocoo()
+    ties, size = net.ties_by_delay.tocoo(), len(net.agents)
     probability = np.append(0.4, np.ones(ties.nnz - 1))
     weights = ties.data * rng.uniform(0.8, 1.2, (count, ties.nnz))
     weights *= rng.random(weights.shape) < probability
@@ -42,11 +45,12 @@ def with_uncertainty(net, count=32, seed=0):
     samples.eliminate_zeros()
     unsure = Uncertainty(
         listener=ties.row.astype(np.int64),
-        source=ties.col.astype(np.int64),
+        source=ties.col.astype(np.int64) % size,
+        delay=ties.col.astype(np.int64) // size if net.lags else None,
         probability=probability,
         weight=ties.data,
-        low=0.82 * ties.data,
-        high=1.18 * ties.data,
+        low=ties.data - 0.18 * abs(ties.data),
+        high=ties.data + 0.18 * abs(ties.data),
         samples=samples,
         terms={"anchor": net.anchor * rng.uniform(0.8, 1.2, (count, len(net.agents)))},
     )
@@ -54,12 +58,33 @@ def with_uncertainty(net, count=32, seed=0):
     return net.replace(ties=mean, uncertainty=unsure)
 
 
+def with_parts(net, seed=0, signs=False, delays=False, news=False):
+    """Return the network with some ties negative or late, and with two series of news."""
+    rng, ties, size = np.random.default_rng(seed), net.ties.tocoo(), len(net.agents)
+    weights = ties.data * np.where(signs & (rng.random(ties.nnz) < 0.3), -1, 1)
+    columns = ties.col + size * delays * rng.integers(3, size=ties.nnz)
+    return net.replace(
+        ties=csr_array((weights, (ties.row, columns)), (size, 3 * size)),
+        middle=0.4,
+        news=News(rng.normal(0, 0.1, (2, size)), np.array([0.8, 0.3])) if news else None,
+    )
+
+
 def generator(net):
-    """Return G, for which the change of (x, 1) is G (x, 1)."""
-    listening = net.ties.toarray() + np.outer(net.openness, net.loudness)
-    change = np.zeros((len(listening) + 1,) * 2)
-    change[:-1, :-1] = listening - np.diag(listening.sum(axis=1) + net.anchor)
-    change[:-1, -1] = net.anchor * net.view
+    """Return G, for which the change of (state, 1) is G (state, 1)."""
+    size, ties = len(net.agents), net.ties_by_delay.toarray()
+    opinions, change = ties.shape[1], np.zeros((net.width + 1,) * 2)
+    change[:size, :opinions] = ties
+    crowd = np.outer(net.openness, net.loudness)
+    change[:size, :size] += crowd - np.diag(abs(ties).sum(axis=1) + crowd.sum(axis=1) + net.anchor)
+    change[:size, -1] = net.anchor * net.view - 2 * net.middle * ties.clip(max=0).sum(axis=1)
+    for past in range(size, opinions):
+        change[past, [past, past - size]] = -1, 1
+    if net.news:
+        kept, loadings = net.news.persistence, net.news.loadings.T
+        if net.dynamics == "consensus":
+            kept, loadings = 1 + np.log(kept) / net.period, loadings / net.period
+        change[:size, opinions:-1], change[opinions:-1, opinions:-1] = loadings, np.diag(kept - 1)
     return change
 
 
@@ -77,5 +102,13 @@ def flow_matrix(net, time, summed=False):
 
 
 def logistic_step(net, x):
-    spin = 2 * x - 1
-    return 1 / (1 + np.exp(-2 * (net.field + net.inertia * spin + net.ties.toarray() @ spin)))
+    spin, size = 2 * x - 1, len(net.agents)
+    pressure = net.field + net.inertia * spin[..., :size] + spin @ net.ties_by_delay.toarray().T
+    return 1 / (1 + np.exp(-2 * pressure))
+
+
+def logistic_chain(net):
+    """Return every pattern of votes, and the chance of going from each to each."""
+    votes = np.array(list(itertools.product([0.0, 1.0], repeat=len(net.agents))))
+    chances = logistic_step(net, votes)[:, None]
+    return votes, np.where(votes, chances, 1 - chances).prod(axis=2)

@@ -7,12 +7,12 @@ from netsway.model.flow import Flow
 from netsway.model.linalg import maps as flow_module
 from netsway.model.linalg.longrun import closed_groups, lasting_weights
 from netsway.simulation.graphs import barabasi_albert
-from tests.model.naive import flow_matrix, logistic_step, random_network
+from tests.model.naive import flow_matrix, logistic_step, random_network, with_parts
 
 
 def assert_flows_match(networks, time, reference_time=None, tolerance=1e-9):
     flow = Flow(networks)
-    x = np.random.default_rng(0).normal(size=(len(networks), flow.size))
+    x = np.random.default_rng(0).normal(size=(len(networks), flow.width))
     for summed in (False, True) if np.isfinite(time) else (False,):
         full = np.array([flow_matrix(net, reference_time or time, summed) for net in networks])
         linear, pulled = full[:, :-1, :-1], full[:, :-1, -1]
@@ -36,6 +36,59 @@ def assert_flows_match(networks, time, reference_time=None, tolerance=1e-9):
 def test_flows_match_the_dense_solution(dynamics, size, terms, time):
     networks = [random_network(size, seed, dynamics, *terms, leaders=seed) for seed in range(3)]
     assert_flows_match(networks, time, 20_000 if time == np.inf else None)
+
+
+PARTS = [
+    ("consensus", {"signs": True}),
+    ("consensus", {"news": True}),
+    ("consensus", {"signs": True, "news": True}),
+    ("degroot", {"signs": True}),
+    ("degroot", {"delays": True}),
+    ("degroot", {"news": True}),
+    ("degroot", {"signs": True, "delays": True, "news": True}),
+]
+
+
+@pytest.mark.parametrize(("dynamics", "parts"), PARTS)
+@pytest.mark.parametrize("size", [9, 40])
+@pytest.mark.parametrize("terms", [(False, False), (False, True), (True, True)])
+def test_signs_delays_and_news_match_the_dense_solution(dynamics, parts, size, terms):
+    networks = [
+        with_parts(random_network(size, seed, dynamics, *terms, leaders=seed), seed, **parts)
+        for seed in (0, 2)
+    ]
+    for time in (1, 7, 3001):
+        assert_flows_match(networks, time)
+    assert_flows_match(networks, np.inf, 20_000, 1e-5)
+    later = [Flow(networks).forward(np.ones((2, size)), time) for time in (1e12, np.inf)]
+    np.testing.assert_allclose(*later, atol=1e-5)
+
+
+@pytest.mark.parametrize("terms", [False, True])
+def test_large_networks_with_all_parts_match_the_dense_long_run(monkeypatch, terms):
+    monkeypatch.setattr(flow_module, "_DENSE_ENTRIES", 0)
+    net = random_network(200, 1, "degroot", terms, terms, leaders=2 * terms)
+    net = with_parts(net, signs=True, delays=True, news=True)
+    assert_flows_match([net], np.inf, 2**14, 1e-5)
+    x = np.linspace(0, 1, 200)
+    np.testing.assert_allclose(net.forecast(x, 10**7), net.forecast(x, np.inf), atol=1e-5)
+
+
+def test_two_camps_end_opposed_and_a_torn_group_ends_in_the_middle():
+    camps = Network.from_edges([("a", "b", -1), ("b", "a", -1)], middle=5)
+    assert camps.forecast([9, 5], np.inf).tolist() == pytest.approx([7, 3])
+    assert [group.tolist() for group in closed_groups(camps)] == [[0, 1]]
+    torn = Network.from_edges([("a", "b", -1), ("b", "a", 1)], middle=5)
+    assert torn.forecast([9, 5], np.inf).tolist() == pytest.approx([5, 5])
+    assert closed_groups(torn) == []
+
+
+def test_a_delayed_tie_acts_after_its_delay():
+    ties = {"source": ["a"], "target": ["b"], "weight": [0.5], "delay": [2]}
+    flow = Flow(Network.from_edges(ties, dynamics="degroot"))
+    nudged = [flow.linear(np.array([[1.0, 0.0]]), time)[0, 1] for time in (1, 2, 3)]
+    steady = flow.forward(np.array([[1.0, 0.0]]), 1)[0, 1]
+    assert (nudged, steady) == ([0, 0, 0.5], 0.5)
 
 
 def test_sorting_a_huge_network_changes_nothing(monkeypatch):
@@ -158,4 +211,4 @@ def test_step_dynamics_refuse_fractional_periods_and_rows_above_one():
     with pytest.raises(NetswayError, match="whole periods of 2"):
         net.forecast(np.zeros(6), 3)
     with pytest.raises(NetswayError, match="sum to 1 at most"):
-        net.replace(ties=net.ties * 9).forecast(np.zeros(6), 2)
+        net.replace(ties=net.ties * 9)

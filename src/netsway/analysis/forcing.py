@@ -1,9 +1,9 @@
 """What holding one agent's opinion does to everyone, and three rankings side by side."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import combinations
 from numbers import Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,19 +12,24 @@ from netsway.analysis.influence import influence
 from netsway.analysis.returns import return_times
 from netsway.arrays import Indices, Vector
 from netsway.data.names import locate
-from netsway.errors import NetswayError
+from netsway.errors import NetswayError, Option
 from netsway.information.multi import multi_information
 from netsway.model.checks import require_network
+from netsway.model.dynamics import CONSENSUS
 from netsway.model.linalg.longrun import LongRun, closed_groups
 from netsway.model.linalg.stack import Stack
 from netsway.model.network import Network
+from netsway.model.system import merged_ties
+from netsway.runtime.memory import require_memory
 
 MOST_FORCED = 20_000
 _RANKED_WHOLE = 10_000
 _FEW = 100
 
 
-def forcing(net: Network, agents: Any = None, *, vote: float = 1, start: Any = 0.5) -> pd.DataFrame:
+def forcing(
+    net: Network, agents: Iterable[object] | None = None, *, vote: float = 1, start: object = 0.5
+) -> pd.DataFrame:
     """Return, exactly, what holding each agent at `vote` for ever does to the long-run mean.
 
     `reach` is the share of a change in the held opinion that the mean follows. `effect` is the
@@ -32,8 +37,10 @@ def forcing(net: Network, agents: Any = None, *, vote: float = 1, start: Any = 0
     where a group has no noise and no anchor. On an inferred network the mean ties are used.
     """
     require_network(net, "forcing")
-    if net.dynamics == "logistic":
-        raise NetswayError("Forcing has no exact value under logistic dynamics. Use influence.")
+    if not net.dynamics.linear:
+        raise NetswayError(
+            f"Forcing has no exact value under {net.dynamics} dynamics. Use influence."
+        )
     if not isinstance(vote, Real) or not np.isfinite(float(vote)):
         raise NetswayError(f"vote is {vote!r}. Give the opinion to hold, such as 0 or 1.")
     held = np.arange(len(net.agents)) if agents is None else locate(net.agents, agents, "agents")
@@ -44,13 +51,21 @@ def forcing(net: Network, agents: Any = None, *, vote: float = 1, start: Any = 0
 
 
 def _reach(net: Network, held: Indices) -> Vector:
-    """Return the mean chance that a walk along the ties ever meets each held agent."""
+    """Return the mean chance that a walk along the ties ever meets each held agent.
+
+    A walk that has crossed an odd number of negative ties counts against it.
+    """
     size = len(net.agents)
     if size > MOST_FORCED and len(held) > _FEW:
         raise NetswayError(
-            f"Past {MOST_FORCED:,} agents, forcing is computed for up to {_FEW} at a time. "
-            "Name them with `agents`."
+            "Past {most:,} agents, forcing is computed for up to {few} at a time. "
+            "Name them with {option}.",
+            kind="too-many-forced",
+            most=MOST_FORCED,
+            few=_FEW,
+            option=Option("agents"),
         )
+    net = _at_rest(net)
     stack = Stack.of([net])
     long_run, weights = LongRun(stack), (net.sizes / net.sizes.sum())[None]
     # A walk that enters a closed group meets all of its members.
@@ -58,17 +73,34 @@ def _reach(net: Network, held: Indices) -> Vector:
     graph = stack.graph()
     closed = np.zeros(graph.shape[0], bool)
     for group in closed_groups(net, anchors=True):
-        reach[group], closed[group] = captured[group].sum(), True
+        sign = np.where(captured[group] < 0, -1, 1)
+        reach[group], closed[group] = sign * np.abs(captured[group]).sum(), True
     # Elsewhere the chance of meeting k from i is G_ik / G_kk, with G = (L + S)⁻¹.
     followers = held[~closed[held]]
+    places = np.cumsum(~closed)[followers] - 1
     if len(followers) <= _FEW and len(followers) < size / 30:
         returns = np.array([long_run.fading(np.eye(1, size, k))[0, k] for k in followers])
+    elif net.signed:  # Signs cancel, so the elimination that never subtracts is no use.
+        require_memory(24 * size**2, "Forcing every agent", "Name the agents to force.")
+        heard = net.ties.toarray() + np.outer(stack.openness, stack.loudness)
+        free = np.flatnonzero(~closed[:size])
+        system = np.diag(stack.total[0, free]) - heard[np.ix_(free, free)]
+        returns = np.linalg.inv(system).diagonal()[places]
     else:
         leak = np.append(net.anchor, np.zeros(len(closed) - size)) + graph @ closed
-        returns = return_times(graph[~closed][:, ~closed], leak[~closed])
-        returns = returns[np.cumsum(~closed)[followers] - 1]
+        returns = return_times(graph[~closed][:, ~closed], leak[~closed])[places]
     reach[followers] = long_run.fading(weights)[0, followers] / returns
-    return reach[held].clip(0, 1)
+    return reach[held].clip(-1 if net.signed else 0, 1)
+
+
+def _at_rest(net: Network) -> Network:
+    """Drop delays and news, which change nothing in how one rest follows from another."""
+    if net.width == len(net.agents):
+        return net
+    entries, size = net.ties_by_delay.tocoo(), len(net.agents)
+    ties, _, cancelled = merged_ties(entries.row, entries.col % size, entries.data, (size, size))
+    anchor = net.anchor + cancelled
+    return net.replace(ties=ties, anchor=anchor, dynamics=CONSENSUS, news=None, uncertainty=None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +117,12 @@ class Rankings:
 
 
 def rankings(
-    net: Network, data: Any = None, *, horizon: Any = None, delay: int = 1, at: int | None = None
+    net: Network,
+    data: object = None,
+    *,
+    horizon: object = None,
+    delay: int = 1,
+    at: int | None = None,
 ) -> Rankings:
     """Rank agents by the model's `influence`, by `forcing` (the reach), and by `information`.
 
@@ -95,8 +132,10 @@ def rankings(
     table = influence(net, horizon).reindex(net.agents).rename_axis("agent")
     order = np.argsort(-table["influence"].to_numpy(), kind="stable")
     notes = []
-    if net.dynamics == "logistic":
-        notes.append("Forcing has no exact value under logistic dynamics, so it is left out.")
+    if not net.dynamics.linear:
+        notes.append(
+            f"Forcing has no exact value under {net.dynamics} dynamics, so it is left out."
+        )
     else:
         held = order if len(order) <= _RANKED_WHOLE else order[:_FEW]
         table["forcing"] = pd.Series(_reach(net, held), net.agents[held])

@@ -9,11 +9,12 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from netsway.arrays import Vector
+from netsway.data.observations import Observations
 from netsway.model import build, export, saved
 from netsway.model.core import Model
 from netsway.model.flow import Flow
 from netsway.model.holding import without_spillover
-from netsway.model.state import is_history, present_state
+from netsway.model.state import by_topic, present
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -44,8 +45,8 @@ class Network(Model):
         From observations it is worked out from their history. Plain opinions are taken as exact,
         and as having held for long.
         """
-        if is_history(opinions):
-            return present_state(self, opinions)
+        if isinstance(opinions, Observations):
+            return present(self, opinions).state
         return self.lift(self.complete(opinions, name))
 
     def forecast(self, opinions: object, horizon: object = None) -> pd.Series | pd.DataFrame:
@@ -59,13 +60,13 @@ class Network(Model):
             return pd.DataFrame(
                 {key: self.topic(key).forecast(opinions[key], horizon) for key in opinions}
             )
-        if is_history(opinions) and opinions.topics is not None:
-            later = {}
-            for number, key in enumerate(opinions.topics):
-                net = self if self.topics is None else self.topic(key)
-                runs = opinions.select(opinions.run_topic == number).replace(topics=None)
-                later[key] = net.forecast(runs, horizon)
-            return pd.DataFrame(later)
+        if isinstance(opinions, Observations) and opinions.topics is not None:
+            return pd.DataFrame(
+                {
+                    key: net.forecast(opinions.select(runs).replace(topics=None), horizon)
+                    for key, net, runs in by_topic(self, opinions)
+                }
+            )
         time = self.period if horizon is None else self.span(horizon)
         state = Flow(self).forward(self.state(opinions)[None], time)[0]
         return pd.Series(state[: len(self.agents)], index=self.agents, name="opinion")

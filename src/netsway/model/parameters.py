@@ -17,7 +17,7 @@ _SIGNED = ("view", "field", "inertia")
 
 @dataclass(frozen=True, eq=False)
 class News:
-    """Hidden series z ← persistence z + N(0, 1), which move agent i by `loadings[:, i] @ z`."""
+    """Series z ← persistence z + N(0, 1), pushing agent i by `loadings[:, i] @ z` a period."""
 
     loadings: Matrix
     persistence: Vector

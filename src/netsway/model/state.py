@@ -1,16 +1,75 @@
-"""The present state of a network, worked out from a history of answers."""
+"""The present state of a network, and its forecasts along the way, from a history of answers."""
 
-from typing import TypeGuard
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple, TypeVar
 
-from netsway.arrays import Vector
+import numpy as np
+
+from netsway.arrays import Array, Matrix, Vector
 from netsway.data.observations import Observations
+from netsway.errors import NetswayError
 from netsway.model.core import Model
+from netsway.model.history import History, history, in_periods
+from netsway.model.tracking import track_numbers, track_votes
+
+M = TypeVar("M", bound=Model)
 
 
-def is_history(opinions: object) -> TypeGuard[Observations]:
-    return isinstance(opinions, Observations)
+class Present(NamedTuple):
+    """The expected `state`, and the standard deviation of each present opinion around it."""
+
+    state: Vector
+    spread: Vector
 
 
-def present_state(net: Model, data: Observations) -> Vector:
-    """Return the state at the last sample of the last run."""
-    return net.lift(net.complete(data.latest()))
+def present(net: Model, data: Observations, goal: float | None = None) -> Present:
+    """Work out the state at the last sample of the last run, before any campaign from then on.
+
+    Earlier campaigns moved people toward `goal`. Without one, the answers alone show how far.
+    """
+    if data.topics is not None and net.topics is not None:
+        net = net.topic(data.topics[data.run_topic[-1]])
+    past = history(net, in_periods(net, data.select(-1) if len(data.runs) > 1 else data))
+    if _is_plain(net, past):
+        rows = np.maximum(len(past.answers) - 1 - np.arange(net.lags + 1), 0)
+        return Present(past.answers[rows].astype(float).ravel(), np.zeros(len(net.agents)))
+    if np.isnan(past.answers).all():
+        raise NetswayError("The last run holds no answer. Give the opinion of at least one agent.")
+    tracked = (track_votes if net.binary else track_numbers)(net, past, goal, forecasts=False)
+    return Present(tracked.state, np.sqrt(tracked.variance))
+
+
+def one_step_forecasts(net: Model, data: Observations, goal: float | None = None) -> Matrix:
+    """Return each answer's expected value [samples, the network's agents], given earlier samples.
+
+    It is NaN where there is no answer, and at a person's first answer in a run. The data are
+    taken as they are: screen and pool them first, with `in_periods`.
+    """
+    forecasts = np.full((data.starts[-1], len(net.agents)), np.nan)
+    track = track_votes if net.binary else track_numbers
+    for _, one, runs in by_topic(net, data):
+        past = history(one, data if runs.all() else data.select(runs))
+        rows = np.repeat(runs, np.diff(data.starts))
+        forecasts[rows] = track(one, past, goal, forecasts=True).forecasts
+    return forecasts
+
+
+def by_topic(net: M, data: Observations) -> Iterator[tuple[Hashable, M, Array]]:
+    """Yield each topic's label, its network, and a mask of its runs."""
+    if data.topics is None:
+        yield None, net, np.ones(len(data.runs), bool)
+        return
+    for number, label in enumerate(data.topics):
+        yield label, net if net.topics is None else net.topic(label), data.run_topic == number
+
+
+def _is_plain(net: Model, past: History) -> bool:
+    """Whether the last answers are the state itself."""
+    recent = len(past.answers) - 1 - net.lags
+    return not (
+        net.news
+        or (net.answers and (net.answers.noise.any() or net.answers.levels is not None))
+        or np.isnan(past.answers[max(recent, 0) :]).any()
+        or (past.periods[max(recent, 0) :] != 1).any()
+        or ((past.step >= recent) & (past.step < len(past.periods))).any()
+    )

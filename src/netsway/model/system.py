@@ -137,6 +137,24 @@ def with_columns(ties: csr_array, columns: int) -> csr_array:
     return csr_array((ties.data, ties.indices, ties.indptr), (ties.shape[0], columns))
 
 
+def merged_ties(
+    listener: Array, column: Array, weight: Vector, shape: tuple[int, int]
+) -> tuple[csr_array, Vector, Vector]:
+    """Add up ties that fall in one place, and take out those of listeners to themselves.
+
+    Also return each listener's signed weight on itself, and the weight that cancelled. Under the
+    linear rule, a tie and its opposite pull toward the middle.
+    """
+    own, size = listener == column, shape[0]
+    ties = csr_array((weight[~own], (listener[~own], column[~own])), shape)
+    ties.eliminate_zeros()
+    inside, cancelled = np.bincount(listener[own], weight[own], size), np.zeros(size)
+    if weight.min(initial=0) < 0:
+        cancelled = np.bincount(listener, np.abs(weight), size) - row_sums(abs(ties)) - inside
+        cancelled[cancelled < 1e-12 * np.abs(weight).max()] = 0
+    return ties, inside.astype(float), cancelled
+
+
 def scaled_rows(ties: csr_array, factors: Vector) -> csr_array:
     weights = ties.data * np.repeat(factors, np.diff(ties.indptr))
     return csr_array((weights, ties.indices, ties.indptr), ties.shape)

@@ -1,6 +1,8 @@
 """The standard test networks. Each starts from a Barabási-Albert graph with two links an agent."""
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
 from netsway.model.network import Network
 from netsway.simulation.graphs import Seed, barabasi_albert, pruned_barabasi_albert
@@ -36,3 +38,40 @@ def control_case(agents: int = 15, seed: Seed = 0, equal: bool = True) -> Networ
     if not equal:
         graph.data = rng.uniform(0.2, 1, graph.nnz)
     return Network.from_scipy(graph, normalize=True)
+
+
+def town_case(
+    agents: int = 60,
+    seed: Seed = 0,
+    *,
+    answer_noise: float | None = None,
+    levels: ArrayLike | None = None,
+    delays: int = 0,
+    camps: bool = False,
+    news: bool = False,
+) -> Network:
+    """People with private views around 5, who listen along three quarters of the arcs.
+
+    Ties have `delays` of up to so many periods, and are negative between two `camps`.
+    """
+    rng = np.random.default_rng(seed)
+    arcs = barabasi_albert(agents, 2, rng).tocoo()
+    source, target = np.array(arcs.coords)[:, rng.random(arcs.nnz) < 0.75]
+    weight = rng.uniform(0.2, 1, len(source))
+    weight *= rng.uniform(0.2, 0.5, agents)[target] / np.bincount(target, weight)[target]
+    terms = {"anchor": rng.uniform(0.05, 0.15, agents), "view": rng.normal(5, 1, agents)}
+    camp, loading = rng.integers(2, size=agents), rng.uniform(0.05, 0.25, agents)
+    weight[camps & (camp[source] != camp[target])] *= -1
+    ties = pd.DataFrame({"source": source, "target": target, "weight": weight})
+    return Network.from_edges(
+        ties.assign(delay=rng.integers(delays + 1, size=len(ties))),
+        agents=agents,
+        dynamics="degroot",
+        noise=0.5,
+        middle=5.0,
+        answer_noise=answer_noise,
+        levels=levels,
+        news=loading if news else None,
+        persistence=0.8,
+        **terms,
+    )

@@ -1,21 +1,23 @@
 """Simulate opinions on a network, under any of its dynamics."""
 
 import math
-from inspect import signature
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from netsway.arrays import Array, Matrix
+from netsway.arrays import Array
 from netsway.data.observations import Observations
-from netsway.errors import NetswayError
+from netsway.errors import NetswayError, Option
 from netsway.model.checks import positive_number, require_network, whole_number
 from netsway.model.flow import Flow
 from netsway.model.network import Network
+from netsway.model.parameters import Answers
 from netsway.runtime.memory import require_memory
+from netsway.simulation.graphs import Seed
 
 _SINGLE_PRECISION_FROM = 100_000_000  # opinions
+_VOTER_OPTIONS = ("noise", "rule", "forced", "warmup", "workers")
 
 
 def simulate(
@@ -23,10 +25,11 @@ def simulate(
     steps: int,
     *,
     runs: int = 1,
-    start: Any = None,
-    period: Any = None,
-    seed: Any = 0,
+    start: object = None,
+    period: object = None,
+    seed: Seed = 0,
     observation_noise: float = 0.0,
+    answered: float = 1.0,
     **options: Any,
 ) -> Observations:
     """Return `steps` samples of each of `runs` independent runs. Sample 0 is the start.
@@ -35,7 +38,9 @@ def simulate(
         By default, independent uniform opinions or fair coins.
     period: the time between samples, by default the network's own.
     observation_noise: the standard deviation of an error in each recorded opinion, or for yes/no
-        dynamics the chance that it is recorded wrongly. It leaves the true opinions alone.
+        dynamics the chance that it is recorded wrongly. It leaves the true opinions alone, and
+        comes on top of the network's own noise in answers.
+    answered: the chance that each answer is given. The others are missing.
     options: for `voter` only; see `simulate_voter`.
     """
     require_network(net, "simulate")
@@ -48,34 +53,53 @@ def simulate(
             f"observation_noise is {observation_noise:g}. For yes/no states it is the chance of a "
             "wrong record: give 0 to 0.5."
         )
+    if positive_number(answered, "answered") > 1:
+        raise NetswayError(f"answered is {answered:g}. Give a share of the answers, 1 at most.")
     try:
         rng = np.random.default_rng(seed)
     except (TypeError, ValueError):
         raise NetswayError(f"seed is {seed!r}. Give a whole number, 0 or more.") from None
     # Shocks come at least once a network period, however rarely opinions are sampled.
     moves = math.ceil(period / net.period - 1e-9) or 1
-    if net.dynamics == "voter":
+    # Where votes are simply copied, compiled kernels move many runs at once.
+    copied = net.binary and net.dynamics.linear and not (net.signed or net.lags)
+    if unknown := options.keys() - set(_VOTER_OPTIONS if copied else ()):
+        raise NetswayError(
+            "{option} does not apply to this network, with {dynamics} dynamics. Leave it out; "
+            "noise belongs to the network.",
+            kind="unknown-option",
+            option=Option(min(unknown)),
+            dynamics=str(net.dynamics),
+        )
+    if copied:
         data = _simulate_voter(net, steps, moves, runs, _given(net, start, runs), rng, options)
-        if not observation_noise:
+        if not (observation_noise or net.answers or answered < 1):
             return data
         samples: Array = data.values.astype(np.int8).reshape(runs, steps, -1)
-    elif options:
-        raise NetswayError(
-            f"{net.dynamics} dynamics take no option {next(iter(options))}. Leave it out; "
-            "the noise of continuous opinions belongs to the network."
-        )
     else:
         samples = _run(net, steps, period, moves, runs, _given(net, start, runs), rng)
-    if observation_noise:
+    if observation_noise or net.answers:
+        _record(net, samples, observation_noise or 0.0, rng)
+    if answered < 1:
+        samples = samples.astype(np.float32) if net.binary else samples
         for sample in samples.swapaxes(0, 1):
-            if net.binary:
-                sample ^= rng.random(sample.shape) < observation_noise
-            else:
-                sample += rng.normal(0, observation_noise, sample.shape)
+            sample[rng.random(sample.shape) >= answered] = np.nan
     return Observations(samples, period=period).replace(agents=net.agents)
 
 
-def _given(net: Network, start: Any, runs: int) -> Array | None:
+def _record(net: Network, samples: Array, error: float, rng: np.random.Generator) -> None:
+    """Turn true opinions into answers, in place."""
+    answers = net.answers or Answers(np.zeros(len(net.agents)))
+    own = answers.noise
+    for sample in samples.swapaxes(0, 1):
+        if net.binary:  # Two flips undo each other.
+            sample ^= rng.random(sample.shape) < own + error - 2 * own * error
+        else:
+            noise = np.hypot(own, error) * rng.standard_normal(sample.shape)
+            sample[:] = answers.rounded(sample + noise)
+
+
+def _given(net: Network, start: object, runs: int) -> Array | None:
     """Return the start as (agents,) or (runs, agents), if there is one."""
     if start is None:
         return None
@@ -100,31 +124,26 @@ def _run(
     start: Array | None,
     rng: np.random.Generator,
 ) -> Array:
-    shape, logistic = (runs, len(net.agents)), net.dynamics == "logistic"
+    shape, size = (runs, len(net.agents)), len(net.agents)
     cells = steps * math.prod(shape)
-    kind = np.dtype("i1" if logistic else "f8" if cells < _SINGLE_PRECISION_FROM else "f4")
+    kind = np.dtype("i1" if net.binary else "f8" if cells < _SINGLE_PRECISION_FROM else "f4")
     require_memory(cells * kind.itemsize, "this simulation", "Ask for fewer steps or runs.")
     samples = np.empty((runs, steps, shape[1]), kind)
-    flow, noisy = Flow(net), net.noise.any()
-    moves = moves if noisy or logistic else 1
-    spread = net.noise * math.sqrt(period / moves / net.period)
-
-    def move(state: Matrix) -> Array:
-        if logistic:
-            return rng.random(shape) < flow.step(state)
-        state = flow.forward(state, period / moves)
-        return state + spread * rng.standard_normal(shape) if noisy else state
-
-    state: Array = rng.random(shape)
-    if logistic:
-        state = state < (0.5 if start is None else start)
+    motion = Flow(net).motion
+    moves = moves if net.binary or net.news or net.noise.any() else 1
+    opinions: Array = rng.random(shape)
+    if net.binary:
+        opinions = opinions < (0.5 if start is None else start)
     elif start is not None:
-        state[:] = start
-    samples[:, 0] = state
+        opinions[:] = start
+    samples[:, 0], state = opinions, net.lift(opinions)
+    if net.news and start is None:  # A given start is a state without news, as in a forecast.
+        spread = 1 / np.sqrt(1 - net.news.persistence**2)
+        state[:, -len(spread) :] = spread * rng.standard_normal((runs, len(spread)))
     for step in range(1, steps):
         for _ in range(moves):
-            state = move(state)
-        samples[:, step] = state
+            state = net.dynamics.sample(net, motion, state, period / moves, rng)
+        samples[:, step] = state[:, :size]
     return samples
 
 
@@ -139,8 +158,6 @@ def _simulate_voter(
 ) -> Observations:
     from netsway.simulation.voter import simulate_voter
 
-    if unknown := options.keys() - signature(simulate_voter).parameters.keys():
-        raise NetswayError(f"voter dynamics take no option {min(unknown)}. Leave it out.")
     data = simulate_voter(net, (steps - 1) * moves + 1, runs=runs, start=start, seed=rng, **options)
     if moves == 1:
         return data

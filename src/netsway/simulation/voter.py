@@ -1,10 +1,10 @@
 """Simulate the noisy voter model: one long run, or a large ensemble packed as bits."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Hashable, Mapping
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from netsway.arrays import Array, Matrix, Vector, Words
@@ -15,6 +15,7 @@ from netsway.model.checks import check_shares, whole_number
 from netsway.model.network import Network
 from netsway.runtime.memory import require_memory
 from netsway.runtime.pool import Pool
+from netsway.simulation.graphs import Seed
 from netsway.simulation.voter_kernels import ONE, Electorate, run_many, run_one
 
 _FEW_RUNS = 8  # Below this, a byte for each vote is smaller than a word for every 64.
@@ -27,11 +28,11 @@ def simulate_voter(
     steps: int,
     *,
     runs: int = 1,
-    start: Any = None,
-    seed: Any = 0,
-    noise: Any = None,
+    start: ArrayLike | None = None,
+    seed: Seed = 0,
+    noise: ArrayLike | None = None,
     rule: Callable[[float], float] | None = None,
-    forced: Mapping[Any, int] | pd.Series | None = None,
+    forced: Mapping[Hashable, int] | pd.Series | None = None,
     warmup: int = 0,
     workers: int | None = None,
 ) -> Observations:
@@ -70,7 +71,7 @@ def simulate_voter(
     )
 
 
-def _forced_votes(agents: pd.Index, forced: Mapping[Any, int] | pd.Series | None) -> Vector:
+def _forced_votes(agents: pd.Index, forced: Mapping[Hashable, int] | pd.Series | None) -> Vector:
     """Return each agent's forced vote, or NaN where the agent is free."""
     held = np.full(len(agents), np.nan)
     if forced is None:
@@ -84,7 +85,9 @@ def _forced_votes(agents: pd.Index, forced: Mapping[Any, int] | pd.Series | None
     return held
 
 
-def _single_run(shared: tuple[Electorate, Matrix, Array], job: tuple[int, Any]) -> None:
+def _single_run(
+    shared: tuple[Electorate, Matrix, Array], job: tuple[int, np.random.Generator]
+) -> None:
     (model, chances, samples), (run, rng) = shared, job
     votes = rng.random(chances.shape[1]) < chances[run % len(chances)]
     run_one(model, votes.view(np.uint8), rng, samples[run])
@@ -106,8 +109,8 @@ def _block_of_runs(shared: tuple[Electorate, Matrix, Words, int], firsts: range)
         run_many(model, votes, random_words((3, runs // 2)), bits, first)
 
 
-def _start_chances(agents: pd.Index, start: Any, runs: int) -> Matrix:
-    if np.ndim(start) == 2:
+def _start_chances(agents: pd.Index, start: ArrayLike | None, runs: int) -> Matrix:
+    if start is not None and np.ndim(start) == 2:
         chances = np.asarray(start, float)
         if chances.shape not in ((runs, len(agents)), (1, len(agents))):
             raise NetswayError(
@@ -120,7 +123,7 @@ def _start_chances(agents: pd.Index, start: Any, runs: int) -> Matrix:
     return _chances(chances, "start", "Give votes of 0 or 1, or chances in between.")
 
 
-def _chances(values: Any, name: str, remedy: str, most: float = 1.0) -> Array:
+def _chances(values: ArrayLike, name: str, remedy: str, most: float = 1.0) -> Array:
     try:
         values = np.asarray(values, float)
     except (TypeError, ValueError):
@@ -131,9 +134,17 @@ def _chances(values: Any, name: str, remedy: str, most: float = 1.0) -> Array:
     return values
 
 
-def _electorate(net: Network, forced: Array, rule: Any, noise: Any, transitions: int) -> Electorate:
+def _electorate(
+    net: Network,
+    forced: Array,
+    rule: Callable[[float], float] | None,
+    noise: ArrayLike | None,
+    transitions: int,
+) -> Electorate:
     """Split the network into its noise, and the noiseless shares that make up ρ."""
-    check_shares(net.agents, 1 - net.self_weight, "voter")
+    if net.signed or net.lags:
+        raise NetswayError("These voters have negative or delayed ties. Use simulate instead.")
+    check_shares(net.agents, 1 - net.self_weight, net.dynamics)
     # The noise is the part of an anchor that pushes both ways alike.
     view = net.view.clip(0, 1)
     own_noise = net.anchor * np.minimum(view, 1 - view)
@@ -167,7 +178,7 @@ def _electorate(net: Network, forced: Array, rule: Any, noise: Any, transitions:
     )
 
 
-def _tabulate(rule: Any) -> Array:
+def _tabulate(rule: Callable[[float], float] | None) -> Array:
     if rule is None:
         return np.empty(0, np.int32)
     remedy = "Give a function from a share of votes to a chance, such as `lambda rho: rho**2`."

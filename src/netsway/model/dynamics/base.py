@@ -75,6 +75,12 @@ class Dynamics(str, ABC):
     def pinned(self, system: System, opinions: Vector) -> dict[str, Vector | float]:
         """Return the terms of agents without ties, who go straight back to `opinions`."""
 
+    @abstractmethod
+    def absorbing(
+        self, terms: dict[str, Vector], own: Vector, cancelled: Vector, middle: float
+    ) -> None:
+        """Add to `terms` what is left of merged ties: see `merged_ties`."""
+
     def response_time(self, system: System) -> float:
         """Return about the time in which a typical listener follows its sources."""
         return system.period

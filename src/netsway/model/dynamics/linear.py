@@ -61,6 +61,13 @@ class Linear(Dynamics):
             "loudness": free / (free.sum() or 1),
         }
 
+    def absorbing(
+        self, terms: dict[str, Vector], own: Vector, cancelled: Vector, middle: float
+    ) -> None:
+        terms["anchor"] = anchor = terms["anchor"] + cancelled
+        share = np.divide(cancelled, anchor, out=np.zeros(len(own)), where=anchor > 0)
+        terms["view"] = terms["view"] + share * (middle - terms["view"])
+
     def pinned(self, system: System, opinions: Vector) -> dict[str, Vector | float]:
         anchor = _E_FOLDS / system.period if self.continuous else 1.0
         return {"anchor": anchor, "view": opinions, "openness": 0.0, "noise": 0.0}

@@ -30,6 +30,11 @@ class Logistic(Dynamics):
         spins = np.tile((2 * opinions - 1) * held, system.lags + 1)
         return {"field": system.field + system.ties_by_delay @ spins}
 
+    def absorbing(
+        self, terms: dict[str, Vector], own: Vector, cancelled: Vector, middle: float
+    ) -> None:
+        terms["inertia"] = terms["inertia"] + own
+
     def pinned(self, system: System, opinions: Vector) -> dict[str, Vector | float]:
         return {"field": np.arctanh(_SURE * (2 * opinions - 1)), "inertia": 0.0}
 

@@ -53,7 +53,11 @@ class Replicas:
         """
         gaps, size = np.diff(steps, prepend=0), self._size
         runs = _WORK // (rows * size * int(np.minimum(gaps, _FAR).sum() + 1))
-        runs = min(max(runs, _LEAST_RUNS // rows, 256), _MOST_RUNS, _MOST_VOTES // len(state))
+        runs = min(
+            max(runs, _LEAST_RUNS // rows, 256),
+            max(_MOST_RUNS // rows, 512),
+            _MOST_VOTES // len(state),
+        )
         spins, clock = self._drawn(state, max(runs // 2, 8) * 2, 0), 1
         seen = np.empty((len(steps), len(state)))
         for index, gap in enumerate(gaps.tolist()):

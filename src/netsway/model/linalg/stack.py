@@ -75,7 +75,8 @@ class Stack:
                 rate = -np.log(np.maximum(kept, _FORGOTTEN)) / system.period
                 anchor[draw, opinions:] = rate if continuous else 1 - kept
                 series, agent = np.nonzero(system.news.loadings)
-                entries = (system.news.loadings[series, agent], (agent, opinions + series))
+                pushes = system.news.loadings[series, agent] / (system.period if continuous else 1)
+                entries = (pushes, (agent, opinions + series))
                 loadings.append(csr_array(entries, (width, width)))
         heard = loudness.sum(axis=1, keepdims=True)
         if heard.any():
