@@ -13,7 +13,9 @@ from time import perf_counter
 import netsway as ns
 from benchmarks.measure import Row, best_time
 from netsway.data.files import write_table
-from netsway.simulation.cases import voter_case
+from netsway.inference.infer import fit_network
+from netsway.inference.options import FitOptions
+from netsway.simulation.cases import linear_case, voter_case
 
 STEPS = 2000
 PLAN = "--goal 1 --budget 3 --cap 0.2 --campaigns 5"
@@ -47,6 +49,7 @@ def run(seed: int) -> Iterator[Row]:
             target = ("2 s at 50", usual <= 2) if command.startswith("infer") else ()
             yield Row(job, f"{usual:.1f} s, {larger:.1f} s", *target)
         yield Row("`netsway demo`", f"{_warm(folder, 'demo'):.1f} s")
+        yield from _default_fit(seed)
         yield from _views(folder, seed)
 
 
@@ -67,6 +70,19 @@ def _process(folder: Path, command: str, **environment: str) -> tuple[float, str
 def _warm(folder: Path, command: str) -> float:
     seconds, said = _process(folder, command)
     return _process(folder, command)[0] if "Compiling" in said else seconds
+
+
+def _default_fit(seed: int) -> Iterator[Row]:
+    """Time what `infer` does around the fit: screening, the time scale, and the look for change."""
+    for name, net, steps in (
+        ("voter model (50; 500)", voter_case(50, seed), 500),
+        ("linear averaging (100; 300)", linear_case(100, seed), 300),
+        ("voter model (1,000; 10,000)", voter_case(1000, seed), 10_000),
+    ):
+        data = ns.simulate(net, steps, seed=seed)
+        bare = best_time(lambda data=data: fit_network(data, FitOptions()), 3)
+        ratio = best_time(lambda data=data: ns.infer(data), 3) / bare
+        yield Row(f"`infer` over the fit alone, {name}", f"{ratio:.2f} times", "1.5", ratio <= 1.5)
 
 
 def _views(folder: Path, seed: int) -> Iterator[Row]:

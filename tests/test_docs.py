@@ -5,6 +5,7 @@ import re
 import shlex
 import tomllib
 from pathlib import Path
+from typing import get_type_hints
 
 import matplotlib
 import pytest
@@ -89,7 +90,7 @@ def test_the_members_in_the_reference_exist(name):
     listed = re.findall(r"`(\w+)", "".join(re.findall(r"^\|[^|]*", table, re.MULTILINE)))
     kind = getattr(ns, name)
     assert listed
-    assert set(listed) <= {*dir(kind), *inspect.get_annotations(kind)}
+    assert set(listed) <= {*dir(kind), *get_type_hints(kind)}
 
 
 def test_the_architecture_gives_the_real_layers_and_files():

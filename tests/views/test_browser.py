@@ -3,6 +3,7 @@
 import os
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -59,6 +60,27 @@ def visit(browser):
 
 def names(page, where):
     return page.locator(f"{where} button").all_text_contents()
+
+
+def test_the_panel_gives_a_ties_sign_and_delay(visit, tmp_path):
+    ties = {"source": "Ana", "target": ["Bo", "Cy"], "weight": [-0.3, 0.2], "delay": [0, 2]}
+    net = ns.Network.from_edges(pd.DataFrame(ties), dynamics="degroot", middle=0)
+    page = visit(ns.report(net, tmp_path / "page.html"))
+    page.fill("#search", "Ana")
+    assert page.locator("#listeners span").all_text_contents() == [
+        "weight -0.3",
+        "weight 0.2, delay 2",
+    ]
+    assert (
+        page.locator("#arrows .negative").count() == page.locator("#arrows .delayed").count() == 1
+    )
+
+
+def test_the_panel_gives_no_rank_where_nothing_is_found(visit, tmp_path):
+    noise = np.random.default_rng(0).random((100, 4))
+    page = visit(ns.report(pd.DataFrame(noise, columns=list("abcd")), tmp_path / "page.html"))
+    page.fill("#search", "b")
+    assert (page.text_content("#chosen"), page.text_content("#standing")) == ("b", "")
 
 
 def test_clicking_a_disc_shows_both_directions(visit, small):

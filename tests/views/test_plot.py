@@ -73,7 +73,8 @@ def test_the_plans_line_ends_at_its_cost(ax, net):
 
 
 def test_a_plan_with_endless_gaps_shows_its_gain(ax, net):
-    plan = ns.plan(net, [0, 0, 0], goal=1, budget=0.4, cap=0.2, campaigns=2, gap=np.inf)
+    task = {"goal": 1, "budget": 0.4, "cap": 0.2, "campaigns": 2, "objective": "lasting"}
+    plan = ns.plan(net, [0, 0, 0], gap=np.inf, **task)
     assert ns.plot(plan, ax).patches[0].get_width() == pytest.approx(1 - 0.8**2)
 
 

@@ -51,5 +51,5 @@ def test_marks_follow_the_new_names(towns):
     north = towns.query("town == 'north' and (agent != 'a' or time < 150)")
     north.drop(columns="town").to_csv("north.csv", index=False)
     pd.DataFrame({"id": list("abcd"), "name": list("ABCD")}).to_csv("people.csv", index=False)
-    flags = "--nodes people.csv --goal 10 --cap 0.2 --contacts 4 --format csv"
+    flags = "--nodes people.csv --goal 10 --cap 0.2 --contacts 4 --horizon 1 --format csv"
     assert set(netsway("plan", "north.csv", *flags.split()).table["agent"]) == {"B", "C", "D"}
