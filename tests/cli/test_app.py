@@ -71,7 +71,7 @@ def test_the_module_runs_and_tells_its_version():
         ("rank ties.csv --nodes people.csv --name who", "who"),
         ("infer opinions.csv --run a --run b", "--run is given 2 times"),
         ("simulate --steps 0", "steps"),
-        ("simulate --agents 1000000000000", "--agents"),
+        ("simulate --agents 1000000000000", "fewer agents"),
         ("infer damaged.netsway", "a network already"),
         ("simulate ties.csv --agents 5", "--agents"),
     ],

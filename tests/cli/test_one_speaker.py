@@ -10,7 +10,7 @@ def panel(path, pull):
     rounds = [random.normal(size=(4, 30))]
     for _ in range(2):
         now = rounds[-1]
-        rounds.append(now + pull * (now[:, [7]] - now) + random.normal(0, 0.2, now.shape))
+        rounds.append(now + pull * (now[:, [7]] - now) + random.normal(0, 0.5, now.shape))
     ns.Observations(np.stack(rounds, axis=1)).to_frame().to_csv(path, index=False)
     return path
 

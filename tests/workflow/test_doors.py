@@ -117,6 +117,21 @@ def test_without_the_check_the_whole_table_is_fitted(world, file, net):
     assert len(netsway("rank", file, "--no-check", "--format", "csv").table) == 8
 
 
+def test_every_door_carries_on_the_same_campaigns_after_a_change(tmp_path):
+    table = ns.Observations(answers("changed"), agents=list("abcdefgh")).to_frame()
+    table["spend"] = 0.2 * ((table["time"] == 997) & table["agent"].isin(["a", "b"]))
+    table.to_csv(file := tmp_path / "opinions.csv", index=False)
+    progress = ns.next_campaign(file, **TASK)
+    said = netsway("plan", file, *FLAGS, "--brief", "--format", "json").json
+    shown = downloads(ns.report(file, tmp_path / "page.html", **TASK))["spend"]
+    assert progress.done == said["progress"]["done"] == 1
+    assert progress.plan.cost == pytest.approx(said["cost"])
+    expected = {(2, agent) for agent in progress.spend.index[progress.spend > 0]}
+    for spend in (pd.DataFrame(said["spend"]), shown):
+        assert set(zip(spend["campaign"], spend["agent"], strict=True)) == expected
+    assert any("last changed" in note for note in progress.plan.network.notes)
+
+
 def test_after_a_change_the_network_is_the_later_one():
     found, later = ns.infer(answers("changed votes")), voter_case(8, 1)
     assert ((found.to_scipy() != 0) != (later.to_scipy() != 0)).sum() <= 2

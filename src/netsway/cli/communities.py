@@ -43,34 +43,26 @@ def communities(
       netsway communities opinions.csv
       netsway communities edges.csv --count 2 --nodes people.csv --compare party
     """
-    from netsway.analysis import communities as groups
+    from netsway.analysis.communities import agreement
     from netsway.analysis.explanation import explain_long_run
     from netsway.views.words import counted, listed
+    from netsway.workflow.communities import find_communities
     from netsway.workflow.nodes import find_column
 
-    if split is Split.seeds and count is None:
-        raise NetswayError("--split seeds needs the number of seeds. Give --count.")
     if compare and not edge_list.nodes:
         raise NetswayError("--compare names a column of the table of agents. Give --nodes too.")
     job = load_input(file, reading, inference, edge_list, out)
-    if split is Split.leiden or count is None:
-        labels = groups.communities(job.network, count)
-    elif job.fitted is None:
-        raise NetswayError(f"{file} is a network, and --split seeds needs opinions over time.")
-    else:
-        labels = groups.seed_communities(job.fitted.present, count)
-    found = groups.describe_communities(job.network, labels, horizon=span(horizon))
+    labels, found = find_communities(job, count, split is Split.seeds, span(horizon))
     facts: dict[str, Any] = {"modularity": found.modularity, "communities": found.table}
     out.say(f"{counted(len(found.table), 'community')}, with modularity {found.modularity:.3f}.")
     if compare and job.nodes is not None:
         known = find_column(job.nodes, compare, "compare")
-        facts["agreement"] = groups.agreement(labels, known)
+        facts["agreement"] = agreement(labels, known)
         out.say(f"They agree with {compare} on {facts['agreement']:.1%} of the agents.")
     if job.ranked:
         out.say(*explain_long_run(job.network) if horizon is None else ())
         out.aside(found.table.assign(leaders=found.table["leaders"].map(listed)))
     else:
-        facts["communities"] = found.table.drop(columns=["influence", "leaders"])
-        out.aside(facts["communities"])
+        out.aside(found.table)
     facts |= verdict_facts(job.network)
     out.result("agents", labels.sort_values(kind="stable").rename_axis("agent").to_frame(), **facts)

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 if TYPE_CHECKING:
+    from distributed import Client
+
     from netsway.data.observations import Observations
     from netsway.inference.options import FitOptions
 
@@ -32,7 +34,7 @@ def switch(section: str, name: str, help: str) -> Any:
     return Option(name, help=help, rich_help_panel=section)
 
 
-def given(group: Any) -> dict[str, Any]:
+def given(group: object) -> dict[str, Any]:
     """Return the flags of a group that the user set, as keywords."""
     return {
         name: value
@@ -57,7 +59,7 @@ class Cluster:
     scheduler: Annotated[str | None, flag(RUNNING, "ADDRESS", "Run on this Dask cluster.")] = None
 
     @contextmanager
-    def client(self) -> Iterator[Any]:
+    def client(self) -> Iterator["Client | None"]:
         """Yield a Dask client, or None to stay on this machine."""
         if self.scheduler is None:
             yield None

@@ -83,7 +83,7 @@ class Output:
             lines.append(f"... and {len(frame) - len(shown):,} more rows (--top 0 shows all).")
         print(*lines, "", sep="\n", file=self._prose)
 
-    def result(self, name: str, frame: "DataFrame", title: str = "", **facts: Any) -> None:
+    def result(self, name: str, frame: "DataFrame", title: str = "", **facts: object) -> None:
         """Print the command's one result, and save it if asked. JSON is {name: rows, **facts}."""
         from netsway.data.files import csv_text, index_as_columns, write_table
         from netsway.runtime.writing import atomic
@@ -171,11 +171,11 @@ def _aligned(frame: "DataFrame") -> list[str]:
     return ["  " + "  ".join(row).rstrip() for row in zip(*columns, strict=True)]
 
 
-def _json(value: Any) -> str:
+def _json(value: object) -> str:
     return json.dumps(_plain(value), ensure_ascii=False, allow_nan=False, default=str) + "\n"
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     """Return `value` in JSON's own types. JSON has no NaN or infinity, so those become null."""
     if isinstance(value, float):
         return value if math.isfinite(value) else None

@@ -9,8 +9,9 @@ from netsway.cli.output import Output, verdict_facts
 from netsway.cli.plan_flags import Planning
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+
     from netsway.control.result import Plan
-    from netsway.control.weekly import NextCampaign
 
 MORE = "Comparisons"
 FACTS = (
@@ -54,6 +55,8 @@ def plan(
     import pandas as pd
 
     from netsway.control import compare
+    from netsway.views.campaigns import progress_sentences
+    from netsway.workflow.planning import contact_table
 
     planning.check()
     job = load_input(
@@ -63,7 +66,7 @@ def plan(
     facts: dict[str, Any] = verdict_facts(job.network)
     if progress is not None:
         facts["progress"] = {name: getattr(progress, name) for name in PROGRESS}
-        out.say(progress.summary())
+        out.say(*progress_sentences(progress))
     if best is None:
         out.result("spend", pd.DataFrame(columns=COLUMNS), **facts)
         return
@@ -80,7 +83,7 @@ def plan(
         facts["least_budget"] = {name: getattr(least, name) for name in FACTS}
         out.say(f"The least that reaches a cost of {least_budget:g}:", least.summary())
     title = "Whom to contact" + ": the farthest from the goal" * (not best.spillover)
-    out.result("spend", _contacts(best, progress), title, **facts)
+    out.result("spend", contact_table(best, progress), title, **facts)
 
 
 def _explanation(best: "Plan") -> list[str]:
@@ -111,15 +114,7 @@ def _comparisons(best: "Plan", out: Output) -> dict[str, Any]:
     return facts
 
 
-def _shown(table: Any) -> Any:
+def _shown(table: "DataFrame") -> "DataFrame":
     """Leave out intervals of no width, and a bound that does not exist."""
     certain = (table["low"] == table["high"]).all()
     return table.drop(columns=["low", "high"] if certain else []).dropna(axis=1, how="all")
-
-
-def _contacts(best: "Plan", progress: "NextCampaign | None") -> Any:
-    table = best.table()
-    if progress is None:
-        return table
-    dates = [progress.dates[campaign - 1] for campaign in table["campaign"]]
-    return table.assign(time=dates, campaign=table["campaign"] + progress.done)

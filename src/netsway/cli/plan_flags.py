@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from netsway.cli.options import flag, given, span
 from netsway.errors import NetswayError
@@ -10,7 +10,7 @@ from netsway.errors import NetswayError
 if TYPE_CHECKING:
     from pandas import Index, Series
 
-    from netsway.control.options import PlanOptions
+    from netsway.control.options import Keyed, PlanOptions
     from netsway.workflow.job import Job
 
 PLAN, LIMITS = "The plan", "Further limits"
@@ -95,7 +95,7 @@ class Planning:
         return PlanOptions.of(**keywords)
 
 
-def _values(text: str, name: str, job: "Job", kinds: "list[Index]") -> Any:
+def _values(text: str, name: str, job: "Job", kinds: "list[Index]") -> "Keyed":
     """Read a number, NAME=NUMBER pairs with an optional number for the rest, or a column."""
     from netsway.data.names import name_key
 

@@ -8,7 +8,6 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
 
 from netsway.cli.output import printable, warn
 
@@ -60,12 +59,12 @@ def compile_notice() -> Iterator[None]:
     unsaid = threading.Lock()
 
     class Notice(event.Listener):
-        def on_start(self, compiling: Any) -> None:
+        def on_start(self, compiling: event.Event) -> None:
             ours = compiling.data["dispatcher"].py_func.__module__.startswith("netsway")
             if ours and unsaid.acquire(blocking=False):
                 warn("Compiling for this machine. This is done once, so later runs are quicker.")
 
-        def on_end(self, compiling: Any) -> None:
+        def on_end(self, compiling: event.Event) -> None:
             """Nothing to add."""
 
     with event.install_listener("numba:compile", Notice()):

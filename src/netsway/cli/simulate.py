@@ -1,7 +1,7 @@
 """`netsway simulate`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -11,9 +11,6 @@ from netsway.cli.loading import load_input
 from netsway.cli.options import Inference
 from netsway.cli.output import Output, check_destination
 from netsway.errors import NetswayError
-
-if TYPE_CHECKING:
-    from netsway.model.network import Network
 
 
 def simulate(
@@ -54,12 +51,14 @@ def simulate(
     """
     from netsway.simulation.simulate import simulate as run
     from netsway.views.words import counted
+    from netsway.workflow.examples import random_network
     from netsway.workflow.job import Job
 
     if truth:
         check_destination(truth, NETWORK_SUFFIXES)
     if file is None:
-        job = Job(_random_network(50 if agents is None else agents, inference, edge_list))
+        size, dynamics = 50 if agents is None else agents, inference.dynamics or "voter"
+        job = Job(random_network(dynamics, size, inference.seed, edge_list.noise))
     elif agents is None:
         job = load_input(file, reading, inference, edge_list, out)
     else:
@@ -83,27 +82,3 @@ def simulate(
     if truth:
         save_network(network, truth, network.edges()[["source", "target", "weight"]])
         out.say(f"Saved {truth}.")
-
-
-def _random_network(agents: int, inference: Inference, edge_list: EdgeList) -> "Network":
-    from netsway.model.checks import positive_number
-    from netsway.model.dynamics import dynamics_named
-    from netsway.runtime.memory import require_memory
-    from netsway.simulation import cases
-
-    dynamics, noise = inference.dynamics or "voter", edge_list.noise
-    dynamics_named(dynamics)
-    require_memory(300 * agents, "a random network", "Ask for fewer --agents.")
-    if dynamics == "voter":
-        return cases.voter_case(agents, inference.seed, 0.01 if noise is None else noise)
-    if dynamics == "logistic":
-        if noise is not None:
-            raise NetswayError("Logistic dynamics have their own randomness. Leave out --noise.")
-        return cases.ising_case(agents, inference.seed)
-    case = cases.linear_case if dynamics == "degroot" else cases.control_case
-    network = case(agents, inference.seed)
-    return (
-        network
-        if noise is None
-        else network.replace(noise=noise and positive_number(noise, "noise"))
-    )

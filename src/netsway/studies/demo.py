@@ -99,7 +99,7 @@ def run_demo(folder: Path, seed: int = 0) -> Demo:
     data = read(folder / TABLE)
     fit = fit_table(data, FitOptions())
     aim: dict[str, Any] = {"goal": GOAL, "gap": GAP, "horizon": HORIZON}
-    planned = plan(fit.network, data.latest(), budget=BUDGET, cap=CAP, campaigns=CAMPAIGNS, **aim)
+    planned = plan(fit.network, data, budget=BUDGET, cap=CAP, campaigns=CAMPAIGNS, **aim)
 
     spends = {
         "this plan": planned.spend,
@@ -108,7 +108,7 @@ def run_demo(folder: Path, seed: int = 0) -> Demo:
     }
     outcomes = pd.DataFrame(
         [
-            [evaluate(net, data.latest(), spend, **aim) for net in (fit.network, truth)]
+            [evaluate(net, data, spend, **aim) for net in (fit.network, truth)]
             for spend in spends.values()
         ],
         index=pd.Index(list(spends), name="spend"),

@@ -21,6 +21,7 @@ from netsway.model.network import Network
 from netsway.views.network import DOUBTFUL, group_ranks, loud_voices
 from netsway.views.words import label, length_of_time
 from netsway.workflow.job import Job, Ranking
+from netsway.workflow.planning import contact_table
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,9 +134,8 @@ class Contents:
     def contacts(self) -> pd.DataFrame:
         """The plan's table, numbered as `schedule` is, with those who matter most first."""
         assert self.plan is not None
-        table = self.plan.table()
+        table = contact_table(self.plan, self.progress)
         if "agent" in table:
             table = table.iloc[self.ranking.index.get_indexer(table["agent"]).argsort()]
         table = table.sort_values(["campaign", "contacts"], ascending=[True, False])
-        numbers = table["campaign"] + min(self.schedule) - 1
-        return table.assign(campaign=numbers, time=numbers.map(self.schedule))
+        return table.assign(time=table["campaign"].map(self.schedule))

@@ -8,6 +8,7 @@ import pandas as pd
 from netsway.control.result import Plan
 from netsway.control.trajectory import trajectory
 from netsway.errors import Message, Option
+from netsway.views.campaigns import progress_sentences
 from netsway.views.contents import Contents
 from netsway.views.words import counted, label, length_of_time, listed, number, percent
 
@@ -71,9 +72,9 @@ def _who_matters(found: Contents) -> Headline:
 
 def _next_step(found: Contents) -> Headline:
     heading, plan = "What to do next", found.plan
-    so_far = found.progress.summary() if found.progress and found.progress.done else ""
+    so_far = progress_sentences(found.progress) if found.progress and found.progress.done else []
     if plan is None and found.progress:
-        return Headline(heading, "The campaigns are over.", [so_far])
+        return Headline(heading, "The campaigns are over.", so_far)
     if plan is None and found.network.finding == "absent":
         return Headline(heading, "", ["Contact people for their own sake: nobody sways the rest."])
     if plan is None and not found.ranked:
@@ -93,7 +94,7 @@ def _next_step(found: Contents) -> Headline:
         return Headline(heading, "Set a goal and a budget to get a plan.", [again])
     contacts = found.contacts
     if contacts.empty:
-        return Headline(heading, "Spend nothing: no contact would help.", [so_far])
+        return Headline(heading, "Spend nothing: no contact would help.", so_far)
     first = contacts[contacts["campaign"] == contacts["campaign"].min()]
     kind, names = first.columns[2], recipients(first)
     who = (
@@ -104,11 +105,11 @@ def _next_step(found: Contents) -> Headline:
     time = first["time"].iloc[0]
     lead = f"Contact {who} now." if time == "now" else f"Wait, then contact {who} {time}."
     details = [
-        so_far,
+        *so_far,
         f"Start with {listed(names[:3])}; the plan below has the rest." * (len(names) > 5),
     ]
     if not plan.spillover:
-        lead, details = "", [FARTHEST, f"Its next campaign, {time}, goes to {who}.", so_far]
+        lead, details = "", [FARTHEST, f"Its next campaign, {time}, goes to {who}.", *so_far]
     if len(later := contacts.drop(first.index)):
         details.append(
             f"Keep {counted(later['contacts'].sum(), 'contact')} for "

@@ -3,13 +3,12 @@
 A negative tie has a colour of its own, and a delayed one is dashed.
 """
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import EllipseCollection, LineCollection
 from matplotlib.colors import to_rgba_array
+from numpy.typing import ArrayLike
 
 from netsway.arrays import Indices, Vector
 from netsway.model.network import Network
@@ -27,8 +26,8 @@ def draw_network(
     ax: Axes,
     net: Network,
     *,
-    groups: Any = None,
-    sizes: Any = None,
+    groups: pd.Series | ArrayLike | None = None,
+    sizes: pd.Series | ArrayLike | None = None,
     positions: pd.DataFrame | None = None,
     labels: int = 12,
 ) -> pd.DataFrame:
@@ -123,7 +122,7 @@ def draw_graph(
     return discs
 
 
-def _by_agent(net: Network, value: Any) -> pd.Series:
+def _by_agent(net: Network, value: pd.Series | ArrayLike) -> pd.Series:
     return pd.Series(value, index=net.agents)
 
 

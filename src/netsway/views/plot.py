@@ -1,5 +1,6 @@
 """`plot`: one verb that draws any result."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,16 @@ from netsway.views.influence import draw_influence
 from netsway.views.network import draw_network
 from netsway.views.plan import draw_plan
 
+_OPTIONS: dict[Callable[..., object], tuple[str, ...]] = {
+    draw_observations: ("run", "changes"),
+    draw_network: ("groups", "sizes", "positions", "labels"),
+    draw_influence: ("top",),
+    draw_plan: (),
+    draw_changes: ("top",),
+}
 
-def plot(result: Any, ax: Axes | None = None, **options: Any) -> Axes:
+
+def plot(result: object, ax: Axes | None = None, **options: Any) -> Axes:
     """Draw a result on `ax`, or on a new pyplot figure, and return the axes.
 
     | Result | Drawing | Options |
@@ -33,14 +42,14 @@ def plot(result: Any, ax: Axes | None = None, **options: Any) -> Axes:
     verdict found no influence.
     """
     draw, subject = _drawing(result)
-    if unknown := options.keys() - (draw.__kwdefaults__ or {}).keys():
-        known = ", ".join(draw.__kwdefaults__ or ["none"])
+    if unknown := options.keys() - set(_OPTIONS[draw]):
+        known = ", ".join(_OPTIONS[draw] or ["none"])
         raise NetswayError(f"This drawing has no option {min(unknown)}. Its options: {known}.")
     if isinstance(subject, Network) and subject.influence_found is not False:
         if "groups" not in options:
             options["groups"] = communities(subject)
         if "sizes" not in options:
-            options["sizes"] = influence(subject)["influence"]
+            options["sizes"] = influence(subject)["influence"].abs()
     if ax is None:
         from matplotlib import pyplot
 
@@ -50,7 +59,7 @@ def plot(result: Any, ax: Axes | None = None, **options: Any) -> Axes:
     return ax
 
 
-def _drawing(result: Any) -> tuple[Any, Any]:
+def _drawing(result: object) -> tuple[Callable[..., object], object]:
     if isinstance(result, Network):
         return draw_network, result
     if isinstance(result, Plan):
@@ -59,8 +68,8 @@ def _drawing(result: Any) -> tuple[Any, Any]:
         return draw_influence, result.to_frame()
     if isinstance(result, pd.DataFrame) and "influence" in result:
         return draw_influence, result
-    if isinstance(getattr(result, "edges", None), pd.DataFrame):
-        return draw_changes, result.edges
+    if isinstance(edges := getattr(result, "edges", None), pd.DataFrame):
+        return draw_changes, edges
     if isinstance(result, Observations | pd.DataFrame | np.ndarray | list | dict):
         return draw_observations, as_observations(result)
     raise NetswayError(

@@ -12,12 +12,14 @@ from netsway import __version__
 from netsway.control.compare import budget_curve
 from netsway.control.options import Opinions, PlanOptions, Span
 from netsway.errors import NetswayError, worded
+from netsway.model.network import Network
 from netsway.runtime.writing import atomic
 from netsway.views import sections
 from netsway.views.contents import Contents
 from netsway.views.explorer import explorer_data, network_map, searchable
 from netsway.views.headlines import headlines
 from netsway.views.model_parts import model_parts
+from netsway.workflow.fitting import Data
 from netsway.workflow.outputs import protect_inputs
 from netsway.workflow.planning import split_keywords, start_job
 
@@ -25,7 +27,7 @@ PAGE_SUFFIXES = (".html", ".htm")
 
 
 def report(
-    data: Any,
+    data: Data | Network,
     path: str | PathLike[str],
     *,
     title: str = "Who influences whom",

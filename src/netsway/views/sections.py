@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from netsway.arrays import Array
 from netsway.control.result import Plan
 from netsway.data.files import index_as_columns
 from netsway.views.contents import Contents
@@ -97,7 +98,7 @@ def _plan_tables(found: Contents, plan: Plan, curve: pd.DataFrame, agents: pd.In
     spend |= {"contacts": "Contacts", "outlay": "Budget used"}
     costs = {"cost": "Distance", **(RANGE if found.inferred else {}), "spent": "Spent"}
     budgets = {"budget": "Budget", "contacts": "Contacts a campaign", **costs}
-    styles: dict[str, Any] = {"contacts": number, "spent": number}
+    styles = {"contacts": number, "spent": number}
     made = [
         page_table("spend", found.contacts, spend, agents, styles | {"outlay": number}),
         page_table("budgets", curve.reset_index(), budgets, agents, styles),
@@ -160,5 +161,5 @@ def terms(plan: Plan) -> str:
     )
 
 
-def _span(values: Any, style: Callable[[float], str]) -> str:
+def _span(values: Array, style: Callable[[float], str]) -> str:
     return " to ".join(dict.fromkeys([style(values.min()), style(values.max())]))

@@ -24,7 +24,7 @@ def colour(rank: int) -> str:
     return PALETTE[rank] if 0 <= rank < len(PALETTE) else GREY
 
 
-def literal(name: Any, longest: int = 24) -> str:
+def literal(name: object, longest: int = 24) -> str:
     """Return a name that matplotlib draws as it is: not as a formula, and not left off a legend."""
     text = re.sub("[\x00-\x1f\x7f-\x9f]", " ", label(name))
     text = text if len(text) <= longest else f"{text[: longest - 1]}…"

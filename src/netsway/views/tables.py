@@ -66,7 +66,7 @@ def short(text: str) -> str:
     return text if len(text) <= LONGEST_NAME else f"{text[: LONGEST_NAME - 1]}…"
 
 
-def significant(values: Any, digits: int) -> list[float]:
+def significant(values: pd.Series, digits: int) -> list[float]:
     return [float(f"{value:.{digits}g}") for value in np.asarray(values).tolist()]
 
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any
 
 import pandas as pd
 
@@ -29,7 +28,7 @@ def column_text(column: pd.Series) -> list[str]:
     return ["" if pd.isna(cell) else format(cell + 0.0, style) for cell in column]
 
 
-def label(value: Any) -> str:
+def label(value: object) -> str:
     """Return a name or a time as text. A date has no midnight after it."""
     if isinstance(value, pd.Timestamp):
         return str(value).removesuffix(" 00:00:00")
@@ -42,7 +41,7 @@ def counted(count: float, thing: str) -> str:
     return f"{number(count)} {thing if count == 1 else plural}"
 
 
-def listed(names: Iterable[Any], most: int = 5) -> str:
+def listed(names: Iterable[object], most: int = 5) -> str:
     """Return, say, "Ana, Bo and 3 more"."""
     words = [label(name) for name in names]
     if len(words) > most:

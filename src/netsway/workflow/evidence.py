@@ -7,11 +7,11 @@ from netsway.analysis.bootstrap import bootstrap as resample_runs
 from netsway.analysis.changes.detect import Changes, find_changes
 from netsway.analysis.validation import Validation, judge
 from netsway.model.network import Network
-from netsway.workflow.fitting import FittedTable, fit_request, fit_table
+from netsway.workflow.fitting import Data, FittedTable, fit_request, fit_table
 from netsway.workflow.screening import prepare
 
 
-def validate(data: Any, *, network: Network | None = None, **options: Any) -> Validation:
+def validate(data: Data, *, network: Network | None = None, **options: Any) -> Validation:
     """Test on held-out data whether there is influence. `options` are those of `infer`.
 
     The `finding` is "found", "absent" or "unclear", and is that of `infer(data)`: if the ties
@@ -22,7 +22,7 @@ def validate(data: Any, *, network: Network | None = None, **options: Any) -> Va
     return judge(fitted.present, fitted.network, fitting)
 
 
-def changes(data: Any, *, network: Network | None = None, **options: Any) -> Changes:
+def changes(data: Data, *, network: Network | None = None, **options: Any) -> Changes:
     """Find when the ties changed, and which appeared, vanished or changed weight.
 
     `options` are those of `infer`. `network` saves a fit, if `data` was already inferred. Runs
@@ -34,7 +34,7 @@ def changes(data: Any, *, network: Network | None = None, **options: Any) -> Cha
 
 
 def bootstrap(
-    data: Any, *, resamples: int = 200, network: Network | None = None, **options: Any
+    data: Data, *, resamples: int = 200, network: Network | None = None, **options: Any
 ) -> Bootstrap:
     """Refit to runs drawn with replacement, within each topic. `options` are those of `infer`.
 

@@ -1,14 +1,18 @@
 """`infer`: from opinions over time to the network that holds now."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from os import PathLike
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
 from netsway.analysis.changes.detect import Changes, find_changes
 from netsway.analysis.validation import Validation, judge
+from netsway.control.options import Span
 from netsway.data.clock import time_text
 from netsway.data.observations import Observations, as_observations
 from netsway.errors import Message, NetswayError, Option
@@ -18,6 +22,13 @@ from netsway.model.findings import Verdict
 from netsway.model.network import Network
 from netsway.workflow.marks import without_constant, without_departed
 from netsway.workflow.screening import prepare
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+TableSource: TypeAlias = str | PathLike[str] | pd.DataFrame
+Data: TypeAlias = Observations | TableSource | ArrayLike | Mapping[Hashable, ArrayLike]
+"""Opinions over time, in any form that `as_observations` takes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +87,7 @@ class FittedTable:
         return replace(self, data=data, present=present, network=network, changes=changes)
 
 
-def fit_request(data: Any, keywords: Mapping[str, Any]) -> tuple[Observations, FitOptions, bool]:
+def fit_request(data: Data, keywords: Mapping[str, Any]) -> tuple[Observations, FitOptions, bool]:
     """Sort the arguments of `infer` into those of `fit_table`."""
     given = dict(keywords)
     period, check = given.pop("period", None), given.pop("check", True)
@@ -139,22 +150,22 @@ def _change_note(changes: Changes) -> Message:
 
 
 def infer(
-    data: Any,
+    data: Data,
     *,
     check: bool = True,
-    period: Any = None,
+    period: Span | None = None,
     dynamics: str = "auto",
     method: str = "bayes",
     rate: float | None = None,
-    candidates: Any = None,
-    forbidden: Any = None,
+    candidates: TableSource | None = None,
+    forbidden: TableSource | None = None,
     undirected: bool = False,
     everyone_sees_average: bool = False,
     one_speaker: bool = False,
-    goal: Any = None,
+    goal: float | None = None,
     seed: int = 0,
     workers: int | None = None,
-    client: Any = None,
+    client: "Client | None" = None,
     **options: Any,
 ) -> Network:
     """Learn who listens to whom now. The result's `notes` say what was chosen.

@@ -13,11 +13,11 @@ from netsway.data.rosters import roster_for
 from netsway.errors import Message, NetswayError
 from netsway.inference.options import FitOptions
 from netsway.model.network import Network
-from netsway.workflow.fitting import FittedTable, fit_request, fit_table
+from netsway.workflow.fitting import Data, FittedTable, fit_request, fit_table
 
 
 def infer_groups(
-    groups: Mapping[Hashable, Any], *, by: str = "group", **options: Any
+    groups: Mapping[Hashable, Data], *, by: str = "group", **options: Any
 ) -> dict[Hashable, Network]:
     """Return `infer(data, **options)` for each group, such as those of `read_groups`.
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from os import PathLike
-from typing import TypeAlias
 
 import pandas as pd
 
@@ -12,12 +10,11 @@ from netsway.data.files import read_table
 from netsway.data.names import listing, locate
 from netsway.errors import Message, NetswayError, Option
 from netsway.model.network import Network
+from netsway.workflow.fitting import TableSource
 from netsway.workflow.job import Job
 
 ID_COLUMNS = ("id", "agent", "node")
 NAME_COLUMNS = ("name", "username", "label")
-
-TableSource: TypeAlias = str | PathLike[str] | pd.DataFrame
 
 
 def read_nodes(source: TableSource, decimal: str | None = None) -> pd.DataFrame:

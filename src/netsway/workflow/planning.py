@@ -5,21 +5,29 @@ from dataclasses import replace
 from numbers import Real
 from typing import Any
 
-from netsway.control.options import PLAN_KEYWORDS, Opinions, PlanOptions
+import pandas as pd
+
+from netsway.control.options import PLAN_KEYWORDS, Keyed, Opinions, PlanOptions
+from netsway.control.result import Plan
 from netsway.control.weekly import NextCampaign, continue_campaigns
 from netsway.data.observations import as_observations
 from netsway.data.screening.people import departed
 from netsway.errors import NetswayError, Option
 from netsway.inference.options import METHODS
 from netsway.model.network import Network
-from netsway.workflow.fitting import fit_request, fit_table
+from netsway.workflow.fitting import Data, fit_request, fit_table
 from netsway.workflow.job import Job
 from netsway.workflow.marks import without_departed
 from netsway.workflow.screening import screened
 
 
 def next_campaign(
-    data: Any, net: Network | None = None, *, goal: Any, opinions: Opinions = None, **options: Any
+    data: Data,
+    net: Network | None = None,
+    *,
+    goal: Keyed | pd.DataFrame,
+    opinions: Opinions = None,
+    **options: Any,
 ) -> NextCampaign:
     """Plan what remains, given observations whose `spend` records the campaigns so far.
 
@@ -38,6 +46,15 @@ def next_campaign(
     )
 
 
+def contact_table(plan: Plan, progress: NextCampaign | None) -> pd.DataFrame:
+    """Return the plan's table, with the numbers and dates that its campaigns have in the series."""
+    table = plan.table()
+    if progress is None:
+        return table
+    dates = [progress.dates[campaign - 1] for campaign in table["campaign"]]
+    return table.assign(time=dates, campaign=table["campaign"] + progress.done)
+
+
 def split_keywords(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return the keywords of `plan`, and the rest. Both have a `method`, so its value decides."""
     planning = PLAN_KEYWORDS - ({"method"} if keywords.get("method") in tuple(METHODS) else set())
@@ -47,7 +64,7 @@ def split_keywords(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[st
     )
 
 
-def start_job(subject: Any, keywords: Mapping[str, Any], goal: object = None) -> Job:
+def start_job(subject: Data | Network, keywords: Mapping[str, Any], goal: object = None) -> Job:
     """Return the job of a `Network`, or of observations and the keywords of `infer`."""
     if not isinstance(subject, Network):
         data, options, check = fit_request(subject, keywords)
