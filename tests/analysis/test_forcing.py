@@ -4,20 +4,16 @@ from scipy.stats import spearmanr
 
 import netsway as ns
 from netsway.analysis.returns import return_times
-from netsway.simulation.cases import ising_case, linear_case, voter_case
+from netsway.simulation.cases import ising_case, linear_case, town_case, voter_case
+from tests.model.naive import generator, random_network, with_parts
 
 
 def forced_mean(net, agent, vote, start):
     """Hold one agent, and square the step matrix until nothing moves."""
-    size = len(net.agents)
-    step = np.zeros((size + 1, size + 1))
-    step[:size, :size] = net.ties.toarray() + np.outer(net.openness, net.loudness)
-    step[:size, size] = net.anchor * net.view
-    step[range(size), range(size)] += 1 - step[:size, :size].sum(axis=1) - net.anchor
-    step[size, size] = 1
-    x = np.append(start, 1)
+    size, step = len(net.agents), np.eye(net.width + 1) + generator(net)
+    x = np.append(net.lift(start), 1)
     if agent is not None:
-        step[agent], x[agent] = np.eye(size + 1)[agent], vote
+        step[agent], x[agent] = np.eye(len(x))[agent], vote
     return np.average((np.linalg.matrix_power(step, 1 << 20) @ x)[:size], weights=net.sizes)
 
 
@@ -39,6 +35,21 @@ def test_forcing_matches_holding_each_agent_in_turn(seed):
     found = ns.forcing(net, start=start)
     np.testing.assert_allclose(found["reach"], one - zero, atol=1e-8)
     np.testing.assert_allclose(found["effect"], one - forced_mean(net, None, 0, start), atol=1e-8)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_forcing_takes_signs_delays_and_news(seed):
+    net = random_network(9, seed, "degroot", seed % 2, seed % 3 == 0, leaders=seed // 2)
+    net, start = with_parts(net, seed, True, True, True), np.linspace(0, 1, 9)
+    one, zero = (np.array([forced_mean(net, k, vote, start) for k in range(9)]) for vote in (1, 0))
+    found = ns.forcing(net, start=start)
+    np.testing.assert_allclose(found["reach"], one - zero, atol=1e-5)
+    np.testing.assert_allclose(found["effect"], one - forced_mean(net, None, 0, start), atol=1e-5)
+
+
+def test_a_few_agents_of_opposed_camps_are_forced_as_among_all():
+    net = town_case(100, camps=True)
+    np.testing.assert_allclose(ns.forcing(net, [5, 90]), ns.forcing(net).loc[[5, 90]])
 
 
 def test_forcing_matches_simulation():

@@ -5,7 +5,7 @@ import pytest
 from netsway import Network, influence
 from netsway.analysis.explanation import explain_ranking, nearer_horizon
 from netsway.simulation.cases import ising_case, linear_case, voter_case
-from tests.model.naive import flow_matrix, generator, random_network, with_uncertainty
+from tests.model.naive import flow_matrix, generator, random_network, with_parts, with_uncertainty
 
 
 def shares(net, horizon=None, **options):
@@ -45,6 +45,31 @@ def test_shares_sum_to_one_and_ignore_the_order_of_the_agents(case, horizon):
     turned = Network.from_networkx(net.to_networkx(), agents=net.agents[::-1])
     assert ranking.influence.sum() == pytest.approx(1)
     np.testing.assert_allclose(influence(turned, horizon).loc[ranking.index], ranking, atol=1e-9)
+
+
+@pytest.mark.parametrize("dynamics", ["consensus", "degroot"])
+@pytest.mark.parametrize("anchors", [False, True])
+@pytest.mark.parametrize("horizon", [3, 40, None])
+def test_influence_takes_signs_delays_and_news(dynamics, anchors, horizon):
+    net = random_network(20, 3, dynamics, anchors, leaders=0)
+    net = with_parts(net, signs=True, delays=dynamics == "degroot", news=True)
+    moved = (
+        -np.linalg.inv(generator(net)[:-1, :-1]) if horizon is None else flow_matrix(net, horizon)
+    )
+    effect = moved[:20, :20].sum(axis=0)
+    np.testing.assert_allclose(shares(net, horizon), effect / np.abs(effect).sum(), atol=1e-6)
+
+
+@pytest.mark.parametrize("horizon", [None, 5])
+def test_someone_left_out_has_no_influence_and_hides_no_leader(horizon):
+    ties = [("Same", k, 0.1) for k in ("Ana", "Bo", "Cy")] + [("Ana", k, 0.3) for k in ("Bo", "Cy")]
+    net = with_uncertainty(Network.from_edges(ties, dynamics="degroot"))
+    assert influence(net).index[0] == "Same"
+    marked = net.replace(left_out={"Same": "always answers 10"})
+    ranking = influence(marked, horizon)
+    assert (ranking.index[0], ranking.high["Same"]) == ("Ana", 0)
+    assert "Same" not in " ".join(explain_ranking(marked, ranking, horizon))
+    assert list(marked.replace(agents=list("wxyz")).left_out) == ["z"]
 
 
 def test_intervals_come_from_the_draws():

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from netsway import NetswayError, Network, influence, reduce, simulate
-from netsway.simulation.cases import control_case, ising_case, linear_case, voter_case
+from netsway.simulation.cases import control_case, ising_case, linear_case, town_case, voter_case
 from tests.model.naive import random_network, with_uncertainty
 
 
@@ -42,6 +42,32 @@ def test_groups_of_one_lose_nothing_and_larger_groups_simulate(case):
     assert reduce(net, np.arange(12)).reduction.error < 1e-9
     small = reduce(net, ["a", "b", "c"] * 4)
     assert simulate(small, 5, start=np.ones(12)).to_numpy()[0, 0].tolist() == pytest.approx([1] * 3)
+
+
+def test_signs_delays_and_news_are_kept_where_groups_agree_within():
+    """Each of four people is split in two, who are then merged again."""
+    net = town_case(4, 1, delays=2, camps=True, news=True)
+    edges, twice = net.edges(), np.arange(8) // 2
+    edges = pd.concat(
+        [edges.assign(source=2 * edges.source + k, target=2 * edges.target + k) for k in (0, 1)]
+    )
+    terms = {
+        "anchor": net.anchor[twice],
+        "view": net.view[twice],
+        "news": net.news.loadings[0, twice],
+    }
+    split = Network.from_edges(
+        edges, agents=8, dynamics="degroot", middle=5, persistence=0.8, **terms
+    )
+    small = reduce(split, twice)
+    pd.testing.assert_frame_equal(small.edges(), net.edges(), check_index_type=False)
+    np.testing.assert_allclose(small.news.loadings, net.news.loadings)
+    assert reduce(with_uncertainty(split), twice).edges().delay.equals(net.edges().delay)
+
+
+def test_opposed_ties_within_a_group_pull_it_to_the_middle():
+    net = Network.from_edges([("a", "b", -0.2), ("b", "a", -0.2)], middle=5)
+    np.testing.assert_allclose(reduce(net, [0, 0]).forecast(9, 2), net.forecast(9, 2).mean())
 
 
 def test_groups_come_in_any_form_and_opinions_by_person_or_group():

@@ -1,11 +1,12 @@
 """Slow, dense twins of the model's kernels, and networks to try them on."""
 
+import dataclasses
 import itertools
 
 import numpy as np
 import pandas as pd
 from scipy.linalg import expm
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array, issparse, vstack
 
 from netsway import Network
 from netsway.model.parameters import News
@@ -68,6 +69,31 @@ def with_parts(net, seed=0, signs=False, delays=False, news=False):
         middle=0.4,
         news=News(rng.normal(0, 0.1, (2, size)), np.array([0.8, 0.3])) if news else None,
     )
+
+
+def assert_same(one, other):
+    if isinstance(one, Network):
+        for name in (
+            "agents",
+            "ties_by_delay",
+            "dynamics",
+            "period",
+            "unit",
+            "parameters",
+            "findings",
+        ):
+            assert_same(getattr(one, name), getattr(other, name))
+    elif dataclasses.is_dataclass(one):
+        for field in dataclasses.fields(one):
+            assert_same(getattr(one, field.name), getattr(other, field.name))
+    elif isinstance(one, pd.Index):
+        pd.testing.assert_index_equal(one, other, exact=False)
+    elif isinstance(one, pd.DataFrame):
+        pd.testing.assert_frame_equal(one, other)
+    elif issparse(one):
+        assert (one != other).nnz == 0
+    else:
+        np.testing.assert_equal(one, other)
 
 
 def generator(net):

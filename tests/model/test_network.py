@@ -1,11 +1,17 @@
+import pickle
+
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
 
-from netsway import NetswayError, Network
-from netsway.simulation.cases import ising_case, linear_case, voter_case
-from tests.model.naive import random_network, with_uncertainty
+from netsway import NetswayError, Network, influence
+from netsway.model.findings import COEFFICIENT_COLUMNS, Verdict
+from netsway.model.flow import Flow
+from netsway.model.holding import as_private_views
+from netsway.model.parameters import Drivers
+from netsway.simulation.cases import ising_case, linear_case, town_case, voter_case
+from tests.model.naive import random_network, with_parts, with_uncertainty
 
 TIES = pd.DataFrame(
     {"source": ["Ana", "Ana", "Bo"], "target": ["Bo", "Cy", "Cy"], "weight": [1, 1, 3]}
@@ -105,9 +111,138 @@ def test_draws_of_step_dynamics_never_give_away_more_than_one_opinion():
     assert min(draw.self_weight.min() for draw in net.draws(64)) > -1e-12
 
 
+def test_negative_and_delayed_ties_survive_every_export():
+    net, x = town_case(12, 0, delays=3, camps=True, answer_noise=0.2), np.arange(12.0)
+    edges = net.edges()
+    assert edges.weight.min() < 0 and set(edges.delay) == {0, 1, 2, 3}
+    assert "delay" not in town_case(12, 0).edges()
+    np.testing.assert_allclose(net.to_scipy().T.toarray(), net.ties.toarray())
+    terms = {"anchor": net.anchor, "view": net.view, "middle": 5, "agents": 12}
+    graph = Network.from_networkx(net.to_networkx())
+    for back in (Network.from_edges(edges, dynamics="degroot", **terms), graph):
+        pd.testing.assert_frame_equal(back.edges(), edges)
+        np.testing.assert_allclose(back.forecast(x, 6), net.forecast(x, 6))
+    np.testing.assert_allclose(graph.answers.noise, 0.2)
+
+
+def test_negative_ties_are_normalized_by_size_and_say_where_they_mirror():
+    ties = [("a", "b", -3), ("b", "a", 1), ("c", "b", 1)]
+    net = Network.from_edges(ties, undirected=True, normalize=True)
+    assert net.ties.toarray().tolist() == [[0, -1, 0], [-0.75, 0, 0.25], [0, 1, 0]]
+    assert [note.kind for note in net.notes] == ["no-middle"]
+
+
+def test_draws_share_one_state_though_only_some_have_delays():
+    ties = {"source": [0, 0], "target": [1, 2], "weight": 0.3, "delay": [2, 0]}
+    net = with_uncertainty(Network.from_edges(ties, dynamics="degroot"))
+    draws = net.draws(50)
+    assert {draw.ties.nnz for draw in draws} == {1, 2}
+    assert {draw.replace(anchor=0.1).width for draw in draws} == {net.width} == {9}
+    assert net.edges(0).delay.tolist() == [2, 0] and "delay" not in net.edges()
+
+
+def test_a_bare_list_is_scaled_and_judged_soon_unless_asked_otherwise():
+    # Everyone names the hub, who names someone who names nobody.
+    named = [("hub", k) for k in "abcde"] + [("hermit", "hub"), ("a", "b")]
+    net = Network.from_edges(named)
+    assert set(net.attention) == {0, 1}
+    assert influence(net).index[0] == "hub" and influence(net, np.inf).index[0] == "hermit"
+    assert influence(Network.from_edges(named[:5], undirected=True)).influence["hub"] > 0.3
+    assert Network.from_networkx(nx.DiGraph(named)).default_horizon == net.default_horizon == 0.5
+    for given in (Network.from_edges(named, normalize=False), Network.from_edges(TIES)):
+        assert given.default_horizon is None and given.attention.max() > 1
+
+
+def test_terms_list_every_fitted_coefficient():
+    net = town_case(4, 0, news=True, answer_noise=0.3).replace(
+        drivers=Drivers(("price",), [[1, 2, 3, 4]], [0], [[0, 1, 2, 3]], [[2, 3, 4, 5]]),
+        coefficients=pd.DataFrame(
+            [(None, "news persistence", 0.8, 0.7, 0.9)], columns=COEFFICIENT_COLUMNS
+        ),
+    )
+    terms = net.terms().set_index("term")
+    assert set(terms.index) == {
+        "anchor",
+        "view",
+        "answer_noise",
+        "driver price",
+        "news",
+        "news persistence",
+    }
+    assert terms.loc["driver price"].iloc[1].tolist() == [1, 2, 1, 3]
+    assert terms.loc["news persistence", "low"] == 0.7
+
+
+def test_a_verdict_is_worked_out_once_when_first_needed(tmp_path):
+    calls = []
+
+    def checked():
+        calls.append(1)
+        return Network.from_edges(TIES).replace(verdict=verdict)
+
+    def verdict():
+        calls.append(2)
+        return Verdict("unclear", "Too few answers.")
+
+    net = checked()
+    copy = net.replace(anchor=0.1)
+    assert repr(copy.draws(2)) and len(influence(copy)) and calls == [1]
+    assert (copy.finding, net.verdict, net.influence_found) == (
+        "unclear",
+        "Too few answers.",
+        False,
+    )
+    assert calls == [1, 2]
+    assert pickle.loads(pickle.dumps(checked())).finding == "unclear"
+    checked().save(tmp_path / "net.netsway")
+    assert calls == [1, 2] * 3
+
+
+@pytest.mark.parametrize("opinions", [None, np.linspace(0, 1, 9)])
+def test_without_spillover_a_nudge_fades_as_before_and_reaches_nobody(opinions):
+    net = with_parts(random_network(9, 0, "degroot", True, True, leaders=0), signs=True)
+    alone = with_uncertainty(net).replace(ties=net.ties).without_spillover(opinions)
+    moves = [Flow(one).linear(np.eye(9), 1) for one in (net, alone)]
+    np.testing.assert_allclose(moves[1], np.diag(moves[0].diagonal()))
+    x = net.forecast(0.5, np.inf) if opinions is None else opinions
+    np.testing.assert_allclose(alone.forecast(x), net.forecast(x))
+    assert alone.edges().empty and not any(draw.ties.nnz for draw in alone.draws())
+    assert np.ptp([draw.anchor for draw in alone.draws()], axis=0).all()
+
+
+@pytest.mark.parametrize("dynamics", ["consensus", "degroot", "voter", "logistic"])
+def test_folding_a_constant_source_into_private_views_changes_no_forecast(dynamics):
+    net = random_network(9, 0, dynamics, True, True, leaders=1)
+    net = net.replace(field=20.0 * (np.arange(9) == 0))
+    x = np.append(1, np.linspace(0, 1, 8))
+    folded = as_private_views(net, np.arange(9) == 0, x)
+    np.testing.assert_allclose(folded.forecast(x, 4), net.forecast(x, 4), atol=1e-7)
+    assert 0 in set(net.edges().source) and 0 not in set(folded.edges().source)
+
+
+def given(**parts):
+    return Network(**{"agents": range(2), "ties": [[0, 0.5], [0.5, 0]]} | parts)
+
+
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
+        (lambda: given(dynamics="linear"), "Choose one of"),
+        (lambda: given(ties=[[0, np.nan], [0, 0]]), "from 1 to 0 has weight nan"),
+        (lambda: given(ties=np.ones((2, 3))), "shape"),
+        (lambda: given(ties=np.ones((2, 4))), "number of steps"),
+        (lambda: given(agents=["a", "a"]), "twice"),
+        (lambda: given(dynamics="degroot", anchor=0.6), "sum to 1.1"),
+        (lambda: given(dynamics="voter", anchor=0.1, view=2), "chance of a 1"),
+        (lambda: given(openness=-1), "openness is -1"),
+        (lambda: given(sizes=0), "above 0"),
+        (lambda: given(period=-1), "above 0"),
+        (lambda: given(left_out={"Di": "left"}), "Di"),
+        (lambda: Network.from_edges(TIES.assign(delay=0.5)), "whole periods"),
+        (lambda: Network.from_edges(TIES, news=1, persistence=1), "must fade"),
+        (lambda: Network.from_edges(TIES, dynamics="voter", news=1), "not the votes"),
+        (lambda: Network.from_edges(TIES, dynamics="voter", answer_noise=0.6), "0 to 0.5"),
+        (lambda: Network.from_edges(TIES, levels=[1]), "two or more"),
         (lambda: Network.from_edges(TIES.assign(weight=np.inf)), "finite"),
         (lambda: Network.from_edges(TIES.assign(weight="high")), "no number"),
         (lambda: Network.from_edges(TIES.assign(source=None)), "has no source"),

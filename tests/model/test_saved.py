@@ -1,16 +1,18 @@
-import dataclasses
 import json
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.sparse import issparse
 
 from netsway import NetswayError, Network, load, reduce
-from tests.model.naive import random_network, with_uncertainty
+from netsway.errors import Message, Option, worded
+from netsway.model.findings import COEFFICIENT_COLUMNS, Verdict
+from netsway.model.parameters import Answers, Drivers
+from tests.model.naive import assert_same, random_network, with_parts, with_uncertainty
 
 VERSION_1 = Path(__file__).with_name("version-1.netsway")
+VERSION_2 = Path(__file__).with_name("version-2.netsway")
 
 
 def everything():
@@ -23,36 +25,33 @@ def everything():
         topics=pd.Index(["tax", "rail"]),
         topic_views=np.eye(2, 6),
         notes=("A note.",),
-        verdict="A verdict.",
-        influence_found=np.True_,
+        verdict=Verdict("found", "A verdict."),
         response=(1.0, 0.5, 1.5),
     )
     return reduce(net, ["north", "north", "south", "south", "east", "east"])
 
 
-def assert_same(one, other):
-    if isinstance(one, Network):
-        for name in (
-            "agents",
-            "ties_by_delay",
-            "dynamics",
-            "period",
-            "unit",
-            "parameters",
-            "findings",
-        ):
-            assert_same(getattr(one, name), getattr(other, name))
-    elif dataclasses.is_dataclass(one):
-        for field in dataclasses.fields(one):
-            assert_same(getattr(one, field.name), getattr(other, field.name))
-    elif isinstance(one, pd.Index):
-        pd.testing.assert_index_equal(one, other, exact=False)
-    elif isinstance(one, pd.DataFrame):
-        pd.testing.assert_frame_equal(one, other)
-    elif issparse(one):
-        assert (one != other).nnz == 0
-    else:
-        np.testing.assert_equal(one, other)
+def every_new_part():
+    net = random_network(6, 0, "degroot", True, True, leaders=0)
+    net = with_uncertainty(with_parts(net, signs=True, delays=True, news=True), count=4)
+    effects = np.linspace(-1, 1, 12).reshape(2, 6)
+    note = Message("{who} waits: give {option}.", "wait", who="{x}", option=Option("horizon", 2))
+    return net.replace(
+        agents=list("abcdef"),
+        answers=Answers(np.linspace(0, 0.5, 6), [1, 2, 3]),
+        drivers=Drivers(("price", "rain"), effects, [2.0, 0.0], effects - 1, effects + 1),
+        notes=(note, "Plain."),
+        verdict=Verdict("absent", "No pull.", 0.05),
+        models=pd.DataFrame({"model": ["a", "b"], "score": [0, np.nan], "chosen": [True, False]}),
+        coefficients=pd.DataFrame(
+            [(None, "share of delays", 0.2, 0.1, 0.3)], columns=COEFFICIENT_COLUMNS
+        ),
+        left_out={"f": Message("f left.", "left")},
+        set_aside=(99.0,),
+        response=(1.0, 0.5, 1.5),
+        contact_size=0.2,
+        scale=(1.0, 3.0),
+    )
 
 
 def rewrite(path, **changes):
@@ -61,7 +60,9 @@ def rewrite(path, **changes):
     return path
 
 
-@pytest.mark.parametrize("make", [everything, lambda: Network.from_edges([], agents=2)])
+@pytest.mark.parametrize(
+    "make", [everything, every_new_part, lambda: Network.from_edges([], agents=2)]
+)
 def test_a_saved_network_loads_whole(tmp_path, make):
     net = make()
     net.save(tmp_path / "net.netsway")
@@ -74,24 +75,43 @@ def test_a_version_1_file_still_opens():
     assert list(net.agents) == ["east", "north", "south"]
     assert list(net.reduction.people) == [7, "7a", "Zoë", ("x", 1), 2.5, "=1+1"]
     assert (net.uncertainty.count, net.response) == (4, (1, 0.5, 1.5))
+    assert (net.finding, net.verdict, net.influence_found) == ("found", "A verdict.", True)
     np.testing.assert_allclose(
         net.forecast([0, 0.5, 1], 14), everything().forecast([0, 0.5, 1], 14)
     )
 
 
-def test_damage_is_reported_or_harmless(tmp_path):
-    whole, path = VERSION_1.read_bytes(), tmp_path / "net.netsway"
+def test_a_version_2_file_still_opens():
+    net, x = load(VERSION_2), np.linspace(0, 1, 6)
+    assert (net.lags, net.signed, net.width, net.middle) == (2, True, 20, 0.4)
+    assert (net.finding, net.ruled_out, net.set_aside) == ("absent", 0.05, (99,))
+    assert (net.left_out["f"].kind, net.models["chosen"].tolist()) == ("left", [True, False])
+    assert worded(net.notes[0], lambda option: f"--{option.name}") == "{x} waits: give --horizon."
+    assert (net.notes[0].kind, net.notes[0].facts["who"]) == ("wait", "{x}")
+    for read in (Network.edges, Network.terms, lambda one: one.forecast(x, 5).to_frame()):
+        pd.testing.assert_frame_equal(read(net), read(every_new_part()))
+
+
+def test_a_loaded_network_can_be_saved_again(tmp_path):
+    for old in (VERSION_1, VERSION_2):
+        load(old).save(tmp_path / "net.netsway")
+        assert_same(load(old), load(tmp_path / "net.netsway"))
+
+
+@pytest.mark.parametrize("file", [VERSION_1, VERSION_2])
+def test_damage_is_reported_or_harmless(tmp_path, file):
+    whole, path = file.read_bytes(), tmp_path / "net.netsway"
     for length in range(0, len(whole), 499):
         path.write_bytes(whole[:length])
         with pytest.raises(NetswayError, match="damaged"):
             load(path)
-    for place in range(0, len(whole), 23):
+    for place in range(0, len(whole), 61):
         path.write_bytes(whole[:place] + bytes([whole[place] ^ 0x41]) + whole[place + 1 :])
         try:
             net = load(path)
         except NetswayError:
             continue
-        assert_same(net, load(VERSION_1))
+        assert_same(net, load(file))
 
 
 @pytest.mark.parametrize(

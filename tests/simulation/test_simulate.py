@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from netsway import NetswayError, Network, simulate
-from netsway.simulation.cases import control_case, ising_case, linear_case, voter_case
-from tests.model.naive import flow_matrix, logistic_step
+from netsway.simulation.cases import control_case, ising_case, linear_case, town_case, voter_case
+from tests.model.naive import flow_matrix, generator, logistic_step
 
 CASES = [control_case, linear_case, voter_case, ising_case]
 
@@ -64,6 +64,28 @@ def test_observation_noise_leaves_the_true_opinions_alone(case):
     assert ((seen - true) ** 2).mean() == pytest.approx(expected, rel=0.1)
 
 
+def test_a_town_follows_its_rule_with_delays_camps_and_news():
+    net = town_case(30, 0, delays=3, camps=True, news=True)
+    run, step = simulate(net, 4000).values, np.eye(net.width + 1) + generator(net)
+    past = np.hstack([run[3 - lag : -1 - lag] for lag in range(4)])
+    rest = run[4:] - past @ step[:30, :120].T - step[:30, -1]
+    loading = net.news.loadings[0]
+    later = rest[1:].T @ rest[:-1] / len(rest)  # Only the news lasts from one step to the next.
+    np.testing.assert_allclose(later, 0.8 / 0.36 * np.outer(loading, loading), atol=0.035)
+    np.testing.assert_allclose(rest.var(axis=0), 0.25 + loading**2 / 0.36, rtol=0.1)
+
+
+def test_answers_are_noisy_rounded_and_sporadic():
+    net = town_case(answer_noise=0.25, levels=range(3, 8))
+    true = simulate(net.replace(answers=None), 300).values
+    seen = simulate(net, 300, answered=0.35).values
+    given = ~np.isnan(seen)
+    assert given.mean() == pytest.approx(0.35, abs=0.01)
+    assert set(seen[given]) == {3, 4, 5, 6, 7}
+    inside = given & (np.abs(true - 5) < 1.5)
+    assert (seen - true)[inside].var() == pytest.approx(0.25**2 + 1 / 12, rel=0.07)
+
+
 @pytest.mark.parametrize("case", [linear_case, voter_case])
 @pytest.mark.parametrize(
     "options",
@@ -77,6 +99,7 @@ def test_observation_noise_leaves_the_true_opinions_alone(case):
         {"seed": -1},
         {"observation_noise": -1},
         {"colour": 1},
+        {"answered": 2},
     ],
 )
 def test_bad_requests_are_refused(case, options):

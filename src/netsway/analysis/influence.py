@@ -42,7 +42,7 @@ def influence(net: Network, horizon: object = None, *, opinions: object = None) 
         start = None if start is None else net.lift(standing)
     stored = 1 if net.uncertainty is None else net.uncertainty.count
     draws = net.draws(stored if size <= SMALL else min(stored, 32))
-    batches = [draws] if size <= SMALL else [[draw] for draw in draws]
+    batches = [draws] if size <= SMALL or not net.dynamics.linear else [[draw] for draw in draws]
     effects = np.concatenate(
         [
             Flow(batch).motion.effects(np.tile(weights, (len(batch), 1)), time, start)

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array, sparray
 
 from netsway.arrays import Array, Vector
 from netsway.data.clock import duration
-from netsway.data.names import locate
+from netsway.data.names import listing, locate
 from netsway.errors import NetswayError
 from netsway.model.checks import opinions_by_agent, positive_number, whole_number
 from netsway.model.dynamics import Dynamics, dynamics_named
@@ -74,6 +74,11 @@ class Model(System):
             raise TypeError(f"a network has no part called {min(unknown)!r}")
         rule = dynamics_named(dynamics)
         names = agents if isinstance(agents, pd.Index) else pd.Index(agents, tupleize_cols=False)
+        if names.has_duplicates:
+            raise NetswayError(
+                f"Listed twice among the agents: {listing(names[names.duplicated()].unique())}. "
+                "Give each name once."
+            )
         ties, size = checked_ties(ties, names), len(names)
         terms = {name: parts[name] for name in parts.keys() & _PARAMETERS}
         terms |= {"middle": 0.5} if rule.binary else {}

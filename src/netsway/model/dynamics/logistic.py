@@ -10,10 +10,12 @@ import numpy as np
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.model.dynamics.base import Dynamics, Motion
+from netsway.model.ising.enumeration import Enumeration
 from netsway.model.ising.meanfield import MeanField
 from netsway.model.ising.replicas import Replicas
 from netsway.model.system import System
 
+_ENUMERATED = 1 << 20  # Pairs of patterns, over all draws: one network of ten agents.
 _SURE = 1 - 1e-9  # Certainty would take an infinite field.
 
 
@@ -44,7 +46,7 @@ class Logistic(Dynamics):
 
 
 class LogisticMotion(Motion):
-    """Single steps are by mean field. It misses correlated flips, so all else is simulated."""
+    """Single steps are by mean field. It misses correlated flips, so all else is by runs."""
 
     def __init__(self, systems: Sequence[System]) -> None:
         self._systems, self._period = systems, systems[0].period
@@ -63,15 +65,16 @@ class LogisticMotion(Motion):
         after = self.step(states)  # Exact for one step from known votes.
         unsure = (states * (1 - states)).any(axis=1) | (steps > 1)
         nothing = np.zeros((1, len(self._systems[0].agents)))
-        for row in np.flatnonzero(unsure):
-            replicas = self._replicas[row % len(self._replicas)]
-            after[row] = replicas.follow(states[row], steps, nothing, nothing[0], len(states))[0]
+        for row in np.flatnonzero(unsure).tolist():
+            after[row] = self._methods[row % len(self._systems)].follow(
+                states[row], steps, nothing, nothing[0]
+            )[0]
         return after
 
     def through(self, states: Matrix, times: Vector, spend: Matrix, goal: Matrix) -> Array:
-        steps, draws = np.rint(times / self._period), len(self._replicas)
+        steps, draws = np.rint(times / self._period), len(self._systems)
         rows = [
-            self._replicas[row % draws].follow(state, steps, spend, goal[row], len(states))
+            self._methods[row % draws].follow(state, steps, spend, goal[row])
             for row, state in enumerate(states)
         ]
         return np.stack(rows, axis=1)[:, :, : goal.shape[1]]
@@ -79,9 +82,12 @@ class LogisticMotion(Motion):
     def effects(self, weights: Matrix, time: float, start: Vector | None) -> Matrix:
         state = np.full(self._systems[0].width, 0.5) if start is None else start
         steps = float(np.rint(time / self._period))
-        pairs = zip(self._replicas, weights, strict=True)
-        return np.array([one.effects(state, row, steps, len(weights)) for one, row in pairs])
+        pairs = zip(self._methods, weights, strict=True)
+        return np.array([method.effects(state, row, steps) for method, row in pairs])
 
     @cached_property
-    def _replicas(self) -> list[Replicas]:
-        return [Replicas(system, draw) for draw, system in enumerate(self._systems)]
+    def _methods(self) -> Sequence[Enumeration | Replicas]:
+        systems, draws = self._systems, len(self._systems)
+        if not systems[0].lags and draws << 2 * len(systems[0].agents) <= _ENUMERATED:
+            return [Enumeration(system) for system in systems]
+        return [Replicas(system, draw, draws) for draw, system in enumerate(systems)]

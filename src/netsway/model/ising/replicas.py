@@ -5,203 +5,171 @@ nothing, and two plans are compared on common random numbers.
 """
 
 import math
-from functools import cache
 
 import numpy as np
 import pandas as pd
 
 from netsway.arrays import Array, Matrix, Vector
+from netsway.model.ising.kernels import MOST_RUNS, carry_back, coins, threshold_table, vote
 from netsway.model.linalg.stack import kernel_rows
 from netsway.model.system import System
-from netsway.runtime.jit import kernel
 
-_MOST_RUNS = 16_384  # A chance then has a standard error of 0.004 at most,
-_LEAST_RUNS = 2048  # and with these, of 0.011.
+_LEAST_RUNS = 2048  # A chance then has a standard error of 0.011 at most.
 _WORK = 1 << 28  # Votes that one call may cast before it takes fewer runs: a fraction of a second.
+_MOST_WORK = 1 << 32  # The same, while votes are still drifting.
+_SLOPE_WORK = 1 << 23  # A slope needs an exponential, and so costs about 30 votes.
 _MOST_VOTES = 1 << 28  # Bytes held at once.
-_FAR = 1000  # Steps after which a network is taken to be at rest.
+_FAR = 1000  # Steps after which a network may be taken to be at rest.
 _SLOW = 0.02  # A flip this likely comes 20 times in `_FAR` steps, and is still rare in any one.
 _BURN_IN = 250  # Five such flips, before the effects of nudges are measured.
-_SLOPE_WORK = 1 << 23  # A slope needs an exponential, and so costs about 30 votes.
-_TABLE = 1 << 18  # Thresholds: enough for chances of 1e-5, and still within the processor's cache.
-
-
-@cache
-def _thresholds() -> Array:
-    """Return the quantiles of the pressure that a vote of 1 needs, shuffled, in opposite pairs."""
-    levels = (np.random.default_rng(0).permutation(_TABLE // 2) + 0.5) / (_TABLE // 2)
-    signs = np.random.default_rng(1).choice([-1.0, 1.0], _TABLE // 2)
-    half = np.arctanh(levels) * signs
-    return np.resize(np.column_stack([half, -half]).astype(np.float32), _TABLE + _MOST_RUNS)
+_LIFETIME = 60  # Steps within which most pairs meet, and then cost no more work.
+_DRIFT = 5.0  # Standard errors that chance alone hardly reaches, among any number of agents.
+_STRIDE = 1 << 32  # Each stretch of time has this many steps' random numbers to itself.
 
 
 class Replicas:
-    """Runs of one network. Spins are ±1, in arrays [state, runs]."""
+    """Runs of one network, which shares the work with `fellows` whose results are averaged."""
 
-    def __init__(self, system: System, seed: int) -> None:
-        self._system, self._size = system, len(system.agents)
+    def __init__(self, system: System, seed: int, fellows: int) -> None:
+        self._system, self._size, self._fellows = system, len(system.agents), fellows
         self._rows = kernel_rows(system.ties_by_delay)
         names = pd.util.hash_array(np.array(list(map(str, system.agents)), object))
         self._keys = names + np.uint64(seed << 40)
 
-    def follow(
-        self, state: Vector, steps: Vector, spend: Matrix, goal: Vector, rows: int
-    ) -> Matrix:
-        """Return the expected states just after `spend[k]`, at each of `steps`.
-
-        The work is shared among `rows` such calls, whose results are usually averaged.
-        """
-        gaps, size = np.diff(steps, prepend=0), self._size
-        runs = _WORK // (rows * size * int(np.minimum(gaps, _FAR).sum() + 1))
-        runs = min(
-            max(runs, _LEAST_RUNS // rows, 256),
-            max(_MOST_RUNS // rows, 512),
-            _MOST_VOTES // len(state),
-        )
-        spins, clock = self._drawn(state, max(runs // 2, 8) * 2, 0), 1
-        seen = np.empty((len(steps), len(state)))
+    def follow(self, state: Vector, steps: Vector, spend: Matrix, goal: Vector) -> Matrix:
+        """Return the expected states just after `spend[k]`, at each of `steps`."""
+        gaps, size, share = np.diff(steps, prepend=0), self._size, self._fellows
+        runs = _WORK // (share * size * int(np.minimum(gaps, _FAR).sum() + 1))
+        runs = min(max(runs, _LEAST_RUNS // share, 256), max(MOST_RUNS // share, 512))
+        runs = max(min(runs, _MOST_VOTES // len(state)) // 2, 8) * 2
+        spins, clock, seen = self._drawn(state, runs), 1, np.empty((len(steps), len(state)))
         for index, gap in enumerate(gaps.tolist()):
-            inertia, count = self._hastened(gap / _FAR), int(min(gap, _FAR))
-            # The long run is a mean over time, since votes may cycle.
-            recorded = _FAR // 4 if gap == math.inf else 1
-            spins = self._advance(spins, inertia, clock, count - recorded + 1)
-            mean = spins.mean(axis=1)
-            for step in range(count - recorded + 1, count):
-                spins = self._advance(spins, inertia, clock + step, 1)
-                mean += spins.mean(axis=1)
-            clock += count + 2
-            seen[index] = (1 + mean / recorded) / 2
+            if gap <= _FAR:
+                spins, clock = self._advance(spins, 1, clock, int(gap)), clock + int(gap)
+                mean = spins.sum(axis=1, dtype=np.int32) / runs
+            else:
+                (spins, mean), clock = self._far(spins, gap, clock), clock + _STRIDE
+            seen[index] = (1 + mean) / 2
             seen[index, :size] += spend[index] * (goal - seen[index, :size])
             if len(reached := np.flatnonzero(spend[index])):
-                keys, runs = self._keys[reached], spins.shape[1]
-                taken = _coins(keys, spend[index, reached], runs, clock - 2) > 0
-                wanted = _coins(keys, goal[reached], runs, clock - 1)
+                keys, moment = ~self._keys[reached], _STRIDE + 2 * index
+                taken = coins(keys, spend[index, reached], runs, moment) > 0
+                wanted = coins(keys, goal[reached], runs, moment + 1)
                 spins[reached] = np.where(taken, wanted, spins[reached])
         return seen
 
-    def effects(self, state: Vector, weights: Vector, steps: float, rows: int) -> Vector:
-        """Return the effect of each vote on `weights @ votes`, once the runs have come to rest.
+    def _far(self, start: Array, gap: float, clock: int) -> tuple[Array, Vector]:
+        """Let a shorter span stand for a long gap, and lengthen it while votes still drift.
 
-        It is taken `steps` later, or at `inf` summed over time. Worth is carried back along each
-        run, by how far each vote changed the chances of those who heard it.
+        Return the last spins, and their mean: in the long run over time too, since they may cycle.
         """
-        size, count = self._size, int(min(steps, self._memory()))
-        runs = _SLOPE_WORK // (rows * len(state) * (count + _BURN_IN // 30))
-        runs = min(max(runs // 2, 1) * 2, _LEAST_RUNS)
-        path = [self._advance(self._drawn(state, runs, 0), self._hastened(math.inf), 1, _BURN_IN)]
+        half = _FAR // 2
+        while True:
+            parity = 0 if gap == math.inf else int(gap % 2)
+            factor = gap / (2 * half + parity)
+            midway = self._advance(start, factor, clock, half + parity)
+            spins = self._advance(midway, factor, clock + half + parity, half)
+            change = (spins - midway).sum(axis=1, dtype=np.int32) / 2
+            drifting = (change**2 > _DRIFT**2 * (spins != midway).sum(axis=1)).any()
+            if factor <= 1 or not drifting or 8 * half * start.size * self._fellows > _MOST_WORK:
+                break
+            if 8 * half >= gap:
+                spins = self._advance(start, 1, clock, int(gap))
+                break
+            half *= 4
+        samples = [spins.mean(axis=1)]
+        for sample in range(15 if gap == math.inf else 0):  # An odd stride meets every phase.
+            spins = self._advance(spins, factor, clock + 2 * half + 17 * sample, 17)
+            samples.append(spins.mean(axis=1))
+        return spins, np.mean(samples, axis=0)
+
+    def effects(self, state: Vector, weights: Vector, steps: float) -> Vector:
+        """Return each vote's share of the effect on `weights @ votes`, once the runs are at rest.
+
+        It is taken `steps` later, or at `inf` summed over time. Slopes give it with little noise,
+        but miss how the flips that follow a nudge interact. Paired runs have no such bias, and
+        correct it as far as they stand out from their own noise (James and Stein, 1961).
+        """
+        width, summed = len(state), steps == math.inf
+        count = int(min(steps, max(_SLOPE_WORK // width, 25), _FAR))
+        factor = max(steps / max(count, 1), 1)
+        # A nudge to an agent whose flips were hastened lasts that much longer.
+        lasting = self._hastening(factor) if summed else np.ones(self._size)
+        sloped = _SLOPE_WORK // (self._fellows * width * (count + _BURN_IN // 30))
+        sloped = min(max(sloped // 2, 1) * 2, _LEAST_RUNS)
+        paired = _WORK // (width * self._size * (min(count, _LIFETIME) + 1))
+        paired = min(paired, MOST_RUNS, _MOST_VOTES // (width * (count + 1))) // self._fellows
+        paired *= paired >= 32  # Fewer cannot tell their own noise.
+        rest = self._advance(self._drawn(state, max(sloped, paired)), math.inf, 1, _BURN_IN)
+        shares = lasting * self._by_slopes(rest[:, :sloped], weights, factor, count, summed)
+        shares /= np.abs(shares).sum() or 1
+        if not paired:
+            return shares
+        runs = lasting[:, None] * self._by_pairs(rest[:, :paired], weights, factor, count, summed)
+        if np.count_nonzero(runs) < 10 * self._size:  # Too few nudges lasted to tell.
+            return shares
+        runs /= np.abs(runs.mean(axis=1)).sum()
+        gap, noise = runs.mean(axis=1) - shares, runs.var(axis=1).sum() / paired
+        return shares + gap * max(1 - noise / (gap @ gap or 1), 0)
+
+    def _by_slopes(
+        self, spins: Array, weights: Vector, factor: float, count: int, summed: bool
+    ) -> Vector:
+        """Carry worth back along each run, by how far each vote changed its listeners' chances."""
+        size, path = self._size, [spins.copy()]
         for step in range(count):
-            path.append(self._advance(path[-1], self._system.inertia, 1 + _BURN_IN + step, 1))
-        wanted = np.zeros((len(state), 1))
-        wanted[:size, 0] = weights
-        worth, terms = np.repeat(wanted, runs, axis=1), (self._system.field, self._system.inertia)
+            path.append(self._advance(path[-1], factor, 1 + _BURN_IN + step, 1))
+        wanted = np.pad(weights, (0, len(spins) - size))[:, None]
+        worth = np.repeat(wanted, spins.shape[1], axis=1)
+        terms = (self._system.field, self._inertia(factor))
         for spins in reversed(path[:-1]):
             earlier = np.zeros(worth.shape)
             earlier[:-size] = worth[size:]
-            _carry_back(*self._rows, *terms, spins, worth, earlier)
-            worth = earlier + wanted * (steps == math.inf)
+            carry_back(*self._rows, *terms, spins, worth, earlier)
+            worth = earlier + wanted * summed
             largest = np.abs(worth).max() or 1.0
             worth, wanted = worth / largest, wanted / largest
         return worth[:size].mean(axis=1)
 
-    def _memory(self) -> int:
-        """Return how many steps to follow a nudge: `_FAR`, or what the work allows, from 25."""
-        return min(max(_SLOPE_WORK // self._system.width, 25), _FAR)
+    def _by_pairs(
+        self, spins: Array, weights: Vector, factor: float, count: int, summed: bool
+    ) -> Matrix:
+        """Return [agent, run] the effect of flipping one vote, on the same random numbers.
 
-    def _hastened(self, factor: float) -> Vector:
-        """Return inertias under which rare flips come up to `factor` times as often.
-
-        Flips either way gain alike, so a few steps stand for many.
+        This is damage spreading (Derrida and Weisbuch, 1987). A pair that has met stays together.
         """
+        size, path = self._size, [spins.copy()]
+        effects = np.zeros((size, spins.shape[1]))
+        for agent in range(size):
+            other = spins.copy()
+            other[agent] *= -1
+            for step in range(count + 1):
+                if step == len(path):
+                    path.append(self._advance(path[-1], factor, _BURN_IN + step, 1))
+                if step:
+                    other = self._advance(other, factor, _BURN_IN + step, 1)
+                damage = path[step] - other
+                if not len(hit := np.flatnonzero(damage.any(axis=1))):
+                    break
+                if summed or step == count:
+                    effects[agent] += weights[hit[hit < size]] @ damage[hit[hit < size]]
+        return effects * spins[:size] / 2
+
+    def _hastening(self, factor: float) -> Vector:
+        """Return how much more often each agent's rare flips may come, `factor` at most."""
         system = self._system
         margin = system.inertia - np.abs(system.field) - system.attention
-        return system.inertia - np.clip(
-            margin + math.log(_SLOW) / 2, 0, math.log(max(factor, 1)) / 2
-        )
+        return np.clip(_SLOW * np.exp(2 * margin.clip(-99, 99)), 1, max(factor, 1))
 
-    def _drawn(self, state: Vector, runs: int, clock: int) -> Array:
+    def _inertia(self, factor: float) -> Vector:
+        """Flips either way gain alike from less inertia, so a few steps stand for many."""
+        inertia = self._system.inertia
+        return inertia if factor <= 1 else inertia - np.log(self._hastening(factor)) / 2
+
+    def _drawn(self, state: Vector, runs: int) -> Array:
         lags = enumerate(state.reshape(-1, self._size))
-        return np.concatenate([_coins(~self._keys, x, runs, clock + lag) for lag, x in lags])
+        return np.concatenate([coins(~self._keys, chances, runs, lag) for lag, chances in lags])
 
-    def _advance(self, spins: Array, inertia: Vector, clock: int, steps: int) -> Array:
-        terms = (self._system.field, inertia, self._keys, _thresholds())
-        return _vote(*self._rows, *terms, spins.copy(), clock, steps)
-
-
-def _coins(keys: Array, chances: Vector, runs: int, clock: int) -> Array:
-    """Return spins that are 1 with the given chances: the votes of agents who hear nobody."""
-    with np.errstate(divide="ignore"):
-        field = np.arctanh(np.clip(2 * chances - 1, -1, 1)).clip(-99, 99)
-    no_ties = np.zeros(len(keys) + 1, np.uint32), np.zeros(0, np.uint32), np.zeros(0)
-    spins = np.zeros((len(keys), runs), np.int8)
-    return _vote(*no_ties, field, np.zeros(len(keys)), keys, _thresholds(), spins, clock, 1)
-
-
-@kernel
-def _vote(
-    starts: Array,
-    sources: Array,
-    weights: Vector,
-    field: Vector,
-    inertia: Vector,
-    keys: Array,
-    thresholds: Array,
-    spins: Array,
-    clock: int,
-    steps: int,
-) -> Array:
-    size, runs = len(field), np.uint64(spins.shape[1])
-    after, pressure = np.empty_like(spins), np.empty(spins.shape[1], np.float32)
-    for step in range(clock, clock + steps):
-        for i in range(size):
-            base, own = np.float32(field[i]), np.float32(inertia[i])
-            for r in range(runs):
-                pressure[r] = base + own * np.float32(spins[i, r])
-            for tie in range(starts[i], starts[i + 1]):
-                j, weight = sources[tie], np.float32(weights[tie])
-                for r in range(runs):
-                    pressure[r] += weight * np.float32(spins[j, r])
-            # SplitMix64 (Steele, Lea and Flood, 2014) picks an even place in the table.
-            z = keys[i] + np.uint64(step) * np.uint64(0x9E3779B97F4A7C15)
-            z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-            z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-            place = (z >> np.uint64(32)) & np.uint64(_TABLE - 2)
-            for r in range(runs):
-                after[i, r] = 1 if pressure[r] > thresholds[place + r] else -1
-        for i in range(size, len(spins)):
-            for r in range(runs):
-                after[i, r] = spins[i - size, r]
-        spins, after = after, spins
-    return spins
-
-
-@kernel
-def _carry_back(
-    starts: Array,
-    sources: Array,
-    weights: Vector,
-    field: Vector,
-    inertia: Vector,
-    spins: Array,
-    worth: Matrix,
-    out: Matrix,
-) -> None:
-    """Add to each vote's worth the change that it makes in each listener's chance, times theirs."""
-    runs = spins.shape[1]
-    odds = np.empty(runs)  # Against a 1.
-    for i in range(len(field)):
-        for r in range(runs):
-            odds[r] = field[i] + inertia[i] * spins[i, r]
-        for tie in range(starts[i], starts[i + 1]):
-            for r in range(runs):
-                odds[r] += weights[tie] * spins[sources[tie], r]
-        for r in range(runs):
-            odds[r] = math.exp(-2 * min(max(odds[r], -150.0), 150.0))
-        for tie in range(np.int64(starts[i]) - 1, np.int64(starts[i + 1])):
-            own = tie < np.int64(starts[i])
-            j, weight = (i, inertia[i]) if own else (np.int64(sources[tie]), weights[tie])
-            up = math.exp(4 * min(max(weight, -75.0), 75.0))
-            down = 1 / up
-            for r in range(runs):
-                flipped = odds[r] * (up if spins[j, r] > 0 else down)
-                change = 1 / (1 + odds[r]) - 1 / (1 + flipped)
-                out[j, r] += spins[j, r] * change * worth[i, r]
+    def _advance(self, spins: Array, factor: float, clock: int, steps: int) -> Array:
+        terms = (self._system.field, self._inertia(factor), self._keys, threshold_table())
+        return vote(*self._rows, *terms, spins.copy(), clock, steps)

@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+
+from netsway import Network, influence, simulate
+from netsway.model.flow import Flow
+from netsway.simulation.cases import ising_case
+from tests.model.naive import logistic_chain, random_network, with_parts
+
+START = np.linspace(0.1, 0.8, 7)
+
+
+def network(kind, size=7):
+    rng, plain = np.random.default_rng(5), ising_case(size, 5)
+    field = rng.normal(0, 0.4, size)
+    if kind == "signed":
+        net = random_network(size, 5, "logistic", leaders=0)
+        return with_parts(net.replace(ties=net.ties * 2, inertia=0.5, field=field), signs=True)
+    scale, least, most = {
+        "plain": (1, 0, 0),
+        "sticky": (1, 1, 3),
+        "stuck": (0.3, 2, 6),
+        "strong": (2, 0, 0),
+    }[kind]
+    return plain.replace(
+        ties=plain.ties * scale, field=field, inertia=rng.uniform(least, most, size)
+    )
+
+
+kinds = pytest.mark.parametrize("kind", ["plain", "sticky", "stuck", "strong", "signed"])
+
+
+@pytest.fixture(params=["enumerated", "simulated"])
+def tolerance(request, monkeypatch):
+    if request.param == "enumerated":
+        return 1e-5
+    monkeypatch.setattr("netsway.model.dynamics.logistic._ENUMERATED", 0)
+    return 0.03
+
+
+@kinds
+def test_forecasts_match_the_chain_on_all_patterns(kind, tolerance):
+    net = network(kind)
+    votes, moves = logistic_chain(net)
+    chances = np.where(votes, START, 1 - START).prod(axis=1)
+    for horizon in (1, 5, 100, 3001, np.inf):
+        expected = chances @ np.linalg.matrix_power(moves, int(min(horizon, 2**28))) @ votes
+        np.testing.assert_allclose(net.forecast(START, horizon), expected, atol=tolerance)
+
+
+@kinds
+def test_influence_matches_flipping_each_vote_in_the_chain(kind, tolerance):
+    net = network(kind)
+    votes, moves = logistic_chain(net)
+    rest, patterns = np.linalg.matrix_power(moves, 2**28)[0], np.arange(128)[:, None]
+    bits = 1 << np.arange(7)[::-1]
+    for horizon in (1, 4, None):
+        if horizon is None:
+            worth = np.linalg.solve(np.eye(128) - moves + rest, votes.mean(axis=1))
+        else:
+            worth = np.linalg.matrix_power(moves, horizon) @ votes.mean(axis=1)
+        effect = rest @ (worth[patterns | bits] - worth[patterns & ~bits])
+        found = influence(net, horizon).influence.sort_index()
+        np.testing.assert_allclose(found, effect / np.abs(effect).sum(), atol=tolerance)
+
+
+def test_campaigns_match_the_chain(tolerance):
+    net, spend = network("sticky"), np.array([0.5, 0, 0, 1, 0, 0.2, 0])
+    votes, moves = logistic_chain(net)
+    moved = (votes + spend * (1 - votes))[:, None]
+    campaign = np.where(votes, moved, 1 - moved).prod(axis=2)
+    chances = np.where(votes, START, 1 - START).prod(axis=1) @ campaign @ moves @ moves @ campaign
+    found = Flow(net).through(START[None], [0, 2, 3], [spend, spend, 0 * spend], 1)
+    np.testing.assert_allclose(
+        found[1:, 0], [chances @ votes, chances @ moves @ votes], atol=tolerance
+    )
+
+
+@pytest.mark.parametrize("agents", [2, 40])
+def test_a_sticky_vote_follows_its_field_in_the_end(agents):
+    net = Network.from_edges([(0, 1, 0.01)], agents=agents, dynamics="logistic", field=1, inertia=3)
+    up, down = 1 / (1 + np.exp([4, 8]))
+    expected = up / (up + down) * (1 - (1 - up - down) ** 100)
+    stepped, flow = np.zeros((1, agents)), Flow(net)
+    for _ in range(100):
+        stepped = flow.step(stepped)
+    assert expected == pytest.approx(0.83, abs=0.005)
+    np.testing.assert_allclose([net.forecast(0, 100), stepped[0]], expected, atol=0.015)
+
+
+@kinds
+def test_larger_networks_agree_with_simulation(kind):
+    net, start = network(kind, 40), np.arange(40) % 2
+    runs = simulate(net, 2, runs=6000, start=start, period=30).to_numpy()[:, 1]
+    np.testing.assert_allclose(net.forecast(start, 30), runs.mean(axis=0), atol=0.03)
