@@ -132,7 +132,7 @@ def test_dates_are_the_same_as_their_gaps():
 
 def test_an_inferred_network_is_planned_on_the_mean_over_its_draws():
     truth = small_network(8, 5, "degroot").replace(noise=0.1)
-    net = ns.infer(ns.simulate(truth, 30, seed=0), dynamics="degroot")
+    net = ns.infer(ns.simulate(truth, 30, seed=0), dynamics="degroot", check=False)
     opinions = np.linspace(0, 0.9, 8)
     best = ns.plan(net, opinions, horizon=2, **PAPER)
     spend = best.spend.to_numpy().T[None]

@@ -8,6 +8,7 @@ import netsway as ns
 from benchmarks.planning_reference import costs, small_network
 from netsway.errors import Message
 from netsway.model.findings import Verdict
+from netsway.model.parameters import Answers
 
 NET, OPINIONS = small_network(8, 5, "degroot", anchored=True), np.linspace(0, 0.9, 8)
 AIM = {"goal": 1, "horizon": 2}
@@ -16,8 +17,8 @@ TASK = AIM | {"cap": 0.2, "contacts": 2}
 
 @pytest.fixture(scope="module")
 def inferred():
-    net = ns.infer(ns.simulate(NET.replace(noise=0.1), 40, seed=0), dynamics="degroot")
-    return net.replace(verdict=None)
+    data = ns.simulate(NET.replace(noise=0.1), 40, seed=0)
+    return ns.infer(data, dynamics="degroot", check=False)
 
 
 def kinds(plan):
@@ -41,6 +42,14 @@ def test_the_interval_of_the_gain_holds_nine_in_ten_paired_draws(inferred):
     gains = np.array(drawn_gains(inferred, best))
     assert 0.89 <= np.mean((best.gain_low <= gains) & (gains <= best.gain_high)) <= 0.95
     assert f"{best.gain_low:.4g} to {best.gain_high:.4g}" in best.summary()
+
+
+def test_noisy_answers_widen_the_interval_by_what_is_unknown_of_the_present(inferred):
+    net = inferred.replace(answers=Answers(np.full(8, 0.5)), noise=0.3)
+    data = ns.simulate(net.draws(1)[0], 20)
+    filtered, exact = (ns.plan(net, x, **TASK) for x in (data, net.forecast(data, 0)))
+    assert filtered.gain == pytest.approx(exact.gain)
+    assert filtered.gain_high - filtered.gain_low > 1.1 * (exact.gain_high - exact.gain_low)
 
 
 @pytest.mark.parametrize("finding", ["absent", "unclear"])

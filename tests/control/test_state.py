@@ -9,7 +9,8 @@ import netsway as ns
 from benchmarks.planning_reference import every_plan, small_network
 from netsway.control.options import PlanOptions
 from netsway.control.weekly import continue_campaigns
-from netsway.model.parameters import News
+from netsway.model.findings import Verdict
+from netsway.model.parameters import Answers, News
 
 PARTS = ["signs", "delays", "news", "signs delays news"]
 
@@ -84,11 +85,46 @@ def test_gains_are_the_slopes_of_the_cost(parts, goal):
     assert ns.usual_rules(best)["cost"].min() == pytest.approx(best.cost)
 
 
+@pytest.mark.parametrize("parts", PARTS)
+def test_a_plan_without_spill_over_or_an_agent_takes_every_part(parts):
+    net = town(parts, 6)
+    data, task = ns.simulate(net, 30), {"goal": 9, "cap": 0.3, "contacts": 6, "horizon": 1}
+    best = ns.plan(net.replace(verdict=Verdict("unclear", "")), data, **task)
+    moved = 0.3 * (9 - net.forecast(data, 0)) * net.self_weight
+    assert best.gain == pytest.approx(moved.mean())
+    alone = ns.plan(net.replace(left_out=dict.fromkeys(range(1, 6), "Left.")), data, **task)
+    assert alone.gain == pytest.approx(moved[0] / 6)
+
+
 def test_someone_whose_opponents_outweigh_them_is_not_contacted():
     ties = pd.DataFrame({"source": "Ana", "target": ["Bo", "Cy", "Di"], "weight": -0.5})
     net = ns.Network.from_edges(ties, dynamics="degroot", middle=0)
     best = ns.plan(net, np.zeros(4), goal=1, cap=0.5, contacts=4, horizon=2)
     assert best.table()["agent"].tolist() == ["Bo", "Cy", "Di"]
+
+
+def test_noisy_answers_are_filtered_by_every_door(tmp_path):
+    net = town("", 30).replace(answers=Answers(np.full(30, 0.5)))
+    data, task = ns.simulate(net, 60), {"goal": 2, "cap": 0.3, "contacts": 3, "horizon": 2}
+    data.to_frame().to_csv(path := tmp_path / "answers.csv", index=False)
+    best = ns.plan(net, data, **task)
+    assert best.cost == pytest.approx(ns.plan(net, net.forecast(data, 0), **task).cost)
+    assert best.gain < 0.95 * ns.plan(net, data.latest(), **task).gain  # That one chases noise.
+    assert ns.plan(net, path, **task).cost == pytest.approx(best.cost)
+    assert continue_campaigns(net, data, PlanOptions.of(**task)).plan.cost == best.cost
+
+
+def test_the_loop_plans_from_the_filtered_state():
+    net, given = town("", 30).replace(answers=Answers(np.full(30, 0.5))), []
+    system = ns.SimulatedSystem(net, goal=2)
+
+    def planner(net, opinions, **task):
+        given.append((opinions - system.opinions).std())
+        return ns.plan(net, opinions, **task)
+
+    task = {"goal": 2, "budget": 1, "cap": 0.2, "gap": 20}
+    seen = ns.steer(system, **task, learner=lambda _: net, planner=planner).observations
+    assert given[0] < 0.25 and np.diff(seen.values, axis=0).std() > 0.5
 
 
 @pytest.mark.parametrize("parts", PARTS)

@@ -15,6 +15,7 @@ from netsway.control.start import loaded, start_of, topics_of
 from netsway.errors import Message, NetswayError, Option
 from netsway.model.holding import as_private_views, without_spillover
 from netsway.model.network import Network
+from netsway.model.system import with_columns
 
 MOST_DRAWS = 10_000
 INTERVAL_DRAWS = 200  # Each end of a 90% interval then has ten draws beyond it.
@@ -36,6 +37,8 @@ class Situation:
     timing: Timing
     draws: int
     notes: tuple[str, ...]
+    spread: Matrix | None = None
+    """The standard deviation of each present opinion, where that is known and not 0."""
     bare: bool = False
     """Whether this is the default view of a list that gives neither weights nor a time scale."""
 
@@ -56,27 +59,37 @@ class Situation:
 
     @cached_property
     def posterior(self) -> Course:
-        """The scenarios behind intervals: more draws, each with its ties.
+        """The scenarios behind intervals: more draws, each with its ties and its own opinions.
 
         Draws past the stored ones recombine listeners' rows, and would understate the spread.
         """
         stored = 1 if self.net.uncertainty is None else self.net.uncertainty.count
         count = max(self.draws, min(stored, INTERVAL_DRAWS))
-        if count == self.draws and self.spillover:
-            return self.course
-        return replace(self, timing=replace(self.timing, objective=self.course.objective))._course(
-            count
+        unsure = (
+            self.spread is not None and self.net.uncertainty is not None and not self.net.binary
         )
+        if count == self.draws and self.spillover and not unsure:
+            return self.course
+        settled = replace(self, timing=replace(self.timing, objective=self.course.objective))
+        return settled._course(count, self._errors(count) if unsure else 0.0)
+
+    def _errors(self, count: int) -> Matrix:
+        """Draw errors in the present opinions: by rank, so that the order of agents is moot."""
+        assert self.spread is not None
+        topics, size = self.spread.shape
+        rank = np.argsort(np.argsort(self.start[:, :size]))[:, None]
+        normal = np.random.default_rng(0).standard_normal((topics, count, size))
+        return (np.take_along_axis(normal, rank, axis=2) * self.spread[:, None]).reshape(-1, size)
 
     def held(self, net: Network, state: Vector) -> Network:
         """Return `net`, or without spill-over, the same with each source heard where it stands."""
-        return net if self.spillover else without_spillover(net, state)
+        return net if self.spillover else _same_width(without_spillover(net, state), net)
 
     def by_draw(self, costs: Array) -> Array:
         """Average the scenarios' costs over the topics."""
         return costs.reshape(len(self.start), -1, *costs.shape[1:]).mean(axis=0)
 
-    def _course(self, count: int) -> Course:
+    def _course(self, count: int, errors: Matrix | float = 0.0) -> Course:
         net = self.net
         drawn = [net] if net.uncertainty is None else net.draws(count)
         if self.topics is None or net.topics is None:
@@ -85,9 +98,10 @@ class Situation:
             networks = [draw.topic(topic) for topic in self.topics for draw in drawn]
         start, goal = (np.repeat(each, len(drawn), axis=0) for each in (self.start, self.goal))
         opinions = start[:, : len(net.agents)]
+        opinions += errors
         if net.left_out:
             networks = [
-                as_private_views(one, ~net.reachable, x)
+                _same_width(as_private_views(one, ~net.reachable, x), one)
                 for one, x in zip(networks, opinions, strict=True)
             ]
         if self.bare:
@@ -112,7 +126,7 @@ def situation(
     opinions = loaded(opinions)
     topics = topics_of(net, opinions)
     goals = inputs.goals(net, objective.goal, topics, units)
-    start, notes = start_of(net, opinions, goals)
+    start, spread, notes = start_of(net, opinions, goals)
     if near is not None:
         note = Message(
             "The ties have no weights, so the plan is judged at a near horizon of {near:g}. "
@@ -138,8 +152,15 @@ def situation(
         when,
         draws,
         tuple(notes),
+        spread,
         near is not None,
     )
+
+
+def _same_width(net: Network, like: Network) -> Network:
+    """Return `net` with the states of `like`, though it may have lost its longest delays."""
+    ties = with_columns(net.ties_by_delay, like.ties_by_delay.shape[1])
+    return net.unchecked(ties, net.parameters, net.findings)
 
 
 def _fading_alike(net: Network, opinions: Vector) -> Network:

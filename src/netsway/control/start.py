@@ -11,11 +11,14 @@ from netsway.control.options import Opinions
 from netsway.data.observations import Observations, as_observations
 from netsway.errors import Message, NetswayError
 from netsway.model.network import Network
+from netsway.model.state import by_topic, present
 
 
 class Start(NamedTuple):
     states: Matrix
     """One for each topic."""
+    spread: Matrix | None
+    """The standard deviation of each present opinion, where a history left them uncertain."""
     notes: list[str]
 
 
@@ -39,9 +42,7 @@ def start_of(net: Network, opinions: Opinions, goal: Matrix) -> Start:
     if opinions is None:
         return _equally_far(net, goal)
     if isinstance(opinions, Observations):
-        parts = _by_topic(net, opinions)
-        states = [one.state(runs) for one, runs in parts]
-        return Start(np.array(states), _off_scale([_extremes(*part) for part in parts], goal))
+        return _from_history(net, opinions, goal)
     columns = [opinions]
     if isinstance(opinions, pd.DataFrame):
         columns = [opinions[topic] for topic in opinions.columns]
@@ -57,7 +58,7 @@ def start_of(net: Network, opinions: Opinions, goal: Matrix) -> Start:
             total=goal.size,
         )
         notes.append(note)
-    return Start(np.array(states), notes)
+    return Start(np.array(states), None, notes)
 
 
 def _equally_far(net: Network, goal: Matrix) -> Start:
@@ -68,24 +69,25 @@ def _equally_far(net: Network, goal: Matrix) -> Start:
     note = Message(
         "No opinions were given, so all are taken to be equally far from the goal.", "no-opinions"
     )
-    return Start(net.lift(opinions), [note])
+    return Start(net.lift(opinions), None, [note])
 
 
-def _by_topic(net: Network, data: Observations) -> list[tuple[Network, Observations]]:
-    if data.topics is None:
-        return [(net, data)]
-    return [
-        (
-            net if net.topics is None else net.topic(topic),
-            data.select(data.run_topic == number).replace(topics=None),
-        )
-        for number, topic in enumerate(data.topics)
-    ]
+def _from_history(net: Network, data: Observations, goal: Matrix) -> Start:
+    found, answers = [], []
+    for (_, one, runs), goals in zip(by_topic(net, data), goal, strict=True):
+        own = data if runs.all() else data.select(runs)
+        # Past campaigns are taken to have had this goal too, if it is one for all.
+        found.append(present(one, own, None if np.ptp(goals) else float(goals[0])))
+        answers.append(_extremes(net, own))
+    states, spread = map(np.array, zip(*found, strict=True))
+    return Start(states, spread if spread.any() else None, _off_scale(answers, goal))
 
 
 def _extremes(net: Network, data: Observations) -> Vector:
     if net.binary:
         return np.array([0.0, 1.0])
+    if net.scale is not None and net.topics is None:
+        return np.array(net.scale)
     values = net.without_codes(data.values)
     return np.array([np.nanmin(values), np.nanmax(values)])
 

@@ -22,7 +22,9 @@ from netsway.errors import NetswayError
 from netsway.inference.infer import fit_network
 from netsway.inference.options import FitOptions
 from netsway.model.checks import whole_number
+from netsway.model.flow import Flow
 from netsway.model.network import Network
+from netsway.model.state import present
 from netsway.runtime.pool import announce
 
 Learner = Callable[[Observations], Network]
@@ -167,7 +169,8 @@ def run_loop(
                 "Network.from_scipy makes one from a matrix [source, target]."
             )
         since = max(record.gap * (done + 1) - data.times[-1], 0) * net.dynamics.continuous
-        opinions = net.forecast(data, since)
+        later = Flow(net).forward(present(net, data, record.goal).state[None], since)
+        opinions = pd.Series(later[0, : len(net.agents)], net.agents, name="opinion")
         # `plan` takes the history too, and with it the news and what delayed ties still carry.
         whole = (
             net.width > len(net.agents) and not since and getattr(planner, "func", planner) is plan

@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +17,7 @@ from netsway.control.result import Plan
 from netsway.control.situation import Situation
 from netsway.data.clock import time_text
 from netsway.data.names import locate
-from netsway.data.observations import Observations, as_observations
+from netsway.data.observations import Observations
 from netsway.errors import Message, Option
 from netsway.model.network import Network
 
@@ -71,23 +70,6 @@ class NextCampaign:
         return self.summary() if self.plan is None else f"{self.summary()}\n{self.plan!r}"
 
 
-def next_campaign(
-    data: Any, net: Network | None = None, *, goal: Any, opinions: Any = None, **options: Any
-) -> NextCampaign:
-    """Plan what remains, given observations whose `spend` records the campaigns so far.
-
-    The keywords are those of `plan`, and describe all the campaigns, past ones included: so the
-    same call serves every week. Only the last run's campaigns count. `net` is inferred from
-    `data` unless given, and `opinions` are the latest unless given.
-    """
-    data = as_observations(data)
-    if net is None:
-        from netsway.inference.infer import infer
-
-        net = infer(data, goal=float(goal) if isinstance(goal, Real) else None)
-    return continue_campaigns(net, data, PlanOptions.of(goal=goal, **options), opinions)
-
-
 def continue_campaigns(
     net: Network, data: Observations, options: PlanOptions, opinions: Opinions = None
 ) -> NextCampaign:
@@ -121,7 +103,9 @@ def continue_campaigns(
     elif left is not None and spent > 0 and left <= 1e-9 * spent:
         notes.append(Message("The budget is used up. Raise it to plan more.", "budget-used"))
     else:
-        start = _caught_up(whole.situation, ages, np.minimum(past * _past_effect(net), 1), wait)
+        start = _caught_up(
+            whole.situation, ages, np.minimum(past * _past_effect(net, past), 1), wait
+        )
         rest = replace(when, gaps=when.gaps[done:], objective=whole.course.objective)
         setting = (
             replace(whole.situation, start=start, timing=rest) if done or wait else whole.situation
@@ -152,9 +136,9 @@ def continue_campaigns(
     return NextCampaign(done, remaining, spent, left, labels, best, cap, moved, tuple(notes))
 
 
-def _past_effect(net: Network) -> float:
+def _past_effect(net: Network, past: Matrix) -> float:
     """Return the real move of recorded contacts, as a multiple of their u."""
-    response = correction(net, net.contact_size or 1e-9)
+    response = correction(net, net.contact_size or float(past.max(initial=0)))
     return 1.0 if response is None else response.effect
 
 
