@@ -1,9 +1,32 @@
 """The decorators of every compiled kernel. Kernels are cached, and release the GIL."""
 
-from numba import njit
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
 
-kernel = njit(
-    cache=True, nogil=True, fastmath={"reassoc", "contract", "arcp", "nsz"}, error_model="numpy"
-)
+from numba import config, njit
+
+_ROUNDING = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
+
+
+def _cached(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    def decorate(function: Callable[..., Any]) -> Any:
+        compiled = njit(nogil=True, **options)(function)
+        if not config.DISABLE_JIT:
+            # With no writable folder, each process compiles for itself. A shared temporary
+            # folder will not do, since whoever can write a cache can run code through it.
+            with suppress(RuntimeError):
+                compiled.enable_caching()
+        return compiled
+
+    return decorate
+
+
+kernel = _cached(**_ROUNDING)
+exact_kernel = _cached()  # Rounds as written, and raises on a division by 0.
 inlined = njit(inline="always")
-exact_kernel = njit(cache=True, nogil=True)  # Rounds as written, and raises on a division by 0.
+# A part of a kernel, which only kernels call, and which allocates nothing. It counts no references,
+# so it takes named tuples of arrays at no cost.
+subroutine = njit(
+    _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_ROUNDING
+)

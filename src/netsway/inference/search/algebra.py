@@ -1,62 +1,95 @@
-"""Bayesian regression on a Gram matrix, updated as single variables come and go."""
+"""Bayesian regression on a Gram matrix, updated as single variables come and go.
+
+The variables are the candidate ties, then the terms. Two right-hand sides follow them: b, the pull
+of the data and of the terms' priors, and t, that of a prior mean of 1 on every tie. So the ties'
+prior mean can change with their number, at no cost.
+"""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
-from netsway.runtime.jit import inlined, kernel
-
-_JITTER = 1e-11  # Bounds the condition number, so that thousands of sweeps stay accurate.
+from netsway.runtime.jit import inlined, subroutine
 
 
-@kernel
-def full_system(
-    gram: Vector, ties: int, ridge: float, mean: Vector, variance: Vector, total: float, sure: float
-) -> Matrix:
-    """Return the symmetric matrix of the data and the priors together.
+class ListenerPrior(NamedTuple):
+    """One listener's share of `Beliefs`."""
 
-    Its last two columns, b and t, are right-hand sides: the pulls of the data and of a unit mean.
-    """
-    b = ties + len(mean)
-    t = b + 1
-    system = np.zeros((t + 1, t + 1))
+    odds: Vector
+    pair: Indices
+    typical: Vector
+    ridge: float  # The precision of a weight.
+    term_mean: Vector
+    term_variance: Vector
+    total: float
+    total_precision: float
+
+
+class Regression(NamedTuple):
+    """The regression on the variables that are inside."""
+
+    system: Matrix  # The data and the priors together, before any sweep.
+    swept: Matrix  # Up to date in the rows that `held` lists.
+    diagonal: Vector  # Up to date for all. Inside, it is minus a variance.
+    inside: Array
+    held: Indices  # b and t, the terms from the last to the first, then the ties inside.
+    length: Indices  # Its one element is the length of `held`.
+    indefinite: Array  # Its one element tells whether any pivot has had the wrong sign.
+    row: Vector  # Scratch space.
+    jitter: float  # The share added to the diagonal, which bounds the condition number.
+
+
+@inlined
+def empty_regression(gram: Vector, prior: ListenerPrior, jitter: float) -> Regression:
+    """Return the regression with nothing inside, not even the terms."""
+    side = len(prior.odds) + len(prior.term_mean) + 2
+    fit = Regression(
+        np.zeros((side, side)),
+        np.zeros((side, side)),
+        np.zeros(side),
+        np.zeros(side, np.bool_),
+        np.zeros(side, np.int64),
+        np.zeros(1, np.int64),
+        np.zeros(1, np.bool_),
+        np.zeros(side),
+        jitter,
+    )
+    _fill(fit, gram, prior)
+    return fit
+
+
+@subroutine
+def _fill(fit: Regression, gram: Vector, prior: ListenerPrior) -> None:
+    system, ties = fit.system, len(prior.odds)
+    b, t = len(system) - 2, len(system) - 1
     for r in range(t):
         for c in range(r + 1):
             system[r, c] = system[c, r] = gram[r * t + c]
-        system[r, r] *= 1 + _JITTER
+        system[r, r] *= 1 + fit.jitter
     for r in range(ties):  # A known total is one more observation, of the weights' sum.
         for c in range(ties):
-            system[r, c] += sure
-        system[r, r] += ridge
-        system[r, b] = system[b, r] = system[b, r] + sure * total
-        system[r, t] = system[t, r] = ridge
-    system[b, b] += sure * total * total
-    for term in range(len(mean)):
-        r, pull = ties + term, mean[term] / variance[term]
-        system[r, r] += 1 / variance[term]
+            system[r, c] += prior.total_precision
+        system[r, r] += prior.ridge
+        system[r, b] = system[b, r] = system[b, r] + prior.total_precision * prior.total
+        system[r, t] = system[t, r] = prior.ridge
+    system[b, b] += prior.total_precision * prior.total**2
+    for term in range(b - ties):
+        r, pull = ties + term, prior.term_mean[term] / prior.term_variance[term]
+        system[r, r] += 1 / prior.term_variance[term]
         system[r, b] = system[b, r] = system[b, r] + pull
-        system[b, b] += pull * mean[term]
-    return system
+        system[b, b] += pull * prior.term_mean[term]
+    fit.held[0], fit.held[1], fit.length[0] = b, t, 2
+    for c in range(t + 1):
+        fit.diagonal[c], fit.swept[b, c], fit.swept[t, c] = system[c, c], system[b, c], system[t, c]
 
 
-@kernel
-def sweep(
-    system: Matrix,
-    swept: Matrix,
-    diagonal: Vector,
-    inside: Array,
-    held: Indices,
-    count: int,
-    pivot: int,
-    row: Vector,
-) -> int:
-    """Move `pivot` into or out of the regression, and return the new length of `held`.
-
-    This is the symmetric sweep operator, kept only for the diagonal and the rows in `held`: the two
-    right-hand sides, then the variables in the regression. A swept diagonal is minus a variance.
-    """
-    width, leaving = len(row), inside[pivot]
+@subroutine
+def sweep(fit: Regression, pivot: int) -> None:
+    """Move `pivot` into or out of the regression, by the sweep operator (Goodnight 1979)."""
+    system, swept, diagonal, inside, held, length, indefinite, row, jitter = fit
+    width, count, leaving = len(row), length[0], inside[pivot]
     for c in range(width):
         row[c] = swept[pivot, c] if leaving else system[pivot, c]
     if leaving:
@@ -79,42 +112,71 @@ def sweep(
         for c in range(width):
             swept[r, c] -= factor * row[c]
         swept[r, pivot] = -factor if leaving else factor
+    flipped = False
     for c in range(width):
         value = diagonal[c] - row[c] * row[c] * inverse  # Rounding must not flip its sign.
-        diagonal[c] = min(value, -1e-30) if inside[c] else max(value, _JITTER * system[c, c])
+        flipped |= (value < 0) & (not inside[c]) & (c != pivot) & (c < width - 1)
+        diagonal[c] = min(value, -1e-30) if inside[c] else max(value, jitter * system[c, c])
         swept[pivot, c] = row[c] * inverse
     diagonal[pivot] = swept[pivot, pivot] = -inverse
     inside[pivot] = not leaving
-    if leaving:
-        return count
-    held[count] = pivot
-    return count + 1
+    if not leaving:
+        held[count], count = pivot, count + 1
+    length[0], indefinite[0] = count, indefinite[0] | flipped
 
 
-@inlined
-def negativity(weight: float, variance: float) -> float:
+@subroutine
+def penalised_error(swept: Matrix, size: int, mean: float, ridge: float) -> float:
+    """Return the squared errors of data and priors, if `size` ties have this prior mean."""
+    b, t = len(swept) - 2, len(swept) - 1
+    return swept[b, b] + mean * (2 * swept[b, t] + mean * (swept[t, t] + size * ridge))
+
+
+@subroutine
+def log_likelihood(swept: Matrix, prior: ListenerPrior, size: int) -> float:
+    """Return the log marginal likelihood, less the Occam factor, under the prior of `size` ties."""
+    mean, precision = prior.typical[size], prior.total_precision
+    error = penalised_error(swept, size, mean, prior.ridge)
+    if precision == 0:
+        return -error / 2
+    widening = 1 + size * precision / prior.ridge  # Given its total, the prior is normalised anew.
+    return (
+        math.log(widening) + precision * (prior.total - size * mean) ** 2 / widening - error
+    ) / 2
+
+
+@subroutine
+def sign_penalty(weight: float, variance: float) -> float:
     """Return minus the log chance that a weight is positive: -log Φ(z) is near 0.3 (z - 1.5)²."""
     return 0.3 * min(weight / math.sqrt(abs(variance) + 1e-100) - 1.5, 0.0) ** 2
 
 
-@kernel
-def log_likelihood(
-    swept: Matrix, size: int, mean: float, ridge: float, total: float, sure: float
-) -> float:
-    """Return the log marginal likelihood, less the volumes, under the prior of `size` ties."""
-    b, t = len(swept) - 2, len(swept) - 1
-    error = swept[b, b] + mean * (2 * swept[b, t] + mean * (swept[t, t] + size * ridge))
-    if sure == 0:
-        return -error / 2
-    widening = 1 + size * sure / ridge  # The prior, given its total, is scaled back to sum to 1.
-    return (math.log(widening) + sure * (total - size * mean) ** 2 / widening - error) / 2
+@subroutine
+def is_accurate(fit: Regression) -> bool:
+    """Whether all pivots were positive, and the swept error is that of the swept coefficients."""
+    b = len(fit.system) - 2
+    error = fit.system[b, b]
+    for slot in range(2, fit.length[0]):
+        r = fit.held[slot]
+        slope = -2 * fit.system[r, b]
+        for other in range(2, fit.length[0]):
+            slope += fit.system[r, fit.held[other]] * fit.swept[b, fit.held[other]]
+        error += slope * fit.swept[b, r]
+    # One unit is half a nat. A large error is known only to a share of itself.
+    return not fit.indefinite[0] and abs(error - fit.swept[b, b]) < 1 + error / 100
 
 
-@kernel
-def factorise(
-    system: Matrix, held: Indices, count: int, mean: float, root: Matrix, out: Vector
-) -> None:
-    """Write the Cholesky factor of the chosen variables, and its solve of the right-hand side."""
+@subroutine
+def factorise(fit: Regression, prior: ListenerPrior, solved: Vector) -> int:
+    """Return the number of variables inside, and list them in `held`. This ends the sweeps.
+
+    `swept` gets their Cholesky factor, and `solved` its solve of the right-hand side.
+    """
+    system, root, held, count = fit.system, fit.swept, fit.held, 0
+    for c in range(len(system) - 2):
+        if fit.inside[c]:
+            held[count], count = c, count + 1
+    mean = prior.typical[count - len(prior.term_mean)]
     for r in range(count):
         pull = system[held[r], -2] + mean * system[held[r], -1]
         for c in range(r + 1):
@@ -122,5 +184,6 @@ def factorise(
             for k in range(c):
                 value -= root[r, k] * root[c, k]
             root[r, c] = value / root[c, c] if c < r else math.sqrt(max(value, 1e-300))
-            pull -= root[r, c] * out[c] if c < r else 0.0
-        out[r] = pull / root[r, r]
+            pull -= root[r, c] * solved[c] if c < r else 0.0
+        solved[r] = pull / root[r, r]
+    return count

@@ -1,7 +1,7 @@
 """The search over each listener's sets of sources, on a small Gram matrix.
 
 Weights are integrated out against a Gaussian prior, so a set is scored by its marginal likelihood,
-less a fine for weights that may be negative. A Gram matrix holds, in its lower triangle and in
+less a penalty for weights that may be negative. A Gram matrix holds, in its lower triangle and in
 units of the noise: the candidate sources, the terms that are always present (such as the anchor),
 and the response.
 """
@@ -12,14 +12,24 @@ from typing import NamedTuple
 import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
-from netsway.inference.search.chain import walk_sets
+from netsway.errors import NetswayError
+from netsway.inference.search.algebra import ListenerPrior
+from netsway.inference.search.averages import write_terms, write_ties
+from netsway.inference.search.chain import NORMALS, Draws, is_sound, new_chain, retrace, walk
+from netsway.runtime.jit import inlined, kernel
+
+# The shares added to a Gram matrix's diagonal, in turn, until a chain's arithmetic holds. The first
+# keeps thousands of sweeps accurate. The last covers long sums in single precision.
+_JITTERS = (1e-11, 1e-9, 1e-7, 1e-5)
+_UNSEEN = 1e-9  # A source with less than this share of the prior's precision has shown nothing.
+_LARGEST_WEIGHT = 1e6  # Weights are shares or log odds, so only a diverging fit gets here.
 
 
 class Beliefs(NamedTuple):
     """The priors of a block of listeners."""
 
     odds: Vector  # Of each candidate tie.
-    pair: Indices  # Candidates with the same number are variants of one tie: at most one is true.
+    pair: Indices  # Neighbours with the same number are variants of one tie: at most one is true.
     typical: Vector  # The mean weight, by the number of sources.
     spread: Vector  # The standard deviation of each listener's weights.
     term_mean: Matrix
@@ -29,7 +39,7 @@ class Beliefs(NamedTuple):
 
 
 class Found(NamedTuple):
-    """The posteriors of a block of listeners."""
+    """The posteriors of a block of listeners. A variant is absent when its whole tie is."""
 
     ties: Matrix  # Rows: chance present, chance absent, mean and variance if present, mean.
     member: Array  # The best set, from which the next search starts.
@@ -48,13 +58,14 @@ def search(
     moves: Indices,
     draws: int,
     rng: np.random.Generator,
-    roam: bool = False,
-    sharp: float = 0.0,
+    tempering: bool = False,
+    temper_above: float = 0.0,
 ) -> Found:
     """Weigh the candidates of each listener. `grams` holds their matrices one after another.
 
-    With `roam`, a listener whose response is over `sharp` in size gets a chain on the square root
-    of the likelihood, reweighted. That crosses between rival exact fits about five times as fast.
+    With `tempering`, a listener whose squared response is over `temper_above` gets a tempered
+    chain, which crosses between rival exact fits about five times as fast. Arithmetic that fails
+    even with jitter raises an error of the kind "numerical".
     """
     listeners, terms = beliefs.term_mean.shape
     found = Found(
@@ -67,24 +78,67 @@ def search(
         np.zeros((draws, listeners, terms), np.float32),
     )
     uniform = rng.random(int(moves.sum()))
-    normal = rng.standard_normal(draws and 8191)
-    walk_sets(grams, starts, moves, sharp if roam else math.inf, uniform, normal, *beliefs, *found)
-    sound = all(np.abs(part).max(initial=0) < 1e6 for part in (found.ties, found.term_covariance))
-    if not (sound and np.isfinite(found.fit).all()):
-        _discard_ruined(found, starts, beliefs)
+    normal = rng.standard_normal(draws and NORMALS)
+    threshold = float(temper_above) if tempering else math.inf
+    sound = _search_block(grams, starts, beliefs, moves, threshold, uniform, normal, found)
+    if not sound or found.ties[4].max(initial=0) > _LARGEST_WEIGHT:
+        raise NetswayError(
+            "The fit failed numerically, so it says nothing about the ties. Look for values far "
+            "outside the scale, and for agents or drivers that copy each other.",
+            kind="numerical",
+        )
     return found
 
 
-def _discard_ruined(found: Found, starts: Indices, beliefs: Beliefs) -> None:
-    """Where rounding has ruined a listener's sums, take their data to show no ties."""
-    listeners, terms = beliefs.term_mean.shape
-    listener = np.repeat(np.arange(listeners), np.diff(starts))
-    lost = np.bincount(listener, ~(np.abs(found.ties).max(axis=0) < 1e6), listeners) > 0
-    lost |= ~(np.abs(found.term_covariance).max(axis=(1, 2), initial=0) < 1e6)
-    lost |= ~np.isfinite(found.fit).all(axis=0)
-    ties = lost[listener]
-    found.ties[:, ties] = np.eye(5)[:, 1:2]
-    found.member[ties] = found.tie_draws[:, ties] = 0
-    found.terms[lost] = found.term_draws[:, lost] = beliefs.term_mean[lost]
-    found.term_covariance[lost] = beliefs.term_variance[lost, None] * np.eye(terms)
-    found.fit[:, lost] = np.array([[1e6], [0], [-1e6]])
+@kernel
+def _search_block(
+    grams: Vector,
+    starts: Indices,
+    beliefs: Beliefs,
+    moves: Indices,
+    temper_above: float,
+    uniform: Vector,
+    normal: Vector,
+    found: Found,
+) -> bool:
+    """Run each listener's chain, and fill in `found`. Return whether every chain was sound."""
+    for i in range(len(starts) - 1):
+        own = slice(starts[i], starts[i + 1])
+        side = starts[i + 1] - starts[i] + beliefs.term_mean.shape[1] + 1
+        gram, grams = grams[: side * side], grams[side * side :]
+        own_uniform, uniform = uniform[: moves[i]], uniform[moves[i] :]
+        prior, member = _listener_prior(beliefs, i, own, gram, side), found.member[own]
+        for jitter in _JITTERS:
+            chain = new_chain(gram, prior, moves[i], jitter)
+            settled = walk(chain, prior, member, own_uniform, gram[-1] > temper_above)
+            if is_sound(chain):
+                break
+        else:
+            return False
+        for c in range(len(member)):
+            member[c] = chain.best[c]
+        write_ties(chain.sums, found.ties[:, own])
+        write_terms(chain.sums, prior.term_mean, found.terms[i], found.term_covariance[i])
+        for measure in range(3):
+            found.fit[measure, i] = chain.sums.fit[measure] / chain.sums.fit[3]
+        if len(found.tie_draws):
+            out = Draws(found.tie_draws[:, own], found.term_draws[:, i], own_uniform, normal, i)
+            retrace(chain, prior, settled, out)
+    return True
+
+
+@inlined
+def _listener_prior(beliefs: Beliefs, i: int, own: slice, gram: Vector, side: int) -> ListenerPrior:
+    odds, ridge = beliefs.odds[own].copy(), 1 / beliefs.spread[i] ** 2
+    for c in range(len(odds)):  # One who never differs from the listener cannot be seen to matter.
+        odds[c] *= 1.0 if gram[c * side + c] > _UNSEEN * ridge else _UNSEEN
+    return ListenerPrior(
+        odds,
+        beliefs.pair[own],
+        beliefs.typical,
+        ridge,
+        beliefs.term_mean[i],
+        beliefs.term_variance[i],
+        float(beliefs.total),
+        float(beliefs.total_precision),
+    )
