@@ -1,15 +1,32 @@
-"""The chain over sets of sources, against a sum over every set."""
+"""The chain over sets of sources, against a sum over every set.
 
+The oracle shares no algebra with the search. It draws coefficients from each set's prior, keeps
+those whose weights are all positive, and weights them by the likelihood.
+"""
+
+from functools import cache
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import pytest
-from scipy.stats import multivariate_normal
 
+from netsway import NetswayError
 from netsway.inference.search.sets import Beliefs, search
 
-TIES, STEPS, SPREAD, TERM_MEAN, TERM_VARIANCE = 6, 30, 0.25, 0.1, 0.5
+TIES, STEPS, TERM_MEAN, TERM_VARIANCE = 6, 30, 0.1, 0.1
 TYPICAL = 0.6 / np.sqrt(np.maximum(np.arange(TIES + 2), 1))
+NARROW, WIDE = 0.08, 0.25  # Spreads of the weights. Under the first, none can be negative.
+DISTINCT, VARIANTS = tuple(range(TIES)), (0, 0, 0, 1, 2, 2)
+NO_TOTAL, TOTAL = (0.0, 0.0), (0.8, 100.0)
+
+
+class Exact(NamedTuple):
+    sets: np.ndarray
+    chances: np.ndarray  # Of each set.
+    present: np.ndarray  # By variable, as are the rest.
+    mean: np.ndarray
+    variance: np.ndarray  # If present.
 
 
 def problem(seed):
@@ -20,71 +37,110 @@ def problem(seed):
     return design, response, rng.uniform(0.1, 1, TIES)
 
 
-def enumerated(design, response, odds, total, precision):
-    """Return each set, its probability, and the mean and variance of its coefficients."""
+@cache
+def enumerated(seed, spread, known, pair):
+    (design, response, odds), (total, precision) = problem(seed), known
+    normal = np.random.default_rng(0).normal(size=(30_000, TIES + 1))
     sets = np.array([(*ties, True) for ties in product([False, True], repeat=TIES)])
-    logs, means, variances = np.zeros(len(sets)), np.zeros(sets.shape), np.zeros(sets.shape)
+    sets = sets[[np.bincount(pair, inside[:TIES]).max() <= 1 for inside in sets]]
+    sums = np.zeros((3, *sets.shape))
     for k, inside in enumerate(sets):
-        size, columns = inside[:TIES].sum(), design[:, inside]
-        mean = np.append(np.full(size, TYPICAL[size]), TERM_MEAN)
-        prior = np.diag(np.append(np.full(size, SPREAD**2), TERM_VARIANCE))
-        if precision:  # The total is one more observation, which the prior has already seen.
-            pull = prior @ np.append(np.ones(size), 0)
-            gain = pull / (pull.sum() + 1 / precision)
-            mean, prior = mean + gain * (total - mean[:size].sum()), prior - np.outer(gain, pull)
-        forecast = multivariate_normal(columns @ mean, columns @ prior @ columns.T + np.eye(STEPS))
-        posterior = np.linalg.inv(np.linalg.inv(prior) + columns.T @ columns)
-        means[k, inside] = mean + posterior @ columns.T @ (response - columns @ mean)
-        variances[k, inside] = np.diag(posterior)
-        z = means[k, inside][:size] / np.sqrt(np.diag(posterior)[:size])
-        fine = 0.3 * np.square(np.minimum(z - 1.5, 0)).sum()
-        logs[k] = forecast.logpdf(response) + np.log(odds[inside[:TIES]]).sum() - fine
-    chances = np.exp(logs - logs.max())
-    return sets, chances / chances.sum(), means, variances
+        size = inside[:TIES].sum()
+        weights = TYPICAL[size] + spread * normal[:, :size]
+        drawn = np.column_stack([weights, TERM_MEAN + TERM_VARIANCE**0.5 * normal[:, -1]])
+        prior = (weights > 0).all(axis=1) * np.exp(-precision * (weights.sum(1) - total) ** 2 / 2)
+        columns = design[:, inside]
+        gain = drawn @ (response @ columns) - (drawn @ (columns.T @ columns) * drawn).sum(1) / 2
+        mass = np.exp(gain) * prior / prior.sum() * odds[inside[:TIES]].prod()
+        sums[:, k, inside] = np.full(size + 1, mass.sum()), mass @ drawn, mass @ drawn**2
+    chances = sums[0, :, -1] / sums[0, :, -1].sum()
+    present, mean, square = sums.sum(axis=1) / sums[0, :, -1].sum()
+    return Exact(sets, chances, present, mean, square / present - (mean / present) ** 2)
 
 
-def searched(problems, total=0.0, precision=0.0, roam=False, start=False):
+def searched(
+    problems, spread=WIDE, known=NO_TOTAL, pair=None, tempering=False, start=False, moves=20_000
+):
     count = len(problems)
     tables = [np.column_stack([design, response]) for design, response, _ in problems]
-    grams = np.concatenate([np.tril(table.T @ table).ravel() for table in tables])
+    grams = np.concatenate([np.tril(table.T @ table).ravel() for table in tables]).astype(float)
     odds = np.concatenate([odds for *_, odds in problems])
+    pair = np.arange(len(odds)) if pair is None else np.tile(pair, count)
     term = np.full((count, 1), TERM_MEAN), np.full((count, 1), TERM_VARIANCE)
-    beliefs = Beliefs(
-        odds, np.arange(len(odds)), TYPICAL, np.full(count, SPREAD), *term, total, precision
-    )
+    beliefs = Beliefs(odds, pair, TYPICAL, np.full(count, spread), *term, *known)
     starts = np.cumsum([0, *(len(odds) for *_, odds in problems)])
-    member, moves = np.full(len(odds), start), np.full(count, 40_000)
-    return search(grams, starts, beliefs, member, moves, 4000, np.random.default_rng(0), roam)
+    member, rng = np.full(len(odds), start), np.random.default_rng(0)
+    return search(grams, starts, beliefs, member, np.full(count, moves), moves // 5, rng, tempering)
 
 
-@pytest.mark.parametrize("start", [False, True])
-@pytest.mark.parametrize("roam", [False, True])
-@pytest.mark.parametrize(("total", "precision"), [(0.0, 0.0), (0.8, 100.0)])
-def test_the_search_matches_a_sum_over_all_sets(total, precision, roam, start):
-    problems = [problem(seed) for seed in range(3)]
-    found = searched(problems, total, precision, roam, start)
-    for listener, one in enumerate(problems):
-        own = slice(listener * TIES, (listener + 1) * TIES)
-        sets, chances, means, variances = enumerated(*one, total, precision)
-        present, mean = chances @ sets, chances @ means
-        variance = chances @ (means**2 + variances) / present - (mean / present) ** 2
-        expected = np.array([present, 1 - present, mean / present, variance, mean.clip(0)])
-        np.testing.assert_allclose(found.ties[:, own], expected[:, :TIES], atol=0.02)
-        np.testing.assert_allclose(found.ties[3, own], variance[:TIES], rtol=0.1)
-        assert found.member[own].tolist() == sets[chances.argmax(), :TIES].tolist()
-        assert found.terms[listener, 0] == pytest.approx(mean[TIES], abs=0.01)
-        assert found.term_covariance[listener, 0, 0] == pytest.approx(variance[TIES], rel=0.05)
+def each_listener(spread, known, pair, **options):
+    """Yield what was found, a listener, the slice of their ties, and their exact posterior."""
+    found = searched([problem(seed) for seed in range(3)], spread, known, pair, **options)
+    for seed in range(3):
+        own = slice(seed * TIES, (seed + 1) * TIES)
+        yield found, seed, own, enumerated(seed, spread, known, pair)
 
-        np.testing.assert_allclose(found.tie_draws[:, own].mean(axis=0), mean[:TIES], atol=0.03)
-        drawn = found.term_draws[:, listener, 0]
-        assert drawn.mean() == pytest.approx(mean[TIES], abs=0.02)
-        assert drawn.var() == pytest.approx(variance[TIES], rel=0.15)
+
+@pytest.mark.compiled_only
+@pytest.mark.parametrize(("tempering", "start"), [(False, False), (True, True)])
+@pytest.mark.parametrize("pair", [DISTINCT, VARIANTS])
+@pytest.mark.parametrize("known", [NO_TOTAL, TOTAL])
+def test_the_search_is_exact_where_no_weight_could_be_negative(known, pair, tempering, start):
+    """What is left is the Monte Carlo error of both sides."""
+    for found, i, own, exact in each_listener(
+        NARROW, known, pair, tempering=tempering, start=start
+    ):
+        present, absent, weight, variance, mean = found.ties[:, own]
+        none_in = 1 - np.bincount(pair, exact.present[:TIES])[list(pair)]
+        np.testing.assert_allclose(present, exact.present[:TIES], atol=0.025)
+        np.testing.assert_allclose(absent, none_in, atol=0.025)
+        np.testing.assert_allclose(mean, exact.mean[:TIES], atol=0.015)
+        seen = np.flatnonzero(exact.present[:TIES] > 0.05)
+        np.testing.assert_allclose(weight[seen], (exact.mean / exact.present)[seen], atol=0.015)
+        np.testing.assert_allclose(variance[seen], exact.variance[seen], rtol=0.15)
+        best = (exact.sets[:, :TIES] == found.member[own]).all(axis=1)
+        assert exact.chances[best].sum() > 0.95 * exact.chances.max()
+        assert found.terms[i, 0] == pytest.approx(exact.mean[TIES], abs=0.01)
+        assert found.term_covariance[i, 0, 0] == pytest.approx(exact.variance[TIES], rel=0.05)
+
+        ties, term = found.tie_draws[:, own], found.term_draws[:, i, 0]
+        np.testing.assert_allclose(ties.mean(axis=0), exact.mean[:TIES], atol=0.02)
+        assert max(np.bincount(pair, draw).max() for draw in ties > 0) == 1
+        assert term.mean() == pytest.approx(exact.mean[TIES], abs=0.02)
+        assert term.var() == pytest.approx(exact.variance[TIES], rel=0.15)
+
+
+@pytest.mark.compiled_only
+@pytest.mark.parametrize("known", [NO_TOTAL, TOTAL])
+def test_the_penalty_for_doubtful_signs_comes_near_truly_positive_weights(known):
+    """The search penalises each weight alone, and does not truncate it. These are the costs."""
+    for found, i, own, exact in each_listener(WIDE, known, DISTINCT):
+        np.testing.assert_allclose(found.ties[0, own], exact.present[:TIES], atol=0.06)
+        np.testing.assert_allclose(found.ties[4, own], exact.mean[:TIES], atol=0.03)
+        assert found.terms[i, 0] == pytest.approx(exact.mean[TIES], abs=0.02)
+
+
+@pytest.mark.parametrize("sharpness", [1, 10])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_source_that_the_listener_moves_away_from_is_no_tie(seed, sharpness):
+    design, _, odds = problem(seed)
+    design[:, :TIES] *= sharpness
+    found = searched([(design, -design[:, 0], odds)], moves=300)
+    assert found.ties[0, 0] < 0.01
+
+
+def test_of_two_variants_that_both_fit_only_one_is_in_though_the_start_holds_both():
+    design, _, odds = problem(0)
+    both = [(10 * design, 10 * design[:, :2].sum(axis=1) * 0.4, odds)]
+    assert searched(both, start=True, moves=300).ties[0, :2].min() > 0.99
+    found = searched(both, pair=(0, 0, 1, 2, 3, 4), start=True, moves=300)
+    assert found.ties[0, :2].sum() == pytest.approx(1) and found.member[:2].sum() == 1
 
 
 def test_a_listener_without_candidates_gets_a_plain_regression():
     design, response, _ = problem(0)
     term = design[:, TIES]
-    found = searched([(term, response, np.empty(0))])
+    found = searched([(term, response, np.empty(0))], moves=10)
     precision = term @ term + 1 / TERM_VARIANCE
     mean = (term @ response + TERM_MEAN / TERM_VARIANCE) / precision
     assert found.terms[0, 0] == pytest.approx(mean)
@@ -92,12 +148,34 @@ def test_a_listener_without_candidates_gets_a_plain_regression():
     assert found.fit[0, 0] == pytest.approx(np.square(response - mean * term).sum())
 
 
-@pytest.mark.parametrize("roam", [False, True])
+@pytest.mark.parametrize("tempering", [False, True])
 @pytest.mark.parametrize("sharpness", [1e2, 1e4, 1e7])
-def test_identical_sources_share_one_exact_tie(sharpness, roam):
+def test_identical_sources_share_one_exact_tie(sharpness, tempering):
     design, _, odds = problem(0)
     design[:, 1] = design[:, 0]
-    found = searched([(sharpness * design, sharpness * 0.5 * design[:, 0], odds)], roam=roam)
-    assert np.isfinite(found.ties).all()
+    exact = [(sharpness * design, sharpness * 0.5 * design[:, 0], odds)]
+    found = searched(exact, tempering=tempering, moves=300)
     assert found.ties[4, :2].sum() == pytest.approx(0.5, abs=0.01)
     assert found.ties[0, 2:].max() < 0.05
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_tie_survives_a_gram_matrix_that_rounding_has_made_indefinite(seed):
+    design, _, odds = problem(seed)
+    design[:, 1:3] = design[:, :1] + 1e-5 * design[:, 1:3]
+    design = (1e4 * design).astype(np.float32)
+    found = searched([(design, design[:, 0] * np.float32(0.3), odds)], start=True, moves=200)
+    assert found.ties[4, :3].sum() == pytest.approx(0.3, abs=0.01)
+    assert found.tie_draws.max() < 2 and found.ties[0, 3:].max() < 0.05
+
+
+@pytest.mark.parametrize("column", [0, TIES, TIES + 1])
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_arithmetic_that_fails_is_an_error_and_not_an_absence_of_ties(value, column):
+    design, response, odds = problem(0)
+    table = np.column_stack([design, response])
+    table[3, column] = value
+    with pytest.raises(NetswayError) as caught:
+        searched([problem(1), (table[:, :-1], table[:, -1], odds)], moves=20)
+    assert caught.value.kind == "numerical"

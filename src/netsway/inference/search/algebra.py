@@ -115,7 +115,9 @@ def sweep(fit: Regression, pivot: int) -> None:
     flipped = False
     for c in range(width):
         value = diagonal[c] - row[c] * row[c] * inverse  # Rounding must not flip its sign.
-        flipped |= (value < 0) & (not inside[c]) & (c != pivot) & (c < width - 1)
+        flipped |= (
+            (value < -jitter * system[c, c]) & (not inside[c]) & (c != pivot) & (c < width - 1)
+        )
         diagonal[c] = min(value, -1e-30) if inside[c] else max(value, jitter * system[c, c])
         swept[pivot, c] = row[c] * inverse
     diagonal[pivot] = swept[pivot, pivot] = -inverse
@@ -147,8 +149,13 @@ def log_likelihood(swept: Matrix, prior: ListenerPrior, size: int) -> float:
 
 @subroutine
 def sign_penalty(weight: float, variance: float) -> float:
-    """Return minus the log chance that a weight is positive: -log Φ(z) is near 0.3 (z - 1.5)²."""
-    return 0.3 * min(weight / math.sqrt(abs(variance) + 1e-100) - 1.5, 0.0) ** 2
+    """Return minus the log chance that a weight is positive, -log Φ(z), in a form that vectorises.
+
+    Below z = -2 it is steeper on purpose. Such a set is nearly the same set without that tie, and
+    its other weights, fitted around a negative one, would gain more than the true tail charges.
+    """
+    z = weight / math.sqrt(abs(variance) + 1e-100)
+    return 0.3 * min(z - 1.5, 0.0) ** 2 + 2 * min(z + 2, 0.0) ** 2
 
 
 @subroutine

@@ -80,7 +80,7 @@ def penalise_signs(fit: Regression, near: Neighbours, size: int, mean: float) ->
 def set_rates(
     fit: Regression, prior: ListenerPrior, near: Neighbours, tempered: bool
 ) -> tuple[float, float, float]:
-    """Fill in the odds and the rates. Return the odds' scale, a death's rate, and the total rate."""
+    """Fill in odds and rates. Return the odds' scale, a death's rate, and the total rate."""
     peak = total = 0.0
     for c in range(len(prior.odds)):
         peak = max(peak, near.log_ratio[c] * near.free[c] if not fit.inside[c] else 0.0)
