@@ -2,6 +2,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 
 import netsway as ns
 from netsway.analysis.communities import agreement
@@ -89,3 +90,56 @@ def test_bad_counts_and_labels_are_refused():
     for labels in ([0, 1], {0: 1}, [0, 0, 0, 1, 1, None]):
         with pytest.raises(ns.NetswayError, match="labels"):
             ns.modularity(net, labels)
+
+
+@pytest.mark.compiled_only
+@pytest.mark.parametrize("count", [None, 2])
+def test_unweighted_networks_with_hubs_end_and_keep_up_with_louvain(count):
+    """Equal weights give many equal gains, between which a search could move for ever."""
+    graph = nx.barabasi_albert_graph(5000, 3, seed=1)
+    net = ns.Network.from_networkx(graph)
+    louvain = nx.community.modularity(graph, nx.community.louvain_communities(graph, seed=0))
+    assert ns.modularity(net, ns.communities(net, count)) > (0.24 if count else louvain)
+    star = ns.Network.from_networkx(nx.star_graph(20_000))
+    assert ns.communities(star, count).nunique() == (count or 1)
+
+
+def signed(graph, camps, rng, flipped=0.0):
+    """Return a network whose ties are negative between camps, but for a share with wrong signs."""
+    upper = np.triu(nx.to_numpy_array(graph, range(len(camps))))
+    upper *= rng.uniform(0.2, 1, upper.shape) * np.where(camps[:, None] == camps, 1, -1)
+    upper *= np.where(rng.random(upper.shape) < flipped, -1, 1)
+    return ns.Network(agents=pd.RangeIndex(len(camps)), ties=csr_array(upper + upper.T))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_opposed_camps_come_apart_though_only_the_signs_show_them(seed):
+    rng = np.random.default_rng(seed)
+    camps = rng.integers(2, size=60)
+    net = signed(nx.barabasi_albert_graph(60, 2, seed=seed), camps, rng)
+    assert agreement(ns.communities(net, 2), pd.Series(camps)) == 1
+    assert agreement(ns.communities(net), pd.Series(camps)) == 1
+
+
+@pytest.mark.parametrize("count", [None, 3])
+def test_three_camps_are_found_though_a_tenth_of_the_signs_are_wrong(count):
+    rng = np.random.default_rng(0)
+    camps = rng.integers(3, size=150)
+    net = signed(nx.gnp_random_graph(150, 0.12, seed=0), camps, rng, flipped=0.1)
+    assert agreement(ns.communities(net, count), pd.Series(camps)) > 0.95
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("camps", [np.arange(11) % 2, np.arange(11)])
+def test_signed_modularity_matches_its_formula_and_exhaustive_search(seed, camps):
+    """With eleven camps and no wrong signs, every tie is negative."""
+    flipped = 0.3 * (camps.max() == 1)
+    net = signed(nx.gnp_random_graph(11, 0.6, seed), camps, np.random.default_rng(seed), flipped)
+    excess = ties = net.ties.toarray()
+    for sign in (1, -1):
+        strength = (sign * ties).clip(0).sum(axis=1)
+        excess = excess - sign * np.outer(strength, strength) / max(strength.sum(), 1e-9)
+    sides = np.arange(1, 1024)[:, None] >> np.arange(11) & 1
+    scores = ((sides[:, :, None] == sides[:, None]) * excess).sum(axis=(1, 2)) / abs(ties).sum()
+    assert ns.modularity(net, sides[300]) == pytest.approx(scores[300])
+    assert ns.modularity(net, ns.communities(net, 2)) == pytest.approx(scores.max())

@@ -1,6 +1,7 @@
 """Groups of agents who listen mostly to each other."""
 
 import math
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,28 +11,32 @@ from scipy.sparse import csr_array
 
 from netsway.analysis.influence import influence
 from netsway.analysis.partition import graph_modularity, partition
-from netsway.arrays import Indices
+from netsway.arrays import Array, Indices
 from netsway.data.names import listing, locate
 from netsway.data.observations import as_observations
-from netsway.errors import NetswayError
+from netsway.errors import NetswayError, Option
 from netsway.information.multi import multi_information
 from netsway.information.samples import chosen, encode
 from netsway.model.checks import require_network, whole_number
 from netsway.model.network import Network
 
+Labels = pd.Series | dict[Hashable, Hashable] | Sequence[Hashable] | Array
+
 
 def communities(net: Network, count: int | None = None) -> pd.Series:
     """Return each agent's community, numbered from 0, the largest first.
 
-    Leiden raises the modularity of the ties in `net.edges()`, taken without direction. An agent
-    with no ties is a community of its own or, when `count` leaves no room for that, joins the
-    largest. The result does not depend on the order of the agents.
+    Leiden raises the modularity of the ties in `net.edges()`, taken without direction. Negative
+    ties keep their ends apart. An agent with no ties is a community of its own or, when `count`
+    leaves no room for that, joins the largest.
+    The result does not depend on the order of the agents.
     """
     graph = _undirected(net)
     count = None if count is None else _count(count, len(net.agents))
     # An order that follows from the ties, and from the names only where agents are alike.
-    strength = graph.sum(axis=1) / graph.data.max(initial=1e-300)
-    around = graph @ strength / graph.data.max(initial=1e-300)
+    sizes = abs(graph) / np.abs(graph.data).max(initial=1e-300)
+    strength = sizes.sum(axis=1)
+    around = sizes @ strength
     order = np.lexsort((_name_ranks(net.agents), around.round(6), strength.round(6)))
     has_ties = np.diff(graph.indptr)[order] > 0
     tied, alone = order[has_ties], order[~has_ties]
@@ -70,11 +75,14 @@ def seed_communities(
     return pd.Series(labels, data.agents.rename("agent"), name="community")
 
 
-def modularity(net: Network, labels: Any, *, weighted: bool = True) -> float:
-    """Return Newman's modularity of `labels` on the ties in `net.edges()`, without direction."""
+def modularity(net: Network, labels: Labels, *, weighted: bool = True) -> float:
+    """Return Newman's modularity of `labels` on the ties in `net.edges()`, without direction.
+
+    Negative ties count as in Gómez, Jensen and Arenas (2009): against the part that holds them.
+    """
     graph = _undirected(net)
     if not weighted:
-        graph.data[:] = 1
+        graph = graph.sign()
     return graph_modularity(graph, pd.factorize(_aligned(net, labels))[0])
 
 
@@ -92,7 +100,7 @@ class Communities:
 
 
 def describe_communities(
-    net: Network, labels: Any = None, *, horizon: Any = None, leaders: int = 3
+    net: Network, labels: Labels | None = None, *, horizon: Any = None, leaders: int = 3
 ) -> Communities:
     """Summarise `labels`, by default those of `communities(net)`.
 
@@ -102,7 +110,7 @@ def describe_communities(
     labels = _aligned(net, communities(net) if labels is None else labels)
     leaders = whole_number(leaders, "leaders")
     share = influence(net, horizon)["influence"].reindex(net.agents).to_numpy()
-    heard = net.ties.sum(axis=0)
+    heard = abs(net.ties).sum(axis=0)
     order = np.lexsort((_name_ranks(net.agents), -heard.round(12), -share.round(12)))
     members = pd.DataFrame({"community": labels, "agent": net.agents.to_numpy(), "share": share})
     members = members.iloc[order]
@@ -129,9 +137,14 @@ def _undirected(net: Network) -> csr_array:
     return csr_array(ties + ties.T)
 
 
-def _count(count: Any, agents: int) -> int:
+def _count(count: int, agents: int) -> int:
     if (count := whole_number(count, "count")) > agents:
-        raise NetswayError(f"count is {count:,}, but there are {agents:,} agents. Give fewer.")
+        raise NetswayError(
+            "{option} is more than the {size:,} agents. Give fewer.",
+            kind="bad-option",
+            option=Option("count", count),
+            size=agents,
+        )
     return count
 
 
@@ -146,7 +159,7 @@ def _by_size(labels: Indices, order: Indices, agents: pd.Index) -> pd.Series:
     return pd.Series(rank[codes], agents.rename("agent"), name="community")
 
 
-def _aligned(net: Network, labels: Any) -> Any:
+def _aligned(net: Network, labels: Labels) -> Array:
     """Return the labels as an array in the order of the agents."""
     given = pd.Series(labels)
     if isinstance(labels, pd.Series | dict):
