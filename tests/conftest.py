@@ -1,6 +1,12 @@
+import shutil
+import sys
 from pathlib import Path
 
+import numba
+import numpy as np
 import pytest
+
+import netsway
 
 OUTSIDE_DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -11,3 +17,27 @@ def outside_data():
     if not OUTSIDE_DATA.is_dir():
         pytest.skip("the outside data sets are not beside this checkout")
     return OUTSIDE_DATA
+
+
+@pytest.fixture
+def package_copy(tmp_path):
+    """A copy of the package's source, with no caches, for a test to edit."""
+    source, copy = Path(netsway.__file__).parent, tmp_path / "site" / "netsway"
+    return shutil.copytree(source, copy, ignore=shutil.ignore_patterns("__pycache__"))
+
+
+def popcount(word):
+    return int(word).bit_count()
+
+
+def spread_bits(word, out, place):
+    out[place : place + 32] = int(word) >> np.arange(32) & 1
+
+
+@pytest.fixture(autouse=numba.config.DISABLE_JIT != 0)
+def interpreted_instructions(monkeypatch):
+    """With the JIT off, stand in for the machine instructions that kernels call."""
+    for name, module in list(sys.modules.items()):
+        for twin in (popcount, spread_bits):
+            if name.startswith("netsway.") and twin.__name__ in vars(module):
+                monkeypatch.setattr(module, twin.__name__, twin)

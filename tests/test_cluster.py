@@ -24,24 +24,28 @@ distributed = pytest.importorskip("distributed")
 
 
 @contextmanager
-def worker_process(address):
+def worker_process(address, env=None):
     command = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--host", "127.0.0.1"]
     command += ["--nthreads", "1", "--no-nanny", "--no-dashboard"]
     command += ["--dashboard-address", "127.0.0.1:0"]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL, env=env) as process:
         try:
             yield process
         finally:
             process.kill()
 
 
+def scheduler():
+    options = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    return distributed.LocalCluster(
+        n_workers=0, host="127.0.0.1", scheduler_port=0, scheduler_kwargs=options
+    )
+
+
 @pytest.fixture(scope="module")
 def client():
-    options = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with (
-        distributed.LocalCluster(
-            n_workers=0, host="127.0.0.1", scheduler_port=0, scheduler_kwargs=options
-        ) as cluster,
+        scheduler() as cluster,
         worker_process(cluster.scheduler_address),
         worker_process(cluster.scheduler_address),
         connect(cluster.scheduler_address, timeout=30) as client,
@@ -146,6 +150,28 @@ def test_an_unreachable_scheduler_is_a_clear_error():
             pass
         with pytest.raises(NetswayError, match="not a Dask client"):
             Pool(client=address)
+
+
+@pytest.mark.parametrize("late", [False, True])
+def test_a_worker_with_other_source_is_refused(package_copy, late):
+    """One that differs in a single line joins in mid-job. One that lacks a file is there first."""
+    if late:
+        with open(package_copy / "arrays.py", "a") as file:
+            file.write("EDITED = True\n")
+    else:
+        (package_copy / "runtime" / "source.py").unlink()
+    other = os.environ | {"PYTHONPATH": str(package_copy.parent)}
+    with (
+        scheduler() as cluster,
+        connect(address := cluster.scheduler_address, timeout=30) as client,
+        Pool(3, client=client) as pool,
+    ):
+        if late:
+            with worker_process(address):
+                assert pool.map(pow, [2]) == [9]
+        with worker_process(address, other), pytest.raises(NetswayError) as caught:
+            pool.map(pow, [2])
+    assert caught.value.kind == "worker-version" and "every worker" in str(caught.value)
 
 
 def test_the_result_is_whole_though_workers_die_in_mid_run(client):

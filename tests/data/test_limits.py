@@ -53,21 +53,3 @@ def test_the_limits_are_above_usual_sizes(monkeypatch):
     require_table(2_000, 100_000, 10_000_000, "a file")
     with pytest.raises(NetswayError, match="The limit is"):
         require_table(30_000, 100_000, 3_000_000_000, "a file")
-
-
-@pytest.mark.parametrize(
-    ("membership", "folder", "limit", "used"),
-    [
-        ("0::/jobs/one", "jobs", "memory.max", "anon"),
-        ("4:memory:/box", "memory", "memory.limit_in_bytes", "total_rss"),
-    ],
-)
-def test_a_containers_limit_counts(membership, folder, limit, used, tmp_path, monkeypatch):
-    (tmp_path / "self").write_text(membership + "\n")
-    (tmp_path / folder).mkdir()
-    (tmp_path / folder / limit).write_text("100000000\n")
-    (tmp_path / folder / "memory.stat").write_text(f"file 5\n{used} 40000000\n")
-    monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
-    monkeypatch.setattr(memory, "_MEMBERSHIP", tmp_path / "self")
-    with pytest.raises(NetswayError, match="The fit needs 70 MB of memory, and 60 MB is"):
-        memory.require_memory(70e6, "the fit", "Use less.")

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from netsway.information.samples import chosen, encode
 from netsway.model.checks import require_network, whole_number
 from netsway.model.network import Network
 
-Labels = pd.Series | dict[Hashable, Hashable] | Sequence[Hashable] | Array
+Labels: TypeAlias = pd.Series | dict[Hashable, Hashable] | Sequence[Hashable] | Array
 
 
 def communities(net: Network, count: int | None = None) -> pd.Series:
@@ -133,7 +133,8 @@ def agreement(labels: pd.Series, known: pd.Series) -> float:
 
 def _undirected(net: Network) -> csr_array:
     require_network(net, "communities")
-    ties = net.to_scipy()
+    # A bare list is scaled for each listener, which says nothing of how close two agents are.
+    ties = net.to_scipy().sign() if net.unweighted else net.to_scipy()
     return csr_array(ties + ties.T)
 
 

@@ -87,6 +87,8 @@ def _starts(graph: _Graph, count: int | None) -> Iterator[Indices]:
         yield labels
         if signed:
             yield _louvain(graph, labels)
+        if signed and count:
+            yield np.random.default_rng(seed).permutation(alone) % count
     if signed:  # Leiden sees only the positive ties, which need not show the camps.
         yield _louvain(graph, alone)
         yield _camps(graph.ties)
@@ -144,7 +146,7 @@ def _merged(graph: _Graph, count: int) -> Indices:
 
 
 def _next_mergers(graph: _Graph, count: int) -> tuple[Indices, Indices]:
-    """Return the best pair to join. Thousands of parts would take a round each, so go in batches."""
+    """Return the best pair to join, or a batch where thousands would take a round each."""
     pairs = triu(graph.ties, 1)
     by_weight = np.argsort(graph.strength.sum(axis=1), kind="stable")
     islands = by_weight[~np.isin(by_weight, pairs.coords)]

@@ -3,7 +3,6 @@
 import io
 import mmap
 import pickle
-import threading
 import uuid
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError
@@ -12,10 +11,12 @@ from typing import Any
 
 import cloudpickle
 import numpy as np
-from distributed import Client, KilledWorker, WorkerPlugin, as_completed, get_worker
+from distributed import Client, KilledWorker, as_completed
 
 from netsway.arrays import Array
 from netsway.errors import NetswayError
+from netsway.runtime.source import FINGERPRINT
+from netsway.runtime.worker import Holder, other_version, run_job
 
 PIECE = 2**28  # Bytes sent at a time. A Dask message holds no string of 2**31.
 PATIENCE = 30  # Seconds to wait for a cluster's first worker.
@@ -39,13 +40,13 @@ class Remote:
     a plugin, hands it to workers that join or restart, and never thins out its copies.
     """
 
-    def __init__(self, client: Any, shared: Any) -> None:
+    def __init__(self, client: object, shared: Any) -> None:
         if not isinstance(client, Client):
             raise NetswayError(
                 f"client is a {type(client).__name__}, not a Dask client. "
                 "Pass distributed.Client(address), or leave it out to use this machine."
             )
-        self.client = client
+        self.client: Client = client
         self.shared = shared
         self.names: list[str] = []
 
@@ -59,7 +60,9 @@ class Remote:
             self._send()
         # As bytes, a block is safe from Dask, which reads tuples and strings as tasks and keys.
         jobs = [pack((function, block)) for block in blocks]
-        futures = self.client.map(_run, jobs, holders=self.names, pure=False)
+        futures = self.client.map(
+            run_job, jobs, holders=self.names, fingerprint=FINGERPRINT, pure=False
+        )
         places = {future.key: index for index, future in enumerate(futures)}
         try:
             for future in as_completed(futures, loop=self.client.loop):
@@ -91,41 +94,25 @@ class Remote:
             raise NetswayError(
                 "The Dask scheduler has no workers. Start some with `dask worker ADDRESS`."
             ) from error
+        self._check_workers()
         payload = pack(self.shared)
-        try:
-            for start in range(0, len(payload), PIECE):
-                self.names.append(name := f"netsway-{uuid.uuid4().hex}")
-                # The living workers still get their copies when one dies during the broadcast.
-                with suppress(OSError):
-                    self.client.register_plugin(_Holder(payload[start : start + PIECE]), name=name)
-        except ImportError as error:
-            raise NetswayError(
-                f"A worker cannot load netsway ({error}). Install this version on every worker."
-            ) from error
+        for start in range(0, len(payload), PIECE):
+            self.names.append(name := f"netsway-{uuid.uuid4().hex}")
+            # The living workers still get their copies when one dies during the broadcast.
+            with suppress(OSError):
+                self.client.register_plugin(Holder(payload[start : start + PIECE]), name=name)
 
+    def _check_workers(self) -> None:
+        def installed() -> str | None:  # Nested, it travels by value, and needs no netsway there.
+            try:
+                from netsway.runtime import source
+            except ImportError:
+                return None
+            return source.FINGERPRINT
 
-class _Holder(WorkerPlugin):
-    """Holds a piece of the packed `shared` on a worker. The first piece's holder gets the whole."""
-
-    def __init__(self, piece: bytes) -> None:
-        self.piece = piece
-        self.shared: Any = None
-
-    def setup(self, worker: Any) -> None:
-        self.lock = threading.Lock()
-
-
-def _run(job: bytes, holders: list[str]) -> Any:
-    """Run a block. The first one unpacks `shared`, away from the worker's event loop."""
-    pieces = [get_worker().plugins[name] for name in holders]
-    first = pieces[0]
-    with first.lock:
-        if first.piece:
-            first.shared = pickle.loads(b"".join(holder.piece for holder in pieces))
-            for holder in pieces:
-                holder.piece = b""
-    function, block = pickle.loads(job)
-    return function(first.shared, block)
+        for address, fingerprint in self.client.run(installed, on_error="ignore").items():
+            if fingerprint != FINGERPRINT:
+                raise other_version(address)
 
 
 def pack(value: Any) -> bytes:

@@ -1,5 +1,6 @@
 """Run one block function on threads, or on a Dask cluster, and report its progress."""
 
+import math
 import os
 import sys
 import threading
@@ -11,9 +12,11 @@ from functools import cache, partial
 from importlib.util import find_spec
 from numbers import Integral
 from queue import Empty, SimpleQueue
+from types import ModuleType
 from typing import Any, NamedTuple, TypeVar
 
-from netsway.errors import NetswayError
+from netsway.errors import NetswayError, Option
+from netsway.runtime.cgroups import cpu_quotas
 
 Result = TypeVar("Result")
 Listener = Callable[[str, int, int], None]
@@ -52,6 +55,12 @@ def announce(label: str, done: int, total: int) -> None:
         listener(label, done, total)
 
 
+@cache
+def _quota() -> int:
+    """Return the most threads that a container's share of processor time can keep busy."""
+    return math.ceil(min([_CORES, *cpu_quotas()]))
+
+
 def worker_count(workers: int | None) -> int:
     """Return the number of threads to use: by default, one for each available core.
 
@@ -59,10 +68,12 @@ def worker_count(workers: int | None) -> int:
     """
     if workers is None:
         affinity = getattr(os, "sched_getaffinity", None)
-        workers = len(affinity(0)) if affinity else _CORES
+        workers = min(len(affinity(0)) if affinity else _CORES, _quota())
     elif not isinstance(workers, Integral) or workers < 1:
         raise NetswayError(
-            f"workers is {workers!r}. Give 1 or more, or leave it out for all cores."
+            "{option} is no number of threads. Give 1 or more, or leave it out for all cores.",
+            kind="bad-option",
+            option=Option("workers", workers),
         )
     allowance = _allowance.get()
     return min(int(workers), allowance.threads) if allowance else int(workers)
@@ -85,7 +96,8 @@ class Pool:
     def __enter__(self) -> "Pool":
         # Between two maps, one small product would leave BLAS's threads spinning on our cores.
         self._held = ExitStack()
-        self._held.enter_context(_serial_algebra(self.workers > 1 and self._remote is None))
+        crowded = self.workers > 1 or _quota() < _CORES  # BLAS counts cores, and knows no quota.
+        self._held.enter_context(_serial_algebra(crowded and self._remote is None))
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -118,10 +130,12 @@ class Pool:
         return results
 
 
-def cluster_module() -> Any:
+def cluster_module() -> ModuleType:
     if find_spec("distributed") is None:
         raise NetswayError(
-            "A cluster needs Dask, which is not installed. Run: pip install 'netsway[cluster]'"
+            "A cluster needs Dask, which is not installed. Run: pip install 'netsway[cluster]'",
+            kind="missing-extra",
+            extra="cluster",
         )
     from netsway.runtime import cluster
 
