@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# These run again with the JIT off, where Python checks every index. Overflow is silent in kernels.
+KERNEL_TESTS := tests/inference/test_search.py tests/inference/test_kernels.py \
+	tests/information/test_counts.py tests/analysis/test_communities.py
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench installs
 
 demo: .venv/has-netsway
 	$(BIN)/netsway demo
 
 test: .venv/has-test
 	$(BIN)/python -m pytest -q
+	NUMBA_DISABLE_JIT=1 $(BIN)/python -m pytest -q -m "not compiled_only" -W ignore::RuntimeWarning \
+		$(KERNEL_TESTS)
 
 lint: .venv/has-lint
 	$(BIN)/ruff check .
@@ -17,6 +22,9 @@ lint: .venv/has-lint
 
 bench: .venv/has-peers
 	$(BIN)/python -m benchmarks
+
+installs: .venv/has-installs
+	UV=$(BIN)/uv .ci/installs $(PYTHONS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -138,6 +138,10 @@ def _communities(seed: int) -> Iterator[Row]:
         "98%",
         min(shares) >= 0.98,
     )
+    hubs = ns.Network.from_networkx(nx.barabasi_albert_graph(100_000, 3, seed=seed))
+    seconds = best_time(lambda: ns.communities(hubs), 1)
+    job = "Communities of 100,000 agents with hubs, unweighted"
+    yield Row(job, f"{seconds:.1f} s", "5 s", seconds <= 5)
     if CONGRESS.is_dir():
         net = ns.Network.from_edges(pd.read_csv(CONGRESS / "edges.csv"))
         members = pd.read_csv(CONGRESS / "nodes.csv", index_col="id")

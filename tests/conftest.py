@@ -31,7 +31,7 @@ def popcount(word):
 
 
 def spread_bits(word, out, place):
-    out[place : place + 32] = int(word) >> np.arange(32) & 1
+    out.flat[place : place + 32] = int(word) >> np.arange(32) & 1
 
 
 @pytest.fixture(autouse=numba.config.DISABLE_JIT != 0)
