@@ -72,7 +72,7 @@ def network_map(found: Contents, agents: pd.Index) -> dict[str, Any]:
         f"A larger disc has more influence{within}." * found.ranked,
         "An arrow points from a source to someone who listens to it." * bool(among),
         "None of these ties was confirmed." * bool(among and not found.ranked),
-        "A purple one pushes its listener the opposite way." * bool((ties["weight"] < 0).any()),
+        "A magenta one pushes its listener the opposite way." * bool((ties["weight"] < 0).any()),
         "A dashed one acts after a delay." * ("delay" in ties),
         "The fainter it is, the more doubtful." * bool(among and found.inferred),
         f"Drawn: {'the top ' * found.ranked}{len(discs):,} of {len(ranking):,} agents."
