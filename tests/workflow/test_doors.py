@@ -137,6 +137,12 @@ def test_after_a_change_the_network_is_the_later_one():
     assert ((found.to_scipy() != 0) != (later.to_scipy() != 0)).sum() <= 2
 
 
+def test_reusing_an_array_does_not_change_a_pending_verdict():
+    net = ns.infer(array := answers("steady"))
+    array[:] = np.random.default_rng(0).random(array.shape)
+    assert net.verdict == ns.infer(answers("steady")).verdict
+
+
 def test_the_verdict_is_worked_out_once_and_only_when_needed(monkeypatch):
     calls, judge = [], fitting.judge
     monkeypatch.setattr(fitting, "judge", lambda *given: calls.append(1) or judge(*given))

@@ -76,7 +76,7 @@ def _next_step(found: Contents) -> Headline:
     if plan is None and found.progress:
         return Headline(heading, "The campaigns are over.", so_far)
     if plan is None and found.network.finding == "absent":
-        return Headline(heading, "", ["Contact people for their own sake: nobody sways the rest."])
+        return Headline(heading, "", ["Count on a campaign to move only those whom it reaches."])
     if plan is None and not found.ranked:
         more = Message(
             "More rounds, or a list of who can hear whom ({option}), may reveal ties.",

@@ -31,7 +31,7 @@ Data: TypeAlias = Observations | TableSource | ArrayLike | Mapping[Hashable, Arr
 """Opinions over time, in any form that `as_observations` takes."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Check:
     """The held-out check of one fit, made when it is first called for."""
 
@@ -43,6 +43,10 @@ class Check:
         found = self.validation
         ruled_out = None  # INTERIM
         return Verdict(found.finding, found.verdict, ruled_out)  # type: ignore
+
+    def copy_data(self) -> None:
+        """Stop sharing the answers with a caller who may change them before the check is made."""
+        self.data = self.data.replace(values=self.data.values.copy())
 
     @cached_property
     def validation(self) -> Validation:
@@ -171,8 +175,7 @@ def infer(
     """Learn who listens to whom now. The result's `notes` say what was chosen.
 
     If the ties changed, this is the network since the last change. Its `finding` and `verdict` are
-    worked out from `data` when first needed, so leave an array unchanged until then.
-    `check=False` fits the whole table, and gives no verdict.
+    worked out when first needed. `check=False` fits the whole table, and gives no verdict.
 
     `rate` is the sum of each non-leader's weights, when known. `candidates` and `forbidden` are
     source/target tables; with `undirected`, every tie is returned. `everyone_sees_average` adds the
@@ -196,4 +199,7 @@ def infer(
         workers=workers,
         client=client,
     )
-    return fit_table(as_observations(data, period), asked, check).network
+    fitted = fit_table(as_observations(data, period), asked, check)
+    if fitted.check is not None and not isinstance(data, Observations | str | PathLike):
+        fitted.check.copy_data()  # After the fit, whose own copy is gone by now.
+    return fitted.network
