@@ -25,8 +25,6 @@ def _cached(**options: Any) -> Callable[[Callable[..., Any]], Any]:
 kernel = _cached(**_ROUNDING)
 exact_kernel = _cached()  # Rounds as written, and raises on a division by 0.
 inlined = njit(inline="always")
-# A part of a kernel, which only kernels call, and which allocates nothing. It counts no references,
+# A part of a kernel that allocates nothing. It counts no references and is merged into its caller,
 # so it takes named tuples of arrays at no cost.
-subroutine = njit(
-    _nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_ROUNDING
-)
+subroutine = njit(_nrt=False, forceinline=True, no_cfunc_wrapper=True, **_ROUNDING)
