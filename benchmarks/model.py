@@ -13,7 +13,7 @@ import netsway as ns
 from benchmarks.measure import Row, best_time
 from netsway.model.flow import Flow
 from netsway.model.linalg.longrun import lasting_weights
-from netsway.simulation.cases import control_case, ising_case, linear_case
+from netsway.simulation.cases import control_case, ising_case, linear_case, town_case
 from netsway.simulation.graphs import (
     barabasi_albert,
     bollobas_riordan,
@@ -25,6 +25,7 @@ from netsway.simulation.graphs import (
 def run(seed: int) -> Iterator[Row]:
     rng = np.random.default_rng(seed)
     yield from accuracy(rng)
+    yield from sticky_votes(rng)
     yield from planner_ends(rng)
     with TemporaryDirectory() as folder:
         usual, larger = (jobs(size, rng, Path(folder)) for size in (10_000, 100_000))
@@ -62,6 +63,17 @@ def accuracy(rng: np.random.Generator) -> Iterator[Row]:
     )
 
 
+def sticky_votes(rng: np.random.Generator) -> Iterator[Row]:
+    gaps = []
+    for inertia in (0, 1, 3):
+        net = ising_case(60, rng).replace(field=rng.normal(0, 0.5, 60), inertia=inertia)
+        start = rng.integers(2, size=60)
+        runs = ns.simulate(net, 2, runs=20_000, start=start, period=100, seed=rng).to_numpy()
+        gaps.append(np.abs(net.forecast(start, 100) - runs[:, 1].mean(axis=0)).max())
+    job = "logistic forecast against simulation, worst of 180 agents at step 100"
+    yield Row(job, f"{max(gaps):.3f}", "0.03", max(gaps) < 0.03)
+
+
 def planner_ends(rng: np.random.Generator) -> Iterator[Row]:
     flow, x = Flow([control_case(15, rng) for _ in range(32)]), rng.random((32, 15))
     call = best_time(lambda: [flow.forward(x, 2.0) for _ in range(1000)]) * 1e3
@@ -88,6 +100,8 @@ def jobs(size: int, rng: np.random.Generator, folder: Path) -> dict[str, Callabl
     net, x = control_case(size, rng, equal=False), rng.random(size)
     table, matrix = net.edges()[["source", "target", "weight"]], net.to_scipy()
     graph, path = net.to_networkx(), folder / f"{size}.netsway"
+    town = town_case(size, rng, answer_noise=0.5, delays=3, camps=True, news=True)
+    answers = ns.simulate(town, 20)
     return {
         "control_case": partial(control_case, size),
         "bollobas_riordan": partial(bollobas_riordan, size),
@@ -103,6 +117,8 @@ def jobs(size: int, rng: np.random.Generator, folder: Path) -> dict[str, Callabl
         "load": partial(ns.load, path),
         "forecast, horizon 2": partial(net.forecast, x, 2),
         "forecast, horizon 1e9": partial(net.forecast, x, 1e9),
+        "forecast from 20 noisy samples, delays, camps, news": partial(town.forecast, answers, 6),
+        "influence, delays, camps, news": partial(ns.influence, town),
         "influence": partial(ns.influence, net),
         "influence, horizon 2": partial(ns.influence, net, 2),
         "influence, logistic": partial(ns.influence, ising_case(size, rng)),

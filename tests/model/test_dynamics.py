@@ -50,7 +50,7 @@ def test_campaigns_are_the_mean_of_simulations(net):
     for step in range(5):
         if step in (0, 2):
             states[:, :14] = net.dynamics.campaign(states[:, :14], spend, 1.0, rng)
-        states = net.dynamics.sample(net, flow.motion, states, net.period, rng)
+        states = net.dynamics.sampler(net, flow.motion, net.period, rng)(states)
     times = net.period * np.array([0, 2, 5])
     expected = flow.through(START.round()[None], times, [spend, spend, 0 * spend], 1.0)
     np.testing.assert_allclose(states[:, :14].mean(axis=0), expected[-1, 0], atol=0.02)

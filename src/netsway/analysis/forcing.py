@@ -19,7 +19,7 @@ from netsway.model.dynamics import CONSENSUS
 from netsway.model.linalg.longrun import LongRun, closed_groups
 from netsway.model.linalg.stack import Stack
 from netsway.model.network import Network
-from netsway.model.system import merged_ties
+from netsway.model.structure import merged_ties
 from netsway.runtime.memory import require_memory
 
 MOST_FORCED = 20_000

@@ -16,7 +16,7 @@ from netsway.model.grouping import Reduction, membership
 from netsway.model.linalg.stack import stacked
 from netsway.model.network import Network
 from netsway.model.parameters import Answers, Drivers, News
-from netsway.model.system import merged_ties, row_sums, scaled_rows
+from netsway.model.structure import merged_ties, row_sums, scaled_rows
 from netsway.model.uncertainty import INTERVAL, Uncertainty
 
 

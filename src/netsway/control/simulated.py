@@ -93,14 +93,12 @@ class SimulatedSystem:
         """Return a state `time` later. Shocks come at least once a period of the network."""
         net, states = self.net, state[None]
         moves = math.ceil(time / net.period - 1e-9) or 1
+        move = net.dynamics.sampler(net, self._flow.motion, time / moves, self._random)
         for _ in range(moves):
-            states = net.dynamics.sample(net, self._flow.motion, states, time / moves, self._random)
+            states = move(states)
         return states[0]
 
     def _answers(self, opinions: Matrix) -> Matrix:
-        answers, random, shape = self.net.answers, self._random, opinions.shape
-        if answers is not None and self.net.binary:
-            return np.abs(opinions - (random.random(shape) < answers.noise))
-        if answers is not None:
-            opinions = answers.rounded(opinions + answers.noise * random.standard_normal(shape))
-        return opinions + self.noise * random.standard_normal(shape)
+        if self.net.answers is not None:
+            return self.net.answers.given(opinions, self.net.binary, self._random, self.noise)
+        return opinions + self.noise * self._random.standard_normal(opinions.shape)

@@ -15,7 +15,7 @@ from netsway.control.start import loaded, start_of, topics_of
 from netsway.errors import Message, NetswayError, Option
 from netsway.model.holding import as_private_views, without_spillover
 from netsway.model.network import Network
-from netsway.model.system import with_columns
+from netsway.model.structure import with_columns
 
 MOST_DRAWS = 10_000
 INTERVAL_DRAWS = 200  # Each end of a 90% interval then has ten draws beyond it.

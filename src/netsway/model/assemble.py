@@ -14,7 +14,7 @@ from netsway.model.checks import check_shares, positive_number
 from netsway.model.core import Model
 from netsway.model.dynamics import Dynamics, dynamics_named
 from netsway.model.parameters import VECTORS, Answers, News, per_agent
-from netsway.model.system import checked_ties, row_sums, scaled_rows
+from netsway.model.structure import checked_ties, row_sums, scaled_rows
 
 M = TypeVar("M", bound=Model)
 

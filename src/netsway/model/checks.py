@@ -1,7 +1,6 @@
 """Checks on the values that describe a network or its state."""
 
 from numbers import Real
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -42,7 +41,7 @@ def positive_number(value: object, name: str) -> float:
     return float(value)
 
 
-def opinions_by_agent(agents: pd.Index, opinions: Any, name: str) -> Vector:
+def opinions_by_agent(agents: pd.Index, opinions: object, name: str) -> Vector:
     """Return one value per agent from a Series, dict, array or number; NaN where none is given."""
     values = by_agent(agents, opinions, name, default=np.nan)
     if np.isinf(values).any():

@@ -17,12 +17,12 @@ from netsway.data.names import listing, locate
 from netsway.errors import NetswayError
 from netsway.model.checks import opinions_by_agent, positive_number, whole_number
 from netsway.model.dynamics import Dynamics, dynamics_named
-from netsway.model.findings import Finding, Findings, Verdict
+from netsway.model.findings import Finding, Findings
 from netsway.model.grouping import Reduction
 from netsway.model.parameters import NO_PARAMETERS, VECTORS, Parameters
-from netsway.model.system import (
+from netsway.model.structure import (
     Part,
-    System,
+    Structure,
     checked_ties,
     longest_delay,
     scaled_rows,
@@ -38,7 +38,7 @@ _NO_FINDINGS = Findings()
 _NEAR = 0.5
 
 
-class Model(System):
+class Model(Structure):
     """What a `Network` holds. Any field of `parameters` or `findings` may be given by itself."""
 
     dynamics: Dynamics
@@ -116,9 +116,6 @@ class Model(System):
 
     def replace(self, **changes: Any) -> Self:
         """Return a copy with some parts changed."""
-        if isinstance(text := changes.get("verdict"), str):
-            shown = changes.pop("influence_found", None)
-            changes["verdict"] = Verdict("found" if shown else "unclear", text)
         if changes.keys() <= _FINDINGS - {"uncertainty", "left_out"}:
             findings = dataclasses.replace(self.findings, **changes)
             return self.unchecked(self.ties_by_delay, self.parameters, findings)

@@ -72,6 +72,10 @@ class Findings:
     unweighted: bool = False
 
     def __post_init__(self) -> None:
+        if not (
+            self.verdict is None or callable(self.verdict) or isinstance(self.verdict, Verdict)
+        ):
+            raise TypeError("a verdict is a Verdict, or a function that returns one")
         if callable(self.verdict) and not isinstance(self.verdict, Deferred):
             object.__setattr__(self, "verdict", Deferred(self.verdict))
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -40,14 +39,14 @@ class Reduction:
         """The error in the groups' forecasts at the worst horizon, for opinions from 0 to 1."""
         return float(self.errors["groups"].max())
 
-    def is_by_person(self, opinions: Any, groups: pd.Index) -> bool:
+    def is_by_person(self, opinions: object, groups: pd.Index) -> bool:
         """Tell people's opinions from groups'. Labels that fit both are read as groups."""
         if isinstance(opinions, pd.Series | Mapping):
             names = {name_key(group) for group in groups}
             return any(name_key(label) not in names for label, _ in opinions.items())
-        return np.shape(opinions) == (len(self.people),) != (len(groups),)
+        return np.asarray(opinions, object).shape == (len(self.people),) != (len(groups),)
 
-    def pool(self, opinions: Any, name: str = "opinions") -> Vector:
+    def pool(self, opinions: object, name: str = "opinions") -> Vector:
         """Return each group's opinion, from those of its members that are known."""
         values = opinions_by_agent(self.people, opinions, name)
         known = ~np.isnan(values)
@@ -59,7 +58,7 @@ class Reduction:
         return pooled / np.where(total > 0, total, np.nan)
 
 
-def membership(agents: pd.Index, groups: Any) -> tuple[Indices, pd.Index]:
+def membership(agents: pd.Index, groups: object) -> tuple[Indices, pd.Index]:
     """Return each agent's group, and the groups' labels, from labels or from lists of members."""
     if (
         isinstance(groups, str)
@@ -84,6 +83,7 @@ def membership(agents: pd.Index, groups: Any) -> tuple[Indices, pd.Index]:
                 "Give one label for each."
             )
         groups = pd.Series(groups, agents)
+    assert isinstance(groups, pd.Series)
     groups = groups.dropna()
     places = locate(agents, groups.index, "groups")
     times = np.bincount(places, minlength=len(agents))

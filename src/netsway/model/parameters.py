@@ -47,6 +47,17 @@ class Answers:
             raise NetswayError("levels are the answers on offer. Give two or more finite numbers.")
         return Answers(per_agent(self.noise, agents, "answer_noise"), levels)
 
+    def given(
+        self, opinions: Matrix, binary: bool, rng: np.random.Generator, error: float = 0.0
+    ) -> Matrix:
+        """Draw the answers to these opinions. `error` is more noise of the same kind."""
+        if binary:  # Two flips undo each other.
+            flipped = rng.random(opinions.shape) < self.noise + error - 2 * self.noise * error
+            return np.abs(opinions - flipped)
+        return self.rounded(
+            opinions + np.hypot(self.noise, error) * rng.standard_normal(opinions.shape)
+        )
+
     def rounded(self, values: Matrix) -> Matrix:
         """Return the nearest level to each value."""
         if self.levels is None:

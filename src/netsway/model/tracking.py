@@ -10,7 +10,7 @@ from netsway.model.filtering.kalman import Noise, Readings, run_filter
 from netsway.model.filtering.motion import Contacts, Motion
 from netsway.model.flow import Flow
 from netsway.model.history import History
-from netsway.model.system import row_sums
+from netsway.model.structure import row_sums
 
 # Variances, where that of all the answers is 1.
 _LEAST_SHOCK = 1e-8  # Even a network without shocks gives way to an exact answer,

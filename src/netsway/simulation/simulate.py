@@ -79,24 +79,14 @@ def simulate(
     else:
         samples = _run(net, steps, period, moves, runs, _given(net, start, runs), rng)
     if observation_noise or net.answers:
-        _record(net, samples, observation_noise or 0.0, rng)
+        answers = net.answers or Answers(np.zeros(len(net.agents)))
+        for sample in samples.swapaxes(0, 1):
+            sample[:] = answers.given(sample, net.binary, rng, observation_noise or 0.0)
     if answered < 1:
         samples = samples.astype(np.float32) if net.binary else samples
         for sample in samples.swapaxes(0, 1):
             sample[rng.random(sample.shape) >= answered] = np.nan
     return Observations(samples, period=period).replace(agents=net.agents)
-
-
-def _record(net: Network, samples: Array, error: float, rng: np.random.Generator) -> None:
-    """Turn true opinions into answers, in place."""
-    answers = net.answers or Answers(np.zeros(len(net.agents)))
-    own = answers.noise
-    for sample in samples.swapaxes(0, 1):
-        if net.binary:  # Two flips undo each other.
-            sample ^= rng.random(sample.shape) < own + error - 2 * own * error
-        else:
-            noise = np.hypot(own, error) * rng.standard_normal(sample.shape)
-            sample[:] = answers.rounded(sample + noise)
 
 
 def _given(net: Network, start: object, runs: int) -> Array | None:
@@ -129,8 +119,8 @@ def _run(
     kind = np.dtype("i1" if net.binary else "f8" if cells < _SINGLE_PRECISION_FROM else "f4")
     require_memory(cells * kind.itemsize, "this simulation", "Ask for fewer steps or runs.")
     samples = np.empty((runs, steps, shape[1]), kind)
-    motion = Flow(net).motion
     moves = moves if net.binary or net.news or net.noise.any() else 1
+    move = net.dynamics.sampler(net, Flow(net).motion, period / moves, rng)
     opinions: Array = rng.random(shape)
     if net.binary:
         opinions = opinions < (0.5 if start is None else start)
@@ -142,7 +132,7 @@ def _run(
         state[:, -len(spread) :] = spread * rng.standard_normal((runs, len(spread)))
     for step in range(1, steps):
         for _ in range(moves):
-            state = net.dynamics.sample(net, motion, state, period / moves, rng)
+            state = move(state)
         samples[:, step] = state[:, :size]
     return samples
 

@@ -2,17 +2,17 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 import numpy as np
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.errors import NetswayError
-from netsway.model.system import System
+from netsway.model.structure import Structure
 
 
-class Motion(ABC):
+class Propagator(ABC):
     """A dynamics at work on a batch of networks. Row r of any states belongs to draw r % draws.
 
     Times are in the networks' unit, and may be `inf`.
@@ -21,6 +21,10 @@ class Motion(ABC):
     @abstractmethod
     def step(self, states: Matrix) -> Matrix:
         """Return the expected states one period later."""
+
+    def step_known(self, states: Matrix) -> Matrix:
+        """Return `step`, for states in which nothing is left to chance."""
+        return self.step(states)
 
     @abstractmethod
     def step_back(self, states: Matrix, worth: Matrix) -> Matrix:
@@ -64,15 +68,15 @@ class Dynamics(str, ABC):
     """The one of those that differs by topic."""
 
     @abstractmethod
-    def motion(self, systems: Sequence[System], tolerance: float) -> Motion:
+    def motion(self, nets: Sequence[Structure], tolerance: float) -> Propagator:
         """Prepare to move states on these draws of one network."""
 
     @abstractmethod
-    def holding(self, system: System, held: Array, opinions: Vector) -> dict[str, Vector]:
+    def holding(self, net: Structure, held: Array, opinions: Vector) -> dict[str, Vector]:
         """Return the terms that stand in for ties to the `held` agents, fixed at `opinions`."""
 
     @abstractmethod
-    def pinned(self, system: System, opinions: Vector) -> dict[str, Vector | float]:
+    def pinned(self, net: Structure, opinions: Vector) -> dict[str, Vector | float]:
         """Return the terms of agents without ties, who go straight back to `opinions`."""
 
     @abstractmethod
@@ -81,20 +85,20 @@ class Dynamics(str, ABC):
     ) -> None:
         """Add to `terms` what is left of merged ties: see `merged_ties`."""
 
-    def response_time(self, system: System) -> float:
+    def response_time(self, net: Structure) -> float:
         """Return about the time in which a typical listener follows its sources."""
-        return system.period
+        return net.period
 
-    def check(self, system: System) -> None:
+    def check(self, net: Structure) -> None:
         """Refuse a network that breaks this dynamics' assumptions."""
-        if self.continuous and system.lags:
+        if self.continuous and net.lags:
             raise NetswayError(
                 f"A delay is a number of steps, and {self} dynamics have none. "
                 "Leave the delays out, or choose a dynamics that moves in steps."
             )
-        if self.binary and system.news:
+        if self.binary and net.news:
             raise NetswayError(f"News moves numbers, not the votes of {self} dynamics. Omit it.")
-        if self.binary and system.answers and system.answers.noise.max() > 0.5:
+        if self.binary and net.answers and net.answers.noise.max() > 0.5:
             raise NetswayError("The chance of a flipped answer is over 0.5. Give 0 to 0.5.")
 
     def given_terms(self, terms: dict[str, Vector], own: Vector) -> Vector | float:
@@ -104,25 +108,30 @@ class Dynamics(str, ABC):
         """
         return 1.0
 
-    def sample(
-        self, system: System, motion: Motion, states: Matrix, time: float, rng: np.random.Generator
-    ) -> Matrix:
-        """Return random states `time` later, which is one period at most."""
-        size = len(system.agents)
-        if self.binary:
-            after = motion.step(states)
+    def sampler(
+        self, net: Structure, motion: Propagator, time: float, rng: np.random.Generator
+    ) -> Callable[[Matrix], Matrix]:
+        """Return a function that draws the states `time` later, which is one period at most."""
+        size, share = len(net.agents), time / net.period
+        spread, noisy = net.noise * math.sqrt(share), bool(net.noise.any())
+        # Over part of a period, this keeps the variance of the news at 1 / (1 - p²).
+        kept = net.news.persistence**2 if net.news else np.zeros(0)
+        fresh = np.sqrt((1 - kept**share) / (1 - kept))
+
+        def votes(states: Matrix) -> Matrix:
+            after = motion.step_known(states)
             after[:, :size] = rng.random((len(after), size)) < after[:, :size]
             return after
-        after, share = motion.forward(states, time), time / system.period
-        if system.noise.any():
-            shocks = rng.standard_normal((len(after), size))
-            after[:, :size] += system.noise * math.sqrt(share) * shocks
-        if system.news:
-            # Over part of a period, this keeps the variance of the news at 1 / (1 - p²).
-            kept = system.news.persistence**2
-            spread = np.sqrt((1 - kept**share) / (1 - kept))
-            after[:, -len(kept) :] += spread * rng.standard_normal((len(after), len(kept)))
-        return after
+
+        def numbers(states: Matrix) -> Matrix:
+            after = motion.forward(states, time)
+            if noisy:
+                after[:, :size] += spread * rng.standard_normal((len(after), size))
+            if len(fresh):
+                after[:, -len(fresh) :] += fresh * rng.standard_normal((len(after), len(fresh)))
+            return after
+
+        return votes if self.binary else numbers
 
     def campaign(
         self,

@@ -14,10 +14,10 @@ import numpy as np
 from netsway.arrays import Array, Matrix, Vector
 from netsway.errors import NetswayError
 from netsway.model.checks import check_shares
-from netsway.model.dynamics.base import Dynamics, Motion
+from netsway.model.dynamics.base import Dynamics, Propagator
 from netsway.model.linalg.maps import LinearMaps
 from netsway.model.linalg.stack import Stack
-from netsway.model.system import System
+from netsway.model.structure import Structure
 
 _MOST_STRIDES = 10_000
 _SETTLED = 1e-12
@@ -29,35 +29,35 @@ class Linear(Dynamics):
     terms = ("anchor", "view", "openness", "loudness", "noise", "sizes")
     topic_term = "view"
 
-    def motion(self, systems: Sequence[System], tolerance: float) -> "LinearMotion":
-        return LinearMotion(self, systems, tolerance)
+    def motion(self, nets: Sequence[Structure], tolerance: float) -> "LinearPropagator":
+        return LinearPropagator(self, nets, tolerance)
 
-    def check(self, system: System) -> None:
-        super().check(system)
+    def check(self, net: Structure) -> None:
+        super().check(net)
         if self.shares:
-            check_shares(system.agents, 1 - system.self_weight, self)
+            check_shares(net.agents, 1 - net.self_weight, self)
 
-    def response_time(self, system: System) -> float:
-        rates = system.attention + system.openness + system.anchor
+    def response_time(self, net: Structure) -> float:
+        rates = net.attention + net.openness + net.anchor
         if not rates.any():
-            return system.period
+            return net.period
         time = 1 / float(np.median(rates[rates > 0]))
-        return float(f"{time:.2g}") if self.continuous else max(round(time), 1) * system.period
+        return float(f"{time:.2g}") if self.continuous else max(round(time), 1) * net.period
 
-    def holding(self, system: System, held: Array, opinions: Vector) -> dict[str, Vector]:
-        ties, middle = system.ties_by_delay, system.middle
-        voice, away = system.loudness * held, (opinions - middle) * held
+    def holding(self, net: Structure, held: Array, opinions: Vector) -> dict[str, Vector]:
+        ties, middle = net.ties_by_delay, net.middle
+        voice, away = net.loudness * held, (opinions - middle) * held
         # A held agent's own voice in the crowd never pulled on it.
-        anchor = system.anchor + abs(ties) @ np.tile(held, system.lags + 1)
-        anchor += system.openness * (voice.sum() - voice)
-        pull = system.anchor * (system.view - middle) + ties @ np.tile(away, system.lags + 1)
-        pull += system.openness * (voice @ away - voice * away)
-        view = np.divide(pull, anchor, out=system.view - middle, where=anchor > 0) + middle
-        free = system.loudness - voice
+        anchor = net.anchor + abs(ties) @ np.tile(held, net.lags + 1)
+        anchor += net.openness * (voice.sum() - voice)
+        pull = net.anchor * (net.view - middle) + ties @ np.tile(away, net.lags + 1)
+        pull += net.openness * (voice @ away - voice * away)
+        view = np.divide(pull, anchor, out=net.view - middle, where=anchor > 0) + middle
+        free = net.loudness - voice
         return {
             "anchor": anchor,
             "view": view.clip(0, 1) if self.binary else view,
-            "openness": system.openness * free.sum(),
+            "openness": net.openness * free.sum(),
             "loudness": free / (free.sum() or 1),
         }
 
@@ -68,17 +68,17 @@ class Linear(Dynamics):
         share = np.divide(cancelled, anchor, out=np.zeros(len(own)), where=anchor > 0)
         terms["view"] = terms["view"] + share * (middle - terms["view"])
 
-    def pinned(self, system: System, opinions: Vector) -> dict[str, Vector | float]:
-        anchor = _E_FOLDS / system.period if self.continuous else 1.0
+    def pinned(self, net: Structure, opinions: Vector) -> dict[str, Vector | float]:
+        anchor = _E_FOLDS / net.period if self.continuous else 1.0
         return {"anchor": anchor, "view": opinions, "openness": 0.0, "noise": 0.0}
 
 
-class LinearMotion(LinearMaps, Motion):
-    def __init__(self, dynamics: Dynamics, systems: Sequence[System], tolerance: float) -> None:
-        self._dynamics, self._size = dynamics, len(systems[0].agents)
-        stack = Stack.of(systems, dynamics.continuous)
-        super().__init__(stack, None if dynamics.continuous else systems[0].period, tolerance)
-        self._period = systems[0].period
+class LinearPropagator(LinearMaps, Propagator):
+    def __init__(self, dynamics: Dynamics, nets: Sequence[Structure], tolerance: float) -> None:
+        self._dynamics, self._size = dynamics, len(nets[0].agents)
+        stack = Stack.of(nets, dynamics.continuous)
+        super().__init__(stack, None if dynamics.continuous else nets[0].period, tolerance)
+        self._period = nets[0].period
 
     def step(self, states: Matrix) -> Matrix:
         return self.apply("forward", states, self._period)

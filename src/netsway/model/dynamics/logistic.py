@@ -9,11 +9,11 @@ from functools import cached_property
 import numpy as np
 
 from netsway.arrays import Array, Matrix, Vector
-from netsway.model.dynamics.base import Dynamics, Motion
+from netsway.model.dynamics.base import Dynamics, Propagator
 from netsway.model.ising.enumeration import Enumeration
 from netsway.model.ising.meanfield import MeanField
 from netsway.model.ising.replicas import Replicas
-from netsway.model.system import System
+from netsway.model.structure import Structure
 
 _ENUMERATED = 1 << 20  # Pairs of patterns, over all draws: one network of ten agents.
 _SURE = 1 - 1e-9  # Certainty would take an infinite field.
@@ -25,19 +25,19 @@ class Logistic(Dynamics):
     terms = ("field", "inertia", "sizes")
     topic_term = "field"
 
-    def motion(self, systems: Sequence[System], tolerance: float) -> "LogisticMotion":
-        return LogisticMotion(systems)
+    def motion(self, nets: Sequence[Structure], tolerance: float) -> "LogisticPropagator":
+        return LogisticPropagator(nets)
 
-    def holding(self, system: System, held: Array, opinions: Vector) -> dict[str, Vector]:
-        spins = np.tile((2 * opinions - 1) * held, system.lags + 1)
-        return {"field": system.field + system.ties_by_delay @ spins}
+    def holding(self, net: Structure, held: Array, opinions: Vector) -> dict[str, Vector]:
+        spins = np.tile((2 * opinions - 1) * held, net.lags + 1)
+        return {"field": net.field + net.ties_by_delay @ spins}
 
     def absorbing(
         self, terms: dict[str, Vector], own: Vector, cancelled: Vector, middle: float
     ) -> None:
         terms["inertia"] = terms["inertia"] + own
 
-    def pinned(self, system: System, opinions: Vector) -> dict[str, Vector | float]:
+    def pinned(self, net: Structure, opinions: Vector) -> dict[str, Vector | float]:
         return {"field": np.arctanh(_SURE * (2 * opinions - 1)), "inertia": 0.0}
 
     def given_terms(self, terms: dict[str, Vector], own: Vector) -> float:
@@ -45,15 +45,18 @@ class Logistic(Dynamics):
         return 1.0
 
 
-class LogisticMotion(Motion):
+class LogisticPropagator(Propagator):
     """Single steps are by mean field. It misses correlated flips, so all else is by runs."""
 
-    def __init__(self, systems: Sequence[System]) -> None:
-        self._systems, self._period = systems, systems[0].period
-        self._mean_field = MeanField(systems)
+    def __init__(self, nets: Sequence[Structure]) -> None:
+        self._nets, self._period = nets, nets[0].period
+        self._mean_field = MeanField(nets)
 
     def step(self, states: Matrix) -> Matrix:
         return self._mean_field.step(states)
+
+    def step_known(self, states: Matrix) -> Matrix:
+        return self._mean_field.step_known(states)
 
     def step_back(self, states: Matrix, worth: Matrix) -> Matrix:
         return self._mean_field.step_back(states, worth)
@@ -64,15 +67,15 @@ class LogisticMotion(Motion):
             return states.copy()
         after = self.step(states)  # Exact for one step from known votes.
         unsure = (states * (1 - states)).any(axis=1) | (steps > 1)
-        nothing = np.zeros((1, len(self._systems[0].agents)))
+        nothing = np.zeros((1, len(self._nets[0].agents)))
         for row in np.flatnonzero(unsure).tolist():
-            after[row] = self._methods[row % len(self._systems)].follow(
+            after[row] = self._methods[row % len(self._nets)].follow(
                 states[row], steps, nothing, nothing[0]
             )[0]
         return after
 
     def through(self, states: Matrix, times: Vector, spend: Matrix, goal: Matrix) -> Array:
-        steps, draws = np.rint(times / self._period), len(self._systems)
+        steps, draws = np.rint(times / self._period), len(self._nets)
         rows = [
             self._methods[row % draws].follow(state, steps, spend, goal[row])
             for row, state in enumerate(states)
@@ -80,14 +83,14 @@ class LogisticMotion(Motion):
         return np.stack(rows, axis=1)[:, :, : goal.shape[1]]
 
     def effects(self, weights: Matrix, time: float, start: Vector | None) -> Matrix:
-        state = np.full(self._systems[0].width, 0.5) if start is None else start
+        state = np.full(self._nets[0].width, 0.5) if start is None else start
         steps = float(np.rint(time / self._period))
         pairs = zip(self._methods, weights, strict=True)
         return np.array([method.effects(state, row, steps) for method, row in pairs])
 
     @cached_property
     def _methods(self) -> Sequence[Enumeration | Replicas]:
-        systems, draws = self._systems, len(self._systems)
-        if not systems[0].lags and draws << 2 * len(systems[0].agents) <= _ENUMERATED:
-            return [Enumeration(system) for system in systems]
-        return [Replicas(system, draw, draws) for draw, system in enumerate(systems)]
+        nets, draws = self._nets, len(self._nets)
+        if not nets[0].lags and draws << 2 * len(nets[0].agents) <= _ENUMERATED:
+            return [Enumeration(net) for net in nets]
+        return [Replicas(net, draw, draws) for draw, net in enumerate(nets)]

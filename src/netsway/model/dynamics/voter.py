@@ -5,7 +5,7 @@ import numpy as np
 from netsway.arrays import Vector
 from netsway.errors import NetswayError
 from netsway.model.dynamics.linear import Linear
-from netsway.model.system import System
+from netsway.model.structure import Structure
 
 
 class Voter(Linear):
@@ -13,9 +13,9 @@ class Voter(Linear):
 
     binary = shares = normalized = True
 
-    def check(self, system: System) -> None:
-        super().check(system)
-        if (np.abs(system.view - 0.5) > 0.5 + 1e-9)[system.anchor > 0].any():
+    def check(self, net: Structure) -> None:
+        super().check(net)
+        if (np.abs(net.view - 0.5) > 0.5 + 1e-9)[net.anchor > 0].any():
             raise NetswayError("A voter's view is the chance of a 1. Give views from 0 to 1.")
 
     def given_terms(self, terms: dict[str, Vector], own: Vector) -> Vector | float:

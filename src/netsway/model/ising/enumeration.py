@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from netsway.arrays import Matrix, Vector
-from netsway.model.system import System
+from netsway.model.structure import Structure
 
 _SQUARINGS = 60  # After 2⁶⁰ steps, all that rounding lets happen has happened.
 _FEW = 256  # Up to this many steps, products with a vector are quicker than squaring.
@@ -17,11 +17,11 @@ _ROUNDING = 1e-12
 class Enumeration:
     """The chain of a few agents without delays. Agent i's vote is bit i of a pattern's number."""
 
-    def __init__(self, system: System) -> None:
-        size = len(system.agents)
+    def __init__(self, net: Structure) -> None:
+        size = len(net.agents)
         self._votes = (np.arange(1 << size)[:, None] >> np.arange(size) & 1).astype(float)
         spins = 2 * self._votes - 1
-        odds = 2 * (system.field + system.inertia * spins + spins @ system.ties.T)
+        odds = 2 * (net.field + net.inertia * spins + spins @ net.ties.T)
         self._moves = _independent(expit(-odds), expit(odds))
 
     def follow(self, state: Vector, steps: Vector, spend: Matrix, goal: Vector) -> Matrix:

@@ -12,27 +12,33 @@ import numpy as np
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.model.linalg.stack import kernel_rows, stacked
-from netsway.model.system import System
+from netsway.model.structure import Structure
 from netsway.runtime.jit import exact_kernel
 
 
 class MeanField:
-    def __init__(self, systems: Sequence[System]) -> None:
-        self._rows = kernel_rows(stacked([system.ties_by_delay for system in systems]))
-        self._field = np.array([system.field for system in systems])
-        self._inertia = np.array([system.inertia for system in systems])
+    def __init__(self, nets: Sequence[Structure]) -> None:
+        self._rows = kernel_rows(stacked([net.ties_by_delay for net in nets]))
+        self._field = np.array([net.field for net in nets])
+        self._inertia = np.array([net.inertia for net in nets])
         self._size = self._field.shape[1]
 
     def step(self, x: Matrix) -> Matrix:
-        size, after = self._size, np.empty(x.shape)
-        if not (x * (1 - x)).any():  # Known votes need one tanh, not two.
-            mean, _ = self._pressure(x)
-            spins = np.tanh(mean + self._own(x) * (2 * x[:, :size] - 1))
-        else:
-            yes, no, _ = self._arguments(x)
-            spins = x[:, :size] * np.tanh(yes) + (1 - x[:, :size]) * np.tanh(no)
-        after[:, :size], after[:, size:] = (1 + spins) / 2, x[:, :-size]
-        return after
+        if not (x * (1 - x)).any():
+            return self.step_known(x)
+        (yes, no, _), own = self._arguments(x), x[:, : self._size]
+        return self._next(x, own * np.tanh(yes) + (1 - own) * np.tanh(no))
+
+    def step_known(self, x: Matrix) -> Matrix:
+        """Return the exact step from votes of 0 or 1."""
+        pressure = np.empty((len(x), self._size))
+        _pressure(*self._rows, self._field, self._inertia, x, pressure)
+        return self._next(x, np.tanh(pressure, out=pressure))
+
+    def _next(self, x: Matrix, spins: Matrix) -> Matrix:
+        spins += 1
+        spins /= 2
+        return spins if x.shape == spins.shape else np.hstack([spins, x[:, : -self._size]])
 
     def step_back(self, x: Matrix, y: Matrix) -> Matrix:
         size, out = self._size, np.zeros(x.shape)
@@ -46,19 +52,34 @@ class MeanField:
         _moments_back(*self._rows, len(self._field), x, by_mean, by_variance, out)
         return out
 
-    def _own(self, x: Matrix) -> Matrix:
-        return np.tile(self._inertia, (len(x) // len(self._inertia), 1))
-
-    def _pressure(self, x: Matrix) -> tuple[Matrix, Matrix]:
-        mean, variance = np.empty((2, len(x), self._size))
-        _moments(*self._rows, self._field, x, mean, variance)
-        return mean, variance
-
     def _arguments(self, x: Matrix) -> tuple[Matrix, Matrix, Matrix]:
         """Return what tanh takes after an own vote of 1 and of 0, and the factor in both."""
-        (mean, variance), own = self._pressure(x), self._own(x)
+        mean, variance = np.empty((2, len(x), self._size))
+        _moments(*self._rows, self._field, x, mean, variance)
+        own = np.tile(self._inertia, (len(x) // len(self._inertia), 1))
         scale = 1 / np.sqrt(1 + math.pi / 2 * np.maximum(variance, -0.5))
         return scale * (mean + own), scale * (mean - own), scale
+
+
+@exact_kernel
+def _pressure(
+    starts: Array,
+    sources: Array,
+    weights: Vector,
+    field: Matrix,
+    inertia: Matrix,
+    x: Matrix,
+    out: Matrix,
+) -> None:
+    size = field.shape[1]
+    for row in range(len(x)):
+        draw = row % len(field)
+        start, now = starts[draw * size :], x[row]
+        for i in range(size):
+            pressure = inertia[draw, i] * (now[i] - 0.5)
+            for tie in range(start[i], start[i + 1]):
+                pressure += weights[tie] * (now[sources[tie]] - 0.5)
+            out[row, i] = field[draw, i] + 2 * pressure
 
 
 @exact_kernel

@@ -12,17 +12,18 @@ import pandas as pd
 from netsway.arrays import Array, Matrix, Vector
 from netsway.model.ising.kernels import MOST_RUNS, carry_back, coins, threshold_table, vote
 from netsway.model.linalg.stack import kernel_rows
-from netsway.model.system import System
+from netsway.model.structure import Structure
 
 _LEAST_RUNS = 2048  # A chance then has a standard error of 0.011 at most.
 _WORK = 1 << 28  # Votes that one call may cast before it takes fewer runs: a fraction of a second.
-_MOST_WORK = 1 << 32  # The same, while votes are still drifting.
+_MOST_WORK = 1 << 32  # The same, before accuracy gives way: a few seconds.
 _SLOPE_WORK = 1 << 23  # A slope needs an exponential, and so costs about 30 votes.
 _MOST_VOTES = 1 << 28  # Bytes held at once.
 _FAR = 1000  # Steps after which a network may be taken to be at rest.
 _SLOW = 0.02  # A flip this likely comes 20 times in `_FAR` steps, and is still rare in any one.
 _BURN_IN = 250  # Five such flips, before the effects of nudges are measured.
 _LIFETIME = 60  # Steps within which most pairs meet, and then cost no more work.
+_FORGOTTEN = 0.003  # The share of a nudge that a sum over time may leave out.
 _DRIFT = 5.0  # Standard errors that chance alone hardly reaches, among any number of agents.
 _STRIDE = 1 << 32  # Each stretch of time has this many steps' random numbers to itself.
 
@@ -30,17 +31,18 @@ _STRIDE = 1 << 32  # Each stretch of time has this many steps' random numbers to
 class Replicas:
     """Runs of one network, which shares the work with `fellows` whose results are averaged."""
 
-    def __init__(self, system: System, seed: int, fellows: int) -> None:
-        self._system, self._size, self._fellows = system, len(system.agents), fellows
-        self._rows = kernel_rows(system.ties_by_delay)
-        names = pd.util.hash_array(np.array(list(map(str, system.agents)), object))
+    def __init__(self, net: Structure, seed: int, fellows: int) -> None:
+        self._net, self._size, self._fellows = net, len(net.agents), fellows
+        self._rows = kernel_rows(net.ties_by_delay)
+        names = pd.util.hash_array(np.array(list(map(str, net.agents)), object))
         self._keys = names + np.uint64(seed << 40)
 
     def follow(self, state: Vector, steps: Vector, spend: Matrix, goal: Vector) -> Matrix:
         """Return the expected states just after `spend[k]`, at each of `steps`."""
         gaps, size, share = np.diff(steps, prepend=0), self._size, self._fellows
-        runs = _WORK // (share * size * int(np.minimum(gaps, _FAR).sum() + 1))
-        runs = min(max(runs, _LEAST_RUNS // share, 256), max(MOST_RUNS // share, 512))
+        votes = share * size * int(np.minimum(gaps, _FAR).sum() + 1)  # In one run of each fellow.
+        least = min(max(_LEAST_RUNS // share, 256), max(_MOST_WORK // votes, 64))
+        runs = min(max(_WORK // votes, least), max(MOST_RUNS // share, 512))
         runs = max(min(runs, _MOST_VOTES // len(state)) // 2, 8) * 2
         spins, clock, seen = self._drawn(state, runs), 1, np.empty((len(steps), len(state)))
         for index, gap in enumerate(gaps.tolist()):
@@ -93,13 +95,14 @@ class Replicas:
         width, summed = len(state), steps == math.inf
         count = int(min(steps, max(_SLOPE_WORK // width, 25), _FAR))
         factor = max(steps / max(count, 1), 1)
+        count = self._lifetime(state, count) if summed else count
         # A nudge to an agent whose flips were hastened lasts that much longer.
         lasting = self._hastening(factor) if summed else np.ones(self._size)
         sloped = _SLOPE_WORK // (self._fellows * width * (count + _BURN_IN // 30))
         sloped = min(max(sloped // 2, 1) * 2, _LEAST_RUNS)
         paired = _WORK // (width * self._size * (min(count, _LIFETIME) + 1))
         paired = min(paired, MOST_RUNS, _MOST_VOTES // (width * (count + 1))) // self._fellows
-        paired *= paired >= 32  # Fewer cannot tell their own noise.
+        paired *= paired >= 128  # Fewer cannot tell their own noise.
         rest = self._advance(self._drawn(state, max(sloped, paired)), math.inf, 1, _BURN_IN)
         shares = lasting * self._by_slopes(rest[:, :sloped], weights, factor, count, summed)
         shares /= np.abs(shares).sum() or 1
@@ -112,6 +115,18 @@ class Replicas:
         gap, noise = runs.mean(axis=1) - shares, runs.var(axis=1).sum() / paired
         return shares + gap * max(1 - noise / (gap @ gap or 1), 0)
 
+    def _lifetime(self, state: Vector, most: int) -> int:
+        """Return the steps after which runs from opposite votes have all but met."""
+        one = self._drawn(
+            state, max(min(_SLOPE_WORK // (len(state) * most * self._fellows), 64) // 2, 1) * 2
+        )
+        other = -one
+        for steps in range(10, most, 10):
+            one, other = (self._advance(spins, math.inf, steps, 10) for spins in (one, other))
+            if np.mean(one != other) < _FORGOTTEN:
+                return steps
+        return most
+
     def _by_slopes(
         self, spins: Array, weights: Vector, factor: float, count: int, summed: bool
     ) -> Vector:
@@ -121,7 +136,7 @@ class Replicas:
             path.append(self._advance(path[-1], factor, 1 + _BURN_IN + step, 1))
         wanted = np.pad(weights, (0, len(spins) - size))[:, None]
         worth = np.repeat(wanted, spins.shape[1], axis=1)
-        terms = (self._system.field, self._inertia(factor))
+        terms = (self._net.field, self._inertia(factor))
         for spins in reversed(path[:-1]):
             earlier = np.zeros(worth.shape)
             earlier[:-size] = worth[size:]
@@ -157,13 +172,13 @@ class Replicas:
 
     def _hastening(self, factor: float) -> Vector:
         """Return how much more often each agent's rare flips may come, `factor` at most."""
-        system = self._system
-        margin = system.inertia - np.abs(system.field) - system.attention
+        net = self._net
+        margin = net.inertia - np.abs(net.field) - net.attention
         return np.clip(_SLOW * np.exp(2 * margin.clip(-99, 99)), 1, max(factor, 1))
 
     def _inertia(self, factor: float) -> Vector:
         """Flips either way gain alike from less inertia, so a few steps stand for many."""
-        inertia = self._system.inertia
+        inertia = self._net.inertia
         return inertia if factor <= 1 else inertia - np.log(self._hastening(factor)) / 2
 
     def _drawn(self, state: Vector, runs: int) -> Array:
@@ -171,5 +186,5 @@ class Replicas:
         return np.concatenate([coins(~self._keys, chances, runs, lag) for lag, chances in lags])
 
     def _advance(self, spins: Array, factor: float, clock: int, steps: int) -> Array:
-        terms = (self._system.field, self._inertia(factor), self._keys, threshold_table())
+        terms = (self._net.field, self._inertia(factor), self._keys, threshold_table())
         return vote(*self._rows, *terms, spins.copy(), clock, steps)

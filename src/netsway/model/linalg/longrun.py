@@ -8,12 +8,12 @@ import numpy as np
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.model.linalg.solve import SMALL, Solver, closed_sets, shares_within, stationary
 from netsway.model.linalg.stack import Stack, block_diagonal
-from netsway.model.system import System
+from netsway.model.structure import Structure
 
 _TRICKLE = 1e-8  # A leak that changes results by about as little as it costs them in rounding.
 
 
-def closed_groups(net: System, anchors: bool = False) -> list[Indices]:
+def closed_groups(net: Structure, anchors: bool = False) -> list[Indices]:
     """Return the positions of the agents in each group that listens to nobody outside itself.
 
     A leader is a group of one. With `anchors`, groups in which someone has an anchor are left out.
@@ -30,13 +30,15 @@ def closed_groups(net: System, anchors: bool = False) -> list[Indices]:
     return sorted((group for group in groups if len(group)), key=lambda group: group[0])
 
 
-def lasting_weights(networks: System | Sequence[System], weights: Array | None = None) -> Matrix:
+def lasting_weights(
+    networks: Structure | Sequence[Structure], weights: Array | None = None
+) -> Matrix:
     """Return each agent's share in the long-run mean opinion, anchors ignored: [draws, agents].
 
     The mean is weighted by `weights`, by default the agents' sizes. Each row sums to 1, unless
     ties are negative, or are delayed so that past opinions hold a share.
     """
-    batch = [networks] if isinstance(networks, System) else networks
+    batch = [networks] if isinstance(networks, Structure) else networks
     stack, size = _without_anchors(Stack.of(batch)), len(batch[0].agents)
     counts = np.zeros(stack.total.shape)
     counts[:, :size] = batch[0].sizes if weights is None else weights

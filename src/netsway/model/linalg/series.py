@@ -3,11 +3,10 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.model.linalg.stack import Stack
-from netsway.runtime.jit import exact_kernel
+from netsway.runtime.jit import exact_kernel, kernel
 
 
 def poisson_weights(mean: float, summed: bool, tolerance: float) -> Vector:
@@ -65,7 +64,7 @@ def propagators(stack: Stack, rate: float, steps: float, stepped: bool, summed: 
     return (total if summed else power)[:, :size]
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@kernel
 def apply_dense(matrices: Array, x: Matrix, out: Matrix) -> None:
     """Multiply each row of x by its draw's matrix, whose extra last column is a constant."""
     size = x.shape[1]

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import block_array, csr_array
 
 from netsway.arrays import Array, Matrix, Vector
-from netsway.model.system import System, row_sums
+from netsway.model.structure import Structure, row_sums
 
 SparseRows = tuple[Array, Array, Vector]
 
@@ -59,23 +59,23 @@ class Stack:
     loadings: csr_array | None = None
 
     @staticmethod
-    def of(systems: Sequence[System], continuous: bool = False) -> Stack:
-        first = systems[0]
+    def of(nets: Sequence[Structure], continuous: bool = False) -> Stack:
+        first = nets[0]
         size, opinions, width = len(first.agents), first.ties_by_delay.shape[1], first.width
-        if any(system.width != width for system in systems):
+        if any(net.width != width for net in nets):
             raise ValueError("the networks of a batch need the same delays and news")
-        ties = stacked([_with_past(system.ties_by_delay, width) for system in systems])
-        anchor, view, openness, loudness = vectors = np.zeros((4, len(systems), width))
+        ties = stacked([_with_past(net.ties_by_delay, width) for net in nets])
+        anchor, view, openness, loudness = vectors = np.zeros((4, len(nets), width))
         for vector, name in zip(vectors, ("anchor", "view", "openness", "loudness"), strict=True):
-            vector[:, :size] = [getattr(system, name) for system in systems]
+            vector[:, :size] = [getattr(net, name) for net in nets]
         loadings = []
-        for draw, system in enumerate(systems):
-            if system.news:
-                kept = system.news.persistence
-                rate = -np.log(np.maximum(kept, _FORGOTTEN)) / system.period
+        for draw, net in enumerate(nets):
+            if net.news:
+                kept = net.news.persistence
+                rate = -np.log(np.maximum(kept, _FORGOTTEN)) / net.period
                 anchor[draw, opinions:] = rate if continuous else 1 - kept
-                series, agent = np.nonzero(system.news.loadings)
-                pushes = system.news.loadings[series, agent] / (system.period if continuous else 1)
+                series, agent = np.nonzero(net.news.loadings)
+                pushes = net.news.loadings[series, agent] / (net.period if continuous else 1)
                 entries = (pushes, (agent, opinions + series))
                 loadings.append(csr_array(entries, (width, width)))
         heard = loudness.sum(axis=1, keepdims=True)

@@ -31,7 +31,7 @@ class Part(Generic[T]):
         return getattr(getattr(instance, self._group), self._name)
 
 
-class System:
+class Structure:
     """Column `delay * agents + source` of `ties_by_delay` holds a listener's tie to that source.
 
     A state is a row of `width` numbers: the opinions now, those of each of the `lags` periods
