@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from netsway import NetswayError, Observations
+from netsway.data.cells.dates import parse_times
 from netsway.data.clock import duration
-from netsway.data.dates import parse_times
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,7 @@ def test_numbered_labels_count():
     ],
 )
 def test_a_doubtful_date_is_never_guessed(cells):
-    with pytest.raises(NetswayError, match="--date-format"):
+    with pytest.raises(NetswayError, match="date_format="):
         parse_times(pd.Index(cells))
 
 

@@ -7,8 +7,8 @@ import pytest
 
 from netsway import NetswayError, read
 from netsway.data.files import csv_text, read_table, write_table
-from netsway.data.formats.sheet import column_names
 from netsway.data.names import by_agent, locate
+from netsway.data.ties import read_ties
 from netsway.runtime.writing import atomic
 
 NAMES = ["=1+1", "+44", "-x", "@ana", "'=quoted", "'plain", "NA", "007", "a,b", "null"]
@@ -25,17 +25,17 @@ def test_no_name_is_written_as_a_formula():
 def test_names_survive_a_round_trip(suffix, tmp_path):
     write_table(TIES, path := tmp_path / f"table.{suffix}")
     assert read_table(path).to_dict("list") == TIES.to_dict("list")
-    assert column_names(path) == ["source", "target", "weight"]
+    assert read_ties(path).table.to_dict("list") == TIES.to_dict("list")
     write_table(pd.DataFrame(np.eye(10), columns=NAMES).rename_axis("time"), path)
     assert read(path).agents.tolist() == NAMES
 
 
 def test_an_untidy_list_of_ties(tmp_path):
     (path := tmp_path / "ties.csv").write_text(
-        "Advice\n\nwho;whom;Weight\n1;2.0;0,5\n\n2;NA;1.200,5\n"
+        "Advice\n\nwho;whom;Weight\n1;2.0;0,5\n\n2;007;1.200,5\n"
     )
-    table = read_table(path, names=["who", "whom"])
-    assert table.to_numpy().tolist() == [["1", "2", 0.5], ["2", "NA", 1200.5]]
+    table = read_ties(path, source="who", target="whom").table
+    assert table.to_numpy().tolist() == [["1", "2", 0.5], ["2", "007", 1200.5]]
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_an_untidy_list_of_ties(tmp_path):
 def test_a_bad_tie_is_placed(row, cause, tmp_path):
     (path := tmp_path / "ties.csv").write_text(f"source,target,weight\na,b,1\n{row}\n")
     with pytest.raises(NetswayError, match=f"line 3.*{cause}"):
-        read_table(path)
+        read_ties(path)
 
 
 def test_a_failed_write_leaves_the_old_file_alone(tmp_path):

@@ -1,4 +1,5 @@
 import gzip
+import re
 
 import numpy as np
 import pandas as pd
@@ -6,8 +7,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from netsway import NetswayError, read
-from netsway.data.codes import factorize
+from netsway.cli.output import as_flag
 from netsway.data.read import read_groups
+from netsway.errors import worded
 
 nan = np.nan
 NAMES = ["007", "José", "NA", "Zoë, Jr", "null"]
@@ -110,22 +112,6 @@ def test_any_order_and_gaps_match_a_pivot(seed, saved):
     )
 
 
-@pytest.mark.parametrize(
-    "order",
-    [
-        np.arange(900) // 30,
-        np.arange(900) % 7,
-        np.arange(900) ** 2 % 301,
-        np.r_[np.arange(900) % 7, 9],
-    ],
-)
-def test_codes_stand_for_their_cells(order):
-    for cells in (order, np.array([f"a long name {k}" for k in order], "S24")):
-        codes, found = factorize(cells)
-        assert_array_equal(found[codes], cells)
-        assert len(found) == len(set(order))
-
-
 def test_valid_utf8_is_never_taken_for_windows_text(saved):
     for names in (["daÅcx", "beé’éx"], ["Åx", "øü’x"], ["ßñ", "Ãx"]):
         for encoding in ("utf-8", "cp1252", "utf-16"):
@@ -182,7 +168,7 @@ def test_a_wide_table_with_runs_and_drivers(saved):
 
 def test_groups_are_pointed_out_and_read_alone():
     table = pd.concat([LONG.assign(town="x"), LONG.assign(town="y", agent=LONG["agent"] + "2")])
-    assert "--by town" in read(table).notes[-1]
+    assert "by='town'" in read(table).notes[-1]
     assert read(LONG.assign(email=LONG["agent"] + "@", luck=range(30))).notes == ()
     groups = read_groups(table, "town")
     assert list(groups) == ["x", "y"]
@@ -213,7 +199,7 @@ HEAD = "time,agent,opinion\n"
         (HEAD, {}, "no rows"),
         (HEAD + "1,a,0\n1,b,1\n", {}, "only one time point"),
         (
-            HEAD + "1,a,0\n\n2,a,1\n1,a,0\n",
+            HEAD + "1,a,0\n\n2,a,1\n1,a,2\n",
             {},
             "line 5: a has two opinions at time 1.*line 2.*--run",
         ),
@@ -231,7 +217,7 @@ HEAD = "time,agent,opinion\n"
         (HEAD + "1,a,0\n", {"run": "trial"}, "no column is called 'trial'.*--run"),
         (HEAD + "1,a,0\n", {"where": {"agent": "z"}}, "no row has agent = z"),
         ("time;a\n1;1.234\n2;3\n", {}, "--decimal"),
-        ("time,a,b,Mean\n1,1,3,2\n2,2,4,3\n", {}, "--ignore 'Mean'"),
+        ("time,a,b,Mean\n1,1,3,2\n2,2,4,3\n", {}, "--ignore Mean"),
         ("time,a,a\n1,0,1\n2,1,1\n", {}, "two columns"),
         ("time,agent,x,y\n1,a,0,1\n", {}, "--opinion: one of x, y"),
         ("time,who,score\n1,1,0\n1,2,1\n", {}, "--agent"),
@@ -244,8 +230,10 @@ HEAD = "time,agent,opinion\n"
     ],
 )
 def test_an_error_names_the_place_and_the_way_out(content, keywords, message, saved):
-    with pytest.raises(NetswayError, match=rf"opinions\.csv.*{message}"):
+    with pytest.raises(NetswayError) as caught:
         read(saved(content), **keywords)
+    assert re.search(rf"opinions\.csv.*{message}", worded(caught.value.message, as_flag))
+    assert "--" not in str(caught.value)
 
 
 def test_a_damaged_file_never_crashes(saved):
@@ -307,6 +295,6 @@ def test_published_files_keep_every_row(file, keywords, shape, known, outside_da
 
 
 def test_published_groups_are_pointed_out(outside_data):
-    assert "--by group" in read(outside_data / "crowds/opinions.csv").notes[-1]
+    assert "by='group'" in read(outside_data / "crowds/opinions.csv").notes[-1]
     triads = read(outside_data / "triads/judgments.csv", run="group", opinion="judgment")
-    assert "--by condition" in triads.notes[-1]
+    assert "by='condition'" in triads.notes[-1]

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from netsway import NetswayError, read
+from netsway import read
 
 
 def survey(step="7D", start="2025-01-09", waves=12):
@@ -54,14 +54,30 @@ def test_a_contact_between_waves_keeps_its_date():
     assert (data.campaigns.row.tolist(), data.campaigns.delay.tolist()) == ([1], [4])
 
 
-def test_a_second_answer_in_a_wave_is_pointed_out():
-    table = late(survey(), 72)
-    again = table.iloc[[0]].assign(date=pd.Timestamp("2025-01-10 00:30"))
-    with pytest.raises(NetswayError, match="a has two opinions"):
-        read(pd.concat([table, again]))
+def test_a_second_answer_in_a_wave_replaces_the_first():
+    table = survey()
+    again = table.iloc[[0]].assign(date=pd.Timestamp("2025-01-11 23:30"), opinion=0.125)
+    data, expected = read(pd.concat([again, late(table, 70)])), read(table).values
+    expected[0, 0] = 0.125
+    assert_array_equal(data.values, expected)
+    assert "the later one was kept" in " ".join(data.notes)
 
 
-def test_staggered_times_that_are_no_dates_get_a_hint():
+def test_a_punctual_form_sent_twice_counts_once():
+    table = survey()
+    again = table.iloc[[4, 50]].assign(date=lambda rows: rows["date"] + pd.Timedelta("20s"))
+    for repeated in (again, table.iloc[[4, 50]]):
+        assert_array_equal(read(pd.concat([table, repeated])).values, read(table).values)
+
+
+def test_two_waves_in_one_month_stay_apart():
+    table = survey("MS", "2025-01-01", waves=40)
+    table["date"] = table["date"].replace(pd.Timestamp("2025-03-01"), pd.Timestamp("2025-02-20"))
+    assert len(read(table.iloc[1:]).times) == 40
+
+
+def test_staggered_times_that_are_no_dates_are_pooled():
     table = survey().assign(date=np.arange(108) // 9 * 7 + np.arange(108) % 3)
-    assert "Round the times" in " ".join(read(table.rename(columns={"date": "time"})).notes)
-    assert "Round the times" not in " ".join(read(survey().sample(frac=0.6, random_state=0)).notes)
+    data = read(table.rename(columns={"date": "time"}))
+    assert_array_equal(data.values, read(survey()).values)
+    assert data.period == 7

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any
 
-from netsway.cli.inputs import SAVED, EdgeList, Reading, is_edge_list
+from netsway.cli.inputs import SAVED, Reading
 from netsway.cli.options import Inference, Table, flag, given
 from netsway.cli.output import Output
 from netsway.errors import NetswayError
@@ -54,11 +54,11 @@ def changes(
 
     if (asked := given(sliding)) and sliding.window is None:
         raise NetswayError(f"--{min(asked)} belongs to the sliding window. Give --window too.")
-    if file.suffix.lower() == SAVED or is_edge_list(file, reading, EdgeList()):
+    if file.suffix.lower() == SAVED:
         raise NetswayError(f"{file} is a network, which has no past. Give opinions over time.")
     with inference.options() as options:
         data, options = narrowed(inference.timed(reading.read(file)), options, reading.picked())
-        out.say(*data.notes)
+        out.say(data.summary, *data.notes)
         table = prepare(data, options)
         out.say(*table.notes)
         if asked:

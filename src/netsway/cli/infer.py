@@ -92,7 +92,7 @@ def infer(
         for group, data in groups.items():
             if by:
                 out.say("\n" * bool(tables) + f"{by} {label(group)}:")
-            out.say(*data.notes)
+            out.say(data.summary, *data.notes)
             data, check, where = inference.timed(data), not inference.no_check, reading.picked()
             if by:
                 fitted = fit_group(data, options, check, by, group, where)

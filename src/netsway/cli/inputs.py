@@ -9,10 +9,12 @@ from netsway.errors import NetswayError
 
 if TYPE_CHECKING:
     from netsway.data.observations import Observations
+    from netsway.data.ties import Ties
 
 READING, GIVEN = "Reading the table", "A given network"
 SAVED = ".netsway"
-EDGE_LIST_FLAGS = {"source", "target", "weight", "reverse", "normalize", "scale", "noise"}
+COLUMN_FLAGS = ("source", "target", "weight")
+EDGE_LIST_FLAGS = {*COLUMN_FLAGS, "reverse", "normalize", "scale", "noise"}
 
 
 def pairs(items: list[str], name: str, example: str) -> list[tuple[str, str]]:
@@ -25,9 +27,13 @@ def pairs(items: list[str], name: str, example: str) -> list[tuple[str, str]]:
 
 @dataclass(frozen=True)
 class Reading:
-    time: Annotated[str | None, flag(READING, "COLUMN", "The column of times or dates.")] = None
+    time: Annotated[
+        list[str] | None, flag(READING, "COLUMN", "The times or dates. Repeat to join two columns.")
+    ] = None
     agent: Annotated[str | None, flag(READING, "COLUMN", "The column of names.")] = None
-    opinion: Annotated[str | None, flag(READING, "COLUMN", "The column of opinions.")] = None
+    opinion: Annotated[
+        str | None, flag(READING, "COLUMN", "The opinions, or their columns' stem.")
+    ] = None
     run: Annotated[str | None, flag(READING, "COLUMN", "Separates runs of one network.")] = None
     topic: Annotated[str | None, flag(READING, "COLUMN", "Separates topics.")] = None
     spend: Annotated[str | None, flag(READING, "COLUMN", "What past campaigns spent.")] = None
@@ -51,6 +57,17 @@ class Reading:
     every: Annotated[
         str | None, flag(READING, "TIME", "Pool the answers into steps this long, as '1 week'.")
     ] = None
+    order: Annotated[
+        list[str] | None, flag(READING, "WAVES", "Named waves in order of time: pre,mid,post.")
+    ] = None
+    layout: Annotated[
+        str | None,
+        flag(READING, "NAME", "long, wide, people, edges, pairs, matrix or nominations."),
+    ] = None
+    sheet: Annotated[
+        str | None, flag(READING, "NAME", "A workbook's sheet, or a zipped table.")
+    ] = None
+    encoding: Annotated[str | None, flag(READING, "NAME", "The text's encoding, as cp1250.")] = None
 
     def keywords(self) -> dict[str, Any]:
         """Return the keywords of `read`."""
@@ -59,6 +76,8 @@ class Reading:
             keywords["where"] = self.picked()
         if self.values:
             keywords["values"] = _meanings(self.values)
+        if self.order and len(self.order) == 1:
+            keywords["order"] = self.order[0].split(",")
         return keywords
 
     def picked(self) -> dict[str, list[str]]:
@@ -89,8 +108,10 @@ def _meanings(values: list[str]) -> dict[str, float]:
 
 @dataclass(frozen=True)
 class EdgeList:
-    source: Annotated[str | None, flag(GIVEN, "COLUMN", "An edge list's influencer.")] = None
-    target: Annotated[str | None, flag(GIVEN, "COLUMN", "An edge list's listener.")] = None
+    source: Annotated[
+        list[str] | None, flag(GIVEN, "COLUMN", "The influencer. Repeat for nominations.")
+    ] = None
+    target: Annotated[list[str] | None, flag(GIVEN, "COLUMN", "An edge list's listener.")] = None
     weight: Annotated[str | None, flag(GIVEN, "COLUMN", "The strength of a tie.")] = None
     reverse: Annotated[bool, switch(GIVEN, "--reverse", "The target influences the source.")] = (
         False
@@ -106,13 +127,12 @@ class EdgeList:
     name: Annotated[str | None, flag(GIVEN, "COLUMN", "The column of names in --nodes.")] = None
 
 
-def is_edge_list(file: Path, reading: Reading, edge_list: EdgeList) -> bool:
-    """An edge list has a flag of its own, or columns called source and target and no opinions."""
-    from netsway.data.formats.sheet import column_names
+def read_file(file: Path, reading: Reading, edge_list: EdgeList) -> "Observations | Ties":
+    """Read FILE as what it holds. With a flag of an edge list, it has to be one."""
+    from netsway.data.read import read_any
+    from netsway.data.ties import read_ties
 
-    if EDGE_LIST_FLAGS & given(edge_list).keys():
-        return True
-    if reading.time or reading.agent:
-        return False
-    columns = {str(column).strip().casefold() for column in column_names(file)}
-    return {"source", "target"} <= columns and not {"agent", "opinion"} & columns
+    flags = given(edge_list)
+    columns = {name: flags[name] for name in COLUMN_FLAGS if name in flags}
+    reader = read_ties if EDGE_LIST_FLAGS & flags.keys() else read_any
+    return reader(file, **reading.keywords(), **columns)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from netsway.cli.inputs import EDGE_LIST_FLAGS, SAVED, EdgeList, Reading, is_edge_list
+from netsway.cli.inputs import COLUMN_FLAGS, EDGE_LIST_FLAGS, SAVED, EdgeList, Reading, read_file
 from netsway.cli.options import Inference, given
 from netsway.cli.output import Output
 from netsway.errors import NetswayError
@@ -11,6 +11,8 @@ from netsway.errors import NetswayError
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from netsway.data.observations import Observations
+    from netsway.data.ties import Ties
     from netsway.model.network import Network
     from netsway.workflow.fitting import FittedTable
     from netsway.workflow.job import Job
@@ -39,22 +41,26 @@ def load_input(
 
     With `planning`, an exported edge table is refused. `goal` is where past campaigns pushed.
     """
+    from netsway.data.observations import Observations
+    from netsway.data.ties import Ties
     from netsway.model.network import load
     from netsway.workflow.job import Job
     from netsway.workflow.nodes import join_nodes, read_nodes
 
     if edge_list.name and not edge_list.nodes:
         raise NetswayError("--name picks a column of the table of agents. Give --nodes too.")
-    nodes = read_nodes(edge_list.nodes, reading.decimal) if edge_list.nodes else None
-    saved = file.suffix.lower() == SAVED
-    listed = not saved and is_edge_list(file, reading, edge_list)
-    if saved or listed:
-        _refuse_idle_flags(file, saved, reading, inference, edge_list)
-        job = Job(
-            load(file) if saved else _given_network(file, reading, inference, edge_list, nodes)
-        )
+    nodes = (
+        read_nodes(edge_list.nodes, reading.decimal, reading.encoding) if edge_list.nodes else None
+    )
+    table = None if file.suffix.lower() == SAVED else read_file(file, reading, edge_list)
+    listed = isinstance(table, Ties)
+    if isinstance(table, Observations):
+        job = Job.of(_fitted(table, reading, inference, goal, out))
     else:
-        job = Job.of(_fitted(file, reading, inference, goal, out))
+        _refuse_idle_flags(file, table is None, reading, inference, edge_list)
+        job = Job(
+            load(file) if table is None else _given_network(table, inference, edge_list, nodes)
+        )
 
     if planning:
         job.network.require_whole()
@@ -70,15 +76,15 @@ def load_input(
 
 
 def _fitted(
-    file: Path, reading: Reading, inference: Inference, goal: float | None, out: Output
+    data: "Observations", reading: Reading, inference: Inference, goal: float | None, out: Output
 ) -> "FittedTable":
     from netsway.workflow.fitting import fit_table
     from netsway.workflow.groups import narrowed
 
-    data = inference.timed(reading.read(file))
+    data = inference.timed(data)
     with inference.options(goal) as options:
         data, options = narrowed(data, options, reading.picked())
-        out.say(*data.notes)
+        out.say(data.summary, *data.notes)
         return fit_table(data, options, not inference.no_check).settled()
 
 
@@ -86,7 +92,10 @@ def _refuse_idle_flags(
     file: Path, saved: bool, reading: Reading, inference: Inference, edge_list: EdgeList
 ) -> None:
     """A flag that would change nothing is a mistake that the user should hear of."""
-    idle = given(reading).keys() - {"decimal", *(("opinion", "values") if edge_list.nodes else ())}
+    from netsway.data.ties import TIE_KEYWORDS
+
+    idle = given(reading).keys() - set(() if saved else TIE_KEYWORDS)
+    idle -= {"decimal", "encoding", "opinion", "values"} if edge_list.nodes else set()
     idle |= given(inference).keys() & FITTING_FLAGS
     if saved:
         idle |= given(edge_list).keys() & EDGE_LIST_FLAGS
@@ -99,23 +108,14 @@ def _refuse_idle_flags(
 
 
 def _given_network(
-    file: Path,
-    reading: Reading,
-    inference: Inference,
-    edge_list: EdgeList,
-    nodes: "DataFrame | None",
+    ties: "Ties", inference: Inference, edge_list: EdgeList, nodes: "DataFrame | None"
 ) -> "Network":
-    from netsway.workflow.job import given_network
+    from netsway.model.network import Network
 
-    return given_network(
-        file,
-        reading.decimal,
-        dynamics=inference.dynamics or "consensus",
-        agents=None if nodes is None else nodes.index,
-        undirected=inference.undirected,
-        period=1.0 if inference.period is None else inference.period,
-        **{key: value for key, value in given(edge_list).items() if key in EDGE_LIST_FLAGS},
-    )
+    flags = given(edge_list) | given(inference)
+    used = (EDGE_LIST_FLAGS - set(COLUMN_FLAGS)) | {"dynamics", "undirected", "period"}
+    options = {name: flags[name] for name in used & flags.keys()}
+    return Network.from_edges(ties, agents=None if nodes is None else nodes.index, **options)
 
 
 def _echo(network: "Network") -> str:

@@ -9,10 +9,10 @@ import pandas as pd
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.data.bits import blocks
 from netsway.data.campaigns import place_campaigns
+from netsway.data.cells.dates import index_times, parse_times
 from netsway.data.clock import Clock, duration, time_text, usual_step
-from netsway.data.dates import index_times, parse_times
 from netsway.data.names import locate, printable
-from netsway.data.raw import Stack, join, per_sample, sample_rows, stack, stack_drivers
+from netsway.data.raw import StackedRuns, join, per_sample, sample_rows, stack, stack_drivers
 from netsway.errors import NetswayError
 
 Parts = dict[str, Any]
@@ -119,7 +119,7 @@ def _check_values(values: Array, agents: pd.Index) -> bool:
     return complete
 
 
-def _timing(given: Stack, times: Any, period: Any) -> Parts:
+def _timing(given: StackedRuns, times: Any, period: Any) -> Parts:
     """Return the times, clock and period: from `times`, from a DataFrame's index, or by count."""
     stamps = None
     if times is not None:
@@ -160,7 +160,7 @@ def _sort_by_time(parts: Parts) -> None:
         )
 
 
-def _spend_rows(spend: Any, given: Stack, parts: Parts) -> tuple[Indices, Vector, Matrix]:
+def _spend_rows(spend: Any, given: StackedRuns, parts: Parts) -> tuple[Indices, Vector, Matrix]:
     """Return the run, the time and the u by agent of each row of `spend`."""
     table, agents, lengths = stack(spend, "spends"), parts["agents"], np.diff(given.starts)
     amounts = table.values.astype(float)

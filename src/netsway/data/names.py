@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from natsort import index_natsorted, ns
 
 from netsway.arrays import Indices, Vector
 from netsway.errors import NetswayError
@@ -93,3 +94,11 @@ def by_agent(agents: pd.Index, value: Any, what: str, default: float | None = No
     result = np.full(len(agents), default, dtype=float)
     result[places] = numbers
     return result
+
+
+def natural_order(names: pd.Index) -> Indices:
+    """Return the positions that sort names as people do: a2 before a10."""
+    if names.dtype.kind in "iuf":
+        return names.argsort()
+    texts = list(map(str, names.tolist()))
+    return np.array(index_natsorted(texts, alg=ns.PRESORT), np.int64)

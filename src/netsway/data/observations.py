@@ -1,23 +1,23 @@
 """Opinions over time: the input of inference, and the output of simulation."""
 
 import os
-from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from netsway.arrays import Array, Indices, Matrix, Vector, Words
 from netsway.data.assemble import assemble, check_period
-from netsway.data.bits import BitPairs, blocks, ensemble_pairs, is_binary, sample_pairs, unpack
-from netsway.data.campaigns import Campaigns, place_campaigns
-from netsway.data.clock import Clock, usual_step
-from netsway.data.screening.suspects import suspects_by_topic
+from netsway.data.campaigns import Campaigns
+from netsway.data.cells.column import folded
+from netsway.data.options import ReadOptions
+from netsway.data.pivot.build import read_opinions
+from netsway.data.table import OpinionTable
 from netsway.errors import NetswayError
-from netsway.runtime.memory import require_memory
+
+# In a DataFrame given as opinions, no agent is called any of these.
+_TIME_COLUMNS = ("time", "date", "round", "wave", "timestamp", "datetime", "created_at")
 
 
-class Observations:
+class Observations(OpinionTable):
     """Opinions of agents over time, in one or more runs. No step spans two runs.
 
     `data` is an array or DataFrame (time, agents), an array (runs, time, agents), a list of runs
@@ -30,18 +30,6 @@ class Observations:
     `drivers` are outside series with a row per sample. `topics` has a label per run, and
     `agents` a name per column.
     """
-
-    agents: pd.Index
-    runs: pd.Index
-    starts: Indices  # Run r fills the rows from starts[r] to starts[r + 1].
-    period: float
-    clock: Clock = Clock()
-    complete: bool = True  # No opinion is missing.
-    step_chosen: bool = False  # The user gave the step, so a fit keeps to it.
-    driver_names: tuple[str, ...] = ()
-    topics: pd.Index | None = None
-    notes: tuple[str, ...] = ()
-    bits: Words | None = None
 
     def __init__(
         self,
@@ -64,246 +52,6 @@ class Observations:
         else:
             vars(self).update(assemble(data, period, times, spend, drivers, topics, agents))
 
-    @classmethod
-    def from_parts(cls, **parts: Any) -> "Observations":
-        """Return observations with these attributes, which the caller has already checked."""
-        data = cls.__new__(cls)
-        vars(data).update(parts)
-        return data
-
-    @classmethod
-    def from_bits(
-        cls, bits: Words, *, steps: int, runs: int, agents: Any = None, period: float = 1.0
-    ) -> "Observations":
-        """Wrap yes/no states as (steps, agents, words). Run r is bit r % 64 of word r // 64."""
-        names = pd.RangeIndex(bits.shape[1]) if agents is None else pd.Index(agents)
-        if bits.dtype != np.uint64 or bits.shape != (steps, len(names), -(-runs // 64)):
-            raise NetswayError(
-                "bits must be uint64 with the shape (steps, agents, ceil(runs / 64))."
-            )
-        return cls.from_parts(
-            bits=np.ascontiguousarray(bits),
-            agents=names,
-            runs=pd.RangeIndex(runs),
-            starts=np.arange(runs + 1) * steps,
-            period=check_period(period, None),
-            binary=True,
-        )
-
-    def replace(self, **parts: Any) -> "Observations":
-        """Return a copy with other attributes, which the caller has already checked."""
-        kept = dict(vars(self))
-        if "values" in parts:
-            kept |= {"bits": None, "complete": not np.isnan(parts["values"]).any()}
-            kept.pop("binary", None)
-            kept.pop("suspects", None)
-        return self.from_parts(**kept | parts)
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        raise AttributeError("Observations cannot be changed. Make new ones.")
-
-    def __repr__(self) -> str:
-        facts = [f"{len(self.agents):,} agents", f"{self.starts[-1]:,} samples"]
-        facts += [f"{len(self.runs):,} runs"] if len(self.runs) > 1 else []
-        facts += [f"{len(self.topics):,} topics"] if self.topics is not None else []
-        facts += [f"period {self.period:g} {self.clock.unit or ''}".strip()]
-        facts += [f"{len(self.campaigns):,} campaigns"] if len(self.campaigns) else []
-        return "\n".join([f"Observations({', '.join(facts)})", *self.notes])
-
-    # These defaults serve only where the constructor stored nothing under the same name.
-
-    @cached_property
-    def values(self) -> Array:
-        """The opinions, as (samples, agents), with runs stacked and time ascending."""
-        assert self.bits is not None
-        cells = int(self.starts[-1]) * len(self.agents)
-        require_memory(cells, "unpacking the runs", "Use fewer runs, or `select` some of them.")
-        return unpack(self.bits, len(self.runs)).reshape(-1, len(self.agents))
-
-    @cached_property
-    def times(self) -> Vector:
-        """The time of each sample, in the unit of `clock`."""
-        return np.tile(np.arange(self.starts[1]) * self.period, len(self.runs))
-
-    @cached_property
-    def campaigns(self) -> Campaigns:
-        """The recorded campaigns, in order."""
-        return Campaigns.none(len(self.agents))
-
-    @cached_property
-    def drivers(self) -> Matrix:
-        """The outside series, as (samples, drivers)."""
-        return np.zeros((self.starts[-1], 0))
-
-    @cached_property
-    def run_topic(self) -> Indices:
-        """The position in `topics` of each run's topic."""
-        return np.zeros(len(self.runs), np.int64)
-
-    @cached_property
-    def binary(self) -> bool:
-        """Whether every known opinion is 0 or 1."""
-        return is_binary(self.values)
-
-    @cached_property
-    def suspects(self) -> tuple[Indices, Indices] | None:
-        """The rows and agents of any missing-value codes and lone wild values."""
-        if self.bits is not None or self.binary:
-            return None
-        return suspects_by_topic(self.values, self.starts, self.run_topic)
-
-    def without(self, rows: Indices, agents: Indices) -> "Observations":
-        """Return a copy in which these cells are missing."""
-        values = self.values + np.float32(0)  # A copy that can hold NaN.
-        values[rows, agents] = np.nan
-        return self.replace(values=values)
-
-    @property
-    def spend(self) -> pd.DataFrame:
-        """The recorded u, with a row per campaign and a column per agent."""
-        row = self.campaigns.row
-        index = self.clock.labels(self.times[row] + self.campaigns.delay)
-        if len(self.runs) > 1:
-            index = pd.MultiIndex.from_arrays(
-                [self.runs[self.run_of(row)], index], names=["run", "time"]
-            )
-        return pd.DataFrame(self.campaigns.spend, index, self.agents)
-
-    def run_of(self, rows: Indices) -> Indices:
-        """Return the position in `runs` of the run that holds each row."""
-        return self.starts.searchsorted(rows, "right") - 1
-
-    def steps(self, delay: int = 1) -> Indices:
-        """Return the rows r for which r + `delay` is in the same run."""
-        ends = np.repeat(self.starts[1:], np.diff(self.starts))
-        return np.flatnonzero(np.arange(len(ends)) + delay < ends)
-
-    def bit_pairs(self, delay: int = 1) -> BitPairs:
-        """Return yes/no samples `delay` apart within a run, packed 64 pairs to a word."""
-        if not self.binary:
-            raise NetswayError(
-                "These opinions are not all 0 or 1. Map them to 0 and 1 with --values."
-            )
-        if self.bits is not None:
-            return ensemble_pairs(self.bits, len(self.runs), delay)
-        return sample_pairs(self.values, self.steps(delay), delay, self.complete)
-
-    def latest(self) -> Any:
-        """Return each agent's last known opinion in the last run; with topics, a column each.
-
-        A missing-value code or a lone wild value is no opinion.
-        """
-        honest = self if self.suspects is None else self.without(*self.suspects)
-        if self.topics is None:
-            return pd.Series(honest._latest(len(self.runs) - 1), self.agents, name="opinion")
-        last_runs = [np.flatnonzero(self.run_topic == k)[-1] for k in range(len(self.topics))]
-        return pd.DataFrame(
-            np.transpose([honest._latest(run) for run in last_runs]), self.agents, self.topics
-        )
-
-    def _latest(self, run: int) -> Vector:
-        if self.bits is not None:
-            return (self.bits[-1, :, run // 64] >> np.uint64(run % 64) & np.uint64(1)).astype(float)
-        backward = self.values[self.starts[run] : self.starts[run + 1]][::-1]
-        latest = np.array(backward[0], float)
-        for rows in blocks(*backward.shape):
-            if not len(unknown := np.flatnonzero(np.isnan(latest))):
-                break
-            block = backward[rows, unknown]
-            latest[unknown] = block[np.isnan(block).argmin(axis=0), np.arange(len(unknown))]
-        return latest
-
-    def to_numpy(self) -> Matrix:
-        """Return floats of shape (runs, time, agents), with NaN after the end of a short run."""
-        lengths = np.diff(self.starts)
-        shape = (len(lengths), int(lengths.max()), len(self.agents))
-        require_memory(
-            8 * np.prod(shape, dtype=float),
-            "an array of all runs",
-            "Use `values`, or `select` fewer runs.",
-        )
-        if lengths.min() == lengths.max():
-            return np.array(self.values, float).reshape(shape)
-        padded = np.full(shape, np.nan)
-        padded[np.arange(shape[1]) < lengths[:, None]] = self.values
-        return padded
-
-    def to_frame(self) -> pd.DataFrame:
-        """Return a long table that `read` reads back. Drivers need naming again, with `drivers`."""
-        samples, width, spent = int(self.starts[-1]), len(self.agents), self.campaigns
-        require_memory(
-            80 * samples * width, "a long table", "Use `values`, or `select` fewer runs."
-        )
-        # A campaign between samples takes rows of its own, for the agents that it reached.
-        between = spent.delay > 0
-        campaign, reached = np.nonzero(spent.spend * between[:, None])
-        row = np.concatenate([np.repeat(np.arange(samples), width), spent.row[campaign]])
-        moment = np.concatenate([row[: samples * width], samples + campaign])
-        run = self.run_of(np.arange(samples))[row]
-        table: dict[str, Any] = {}
-        if self.topics is not None:
-            table["topic"] = self.topics[self.run_topic[run]]
-        if len(self.runs) > 1:
-            table["run"] = self.runs[run]
-        table["time"] = self.clock.labels(
-            np.append(self.times, self.times[spent.row] + spent.delay)
-        )[moment]
-        table["agent"] = self.agents[np.concatenate([np.tile(np.arange(width), samples), reached])]
-        opinions = (
-            self.values.ravel().view(np.int8) if self.values.dtype == bool else self.values.ravel()
-        )
-        table["opinion"] = (
-            np.append(opinions, np.full(len(campaign), np.nan)) if len(campaign) else opinions
-        )
-        if len(spent):
-            at_samples = np.zeros((samples, width))
-            at_samples[spent.row[~between]] = spent.spend[~between]
-            table["spend"] = np.append(at_samples, spent.spend[campaign, reached])
-        return pd.DataFrame(table | dict(zip(self.driver_names, self.drivers[row].T, strict=True)))
-
-    def select(self, runs: Any = None, rows: slice | None = None) -> "Observations":
-        """Return some runs (by position or mask, with repeats allowed), and a slice of each."""
-        try:
-            chosen = np.atleast_1d(np.arange(len(self.runs))[slice(None) if runs is None else runs])
-        except IndexError:
-            raise NetswayError(
-                f"Select runs by position, from 0 to {len(self.runs) - 1}."
-            ) from None
-        spans = [range(self.starts[r], self.starts[r + 1])[rows or slice(None)] for r in chosen]
-        chosen, spans = (
-            chosen[np.array([len(span) > 0 for span in spans], bool)],
-            [s for s in spans if s],
-        )
-        if not spans or spans[0].step < 0:
-            raise NetswayError("The selection holds no samples in the order of time. Widen it.")
-        kept: Any = slice(spans[0].start, spans[0].stop, spans[0].step)  # A view, for a single run.
-        if len(spans) > 1:
-            kept = np.concatenate([np.arange(span.start, span.stop, span.step) for span in spans])
-        starts, times, labels = (
-            np.cumsum([0, *map(len, spans)]),
-            self.times[kept],
-            self.runs[chosen],
-        )
-        parts = {
-            "starts": starts,
-            "times": times,
-            "values": self.values[kept],
-            "drivers": self.drivers[kept],
-        }
-        parts["runs"] = labels if labels.is_unique else pd.RangeIndex(len(labels))
-        parts["run_topic"], used = pd.factorize(self.run_topic[chosen])
-        parts["topics"] = None if self.topics is None else self.topics[used]
-        parts["period"] = self.period if spans[0].step == 1 else usual_step(times, starts)
-        if len(spent := self.campaigns):
-            inside = [np.arange(*spent.row.searchsorted([span[0], span[-1] + 1])) for span in spans]
-            run, k = (
-                np.repeat(np.arange(len(spans)), list(map(len, inside))),
-                np.concatenate(inside),
-            )
-            when = self.times[spent.row[k]] + spent.delay[k]
-            parts["campaigns"], _ = place_campaigns(times, starts, run, when, spent.spend[k])
-        return self.replace(**parts)
-
 
 def as_observations(data: Any, period: Any = None) -> Observations:
     """Return any form of opinions as `Observations`: raw data, a table with a time column, a path.
@@ -311,9 +59,7 @@ def as_observations(data: Any, period: Any = None) -> Observations:
     Times that only count the samples are stretched to `period`. Other times stay as they are.
     """
     if isinstance(data, str | os.PathLike) or _has_time_column(data):
-        from netsway.data.read import read
-
-        data = read(data)
+        data = read_opinions(Observations, data, ReadOptions())
     if not isinstance(data, Observations):
         return Observations(data, period=period)
     if period is None or (step := check_period(period, data.clock.unit)) == data.period:
@@ -328,7 +74,5 @@ def as_observations(data: Any, period: Any = None) -> Observations:
 def _has_time_column(data: Any) -> bool:
     if not isinstance(data, pd.DataFrame):
         return False
-    return data.columns.dtype.kind == "O" and any(
-        str(name).strip().lower() in ("time", "date", "round", "wave")
-        for name in data.columns.tolist()
-    )
+    names = set(map(folded, data.columns.tolist())) if data.columns.dtype.kind == "O" else set()
+    return not names.isdisjoint(_TIME_COLUMNS) or names >= {"agent", "opinion"}

@@ -1,6 +1,5 @@
 """Pool answers into steps of one length: a fast series into longer ones, or a log into a panel."""
 
-import datetime as dt
 import math
 from typing import NamedTuple
 
@@ -12,24 +11,23 @@ from netsway.data.bits import is_binary
 from netsway.data.campaigns import place_campaigns
 from netsway.data.clock import Clock, duration, whole_months
 from netsway.data.limits import require_table
-from netsway.data.observations import Observations
+from netsway.data.options import Length
+from netsway.data.table import OpinionTable, Table
 from netsway.errors import Message, NetswayError, Option
 
-Length = float | str | dt.timedelta | np.timedelta64
 
-
-class Answers(NamedTuple):
+class Replies(NamedTuple):
     """Agent `agent[k]` answered `value[k]` at the sample `row[k]`. Later answers come later."""
 
     row: Indices
     agent: Indices
     value: Vector
 
-    def take(self, chosen: Array) -> "Answers":
-        return Answers(self.row[chosen], self.agent[chosen], self.value[chosen])
+    def take(self, chosen: Array) -> "Replies":
+        return Replies(self.row[chosen], self.agent[chosen], self.value[chosen])
 
 
-def pool(data: Observations, every: Length) -> Observations:
+def pool(data: Table, every: Length) -> Table:
     """Return steps of the length `every`: a number in the data's unit, or a text like "6 hours".
 
     A step holds each person's mean, or their last vote, and bears the time at which it starts.
@@ -37,10 +35,10 @@ def pool(data: Observations, every: Length) -> Observations:
     that step are left out, so that the step shows them before the contact.
     """
     row, agent = np.nonzero(data.values == data.values)
-    return pool_answers(data, Answers(row, agent, data.values[row, agent].astype(float)), every)
+    return pool_answers(data, Replies(row, agent, data.values[row, agent].astype(float)), every)
 
 
-def pool_answers(frame: Observations, answers: Answers, every: Length) -> Observations:
+def pool_answers(frame: Table, answers: Replies, every: Length) -> Table:
     """Pool `answers`, whose samples, campaigns and drivers are those of `frame`."""
     begins, clock = _step_starts(frame, every)
     run = frame.run_of(np.arange(len(begins)))
@@ -90,7 +88,7 @@ def pool_answers(frame: Observations, answers: Answers, every: Length) -> Observ
     )
 
 
-def _step_starts(data: Observations, every: Length) -> tuple[Vector, Clock]:
+def _step_starts(data: OpinionTable, every: Length) -> tuple[Vector, Clock]:
     """Return the start of each sample's step, and the clock that counts it."""
     length = duration(every, data.clock.unit, "every")
     if not 0 < length < math.inf:

@@ -17,7 +17,7 @@ _SHAPES = "Give a table (time, agents), an array (runs, time, agents), or a list
 
 
 @dataclass(frozen=True, eq=False)
-class Stack:
+class StackedRuns:
     """Runs laid end to end. `columns` and `index` are None where the user gave no labels."""
 
     values: Array
@@ -27,8 +27,8 @@ class Stack:
     index: pd.Index | None = None
 
 
-def stack(data: Any, what: str) -> Stack:
-    """Return a table, an array of runs, or a list of runs as one `Stack`."""
+def stack(data: Any, what: str) -> StackedRuns:
+    """Return a table, an array of runs, or a list of runs as one `StackedRuns`."""
     if isinstance(data, pd.DataFrame):
         return _stack_frame(data, what)
     if isinstance(data, list | tuple) and len(data) and _is_run(data[0]):
@@ -38,10 +38,10 @@ def stack(data: Any, what: str) -> Stack:
         raise NetswayError(f"The {what} have the shape {values.shape}. {_SHAPES}")
     runs, steps, width = values.shape if values.ndim == 3 else (1, *values.shape)
     flat = values if values.ndim == 2 else values.reshape(runs * steps, width)
-    return Stack(flat, np.arange(runs + 1) * steps, pd.RangeIndex(runs))
+    return StackedRuns(flat, np.arange(runs + 1) * steps, pd.RangeIndex(runs))
 
 
-def join(parts: list[Stack], what: str) -> Stack:
+def join(parts: list[StackedRuns], what: str) -> StackedRuns:
     """Lay stacks end to end. Named columns are matched by name, and are NaN where absent."""
     columns, tables = parts[0].columns, [part.values for part in parts]
     named = [part.columns for part in parts if part.columns is not None]
@@ -61,7 +61,7 @@ def join(parts: list[Stack], what: str) -> Stack:
     indexes = [part.index for part in parts if part.index is not None]
     index = indexes[0].append(indexes[1:]) if len(indexes) == len(parts) else None
     values = tables[0] if len(tables) == 1 else np.concatenate(tables)
-    return Stack(values, starts, pd.RangeIndex(len(starts) - 1), columns, index)
+    return StackedRuns(values, starts, pd.RangeIndex(len(starts) - 1), columns, index)
 
 
 def numbers(data: Any, what: str) -> Array:
@@ -113,7 +113,7 @@ def sample_rows(given: int, lengths: Indices, what: str) -> Indices:
     return np.arange(lengths.sum()) % given
 
 
-def stack_drivers(drivers: Any, given: Stack) -> tuple[Matrix, tuple[str, ...]]:
+def stack_drivers(drivers: Any, given: StackedRuns) -> tuple[Matrix, tuple[str, ...]]:
     """Return the drivers at each sample of `given`, and their names."""
     if isinstance(drivers, Mapping | pd.Series):
         try:
@@ -152,15 +152,19 @@ def _is_run(item: Any) -> bool:
     return getattr(item, "ndim", 0) >= 2
 
 
-def _stack_frame(frame: pd.DataFrame, what: str) -> Stack:
+def _stack_frame(frame: pd.DataFrame, what: str) -> StackedRuns:
     columns = frame.columns.to_flat_index()
     if not columns.is_unique:
         twice = listing(columns[columns.duplicated()].unique())
         raise NetswayError(f"The {what} have two columns called {twice}. Rename or remove one.")
     values = np.require(numbers(frame.to_numpy(), what), requirements=["C", "W"])
     if frame.index.nlevels == 1:
-        return Stack(values, np.array([0, len(frame)]), pd.RangeIndex(1), columns, frame.index)
+        return StackedRuns(
+            values, np.array([0, len(frame)]), pd.RangeIndex(1), columns, frame.index
+        )
     run, runs = frame.index.droplevel(-1).to_flat_index().factorize(use_na_sentinel=False)
     order = np.argsort(run, kind="stable")
     starts = np.concatenate([[0], np.cumsum(np.bincount(run))])
-    return Stack(values[order], starts, runs, columns, frame.index.get_level_values(-1)[order])
+    return StackedRuns(
+        values[order], starts, runs, columns, frame.index.get_level_values(-1)[order]
+    )

@@ -1,13 +1,20 @@
-"""Narrow a roster of ties to the part of a table that is being fitted."""
+"""Rosters of ties: read one, and narrow it to the part of a table that is being fitted."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
-from netsway.data.cells import folded
-from netsway.data.layouts.roles import match_key, several
+from netsway.data.cells.column import folded
 from netsway.data.names import listing, name_key
+from netsway.data.options import Source, several
+from netsway.data.sheet import match_key
+from netsway.data.ties import read_ties
+
+
+def roster_table(roster: Source) -> pd.DataFrame:
+    """Return a roster in any layout of a network as a table with source and target."""
+    return read_ties(roster, weight=False).table
 
 
 def roster_for(

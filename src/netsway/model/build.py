@@ -1,58 +1,66 @@
 """Build a network from an edge table, a networkx graph or a matrix."""
 
+from collections.abc import Hashable, Iterable
 from numbers import Integral
 from os import PathLike
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
 from netsway.arrays import Vector
-from netsway.data.files import read_table
-from netsway.data.names import listing, locate, name_key, printable
-from netsway.errors import NetswayError
+from netsway.data.cells.column import folded
+from netsway.data.names import listing, locate, printable
+from netsway.data.options import Source
+from netsway.data.ties import TIE_KEYWORDS, Ties, read_ties
+from netsway.errors import NetswayError, Option
 from netsway.model.assemble import Arcs, assemble
 from netsway.model.core import Model
 from netsway.model.export import EDGE_COLUMNS
 from netsway.model.parameters import VECTORS
 
+if TYPE_CHECKING:
+    from networkx import Graph
+
 M = TypeVar("M", bound=Model)
+Agents = Iterable[Hashable] | int | None
 
 
 def from_edges(
     kind: type[M],
-    table: Any,
+    table: object,
     *,
-    source: Any = "source",
-    target: Any = "target",
-    weight: Any = None,
-    delay: Any = None,
-    agents: Any = None,
+    delay: Hashable = None,
+    agents: Agents = None,
     **options: Any,
 ) -> M:
-    table = _as_table(table)
-    ends = [_column(table, source, "source"), _column(table, target, "target")]
-    present = {str(name).strip().lower() for name in table.columns}
-    weights = delays = None
-    if weight is not None or "weight" in present:
-        weights = _numbers(_column(table, weight or "weight", "weight"))
-    if delay is not None or "delay" in present:
-        delays = _column(table, delay or "delay", "delay").to_numpy()
-    for end in ends:
-        if end.isna().any():
-            raise NetswayError(
-                f"Row {end.isna().argmax() + 1} of the edge table has no {printable(end.name)}. "
-                "Fill it in or remove the row; agents without ties go in agents."
-            )
-    names = _labels(agents) if agents is not None else _agents_in(ends)
-    sources, targets = (locate(names, end, "the edge table") for end in ends)
+    reading = {name: options.pop(name) for name in TIE_KEYWORDS if name in options}
+    ties = table if isinstance(table, Ties) else read_ties(_as_table(table), **reading)
+    if ties.graph is not None and "netsway_dynamics" in ties.graph.graph and not reading:
+        return from_networkx(kind, ties.graph, agents=agents, **options)
+    columns = {folded(name): ties.table[name] for name in ties.table}
+    if delay is not None and folded(delay) not in columns:
+        raise NetswayError(
+            "The edge table has no column {column}. Give {option} one of {listed}.",
+            "unknown_column",
+            column=delay,
+            option=Option("delay"),
+            listed=listing(ties.table.columns, 12),
+        )
+    weights, delays = (
+        columns[name].to_numpy() if name in columns else None
+        for name in ("weight", folded(delay or "delay"))
+    )
+    names = _labels(ties.agents if agents is None else agents)
+    sources, targets = (locate(names, columns[end], "the edge table") for end in EDGE_COLUMNS[:2])
     # The columns of an export are its mark: nothing else would survive a trip through CSV.
-    exported = present.issuperset(EDGE_COLUMNS[3:])
-    return assemble(kind, Arcs(names, sources, targets, weights, delays, exported), **options)
+    exported = columns.keys() >= set(EDGE_COLUMNS[3:])
+    net = assemble(kind, Arcs(names, sources, targets, weights, delays, exported), **options)
+    return net.replace(notes=(*ties.notes, *net.notes)) if ties.notes else net
 
 
-def from_scipy(kind: type[M], matrix: Any, *, agents: Any = None, **options: Any) -> M:
+def from_scipy(kind: type[M], matrix: Any, *, agents: Agents = None, **options: Any) -> M:
     if isinstance(matrix, pd.DataFrame):
         agents = matrix.index if agents is None else agents
         names = _labels(agents)
@@ -74,7 +82,12 @@ def from_scipy(kind: type[M], matrix: Any, *, agents: Any = None, **options: Any
 
 
 def from_networkx(
-    kind: type[M], graph: Any, *, weight: Any = "weight", agents: Any = None, **options: Any
+    kind: type[M],
+    graph: "Graph",
+    *,
+    weight: Hashable = "weight",
+    agents: Agents = None,
+    **options: Any,
 ) -> M:
     if not hasattr(graph, "is_directed"):
         raise NetswayError(f"Give a networkx graph, not a {type(graph).__name__}.")
@@ -107,29 +120,19 @@ def from_networkx(
     return net.replace(unweighted=True) if graph.graph.get("netsway_unweighted") else net
 
 
-def _as_table(table: Any) -> pd.DataFrame:
+def _as_table(table: object) -> Source:
     if isinstance(table, str | PathLike):
-        return read_table(table)
+        return table
     try:
-        table = pd.DataFrame(table)
+        frame = pd.DataFrame(table)
     except (TypeError, ValueError):
         raise NetswayError(
             "Give the ties as a table or file with the columns source, target and maybe weight."
         ) from None
-    if list(table.columns) in ([], [0, 1], [0, 1, 2]):
-        width = max(table.shape[1], 2)
-        return table.reindex(columns=range(width)).set_axis(EDGE_COLUMNS[:width], axis=1)
-    return table
-
-
-def _column(table: pd.DataFrame, name: Any, role: str) -> pd.Series:
-    names = [str(column).strip().lower() for column in table.columns]
-    if (wanted := str(name).strip().lower()) not in names:
-        raise NetswayError(
-            f"The edge table has no column {printable(name)}: it has {listing(table.columns, 12)}. "
-            f"Name the right one with {role}= (--{role})."
-        )
-    return table.iloc[:, names.index(wanted)]
+    if list(frame.columns) in ([], [0, 1], [0, 1, 2]):
+        width = max(frame.shape[1], 2)
+        return frame.reindex(columns=range(width)).set_axis(EDGE_COLUMNS[:width], axis=1)
+    return frame
 
 
 def _numbers(column: pd.Series) -> Vector:
@@ -158,18 +161,3 @@ def _labels(agents: Any) -> pd.Index:
             "Give each name once."
         )
     return names
-
-
-def _agents_in(ends: list[pd.Series]) -> pd.Index:
-    """Return the names in an order that ignores the order of the rows; 2 comes before 10."""
-    names = pd.Index(pd.concat(ends).drop_duplicates().to_numpy(), tupleize_cols=False)
-    if names.dtype.kind in "iuf":
-        return _labels(names.sort_values())
-    keyed = {name_key(name): name for name in names} if names.dtype == object else None
-    distinct = list(names if keyed is None else keyed.values())
-    return _labels(sorted(distinct, key=_natural))
-
-
-def _natural(name: Any) -> tuple[int, str]:
-    text = str(name)
-    return (len(text), text) if text.isdigit() else (1 << 30, text)

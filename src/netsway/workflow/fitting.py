@@ -15,6 +15,7 @@ from netsway.analysis.validation import Validation, judge
 from netsway.control.options import Span
 from netsway.data.clock import time_text
 from netsway.data.observations import Observations, as_observations
+from netsway.data.rosters import roster_table
 from netsway.errors import Message, NetswayError, Option
 from netsway.inference.infer import fit_network
 from netsway.inference.options import FitOptions
@@ -95,6 +96,9 @@ def fit_request(data: Data, keywords: Mapping[str, Any]) -> tuple[Observations, 
     """Sort the arguments of `infer` into those of `fit_table`."""
     given = dict(keywords)
     period, check = given.pop("period", None), given.pop("check", True)
+    for name in ("candidates", "forbidden"):
+        if isinstance(given.get(name), str | PathLike | pd.DataFrame):
+            given[name] = roster_table(given[name])
     options = FitOptions.of(**given)
     return as_observations(data, period), options, check
 

@@ -7,9 +7,8 @@ from typing import Any
 import pandas as pd
 
 from netsway.analysis.bootstrap import Bootstrap
-from netsway.data.files import read_table
 from netsway.data.observations import Observations
-from netsway.data.rosters import roster_for
+from netsway.data.rosters import roster_for, roster_table
 from netsway.errors import Message, NetswayError
 from netsway.inference.options import FitOptions
 from netsway.model.network import Network
@@ -54,7 +53,7 @@ def narrowed(
     rosters, notes = {}, []
     for name, roster in (("candidates", options.candidates), ("forbidden", options.forbidden)):
         if roster is not None and where:
-            table = roster if isinstance(roster, pd.DataFrame) else read_table(roster)
+            table = roster_table(roster)
             rosters[name], said = roster_for(table, where, data.agents, f"the {name} roster")
             notes += said
     return data.replace(notes=(*data.notes, *notes)), replace(options, **rosters)

@@ -1,8 +1,6 @@
 """A network with all that is known beside it, and the questions that it answers."""
 
 from dataclasses import dataclass
-from os import PathLike
-from typing import Any
 
 import pandas as pd
 
@@ -12,7 +10,6 @@ from netsway.control.options import Opinions, PlanOptions, Span
 from netsway.control.plan import make_plan
 from netsway.control.result import Plan
 from netsway.control.weekly import NextCampaign, continue_campaigns
-from netsway.data.files import read_table
 from netsway.data.observations import Observations
 from netsway.errors import Message, Option
 from netsway.model.network import Network
@@ -86,11 +83,3 @@ class Job:
             return make_plan(self.network, self.opinions, options), None
         progress = continue_campaigns(self.network, self.data, options, self.opinions)
         return progress.plan, progress
-
-
-def given_network(path: str | PathLike[str], decimal: str | None, **options: Any) -> Network:
-    """Return the network of an edge list, with what reading assumed. Options as `from_edges`."""
-    ends = [options[end] for end in ("source", "target") if end in options]
-    table = read_table(path, ends, decimal)
-    network = Network.from_edges(table, **options)
-    return network.replace(notes=(*table.attrs["notes"], *network.notes))

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from netsway.data.cells import CellError, parse_opinions
+from netsway.data.cells.answers import parse_answers
+from netsway.data.cells.column import CellError
 from netsway.data.files import read_table
 from netsway.data.names import listing, locate
 from netsway.errors import Message, NetswayError, Option
@@ -17,9 +18,11 @@ ID_COLUMNS = ("id", "agent", "node")
 NAME_COLUMNS = ("name", "username", "label")
 
 
-def read_nodes(source: TableSource, decimal: str | None = None) -> pd.DataFrame:
+def read_nodes(
+    source: TableSource, decimal: str | None = None, encoding: str | None = None
+) -> pd.DataFrame:
     """Return the table indexed by its id column, or else by its first."""
-    table = read_table(source, decimal=decimal)
+    table = read_table(source, decimal=decimal, encoding=encoding)
     ids = table[_first(table, ID_COLUMNS) or table.columns[0]]
     if ids.duplicated().any():
         raise NetswayError(
@@ -112,7 +115,7 @@ def _opinions(
     column: pd.Series, values: Mapping[str, float] | None, decimal: str | None
 ) -> pd.Series:
     try:
-        numbers = parse_opinions(column, values, decimal)
+        numbers, _ = parse_answers(column, values, decimal)
     except CellError as error:
         raise NetswayError(
             "The table of agents, at {agents[0]}: {cause}",

@@ -1,219 +1,120 @@
-"""Find the table in a file: its text, its separator, its header and its decimal mark."""
+"""A table in text: find its separator and its header, and have pandas parse the rows."""
 
 import csv
-import gzip
 import io
 import re
-import zipfile
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path
+import warnings
+from dataclasses import dataclass, replace
+from itertools import islice, takewhile
 
 import pandas as pd
 
-from netsway.data.cells import decimal_marks, folded, readings
-from netsway.data.names import listing, printable
-from netsway.errors import NetswayError
-from netsway.runtime.memory import require_memory
+from netsway.data.cells.column import folded, unguarded
+from netsway.data.cells.numbers import decimal_mark, readings
+from netsway.data.formats.file import File
+from netsway.data.formats.header import (
+    SAMPLE_ROWS,
+    SAMPLE_WIDTH,
+    header_row,
+    is_quantity,
+    known_names,
+    title_note,
+)
+from netsway.data.headings import ANY_AGENT, ANY_END, end_key
+from netsway.data.limits import require_cells
+from netsway.data.sheet import Sheet
+from netsway.errors import Message, NetswayError
 
-TIMES = ("time", "date")
-OTHER_TIMES: tuple[str, ...] = ("t", "round", "wave", "step", "period", "timestamp", "datetime")
-OTHER_TIMES += ("day", "week", "month", "quarter", "year")
-AGENTS = ("agent",)
-OTHER_AGENTS = ("id", "name", "person", "user", "respondent", "participant", "member", "node")
-ENDS = ("source", "target", "from", "to")
-SMALLER = "Keep only the rows and columns that you need, or split the file."
-
-_KNOWN = {*TIMES, *OTHER_TIMES, *AGENTS, *OTHER_AGENTS, *ENDS, "opinion", "weight", "run"}
-_SAMPLE_LINES, _SAMPLE_WIDTH, _HEAD_BYTES = 100, 40, 1 << 18
+_SEPARATORS = "\t;|,"  # On a tie the first wins: commas are likelier to be inside cells.
+_COMMENT = re.compile(r"[#%]+\s*")
+_MISSING = ("NA", "NaN", "nan")
+_TOO_MANY_CELLS = (
+    "there are more cells than column names. Name every column, "
+    "and put quotation marks around a name or a number that holds the separator."
+)
 
 
 @dataclass(frozen=True)
-class Layout:
-    """Where the table is. `text` is the file in UTF-8, or None if it can be parsed in place."""
+class Dialect:
+    """How a text file spells its table, as its first lines show."""
 
-    path: Path
-    text: bytes | None
-    start: int  # The rows begin at this byte of `text`, and on `first_line`.
-    first_line: int
-    rows: int  # An estimate.
     separator: str
-    spaced: bool  # Spaces may follow it. Skipping them slows the parser by a third.
-
     header: list[str]
     sample: list[list[str]]
-    notes: list[str]
-
-    def decimal(self) -> str | None:
-        """Return the decimal mark that the first rows show, or None if they leave it in doubt."""
-        cells = {cell for row in self.sample for cell in row[:_SAMPLE_WIDTH]}
-        options = {cell: readings(cell) for cell in cells if "." in cell or "," in cell}
-        if marks := decimal_marks(list(options.values())):
-            return min(marks) if len(marks) == 1 else "."
-        unsure = "".join(cell for cell, option in options.items() if option)
-        if self.separator == ";":  # The separator of countries with a decimal comma.
-            return None if "." in unsure else "," if unsure else "."
-        return None if "," in unsure else "."
+    skipped: int  # Records above the first row of data, which is on `first_line`.
+    first_line: int
+    spaced: bool  # Spaces may follow the separator. Skipping them slows the parser by a third.
+    notes: tuple[Message, ...]
 
 
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Turn the ways in which a file cannot be read into a `NetswayError`."""
-    try:
-        yield
-    except NetswayError:
-        raise
-    except ImportError:
-        extra = "excel" if path.suffix.lower().startswith(".xl") else "parquet"
-        raise NetswayError(
-            f"{path} needs an extra: pip install 'netsway[{extra}]', or save it as CSV."
-        ) from None
-    except MemoryError:
-        raise NetswayError(f"{path} needs more memory than is available. {SMALLER}") from None
-    except (
-        OSError,
-        EOFError,
-        ValueError,
-        KeyError,
-        SyntaxError,
-        csv.Error,
-        zlib.error,
-        zipfile.BadZipFile,
-    ) as error:
-        if reason := getattr(error, "strerror", None):
-            raise NetswayError(f"Cannot read {path}: {reason}. Check the path.") from None
-        raise NetswayError(
-            f"{path} is damaged, or is not a table ({printable(error)}). "
-            "Save it again as CSV or xlsx."
-        ) from None
+def from_text(file: File) -> Sheet:
+    """Return the rows by line number, with the columns of names and dates as categories."""
+    encoding, notes, lines, count = _first_lines(file)
+    dialect = _dialect(lines, file.origin)
+    require_cells(count, len(dialect.header), file.origin)
+    cells = (cell for row in dialect.sample for cell in row[:SAMPLE_WIDTH])
+    usual = "," if dialect.separator == ";" else "."  # Countries with a decimal comma use ";".
+    decimal = file.options.decimal or decimal_mark(cells, usual)
+    # In doubt, parse with the mark that leaves the doubtful cells as text.
+    frame = _parse(file, encoding, dialect, decimal or usual)
+    named = max(k for k, name in enumerate(dialect.header) if name) + 1
+    header = list(map(unguarded, dialect.header[:named]))
+    sheet = Sheet(frame, header, file.origin, False, decimal, (*notes, *dialect.notes))
+    if named == frame.shape[1]:
+        return sheet
+    if (beyond := frame.iloc[:, named:].notna().any(axis=1)).any():
+        raise sheet.error(_TOO_MANY_CELLS, "too_many_cells", beyond.argmax())
+    return replace(sheet, frame=frame.iloc[:, :named])
 
 
-def find_layout(path: Path, in_place: bool = True) -> Layout:
-    """Return the layout of a text, gzip or xlsx file.
+def _first_lines(file: File) -> tuple[str, tuple[Message, ...], list[str], int]:
+    """Return the encoding, a note on it, the first lines, and about how many there are in all."""
+    file.require_memory(4)
+    encoding, notes = file.encoding(content := file.path.read_bytes())
+    stream = io.TextIOWrapper(io.BytesIO(content), encoding, newline="")
+    lines = [stream.readline().lstrip("\ufeff")]
+    require_cells(0, max(map(lines[0].count, _SEPARATORS)) + 1, file.origin)
+    lines += islice(stream, 4)
+    lines += islice(stream, SAMPLE_ROWS if sum(map(len, lines)) < 100_000 else 3)
+    head = content[: 1 << 24]
+    count = (head.count(b"\n") or head.count(b"\r")) * len(content) // max(len(head), 1)
+    return encoding, notes, lines, count
 
-    With `in_place`, a large file that begins as plain UTF-8 is left on the disk.
-    """
-    head = _plain_head(path) if in_place else None
-    text, notes = (head, []) if head else _utf8(path)
-    stream = io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="")
-    lines = list(islice(stream, 5))
-    lines += islice(stream, _SAMPLE_LINES if sum(map(len, lines)) < 100_000 else 3)
-    separator = _separator(lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+def _dialect(lines: list[str], origin: str) -> Dialect:
+    comments = list(takewhile(lambda line: _COMMENT.match(line) or not line.strip(), lines))
+    comments = comments if len(comments) < len(lines) else []
+    body = lines[len(comments) :]
+    separator = _separator(body)
+    reader = csv.reader(
+        [line.strip(" \r\n") + "\n" for line in body] if separator == " " else body,
+        delimiter=separator,
+        skipinitialspace=True,
+    )
     rows, ends = [], []
     for row in reader:
         rows.append([cell.strip() for cell in row])
-        ends.append(reader.line_num)
+        ends.append(len(comments) + reader.line_num)
     if not any(map(any, rows)):
-        raise NetswayError(f"{path} is empty. It needs a row of column names, and rows of data.")
-    top = _header_row(rows)
-    header, sample = rows[top], rows[top + 1 :]
-    if not _known(header) and any(re.fullmatch(r"-?\d+[.,]\d*[1-9]\d*", name) for name in header):
-        raise NetswayError(
-            f"{path}, line {ends[top]}: the first row holds data. "
-            "Add a row of column names above it."
-        )
-    if any(map(any, rows[:top])):
-        notes.append(
-            f"The table starts on line {ends[top]}; the lines above it were taken as a title."
-        )
-    header += [""] * (max(map(len, rows[top:])) - len(header))
-    start = len("".join(lines[: ends[top]]).encode())
-    count = text.count(b"\n") or text.count(b"\r")
-    count = count * path.stat().st_size // len(head) if head else count
-    spaced = not head or separator == " " or f"{separator} ".encode() in head
-    if head and ends[top] != top + 1:  # A line break inside the header.
-        return find_layout(path, in_place=False)
-    return Layout(
-        path,
-        None if head else text,
-        start,
-        ends[top] + 1,
-        count,
-        separator,
-        spaced,
-        header,
-        sample,
-        notes,
-    )
-
-
-def _plain_head(path: Path) -> bytes | None:
-    if path.stat().st_size <= _HEAD_BYTES:
-        return None
-    with path.open("rb") as file:
-        head = file.read(_HEAD_BYTES).rpartition(b"\n")[0]
-    plain = head.count(b"\n") > _SAMPLE_LINES and b"\0" not in head
-    return (
-        head.removeprefix(b"\xef\xbb\xbf")
-        if plain and head.decode(errors="ignore").encode() == head
-        else None
-    )
-
-
-def _utf8(path: Path) -> tuple[bytes, list[str]]:
-    require_memory(2 * path.stat().st_size, f"reading {path}", SMALLER)
-    content = path.read_bytes()
-    if content.startswith(b"\x1f\x8b"):
-        with gzip.open(io.BytesIO(content)) as stream:
-            pieces: list[bytes] = []
-            while piece := stream.read(1 << 24):
-                pieces.append(piece)
-                require_memory(2 * sum(map(len, pieces)), f"unpacking {path}", SMALLER)
-        content = b"".join(pieces)
-    if content.startswith(b"PK\x03\x04"):
-        return _workbook(path, content)
-    if content.isascii() and b"\0" not in content[:2]:
-        return content, []
-
-    from charset_normalizer import from_bytes
-
-    require_memory(5 * len(content), f"decoding {path}", SMALLER)
-    # Nearly any bytes are valid Windows text, so it must not win over valid UTF-8.
-    matches = from_bytes(
-        content,
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        threshold=1.0,
-        preemptive_behaviour=False,
-    )
-    match = min(matches, key=lambda found: found.encoding == "cp1252", default=None)
-    if match is None or str(match)[:64].count("\0") > 1:
-        raise NetswayError(
-            f"{path} is not text in UTF-8, UTF-16 or Windows-1252. "
-            "Save it as CSV UTF-8, or as xlsx."
-        )
-    return str(match).lstrip("\ufeff").encode(), []
-
-
-def _workbook(path: Path, content: bytes) -> tuple[bytes, list[str]]:
-    """Return the first sheet that has cells as CSV, so that one reader serves both."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        require_memory(
-            4 * sum(part.file_size for part in archive.infolist()), f"reading {path}", SMALLER
-        )
-    with pd.ExcelFile(io.BytesIO(content), engine="openpyxl") as book:
-        # The table is on the first sheet that has a plain column name, or else on the largest.
-        tops = pd.read_excel(book, None, header=None, nrows=30, dtype=str, na_filter=False)
-        plain = [
-            n
-            for n, top in tops.items()
-            if any(_known(r) for r in top.to_numpy().tolist()[:-1]) and min(top.shape) > 1
-        ]
-        name = plain[0] if plain else max(tops, key=lambda n: tops[n].size)
-        cells = pd.read_excel(book, name, header=None, dtype=object, na_filter=False)
-        notes = (
-            [f"Read only the sheet {printable(name)}, of {listing(tops)}."] if len(tops) > 1 else []
-        )
-    return cells.to_csv(header=False, index=False, sep="\t").encode(), notes
+        raise NetswayError(f"{origin} is empty. It needs a row of column names, and rows of data.")
+    top = header_row(rows)
+    header, sample, notes = rows[top], rows[top + 1 :], []
+    skipped, first_line = len(comments) + top + 1, ends[top] + 1
+    if names := _commented_names(comments, separator, header):
+        header, sample, skipped, first_line = names, rows[top:], skipped - 1, first_line - 1
+    elif any(map(any, rows[:top])):
+        notes.append(title_note(ends[top]))
+    if _has_row_names(header, sample, separator, "".join(lines[first_line - 1 : first_line])):
+        header = ["", *header]
+    header += [""] * (max(map(len, [header, *sample])) - len(header))
+    spaced = any(f"{separator} " in line for line in body)
+    return Dialect(separator, header, sample, skipped, first_line, spaced, tuple(notes))
 
 
 def _separator(lines: list[str]) -> str:
-    """Return the separator on the most lines. On a tie, commas are likelier to be inside cells."""
-    bare = re.sub(r'(?<![^\t;|, \r\n])"[^"]*(?:""[^"]*)*"', "", "".join(lines)).splitlines()
-    counts = {mark: sum(mark in line for line in bare) for mark in "\t;|,"}
+    """Return the separator on the most lines."""
+    bare = re.sub(r'(?<![^\t;|, \r\n])"[^"]*(?:""[^"]*)*"', "x", "".join(lines)).splitlines()
+    counts = {mark: sum(mark in line for line in bare) for mark in _SEPARATORS}
     best = max(counts, key=counts.__getitem__)
     filled = [line.strip() for line in bare if line.strip()]
     spaced = (
@@ -222,30 +123,81 @@ def _separator(lines: list[str]) -> str:
     return " " if spaced else best if counts[best] else ","
 
 
-def _known(row: list[str]) -> int:
-    return len(_KNOWN.intersection(map(folded, row[:_SAMPLE_WIDTH] + row[-_SAMPLE_WIDTH:])))
+def _commented_names(comments: list[str], separator: str, first: list[str]) -> list[str]:
+    """Return the column names in the last comment, where NumPy and SNAP put them, if any."""
+    last = next((line for line in reversed(comments) if line.strip()), "")
+    if not last or known_names(first) or not first[0]:
+        return []
+    for text in (_COMMENT.sub("", last, count=1), last):  # A column may itself be called "#".
+        for names in (next(csv.reader([text], delimiter=separator), []), text.split()):
+            names = [name.strip() for name in names]
+            worded = any(names) and not any(map(is_quantity, names[:2]))
+            named = known_names(names) or any(end_key(folded(name)) in ANY_END for name in names)
+            plain = separator in text.strip() and separator != " " and any(map(is_quantity, first))
+            if len(names) == len(first) and worded and (named or plain):
+                return names
+    return []
 
 
-def _header_row(rows: list[list[str]]) -> int:
-    """Return the first row that spans the table, unless a later one is plainly the header."""
-    filled = [sum(map(bool, row)) for row in rows]
-    widths = sorted(count for count in filled if count)
-    usual = widths[len(widths) // 2]
-    spanning = [
-        k for k, count in enumerate(filled) if count >= min(usual, 2) and 2 * count >= usual
-    ]
-    best = spanning[0]
-    for k in spanning[1:20]:
-        below = next((row for row in rows[k + 1 :] if any(row)), [])
-        pairs = islice(zip(rows[k], below, strict=False), _SAMPLE_WIDTH)
-        over_numbers = any(name[:1].isalpha() and readings(cell) for name, cell in pairs)
-        words_only = not any(map(readings, rows[k][:_SAMPLE_WIDTH]))
-        known, known_before = _known(rows[k]), _known(rows[best])
-        if (known > known_before and (known > 1 or over_numbers or filled[k] > filled[best])) or (
-            known == known_before == 0
-            and words_only
-            and over_numbers
-            and filled[k] > filled[best] + (not rows[best][0])
-        ):
-            best = k
-    return best
+def _has_row_names(header: list[str], sample: list[list[str]], separator: str, line: str) -> bool:
+    """R's write.table starts each row with a name, and gives that column none."""
+    rows = [row for row in sample if any(row)]
+    return (
+        (line.startswith('"') or separator in " \t")
+        and all(len(row) == len(header) + 1 for row in rows)
+        and any(row[-1] for row in rows)
+        and len({row[0] for row in rows}) == len(rows)
+    )
+
+
+def _text_columns(file: File, dialect: Dialect) -> dict[int, str]:
+    """Return the type of each column of names or words, which has to stay as it was typed."""
+    named = {*ANY_AGENT, *ANY_END, "run", "topic", *map(folded, file.options.label_columns())}
+    types = {
+        k: "str" for k, name in enumerate(dialect.header) if file.all_text or folded(name) in named
+    }
+    for k in range(min(len(dialect.header), SAMPLE_WIDTH)):
+        cells = [row[k] for row in dialect.sample if k < len(row) and row[k] not in ("", *_MISSING)]
+        if cells and not readings(cells[0]) and folded(cells[0]) not in ("true", "false"):
+            types[k] = "category"  # Faster, but pandas would turn a column of 007s into numbers.
+        elif any(re.fullmatch(r"0\d+", cell) for cell in cells):
+            types[k] = "str"
+    return types
+
+
+def _parse(file: File, encoding: str, dialect: Dialect, decimal: str) -> pd.DataFrame:
+    text, width = _text_columns(file, dialect), len(dialect.header)
+    answers = set(map(folded, file.options.values or ()))
+    missing = ["", *(word for word in _MISSING if folded(word) not in answers)]
+    try:
+        # Words among numbers are found later, with their line.
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            frame = pd.read_csv(
+                file.path,
+                encoding=encoding.replace("_", "-"),
+                sep=r"\s+" if dialect.separator == " " else dialect.separator,
+                skiprows=dialect.skipped,
+                header=None,
+                names=list(range(width)),
+                dtype=text,
+                na_values=dict.fromkeys(range(width), missing) | {k: [""] for k in text},
+                keep_default_na=False,
+                decimal=decimal,
+                compression=None,
+                skipinitialspace=dialect.spaced,
+                skip_blank_lines=False,
+                low_memory=False,
+            )
+    except pd.errors.ParserError as error:  # pandas gives the cause in words alone.
+        if "out of memory" in str(error):
+            raise MemoryError from None
+        if found := re.search(r"in line (\d+), saw", str(error)):
+            place = f"{file.origin}, line {found[1]}"
+            raise NetswayError(f"{place}: {_TOO_MANY_CELLS}", "too_many_cells") from None
+        if "EOF inside" not in str(error):
+            raise
+        raise NetswayError(
+            f"{file.origin}: a quotation mark is never closed. Close it, or remove it.", "damaged"
+        ) from None
+    frame.index = pd.RangeIndex(dialect.first_line, dialect.first_line + len(frame))
+    return frame

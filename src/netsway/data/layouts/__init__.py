@@ -1,1 +1,1 @@
-"""From a table of cells to samples by agents."""
+"""How a table is laid out. Each layout is one function from a sheet to the roles of its columns."""

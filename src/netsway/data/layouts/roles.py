@@ -1,216 +1,168 @@
-"""Decide what each column of a table holds, from the keywords and from plain column names."""
+"""What each column holds, as far as the keywords and plain column names say."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from netsway.data.cells import distinct, folded, readings, unguarded
-from netsway.data.dates import parse_times
-from netsway.data.formats.sheet import Sheet
-from netsway.data.formats.text import AGENTS, OTHER_AGENTS, OTHER_TIMES, TIMES
-from netsway.data.names import listing, name_key
-from netsway.errors import NetswayError
+from netsway.data.cells.column import folded
+from netsway.data.cells.dates import TIME_OF_DAY
+from netsway.data.headings import ANY_TIME, ROLES
+from netsway.data.names import listing
+from netsway.data.options import ReadOptions, several
+from netsway.data.sheet import Sheet
+from netsway.errors import Message, NetswayError, Option
 
-_PLAIN = {"time": TIMES, "agent": AGENTS} | {
-    role: (role,) for role in ("opinion", "run", "topic", "spend")
-}
+# What R, pandas and readr call the row numbers of a table that was saved and read again.
+COUNTER = re.compile(r"(x|unnamed: \d+|\.\.\.\d+)(\.\d+)?|index|level_0|row\w*|#|no\.?|nr\.?|obs")
+_CALENDAR_PARTS = ("year", "quarter", "month", "week", "day", "hour")
 
 
 @dataclass(frozen=True)
 class Roles:
-    """Positions of columns. With no `agent` the table is wide, and each of `rest` is an agent."""
+    """Positions of the columns of opinions. With no `agent`, each of `rest` is one."""
 
+    sheet: Sheet
     rest: list[int]
     drivers: list[int]
-    time: int | None = None
+    time: list[int]  # Several columns are joined, the larger unit first.
     agent: int | None = None
     opinion: int | None = None
     run: int | None = None
     topic: int | None = None
     spend: int | None = None
 
-
-def several(value: Any) -> list[Any]:
-    """Return one value, many or None as a list."""
-    return [] if value is None else list(value) if pd.api.types.is_list_like(value) else [value]
-
-
-def filter_rows(sheet: Sheet, where: Mapping[Any, Any]) -> tuple[Sheet, list[int]]:
-    """Keep the rows that `where` asks for, and return the columns that it spent on that.
-
-    A key that ends in "!" leaves rows out instead, as in `--where agent!=Total`.
-    """
-    spent = []
-    for key, wanted in where.items():
-        negated = str(key).endswith("!")
-        column = sheet.find(str(key).removesuffix("!"), "--where")
-        codes, cells = distinct(sheet.frame[column])
-        keys = [
-            match_key(cell if sheet.typed else unguarded(str(cell))) for cell in cells.tolist()
-        ] + [""]
-        asked = {match_key(value) for value in several(wanted)}
-        if not negated and (absent := asked.difference(keys)):
-            raise sheet.error(
-                f"no row has {sheet.name(column)} = {listing(sorted(absent))}. "
-                f"Give --where one of {listing(keys[:-1], 12)}."
-            )
-        keep = np.array([(key in asked) != negated for key in keys])[codes]
-        if not keep.any():
-            raise sheet.error(
-                f"--where leaves no rows, by the column {sheet.name(column)}. Widen it."
-            )
-        condition = f"{sheet.name(column)} is {'not ' * negated}{listing(sorted(asked)) or 'empty'}"
-        sheet = sheet.take(
-            keep, f"Kept the {keep.sum():,} of {len(keep):,} rows where {condition}."
+    def unclear(self, role: str, more: str = "") -> NetswayError:
+        """Return the error that asks for the column of a role."""
+        names = [self.sheet.header[k] for k in self.rest]
+        return self.sheet.error(
+            "it is not clear which column holds the {role}. Name it with {option}{listed}.{more}",
+            "unclear_column",
+            role=role,
+            option=Option(role),
+            listed=f": one of {listing(names, 12)}" if names else ", or add one",
+            more=more,
+            choices=names,
         )
-        spent += [] if negated else [column]
-    return sheet, spent
 
 
-def match_key(value: Any) -> str:
-    """Return the text by which `where` matches a cell."""
-    text = name_key(value).removesuffix(" 00:00:00")
-    if text.lower() in ("true", "false"):
-        return text.lower()
-    return name_key(float(text.replace(",", "."))) if re.fullmatch(r"-?\d+[.,]\d+", text) else text
+@dataclass(frozen=True)
+class TieRoles:
+    """Positions of the columns of a table with a row for each tie."""
+
+    sheet: Sheet
+    source: int
+    target: int
+    agents: Sequence[object] = ()  # Those who belong to the network even if they have no tie.
+    respondents: int | None = None  # The end that lists who was asked. The other may be nobody.
+    undirected: bool = False
 
 
-def choose_roles(
-    sheet: Sheet, named: dict[str, Any], drivers: Any, ignored: list[int], spent: list[int]
-) -> tuple[Sheet, Roles]:
-    """Return the role of each column. `named` holds the keywords, and `spent` the filters."""
-    found = {
-        role: sheet.find(name, f"--{role}") for role, name in named.items() if name is not None
-    }
-    outside = [sheet.find(name, "--drivers") for name in several(drivers)]
-    claimed = [*found.values(), *outside]
+def claim_columns(sheet: Sheet, options: ReadOptions) -> Roles:
+    """Give columns their roles: first by keyword, then by name."""
+    named = {role: several(getattr(options, role)) for role in (*ROLES, "drivers")}
+    if named["opinion"] and not sheet.matching(options.opinion):  # It may be a question's stem.
+        del named["opinion"]
+    found = {role: [sheet.find(name, role) for name in names] for role, names in named.items()}
+    claimed = [column for columns in found.values() for column in columns]
     if twice := [column for column in claimed if claimed.count(column) > 1]:
+        template = "the column {column} has two roles. Name it only once."
+        raise sheet.error(template, "two_roles", column=sheet.name(twice[0]))
+    taken = {*claimed, *sheet.ignored}
+    free = {k: key for k, key in enumerate(sheet.keys) if k not in taken}
+    settled = all(found.get(role) or role in free.values() for role in ("agent", "opinion"))
+    if not settled and (found["time"] or ANY_TIME.intersection(free.values())):
+        sheet = _without_counters(sheet, free)
+    for role, groups in ROLES.items():
+        if found.get(role) == [] and not (role == "agent" and options.layout == "wide"):
+            sheet, found[role] = _by_name(sheet, role, groups, free)
+    rest = [k for k, key in free.items() if k not in sheet.filtered and key]
+    time, drivers = found.pop("time"), found.pop("drivers")
+    return Roles(sheet, rest, drivers, time, **{r: own[0] for r, own in found.items() if own})
+
+
+def _by_name(
+    sheet: Sheet, role: str, groups: Sequence[Sequence[str]], free: dict[int, str]
+) -> tuple[Sheet, list[int]]:
+    """Take the columns of a role out of `free`."""
+    group = next((names for names in groups if not set(names).isdisjoint(free.values())), ())
+    matches = [k for k, key in free.items() if key in group]
+    if role == "time" and matches and (parts := _time_parts(sheet, free, matches)):
+        matches = parts
+    elif len(matches) > 1:
         raise sheet.error(
-            f"the column {sheet.name(twice[0])} has two roles. Name it in one flag only."
+            "the {role} could be in any of the columns {listed}. Name one with {option}.",
+            "unclear_column",
+            role=role,
+            listed=listing(map(sheet.name, matches)),
+            option=Option(role),
+            choices=[sheet.header[k] for k in matches],
         )
-    taken = {*claimed, *ignored}
-    free = {k: folded(name) for k, name in enumerate(sheet.header) if k not in taken}
-    notes = []
-
-    def claim(role: str, words: tuple[str, ...]) -> bool:
-        matches = [] if role in found else [k for k, key in free.items() if key in words]
-        if len(matches) > 1:
-            options = listing(map(sheet.name, matches))
-            raise sheet.error(
-                f"the {role} could be in any of the columns {options}. Name one with --{role}."
-            )
-        if matches:
-            found[role] = matches[0]
-            del free[matches[0]]
-        return bool(matches)
-
-    for role, words in _PLAIN.items():
-        claim(role, words)
-    for role, words in (("time", OTHER_TIMES), ("agent", OTHER_AGENTS)):
-        if claim(role, words):
-            notes.append(f"Took the {role}s from the column {sheet.name(found[role])}.")
-    # A first column with no name is the index of a saved DataFrame.
-    rest = [k for k, key in free.items() if k not in spent and key]
-    unnamed = [k for k, key in free.items() if not key and sheet.frame[k].notna().any()]
-    if "time" not in found and "agent" not in found and unnamed[:1] == [0]:
-        found["time"] = 0
-    if "agent" not in found and (stray := [k for k in unnamed if k]):
-        raise sheet.error(
-            f"the column {sheet.name(stray[0])} has no name. Give it one, or remove it."
-        )
-    sheet = replace(sheet, notes=(*sheet.notes, *notes))
-    roles = Roles(rest, outside, **found)
-    return (sheet, _wide(sheet, roles)) if roles.agent is None else _long(sheet, roles)
+    for k in matches:
+        del free[k]
+    if matches and (group is not groups[0] or len(matches) > 1):
+        sheet = took(sheet, role, *matches)
+    return sheet, matches
 
 
-def _missing(sheet: Sheet, role: str, columns: list[int], more: str = "") -> NetswayError:
-    options = f": one of {listing(map(sheet.name, columns), 12)}" if columns else ", or add one"
-    return sheet.error(
-        f"it is not clear which column holds the {role}. Name it with --{role}{options}.{more}"
+def _time_parts(sheet: Sheet, free: dict[int, str], matches: list[int]) -> list[int]:
+    """Return the columns that give the time together: date and time, or year and month."""
+    column = {key: k for k, key in free.items()}
+    parts = []
+    if "date" in column or "day" in column:
+        first = sheet.frame[column["time"]].dropna().iloc[:1] if "time" in column else ()
+        within = ["time"] * any(TIME_OF_DAY.fullmatch(folded(cell)) for cell in first)
+        within += [key for key in ("hour", "beep") if key in column]
+        parts = [column.get("date", column.get("day", 0)), column[within[0]]] if within else []
+    if "year" in column and "date" not in column:
+        parts = [column[key] for key in _CALENDAR_PARTS if key in column]
+    return parts if len(parts) > 1 and set(matches) <= set(parts) else []
+
+
+def took(sheet: Sheet, role: str, *columns: int) -> Sheet:
+    """Return the sheet with a note on the columns that were taken for a role."""
+    return sheet.noting(
+        "Took the {role}s from the column{s} {column}.",
+        "column",
+        role=role,
+        s="s" * (len(columns) > 1),
+        column=" and ".join(map(sheet.name, columns)),
     )
 
 
-def _long(sheet: Sheet, roles: Roles) -> tuple[Sheet, Roles]:
-    if (
-        roles.time is None
-        and roles.opinion is None
-        and len(roles.rest) > 1
-        and _are_times([sheet.header[k] for k in roles.rest])
-    ):
-        return _melted(sheet, roles)
-    if roles.time is None:
-        raise _missing(sheet, "time", roles.rest)
-    if roles.opinion is not None:
-        return sheet, roles
-    if len(roles.rest) != 1:
-        taken = sheet.name(roles.agent or 0)
-        wide = f" If each column is an agent, name the column {taken} with --run or --ignore."
-        raise _missing(sheet, "opinion", roles.rest, wide if roles.rest else "")
-    note = f"Took the opinions from the column {sheet.name(roles.rest[0])}."
-    return replace(sheet, notes=(*sheet.notes, note)), replace(
-        roles, opinion=roles.rest[0], rest=[]
-    )
+def _without_counters(sheet: Sheet, free: dict[int, str]) -> Sheet:
+    """Take the columns that only number the rows out of `free`. The time may do that too."""
+    timed = [k for k, key in free.items() if key in ANY_TIME]
+    plain = [k for k in timed if free[k] in ROLES["time"][0]]
+    ends = list(free)[:10] + list(free)[10:][-3:]
+    counters = [
+        k
+        for k in ends
+        if free[k] not in ("", "agent", "opinion")
+        and k not in (plain or timed)
+        and counts_rows(sheet.frame[k], bool(COUNTER.fullmatch(free[k])))
+    ]
+    if not counters:
+        return sheet
+    for k in counters:
+        del free[k]
+    template = "Left out the column {column}, which only counts the rows."
+    note = Message(template, "counter", column=listing(map(sheet.name, counters)))
+    return replace(sheet, notes=(*sheet.notes, note))
 
 
-def _wide(sheet: Sheet, roles: Roles) -> Roles:
-    if {"source", "target"} <= {folded(name) for name in sheet.header} and roles.time is None:
-        raise sheet.error(
-            "this is a list of ties, with no times. "
-            "Use Network.from_edges, or name the times with --time."
-        )
-    if roles.time is None and roles.rest and _holds_dates(sheet.frame[roles.rest[0]]):
-        roles = replace(roles, time=roles.rest[0], rest=roles.rest[1:])
-    if roles.opinion is not None or roles.spend is not None or not roles.rest:
-        raise _missing(
-            sheet,
-            "agent",
-            roles.rest,
-            " A column of opinions or spend needs one of agents.",
-        )
-    if roles.time is not None:
-        return roles
-    first = sheet.frame[roles.rest[0]]
-    counts = first.dtype.kind in "iuf" and (first % 1 == 0).all() and first.nunique() > 2
-    if counts and (first.is_monotonic_increasing or first.is_monotonic_decreasing):
-        raise _missing(
-            sheet,
-            "time",
-            roles.rest,
-            " A row per opinion also needs --agent and --opinion. "
-            "If each row is a tie, name its columns with --source and --target.",
-        )
-    return roles
-
-
-def _holds_dates(column: pd.Series) -> bool:
-    cells = column.iloc[:20].dropna().tolist()
-    return column.dtype.kind not in "biuf" and not all(map(readings, cells)) and _are_times(cells)
-
-
-def _are_times(cells: list[Any]) -> bool:
-    try:
-        parse_times(pd.Index(cells, tupleize_cols=False))
-    except NetswayError as error:
-        return "day-first" in str(error)
-    return True
-
-
-def _melted(sheet: Sheet, roles: Roles) -> tuple[Sheet, Roles]:
-    """Return a table with a row per agent and a column per time as a long one."""
-    time, opinion = len(sheet.header), len(sheet.header) + 1
-    frame = sheet.frame.melt(
-        sheet.frame.columns.difference(roles.rest),
-        roles.rest,
-        "time",
-        "opinion",
-        ignore_index=False,
-    )
-    frame[time] = frame.pop("time").map(dict(enumerate(sheet.header)))
-    frame[opinion] = frame.pop("opinion")
-    notes = (*sheet.notes, "Took each row as an agent, and the column names as times.")
-    long = replace(sheet, frame=frame, header=[*sheet.header, "time", "opinion"], notes=notes)
-    return long, replace(roles, time=time, opinion=opinion, rest=[])
+def counts_rows(column: pd.Series, named_so: bool) -> bool:
+    """Whether a column goes up by one a row. A counter may also be filtered or shuffled."""
+    for cells in (column.iloc[:100], column):  # Most columns fail on the first rows already.
+        if cells.dtype.kind == "O":
+            cells = pd.to_numeric(cells.astype(object), errors="coerce")
+        if cells.dtype.kind not in "iuf" or len(cells) < (5 if named_so else 8):
+            return False
+        numbers = cells.to_numpy(float)
+        unique = named_so and cells.is_unique and (numbers % 1 == 0).all() and numbers.min() >= 0
+        if not (unique or (np.diff(numbers) == 1).all()):
+            return False
+    steps = np.diff(numbers)
+    return bool((steps > 0).all() or (np.diff(np.sort(numbers)) == 1).all())

@@ -38,6 +38,8 @@ def other_scale(data: Observations) -> Message | None:
     gap = logs[cut] - logs[cut - 1]
     if gap < max(np.log(_OTHER_SCALE), np.ptp(np.log(sizes[rest]))) or 3 * len(few) > len(order):
         return None
+    if np.ceil(np.log10(sizes[order[cut - 1]]).clip(0)) >= np.log10(sizes[order[cut]]):
+        return None  # No scale ends in the gap, at 1, 10, 100 or beyond.
     few = few[_rescaled(values[:, few], values[:, rest], larger)]
     if not len(few):
         return None
@@ -59,7 +61,10 @@ def other_scale(data: Observations) -> Message | None:
 def _rescaled(own: Matrix, others: Matrix, larger: bool) -> Array:
     """Mark the columns of `own` that lie outside the others, and would fit in if rescaled."""
     low, high = np.nanmin(others), np.nanmax(others)
-    outside = ((own < low) | (own > high)).sum(axis=0) / (own == own).sum(axis=0)
+    beyond, known = (own < low) | (own > high), own == own
+    # One who starts far away and joins the others is on their scale.
+    still = beyond[len(own) - 1 - known[::-1].argmax(axis=0), np.arange(own.shape[1])]
+    outside = still * beyond.sum(axis=0) / known.sum(axis=0)
     with warnings.catch_warnings(action="ignore"):  # Some have no spread, or no answer here.
         spread = np.nanstd(own, axis=0) / np.nanmedian(np.nanstd(others, axis=0))
         level = np.nanmean(np.abs(own), axis=0) / np.nanmedian(np.nanmean(np.abs(others), axis=0))

@@ -1,26 +1,27 @@
 """Take missing-value codes and lone wild values out of the opinions."""
 
 from dataclasses import dataclass
+from typing import Generic
 
 import numpy as np
 
 from netsway.arrays import Indices, Vector
 from netsway.data.clock import time_text
 from netsway.data.names import listing, printable
-from netsway.data.observations import Observations
-from netsway.errors import Message
+from netsway.data.table import OpinionTable, Table
+from netsway.errors import Message, Option
 
 
 @dataclass(frozen=True)
-class Screened:
+class Screened(Generic[Table]):
     """`data` lacks the distinct `values`, and `note` names them. It is also in `data.notes`."""
 
-    data: Observations
+    data: Table
     values: tuple[float, ...] = ()
     note: Message | None = None
 
 
-def screen_values(data: Observations) -> Screened:
+def screen_values(data: Table) -> Screened[Table]:
     """Return the data without codes such as 99 and lone wild values, or the same object if none."""
     if data.suspects is None:
         return Screened(data)
@@ -29,7 +30,7 @@ def screen_values(data: Observations) -> Screened:
     return Screened(screened, note.facts["values"], note)
 
 
-def removal_note(data: Observations, rows: Indices, agents: Indices, answers: Vector) -> Message:
+def removal_note(data: OpinionTable, rows: Indices, agents: Indices, answers: Vector) -> Message:
     """Return the note on these `answers`, which `agents` gave at `rows`."""
     values, first, counts = np.unique(answers, return_index=True, return_counts=True)
 
@@ -40,8 +41,10 @@ def removal_note(data: Observations, rows: Indices, agents: Indices, answers: Ve
         return f"{values[k]:g} ({printable(data.agents[agents[first[k]]])} at {when})"
 
     return Message(
-        "Far outside the other answers, and taken as missing: {described}.",
+        "Far outside the other answers, and taken as missing: {described}. "
+        "To keep a real answer, use {option}.",
         "set_aside",
+        option=Option("values", {f"{values[0]:g}": f"{values[0]:g}"}),
         described=listing(map(described, np.argsort(-counts, kind="stable"))),
         values=tuple(values.tolist()),
         agents=data.agents[np.unique(agents)].tolist(),

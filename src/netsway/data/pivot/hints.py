@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from netsway.arrays import Array, Indices
-from netsway.data.formats.sheet import Sheet
-from netsway.data.layouts.samples import Samples
+from netsway.arrays import Array
 from netsway.data.names import listing
+from netsway.data.pivot.samples import Samples
+from netsway.data.sheet import Sheet
+from netsway.errors import Message, Option
 
 
 def group_hints(
-    sheet: Sheet, columns: list[int], samples: Samples, agent: Indices | None
-) -> list[str]:
+    sheet: Sheet, columns: list[int], samples: Samples, agent: Array | None
+) -> list[Message]:
     """Return a note for the `columns` that sort the runs, or else the agents, into a few groups."""
     units = {} if agent is None else {"agents": agent}
     if len(samples.runs) > 2 and columns:
@@ -21,10 +22,19 @@ def group_hints(
         found = [k for k, count in counts.items() if count > 1 and 2 * count <= int(unit.max()) + 1]
         if found:
             described = listing(f"{sheet.name(k)} ({counts[k]} groups)" for k in found)
-            flags = " or ".join(f"--by {sheet.name(k)}" for k in found[:5])
+            options = {f"by{k}": Option("by", sheet.header[k]) for k in found[:5]}
+            either = Message(" or ".join(f"{{{name}}}" for name in options), "", **options)
             notes.append(
-                f"The {kind} seem to fall into groups by {described}, and are treated as one "
-                f"network. To fit each group alone, use {flags}, or pick one with --where."
+                Message(
+                    "The {units} seem to fall into groups by {described}, and are treated as one "
+                    "network. To fit each group alone, use {by}, or pick one with {where}.",
+                    "groups",
+                    units=kind,
+                    described=described,
+                    by=either,
+                    where=Option("where"),
+                    choices=[sheet.header[k] for k in found],
+                )
             )
             columns = [k for k in columns if k not in found]
     return notes

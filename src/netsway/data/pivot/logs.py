@@ -6,10 +6,11 @@ import numpy as np
 
 from netsway.arrays import Indices
 from netsway.data.clock import duration
-from netsway.data.observations import Observations
-from netsway.data.pooling import Answers, Length, pool_answers
+from netsway.data.options import Length
+from netsway.data.pooling import Replies, pool_answers
 from netsway.data.screening.suspects import suspect_cells
 from netsway.data.screening.values import removal_note
+from netsway.data.table import OpinionTable, Table
 from netsway.errors import Message, Option
 
 _SPARSE = 0.05  # A table that is emptier than this, while people take part, is no panel.
@@ -18,10 +19,12 @@ _CALENDAR += ["1 hour", "3 hours", "6 hours", "12 hours", "1 day", "2 days", "1 
 _CALENDAR += ["1 month", "3 months", "1 year"]
 
 
-def pool_log(frame: Observations, answers: Answers, every: Length | None) -> Observations | None:
+def pool_log(
+    frame: Table, answers: Replies, every: Length | None, genuine: list[float]
+) -> Table | None:
     """Return a log as a panel, or None if `every` is not given and the answers are no log.
 
-    Codes and wild values go first, since a mean would hide them.
+    Codes and wild values go first, since a mean would hide them, but for the `genuine` ones.
     """
     series = answers.agent * len(frame.runs) + frame.run_of(answers.row)
     order = np.lexsort((answers.row, series))
@@ -30,7 +33,8 @@ def pool_log(frame: Observations, answers: Answers, every: Length | None) -> Obs
     step = _natural_step(frame, answers.row, starts) if every is None else every
     if step is None:
         return None
-    if len(suspect := suspect_cells(answers.value[:, None], starts)[0]):
+    suspect = suspect_cells(answers.value[:, None], starts)[0]
+    if len(suspect := suspect[~np.isin(answers.value[suspect], genuine)]):
         note = removal_note(frame, *answers.take(suspect))
         frame = frame.replace(notes=(*frame.notes, note))
         answers = answers.take(np.delete(np.arange(len(order)), suspect))
@@ -45,7 +49,7 @@ def pool_log(frame: Observations, answers: Answers, every: Length | None) -> Obs
     return pool_answers(frame, answers, step).replace(step_chosen=every is not None)
 
 
-def _natural_step(frame: Observations, rows: Indices, starts: Indices) -> Length | None:
+def _natural_step(frame: OpinionTable, rows: Indices, starts: Indices) -> Length | None:
     """Return the round step in which a person answers about once, or None for a panel."""
     first, last = rows[starts[:-1]], rows[starts[1:] - 1]
     returns = np.count_nonzero(np.diff(rows) > 0) - np.count_nonzero(first[1:] > last[:-1])

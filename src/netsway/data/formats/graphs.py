@@ -1,0 +1,112 @@
+"""Network files, which networkx reads. Each becomes a sheet of ties that carries its graph."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import wraps
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from netsway.data.cells.labels import clean_names
+from netsway.data.formats.file import File
+from netsway.data.sheet import Sheet
+
+if TYPE_CHECKING:
+    from networkx import Graph
+
+_BYTES_PER_BYTE = 60  # A line of ten bytes becomes several dicts.
+_BYTES_PER_XML_BYTE = 20
+
+
+def _as_sheet(
+    per_byte: float,
+) -> Callable[[Callable[[File, Any], "Graph"]], Callable[[File], Sheet]]:
+    """Make a loader from a function of the file and of networkx, which is slow to import."""
+
+    def decorate(read: Callable[[File, Any], "Graph"]) -> Callable[[File], Sheet]:
+        @wraps(read)
+        def load(file: File) -> Sheet:
+            import networkx as nx
+
+            file.require_memory(per_byte)
+            try:
+                return graph_sheet(read(file, nx), file.origin)
+            except (nx.NetworkXException, TypeError, AttributeError, StopIteration) as error:
+                raise ValueError(error) from None
+
+        return load
+
+    return decorate
+
+
+@_as_sheet(_BYTES_PER_XML_BYTE)
+def from_graphml(file: File, nx: Any) -> "Graph":
+    return nx.read_graphml(file.path)
+
+
+@_as_sheet(_BYTES_PER_XML_BYTE)
+def from_gexf(file: File, nx: Any) -> "Graph":
+    return nx.read_gexf(file.path)
+
+
+@_as_sheet(_BYTES_PER_BYTE)
+def from_gml(file: File, nx: Any) -> "Graph":
+    return nx.parse_gml(file.text()[0], label=None)
+
+
+@_as_sheet(_BYTES_PER_BYTE)
+def from_edgelist(file: File, nx: Any) -> "Graph":
+    return nx.parse_edgelist(file.text()[0].splitlines(), create_using=nx.MultiDiGraph)
+
+
+@_as_sheet(_BYTES_PER_BYTE)
+def from_matrix_market(file: File, nx: Any) -> "Graph":
+    from scipy.io import mmread
+    from scipy.sparse import coo_array
+
+    matrix = coo_array(mmread(file.path))
+    graph = nx.from_scipy_sparse_array(matrix, create_using=nx.DiGraph)
+    return nx.convert_node_labels_to_integers(graph, first_label=1)
+
+
+@_as_sheet(_BYTES_PER_BYTE)
+def from_pajek(file: File, nx: Any) -> "Graph":
+    # networkx takes all ties to be of the first section's kind, so each section goes alone.
+    text = re.sub(r"(?m)^\s*(%.*)?\n", "", file.text()[0])
+    vertices, *sections = re.split(r"(?im)^(?=\*(?:arcs|edges|matrix))", text)
+    graph = nx.MultiDiGraph(nx.parse_pajek(vertices.strip()))
+    for section in sections:
+        title, *lines = section.strip().splitlines()
+        if "list" in title.lower():
+            lines = [f"{line.split()[0]} {end}" for line in lines for end in line.split()[1:]]
+        part = nx.parse_pajek([*vertices.strip().splitlines(), title, *lines])
+        graph.add_edges_from(part.to_directed().edges(data=True))
+    return graph
+
+
+def from_node_link(content: dict[str, Any], file: File) -> Sheet:
+    """Read the nodes and links that networkx and d3 write as JSON."""
+    ties = content.get("links", content.get("edges"))
+    whole = {"directed": True, "multigraph": True} | content | {"links": ties, "edges": ties}
+    return _as_sheet(0)(lambda _, nx: nx.node_link_graph(whole))(file)
+
+
+def graph_sheet(graph: "Graph", origin: str) -> Sheet:
+    """Return a graph's ties as rows. Nodes go by their labels, if each has one of its own."""
+    import networkx as nx
+
+    names = list(graph)
+    for attribute in ("label", "name"):
+        labels = [label for _, label in graph.nodes(data=attribute) if label not in (None, "")]
+        names = labels if len(set(labels)) == len(names) else names
+    graph = nx.relabel_nodes(
+        graph, dict(zip(graph, clean_names(names, False).tolist(), strict=True))
+    )
+    ties = list(graph.edges(data=True))
+    frame = pd.DataFrame([{**more, "source": one, "target": other} for one, other, more in ties])
+    frame = frame.reindex(columns=frame.columns.union(["source", "target"], sort=False))
+    if "weight" in frame:  # The formats leave out the default.
+        frame["weight"] = frame["weight"].fillna(1.0)
+    sheet = Sheet(frame.set_axis(range(frame.shape[1]), axis=1), list(frame), origin, True)
+    return replace(sheet, graph=graph)

@@ -1,0 +1,96 @@
+"""A row for each respondent, with a column for each person whom they named."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from netsway.data.cells.column import MISSING, folded
+from netsway.data.headings import ANY_AGENT, ANY_TIME, NOMINATION
+from netsway.data.layouts.roles import TieRoles
+from netsway.data.layouts.wave_names import questions
+from netsway.data.names import listing, name_key
+from netsway.data.options import Columns, ReadOptions, several
+from netsway.data.sheet import Sheet
+from netsway.errors import Option
+
+_SAMPLE = 2_000  # Rows that are enough to tell names from answers.
+
+
+def nominations(sheet: Sheet, options: ReadOptions) -> TieRoles | None:
+    """Those who are named influence the respondent, unless `source` and `target` say otherwise."""
+    sources, targets = (_columns(sheet, getattr(options, end), end) for end in ("source", "target"))
+    if len(sources) > 1 and len(targets) > 1:
+        template = "give {source} or {target} several columns, and the other just one."
+        raise sheet.error(template, "two_roles", source=Option("source"), target=Option("target"))
+    turned = len(targets) > 1
+    asked, slots = (sources, targets) if turned else (targets, sources)
+    if len(slots) == 1 and options.layout is None:
+        return None
+    asked = asked or [k for k in sheet.free if sheet.keys[k] in (*ANY_AGENT, "ego")][:1]
+    asked = asked or [k for k in sheet.free[:1] if k not in slots]
+    if not asked or not (slots := slots or _slots(sheet, asked[0], options)):
+        return None
+    named = pd.concat([sheet.frame[k].astype(object) for k in slots])
+    frame = pd.DataFrame({0: named.array, 1: pd.concat([sheet.frame[asked[0]]] * len(slots)).array})
+    listed = replace(
+        sheet,
+        frame=frame.set_axis(named.index),
+        header=["nominee", sheet.header[asked[0]]],
+        ignored=frozenset(),
+        filtered=frozenset(),
+    ).noting(
+        "Took the people in {slots} to {verb} the one in {column}.",
+        "nominations",
+        slots=listing(map(sheet.name, slots)),
+        verb="listen to" if turned else "influence",
+        column=sheet.name(asked[0]),
+    )
+    return TieRoles(listed, int(turned), int(not turned), respondents=1)
+
+
+def _columns(sheet: Sheet, names: Columns, option: str) -> list[int]:
+    """Return the columns of these names. A stem such as friend stands for friend1, friend2..."""
+    columns = []
+    for name in several(names):
+        keys = {} if sheet.matching(name) else dict(enumerate(sheet.keys))
+        stems = [question for question in questions(keys) if question.is_called(folded(name))]
+        columns += list(stems[0].waves) if stems else [sheet.find(name, option)]
+    return columns
+
+
+def _slots(sheet: Sheet, asked: int, options: ReadOptions) -> list[int]:
+    """Return the numbered columns that hold other respondents, each at most once in a row."""
+    ids = sheet.frame[asked].iloc[:_SAMPLE].dropna()
+    if sheet.keys[asked] in ANY_TIME or not (ids.is_unique or options.layout):
+        return []
+    found = [
+        question
+        for question in questions({k: sheet.keys[k] for k in sheet.free[:200] if k != asked})
+        if not question.timed and _name_others(sheet, asked, list(question.waves))
+    ]
+    if not found:
+        return []
+    plain = NOMINATION.search(found[0].stem) or not name_key(ids.iloc[0]).isdigit()
+    if len(found) == 1 and (plain or options.layout):
+        return list(found[0].waves)
+    raise sheet.error(
+        "the columns {listed} seem to name other respondents. If so, give {source} one of them. "
+        "If they hold opinions, give {people}, or {wide} if each is an agent.",
+        "unclear_layout",
+        listed=listing(question.stem for question in found),
+        source=Option("source"),
+        people=Option("layout", "people"),
+        wide=Option("layout", "wide"),
+        choices=[question.stem for question in found],
+    )
+
+
+def _name_others(sheet: Sheet, asked: int, slots: list[int]) -> bool:
+    if len(slots) > 30:
+        return False
+    ids = sheet.frame[asked].astype(object).iloc[: 50 * _SAMPLE].map(name_key)
+    cells = sheet.frame[slots].iloc[:_SAMPLE].astype(object).stack().dropna().map(name_key)
+    cells = cells[~cells.map(folded).isin([*MISSING, "0"])]
+    known = cells[cells.isin(ids)].droplevel(1)
+    twice = known.reset_index().duplicated().sum() + (known == ids.loc[known.index]).sum()
+    return len(known) >= max(len(cells) / 2, 3) and twice <= 0.02 * len(known)

@@ -1,0 +1,65 @@
+"""A row for each time, and a column for each agent."""
+
+import re
+from dataclasses import replace
+
+import pandas as pd
+
+from netsway.data.cells.dates import are_times
+from netsway.data.cells.numbers import readings
+from netsway.data.headings import KNOWN
+from netsway.data.layouts.roles import COUNTER, Roles, counts_rows
+from netsway.data.options import ReadOptions
+from netsway.errors import Message, Option
+
+_DATA = re.compile(r"-?\d+[.,]\d*[1-9]\d*|\d{4}-\d\d-\d\d.*")
+
+
+def wide(roles: Roles, options: ReadOptions) -> Roles | None:
+    """Every column that has no other role is an agent."""
+    sheet = roles.sheet
+    if roles.agent is not None:
+        return None
+    if not sheet.typed and KNOWN.isdisjoint(sheet.keys) and any(map(_DATA.fullmatch, sheet.keys)):
+        raise sheet.error("the first row holds data. Add column names above it.", "no_header")
+    unnamed = [k for k in sheet.free if not sheet.keys[k] and sheet.frame[k].notna().any()]
+    if stray := [k for k in unnamed if k]:
+        template = "the column {column} has no name. Give it one, or remove it."
+        raise sheet.error(template, "unnamed_column", column=sheet.name(stray[0]))
+    if not roles.time:
+        roles = _with_time(roles, unnamed)
+    if options.opinion is not None or roles.opinion or roles.spend is not None or not roles.rest:
+        raise roles.unclear("agent", " A column of opinions or spend needs one of agents.")
+    if not roles.time and options.layout is None and _is_sorted(sheet.frame[roles.rest[0]]):
+        hint = Message(
+            " A row per opinion also needs {agent} and {opinion}. "
+            "If each row is a tie, name its columns with {source} and {target}.",
+            "",
+            **{name: Option(name) for name in ("agent", "opinion", "source", "target")},
+        )
+        raise roles.unclear("time", hint)
+    return roles
+
+
+def _with_time(roles: Roles, unnamed: list[int]) -> Roles:
+    """The times are in leading dates, or else in a saved index."""
+    sheet = roles.sheet
+    first = roles.rest[:3]
+    counters = [
+        k for k in first if COUNTER.fullmatch(sheet.keys[k]) and counts_rows(sheet.frame[k], True)
+    ]
+    rest = [k for k in roles.rest if k not in counters]
+    dated = [k for k in rest[:1] if holds_dates(sheet.frame[k])]
+    time = (dated or counters or unnamed)[:1]
+    return replace(roles, time=time, rest=rest[len(dated) :])
+
+
+def holds_dates(column: pd.Series) -> bool:
+    """Return whether a column starts with times that are no plain numbers."""
+    cells = column.iloc[:20].dropna().tolist()
+    return column.dtype.kind not in "biuf" and not all(map(readings, cells)) and are_times(cells)
+
+
+def _is_sorted(column: pd.Series) -> bool:
+    counts = column.dtype.kind in "iuf" and (column % 1 == 0).all() and column.nunique() > 2
+    return bool(counts and (column.is_monotonic_increasing or column.is_monotonic_decreasing))
