@@ -7,7 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from netsway.data.names import listing
-from netsway.errors import NetswayError
+from netsway.errors import NetswayError, Option
 from netsway.model.dynamics import DYNAMICS
 
 # Each method, with the settings of its own.
@@ -42,6 +42,17 @@ class FitOptions:
         known = {part.name for part in fields(cls)} - {"settings"}
         settings = {name: value for name, value in keywords.items() if name not in known}
         return cls(settings=settings, **{name: keywords[name] for name in known & set(keywords)})
+
+    def check_rate_is_a_share(self) -> None:
+        """Refuse a rate that cannot be the share of one step."""
+        if self.rate and self.rate > 1:
+            raise NetswayError(
+                "A rate of {rate} does not suit step dynamics, where it is a share of one step. "
+                "Give {option} at most 1, or leave it out.",
+                "bad-option",
+                rate=self.rate,
+                option=Option("rate"),
+            )
 
     def __post_init__(self) -> None:
         for name, known in (("dynamics", ("auto", *DYNAMICS)), ("method", tuple(METHODS))):

@@ -1,131 +1,193 @@
 """Turn the final fit into a `Network`, in the user's units and order."""
 
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Generic
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_array
 
-from netsway.arrays import Array, Matrix, Vector
+from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.data.observations import Observations
-from netsway.inference.families.panel import Panel
-from netsway.inference.search.fit import Fit
+from netsway.inference.models import Model
+from netsway.inference.search.features import driver_scales
+from netsway.inference.search.fit import Draws, Fit, P
+from netsway.inference.search.shortlist import delay_of, sign_of
+from netsway.model.dynamics import dynamics_named
+from netsway.model.filtering.motion import LAGS
+from netsway.model.findings import COEFFICIENT_COLUMNS
 from netsway.model.network import Network
+from netsway.model.parameters import Drivers
 from netsway.model.uncertainty import INTERVAL, Uncertainty
 
 _WORTH_A_FORECAST = 0.05  # Less likely ties are listed and drawn, but left out of the mean network.
+_PERSONAL = 0.2  # People differ this much in how far they move, so few contacts settle nothing.
+_Z = 1.645  # Half the width of a 90% interval, in standard errors.
 
 
-def to_network(fit: Fit, panel: Any, data: Observations, notes: list[str]) -> Network:
-    assert fit.draws is not None
-    dynamics, order, listed, agents = (
-        fit.rule.dynamics,
-        panel.order,
-        fit.shortlist,
-        len(panel.order),
-    )
-    place, per_time = np.argsort(order), 1 / data.period if dynamics == "consensus" else 1.0
-    weight, low, high = _positive_part(fit) * per_time
-    listener, source = order[listed.listener], order[listed.source]
-    kept = fit.probability >= _WORTH_A_FORECAST
-    mean = fit.probability * weight
-    if fit.weight_prior.total:  # Dropping the unlikely ties must not change a known rate.
-        mean *= (
-            per_time
-            * listed.by_listener(fit.coefficient)
-            / (listed.by_listener(mean * kept) + 1e-300)
-        )[listed.listener]
-    ties = csr_array((mean[kept], (listener[kept], source[kept])), (agents, agents))
+@dataclass(frozen=True, eq=False)
+class Posterior(Generic[P]):
+    """A finished fit. Arrays are in the panel's order, with the mean first and then each draw."""
 
-    samples, term_draws = fit.draws
-    samples = samples[(np.arange(len(term_draws))[:, None] * agents + place).ravel()]
-    parts = (
-        samples.data.astype(float) * per_time,
-        order.astype(samples.indices.dtype)[samples.indices],
-    )
-    samples = csr_array((*parts, samples.indptr), samples.shape)
-    values = np.concatenate([fit.terms[None], term_draws])[:, place]
-    terms, views = _terms(fit, panel, values, place, per_time)
-    vectors = {name: draws[0] for name, draws in terms.items()}
-    if crowd := fit.rule.terms.named("crowd"):
-        loudness = fit.rule.terms.parts[crowd[0]].loudness
-        vectors["loudness"] = loudness[place]
-        if loudness.min() < loudness.max():  # These are the chances of being the one speaker.
-            speakers = order[np.random.default_rng(0).choice(agents, len(values), p=loudness)]
-            terms["loudness"] = (speakers[:, None] == np.arange(agents)).astype(float)
-    if isinstance(panel, Panel):
-        vectors["noise"] = np.sqrt(fit.noise[place]) * panel.scale * panel.moving[place]
-    if dynamics in ("degroot", "voter"):  # Shares of one step cannot sum to more than the whole.
-        own = [name for name in ("anchor", "openness") if name in vectors]
-        shrink = 1 / np.maximum(ties.sum(axis=1) + sum(vectors[name] for name in own), 1)
-        ties.data *= np.repeat(shrink, np.diff(ties.indptr))
-        vectors |= {name: vectors[name] * shrink for name in own}
-    sort = np.argsort(listener * agents + source)
-    uncertainty = Uncertainty(
-        listener=listener[sort],
-        source=source[sort],
-        probability=fit.probability[sort],
-        weight=weight[sort],
-        low=low[sort],
-        high=high[sort],
-        samples=samples,
-        terms={name: draws[1:] for name, draws in terms.items()},
-    )
-    return Network(
-        agents=data.agents,
-        ties=ties,
-        dynamics=dynamics,
-        period=data.period,
-        unit=data.clock.unit,
-        topics=data.topics,
-        topic_views=views if data.topics is not None else None,
-        uncertainty=uncertainty,
-        notes=tuple(notes),
-        **vectors,
-    )
+    data: Observations
+    panel: P
+    model: Model
+    fit: Fit[P]
+    terms: Array  # [mean then draws, agent, term]
 
+    @classmethod
+    def of(
+        cls, data: Observations, panel: P, model: Model, before: Fit[P], fit: Fit[P], errors: Matrix
+    ) -> "Posterior[P]":
+        """`fit` is the round after `before`. `errors` are draws of those of the terms' common means,
+        on which each listener leans.
+        """
+        assert fit.draws is not None
+        leaning = fit.draws.covariance / before.term_prior.variance[:, None]
+        draws = fit.draws.terms + (leaning @ errors.T).transpose(2, 0, 1)
+        return cls(data, panel, model, fit, np.concatenate([fit.terms[None], draws]))
 
-def _positive_part(fit: Fit) -> Matrix:
-    """Return rows of each weight's mean and interval, from a normal that is cut off at 0."""
-    from scipy.special import ndtr, ndtri
+    @property
+    def draws(self) -> Draws:
+        assert self.fit.draws is not None
+        return self.fit.draws
 
-    spread = np.sqrt(np.maximum(fit.variance, 1e-24))
-    z = np.maximum(fit.weight / spread, -5)
-    above = ndtr(z)
-    mean = z + np.exp(-z * z / 2) / (above * np.sqrt(2 * np.pi))
-    return spread * np.array([mean, *(z - ndtri(above * (1 - level)) for level in INTERVAL)])
+    @cached_property
+    def place(self) -> Indices:
+        """Where each of the user's agents is in the panel."""
+        return np.argsort(self.panel.order)
 
+    @property
+    def per_time(self) -> float:
+        """The factor from a change in one period to the network's unit."""
+        return 1 / self.data.period if dynamics_named(self.model.dynamics).continuous else 1.0
 
-def _terms(
-    fit: Fit, panel: Any, values: Array, place: Array, per_time: float
-) -> tuple[dict[str, Matrix], Matrix | None]:
-    """Name the coefficients [mean then draws, agent, term]. Also return the views by topic."""
-    named, terms = fit.rule.terms.named, {}
-    levels = np.moveaxis(values[:, :, named("level")], 2, 0)
-    if fit.rule.dynamics == "logistic":
-        return {"inertia": values[:, :, 0], "field": levels.mean(axis=0)}, levels[:, 0]
-    if named("crowd"):
-        terms["openness"] = np.maximum(values[:, :, named("crowd")[0]], 0) * per_time
-    if not named("anchor"):
-        return terms, None
-    # An anchor of exactly 0 in a draw would hand all long-run influence to that agent.
-    anchor = np.maximum(values[:, :, 0], values[1:, :, 0].std(axis=0) / 10)
-    if (unseen := (panel.known == 0)[place]).any():
-        # Nothing shows that they keep a nudge for longer than the usual listener does.
-        pull = (
-            fit.shortlist.by_listener(fit.coefficient)[place]
-            + terms.get("openness", anchor * 0)[0] / per_time
+    def named(self, name: str) -> Array:
+        """Return these terms as [term, mean then draws, agent]."""
+        return np.moveaxis(self.terms[:, :, self.fit.likelihood.terms.named(name)], 2, 0)
+
+    @cached_property
+    def _sizes(self) -> Matrix:
+        """Rows of each weight's mean and interval, from a normal that is cut off at 0."""
+        from scipy.special import ndtr, ndtri
+
+        spread = np.sqrt(np.maximum(self.fit.variance, 1e-24))
+        z = np.maximum(self.fit.weight / spread, -5)
+        above = ndtr(z)
+        mean = z + np.exp(-z * z / 2) / (above * np.sqrt(2 * np.pi))
+        return spread * np.array([mean, *(z - ndtri(above * (1 - level)) for level in INTERVAL)])
+
+    @cached_property
+    def mean_sizes(self) -> Vector:
+        """The size of each candidate's weight in the mean network."""
+        fit, listed = self.fit, self.fit.shortlist
+        mean = fit.probability * self._sizes[0] * (fit.probability >= _WORTH_A_FORECAST)
+        if fit.weight_prior.total:  # Dropping the unlikely ties must not change a known rate.
+            scale = listed.by_listener(fit.coefficient) / (listed.by_listener(mean) + 1e-300)
+            mean *= scale[listed.listener]
+        return mean
+
+    def heard(self, positive: Vector, negative: Vector) -> Matrix:
+        """Sum each listener's ties' sizes, each times the source's value for a tie of that sign."""
+        listed, ties = self.fit.shortlist, self.draws.ties
+        values = np.array([positive, negative])
+        mean = listed.by_listener(self.mean_sizes * values[listed.variant & 1, listed.source])
+        each = np.abs(ties.data) * values[(ties.data < 0).astype(int), ties.indices % len(mean)]
+        drawn = csr_array((each, ties.indices, ties.indptr), ties.shape).sum(axis=1)
+        return np.vstack([mean, drawn.reshape(-1, len(mean))])
+
+    def network(self, terms: dict[str, Matrix], **rest: object) -> Network:
+        """Return the network with these uncertain `terms`. `rest` is already in the user's order."""
+        fit, order, listed = self.fit, self.panel.order, self.fit.shortlist
+        agents, kept, lags = len(order), self.mean_sizes > 0, (LAGS - 1) * self.model.delayed
+        column = delay_of(listed.variant) * agents + order[listed.source]
+        weights = self.mean_sizes * sign_of(listed.variant) * self.per_time
+        ends = order[listed.listener[kept]], column[kept]
+        ties = csr_array((weights[kept], ends), (agents, (lags + 1) * agents))
+        terms = {name: values[:, self.place] for name, values in terms.items()}
+        means = {name: values[0] for name, values in terms.items()}
+        if dynamics_named(self.model.dynamics).shares:  # They cannot sum to more than the whole.
+            own = [name for name in ("anchor", "openness") if name in means]
+            total = fit.shortlist.by_listener(self.mean_sizes)[self.place]
+            shrink = 1 / np.maximum(total + sum(means[name] for name in own), 1)
+            ties.data *= np.repeat(shrink, np.diff(ties.indptr))
+            means |= {name: means[name] * shrink for name in own}
+        return Network(
+            agents=self.data.agents,
+            ties=ties,
+            dynamics=self.model.dynamics,
+            period=self.data.period,
+            unit=self.data.clock.unit,
+            topics=self.data.topics,
+            uncertainty=self._uncertainty({name: v[1:] for name, v in terms.items()}, lags),
+            **means | rest,
         )
-        usual = np.median((pull + anchor[0])[~unseen])
-        anchor[:, unseen] = np.maximum(anchor, usual - pull)[:, unseen]
-    views = _views(panel, levels, anchor)
-    return terms | {"anchor": anchor * per_time, "view": views.mean(axis=0)}, views[:, 0]
+
+    def _uncertainty(self, terms: dict[str, Matrix], lags: int) -> Uncertainty:
+        """Describe each tie by its likeliest variant, with the probability of any."""
+        fit, order, listed, agents = self.fit, self.panel.order, self.fit.shortlist, len(self.place)
+        listener, source = order[listed.listener], order[listed.source]
+        keys = listener * agents + source
+        best = np.lexsort((-fit.probability, keys))
+        best = best[np.diff(keys[best], prepend=-1) > 0]
+        weight, low, high = self._sizes[:, best] * sign_of(listed.variant[best]) * self.per_time
+        rows = np.arange(len(self.terms) - 1)[:, None] * agents + self.place
+        drawn = self.draws.ties[rows.ravel()]
+        columns = (
+            (np.arange(lags + 1)[:, None] * agents + order).astype(drawn.indices.dtype).ravel()
+        )
+        parts = drawn.data.astype(float) * self.per_time, columns[drawn.indices], drawn.indptr
+        return Uncertainty(
+            listener=listener[best],
+            source=source[best],
+            probability=np.minimum(listed.by_pair(fit.probability), 1)[listed.pair[best]],
+            weight=weight,
+            low=np.minimum(low, high),
+            high=np.maximum(low, high),
+            samples=csr_array(parts, (rows.size, len(columns))),
+            terms=terms,
+            delay=delay_of(listed.variant[best]) if lags else None,
+            lags=lags,
+        )
+
+    def drivers(self, recorded: Matrix, scale: float) -> Drivers | None:
+        """Return the drivers' effects. `scale` is the size of the panel's unit of opinion."""
+        if not recorded.size:
+            return None
+        centre, spread = driver_scales(recorded)
+        effects = self.named("driver")[:, :, self.place] * (scale / spread)[:, None, None]
+        low, high = np.quantile(effects[:, 1:], INTERVAL, axis=1)
+        names = self.data.driver_names or tuple(map(str, range(len(centre))))
+        return Drivers(names, effects[:, 0], centre, low, high)
+
+    def coefficients(self, labels: dict[str, list[str]]) -> pd.DataFrame | None:
+        """List the terms of these names, which no forecast uses, under their labels."""
+        tables = []
+        for name, words in labels.items():
+            for label, values in zip(words, self.named(name)[:, :, self.place], strict=False):
+                columns = (
+                    self.data.agents,
+                    label,
+                    values[0],
+                    *np.quantile(values[1:], INTERVAL, axis=0),
+                )
+                tables.append(pd.DataFrame(dict(zip(COEFFICIENT_COLUMNS, columns, strict=True))))
+        return pd.concat(tables, ignore_index=True) if tables else None
 
 
-def _views(panel: Any, levels: Array, anchor: Matrix) -> Vector:
-    """Return the opinion that each anchor pulls toward, within the range of those seen."""
-    offset = levels / np.maximum(anchor, 1e-9)
-    if not isinstance(panel, Panel):
-        return np.clip(0.5 + offset, 0, 1)
-    lowest, highest = np.nanmin(panel.series), np.nanmax(panel.series)
-    margin = (highest - lowest) / 2
-    return panel.centre + panel.scale * np.clip(offset, lowest - margin, highest + margin)
+def followed_campaigns(data: Observations) -> Indices:
+    """Return the campaigns whose effect a later sample can show."""
+    if not len(spent := data.campaigns):
+        return spent.row
+    return np.flatnonzero(np.isin(spent.row, data.steps()) & spent.spend.any(axis=1))
+
+
+def with_response(net: Network, data: Observations, share: float, error: float) -> Network:
+    """Record how far contacts moved people, as a multiple of their spend, if the data show it."""
+    spend = data.campaigns.spend[followed_campaigns(data)]
+    if not (spend.size and error < 10):
+        return net
+    half = _Z * float(np.hypot(error, _PERSONAL / np.sqrt(np.count_nonzero(spend))))
+    response = float(share), float(share - half), float(share + half)
+    return net.replace(response=response, contact_size=float(spend.max()))

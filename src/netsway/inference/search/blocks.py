@@ -1,63 +1,106 @@
 """The work on one block of listeners. Threads and Dask workers run the same two functions."""
 
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from netsway.arrays import Array, Indices, Matrix
-from netsway.inference.search.fit import Rows, Rule
+from netsway.arrays import Array, Indices, Matrix, Vector
+from netsway.inference.search.fit import Likelihood, Listeners, P
+from netsway.inference.search.priors import TiePrior
 from netsway.inference.search.sets import Beliefs, Found, search
-from netsway.inference.search.shortlist import Roster
+from netsway.inference.search.shortlist import VARIANTS, Roster, delay_of, sign_of
+from netsway.model.filtering.motion import LAGS
+from netsway.runtime.jit import kernel
 
 
-class Weighing(NamedTuple):
-    rule: Rule
-    rows: Rows
+class Screening(NamedTuple, Generic[P]):
+    likelihood: Likelihood[P]
+    rows: Listeners
+    roster: Roster
+    prior: TiePrior
+    width: int
+
+
+class Weighing(NamedTuple, Generic[P]):
+    likelihood: Likelihood[P]
+    rows: Listeners
     beliefs: Beliefs
     member: Array
     moves: Indices
     draws: int
     seed: tuple[int, ...]
-    roam: bool
+    tempered: bool
 
 
 class Drawn(NamedTuple):
     """A block's ties in each draw, in the order of draw and then listener."""
 
     counts: Indices  # [draw, listener]
-    source: Array
+    column: Array  # delay * agents + source
     weight: Array
 
 
-def screen_block(panel: Any, task: tuple[Rule, Rows, Roster, Array, int]) -> Indices:
-    """Return the keys of the sources that best match what each listener's fit leaves over."""
-    rule, rows, roster, bonus, width = task
-    match = panel.match(rule.residuals(panel, rows), rule)
-    scores = np.maximum(match, 0)
-    scores *= scores / (2 * np.einsum("ij,ij->i", match, match)[:, None] / roster.agents + 1e-30)
-    scores += bonus
-    scores[np.repeat(np.arange(len(scores)), np.diff(rows.starts)), rows.source] = -np.inf
-    scores = roster.mask(scores, rows.listeners[0])
+def screen_block(panel: P, task: Screening[P]) -> Indices:
+    """Return the keys of the candidates that best match what each listener's fit leaves over."""
+    likelihood, rows, roster, prior, width = task
+    allowed, agents = prior.allowed, roster.agents
+    matches = likelihood.match(panel, rows, int(delay_of(allowed).max()) + 1)
+    scale = 2 * np.einsum("ij,ij->i", matches[0], matches[0])[:, None] / agents + 1e-30
+    listener, tables = np.repeat(np.arange(len(scale)), np.diff(rows.starts)), []
+    for variant in allowed:
+        scores = np.maximum(int(sign_of(variant)) * matches[delay_of(variant)], 0)
+        scores *= scores / scale
+        scores += np.log(prior.popularity * prior.variants[variant]).astype(np.float32)
+        listed = rows.variant == variant
+        scores[listener[listed], rows.source[listed]] = -np.inf
+        tables.append(roster.mask(scores, rows.agent[0]))
+    scores = np.hstack(tables) if len(tables) > 1 else tables[0]
+    width = min(width, scores.shape[1])
     best = np.argpartition(scores, -width, axis=1)[:, -width:]
-    allowed = np.take_along_axis(scores, best, axis=1) > -np.inf
-    return (rows.listeners[:, None] * roster.agents + best)[allowed]
+    keys = (rows.agent[:, None] * agents + best % agents) * VARIANTS + allowed[best // agents]
+    return keys[np.take_along_axis(scores, best, axis=1) > -np.inf]
 
 
-def weigh_block(panel: Any, task: Weighing) -> tuple[Found, Matrix, Drawn | None]:
-    """Search these listeners' sources. Also return the rule's measures, and any draws."""
-    rule, rows, beliefs, member, moves, draws, seed, roam = task
-    grams, measures = rule.grams(panel, rows)
+def weigh_block(panel: P, task: Weighing[P]) -> tuple[Found, Matrix, Drawn | None]:
+    """Search these listeners' sources. Also return any draws, and rows of the measures: the steps
+    used, the log likelihood's offset, and the squared error at the mean coefficients.
+    """
+    likelihood, rows, beliefs, member, moves, draws, seed, tempered = task
+    grams, _, measures = likelihood.grams(panel, rows)
     rng, sharp = np.random.default_rng(seed), 100 * measures[0].max()
-    found = search(grams, rows.starts, beliefs, member, moves, draws, rng, roam, sharp)
+    found = search(grams, rows.starts, beliefs, member, moves, draws, rng, tempered, sharp)
+    measures = np.vstack([measures, _errors(grams, rows.starts, found.ties[4], found.terms)])
     if not draws:
         return found, measures, None
     draw, tie = np.nonzero(found.tie_draws > 0)
-    listeners = len(rows.listeners)
+    listeners, variant = len(rows.agent), rows.variant[tie]
     cell = draw * listeners + np.repeat(np.arange(listeners), np.diff(rows.starts))[tie]
-    counts = np.bincount(cell, minlength=draws * listeners).reshape(draws, listeners)
-    drawn = Drawn(counts, rows.source[tie].astype(np.int32), found.tie_draws[draw, tie])
+    drawn = Drawn(
+        np.bincount(cell, minlength=draws * listeners).reshape(draws, listeners),
+        (delay_of(variant) * panel.shape[0] + rows.source[tie]).astype(np.int32),
+        found.tie_draws[draw, tie] * sign_of(variant).astype(np.float32),
+    )
     return found._replace(tie_draws=np.empty((draws, 0))), measures, drawn
+
+
+@kernel
+def _errors(grams: Vector, starts: Indices, weights: Vector, terms: Matrix) -> Vector:
+    """Return each listener's squared error at these coefficients."""
+    errors, offset = np.zeros(len(terms)), 0
+    values = np.empty(len(weights) + terms.shape[1] + 1)
+    for i in range(len(terms)):
+        ties = starts[i + 1] - starts[i]
+        side = ties + terms.shape[1] + 1
+        for r in range(side):
+            if r < ties:
+                values[r] = weights[starts[i] + r]
+            else:
+                values[r] = terms[i, r - ties] if r < side - 1 else -1.0
+            for c in range(r + 1):
+                errors[i] += (1 + (c < r)) * values[r] * values[c] * grams[offset + r * side + c]
+        offset += side * side
+    return errors
 
 
 def joined(parts: tuple[Found, ...]) -> Found:
@@ -70,12 +113,12 @@ def stacked(blocks: tuple[Drawn, ...], agents: int) -> csr_array:
     """Return the draws with that listener's ties in row draw * agents + listener."""
     counts = np.hstack([block.counts for block in blocks])
     starts = np.append(0, np.cumsum(counts))
-    weight, source = np.empty(starts[-1], np.float32), np.empty(starts[-1], np.int32)
+    weight, column = np.empty(starts[-1], np.float32), np.empty(starts[-1], np.int32)
     first = 0
-    for count, sources, weights in blocks:
+    for count, columns, weights in blocks:
         lengths = count.sum(axis=1)
         begins = starts[np.arange(len(count)) * agents + first] - (np.cumsum(lengths) - lengths)
         places = np.repeat(begins, lengths) + np.arange(len(weights))
-        weight[places], source[places] = weights, sources
+        weight[places], column[places] = weights, columns
         first += count.shape[1]
-    return csr_array((weight, source, starts), (counts.size, agents))
+    return csr_array((weight, column, starts), (counts.size, LAGS * agents))

@@ -1,70 +1,119 @@
-"""The state of an inference between two rounds."""
+"""What the search needs of the data and of a likelihood, and its state between two rounds."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from netsway.arrays import Array, Indices, Matrix, Vector
+from netsway.inference.search.features import Terms
 from netsway.inference.search.priors import TermPrior, TiePrior, WeightPrior
 from netsway.inference.search.shortlist import Roster, Shortlist, find
-from netsway.inference.search.terms import Terms
 
 
-class Rows(NamedTuple):
+class Panel(Protocol):
+    """Opinions as a family holds them, with agents in canonical order."""
+
+    @property
+    def order(self) -> Indices:
+        """The column of the user's table that each agent came from."""
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of agents and steps."""
+
+    @property
+    def known(self) -> Array:
+        """The number of steps that count for each agent."""
+
+    @property
+    def moving(self) -> Array:
+        """Whether each agent's answer ever changes."""
+
+    @property
+    def variances(self) -> Vector:
+        """The variance of each agent's answers."""
+
+
+P = TypeVar("P", bound=Panel)
+
+
+class Listeners(NamedTuple):
     """Some listeners, with the coefficients at which their regressions are expanded."""
 
-    listeners: Indices
-    starts: Indices
+    agent: Indices
+    starts: Indices  # Listener k's candidates fill the places from starts[k] to starts[k + 1].
     source: Indices
+    variant: Indices
     coefficient: Vector
     terms: Matrix
     noise: Vector
 
 
-class Rule(ABC):
-    """A dynamics, as the search sees it. `panel` is the data, which the workers hold."""
+class Sums(NamedTuple):
+    """What a regression fills in: `grams`, or else `residuals` if that has rows."""
+
+    grams: Vector  # Lower triangles over candidates, terms and response, one after another.
+    residuals: Array  # float32 [listener, step], in units of the noise.
+    measures: (
+        Matrix  # Rows: the steps used, and the log likelihood plus half the squared residuals.
+    )
+
+
+class Likelihood(ABC, Generic[P]):
+    """One model's likelihood, as a weighted regression around the present coefficients."""
 
     terms: Terms
 
-    def grams(self, panel: Any, rows: Rows) -> tuple[Vector, Matrix]:
-        """Return the Gram matrices, and rows of the steps used and the log likelihood's offset."""
+    def grams(self, panel: P, rows: Listeners) -> Sums:
         sides = np.diff(rows.starts) + len(self.terms.parts) + 1
-        grams = np.zeros(sides @ sides)
-        return grams, self.regress(panel, rows, grams, np.empty((0, 0), np.float32))
+        none, measures = np.empty((0, 0), np.float32), np.zeros((2, len(rows.agent)))
+        self.regress(panel, rows, sums := Sums(np.zeros(sides @ sides), none, measures))
+        return sums
 
-    def residuals(self, panel: Any, rows: Rows) -> Array:
-        """Return what the coefficients leave unexplained, as [listener, step], in noise units."""
-        residuals = np.empty((len(rows.listeners), panel.shape[1]), np.float32)
-        self.regress(panel, rows, np.empty(0), residuals)
-        return residuals
-
-    def follow(self, panel: Any, fit: "Fit") -> "Fit":
-        """Return `fit` with whatever the rule derives from its coefficients."""
-        return fit
+    def residuals(self, panel: P, rows: Listeners) -> Sums:
+        residuals = np.empty((len(rows.agent), panel.shape[1]), np.float32)
+        self.regress(
+            panel, rows, sums := Sums(np.empty(0), residuals, np.zeros((2, len(residuals))))
+        )
+        return sums
 
     @abstractmethod
-    def regress(self, panel: Any, rows: Rows, grams: Vector, residuals: Array) -> Matrix:
-        """Fill `grams`, or `residuals` if that has rows, and return the measures of `grams`."""
+    def regress(self, panel: P, rows: Listeners, sums: Sums) -> None:
+        """Fill in `sums` for these listeners."""
 
     @abstractmethod
-    def advance(self, panel: Any, fit: "Fit", before: "Fit") -> "Fit":
-        """Return `fit` ready for another round: with its noise, and its rule for that round."""
+    def match(self, panel: P, rows: Listeners, delays: int) -> Array:
+        """Return how well each source foretells what is left over, as [delay, listener, source].
+
+        Each entry is near a standard normal where there is no tie.
+        """
+
+    @abstractmethod
+    def advance(self, panel: P, fit: "Fit[P]", before: "Fit[P]") -> "Fit[P]":
+        """Return `fit` ready for another round: with its noise, and its likelihood for that."""
+
+
+class Draws(NamedTuple):
+    ties: csr_array  # Row draw * agents + listener; column delay * agents + source; signed.
+    terms: Array  # [draw, listener, term]
+    covariance: Array  # Of each listener's terms, [listener, term, term].
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
-    """All that is known after a round."""
+class Fit(Generic[P]):
+    """All that is known after a round. The first vectors have an entry for each candidate."""
 
-    rule: Any
+    likelihood: Likelihood[P]
     shortlist: Shortlist
-    evidence: Vector  # Each tie's Bayes factor.
+    evidence: Vector  # The Bayes factor.
     probability: Vector
-    weight: Vector  # The mean and variance of a tie's weight, given that it exists.
+    weight: Vector  # The mean and variance of the weight's size, given that the tie exists.
     variance: Vector
-    coefficient: Vector  # Its mean weight, present or not.
+    coefficient: Vector  # Its mean size, present or not.
+    odds: Vector
     member: Array
     terms: Matrix
     noise: Vector
@@ -72,72 +121,78 @@ class Fit:
     weight_prior: WeightPrior
     term_prior: TermPrior
     spread: Vector
-    odds: Vector
     error: Vector  # Each listener's squared error, and its degrees of freedom.
     freedom: Vector
-    score: float = 0.0  # The log evidence for the whole model, nearly.
+    score: float = 0.0  # A lower bound on the log evidence, given the priors.
+    complexity: float = 0.0  # The log likelihood at the mean coefficients, less `score`.
     round: int = 0
     noise_drop: float = 0.0  # The fall in the mean log noise over the last round.
     unsettled: float = 0.0  # The relative change in the ties' number or total weight.
+    drift: float = 0.0  # The largest move of a term's common mean, in its standard errors.
     newcomers: float = 0.0  # The share of the likely ties that it found among those newly screened.
-    draws: tuple[csr_array, Array] | None = None
+    draws: Draws | None = None
 
     @classmethod
-    def start(cls, rule: Rule, roster: Roster, noise: Vector, weights: WeightPrior) -> "Fit":
-        """Return a fit that lists no ties yet, with the rule's terms at their priors."""
-        none, zero, parts = np.empty(0), np.zeros(roster.agents), rule.terms.parts
-        mean, variance = np.array([[t.mean for t in parts], [t.spread**2 for t in parts]])
+    def start(
+        cls, likelihood: Likelihood[P], roster: Roster, noise: Vector, weights: WeightPrior
+    ) -> "Fit[P]":
+        """Return a fit that lists no ties yet, with the terms at their priors."""
+        none, zero, prior = np.empty(0), np.zeros(roster.agents), TermPrior.start(likelihood.terms)
         return cls(
-            rule=rule,
+            likelihood=likelihood,
             shortlist=Shortlist(np.empty(0, np.int64), roster),
             evidence=none,
             probability=none,
             weight=none,
             variance=none,
             coefficient=none,
+            odds=none,
             member=np.empty(0, bool),
-            terms=np.tile(mean, (roster.agents, 1)),
+            terms=np.tile(prior.mean, (roster.agents, 1)),
             noise=noise,
             tie_prior=TiePrior.start(roster),
             weight_prior=weights,
-            term_prior=TermPrior.start(mean, variance, roster.agents),
+            term_prior=prior,
             spread=zero + weights.variation * weights.typical(np.array(2.0)),
-            odds=none,
             error=zero,
             freedom=zero,
         )
 
-    def matrix(self, least: float) -> csr_array:
-        """Return the mean weights as [listener, source], without the negligible ones."""
-        kept = self.coefficient > least * self.spread[self.shortlist.listener]
-        starts = np.append(0, np.cumsum(kept))[self.shortlist.starts]
-        shape = (len(self.noise),) * 2
-        return csr_array((self.coefficient[kept], self.shortlist.source[kept], starts), shape)
+    def notable(self, least: float) -> Array:
+        """Mark the candidates whose mean weight is over this share of the prior's spread."""
+        return self.coefficient > least * self.spread[self.shortlist.listener]
 
-    def rows(self, listeners: Indices) -> Rows:
-        sizes = self.shortlist.sizes[listeners]
+    def rows(self, listeners: Indices) -> Listeners:
+        listed = self.shortlist
+        sizes = listed.sizes[listeners]
         starts = np.append(0, sizes.cumsum())
-        ties = (self.shortlist.starts[listeners] - starts[:-1]).repeat(sizes) + np.arange(
-            starts[-1]
-        )
-        return Rows(
+        ties = (listed.starts[listeners] - starts[:-1]).repeat(sizes) + np.arange(starts[-1])
+        return Listeners(
             listeners,
             starts,
-            self.shortlist.source[ties],
+            listed.source[ties],
+            listed.variant[ties],
             self.coefficient[ties],
             self.terms[listeners],
             self.noise[listeners],
         )
 
-    def listing(self, keys: Indices) -> "Fit":
-        """Return the fit on another shortlist. Nothing is known yet of the ties that are new."""
-        at = find(self.shortlist.keys, keys)
-        shortlist = Shortlist(keys, self.shortlist.roster)
-        evidence = np.append(self.evidence, 1.0)[at]
-        moved: dict[str, Any] = {
-            name: np.append(values := getattr(self, name), values.dtype.type(0))[at]
-            for name in ("probability", "weight", "variance", "coefficient", "member")
-        }
-        _, odds, chance = self.tie_prior.learn(shortlist, evidence, moved["probability"], 0)
-        moved["member"] |= (at < 0) & (chance > 0.8)
-        return replace(self, shortlist=shortlist, evidence=evidence, odds=odds, **moved)
+    def listing(self, keys: Indices) -> "Fit[P]":
+        """Return the fit on another shortlist. Nothing is known yet of the new candidates."""
+        at, shortlist = find(self.shortlist.keys, keys), Shortlist(keys, self.shortlist.roster)
+        evidence, probability = (
+            np.append(self.evidence, 1.0)[at],
+            np.append(self.probability, 0)[at],
+        )
+        _, odds, chance = self.tie_prior.learn(shortlist, evidence, probability, 0)
+        return replace(
+            self,
+            shortlist=shortlist,
+            evidence=evidence,
+            probability=probability,
+            weight=np.append(self.weight, 0)[at],
+            variance=np.append(self.variance, 0)[at],
+            coefficient=np.append(self.coefficient, 0)[at],
+            odds=odds,
+            member=np.append(self.member, False)[at] | ((at < 0) & (chance > 0.8)),
+        )

@@ -5,11 +5,13 @@ Every prior is estimated from the listeners' own evidence, so each fades where t
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
-from netsway.inference.search.shortlist import Roster, Shortlist
+from netsway.inference.search.features import Terms
+from netsway.inference.search.shortlist import VARIANTS, Roster, Shortlist
 from netsway.runtime.jit import kernel
 
 
@@ -20,18 +22,23 @@ class TiePrior:
     rates: Vector  # Odds of a one-way and a two-way link; variance of popularity and of attention.
     traits: Array  # [popularity or attention, ties seen or ties expected, agent]
     home: Vector  # The first two rates, as they are when the data say nothing.
+    variants: Vector  # The share of ties with each delay and sign.
 
     @classmethod
-    def start(cls, roster: Roster, ties: float | None = None) -> "TiePrior":
-        """Expect this many ties in all: by default two or three a listener, or else very few."""
-        density = min((ties or 2.5 * roster.agents) / max(roster.count, 1), 0.3)
-        if (
-            roster.candidates is not None and not ties
-        ):  # A roster lists likely ties: up to even odds.
+    def start(cls, roster: Roster, delays: int = 1, signs: int = 1) -> "TiePrior":
+        """Expect two or three ties a listener, with this many delays and signs, all as likely."""
+        density = min(2.5 * roster.agents / max(roster.count, 1), 0.3)
+        if roster.candidates is not None:  # A roster lists likely ties: up to even odds.
             density = min(4 * roster.agents / max(roster.count, 1), 1.0)
         one_way = 0.0 if roster.undirected else 0.7 * density
-        rates = np.array([one_way, density - one_way, 0.5, 0.25])
-        return cls(rates, np.zeros((2, 2, roster.agents)), rates[:2].copy())
+        rates, variants = np.array([one_way, density - one_way, 0.5, 0.25]), np.zeros(VARIANTS)
+        variants.reshape(-1, 2)[:delays, :signs] = 1 / (delays * signs)
+        return cls(rates, np.zeros((2, 2, roster.agents)), rates[:2].copy(), variants)
+
+    @property
+    def allowed(self) -> Indices:
+        """The variants that a tie may have."""
+        return np.flatnonzero(self.variants)
 
     @property
     def popularity(self) -> Vector:
@@ -42,34 +49,41 @@ class TiePrior:
     def learn(
         self, shortlist: Shortlist, evidence: Vector, probability: Vector, passes: int
     ) -> tuple["TiePrior", Vector, Vector]:
-        """Refit to each tie's Bayes factor. Also return each tie's prior odds and probability."""
-        prior = TiePrior(self.rates.copy(), self.traits.copy(), self.home)
-        odds, probability = np.empty(len(shortlist)), probability.copy()
-        ends = shortlist.listener, shortlist.source, shortlist.reverse
-        unlisted = float(shortlist.roster.count - len(shortlist))
+        """Refit to each candidate's Bayes factor. Also return its prior odds and probability."""
+        pairs, share = shortlist.pairs, self.variants[shortlist.variant]
+        weighed = shortlist.by_pair(share * evidence)  # Variants that are not listed count as 0.
+        prior = replace(self, rates=self.rates.copy(), traits=self.traits.copy())
+        odds, chance = np.empty(len(pairs)), shortlist.by_pair(probability).copy()
+        unlisted = float(pairs.roster.count - len(pairs))
+        ends = pairs.listener, pairs.source, pairs.reverse, pairs.roster.shares, unlisted
         _learn_ties(
-            *ends,
-            evidence,
-            shortlist.roster.shares,
-            unlisted,
-            passes,
-            self.home,
-            prior.rates,
-            prior.traits,
-            odds,
-            probability,
+            _Weighed(*ends, weighed), passes, prior.home, prior.rates, prior.traits, odds, chance
         )
-        return prior, odds, probability
+        if self.variants[0] == 1:
+            return prior, odds, chance
+        chance = (chance / weighed)[shortlist.pair] * share * evidence
+        if passes:  # Delay and sign are independent, each with Jeffreys' prior on its shares.
+            counts = np.bincount(shortlist.variant, chance, VARIANTS).reshape(-1, 2)
+            shares = np.outer(counts.sum(axis=1) + 0.5, counts.sum(axis=0) + 0.5).ravel()
+            shares *= self.variants > 0
+            prior = replace(prior, variants=shares / shares.sum())
+        return prior, odds[shortlist.pair] * prior.variants[shortlist.variant], chance
+
+
+class _Weighed(NamedTuple):
+    """The listed ties, each with its Bayes factor. See `Pairs` and `Roster`."""
+
+    listener: Indices
+    source: Indices
+    reverse: Indices
+    shares: Matrix
+    unlisted: float
+    evidence: Vector
 
 
 @kernel
 def _learn_ties(
-    listener: Indices,
-    source: Indices,
-    reverse: Indices,
-    evidence: Vector,
-    shares: Matrix,
-    unlisted: float,
+    weighed: _Weighed,
     passes: int,
     home: Vector,
     rates: Vector,
@@ -77,13 +91,13 @@ def _learn_ties(
     odds: Vector,
     probability: Vector,
 ) -> None:
+    listener, source, reverse, shares, unlisted, evidence = weighed
     agents, earlier = traits.shape[2], np.zeros(len(odds))
     for turn in range(passes + 1):
         one_way, two_way = rates[0], rates[1]
         scale, sums = np.zeros((2, agents)), np.zeros((2, 2, agents))
-        for side in range(
-            2
-        ):  # Gamma-Poisson: a trait is (1/variance + seen) / (1/variance + expected).
+        # Gamma-Poisson: a trait is (1/variance + seen) / (1/variance + expected).
+        for side in range(2):
             for i in range(agents):
                 scale[side, i] = 1 / (1 + traits[side, 1, i] * rates[2 + side])
         for e in range(len(odds)):
@@ -175,8 +189,11 @@ class WeightPrior:
         count = sources.sum()
         sums = shortlist.by_listener(probability * weight)
         squares = shortlist.by_listener(probability * (weight * weight + variance))
+        whole = shortlist.by_pair(probability)[shortlist.pair]
         # A tie that exists has, in expectation, this many fellows, itself included.
-        sizes = sources + 1 - shortlist.by_listener(probability**2) / np.maximum(sources, 1e-300)
+        sizes = (
+            sources + 1 - shortlist.by_listener(probability * whole) / np.maximum(sources, 1e-300)
+        )
         prior = self
         if count > 1:
             shapes = (sizes + _SHIFTS[:, None]) ** _POWERS[:, None]
@@ -195,6 +212,9 @@ class WeightPrior:
         return prior, np.sqrt(np.maximum(usual, (6 * usual + strays) / (6 + sources)))
 
 
+_POOLED_SHARE = 1e-4  # Of a pooled term's prior variance, what is left to differ by listener.
+
+
 @dataclass(frozen=True, eq=False)
 class TermPrior:
     """Each term is normal across listeners; one who is far out gets a variance of their own."""
@@ -202,47 +222,64 @@ class TermPrior:
     mean: Vector
     common: Vector
     variance: Matrix  # [listener, term]
-    doubt: Matrix  # The covariance of `mean`.
+    covariance: Matrix  # Of `mean`.
 
     @classmethod
-    def start(cls, mean: Vector, variance: Vector, listeners: int) -> "TermPrior":
-        return cls(mean, variance, np.tile(variance, (listeners, 1)), np.diag(variance))
+    def start(cls, terms: Terms) -> "TermPrior":
+        mean, spread = (
+            np.array([getattr(t, name) for t in terms.parts], float) for name in ("mean", "spread")
+        )
+        common = spread**2 * np.where(terms.pooled, _POOLED_SHARE, 1)
+        return cls(mean, common, np.tile(common, (terms.shape[0], 1)), np.diag(spread**2))
 
-    def errors(self, count: int, seed: int) -> Matrix:
+    def resumed(self, earlier: "TermPrior") -> "TermPrior":
+        """Return this prior with what `earlier` has learnt of the terms that come first."""
+        count = len(earlier.mean)
+        return replace(
+            self,
+            mean=np.append(earlier.mean, self.mean[count:]),
+            common=np.append(earlier.common, self.common[count:]),
+            variance=np.hstack([earlier.variance, self.variance[:, count:]]),
+        )
+
+    def rescaled(self, factor: Vector) -> "TermPrior":
+        """Return the prior of the terms' coefficients times `factor`."""
+        covariance, square = self.covariance * np.outer(factor, factor), factor**2
+        return TermPrior(
+            self.mean * factor, self.common * square, self.variance * square, covariance
+        )
+
+    def errors(self, count: int, rng: np.random.Generator) -> Matrix:
         """Draw errors of `mean`."""
-        sizes, axes = np.linalg.eigh(self.doubt)
-        random = np.random.default_rng(seed).standard_normal((count, len(sizes)))
-        return random @ (axes * np.sqrt(np.abs(sizes))) @ axes.T
+        sizes, axes = np.linalg.eigh(self.covariance)
+        return rng.standard_normal((count, len(sizes))) @ (axes * np.sqrt(np.abs(sizes))) @ axes.T
 
-    def learn(self, mean: Matrix, covariance: Array, fixed: Array) -> "TermPrior":
+    def learn(self, mean: Matrix, covariance: Array, pooled: Array) -> "TermPrior":
         """Take a Newton step on the marginal likelihood, from the listeners' posteriors."""
         precision = 1 / self.variance
         slope = (mean - self.mean) * precision
-        bend = np.maximum(1 - np.einsum("ikk->ik", covariance) * precision, 0) * precision
+        curvature = np.maximum(1 - np.einsum("ikk->ik", covariance) * precision, 0) * precision
         # Terms that look alike must move together, so the step takes their covariance in.
-        joint = -np.einsum("ik,ikl,il->kl", precision, covariance, precision) * np.outer(
-            ~fixed, ~fixed
-        )
-        np.fill_diagonal(joint, summed := bend.sum(axis=0) + 1e-2)
+        joint = -np.einsum("ik,ikl,il->kl", precision, covariance, precision)
+        np.fill_diagonal(joint, summed := curvature.sum(axis=0) + 1e-2)
         sizes, axes = np.linalg.eigh(joint / np.sqrt(np.outer(summed, summed)))
-        doubt = (axes / np.maximum(sizes, 0.02)) @ axes.T / np.sqrt(np.outer(summed, summed))
-        step = doubt @ slope.sum(axis=0) * ~fixed
+        inverse = (axes / np.maximum(sizes, 0.02)) @ axes.T / np.sqrt(np.outer(summed, summed))
+        step = inverse @ slope.sum(axis=0)
         step /= max(1, np.abs(step).max(initial=0))
-        slope -= (
-            step @ joint * bend / summed
-        )  # What is left of each listener's pull after the step.
-        bend = np.maximum(bend, 0.1 * summed / len(bend))
-        squares = (slope / bend) ** 2  # Of each listener's own estimate, less the new mean.
-        error, common = np.maximum(1 / bend - self.variance, 1e-12), self.common
+        slope -= step @ joint * curvature / summed  # What the step leaves of each listener's pull.
+        curvature = np.maximum(curvature, 0.1 * summed / len(curvature))
+        squares = (slope / curvature) ** 2  # Of each listener's own estimate, less the new mean.
+        error, common = np.maximum(1 / curvature - self.variance, 1e-12), self.common
         for _ in range(2):
             weight = 1 / (common + error) ** 2
             total = weight.sum(axis=0)
             # Part of a standard error is added, so that a few listeners cannot make it narrow.
             common = np.maximum((weight * (squares - error)).sum(axis=0) / total, 0)
             common = np.minimum(common + np.sqrt(0.125 / total), 25)
-        common = np.where(fixed, self.common, common)
-        own = np.where(squares > 12 * (common + error), np.minimum(squares, 25), common)
-        return TermPrior(self.mean + step, common, own, doubt)
+        common = np.where(pooled, self.common, common)
+        apart = (squares > 12 * (common + error)) & ~pooled
+        own = np.where(apart, np.minimum(squares, 25), common)
+        return TermPrior(self.mean + step, common, own, inverse)
 
 
 def shrunk_noise(error: Vector, freedom: Vector, floor: float) -> Vector:

@@ -3,118 +3,140 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Generic
 
 import numpy as np
 
 from netsway.arrays import Indices, Matrix
-from netsway.inference.search.blocks import Weighing, joined, screen_block, stacked, weigh_block
-from netsway.inference.search.fit import Fit
+from netsway.inference.search.blocks import (
+    Screening,
+    Weighing,
+    joined,
+    screen_block,
+    stacked,
+    weigh_block,
+)
+from netsway.inference.search.fit import Draws, Fit, P
 from netsway.inference.search.sets import Beliefs, Found
-from netsway.inference.search.shortlist import Roster, distinct, mirrored
+from netsway.inference.search.shortlist import Roster, distinct, in_variants, mirrored
 from netsway.runtime.pool import Pool
 
 _HOPELESS = 1e-3  # A screened tie that is less likely than this is not weighed again.
+_FEW = 8  # With no more sources than this a listener, every variant of every tie is weighed.
 _SUREST = 1e13  # No Bayes factor counts for more.
 
 
 @dataclass(frozen=True, eq=False)
-class Rounds:
+class Rounds(Generic[P]):
     """Runs rounds on one panel. Blocks and seeds depend on the data alone, never on the workers."""
 
-    pool: Pool
+    panel: P
+    pool: Pool  # It holds the panel.
     seed: int
     width: int  # How many new sources a screen gives each listener; 0 weighs all that are allowed.
     effort: float  # Moves of the search, for each source that is likely or in doubt.
 
     @classmethod
-    def sized(cls, pool: Pool, roster: Roster, seed: int) -> "Rounds":
+    def sized(cls, panel: P, pool: Pool, roster: Roster, seed: int) -> "Rounds[P]":
         """Suit the search to the data: few steps need a wide, long one."""
-        steps, choices = pool.shared.known.mean(), roster.count / roster.agents
+        steps, choices = panel.known.mean(), roster.count / roster.agents
         width = 8 if steps > 4000 else 14 if steps > 200 else 24 if steps > 60 else 64
         everything = choices <= 2 * width or (steps <= 60 and choices <= 300)
         effort = 4 if steps > 200 else 5 if steps > 60 else 20 + 2 * min(choices, 300) ** 0.5
-        return cls(pool, seed, 0 if everything else width, effort * max(1, 12 / roster.agents))
+        return cls(
+            panel, pool, seed, 0 if everything else width, effort * max(1, 12 / roster.agents)
+        )
 
     @property
     def draws(self) -> int:
-        return 64 if self.pool.shared.shape[0] <= 2000 else 32
+        return 64 if self.panel.shape[0] <= 2000 else 32
 
     @cached_property
     def scarce(self) -> bool:
         """Whether there are so few steps that very different sets of sources may fit alike."""
-        return bool(self.pool.shared.known.mean() <= 60)
+        return bool(self.panel.known.mean() <= 60)
 
     @cached_property
     def blocks(self) -> list[Indices]:
-        agents, steps = self.pool.shared.shape
+        agents, steps = self.panel.shape
         count = 2 * math.ceil(max(agents / 256, agents * steps / 2**22))
         return np.array_split(np.arange(agents), min(count, agents))
 
-    def run(self, fit: Fit, count: int, screens: int = 0) -> Fit:
+    def run(self, fit: Fit[P], count: int, screens: int = 0) -> Fit[P]:
         """Run `count` rounds, and look for new sources before the first `screens` of them."""
         for done in range(count):
             fit = self.weigh(self.relist(fit, done < screens))
         return fit
 
-    def settle(self, fit: Fit, least: int) -> Fit:
-        """Run `least` rounds, and more while the noise falls, or the ties keep changing."""
+    def settle(self, fit: Fit[P], least: int) -> Fit[P]:
+        """Run `least` rounds, and more while the noise falls, or the coefficients keep changing."""
         for done in range(16):
-            if done >= least and fit.noise_drop < 0.25 and max(fit.newcomers, fit.unsettled) < 0.03:
+            searching = fit.newcomers >= 0.03 or fit.noise_drop >= 0.25
+            if done >= least and not searching and fit.unsettled < 0.03:
                 break
-            fit = self.weigh(self.relist(fit, fit.newcomers >= 0.03 or fit.noise_drop >= 0.25))
+            fit = self.weigh(self.relist(fit, searching))
         return fit
 
-    def finish(self, fit: Fit) -> Fit:
-        """Run the last round, which searches longer and draws whole networks."""
-        return self.weigh(self.relist(fit, False), self.draws, effort=4)
+    def without_ties(self, fit: Fit[P], least: int = 3) -> Fit[P]:
+        """Fit the terms alone, until their common means stop moving."""
+        for done in range(12):
+            if done >= least and fit.drift < 0.3 and abs(fit.noise_drop) < 0.01:
+                break
+            fit = self.weigh(fit)
+        return fit
 
-    def relist(self, fit: Fit, screen: bool) -> Fit:
-        """Drop hopeless ties, and list the promising ones and those that would return a tie."""
-        listed = fit.shortlist
-        if not self.width:
-            return fit if len(listed) else fit.listing(listed.roster.everything())
+    def finish(self, fit: Fit[P]) -> Fit[P]:
+        """Run the last round, which searches longer and draws whole networks."""
+        fit = self.relist(fit, False) if len(fit.shortlist) else fit
+        return self.weigh(fit, self.draws, effort=4)
+
+    def relist(self, fit: Fit[P], screen: bool) -> Fit[P]:
+        """Drop hopeless candidates, and list the promising ones and those that return a tie."""
+        listed, roster, prior = fit.shortlist, fit.shortlist.roster, fit.tie_prior
+        allowed = prior.allowed
+        if not self.width and (len(allowed) == 1 or roster.count <= _FEW * roster.agents):
+            return fit if len(listed) else fit.listing(in_variants(roster.everything(), allowed))
         # Hubs have many ties, each too weak to pass a screen: their listeners name them.
-        returning = mirrored(listed.keys[fit.probability > 0.2], listed.roster.agents)
-        returning = returning[listed.roster.allows(returning)]
+        likely = listed.pairs.keys[listed.by_pair(fit.probability) > 0.2]
+        returning = mirrored(likely, roster.agents)
+        wanted = returning[roster.allows(returning)]
+        if len(allowed) > 1:  # A slow source fits nearly as well at another delay.
+            wanted = np.concatenate([wanted, likely])
+        wanted = in_variants(wanted, np.flatnonzero(prior.variants > 0.02))
         if not screen:
-            return fit.listing(distinct(listed.keys[fit.probability > _HOPELESS], returning))
-        kept = listed.keys[(fit.probability > 0.02) | fit.member]
-        fit = fit.listing(distinct(kept, returning))
-        bonus = np.log(fit.tie_prior.popularity).astype(np.float32)
-        tasks = [
-            (fit.rule, fit.rows(block), listed.roster, bonus, self.width) for block in self.blocks
-        ]
+            return fit.listing(distinct(listed.keys[fit.probability > _HOPELESS], wanted))
+        fit = fit.listing(distinct(listed.keys[(fit.probability > 0.02) | fit.member], wanted))
+        width = int((self.width or 24) * math.sqrt(len(allowed)))
+        tasks = [Screening(fit.likelihood, fit.rows(b), roster, prior, width) for b in self.blocks]
         new = self.pool.map(screen_block, tasks, f"Round {fit.round + 1}: screening")
         return fit.listing(distinct(fit.shortlist.keys, *new))
 
-    def weigh(self, fit: Fit, draws: int = 0, effort: float = 1) -> Fit:
+    def weigh(self, fit: Fit[P], draws: int = 0, effort: float = 1) -> Fit[P]:
         """Search every listener's shortlist, then learn the priors from what was found."""
-        tasks = self._tasks(fit, draws, self.effort * effort)
+        tasks = self._tasks(fit, draws, self.effort * effort if len(fit.shortlist) else 0)
         results = self.pool.map(weigh_block, tasks, f"Round {fit.round + 1}: weighing")
         parts, measures, drawn = zip(*results, strict=True)
-        found, panel = joined(parts), self.pool.shared
+        found, panel = joined(parts), self.panel
         after = self._learnt(fit, found, np.concatenate(measures, axis=1))
-        if draws:  # The terms' common means are in doubt too, and each listener leans on them.
-            errors = fit.term_prior.errors(draws, self.seed) * ~fit.rule.terms.fixed
-            leaning = found.term_covariance / fit.term_prior.variance[:, None]
-            terms = found.term_draws + np.einsum("ikl,dl->dik", leaning, errors).astype(np.float32)
-            after = replace(after, draws=(stacked(drawn, len(fit.noise)), terms))
-        after = fit.rule.advance(panel, after, fit)
+        if draws:  # No round follows, so the likelihood stays as it is.
+            ties = stacked(drawn, len(fit.noise))
+            return replace(after, draws=Draws(ties, found.term_draws, found.term_covariance))
+        after = fit.likelihood.advance(panel, after, fit)
         drop = np.log(fit.noise / after.noise) @ panel.moving / max(panel.moving.sum(), 1)
         return replace(after, noise_drop=drop)
 
-    def _tasks(self, fit: Fit, draws: int, effort: float) -> list[Weighing]:
+    def _tasks(self, fit: Fit[P], draws: int, effort: float) -> list[Weighing[P]]:
         listed, chance, prior = fit.shortlist, fit.probability, fit.term_prior
         open_ties = np.full(len(fit.noise), 4.0)
-        if fit.round:
+        if chance.any():
             open_ties = listed.by_listener(chance * (7 - 6 * chance))
         if not self.scarce:  # A hub's chain starts near its answer, and its moves are dear.
             open_ties = np.minimum(open_ties, 6 + 2 * np.sqrt(open_ties))
-        moves = (effort * (1 + open_ties)).astype(np.int64)
+        moves = np.maximum(effort * (1 + open_ties), 1).astype(np.int64)
         typical = fit.weight_prior.typical(np.arange(listed.sizes.max(initial=0) + 2))
         total = fit.weight_prior.total
         known = (float(total), 1e6 / total**2) if total else (0.0, 0.0)
-        odds, panel = fit.odds, self.pool.shared
+        odds, panel = fit.odds, self.panel
         if not panel.known.all():  # One who never answered would pass for an anchor.
             odds = (
                 odds * np.where((panel.known > 0) | (panel.variances > 0), 1, 1e-13)[listed.source]
@@ -126,15 +148,15 @@ class Rounds:
             beliefs = Beliefs(
                 odds[ties], listed.source[ties], typical, fit.spread[block], *terms, *known
             )
-            start = fit.rule, fit.rows(block), beliefs, fit.member[ties], moves[block]
+            start = fit.likelihood, fit.rows(block), beliefs, fit.member[ties], moves[block]
             tasks.append(Weighing(*start, draws, (self.seed, fit.round, number), self.scarce))
         return tasks
 
-    def _learnt(self, fit: Fit, found: Found, measures: Matrix) -> Fit:
+    def _learnt(self, fit: Fit[P], found: Found, measures: Matrix) -> Fit[P]:
         """Return the fit with the search's results, and the priors that they teach."""
         listed, chance = fit.shortlist, fit.probability
         present, absent, weight, variance, coefficient = found.ties
-        (error, used, likelihood), (steps, offset) = found.fit, measures
+        (error, used, likelihood), (steps, offset, mean_error) = found.fit, measures
         evidence = present / np.maximum(absent * fit.odds, 1e-200)
         evidence = np.minimum(np.maximum(evidence, 1 / _SUREST), _SUREST)
         if fit.round >= 2 and fit.noise_drop < 0.25 and not self.scarce:
@@ -148,9 +170,22 @@ class Rounds:
         weights, spread = fit.weight_prior.learn(
             listed, probability, np.maximum(weight, 1e-6), variance
         )
-        # A model's evidence is its mean log likelihood, less what the choice of sources costs.
-        surprise = present * np.log(present / fit.odds + 1e-200) + absent * np.log(absent + 1e-200)
-        scores = likelihood + offset - listed.by_listener(surprise + np.log1p(fit.odds))
+        # The evidence is at least the mean log likelihood, less the divergence from the prior.
+        none = np.maximum(1 - listed.by_pair(present), 0)
+        divergence = present @ np.log(present / fit.odds + 1e-200) + none @ np.log(none + 1e-200)
+        divergence += np.log1p(listed.by_pair(fit.odds)).sum()
+        if len(listed):  # Ties that the screen passed over count as absent.
+            divergence += (listed.roster.count - len(none)) * np.log1p(
+                fit.tie_prior.rates[:2].sum()
+            )
+        moving = self.panel.moving  # A constant fits any model exactly.
+        score = float((likelihood + offset) @ moving - divergence)
+        term_prior = fit.term_prior.learn(
+            found.terms, found.term_covariance, fit.likelihood.terms.pooled
+        )
+        moved = np.abs(term_prior.mean - fit.term_prior.mean) / np.sqrt(
+            np.diag(term_prior.covariance)
+        )
         ties, total = probability.sum(), coefficient.sum()
         shift = max(
             abs(ties - chance.sum()) / (ties + 30), abs(total - fit.coefficient.sum()) / (total + 3)
@@ -169,14 +204,14 @@ class Rounds:
             terms=found.terms,
             tie_prior=tie_prior,
             weight_prior=weights,
-            term_prior=fit.term_prior.learn(
-                found.terms, found.term_covariance, fit.rule.terms.fixed
-            ),
+            term_prior=term_prior,
             spread=spread,
             odds=odds,
             error=np.maximum(error, 0) * fit.noise,
             freedom=steps - used,
-            score=float(scores @ self.pool.shared.moving),  # A constant fits any model exactly.
+            score=score,
+            complexity=float((offset - mean_error / 2) @ moving - score),
+            drift=float(moved.max(initial=0)),
             round=fit.round + 1,
             unsettled=shift * settling,
             newcomers=fresh / (ties + 1) if self.width else 0.0,

@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from netsway.arrays import Array, Indices
+from netsway.arrays import Array, Indices, Vector
 from netsway.data.names import locate
 from netsway.errors import NetswayError
+from netsway.model.filtering.motion import LAGS
+
+VARIANTS = 2 * LAGS
 
 
 def find(keys: Indices, wanted: Indices) -> Indices:
@@ -122,14 +125,12 @@ def _keys(agents: pd.Index, table: Any, what: str, undirected: bool) -> Indices:
     return distinct(keys, mirrored(keys, len(agents))) if undirected else distinct(keys)
 
 
-class Shortlist:
+class Pairs:
     """Ties sorted by listener. `reverse` is the returning tie's place: -1 unlisted, -2 barred."""
 
     def __init__(self, keys: Indices, roster: Roster) -> None:
         self.keys, self.roster = keys, roster
         self.listener, self.source = np.divmod(keys, roster.agents)
-        self.starts = self.listener.searchsorted(np.arange(roster.agents + 1))
-        self.sizes = np.diff(self.starts)
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -139,6 +140,42 @@ class Shortlist:
         turned = self.source * self.roster.agents + self.listener
         return np.where(self.roster.allows(turned), find(self.keys, turned), -2)
 
+
+class Shortlist:
+    """Candidates sorted by listener. Each is one variant of a tie: a delay and a sign.
+
+    A key is (listener * agents + source) * VARIANTS + 2 * delay + negative.
+    """
+
+    def __init__(self, keys: Indices, roster: Roster) -> None:
+        self.keys, self.roster = keys, roster
+        self.tie, self.variant = keys // VARIANTS, keys % VARIANTS
+        self.listener, self.source = np.divmod(self.tie, roster.agents)
+        self.starts = self.listener.searchsorted(np.arange(roster.agents + 1))
+        self.sizes = np.diff(self.starts)
+        first = np.append(True, self.tie[1:] != self.tie[:-1])[: len(keys)]
+        self.pairs, self.pair = Pairs(self.tie[first], roster), first.cumsum() - 1
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
     def by_listener(self, values: Array) -> Array:
-        """Sum one value a tie over each listener's ties."""
+        """Sum one value a candidate over each listener's candidates."""
         return np.bincount(self.listener, values, self.roster.agents).astype(float, copy=False)
+
+    def by_pair(self, values: Vector) -> Vector:
+        """Sum one value a candidate over each tie's variants."""
+        return values if len(self.pairs) == len(self) else np.bincount(self.pair, values)
+
+
+def delay_of(variant: Indices) -> Indices:
+    return variant >> 1
+
+
+def sign_of(variant: Indices) -> Indices:
+    return 1 - 2 * (variant & 1)
+
+
+def in_variants(ties: Indices, variants: Indices) -> Indices:
+    """Return the candidates' keys for some variants of each of these ties."""
+    return (ties[:, None] * VARIANTS + variants).ravel()

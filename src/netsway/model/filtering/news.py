@@ -21,7 +21,7 @@ class NewsState(NamedTuple):
 
 @kernel
 def invert(matrix: Matrix) -> float:
-    """Invert a small positive definite matrix in place (Gauss-Jordan); return its log determinant."""
+    """Invert a small covariance in place (Gauss-Jordan), and return its log determinant."""
     size, log_determinant = len(matrix), 0.0
     for p in range(size):
         pivot = max(matrix[p, p], 1e-300)

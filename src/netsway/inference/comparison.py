@@ -1,0 +1,167 @@
+"""Fit models, score them on one scale, and keep the best.
+
+The scale is the log evidence: the log probability of the answers, each given those before it,
+with every parameter integrated out.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import ClassVar, Generic, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from netsway.data.observations import Observations
+from netsway.errors import NetswayError
+from netsway.inference.constants import TIE_PRIOR_PARAMETERS
+from netsway.inference.models import Model
+from netsway.inference.options import FitOptions
+from netsway.inference.search.fit import Fit, P
+from netsway.inference.search.priors import WeightPrior
+from netsway.inference.search.rounds import Rounds
+from netsway.inference.search.shortlist import Roster
+from netsway.model.filtering.motion import LAGS
+from netsway.model.network import Network
+
+
+@dataclass(frozen=True, eq=False)
+class Family(ABC, Generic[P]):
+    """The models for one kind of opinion. Each method is a pure function of its arguments."""
+
+    MEANINGS: ClassVar[dict[str, str]]  # The family's dynamics, each in a few words.
+
+    data: Observations
+    options: FitOptions
+    roster: Roster
+    rounds: Rounds[P]
+
+    @property
+    def panel(self) -> P:
+        return self.rounds.panel
+
+    @staticmethod
+    @abstractmethod
+    def suits(data: Observations) -> bool:
+        """Whether these data are of the family's kind, when no dynamics is asked for."""
+
+    @staticmethod
+    @abstractmethod
+    def bytes_a_cell(data: Observations) -> float:
+        """Return the memory that the simplest model's fit needs for each agent and sample."""
+
+    @staticmethod
+    @abstractmethod
+    def panel_of(data: Observations, options: FitOptions) -> P:
+        """Return the data as the family holds them, or refuse options that do not suit them."""
+
+    @abstractmethod
+    def first(self) -> Model:
+        """Return the model that the comparison starts from."""
+
+    @abstractmethod
+    def rivals(self, model: Model, fit: Fit[P]) -> Iterator[Model]:
+        """Yield the models one part away from this one that its residuals give a chance."""
+
+    @abstractmethod
+    def fit(self, model: Model) -> Fit[P]:
+        """Fit the model until it settles."""
+
+    @abstractmethod
+    def network(self, model: Model, fit: Fit[P]) -> Network:
+        """Draw from the posterior, and return it in the user's units and order."""
+
+    def evidence(self, model: Model, fit: Fit[P]) -> float:
+        """Return the log evidence given the priors, plus the log of the model's own prior."""
+        return fit.score
+
+    def weight_prior(self, total: float | None) -> WeightPrior:
+        """Return the prior to start from. `total` is the known sum of a listener's weights."""
+        return WeightPrior(total, 3, total=total) if total else WeightPrior(0.3)
+
+
+class Scored(NamedTuple, Generic[P]):
+    model: Model
+    fit: Fit[P]
+    score: float
+
+
+def compare(family: Family[P]) -> tuple[Scored[P], pd.DataFrame]:
+    """Return the best model, and a table of all that were weighed.
+
+    This is stepwise selection: it moves to the first rival that scores higher, until none does.
+    """
+    best = _scored(family, family.first())
+    scores, improved = {best.model: best.score}, True
+    while improved:
+        improved = False
+        for model in _with_and_without_ties(family, best):
+            if model in scores:
+                continue
+            try:
+                rival = _scored(family, model)
+            except NetswayError as error:
+                if error.kind != "numerical":
+                    raise
+                scores[model] = math.nan
+                continue
+            scores[model] = rival.score
+            if rival.score > best.score:
+                best, improved = rival, True
+                break
+    table = pd.DataFrame(
+        {
+            "model": list(map(str, scores)),
+            "score": np.array(list(scores.values())) - best.score,
+            "chosen": [model == best.model for model in scores],
+        }
+    )
+    return best, table
+
+
+def _with_and_without_ties(family: Family[P], best: Scored[P]) -> Iterator[Model]:
+    """Yield the family's rivals, and the same without ties unless those are beyond doubt."""
+    fit, tied = best.fit, replace(best.model, ties=True)
+    sure = np.log(np.maximum(fit.evidence / max(family.roster.count, 1), 1)).sum()
+    doubtful = sure < 3 * (fit.probability.sum() + TIE_PRIOR_PARAMETERS) and not family.options.rate
+    yield tied
+    for model in family.rivals(tied, fit):
+        yield model
+        if model.news > tied.news and not family.options.rate:  # Ties may have stood in for it.
+            yield _untied(model)
+    if doubtful:
+        yield _untied(tied)
+
+
+def _untied(model: Model) -> Model:
+    return replace(model, ties=False, opposed=False, delayed=False)
+
+
+def _scored(family: Family[P], model: Model) -> Scored[P]:
+    fit = family.fit(model)
+    score = family.evidence(model, fit) - _occam(model, fit)
+    if not math.isfinite(score):
+        raise NetswayError(
+            "The fit of these opinions diverged, so there is no result. Check that each column "
+            "holds one person's answers to one question, on one scale.",
+            "numerical",
+        )
+    return Scored(model, fit, score)
+
+
+def _occam(model: Model, fit: Fit[P]) -> float:
+    """Return what the priors' own parameters cost, since they were learnt from the same data.
+
+    The terms' common means are integrated out by Laplace's method. Each other parameter costs
+    half the log of the number of things that it describes, as in Schwarz's criterion.
+    """
+    terms, (agents, steps) = fit.likelihood.terms, fit.likelihood.terms.shape
+    spread = np.array([term.spread for term in terms.parts])
+    shift = (fit.term_prior.mean - [term.mean for term in terms.parts]) / spread
+    precision = np.linalg.inv(fit.term_prior.covariance / np.outer(spread, spread))
+    cost = np.linalg.slogdet(np.eye(len(spread)) + precision)[1] + shift @ shift
+    cost += np.count_nonzero(~terms.pooled) * math.log(agents)
+    cost += (model.news + model.heteroscedastic) * math.log(steps)
+    shared = TIE_PRIOR_PARAMETERS + model.opposed + (LAGS - 1) * model.delayed
+    return float(cost + model.ties * shared * math.log(2 + fit.probability.sum())) / 2

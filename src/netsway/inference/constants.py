@@ -1,0 +1,28 @@
+"""Every number that decides between models, each with its reason. docs/inference.md lists them."""
+
+import math
+
+# Priors over models
+
+# Where every step is a whole period, weak ties look alike in steps and in continuous time.
+# Steps are then kept unless the evidence is strong: a Bayes factor of 20 (Kass and Raftery 1995).
+CONTINUOUS_TIME = -math.log(20)
+TIE_PRIOR_PARAMETERS = 4  # The density, the share returned, and the weights' mean and spread.
+
+# Which models can be told apart
+
+MOST_LEVELS = 11  # Up to a scale of 0 to 10, answers are ordered steps. Finer ones are numbers.
+MOST_NEWS = 4  # Each series of news costs a loading a person, and its square in time.
+SMALLEST_CROWD = 20  # In a smaller group, the mean opinion is nearly a sum of a few ties.
+SPEAKER_STEPS = (4, 16)  # With fewer, any speaker fits; with more, single ties find the speaker.
+SHORT_PANEL = 60  # Steps a person. Up to here, first answers still say much about people's levels.
+HUBER = 2.0  # Residuals count for at most this many deviations: 99% efficient on normal noise.
+NOISIEST = 0.95  # The largest share of a surprise that is noise. At 1, opinions never move.
+SLOWEST_NEWS = 0.995  # The largest persistence. At 1, the news has no stationary variance.
+
+# Which models are worth fitting. These save time, and the evidence still decides.
+
+SURPRISING = 2.5  # Standard errors of a score test: z²/2 then pays for one shared parameter.
+WATCHED, LONGEST = 64, 2000  # Score tests look at this many listeners and steps, at most.
+EXACT = 1e-4  # A fit that leaves this share of the changes' variance has nothing more to explain.
+QUIET = 0.2  # With no more than this share left, opinions may have no shocks at all.

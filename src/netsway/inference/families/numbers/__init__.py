@@ -1,0 +1,1 @@
+"""Opinions that are numbers or ordered answers, under consensus or degroot dynamics."""

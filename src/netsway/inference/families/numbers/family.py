@@ -1,0 +1,164 @@
+"""The models of numbers: their terms, how each is fitted, and its evidence."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from typing import ClassVar
+
+import numpy as np
+
+from netsway.arrays import Matrix, Vector
+from netsway.data.observations import Observations
+from netsway.errors import NetswayError, Option
+from netsway.inference.comparison import Family
+from netsway.inference.constants import CONTINUOUS_TIME, SHORT_PANEL
+from netsway.inference.families.numbers.likelihood import QUIETEST, NumberFit, NumberLikelihood
+from netsway.inference.families.numbers.panel import NumberPanel
+from netsway.inference.families.numbers.parameters import number_network
+from netsway.inference.families.numbers.response import Response
+from netsway.inference.families.numbers.rivals import FLOW, STEPS, Rivals
+from netsway.inference.families.numbers.speaker import speaker_chances
+from netsway.inference.models import Model
+from netsway.inference.options import FitOptions
+from netsway.inference.score_tests import own_residuals, unit
+from netsway.inference.search.features import Term, Terms, driver_terms, level_terms
+from netsway.inference.search.fit import Fit
+from netsway.inference.search.priors import TiePrior, shrunk_noise
+from netsway.model.dynamics import dynamics_named
+from netsway.model.filtering.kalman import MEMORIES
+from netsway.model.filtering.motion import LAGS
+from netsway.model.network import Network
+
+
+@dataclass(frozen=True, eq=False)
+class NumberFamily(Family[NumberPanel]):
+    MEANINGS: ClassVar[dict[str, str]] = {
+        FLOW: "opinions drift toward their sources' in continuous time",
+        STEPS: "each step mixes a person's opinion with their sources'",
+    }
+
+    _untied: dict[Model, NumberFit] = field(default_factory=dict)  # Other fits start from these.
+
+    @staticmethod
+    def suits(data: Observations) -> bool:
+        return True
+
+    @staticmethod
+    def bytes_a_cell(data: Observations) -> float:
+        return 4 if data.complete and not len(data.campaigns) else 28  # The filter holds six more.
+
+    @staticmethod
+    def panel_of(data: Observations, options: FitOptions) -> NumberPanel:
+        panel = NumberPanel.of(data)
+        if options.dynamics == STEPS:
+            options.check_rate_is_a_share()
+            if (panel.durations % 1 != 0).any():
+                raise NetswayError(
+                    "degroot dynamics move in whole periods, but these times are uneven. Use "
+                    "{option}, or number the rounds.",
+                    "uneven-times",
+                    option=Option("dynamics", FLOW),
+                )
+        return panel
+
+    @property
+    def _simplest(self) -> Model:
+        options, whole = self.options, (self.panel.durations % 1 == 0).all()
+        dynamics = STEPS if whole and options.dynamics != FLOW else FLOW
+        crowd = options.everyone_sees_average
+        return Model(dynamics, crowd=crowd, speaker=options.one_speaker and not crowd)
+
+    def first(self) -> Model:
+        if self.options.dynamics != STEPS and self.panel.smooth and not len(self.panel.levels):
+            return replace(self._simplest, dynamics=FLOW, smooth=True, anchors=False)
+        return self._simplest
+
+    def rivals(self, model: Model, fit: NumberFit) -> Iterator[Model]:
+        return iter(Rivals(self.panel, self.options, self._simplest, model, fit))
+
+    def fit(self, model: Model) -> NumberFit:
+        rounds, untied = self.rounds, replace(model, ties=False, opposed=False, delayed=False)
+        hidden = bool(model.news or model.memory or (model.noisy and not model.smooth))
+        if hidden or not model.ties:  # Ties would stand in for terms that are still far off.
+            if untied not in self._untied:
+                self._untied[untied] = rounds.without_ties(self._start(untied))
+            fit = self._untied[untied]
+        else:
+            fit = self._start(model)
+        if not model.ties:
+            return fit
+        prior = TiePrior.start(self.roster, LAGS if model.delayed else 1, 1 + model.opposed)
+        fit = rounds.run(replace(fit, tie_prior=prior, round=0), 3, 3)
+        return rounds.settle(fit, 1 + dynamics_named(model.dynamics).continuous + 2 * hidden)
+
+    def evidence(self, model: Model, fit: NumberFit) -> float:
+        likelihood, score = fit.likelihood, fit.score
+        assert isinstance(likelihood, NumberLikelihood)
+        if likelihood.filter is not None or model.heavy_tails or model.heteroscedastic:
+            # The regression was only a quadratic stand-in for these.
+            score = likelihood.log_likelihood(self.panel, fit) - fit.complexity
+        if model.speaker:  # The divergence of the speaker's posterior from an even prior.
+            chances = likelihood.loudness[likelihood.loudness > 0]
+            score -= chances @ np.log(chances * len(likelihood.loudness))
+        return score + CONTINUOUS_TIME * (
+            model.dynamics != self._simplest.dynamics and not model.smooth
+        )
+
+    def network(self, model: Model, fit: NumberFit) -> Network:
+        return number_network(self, model, fit)
+
+    def _start(self, model: Model) -> NumberFit:
+        panel, options, agents = self.panel, self.options, self.panel.shape[0]
+        loudness = np.full(agents, 1 / agents)
+        if model.speaker:
+            loudness = speaker_chances(panel, self.fit(Model(model.dynamics, ties=False)))
+        goal = options.goal
+        goal = (float(goal) - panel.centre) / panel.scale if isinstance(goal, Real) else None
+        likelihood = NumberLikelihood(
+            model,
+            Terms(tuple(self._terms(model, loudness)), panel.shape),
+            centres=panel.own_levels if model.anchors else np.zeros(agents),
+            loudness=loudness,
+            persistence=np.full(model.news, 0.5),
+            goal=goal,
+            response=Response() if goal is None else Response(1.0, goal, scatter=0.1),
+        )
+        per_step = self.data.period if dynamics_named(model.dynamics).continuous else 1
+        noise = shrunk_noise(panel.squared_change * panel.known, panel.known, QUIETEST)
+        weights = self.weight_prior(options.rate and options.rate * per_step)
+        fit = Fit.start(likelihood, self.roster, noise, weights)
+        if model.news:
+            fit.terms[:, likelihood.terms.named("news")] = _main_loadings(panel, model.news)
+        return likelihood.follow(panel, fit)
+
+    def _terms(self, model: Model, loudness: Vector) -> Iterator[Term]:
+        panel = self.panel
+        if model.anchors:
+            yield Term("anchor", own=-1.0, mean=0.05)
+            yield from level_terms(panel.topic)
+        if model.anchors and panel.known.mean() <= SHORT_PANEL:
+            # A person's level is not independent of where they start (Wooldridge 2005).
+            yield Term("start", constant=panel.first_answers, pooled=True)
+        yield from driver_terms(panel.drivers)
+        if model.crowd or model.speaker:
+            speakers = np.flatnonzero(loudness)
+            before = panel.series[speakers, :-1]
+            voice = loudness[speakers] @ np.where(np.isnan(before), panel.middle, before)
+            yield Term("crowd", voice, own=-1.0, mean=0.1, spread=0.3)
+        if model.noisy and not model.smooth:
+            yield Term("noise", hidden=0, mean=0.3, spread=0.3)
+        yield from (Term("news", hidden=1 + k) for k in range(model.news))
+        if model.memory:
+            yield from (Term("memory", hidden=1 + model.news + k) for k in range(len(MEMORIES)))
+
+
+def _main_loadings(panel: NumberPanel, count: int) -> Matrix:
+    """Return the main components of what people's own opinions leave unexplained."""
+    _, left = own_residuals(*panel.ends(slice(None)))
+    rows, agents = unit(left), np.arange(len(left))
+    axes = np.cos(np.outer(agents + 0.5, np.arange(count)) * np.pi / len(agents)).astype(np.float32)
+    for _ in range(6):  # Orthogonal iteration, from the mean.
+        axes = np.linalg.qr(rows @ (rows.T @ axes) + 1e-6 * axes)[0]
+    series = unit(axes.T @ rows)
+    loadings = left @ series.T / np.sqrt(np.maximum(np.count_nonzero(left, axis=1), 1))[:, None]
+    return loadings * np.where(loadings.sum(axis=0) < 0, -1, 1)

@@ -1,0 +1,173 @@
+"""The likelihood of numbers: normal or Huber innovations, of the answers or of a Kalman filter."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from netsway.arrays import Array, Vector
+from netsway.inference.constants import HUBER, NOISIEST, SLOWEST_NEWS
+from netsway.inference.families.numbers.panel import NumberPanel
+from netsway.inference.families.numbers.passes import Pass, motion_of, variances
+from netsway.inference.families.numbers.regression import Errors, Tracks, carry_back, regress
+from netsway.inference.families.numbers.response import Response, refit_response
+from netsway.inference.models import Model
+from netsway.inference.score_tests import huber_normaliser
+from netsway.inference.search.features import Terms
+from netsway.inference.search.fit import Fit, Likelihood, Listeners, Sums
+from netsway.inference.search.priors import shrunk_noise
+from netsway.model.dynamics import dynamics_named
+from netsway.model.filtering.kalman import INFORMATION, INFORMED_SQUARES, OFFSET, Noise, Smoothness
+
+QUIETEST = 1e-9  # The least noise variance, where all opinions together have variance 1.
+NumberFit = Fit[NumberPanel]
+
+
+@dataclass(frozen=True, eq=False)
+class NumberLikelihood(Likelihood[NumberPanel]):
+    model: Model
+    terms: Terms
+    centres: Vector
+    loudness: Vector
+    persistence: Vector  # Of each series of news.
+    goal: float | None  # What past campaigns pushed toward.
+    response: Response
+    dispersion: float = 0.0
+    filter: Pass | None = None  # None while every opinion is known.
+
+    def regress(self, panel: NumberPanel, rows: Listeners, sums: Sums) -> None:
+        features, about = self.terms.features, (panel.durations, panel.age, self.centres)
+        if self.filter is None:
+            none = np.empty((0, 0), np.float32)
+            tracks = Tracks(panel.series, none, none, none, none[None], *about)
+        else:
+            out = self.filter.over(panel)
+            tracks = Tracks(out.path, out.residual, out.weight, out.carry, out.features, *about)
+            sums.measures[1] += out.totals[OFFSET, rows.agent]
+            if self.model.crowd or self.model.speaker:
+                features = features._replace(shared=features.shared.copy())
+                features.shared[self.terms.named("crowd")] = out.voice[:-1]
+        clip = HUBER if self.model.heavy_tails else math.inf
+        middle = panel.middle if self.dispersion else np.empty(0)
+        regress(tracks, features, Errors(clip, self.dispersion, middle), rows, sums)
+        sums.measures[1] -= self.model.heavy_tails * huber_normaliser() * sums.measures[0]
+
+    def path(self, panel: NumberPanel) -> Array:
+        """Return the opinions during each step."""
+        return (panel.series if self.filter is None else self.filter.over(panel).path)[:, :-1]
+
+    def match(self, panel: NumberPanel, rows: Listeners, delays: int) -> Array:
+        pushes, path, spread = (
+            self.residuals(panel, rows).residuals,
+            self.path(panel),
+            panel.variances,
+        )
+        if self.filter is not None:
+            out, spread = self.filter.over(panel), path.var(axis=1)
+            carry_back(pushes, out.weight[rows.agent], out.carry[rows.agent])
+        pushes -= pushes.mean(axis=1, keepdims=True)
+        pushes /= np.sqrt(np.vecdot(pushes, pushes) + 1e-30)[:, None]
+        matches = np.empty((delays, len(pushes), len(path)), np.float32)
+        for delay in range(delays):
+            late = pushes[:, delay:]
+            late = late - late.mean(axis=1, keepdims=True) if delay and late.size else late
+            np.matmul(late, path[:, : late.shape[1]].T, out=matches[delay])
+        matches /= np.sqrt(spread + 1e-6).astype(np.float32)
+        return matches
+
+    def log_likelihood(self, panel: NumberPanel, fit: NumberFit) -> float:
+        """Return that of all the answers together, at the mean coefficients."""
+        sums = self.residuals(panel, fit.rows(np.flatnonzero(panel.moving)))
+        squares = np.vecdot(sums.residuals, sums.residuals).sum(dtype=float)
+        joint = 0.0 if self.filter is None else self.filter.over(panel).joint.sum()
+        return float(sums.measures[1].sum() - squares / 2 + joint)
+
+    def advance(self, panel: NumberPanel, fit: NumberFit, before: NumberFit) -> NumberFit:
+        error, dispersion = self._errors(panel, fit, before)
+        noise = shrunk_noise(error, fit.freedom, QUIETEST)
+        if self.model.smooth:  # With few steps, one who moves slowly would pass for a noisy leader.
+            usual = np.median(noise[panel.moving]) if panel.moving.any() else QUIETEST
+            noise = np.minimum(noise, usual * np.maximum(5, panel.known**2 / 20))
+        fit = replace(fit, noise=np.maximum(noise, before.noise / 10))
+        persistence = self.persistence
+        if self.model.news:
+            persistence, scale = self._news(panel)
+            factor = np.ones(len(self.terms.parts))
+            factor[self.terms.named("news")] = scale
+            fit = replace(fit, terms=fit.terms * factor, term_prior=fit.term_prior.rescaled(factor))
+        return replace(self, persistence=persistence, dispersion=dispersion).follow(panel, fit)
+
+    def follow(self, panel: NumberPanel, fit: NumberFit) -> NumberFit:
+        """Return `fit` under this likelihood, with the filter that its coefficients imply."""
+        model, named = self.model, self.terms.named
+        hidden = model.noisy or model.news or model.memory
+        if panel.exact and not (hidden or dynamics_named(model.dynamics).continuous):
+            return replace(fit, likelihood=self)
+        terms = fit.terms.copy()
+        terms[:, named("noise")] = terms[:, named("noise")].clip(0, NOISIEST)
+        terms[:, named("news")] *= panel.moving[:, None]
+        fit = replace(fit, terms=terms, likelihood=self)
+        motion = motion_of(model, fit, self.centres, self.loudness)
+        start = np.array([np.zeros(len(terms)), np.ones(len(terms))])
+        loading, memory = (np.ascontiguousarray(terms[:, named(n)]) for n in ("news", "memory"))
+        noise = Noise(*variances(fit, motion), start, loading, self.persistence, memory)
+        smoothness, response = Smoothness(model.smooth, model.noisy), self.response
+        present = Pass(motion, noise, response.contacts(panel), smoothness)
+        if len(panel.campaigns) and (fit.round or self.goal is None):
+            response = refit_response(panel, present, response, self.goal)
+            present = replace(present, contacts=response.contacts(panel))
+        return replace(fit, likelihood=replace(self, filter=present, response=response))
+
+    def _errors(
+        self, panel: NumberPanel, fit: NumberFit, before: NumberFit
+    ) -> tuple[Vector, float]:
+        """Return each listener's squared error, as it enters the variance's likelihood equation.
+
+        Also return the likeliest dispersion. The search has summed the squares of clipped residuals.
+        """
+        model, error, dispersion = self.model, fit.error, self.dispersion
+        if not (model.heavy_tails or model.heteroscedastic or len(panel.levels)):
+            return error, dispersion
+        unclipped = replace(self, model=replace(model, heavy_tails=False))
+        size = np.abs(unclipped.residuals(panel, before.rows(np.arange(len(error)))).residuals)
+        clipped = np.minimum(size, HUBER) if model.heavy_tails else size
+        summed, losses = np.vecdot(clipped, clipped) + 1e-30, clipped * size
+        if self.filter is not None and len(panel.levels):
+            totals = self.filter.over(panel).totals
+            informed = totals[INFORMED_SQUARES] / (totals[INFORMATION] + 1e-30) * panel.known
+            residual = self.filter.over(panel).residual
+            error = error * informed / (np.vecdot(residual, residual) + 1e-30)
+        if model.heteroscedastic:
+            distance = np.square(self.path(panel) - panel.middle.astype(np.float32)) * (size > 0)
+            losses *= 1 + dispersion * distance
+            dispersion = _likeliest_dispersion(losses, distance, np.count_nonzero(size))
+            losses /= 1 + dispersion * distance
+        return error * losses.sum(axis=1) / summed, dispersion
+
+    def _news(self, panel: NumberPanel) -> tuple[Vector, Vector]:
+        """Return each series' persistence, and the size of its shocks, which should be 1.
+
+        Moving that size into the loadings speeds the fit up (parameter expansion).
+        """
+        assert self.filter is not None
+        mean, variance = self.filter.over(panel).news[:, :, :-1]
+        inside, periods = panel.durations > 0, np.median(panel.durations[panel.durations > 0])
+        follows = inside[1:] & inside[:-1]
+        earlier, later = mean[:, :-1][:, follows], mean[:, 1:][:, follows]
+        # One imagined step of persistence 1/2 settles it where there are no others.
+        slope = (np.vecdot(earlier, later) + 0.5) / (np.vecdot(earlier, earlier) + 1)
+        slope = slope.clip(0, SLOWEST_NEWS)[:, None]
+        shocks = (later - slope * earlier) ** 2 + variance[:, 1:][:, follows]
+        shocks -= slope**2 * variance[:, :-1][:, follows]
+        size = np.sqrt(((shocks.sum(axis=1) + 1) / (follows.sum() + 1)).clip(0.1, 10))
+        return np.minimum(slope[:, 0] ** (1 / periods), SLOWEST_NEWS), size
+
+
+def _likeliest_dispersion(squares: Array, distance: Array, count: int) -> float:
+    """Return the h for which variances in proportion to 1 + h · distance fit best."""
+
+    def loss(h: float) -> float:
+        variance = 1 + h * distance
+        return float(np.log(variance).sum() + count * np.log((squares / variance).sum() + 1e-30))
+
+    return min((2.0**power for power in range(-3, 5)), key=loss)

@@ -1,0 +1,122 @@
+"""From a fit of numbers to a network: anchors, views, noise and news in the user's units."""
+
+import numpy as np
+
+from netsway.arrays import Array, Matrix
+from netsway.inference.comparison import Family
+from netsway.inference.families.numbers.faint import faint_errors, with_faint_pull
+from netsway.inference.families.numbers.likelihood import NumberFit, NumberLikelihood
+from netsway.inference.families.numbers.panel import NumberPanel
+from netsway.inference.models import Model
+from netsway.inference.posterior import Posterior, with_response
+from netsway.model.network import Network
+from netsway.model.parameters import Answers, News
+
+_LABELS = {
+    "start": ["first answer"],
+    "memory": ["own last change", "own recent past", "own distant past"],
+}
+
+
+def number_network(family: Family[NumberPanel], model: Model, fit: NumberFit) -> Network:
+    """Run the last round, and return its posterior."""
+    panel, data, likelihood = family.panel, family.data, fit.likelihood
+    assert isinstance(likelihood, NumberLikelihood)
+    known = family.options.rate or family.options.candidates is not None
+    faint = not (model.smooth or model.crowd or model.speaker or known) and panel.moving.any()
+    before = with_faint_pull(panel, fit, likelihood) if faint else fit
+    fit, rng = family.rounds.finish(before), np.random.default_rng(family.options.seed)
+    errors = fit.term_prior.errors(family.rounds.draws, rng)
+    errors = faint_errors(panel, fit, likelihood, errors) if faint else errors
+    posterior = Posterior.of(data, panel, model, before, fit, errors)
+
+    lowest, highest = np.nanmin(panel.series), np.nanmax(panel.series)
+    middle = (panel.levels[0] + panel.levels[-1]) / 2 if len(panel.levels) else 0.0
+    terms, views = _pulls(posterior, likelihood, middle, errors[:, -1] * faint)
+    if views is not None:  # An anchor near 0 would put its view anywhere.
+        margin = (highest - lowest) / 2
+        views = panel.centre + panel.scale * views.clip(lowest - margin, highest + margin)
+        terms["view"] = views.mean(axis=0)
+    if "openness" in terms:
+        terms["loudness"] = np.tile(likelihood.loudness, (len(errors) + 1, 1))
+        if model.speaker:  # These are the chances of being the one speaker.
+            speakers = rng.choice(panel.shape[0], len(errors), p=likelihood.loudness)
+            terms["loudness"][1:] = speakers[:, None] == np.arange(panel.shape[0])
+    place, loadings = posterior.place, posterior.named("news")[:, 0]
+    noise, answers = _noise(panel, likelihood, fit)
+    net = posterior.network(
+        terms,
+        topic_views=None if views is None or data.topics is None else views[:, 0, place],
+        middle=panel.centre + panel.scale * middle if model.opposed else 0.0,
+        noise=noise[place],
+        answers=Answers(answers[place], _levels(family))
+        if model.noisy or len(panel.levels)
+        else None,
+        news=News(loadings[:, place] * panel.scale * posterior.per_time, likelihood.persistence)
+        if model.news
+        else None,
+        drivers=posterior.drivers(panel.drivers, panel.scale),
+        coefficients=posterior.coefficients(_LABELS),
+        scale=(
+            panel.centre + panel.scale * float(lowest),
+            panel.centre + panel.scale * float(highest),
+        ),
+    )
+    return with_response(net, data, likelihood.response.share, likelihood.response.error)
+
+
+def _pulls(
+    posterior: Posterior[NumberPanel], likelihood: NumberLikelihood, middle: float, faint: Array
+) -> tuple[dict[str, Matrix], Array | None]:
+    """Return the anchors and the openness, and the views as [topic, mean then draws, agent]."""
+    panel, fit, terms = posterior.panel, posterior.fit, {}
+    faint = np.append(0, faint.round(12))[:, None] * panel.moving
+    if len(crowd := posterior.named("crowd")):
+        terms["openness"] = np.maximum(crowd[0], 0) * posterior.per_time
+    if not posterior.model.anchors:
+        if not faint.any():
+            return terms, None
+        return {"anchor": faint * posterior.per_time}, np.zeros(
+            (panel.topic.max() + 1, *faint.shape)
+        )
+    anchor = posterior.named("anchor")[0].copy()
+    # The unlikely ties, which the mean network leaves out, still draw a listener from their opinion.
+    anchor[0] += fit.shortlist.by_listener(fit.coefficient - posterior.mean_sizes)
+    # An anchor of exactly 0 in a draw would hand all long-run influence to that agent.
+    floored = np.maximum(anchor, anchor[1:].std(axis=0) / 10)
+    if faint.any():
+        terms["openness"] = np.maximum(faint - (floored - anchor), 0) * posterior.per_time
+        terms["openness"][0] = 0
+    if (unseen := panel.known == 0).any():
+        # Nothing shows that they keep a nudge for longer than the usual listener does.
+        pull = fit.shortlist.by_listener(fit.coefficient) + np.maximum(crowd[:, 0], 0).sum(axis=0)
+        usual = np.median((pull + floored[0])[~unseen])
+        floored[:, unseen] = np.maximum(floored, usual - pull)[:, unseen]
+    levels = posterior.named("level") + posterior.named("start").sum(axis=0) * (
+        panel.first_answers if len(posterior.named("start")) else 0
+    )
+    # The fit measured each source from their own level, and mirrored them in that.
+    levels -= posterior.heard(likelihood.centres, 2 * middle - likelihood.centres)
+    levels += (floored - anchor) * panel.means  # So that the floor moves nobody's usual opinion.
+    return terms | {"anchor": floored * posterior.per_time}, levels / np.maximum(floored, 1e-9)
+
+
+def _noise(panel: NumberPanel, likelihood: NumberLikelihood, fit: NumberFit) -> Matrix:
+    """Return rows of the standard deviations of the shocks and of the answers."""
+    model, variances = likelihood.model, np.array([fit.noise, 0 * fit.noise])
+    if model.smooth and model.noisy:
+        # An equation error holds two answers' noise. A quarter stands for the network's own error.
+        variances = np.outer([0.25, 0.5], fit.noise)
+    elif likelihood.filter is not None:
+        variances = np.array([likelihood.filter.noise.shock, likelihood.filter.noise.answer])
+    if likelihood.dispersion:
+        variances *= 1 + likelihood.dispersion * np.nanvar(panel.series[:, :-1] - panel.middle)
+    return np.sqrt(variances) * panel.scale * panel.moving
+
+
+def _levels(family: Family[NumberPanel]) -> Array | None:
+    """Return the possible answers, exactly as the user gave them."""
+    if not len(family.panel.levels):
+        return None
+    levels = np.unique(family.data.values).astype(float)
+    return levels[np.isfinite(levels)]

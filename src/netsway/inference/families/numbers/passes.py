@@ -1,0 +1,67 @@
+"""A fit's coefficients as the filter takes them, and each worker's one pass of it a round."""
+
+import threading
+import uuid
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from netsway.arrays import Vector
+from netsway.inference.families.numbers.panel import NumberPanel
+from netsway.inference.models import Model
+from netsway.inference.search.fit import Fit
+from netsway.inference.search.shortlist import delay_of, sign_of
+from netsway.model.dynamics import dynamics_named
+from netsway.model.filtering.kalman import Filtered, Noise, Smoothness, run_filter
+from netsway.model.filtering.motion import Contacts, Motion
+
+_filtering = threading.Lock()
+
+
+@dataclass(frozen=True, eq=False)
+class Pass:
+    motion: Motion
+    noise: Noise
+    contacts: Contacts
+    smoothness: Smoothness
+    token: str = field(init=False, default_factory=lambda: uuid.uuid4().hex)
+
+    def over(self, panel: NumberPanel) -> Filtered:
+        with _filtering:
+            if self.token not in panel.filtered:
+                panel.filtered.clear()
+                parts = self.motion, self.noise, self.contacts, self.smoothness
+                panel.filtered[self.token] = run_filter(panel.readings, *parts)
+            return panel.filtered[self.token]
+
+
+def motion_of(model: Model, fit: Fit[NumberPanel], centres: Vector, loudness: Vector) -> Motion:
+    listed, terms, kept = fit.shortlist, fit.likelihood.terms, fit.notable(1e-3)
+    size, features, crowd = fit.coefficient * kept, terms.features, terms.named("crowd")
+    weight = size * sign_of(listed.variant)
+    outside = terms.named("level") + terms.named("driver")
+    return Motion(
+        starts=np.append(0, np.cumsum(kept))[listed.starts],
+        source=listed.source[kept],
+        lag=delay_of(listed.variant[kept]),
+        weight=weight[kept],
+        leak=listed.by_listener(size) - fit.terms @ features.own,
+        openness=fit.terms[:, crowd].sum(axis=1),
+        loudness=loudness,
+        constant=np.vecdot(fit.terms, features.constant)
+        - listed.by_listener(weight * centres[listed.source]),
+        effect=np.ascontiguousarray(fit.terms[:, outside]),
+        outside=features.shared[outside],
+        continuous=dynamics_named(model.dynamics).continuous,
+    )
+
+
+def variances(fit: Fit[NumberPanel], motion: Motion) -> tuple[Vector, Vector]:
+    """Split the variance of a one-step surprise into that of a shock and that of an answer.
+
+    The fit holds the share κ that is the answer's, because 1 - κ is then the filter's steady gain
+    whatever the ties. The rest follows from the Riccati equation.
+    """
+    share = fit.terms[:, fit.likelihood.terms.named("noise")].sum(axis=1)
+    kept = np.exp(-motion.leak) if motion.continuous else 1 - motion.leak
+    return fit.noise * (1 - share) * (1 - np.minimum(kept**2, 1) * share), fit.noise * share

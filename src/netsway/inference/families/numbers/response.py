@@ -1,0 +1,54 @@
+"""How far past contacts moved people, from the steps that follow them."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from netsway.inference.families.numbers.panel import NumberPanel
+from netsway.inference.families.numbers.passes import Pass
+from netsway.model.filtering.motion import Contacts
+
+
+class Response(NamedTuple):
+    """A contact moves opinion x by u (shift - share x): `share` of what its u promises."""
+
+    share: float = 0.0
+    shift: float = 0.0
+    scatter: float = 1.0  # The variance of one person's move, over u².
+    error: float = 1.0  # The standard error of `share`.
+
+    def contacts(self, panel: NumberPanel) -> Contacts:
+        spent, numbers = panel.campaigns, map(float, self[:3])
+        return Contacts(spent.row, spent.delay, spent.spend, *numbers)
+
+
+def refit_response(
+    panel: NumberPanel, present: Pass, old: Response, goal: float | None
+) -> Response:
+    """Take a Gauss-Newton step. `goal` is what contacts pushed toward, if that is known."""
+    spent, here = panel.campaigns, present.over(panel)
+
+    def moved(share: float, shift: float) -> np.ndarray:
+        other = old._replace(share=old.share + share, shift=old.shift + shift).contacts(panel)
+        there = replace(present, contacts=other).over(panel)
+        return np.array([here.residual - there.residual, here.surprise - there.surprise], float)
+
+    directions = np.eye(2) if goal is None else np.array([[1.0, goal]])
+    slopes, raw = np.stack([moved(*way) for way in directions], axis=1)
+    slopes = slopes.reshape(len(directions), -1)
+    # A weak prior holds `share` near 1 where all who were contacted stood equally far away.
+    prior = np.diag([1.0, 0.01])[: len(directions), : len(directions)]
+    covariance = np.linalg.inv(slopes @ slopes.T + prior)
+    step = covariance @ (slopes @ here.residual.ravel() + prior[0] * (1 - old.share))
+    campaign, agent = np.nonzero(spent.spend)
+    cells = agent, spent.row[campaign]
+    hit = here.weight[cells] > 0
+    misses = (here.surprise[cells] - step @ raw[:, *cells])[hit] ** 2
+    usual = (present.noise.shock + 2 * present.noise.answer)[agent[hit]]
+    scatter = max((misses - usual).sum(), 0) / (
+        np.square(spent.spend[campaign, agent][hit]).sum() + 1e-12
+    )
+    share, shift = np.array(old[:2]) + step @ directions
+    return Response(share, shift, max(2 * scatter, old.scatter / 10), math.sqrt(covariance[0, 0]))

@@ -1,0 +1,197 @@
+"""The models worth fitting next, given one model of numbers and its residuals."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from netsway.arrays import Indices
+from netsway.inference import constants
+from netsway.inference.constants import SURPRISING
+from netsway.inference.families.numbers.likelihood import QUIETEST, NumberFit, NumberLikelihood
+from netsway.inference.families.numbers.panel import NumberPanel
+from netsway.inference.models import Model
+from netsway.inference.options import FitOptions
+from netsway.inference.score_tests import Residuals, hidden_ties, watched
+from netsway.model.dynamics import dynamics_named
+from netsway.model.filtering.motion import LAGS
+
+STEPS, FLOW = "degroot", "consensus"
+
+
+@dataclass(frozen=True, eq=False)
+class Rivals:
+    panel: NumberPanel
+    options: FitOptions
+    simplest: Model  # With shocks, and with only the parts that the user asked for.
+    model: Model
+    fit: NumberFit
+
+    def __iter__(self) -> Iterator[Model]:
+        model, left = self.model, self._unexplained
+        if not self.panel.moving.any():
+            return
+        if model.anchors and self._anchors_in_doubt():
+            yield replace(model, anchors=False)
+        if left < constants.EXACT:
+            return
+        if self.options.dynamics != STEPS:
+            yield from self._smooth()
+        if model.smooth:
+            yield self.simplest
+            return
+        yield from self._errors()
+        yield from self._common_causes()
+        if model.anchors and not self.options.rate:
+            yield from self._kinds_of_tie()
+        if not model.memory and self._autocorrelation @ self._autocorrelation > 4 * SURPRISING**2:
+            yield replace(model, memory=True)
+        if self.options.dynamics == "auto" and not model.delayed and self._second_hand():
+            yield replace(model, dynamics=FLOW)
+        yield from self._fewer_parts()
+
+    @cached_property
+    def _unexplained(self) -> float:
+        """The noise as a share of the mean squared change."""
+        changes = self.panel.squared_change
+        return float((self.fit.noise[changes > 0] - QUIETEST).sum() / max(changes.sum(), 1e-300))
+
+    @cached_property
+    def _listeners(self) -> Indices:
+        return watched(self.panel)
+
+    @cached_property
+    def _residuals(self) -> Residuals:
+        sums = self.fit.likelihood.residuals(self.panel, self.fit.rows(self._listeners))
+        return Residuals.of(sums.residuals, *self.panel.ends(self._listeners))
+
+    @cached_property
+    def _autocorrelation(self) -> np.ndarray:
+        fit = self.fit
+        leak = (
+            fit.shortlist.by_listener(fit.coefficient)
+            - fit.terms @ fit.likelihood.terms.features.own
+        )
+        return self._residuals.autocorrelation(1 - leak[self._listeners].mean())
+
+    @property
+    def _short(self) -> bool:
+        return bool(self.panel.known.mean() <= constants.SHORT_PANEL)
+
+    @property
+    def _path(self) -> np.ndarray:
+        assert isinstance(self.fit.likelihood, NumberLikelihood)
+        return self.fit.likelihood.path(self.panel)
+
+    def _anchors_in_doubt(self) -> bool:
+        """On short, noisy panels they always are, and they stay so that intervals show it."""
+        model, prior = self.model, self.fit.term_prior
+        if model.smooth or self._unexplained < constants.QUIET:
+            return bool(self._short or prior.mean[0] < SURPRISING * np.sqrt(prior.covariance[0, 0]))
+        plain = not (self._short or model.opposed or model.news or model.noisy)
+        return bool(plain and prior.mean[0] < SURPRISING * np.sqrt(prior.covariance[0, 0]))
+
+    def _smooth(self) -> Iterator[Model]:
+        panel, quiet = self.panel, self._unexplained < constants.QUIET
+        smooth = replace(self.simplest, dynamics=FLOW, smooth=True, anchors=False)
+        if len(panel.levels):
+            return
+        if quiet or panel.transient or (panel.smooth and self._short):
+            yield replace(smooth, noisy=True)
+        if quiet:
+            yield replace(smooth, anchors=True)
+
+    def _errors(self) -> Iterator[Model]:
+        model, residuals = self.model, self._residuals
+        distance = np.square(self._path[self._listeners] - self.panel.middle.astype(np.float32))
+        if not model.heteroscedastic and residuals.grow_with(distance):
+            yield replace(model, heteroscedastic=True)
+        if not model.heavy_tails and residuals.heavy_tails():
+            yield replace(model, heavy_tails=True)
+        hidden = not self.panel.complete or len(self.panel.levels)
+        if not model.noisy and (hidden or self._autocorrelation[0] < -SURPRISING):
+            yield replace(model, noisy=True, anchors=True)
+
+    def _common_causes(self) -> Iterator[Model]:
+        """News and a crowd both move everybody with the mean, so a model has one or the other."""
+        model, residuals, told = self.model, self._residuals, self.simplest
+        agents, steps = self.panel.shape[0], np.count_nonzero(self.panel.durations)
+        factor = not model.news and residuals.one_factor_would_do()
+        most = min(constants.MOST_NEWS, (agents - 1) // 2)
+        if model.news < most and (factor or residuals.shared_shocks()):
+            crowd = {"crowd": told.crowd, "speaker": told.speaker}
+            yield replace(model, news=model.news + 1, anchors=True, **crowd)
+        if model.crowd or model.speaker or self.options.candidates is not None:
+            return
+        least, most = constants.SPEAKER_STEPS
+        if least <= steps <= most and agents >= 2 * least and model.anchors:
+            yield replace(model, speaker=True, news=0)
+        if (
+            agents >= constants.SMALLEST_CROWD
+            and not model.news
+            and (factor or residuals.follow(self.panel.middle[None]))
+        ):
+            yield replace(model, crowd=True)
+
+    def _kinds_of_tie(self) -> Iterator[Model]:
+        model, fit = self.model, self.fit
+        delays = self.panel.even and not (
+            model.delayed or dynamics_named(model.dynamics).continuous
+        )
+        delays = delays and self.panel.age.max() >= 2 * LAGS
+        matches = fit.likelihood.match(self.panel, fit.rows(self._listeners), LAGS if delays else 1)
+        matches[:, np.arange(len(self._listeners)), self._listeners] = 0
+        if not model.opposed and hidden_ties(-matches[0]):
+            yield replace(model, opposed=True)
+        if delays and (any(map(hidden_ties, matches[1:])) or self._ties_are_late()):
+            yield replace(model, delayed=True)
+
+    @cached_property
+    def _ties(self) -> csr_array:
+        """The notable mean weights, as [listener, source]."""
+        listed, kept = self.fit.shortlist, self.fit.notable(0.3) & (self.fit.shortlist.variant == 0)
+        starts = np.append(0, np.cumsum(kept))[listed.starts]
+        weights = self.fit.coefficient[kept].astype(np.float32)
+        return csr_array((weights, listed.source[kept], starts), (self.panel.shape[0],) * 2)
+
+    def _ties_are_late(self) -> bool:
+        heard = self._ties[self._listeners] @ self._path[:, : constants.LONGEST]
+        earlier = heard[:, np.maximum(np.arange(heard.shape[1]) - 2, 0)]
+        return self._residuals.follow(earlier - heard)
+
+    def _second_hand(self) -> bool:
+        """Whether a source's own sources may show within one step, as in continuous time."""
+        listeners, ties = self._listeners, self._ties
+        if (
+            not ties.nnz
+            or np.median(ties.sum(axis=1) - self.fit.terms @ self.fit.likelihood.terms.features.own)
+            > 0.9
+        ):
+            return False  # No rate in continuous time forgets a whole opinion within a step.
+        if ties.shape[0] <= 30:
+            return True  # Trying is cheap, and these signs are weak.
+        direct = ties[listeners]
+        relayed = direct @ ties
+        listener = np.repeat(np.arange(len(listeners)), np.diff(relayed.indptr))
+        weight = direct[listener, relayed.indices] if relayed.nnz else np.empty(0)
+        if np.sum((weight > 0) & (weight < 1.2 * relayed.data)) > 0.05 * direct.nnz:
+            return True  # They were taken for ties.
+        relayed.data[(weight > 0) | (relayed.indices == listeners[listener])] = 0
+        return self._residuals.follow(relayed @ self._path[:, : constants.LONGEST])
+
+    def _fewer_parts(self) -> Iterator[Model]:
+        """A part that came in early may only have stood in for a later one."""
+        model, told = self.model, self.simplest
+        parts = [
+            n
+            for n in ("heteroscedastic", "heavy_tails", "noisy", "opposed", "delayed")
+            if getattr(model, n)
+        ]
+        if len(parts) + bool(model.news) + model.memory + (model.crowd > told.crowd) > 1:
+            yield from (replace(model, **{name: False}) for name in parts)
+            if model.news:
+                yield replace(model, news=model.news - 1)
+            if model.crowd > told.crowd:
+                yield replace(model, crowd=False)

@@ -1,0 +1,1 @@
+"""Yes/no opinions, under voter or logistic dynamics."""

@@ -1,0 +1,3 @@
+class VoteFamily:
+    MEANINGS = {"voter": "", "logistic": ""}
+    suits = staticmethod(lambda data: data.binary)

@@ -1,0 +1,57 @@
+"""A model: a frozen description of what is fitted, with no estimate in it."""
+
+from dataclasses import dataclass, fields
+
+from netsway.errors import Message
+
+
+@dataclass(frozen=True)
+class Model:
+    dynamics: str
+    ties: bool = True
+    anchors: bool = True
+    smooth: bool = False  # Opinions move with no shocks.
+    noisy: bool = False  # An answer differs from the opinion behind it.
+    news: int = 0  # The number of hidden series that move many people at once.
+    crowd: bool = False
+    speaker: bool = False  # The crowd's voice is that of one member, who is not known.
+    opposed: bool = False  # Ties may be negative.
+    delayed: bool = False
+    memory: bool = False  # A person's own recent changes foretell their next.
+    heavy_tails: bool = False
+    heteroscedastic: bool = False  # Shocks grow with the distance from the others.
+
+    def __str__(self) -> str:
+        parts = [str(self.dynamics), *["no ties"] * (not self.ties)]
+        parts += ["no anchors"] * (not self.anchors)
+        for name in (part.name for part in fields(self) if part.name in _PARTS):
+            count = getattr(self, name)
+            parts += [_PARTS[name][0] + f" ×{count}" * (count > 1)] * bool(count)
+        return ", ".join(parts)
+
+    def notes(self) -> list[Message]:
+        """Say what the model allows for."""
+        chosen = (name for name, (_, note) in _PARTS.items() if note and getattr(self, name))
+        return [Message(_PARTS[name][1], name) for name in chosen]
+
+
+# Each part's short name, and the note on a network that has it.
+_PARTS = {
+    "smooth": ("no shocks", ""),
+    "noisy": ("noisy answers", "Answers are noisy, so the model follows the opinions behind them."),
+    "news": (
+        "news",
+        "People move together at the same moments, as with shared news. That was allowed for, "
+        "and is not counted as influence.",
+    ),
+    "crowd": ("crowd", "People follow the mean opinion, so the model has a crowd term."),
+    "speaker": ("one speaker", ""),
+    "opposed": ("negative ties", "Ties may be negative: a listener then leans the opposite way."),
+    "delayed": ("delayed ties", "Ties may act up to three periods late."),
+    "memory": ("own past", "Each person's own earlier answers were allowed for."),
+    "heavy_tails": (
+        "heavy tails",
+        "A few changes are far larger than the rest, and count for less.",
+    ),
+    "heteroscedastic": ("heteroscedastic", ""),
+}

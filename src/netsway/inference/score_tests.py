@@ -1,0 +1,155 @@
+"""Rao's score tests: from one fit's residuals, whether a larger model stands a chance.
+
+They only save time. A model that passes is fitted in full, and the evidence decides.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from netsway.arrays import Array, Indices, Vector
+from netsway.inference.constants import HUBER, LONGEST, SURPRISING, WATCHED
+from netsway.inference.search.fit import Panel
+
+
+def watched(panel: Panel) -> Indices:
+    """Return listeners spread evenly over those whose opinion ever changes."""
+    moving = np.flatnonzero(panel.moving)
+    count = min(len(moving), WATCHED)
+    return moving[np.arange(count) * len(moving) // max(count, 1)]
+
+
+def centred(values: Array, known: Array) -> Array:
+    """Return each row less the mean of its known values, with 0 in place of the others."""
+    values, count = np.where(known, values, 0), np.maximum(known.sum(axis=1, keepdims=True), 1)
+    return (values - values.sum(axis=1, keepdims=True) / count.astype(np.float32)) * known
+
+
+def unit(rows: Array) -> Array:
+    return rows / np.sqrt(np.vecdot(rows, rows) + 1e-20)[:, None]
+
+
+def less(rows: Array, units: Array) -> Array:
+    """Return what each row leaves after regression on the same row of `units`."""
+    return rows - units * np.vecdot(rows, units)[:, None]
+
+
+def own_residuals(before: Array, after: Array) -> tuple[Array, Array]:
+    """Return opinions of length 1, and what they leave of the next. Both are [agent, step]."""
+    known = np.isfinite(before + after)
+    opinions = unit(centred(before, known))
+    return opinions, less(centred(after, known), opinions)
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    """Some listeners' standardised residuals, and their answers at both ends, as [listener, step].
+
+    A residual of 0 does not count. `after` is NaN across the end of a run.
+    """
+
+    values: Array
+    before: Array
+    after: Array
+
+    @classmethod
+    def of(cls, values: Array, before: Array, after: Array) -> "Residuals":
+        return cls(values[:, :LONGEST], before[:, :LONGEST], after[:, :LONGEST])
+
+    @cached_property
+    def _unaided(self) -> tuple[Array, Array]:
+        return own_residuals(self.before, self.after)
+
+    @cached_property
+    def _sample(self) -> Vector:
+        values = self.values.ravel()[:: 1 + self.values.size // 20_000]
+        values = values[values != 0]
+        return np.abs(values) / math.sqrt(values @ values / max(len(values), 1) + 1e-20)
+
+    def heavy_tails(self) -> bool:
+        """Whether Huber's density fits better than the normal one."""
+        size = self._sample[None] / np.array([[0.9], [0.7]], np.float32)
+        clipped = np.minimum(size, HUBER)
+        losses = np.vecdot(clipped, size - clipped / 2) + size.shape[1] * np.log([0.9, 0.7])
+        return bool(size.shape[1] * (0.5 - huber_normaliser()) - losses.min() > SURPRISING**2 / 2)
+
+    def grow_with(self, distance: Array) -> bool:
+        """Whether squared residuals rise with this squared distance (Breusch and Pagan 1979)."""
+        known = self.values != 0
+        squares, distance = (part[known] for part in (self.values, distance[:, :LONGEST]))
+        return (
+            _z((squares**2 - 1) * (distance - distance.sum() / max(len(distance), 1))) > SURPRISING
+        )
+
+    def autocorrelation(self, persistence: float) -> Vector:
+        """Return a z for each of the first three lags, and one for the sum of the next sixteen.
+
+        A fitted persistence takes up part of each lag's variance (Box and Pierce 1970).
+        """
+        values, square = self.values, min(persistence**2, 1.0)
+        pasts = [values[:, :-lag] for lag in (1, 2, 3)]
+        sums = values[:, :-4].cumsum(axis=1)
+        sums[:, 16:] -= sums[:, :-16].copy()
+        scores = [
+            _z(np.vecdot(past.T, values[:, lag:].T)) for lag, past in enumerate([*pasts, sums], 1)
+        ]
+        return np.array(scores) * [1 / math.sqrt(max(square, 0.1)), 1, 1, 1]
+
+    def shared_shocks(self) -> bool:
+        """Whether listeners surprise the model at the same moments, all alike or in any pattern."""
+        values = unit(np.clip(self.values, -4, 4))
+        listeners, steps = len(values), max(np.count_nonzero(values.any(axis=0)), 1)
+        correlation = values @ values.T
+        if correlation.sum() / listeners > 1 + SURPRISING * math.sqrt(2 / steps):
+            return True
+        # The largest eigenvalue under independence, and its spread (Johnstone 2001).
+        root = math.sqrt(listeners) + math.sqrt(steps)
+        spread = root * (1 / math.sqrt(listeners) + 1 / math.sqrt(steps)) ** (1 / 3)
+        return bool(np.linalg.eigvalsh(correlation)[-1] * steps > root**2 + SURPRISING * spread)
+
+    def one_factor_would_do(self) -> bool:
+        """Whether the opinions' main factor foretells half as much as the ties do.
+
+        Slow news and a crowd leave no trace in the residuals once ties stand in for them.
+        """
+        opinions, unaided = self._unaided[0], unit(self._unaided[1])
+        factor = opinions.sum(axis=0)
+        for _ in range(3):  # Power iteration.
+            factor = opinions @ factor @ opinions
+            factor /= np.linalg.norm(factor) + 1e-20
+        by_factor = (unaided @ factor) ** 2 / (1.001 - (opinions @ factor) ** 2)
+        by_ties = 1 - np.vecdot(unaided, unit(self.values)) ** 2
+        return bool(by_factor.mean() > by_ties.mean() / 2)
+
+    def follow(self, series: Array) -> bool:
+        """Whether residuals rise with `series` [listener or one for all, step], beyond their own."""
+        opinions, known = self._unaided[0], self.values != 0
+        apart = less(centred(np.broadcast_to(series[:, :LONGEST], known.shape), known), opinions)
+        return _z(np.vecdot(apart.T, self.values.T)) > SURPRISING
+
+
+def hidden_ties(matches: Array) -> bool:
+    """Whether these z-scores [listener, source] hold a few large ones, as missed ties would give.
+
+    The rival has one such tie for every other listener, with a z of 3 on average.
+    """
+    z = (
+        matches
+        / np.sqrt(np.square(np.minimum(matches, 0)).mean() * 2 + np.square(matches).mean() + 1e-20)
+        * math.sqrt(2)
+    )
+    factors = np.exp(np.minimum(3 * z - 4.5, 50))
+    return bool(np.log1p((factors - 1) / (2 * z.shape[1])).sum() > SURPRISING**2 / 2)
+
+
+def huber_normaliser() -> float:
+    """Return the log of the mass of Huber's density, over that of the normal one."""
+    tails = 2 * math.exp(-(HUBER**2) / 2) / (HUBER * math.sqrt(2 * math.pi))
+    return math.log(math.erf(HUBER / math.sqrt(2)) + tails)
+
+
+def _z(scores: Array) -> float:
+    """Return the sum of independent scores over its standard error."""
+    return float(scores.sum() / (np.linalg.norm(scores) + 1e-20))
