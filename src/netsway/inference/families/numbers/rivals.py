@@ -47,7 +47,7 @@ class Rivals:
         if model.anchors and not self.options.rate:
             yield from self._kinds_of_tie()
         if not model.memory and self._autocorrelation @ self._autocorrelation > 4 * SURPRISING**2:
-            yield replace(model, memory=True)
+            yield replace(model, memory=True, noisy=False)  # Together, they cannot be told apart.
         if self.options.dynamics == "auto" and not model.delayed and self._second_hand():
             yield replace(model, dynamics=FLOW)
         yield from self._fewer_parts()
@@ -112,7 +112,7 @@ class Rivals:
             yield replace(model, heavy_tails=True)
         hidden = not self.panel.complete or len(self.panel.levels)
         if not model.noisy and (hidden or self._autocorrelation[0] < -SURPRISING):
-            yield replace(model, noisy=True, anchors=True)
+            yield replace(model, noisy=True, memory=False, anchors=True)
 
     def _common_causes(self) -> Iterator[Model]:
         """News and a crowd both move everybody with the mean, so a model has one or the other."""
