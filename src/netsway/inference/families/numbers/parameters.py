@@ -52,7 +52,7 @@ def number_network(family: Family[NumberPanel], model: Model, fit: NumberFit) ->
         answers=Answers(answers[place], _levels(family))
         if model.noisy or len(panel.levels)
         else None,
-        news=News(loadings[:, place] * panel.scale * posterior.per_time, likelihood.persistence)
+        news=News(loadings[:, place] * panel.scale, likelihood.persistence)
         if model.news
         else None,
         drivers=posterior.drivers(panel.drivers, panel.scale),
