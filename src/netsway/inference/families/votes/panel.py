@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from netsway.arrays import Array, Indices, Matrix, Vector, Words
+from netsway.data.bits import blocks
 from netsway.data.observations import Observations
 from netsway.inference.families.order import canonical_order
 from netsway.information.counts import pack, pair_counts, row_counts, unpack
@@ -15,6 +16,15 @@ from netsway.runtime.jit import kernel
 
 _PLANES = 3  # Bits to which a residual is rounded for screening.
 _LEVELS = 1.25  # Levels to a standard deviation.
+
+
+class Bits(NamedTuple):
+    """A panel's words as the kernels take them, 32 bits at a time."""
+
+    before: Array
+    after: Array
+    usable: Array
+    guessed: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,17 +108,19 @@ class BitPanel:
     def variances(self) -> Vector:
         return self.means * (1 - self.means)
 
+    @cached_property
+    def middle(self) -> Vector:
+        """The mean vote at the start of each step."""
+        agents, steps = self.shape
+        sums = (unpack(self.before[part], steps).sum(axis=0) for part in blocks(agents, steps))
+        return sum(sums, np.zeros(steps)) / agents
+
     @property
-    def inside(self) -> Array:
-        """Whether each step lies within a run."""
-        return np.ones(self.shape[1], bool)
+    def bits(self) -> Bits:
+        parts = self.before, self.after, self.usable, self.guessed
+        return Bits(*(words.view(np.uint32) for words in parts))
 
-    def states(self, agents: Any, later: bool = False) -> Array:
-        """Return some agents' votes at the start or the end of each step."""
-        words = (self.after if later else self.before)[agents]
-        return unpack(words, self.shape[1]).astype(np.float32)
-
-    def match(self, residuals: Array, _rule: Any) -> Array:
+    def match(self, residuals: Array) -> Array:
         """Return each residual series' product with each source, centred and of length 1."""
         planes = np.zeros((len(residuals) * _PLANES, self.before.shape[1]), np.uint64)
         _to_planes(residuals, planes)

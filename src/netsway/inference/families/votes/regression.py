@@ -1,0 +1,154 @@
+"""One step of Fisher scoring as a weighted regression, from packed votes.
+
+Constants in the kernels are float32, to keep their loops wide.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from netsway.arrays import Array, Matrix
+from netsway.inference.families.votes.panel import Bits
+from netsway.inference.kernels import CHUNK, STRIDE, add_gram, quick_exp, spread_bits, workspace
+from netsway.inference.search.features import Features
+from netsway.inference.search.fit import Listeners, Sums
+from netsway.runtime.jit import kernel
+
+_NOW, _NEXT, _WEIGHT, _FITTED, _UNSURE, _CHANCE = range(6)
+_f = np.float32
+
+
+class Link(NamedTuple):
+    """How the fitted sum gives the chance of a yes."""
+
+    logistic: bool
+    floor: float = 0.0  # The least chance of either vote. At 0, a voter's fit is the Gaussian one.
+    scored: bool = False  # Whether to pay for the true likelihood.
+
+
+@kernel
+def regress(bits: Bits, features: Features, link: Link, rows: Listeners, sums: Sums) -> None:
+    """Fill in `sums`. The features' rows are built a chunk at a time, and stay in the cache."""
+    (terms, steps), offset, longest = features.shared.shape, 0, 0
+    grams, residuals = sums.grams, sums.residuals
+    for k in range(len(rows.agent)):
+        longest = max(longest, rows.starts[k + 1] - rows.starts[k])
+    work, design = workspace(6, features.shared), workspace(longest + terms + 1, features.shared)
+    for k in range(len(rows.agent)):
+        i, side = rows.agent[k], rows.starts[k + 1] - rows.starts[k] + terms + 1
+        gram = grams[offset : offset + side * side].reshape(-1, side)
+        offset += side * side
+        for first in range(0, steps, CHUNK):
+            real = min(CHUNK, steps - first)
+            count = (real + 63) // 64 * 64
+            _unpack(bits.before, i, first, count, work, _NOW)
+            _unpack(bits.after, i, first, count, work, _NEXT)
+            _unpack(bits.usable, min(i, len(bits.usable) - 1), first, count, work, _WEIGHT)
+            _ties(bits, link, rows, k, first, count, len(residuals) > 0, work, design)
+            _terms(features, rows, k, first, real, work, design)
+            sums.measures[0, k] += _response(link, rows.noise[k], count, work, design, side - 1)
+            if link.scored:
+                sums.measures[1, k] += _beyond_quadratic(count, work)
+            if len(residuals):
+                line = residuals[k, first:]
+                for t in range(real):
+                    line[t] = work[_NOW, t]
+                continue
+            for r in range(side):
+                for t in range(count):
+                    design[r, t] *= work[_WEIGHT, t]
+            add_gram(design, side, count, gram)
+
+
+@kernel
+def _unpack(words: Array, row: int, first: int, count: int, out: Array, place: int) -> None:
+    for w in range(count // 32):
+        spread_bits(words[row, first // 32 + w], out, place * STRIDE + 32 * w)
+
+
+@kernel
+def _ties(
+    bits: Bits,
+    link: Link,
+    rows: Listeners,
+    k: int,
+    first: int,
+    count: int,
+    fitted_only: bool,
+    work: Matrix,
+    design: Matrix,
+) -> None:
+    """Write a row for each candidate: x_j - x_i for a voter, and else 2σ_j = 4 x_j - 2."""
+    for t in range(count):
+        work[_FITTED, t] = work[_UNSURE, t] = 0
+    times, less, mine = (_f(4), _f(2), _f(0)) if link.logistic else (_f(1), _f(0), _f(1))
+    for r in range(rows.starts[k + 1] - rows.starts[k]):
+        j, weight = rows.source[rows.starts[k] + r], _f(rows.coefficient[rows.starts[k] + r])
+        if fitted_only and abs(weight) < 1e-4:
+            continue
+        _unpack(bits.before, j, first, count, design, r)
+        for t in range(count):
+            design[r, t] = times * design[r, t] - less - mine * work[_NOW, t]
+            work[_FITTED, t] += weight * design[r, t]
+        if len(bits.guessed) and weight > 1e-3:
+            _unpack(bits.guessed, j, first, count, work, _CHANCE)
+            for t in range(count):
+                work[_UNSURE, t] += work[_CHANCE, t] * weight
+
+
+@kernel
+def _terms(
+    features: Features,
+    rows: Listeners,
+    k: int,
+    first: int,
+    real: int,
+    work: Matrix,
+    design: Matrix,
+) -> None:
+    """Write a row for each term, after those of the candidates."""
+    for term in range(len(features.own)):
+        r, line = rows.starts[k + 1] - rows.starts[k] + term, features.shared[term, first:]
+        weight, own = _f(rows.terms[k, term]), _f(features.own[term])
+        for t in range(real):
+            design[r, t] = line[t] + own * work[_NOW, t]
+            work[_FITTED, t] += weight * design[r, t]
+
+
+@kernel
+def _response(link: Link, noise: float, count: int, work: Matrix, design: Matrix, r: int) -> float:
+    """Write the working response, the weights and the residuals. Return the steps used."""
+    logistic, used, flat = link.logistic, _f(0), _f(noise)
+    least, binomial = _f(link.floor if link.floor else 1e-3), logistic or link.floor > 0
+    if logistic:
+        for t in range(count):
+            work[_CHANCE, t] = 1 / (1 + quick_exp(-work[_FITTED, t]))
+    else:
+        for t in range(count):
+            work[_CHANCE, t] = work[_NOW, t] + work[_FITTED, t]
+    for t in range(count):
+        chance = min(max(work[_CHANCE, t], least), _f(1) - least)
+        variance = chance * (_f(1) - chance) if binomial else flat
+        # A step counts for less as more of the listener's sources had to be guessed.
+        unsure = work[_UNSURE, t] * (_f(4) * variance if logistic else _f(2))
+        miss, slope = work[_NEXT, t] - work[_CHANCE, t], variance if logistic else _f(1)
+        used += work[_WEIGHT, t]
+        design[r, t] = work[_FITTED, t] + miss / slope
+        work[_WEIGHT, t] *= slope / math.sqrt(variance + unsure)
+        work[_NOW, t] = miss / slope * work[_WEIGHT, t]
+        work[_CHANCE, t] = chance if work[_NEXT, t] > 0 else _f(1) - chance
+    return used
+
+
+@kernel
+def _beyond_quadratic(count: int, work: Matrix) -> float:
+    """Return the true log likelihood, less the quadratic that stands in for it."""
+    total = 0.0
+    for t in range(0, count, 16):
+        product, squares = 1.0, 0.0
+        for u in range(16):
+            product *= work[_CHANCE, t + u] if work[_WEIGHT, t + u] > 0 else 1.0
+            squares += work[_NOW, t + u] ** 2
+        total += math.log(product) + squares / 2
+    return total
