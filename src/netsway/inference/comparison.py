@@ -141,7 +141,7 @@ def _untied(model: Model) -> Model:
 def _scored(family: Family[P], model: Model) -> Scored[P]:
     fit = family.fit(model)
     score = family.evidence(model, fit) - _occam(model, fit)
-    if not (math.isfinite(score) and fit.complexity > -len(fit.noise)):  # It is 0 or more.
+    if not math.isfinite(score):
         raise NetswayError(
             "The fit of these opinions diverged, so there is no result. Check that each column "
             "holds one person's answers to one question, on one scale.",

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic
+from typing import Any, Generic
 
 import numpy as np
 import pandas as pd
@@ -40,8 +40,8 @@ class Posterior(Generic[P]):
     def of(
         cls, data: Observations, panel: P, model: Model, before: Fit[P], fit: Fit[P], errors: Matrix
     ) -> "Posterior[P]":
-        """`fit` is the round after `before`. `errors` are draws of those of the terms' common means,
-        on which each listener leans.
+        """`fit` is the round after `before`. Each listener leans on the terms' common means, and
+        `errors` are draws of how far those are off.
         """
         assert fit.draws is not None
         leaning = fit.draws.covariance / before.term_prior.variance[:, None]
@@ -97,8 +97,8 @@ class Posterior(Generic[P]):
         drawn = csr_array((each, ties.indices, ties.indptr), ties.shape).sum(axis=1)
         return np.vstack([mean, drawn.reshape(-1, len(mean))])
 
-    def network(self, terms: dict[str, Matrix], **rest: object) -> Network:
-        """Return the network with these uncertain `terms`. `rest` is already in the user's order."""
+    def network(self, terms: dict[str, Matrix], **rest: Any) -> Network:
+        """Return the network with these uncertain `terms`. `rest` is in the user's order."""
         fit, order, listed = self.fit, self.panel.order, self.fit.shortlist
         agents, kept, lags = len(order), self.mean_sizes > 0, (LAGS - 1) * self.model.delayed
         column = delay_of(listed.variant) * agents + order[listed.source]

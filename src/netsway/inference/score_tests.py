@@ -100,7 +100,7 @@ class Residuals:
     def shared_shocks(self) -> bool:
         """Whether listeners surprise the model at the same moments, all alike or in any pattern."""
         values = unit(np.clip(self.values, -4, 4))
-        listeners, steps = len(values), max(np.count_nonzero(values.any(axis=0)), 1)
+        listeners, steps = len(values), int(values.any(axis=0).sum()) or 1
         correlation = values @ values.T
         if correlation.sum() / listeners > 1 + SURPRISING * math.sqrt(2 / steps):
             return True
@@ -124,7 +124,7 @@ class Residuals:
         return bool(by_factor.mean() > by_ties.mean() / 2)
 
     def follow(self, series: Array) -> bool:
-        """Whether residuals rise with `series` [listener or one for all, step], beyond their own."""
+        """Whether residuals rise with `series` [listener or all, step], beyond own opinions."""
         opinions, known = self._unaided[0], self.values != 0
         apart = less(centred(np.broadcast_to(series[:, :LONGEST], known.shape), known), opinions)
         return _z(np.vecdot(apart.T, self.values.T)) > SURPRISING

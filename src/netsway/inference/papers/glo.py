@@ -8,14 +8,16 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csr_array
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.data.names import by_agent
 from netsway.data.observations import Observations, as_observations
+from netsway.data.steps import Steps
 from netsway.errors import NetswayError
+from netsway.inference.posterior import followed_campaigns
 from netsway.model.network import Network
+from netsway.runtime.jit import kernel
 from netsway.runtime.pool import announce
 
 BATCH = 4  # The paper says only that batches are very small; this is one gap's steps.
@@ -88,23 +90,21 @@ def _check_settings(penalty: Any, learning_rate: Any, iterations: Any, tolerance
 
 def _usable_steps(data: Observations, goal: float | None) -> tuple[Matrix, Matrix, Vector]:
     """Return the opinions at both ends of each free step, within 0 to 1, and the steps' lengths."""
-    opinions = np.array(data.values, dtype=np.float64)
-    moved = opinions.copy()
-    campaigns = data.campaigns
-    for row, delay, spend in zip(campaigns.row, campaigns.delay, campaigns.spend, strict=True):
-        if spend.any():
-            moved[row] += np.nan if goal is None or delay > 0 else spend * (goal - moved[row])
-    rows = data.steps()
-    rows = rows[np.isfinite(moved[rows] + opinions[rows + 1]).all(axis=1)]
+    steps, spent = Steps.of(data), data.campaigns
+    moved, after = steps.before(), steps.after()
+    for campaign in followed_campaigns(data):
+        at, spend = steps.rows.searchsorted(spent.row[campaign]), spent.spend[campaign]
+        moved[at] += np.nan if goal is None or spent.delay[campaign] else spend * (goal - moved[at])
+    rows = np.flatnonzero(np.isfinite(moved + after).all(axis=1))
     if len(rows) == 0:
         raise NetswayError(
             "GLO needs two samples in a row with nobody missing and no campaign between them, "
             'and these data have none. Use the default, method="bayes".'
         )
-    ends = np.stack([moved[rows], opinions[rows + 1]])
+    ends = np.stack([moved[rows], after[rows]])
     if ends.min() < 0 or ends.max() > 1:
         ends = (ends - ends.min()) / (np.ptp(ends) or 1.0)
-    return ends[0], ends[1], data.times[rows + 1] - data.times[rows]
+    return ends[0], ends[1], steps.duration[rows]
 
 
 def descend(
@@ -145,7 +145,7 @@ def descend(
     return shares / shares.sum(axis=1, keepdims=True), done, error
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _adam(
     state: Array,
     steps: Array,
@@ -209,7 +209,7 @@ def _adam(
     return done, error
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel
 def _update(state: Array, slopes: Array, shrink: float, stride: float, epsilon: float) -> None:
     for p in range(len(slopes)):
         slope = slopes[p] + shrink * state[0, p]

@@ -22,7 +22,7 @@ def fit_by_paper(data: Observations, options: FitOptions) -> Network:
     }
     if names := [name for name, given in unused.items() if given]:
         raise NetswayError(
-            "The method {method!r} does not take {names}. Leave that out, or use the default method.",
+            "The method {method!r} does not take {names}. Leave that out, or use the default one.",
             "unknown-option",
             method=options.method,
             names=listing(names),

@@ -23,6 +23,7 @@ class TiePrior:
     traits: Array  # [popularity or attention, ties seen or ties expected, agent]
     home: Vector  # The first two rates, as they are when the data say nothing.
     variants: Vector  # The share of ties with each delay and sign.
+    missed: float = 0.0  # The mean Bayes factor of the ties that are not listed.
 
     @classmethod
     def start(cls, roster: Roster, delays: int = 1, signs: int = 1) -> "TiePrior":
@@ -55,7 +56,14 @@ class TiePrior:
         prior = replace(self, rates=self.rates.copy(), traits=self.traits.copy())
         odds, chance = np.empty(len(pairs)), shortlist.by_pair(probability).copy()
         unlisted = float(pairs.roster.count - len(pairs))
-        ends = pairs.listener, pairs.source, pairs.reverse, pairs.roster.shares, unlisted
+        ends = (
+            pairs.listener,
+            pairs.source,
+            pairs.reverse,
+            pairs.roster.shares,
+            unlisted,
+            self.missed,
+        )
         _learn_ties(
             _Weighed(*ends, weighed), passes, prior.home, prior.rates, prior.traits, odds, chance
         )
@@ -78,6 +86,7 @@ class _Weighed(NamedTuple):
     reverse: Indices
     shares: Matrix
     unlisted: float
+    missed: float
     evidence: Vector
 
 
@@ -91,7 +100,7 @@ def _learn_ties(
     odds: Vector,
     probability: Vector,
 ) -> None:
-    listener, source, reverse, shares, unlisted, evidence = weighed
+    listener, source, reverse, shares, unlisted, missed, evidence = weighed
     agents, earlier = traits.shape[2], np.zeros(len(odds))
     for turn in range(passes + 1):
         one_way, two_way = rates[0], rates[1]
@@ -128,32 +137,37 @@ def _learn_ties(
                 sums[side, 1, agent] += chance * (1 - chance)
         if turn == passes:
             break
-        # Ties that the screen passed over count as absent.
+        overlooked = unlisted * missed / (1 + (one_way + two_way) * missed)
+        listed = seen_one + seen_two
+        seen_one, seen_two = (
+            seen_one + overlooked * one_way,
+            seen_two + overlooked * two_way * missed,
+        )
         spare = unlisted / (1 + one_way + two_way)
         due_one, due_two, pairs = (
             due_one + spare * one_way,
             due_two + spare * two_way,
             pairs + unlisted,
         )
-        missed = (max(pairs - due_one - due_two, 0.0) + 1) / (
+        unlinked = (max(pairs - due_one - due_two, 0.0) + 1) / (
             max(pairs - seen_one - seen_two, 0.0) + 1
         )
-        missed = min(max(missed, 0.5), 2.0)
+        unlinked = min(max(unlinked, 0.5), 2.0)
         rates[0] = min(
             one_way
             * (seen_one + 0.5)
             / (due_one + 0.5 * one_way / (home[0] + 1e-300) + 1e-300)
-            * missed,
+            * unlinked,
             30.0,
         )
         rates[1] = min(
-            two_way * (seen_two + 0.5) / (due_two + 0.5 * two_way / home[1]) * missed, 30.0
+            two_way * (seen_two + 0.5) / (due_two + 0.5 * two_way / home[1]) * unlinked, 30.0
         )
         for side in range(2):
             variance, first, second = rates[2 + side], 0.0, 0.0
             for i in range(agents):
                 seen = traits[side, 0, i] = sums[side, 0, i]
-                due = traits[side, 1, i] = shares[side, i] * (seen_one + seen_two)
+                due = traits[side, 1, i] = shares[side, i] * listed
                 shrink = 1 / (1 + due * variance)
                 trait = (1 + seen * variance) * shrink
                 first += trait

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import NormalDist
 from typing import Generic
 
 import numpy as np
@@ -109,7 +110,9 @@ class Rounds(Generic[P]):
         width = int((self.width or 24) * math.sqrt(len(allowed)))
         tasks = [Screening(fit.likelihood, fit.rows(b), roster, prior, width) for b in self.blocks]
         new = self.pool.map(screen_block, tasks, f"Round {fit.round + 1}: screening")
-        return fit.listing(distinct(fit.shortlist.keys, *new))
+        keys = distinct(fit.shortlist.keys, *new)
+        missed = _missed(fit, len(keys) / (roster.count * len(allowed)))
+        return replace(fit, tie_prior=replace(prior, missed=missed)).listing(keys)
 
     def weigh(self, fit: Fit[P], draws: int = 0, effort: float = 1) -> Fit[P]:
         """Search every listener's shortlist, then learn the priors from what was found."""
@@ -174,9 +177,10 @@ class Rounds(Generic[P]):
         none = np.maximum(1 - listed.by_pair(present), 0)
         divergence = present @ np.log(present / fit.odds + 1e-200) + none @ np.log(none + 1e-200)
         divergence += np.log1p(listed.by_pair(fit.odds)).sum()
-        if len(listed):  # Ties that the screen passed over count as absent.
-            divergence += (listed.roster.count - len(none)) * np.log1p(
-                fit.tie_prior.rates[:2].sum()
+        if len(listed):
+            rate, missed = fit.tie_prior.rates[:2].sum(), fit.tie_prior.missed
+            divergence += (listed.roster.count - len(none)) * math.log(
+                (1 + rate) / (1 + rate * missed)
             )
         moving = self.panel.moving  # A constant fits any model exactly.
         score = float((likelihood + offset) @ moving - divergence)
@@ -210,10 +214,25 @@ class Rounds(Generic[P]):
             error=np.maximum(error, 0) * fit.noise,
             freedom=steps - used,
             score=score,
-            complexity=float((offset - mean_error / 2) @ moving - score),
+            complexity=max(float((offset - mean_error / 2) @ moving - score), 0.0),
             drift=float(moved.max(initial=0)),
             round=fit.round + 1,
             unsettled=shift * settling,
             newcomers=fresh / (ties + 1) if self.width else 0.0,
             draws=None,
         )
+
+
+def _missed(fit: Fit[P], share: float) -> float:
+    """Return the mean Bayes factor of the ties left over when the best `share` are listed.
+
+    That is the chance that a real tie's z-score misses the cut, over the chance for no tie.
+    """
+    likely = fit.probability > 0.02
+    if not (likely.any() and 0 < share < 1):
+        return 0.0
+    spread, variance = fit.spread[fit.shortlist.listener[likely]], fit.variance[likely]
+    width = np.median(np.maximum(spread**2 / np.maximum(variance, 1e-300), 1)) ** 0.5  # Of such z.
+    mean = math.sqrt(width**2 - 1) / fit.weight_prior.variation
+    normal = NormalDist()
+    return normal.cdf((normal.inv_cdf(1 - share) - mean) / width) / (1 - share)

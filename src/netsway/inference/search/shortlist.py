@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from netsway.arrays import Array, Indices, Vector
+from netsway.arrays import Array, Indices
 from netsway.data.names import locate
 from netsway.errors import NetswayError
 from netsway.model.filtering.motion import LAGS
@@ -163,7 +163,7 @@ class Shortlist:
         """Sum one value a candidate over each listener's candidates."""
         return np.bincount(self.listener, values, self.roster.agents).astype(float, copy=False)
 
-    def by_pair(self, values: Vector) -> Vector:
+    def by_pair(self, values: Array) -> Array:
         """Sum one value a candidate over each tie's variants."""
         return values if len(self.pairs) == len(self) else np.bincount(self.pair, values)
 

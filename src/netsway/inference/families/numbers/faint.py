@@ -34,33 +34,29 @@ def faint_errors(
 ) -> Matrix:
     """Return the common means' `errors`, given draws of the faint pull from its posterior.
 
-    Its prior is 0 with chance one half, and otherwise uniform up to the whole anchor.
+    Its prior is half normal, as large as a tie that the data could just miss, and at most the
+    whole anchor. Half of the prior is at 0, unless it stands for the weakest of ties that exist.
     """
-    prior, steps = fit.term_prior, np.count_nonzero(panel.durations)
-    estimate, variance = prior.mean[-1], prior.covariance[-1, -1]
-    if likelihood.model.anchors:
-        most = max(prior.mean[0] + prior.covariance[0, -1] / variance * -estimate, 0.0)
-        free = _beyond_news(fit, likelihood)
+    prior, model, steps = fit.term_prior, likelihood.model, np.count_nonzero(panel.durations)
+    estimate, variance, missed = (
+        prior.mean[-1],
+        prior.covariance[-1, -1],
+        panel.known.mean() ** -0.5,
+    )
+    most = 4 * missed
+    if model.anchors:
+        most = float(
+            np.clip(prior.mean[0] - prior.covariance[0, -1] / variance * estimate, 0, most)
+        )
         # The mean opinion is one series, and its persistence is underestimated (Kendall 1954).
-        estimate, variance = estimate / free + (1 + 3 * (1 - min(most, 1))) / steps, variance / free
-    else:
-        most = max(estimate, 0.0) + 3 * np.sqrt(variance)
+        estimate += (1 + 3 * (1 - min(most, 1))) / steps
     sizes = np.append(0, (np.arange(_GRID) + 0.5) / _GRID * most)
-    logs = -((sizes - estimate) ** 2) / (2 * variance)
-    logs[1:] -= np.log(_GRID)
+    logs = -((sizes / missed) ** 2) / 2
+    logs[0] = -np.inf if model.ties and model.anchors else np.logaddexp.reduce(logs[1:])
+    if not model.news:  # Lasting news and a lasting mean opinion can trade places.
+        logs -= (sizes - estimate) ** 2 / (2 * variance)
     chances = np.cumsum(np.exp(logs - logs.max()))
     # Van der Corput's sequence, so that any leading part of the draws spans the posterior.
     places = np.array([int(f"{d:016b}"[::-1], 2) / 2**16 for d in range(len(errors))])
     drawn = sizes[chances.searchsorted((places + 0.5 / len(errors)) % 1 * chances[-1])]
     return errors + np.outer(drawn - errors[:, -1], prior.covariance[-1] / prior.covariance[-1, -1])
-
-
-def _beyond_news(fit: NumberFit, likelihood: NumberLikelihood) -> float:
-    """Return the share of the information about a common move that the news does not take up."""
-    loadings, precision = fit.terms[:, likelihood.terms.named("news")], 1 / fit.noise
-    precision *= loadings.any(axis=1)
-    if not precision.any():
-        return 1.0
-    pull = precision @ loadings
-    information = np.diag(1 - likelihood.persistence**2) + (loadings.T * precision) @ loadings
-    return max(1 - pull @ np.linalg.solve(information, pull) / precision.sum(), 1e-3)

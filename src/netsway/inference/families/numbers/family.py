@@ -29,6 +29,8 @@ from netsway.model.filtering.kalman import MEMORIES
 from netsway.model.filtering.motion import LAGS
 from netsway.model.network import Network
 
+_ALL_LISTED = 100  # Hidden opinions make ties faint, so up to this many sources are all weighed.
+
 
 @dataclass(frozen=True, eq=False)
 class NumberFamily(Family[NumberPanel]):
@@ -66,7 +68,9 @@ class NumberFamily(Family[NumberPanel]):
         options, whole = self.options, (self.panel.durations % 1 == 0).all()
         dynamics = STEPS if whole and options.dynamics != FLOW else FLOW
         crowd = options.everyone_sees_average
-        return Model(dynamics, crowd=crowd, speaker=options.one_speaker and not crowd)
+        # Rounding is noise already, and the data can seldom rule out a little more.
+        noisy, speaker = bool(len(self.panel.levels)), options.one_speaker and not crowd
+        return Model(dynamics, noisy=noisy, crowd=crowd, speaker=speaker)
 
     def first(self) -> Model:
         if self.options.dynamics != STEPS and self.panel.smooth and not len(self.panel.levels):
@@ -87,6 +91,10 @@ class NumberFamily(Family[NumberPanel]):
             fit = self._start(model)
         if not model.ties:
             return fit
+        if (
+            hidden or not self.panel.complete
+        ) and self.roster.count <= _ALL_LISTED * self.roster.agents:
+            rounds = replace(rounds, width=0)
         prior = TiePrior.start(self.roster, LAGS if model.delayed else 1, 1 + model.opposed)
         fit = rounds.run(replace(fit, tie_prior=prior, round=0), 3, 3)
         return rounds.settle(fit, 1 + dynamics_named(model.dynamics).continuous + 2 * hidden)
@@ -99,7 +107,7 @@ class NumberFamily(Family[NumberPanel]):
             score = likelihood.log_likelihood(self.panel, fit) - fit.complexity
         if model.speaker:  # The divergence of the speaker's posterior from an even prior.
             chances = likelihood.loudness[likelihood.loudness > 0]
-            score -= chances @ np.log(chances * len(likelihood.loudness))
+            score -= float(chances @ np.log(chances * len(likelihood.loudness)))
         return score + CONTINUOUS_TIME * (
             model.dynamics != self._simplest.dynamics and not model.smooth
         )
@@ -112,8 +120,8 @@ class NumberFamily(Family[NumberPanel]):
         loudness = np.full(agents, 1 / agents)
         if model.speaker:
             loudness = speaker_chances(panel, self.fit(Model(model.dynamics, ties=False)))
-        goal = options.goal
-        goal = (float(goal) - panel.centre) / panel.scale if isinstance(goal, Real) else None
+        told = options.goal
+        goal = (float(told) - panel.centre) / panel.scale if isinstance(told, Real) else None
         likelihood = NumberLikelihood(
             model,
             Terms(tuple(self._terms(model, loudness)), panel.shape),

@@ -123,7 +123,7 @@ class NumberLikelihood(Likelihood[NumberPanel]):
     ) -> tuple[Vector, float]:
         """Return each listener's squared error, as it enters the variance's likelihood equation.
 
-        Also return the likeliest dispersion. The search has summed the squares of clipped residuals.
+        Also return the likeliest dispersion. The search has summed squared clipped residuals.
         """
         model, error, dispersion = self.model, fit.error, self.dispersion
         if not (model.heavy_tails or model.heteroscedastic or len(panel.levels)):
@@ -140,7 +140,7 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         if model.heteroscedastic:
             distance = np.square(self.path(panel) - panel.middle.astype(np.float32)) * (size > 0)
             losses *= 1 + dispersion * distance
-            dispersion = _likeliest_dispersion(losses, distance, np.count_nonzero(size))
+            dispersion = _likeliest_dispersion(losses, distance, int(panel.known.sum()))
             losses /= 1 + dispersion * distance
         return error * losses.sum(axis=1) / summed, dispersion
 

@@ -69,7 +69,7 @@ class NumberPanel:
         levels = np.unique(self.series).astype(float)
         levels = levels[np.isfinite(levels)]
         # Each level must recur, or the table is merely small.
-        ordered = 3 <= len(levels) <= min(MOST_LEVELS, self.known @ self.moving / 4)
+        ordered = 3 <= len(levels) <= min(MOST_LEVELS, float(self.known @ self.moving) / 4)
         return levels if ordered else np.empty(0)
 
     @property

@@ -32,7 +32,9 @@ def number_network(family: Family[NumberPanel], model: Model, fit: NumberFit) ->
 
     lowest, highest = np.nanmin(panel.series), np.nanmax(panel.series)
     middle = (panel.levels[0] + panel.levels[-1]) / 2 if len(panel.levels) else 0.0
-    terms, views = _pulls(posterior, likelihood, middle, errors[:, -1] * faint)
+    terms, views = _pulls(
+        posterior, likelihood, middle, errors[:, -1] if faint else np.zeros(len(errors))
+    )
     if views is not None:  # An anchor near 0 would put its view anywhere.
         margin = (highest - lowest) / 2
         views = panel.centre + panel.scale * views.clip(lowest - margin, highest + margin)
@@ -52,9 +54,7 @@ def number_network(family: Family[NumberPanel], model: Model, fit: NumberFit) ->
         answers=Answers(answers[place], _levels(family))
         if model.noisy or len(panel.levels)
         else None,
-        news=News(loadings[:, place] * panel.scale, likelihood.persistence)
-        if model.news
-        else None,
+        news=News(loadings[:, place] * panel.scale, likelihood.persistence) if model.news else None,
         drivers=posterior.drivers(panel.drivers, panel.scale),
         coefficients=posterior.coefficients(_LABELS),
         scale=(
@@ -80,7 +80,7 @@ def _pulls(
             (panel.topic.max() + 1, *faint.shape)
         )
     anchor = posterior.named("anchor")[0].copy()
-    # The unlikely ties, which the mean network leaves out, still draw a listener from their opinion.
+    # The unlikely ties, which the mean network leaves out, still loosen a listener's opinion.
     anchor[0] += fit.shortlist.by_listener(fit.coefficient - posterior.mean_sizes)
     # An anchor of exactly 0 in a draw would hand all long-run influence to that agent.
     floored = np.maximum(anchor, anchor[1:].std(axis=0) / 10)

@@ -110,7 +110,7 @@ class Rivals:
             yield replace(model, heteroscedastic=True)
         if not model.heavy_tails and residuals.heavy_tails():
             yield replace(model, heavy_tails=True)
-        hidden = not self.panel.complete or len(self.panel.levels)
+        hidden = not self.panel.complete  # Gaps hide most of what the score test looks at.
         if not model.noisy and (hidden or self._autocorrelation[0] < -SURPRISING):
             yield replace(model, noisy=True, memory=False, anchors=True)
 
@@ -121,8 +121,8 @@ class Rivals:
         factor = not model.news and residuals.one_factor_would_do()
         most = min(constants.MOST_NEWS, (agents - 1) // 2)
         if model.news < most and (factor or residuals.shared_shocks()):
-            crowd = {"crowd": told.crowd, "speaker": told.speaker}
-            yield replace(model, news=model.news + 1, anchors=True, **crowd)
+            crowd, speaker = told.crowd, told.speaker
+            yield replace(model, news=model.news + 1, anchors=True, crowd=crowd, speaker=speaker)
         if model.crowd or model.speaker or self.options.candidates is not None:
             return
         least, most = constants.SPEAKER_STEPS
@@ -184,14 +184,13 @@ class Rivals:
     def _fewer_parts(self) -> Iterator[Model]:
         """A part that came in early may only have stood in for a later one."""
         model, told = self.model, self.simplest
-        parts = [
-            n
-            for n in ("heteroscedastic", "heavy_tails", "noisy", "opposed", "delayed")
-            if getattr(model, n)
-        ]
-        if len(parts) + bool(model.news) + model.memory + (model.crowd > told.crowd) > 1:
-            yield from (replace(model, **{name: False}) for name in parts)
-            if model.news:
-                yield replace(model, news=model.news - 1)
-            if model.crowd > told.crowd:
-                yield replace(model, crowd=False)
+        yield from (
+            replace(model, heteroscedastic=False),
+            replace(model, heavy_tails=False),
+            replace(model, opposed=False),
+            replace(model, delayed=False),
+            replace(model, crowd=told.crowd),
+            replace(model, news=max(model.news - 1, 0)),
+            replace(model, memory=False, noisy=model.noisy or told.noisy),
+            replace(model, noisy=told.noisy and not model.memory),
+        )
