@@ -14,6 +14,10 @@ from netsway.cli.output import printable, warn
 INTERRUPTED, TERMINATED = 128 + signal.SIGINT, 128 + signal.SIGTERM  # As shells report them.
 SECONDS_BEFORE_BAR = 1.0
 SECONDS_TO_UNWIND = 1.0
+ONCE = "Compiling for this machine. This is done once, so later runs are quicker."
+EACH_TIME = (
+    "Compiling for this machine. To keep the result, set NUMBA_CACHE_DIR to a writable folder."
+)
 
 
 @contextmanager
@@ -60,9 +64,9 @@ def compile_notice() -> Iterator[None]:
 
     class Notice(event.Listener):
         def on_start(self, compiling: event.Event) -> None:
-            ours = compiling.data["dispatcher"].py_func.__module__.startswith("netsway")
-            if ours and unsaid.acquire(blocking=False):
-                warn("Compiling for this machine. This is done once, so later runs are quicker.")
+            kernel = compiling.data["dispatcher"]
+            if kernel.py_func.__module__.startswith("netsway") and unsaid.acquire(blocking=False):
+                warn(ONCE if kernel.stats.cache_path else EACH_TIME)
 
         def on_end(self, compiling: event.Event) -> None:
             """Nothing to add."""
