@@ -116,6 +116,13 @@ def test_flipped_votes_are_filtered_almost_as_by_enumeration(case):
     assert rms((one_step_forecasts(net, data) - forecasts)[5:]) < 0.03
 
 
+def test_an_ensemble_of_packed_votes_stays_packed():
+    net = voter_case(8, 0)
+    data = simulate(net, 3, runs=100)
+    assert net.state(data).tolist() == data.latest().tolist()
+    assert "values" not in vars(data)
+
+
 def test_exact_votes_give_the_plain_one_step_forecasts():
     net = ising_case(8, 0)
     data = simulate(net, 6)

@@ -84,13 +84,13 @@ def membership(agents: pd.Index, groups: object) -> tuple[Indices, pd.Index]:
             )
         groups = pd.Series(groups, agents)
     assert isinstance(groups, pd.Series)
-    groups = groups.dropna()
-    places = locate(agents, groups.index, "groups")
+    given = groups.dropna()
+    places = locate(agents, given.index, "groups")
     times = np.bincount(places, minlength=len(agents))
     for wrong, fault in ((times == 0, "no group"), (times > 1, "more than one group")):
         if wrong.any():
             raise NetswayError(
                 f"There is {fault} for {listing(agents[wrong])}. Give every agent one."
             )
-    group, labels = pd.factorize(groups.to_numpy()[np.argsort(places)], sort=True)
+    group, labels = pd.factorize(given.to_numpy()[np.argsort(places)], sort=True)
     return group.astype(np.int64), pd.Index(labels.tolist(), tupleize_cols=False)

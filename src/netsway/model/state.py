@@ -29,6 +29,8 @@ def present(net: Model, data: Observations, goal: float | None = None) -> Presen
     """
     if data.topics is not None and net.topics is not None:
         net = net.topic(data.topics[data.run_topic[-1]])
+    if data.bits is not None and not (net.lags or net.answers):  # Spare unpacking every run.
+        return Present(net.lift(net.complete(data.latest())), np.zeros(len(net.agents)))
     past = history(net, in_periods(net, data.select(-1) if len(data.runs) > 1 else data))
     if _is_plain(net, past):
         rows = np.maximum(len(past.answers) - 1 - np.arange(net.lags + 1), 0)
