@@ -1,7 +1,6 @@
 """The cost of plans, and the exact gain of every (campaign, agent) pair, in two passes."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -10,7 +9,8 @@ import numpy as np
 from netsway.arrays import Array, Matrix, Vector
 from netsway.control.moves import Move, Mover
 from netsway.control.side import lasting_side
-from netsway.errors import NetswayError, Option
+from netsway.control.timing import Timing
+from netsway.errors import NetswayError
 from netsway.model.linalg.longrun import lasting_weights
 from netsway.model.network import Network
 from netsway.runtime.memory import require_memory
@@ -35,19 +35,6 @@ class Tally(NamedTuple):
 
 
 Leg = Push | Tally | Move
-
-
-@dataclass(frozen=True)
-class Timing:
-    """`gaps[k]` is the time after campaign k. The last counts for the `average` objective only."""
-
-    gaps: Vector
-    horizon: float | None
-    objective: str | None
-
-    @property
-    def times(self) -> Vector:
-        return np.concatenate([[0.0], np.cumsum(self.gaps[:-1])])
 
 
 class Course:
@@ -109,12 +96,12 @@ class Course:
         if self.dynamics.linear:
             return self.costs(spend[None])[0]
         period = self.mover.flow.period
-        gaps = np.minimum(self._spans, ENDLESS * period)
+        gaps = np.minimum(self.timing.spans, ENDLESS * period)
         times = np.append(0, np.cumsum(gaps))
         if self.objective == "average":
             reads = period * np.arange(1, round(times[-1] / period) + 1)
         else:
-            endless = self.objective == "lasting" or np.isinf(self._spans[-1])
+            endless = self.objective == "lasting" or np.isinf(self.timing.spans[-1])
             reads = np.array([np.inf if endless else times[-1]])
         # An average counts the state after a step, which comes before the campaign at that time.
         early = period / 2 if self.objective == "average" else 0
@@ -202,26 +189,11 @@ class Course:
         return np.maximum(costs, 0)
 
     def _objective(self) -> str:
-        asked, horizon = self.timing.objective, self.timing.horizon
-        if asked is None:
-            if horizon is not None:
-                return "final"
-            return "average" if self._nudges_fade() else "lasting"
-        if asked == "final" and horizon is None:
-            raise NetswayError(
-                "The final objective takes the cost some time after the last campaign. "
-                "Give that time as {option}.",
-                "missing-option",
-                option=Option("horizon"),
-            )
-        if asked == "lasting" and horizon is not None and np.isfinite(horizon):
-            raise NetswayError(
-                "The lasting objective looks at the long run, so it has no horizon. "
-                "Leave out {option}, or choose the final or the average objective.",
-                "conflicting-options",
-                option=Option("horizon"),
-            )
-        return asked
+        if self.timing.objective is not None:
+            return self.timing.objective
+        if self.timing.horizon is not None:
+            return "final"
+        return "average" if self._nudges_fade() else "lasting"
 
     def _nudges_fade(self) -> bool:
         flow, time = self.mover.flow, float(self.timing.gaps.sum())
@@ -234,14 +206,8 @@ class Course:
         left = flow.linear(np.ones_like(self.goal), time) @ self.weights[: self.size]
         return bool(np.mean(left) < 0.5)
 
-    @property
-    def _spans(self) -> list[float]:
-        """The time after each campaign, until the next or until the cost is taken."""
-        gaps, horizon = self.timing.gaps.tolist(), self.timing.horizon
-        return gaps if horizon is None else [*gaps[:-1], horizon]
-
     def _legs(self) -> Iterator[Leg]:
-        gaps = self._spans
+        gaps = self.timing.spans
         total = sum(gaps)
         if self.objective == "average" and not 0 < total < np.inf:
             raise NetswayError(

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from netsway.arrays import Indices, Matrix, Vector
-from netsway.control.course import Timing
 from netsway.control.options import Dates, Groups, Keyed, Numbers, Objective, Schedule
+from netsway.control.timing import Timing
 from netsway.data.names import by_agent, listing, name_key
 from netsway.errors import NetswayError
 from netsway.model.grouping import membership

@@ -36,10 +36,15 @@ def gain_interval(problem: Problem, shares: Matrix, gain: float) -> tuple[float,
 def _outcomes(problem: Problem, shares: Matrix) -> tuple[Vector, Matrix]:
     """Return the cost in each draw with no campaign, and under each strength of the contacts."""
     setting, spend = problem.situation, problem.spend(shares)
-    effects = [1.0] if problem.response is None else problem.response.effects.tolist()
     course = setting.posterior
-    costs = [setting.by_draw(course.outcome(effect * spend)) for effect in effects]
-    return setting.by_draw(course.without), np.array(costs)
+    without = setting.by_draw(course.without)
+    if problem.response is None:
+        return without, setting.by_draw(course.outcome(spend))[None]
+    # The cost is nearly linear in the strength, so three are run, and the rest interpolated.
+    effects = problem.response.effects
+    knots = np.unique(np.quantile(effects, [0, 0.5, 1]))
+    costs = np.array([setting.by_draw(course.outcome(knot * spend)) for knot in knots])
+    return without, np.transpose([np.interp(effects, knots, draw) for draw in costs.T])
 
 
 def _around(value: float, draws: Array) -> tuple[float, float]:

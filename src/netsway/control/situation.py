@@ -8,10 +8,11 @@ import pandas as pd
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.control import inputs
-from netsway.control.course import Course, Timing
+from netsway.control.course import Course
 from netsway.control.inputs import Units
 from netsway.control.options import Groups, Objective, Opinions, Schedule
 from netsway.control.start import loaded, start_of, topics_of
+from netsway.control.timing import Timing
 from netsway.errors import Message, NetswayError, Option
 from netsway.model.holding import as_private_views, without_spillover
 from netsway.model.network import Network
