@@ -1,0 +1,42 @@
+"""Rules on imports that hold between files. pyproject.toml has those between layers."""
+
+import ast
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+import netsway
+
+SOURCE = Path(netsway.__file__).parents[1]
+MODULES = {
+    ".".join(path.relative_to(SOURCE).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in (SOURCE / "netsway").rglob("*.py")
+}
+
+
+def imported(path):
+    """Yield every name that a file imports, inside functions and for annotations too."""
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import"
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_no_files_import_each_other_in_a_circle():
+    graph = {
+        module: {name if name in MODULES else name.rpartition(".")[0] for name in imported(path)}
+        for module, path in MODULES.items()
+        if module != "netsway"  # It lists the public names, and loads them on first use.
+    }
+    order = list(TopologicalSorter(graph).static_order())  # Its error names the circle.
+    assert order.index("netsway.errors") < order.index("netsway.runtime.pool")
+
+
+def test_every_kernel_is_compiled_through_one_module():
+    compilers = {
+        "numba",
+        *(f"numba.{name}" for name in ("njit", "jit", "vectorize", "guvectorize")),
+    }
+    users = {module for module, path in MODULES.items() if compilers & set(imported(path))}
+    assert users == {"netsway.runtime.jit"}
