@@ -15,13 +15,13 @@ import pandas as pd
 
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError
-from netsway.inference.constants import TIE_PRIOR_PARAMETERS
+from netsway.inference.constants import PART, TIE_PRIOR_PARAMETERS
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
 from netsway.inference.search.fit import Fit, P
 from netsway.inference.search.priors import WeightPrior
 from netsway.inference.search.rounds import Rounds
-from netsway.inference.search.shortlist import Roster
+from netsway.inference.search.shortlist import Roster, delay_of, sign_of
 from netsway.model.filtering.motion import LAGS
 from netsway.model.network import Network
 
@@ -72,8 +72,13 @@ class Family(ABC, Generic[P]):
     def network(self, model: Model, fit: Fit[P]) -> Network:
         """Draw from the posterior, and return it in the user's units and order."""
 
+    @property
+    def usual_dynamics(self) -> str:
+        """The dynamics that is kept unless the evidence for another is strong."""
+        return self.first().dynamics
+
     def evidence(self, model: Model, fit: Fit[P]) -> float:
-        """Return the log evidence given the priors, plus the log of the model's own prior."""
+        """Return the log evidence, given the priors that the fit has learnt."""
         return fit.score
 
     def weight_prior(self, total: float | None) -> WeightPrior:
@@ -106,8 +111,9 @@ def compare(family: Family[P]) -> tuple[Scored[P], pd.DataFrame]:
                     raise
                 scores[model] = math.nan
                 continue
-            scores[model] = rival.score
-            if rival.score > best.score:
+            # A model whose new kind of tie went unused is the same one, searched for longer.
+            scores[model] = rival.score if _uses_its_parts(rival) else min(rival.score, best.score)
+            if scores[model] > best.score:
                 best, improved = rival, True
                 break
     table = pd.DataFrame(
@@ -128,19 +134,23 @@ def _with_and_without_ties(family: Family[P], best: Scored[P]) -> Iterator[Model
     yield tied
     for model in family.rivals(tied, fit):
         yield model
-        if model.news > tied.news and not family.options.rate:  # Ties may have stood in for it.
-            yield _untied(model)
+        common = model.news > tied.news or model.crowd > tied.crowd
+        if common and not family.options.rate:  # The ties may only have stood in for it.
+            yield model.without_ties()
     if doubtful:
-        yield _untied(tied)
+        yield tied.without_ties()
 
 
-def _untied(model: Model) -> Model:
-    return replace(model, ties=False, opposed=False, delayed=False)
+def _uses_its_parts(scored: Scored[P]) -> bool:
+    model, variant = scored.model, scored.fit.shortlist.variant[scored.fit.probability > 0.5]
+    used = bool((sign_of(variant) < 0).any()), bool(delay_of(variant).any())
+    return used == (model.opposed, model.delayed)
 
 
 def _scored(family: Family[P], model: Model) -> Scored[P]:
     fit = family.fit(model)
     score = family.evidence(model, fit) - _occam(model, fit)
+    score -= PART * (model.parts + (model.dynamics != family.usual_dynamics))
     if not math.isfinite(score):
         raise NetswayError(
             "The fit of these opinions diverged, so there is no result. Check that each column "

@@ -4,19 +4,21 @@ import math
 
 # Priors over models
 
-# Where every step is a whole period, weak ties look alike in steps and in continuous time.
-# Steps are then kept unless the evidence is strong: a Bayes factor of 20 (Kass and Raftery 1995).
-CONTINUOUS_TIME = -math.log(20)
+# The prior odds against each optional part, and against the less usual dynamics, in nats. It takes
+# strong evidence, a Bayes factor of 20, to overcome them (Kass and Raftery 1995).
+PART = math.log(20)
 TIE_PRIOR_PARAMETERS = 4  # The density, the share returned, and the weights' mean and spread.
 
 # Which models can be told apart
 
 MOST_LEVELS = 11  # Up to a scale of 0 to 10, answers are ordered steps. Finer ones are numbers.
 MOST_NEWS = 4  # Each series of news costs a loading a person, and its square in time.
+AUDIENCE = 5  # People for each further series. What moves fewer is no different from a few ties.
 SMALLEST_CROWD = 20  # In a smaller group, the mean opinion is nearly a sum of a few ties.
 SPEAKER_STEPS = (4, 16)  # With fewer, any speaker fits; with more, single ties find the speaker.
 SHORT_PANEL = 60  # Steps a person. Up to here, first answers still say much about people's levels.
 HUBER = 2.0  # Residuals count for at most this many deviations: 99% efficient on normal noise.
+STICKY = 0.1  # With more answers repeated exactly, Huber's density fits the repeats, not the mean.
 NOISIEST = 0.95  # The largest share of a surprise that is noise. At 1, opinions never move.
 SLOWEST_NEWS = 0.995  # The largest persistence. At 1, the news has no stationary variance.
 
@@ -26,3 +28,8 @@ SURPRISING = 2.5  # Standard errors of a score test: z²/2 then pays for one sha
 WATCHED, LONGEST = 64, 2000  # Score tests look at this many listeners and steps, at most.
 EXACT = 1e-4  # A fit that leaves this share of the changes' variance has nothing more to explain.
 QUIET = 0.2  # With no more than this share left, opinions may have no shocks at all.
+
+
+def most_news(agents: int) -> int:
+    """Return how many series of news a group may have. Even one needs three people to show."""
+    return min(MOST_NEWS, max(agents // AUDIENCE, 1)) if agents >= 3 else 0

@@ -1,6 +1,6 @@
 """A model: a frozen description of what is fitted, with no estimate in it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 from netsway.errors import Message
 
@@ -28,6 +28,14 @@ class Model:
             count = getattr(self, name)
             parts += [_PARTS[name][0] + f" ×{count}" * (count > 1)] * bool(count)
         return ", ".join(parts)
+
+    def without_ties(self) -> "Model":
+        return replace(self, ties=False, opposed=False, delayed=False)
+
+    @property
+    def parts(self) -> int:
+        """The number of optional parts."""
+        return sum(getattr(self, name) for name in _PARTS)
 
     def notes(self) -> list[Message]:
         """Say what the model allows for."""

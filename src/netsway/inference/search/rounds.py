@@ -23,6 +23,7 @@ from netsway.inference.search.shortlist import Roster, distinct, in_variants, mi
 from netsway.runtime.pool import Pool
 
 _HOPELESS = 1e-3  # A screened tie that is less likely than this is not weighed again.
+_AFFORDABLE = 100  # Sources a listener. The time to weigh them all grows with their square.
 _FEW = 8  # With no more sources than this a listener, every variant of every tie is weighed.
 _SUREST = 1e13  # No Bayes factor counts for more.
 
@@ -47,6 +48,10 @@ class Rounds(Generic[P]):
         return cls(
             panel, pool, seed, 0 if everything else width, effort * max(1, 12 / roster.agents)
         )
+
+    def widened(self, roster: Roster) -> "Rounds[P]":
+        """Return these rounds with every source weighed, if a listener has few enough."""
+        return replace(self, width=0) if roster.count <= _AFFORDABLE * roster.agents else self
 
     @property
     def draws(self) -> int:
@@ -96,7 +101,10 @@ class Rounds(Generic[P]):
         listed, roster, prior = fit.shortlist, fit.shortlist.roster, fit.tie_prior
         allowed = prior.allowed
         if not self.width and (len(allowed) == 1 or roster.count <= _FEW * roster.agents):
-            return fit if len(listed) else fit.listing(in_variants(roster.everything(), allowed))
+            if len(listed) == roster.count * len(allowed):
+                return fit
+            fit = replace(fit, tie_prior=replace(prior, missed=0.0))
+            return fit.listing(in_variants(roster.everything(), allowed))
         # Hubs have many ties, each too weak to pass a screen: their listeners name them.
         likely = listed.pairs.keys[listed.by_pair(fit.probability) > 0.2]
         returning = mirrored(likely, roster.agents)
@@ -107,7 +115,9 @@ class Rounds(Generic[P]):
         if not screen:
             return fit.listing(distinct(listed.keys[fit.probability > _HOPELESS], wanted))
         fit = fit.listing(distinct(listed.keys[(fit.probability > 0.02) | fit.member], wanted))
-        width = int((self.width or 24) * math.sqrt(len(allowed)))
+        width = int(
+            (self.width or 24) / np.linalg.norm(prior.variants)
+        )  # Wider as variants compete.
         tasks = [Screening(fit.likelihood, fit.rows(b), roster, prior, width) for b in self.blocks]
         new = self.pool.map(screen_block, tasks, f"Round {fit.round + 1}: screening")
         keys = distinct(fit.shortlist.keys, *new)

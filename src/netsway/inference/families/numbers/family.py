@@ -11,7 +11,7 @@ from netsway.arrays import Matrix, Vector
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError, Option
 from netsway.inference.comparison import Family
-from netsway.inference.constants import CONTINUOUS_TIME, SHORT_PANEL
+from netsway.inference.constants import SHORT_PANEL
 from netsway.inference.families.numbers.likelihood import QUIETEST, NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.parameters import number_network
@@ -28,8 +28,6 @@ from netsway.model.dynamics import dynamics_named
 from netsway.model.filtering.kalman import MEMORIES
 from netsway.model.filtering.motion import LAGS
 from netsway.model.network import Network
-
-_ALL_LISTED = 100  # Hidden opinions make ties faint, so up to this many sources are all weighed.
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +70,10 @@ class NumberFamily(Family[NumberPanel]):
         noisy, speaker = bool(len(self.panel.levels)), options.one_speaker and not crowd
         return Model(dynamics, noisy=noisy, crowd=crowd, speaker=speaker)
 
+    @property
+    def usual_dynamics(self) -> str:
+        return self._simplest.dynamics
+
     def first(self) -> Model:
         if self.options.dynamics != STEPS and self.panel.smooth and not len(self.panel.levels):
             return replace(self._simplest, dynamics=FLOW, smooth=True, anchors=False)
@@ -81,7 +83,7 @@ class NumberFamily(Family[NumberPanel]):
         return iter(Rivals(self.panel, self.options, self._simplest, model, fit))
 
     def fit(self, model: Model) -> NumberFit:
-        rounds, untied = self.rounds, replace(model, ties=False, opposed=False, delayed=False)
+        rounds, untied = self.rounds, model.without_ties()
         hidden = bool(model.news or model.memory or (model.noisy and not model.smooth))
         if hidden or not model.ties:  # Ties would stand in for terms that are still far off.
             if untied not in self._untied:
@@ -91,13 +93,14 @@ class NumberFamily(Family[NumberPanel]):
             fit = self._start(model)
         if not model.ties:
             return fit
-        if (
-            hidden or not self.panel.complete
-        ) and self.roster.count <= _ALL_LISTED * self.roster.agents:
-            rounds = replace(rounds, width=0)
+        assert isinstance(fit.likelihood, NumberLikelihood)
         prior = TiePrior.start(self.roster, LAGS if model.delayed else 1, 1 + model.opposed)
-        fit = rounds.run(replace(fit, tie_prior=prior, round=0), 3, 3)
-        return rounds.settle(fit, 1 + dynamics_named(model.dynamics).continuous + 2 * hidden)
+        fit = replace(
+            fit, likelihood=replace(fit.likelihood, model=model), tie_prior=prior, round=0
+        )
+        rounds = rounds if self.panel.complete else rounds.widened(self.roster)
+        continuous = dynamics_named(model.dynamics).continuous
+        return rounds.settle(rounds.run(fit, 3, 3), 1 + continuous + 2 * hidden)
 
     def evidence(self, model: Model, fit: NumberFit) -> float:
         likelihood, score = fit.likelihood, fit.score
@@ -108,11 +111,13 @@ class NumberFamily(Family[NumberPanel]):
         if model.speaker:  # The divergence of the speaker's posterior from an even prior.
             chances = likelihood.loudness[likelihood.loudness > 0]
             score -= float(chances @ np.log(chances * len(likelihood.loudness)))
-        return score + CONTINUOUS_TIME * (
-            model.dynamics != self._simplest.dynamics and not model.smooth
-        )
+        return score
 
     def network(self, model: Model, fit: NumberFit) -> Network:
+        wide = self.rounds.widened(self.roster)
+        if model.noisy and model.ties and not model.smooth and wide.width < self.rounds.width:
+            # Noise makes ties faint. Models are compared on like lists, so this one widens late.
+            fit = wide.run(fit, 4)
         return number_network(self, model, fit)
 
     def _start(self, model: Model) -> NumberFit:

@@ -56,6 +56,12 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         """Return the opinions during each step."""
         return (panel.series if self.filter is None else self.filter.over(panel).path)[:, :-1]
 
+    def inflation(self, panel: NumberPanel) -> float:
+        """Return the usual variance of a shock, over that of one in the middle of the group."""
+        if not self.dispersion:
+            return 1.0
+        return 1 + self.dispersion * float(np.nanvar(panel.series[:, :-1] - panel.middle))
+
     def match(self, panel: NumberPanel, rows: Listeners, delays: int) -> Array:
         pushes, path, spread = (
             self.residuals(panel, rows).residuals,

@@ -109,9 +109,7 @@ def _noise(panel: NumberPanel, likelihood: NumberLikelihood, fit: NumberFit) -> 
         variances = np.outer([0.25, 0.5], fit.noise)
     elif likelihood.filter is not None:
         variances = np.array([likelihood.filter.noise.shock, likelihood.filter.noise.answer])
-    if likelihood.dispersion:
-        variances *= 1 + likelihood.dispersion * np.nanvar(panel.series[:, :-1] - panel.middle)
-    return np.sqrt(variances) * panel.scale * panel.moving
+    return np.sqrt(variances * likelihood.inflation(panel)) * panel.scale * panel.moving
 
 
 def _levels(family: Family[NumberPanel]) -> Array | None:

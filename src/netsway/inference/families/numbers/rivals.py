@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from netsway.arrays import Indices
+from netsway.arrays import Array, Indices, Vector
 from netsway.inference import constants
 from netsway.inference.constants import SURPRISING
 from netsway.inference.families.numbers.likelihood import QUIETEST, NumberFit, NumberLikelihood
@@ -43,20 +43,28 @@ class Rivals:
             yield self.simplest
             return
         yield from self._errors()
+        if (
+            self.options.dynamics == "auto"
+            and model.dynamics == STEPS
+            and not model.delayed
+            and self._second_hand()
+        ):
+            yield replace(model, dynamics=FLOW)
         yield from self._common_causes()
         if model.anchors and not self.options.rate:
             yield from self._kinds_of_tie()
         if not model.memory and self._autocorrelation @ self._autocorrelation > 4 * SURPRISING**2:
             yield replace(model, memory=True, noisy=False)  # Together, they cannot be told apart.
-        if self.options.dynamics == "auto" and not model.delayed and self._second_hand():
-            yield replace(model, dynamics=FLOW)
         yield from self._fewer_parts()
 
     @cached_property
     def _unexplained(self) -> float:
         """The noise as a share of the mean squared change."""
-        changes = self.panel.squared_change
-        return float((self.fit.noise[changes > 0] - QUIETEST).sum() / max(changes.sum(), 1e-300))
+        changes, noise = (
+            self.panel.squared_change,
+            self.fit.noise * self._likelihood.inflation(self.panel),
+        )
+        return float((noise[changes > 0] - QUIETEST).sum() / max(changes.sum(), 1e-300))
 
     @cached_property
     def _listeners(self) -> Indices:
@@ -68,7 +76,7 @@ class Rivals:
         return Residuals.of(sums.residuals, *self.panel.ends(self._listeners))
 
     @cached_property
-    def _autocorrelation(self) -> np.ndarray:
+    def _autocorrelation(self) -> Vector:
         fit = self.fit
         leak = (
             fit.shortlist.by_listener(fit.coefficient)
@@ -81,9 +89,18 @@ class Rivals:
         return bool(self.panel.known.mean() <= constants.SHORT_PANEL)
 
     @property
-    def _path(self) -> np.ndarray:
+    def _sticky(self) -> bool:
+        changes = self._residuals.after - self._residuals.before
+        return bool(np.sum(changes == 0) > constants.STICKY * np.isfinite(changes).sum())
+
+    @property
+    def _likelihood(self) -> NumberLikelihood:
         assert isinstance(self.fit.likelihood, NumberLikelihood)
-        return self.fit.likelihood.path(self.panel)
+        return self.fit.likelihood
+
+    @property
+    def _path(self) -> Array:
+        return self._likelihood.path(self.panel)
 
     def _anchors_in_doubt(self) -> bool:
         """On short, noisy panels they always are, and they stay so that intervals show it."""
@@ -108,7 +125,7 @@ class Rivals:
         distance = np.square(self._path[self._listeners] - self.panel.middle.astype(np.float32))
         if not model.heteroscedastic and residuals.grow_with(distance):
             yield replace(model, heteroscedastic=True)
-        if not model.heavy_tails and residuals.heavy_tails():
+        if not model.heavy_tails and residuals.heavy_tails() and not self._sticky:
             yield replace(model, heavy_tails=True)
         hidden = not self.panel.complete  # Gaps hide most of what the score test looks at.
         if not model.noisy and (hidden or self._autocorrelation[0] < -SURPRISING):
@@ -119,7 +136,7 @@ class Rivals:
         model, residuals, told = self.model, self._residuals, self.simplest
         agents, steps = self.panel.shape[0], np.count_nonzero(self.panel.durations)
         factor = not model.news and residuals.one_factor_would_do()
-        most = min(constants.MOST_NEWS, (agents - 1) // 2)
+        most = constants.most_news(agents)
         if model.news < most and (factor or residuals.shared_shocks()):
             crowd, speaker = told.crowd, told.speaker
             yield replace(model, news=model.news + 1, anchors=True, crowd=crowd, speaker=speaker)
@@ -128,12 +145,10 @@ class Rivals:
         least, most = constants.SPEAKER_STEPS
         if least <= steps <= most and agents >= 2 * least and model.anchors:
             yield replace(model, speaker=True, news=0)
-        if (
-            agents >= constants.SMALLEST_CROWD
-            and not model.news
-            and (factor or residuals.follow(self.panel.middle[None]))
-        ):
-            yield replace(model, crowd=True)
+        if agents >= constants.SMALLEST_CROWD and model.news <= 1:
+            middle = self.panel.middle[None]
+            if model.news or factor or residuals.follow(middle):
+                yield replace(model, crowd=True, news=0)
 
     def _kinds_of_tie(self) -> Iterator[Model]:
         model, fit = self.model, self.fit
