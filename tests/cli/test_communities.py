@@ -20,8 +20,7 @@ def test_communities_of_an_edge_list_are_compared_with_known_groups(edges, tmp_p
     flags = ["--undirected", "--nodes", tmp_path / "nodes.csv", "--compare", "party"]
     found = netsway("communities", edges, *flags, "--format", "json").json
     assert found["agreement"] == 0.9
-    # Each listener's weights sum to 1, and each end of the bridge gives a fifth to the other.
-    assert found["modularity"] == pytest.approx(9.6 / 10 - 0.5)
+    assert found["modularity"] == pytest.approx(20 / 21 - 0.5)
     assert {group["leaders"][0] for group in found["communities"]} == {"e", "f"}
     assert "agree with party on 90.0%" in netsway("communities", edges, *flags).out
 

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import netsway as ns
+from netsway.model.findings import Verdict
 from netsway.simulation.cases import control_case
 from tests.cli.running import netsway
 
@@ -82,7 +83,7 @@ def test_the_same_command_serves_each_week(tmp_path):
 
 def test_a_network_without_detectable_influence_is_called_so(tmp_path):
     file = tmp_path / "net.netsway"
-    control_case(6, 1).replace(influence_found=False, verdict="Nothing was found.").save(file)
+    control_case(6, 1).replace(verdict=Verdict("absent", "Nothing was found.")).save(file)
     said = netsway("plan", file, *USUAL, "--budget", 1).out
     assert "Nothing was found." in said
     assert "No influence between people could be confirmed" in said

@@ -42,10 +42,11 @@ def test_the_team_is_led_by_ana_and_bo():
 @pytest.mark.parametrize("name", ["team-last-99.csv", "team-one-99.csv", "team-two-99s.csv"])
 def test_a_code_is_named_and_reaches_no_result(name, team):
     ran, data = planned(name), ns.read(CASES / name)
-    assert "99" in ran.err and ran.json["finding"] == "found"
+    assert ran.err.count("missing: 99") == 1 and ran.json["finding"] == "found"
     assert contacted(ran) == {"Ana", "Bo"}
     assert ran.json["cost"] == pytest.approx(planned("team.csv").json["cost"], abs=0.05)
     for net in (ns.infer(data), ns.infer(data, check=False)):
+        assert net.set_aside == (99,) and "99" in net.notes[0]
         assert len(pairs(net) ^ pairs(team)) <= 1
         for opinions in (data, data.latest()):
             assert ns.plan(net, opinions, **TASK).cost == pytest.approx(ran.json["cost"], abs=0.05)

@@ -60,7 +60,7 @@ def changes(
         data, options = narrowed(inference.timed(reading.read(file)), options, reading.picked())
         out.say(data.summary, *data.notes)
         table = prepare(data, options)
-        out.say(*table.notes)
+        out.say(*(note for note in table.notes if note not in data.notes))
         if asked:
             _slide(table.pooled, asked, out)
             return

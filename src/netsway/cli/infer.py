@@ -102,16 +102,17 @@ def infer(
             if bootstrap is not None:
                 resampled[group] = resample(fitted, bootstrap)
             ties = _strongest_first(resampled.get(group, network).edges(min_probability), out)
-            out.say(*(n for n in fitted.data.notes if n not in (*data.notes, *network.notes)))
-            out.say(*network.notes, tie_count(network), *model_parts(network), network.verdict)
+            notes = dict.fromkeys([*fitted.data.notes, *network.notes])
+            out.say(*(note for note in notes if note not in data.notes))
+            out.say(tie_count(network), *model_parts(network), network.verdict)
             tables[group] = network.terms() if terms else _models(network) if models else ties
             facts[group] = _facts(network)
 
     title = "The source influences the target:" * (name == "edges")
     if by:
-        compared, notes = compare_groups(resampled, min_probability)
+        compared, failures = compare_groups(resampled, min_probability)
         more = {"comparison": stacked(compared, "group")} if compared else {}
-        out.say(*notes)
+        out.say(*failures)
         out.result(name, stacked(tables, by), title, groups=facts, **more)
         for differences in more.values():
             out.aside(differences, "Each group less the first, with a 90% interval:")

@@ -71,7 +71,9 @@ def load_input(
         opinion = reading.opinion if job.data is None else None
         values = reading.keywords().get("values")
         job = join_nodes(job, nodes, edge_list.name, opinion, values, reading.decimal)
-    out.say(_echo(job.network) if listed else None, *job.network.notes, job.network.verdict)
+    said = table.notes if isinstance(table, Observations) else ()
+    notes = [note for note in job.network.notes if note not in said]
+    out.say(_echo(job.network) if listed else None, *notes, job.network.verdict)
     return job
 
 

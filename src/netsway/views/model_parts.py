@@ -20,8 +20,6 @@ def tie_count(net: Network) -> str:
 def model_parts(net: Network) -> list[str]:
     """Say what moves opinions besides plain ties, and how opinions show in the answers."""
     said = []
-    if (net.edges()["weight"] < 0).any():
-        said.append("A tie of negative weight pulls its listener toward the source's opposite.")
     if net.news is not None:
         persistence = net.news.persistence
         push = np.sqrt((net.news.loadings**2 / (1 - persistence**2)[:, None]).sum(axis=0))

@@ -40,7 +40,7 @@ def next_campaign(
     job = start_job(data if net is None else net, fitting, goal)
     if job.data is not None:
         return continue_campaigns(job.network, job.data, asked, opinions)
-    table = screened(as_observations(data)).data
+    table = screened(as_observations(data))
     return continue_campaigns(
         without_departed(job.network, departed(table)), table, asked, opinions
     )

@@ -6,7 +6,7 @@ import pandas as pd
 
 from netsway.data.observations import Observations
 from netsway.data.screening.people import departed, departure_note, other_scale
-from netsway.data.screening.values import Screened, screen_values
+from netsway.data.screening.values import screen_values
 from netsway.errors import Message, NetswayError
 from netsway.inference.options import FitOptions
 from netsway.workflow.time_scale import pooled_by, pooling_note, samples_to_pool
@@ -26,23 +26,27 @@ class Prepared:
     notes: tuple[Message, ...]
 
 
-def screened(data: Observations) -> Screened:
+def screened(data: Observations) -> Observations:
     """Take out codes and wild values, and refuse a table in which someone uses another scale."""
-    cleaned = screen_values(data)
-    if mixed := other_scale(cleaned.data):
+    data = screen_values(data).data
+    if mixed := other_scale(data):
         raise NetswayError(mixed)
-    return cleaned
+    return data
 
 
 def prepare(data: Observations, options: FitOptions) -> Prepared:
     """Screen the answers, find who left, and choose the step."""
-    cleaned = screened(data)
-    data = pooled = cleaned.data
+    data = pooled = screened(data)
     left = departed(data)
-    notes = [cleaned.note, departure_note(left) if len(left) else None]
+    # Reading may have taken some out already.
+    notes = [note for note in data.notes if isinstance(note, Message) and note.kind == "set_aside"]
+    removed = sorted({value for note in notes for value in note.facts["values"]})
+    # On one topic a value may be a code, and on another an answer.
+    codes = tuple(value for value in removed if not (data.values == value).any())
+    notes += [departure_note(left)] if len(left) else []
     # A paper's method, a known rate and a chosen `every` all refer to the table's own step.
     settled = options.method != "bayes" or options.rate is not None or data.step_chosen
     if not settled and (samples := samples_to_pool(data)) > 1:
         pooled = pooled_by(data, samples)
         notes.append(pooling_note(samples))
-    return Prepared(data, pooled, left, cleaned.values, tuple(filter(None, notes)))
+    return Prepared(data, pooled, left, codes, tuple(notes))
