@@ -128,17 +128,16 @@ def compare(family: Family[P]) -> tuple[Scored[P], pd.DataFrame]:
 
 def _with_and_without_ties(family: Family[P], best: Scored[P]) -> Iterator[Model]:
     """Yield the family's rivals, and the same without ties unless those are beyond doubt."""
-    fit, tied = best.fit, replace(best.model, ties=True)
+    model, fit, optional = best.model, best.fit, not family.options.rate
+    for rival in family.rivals(model, fit):
+        yield rival
+        if optional and (rival.news > model.news or rival.crowd > model.crowd):
+            yield rival.without_ties()  # The ties may only have stood in for a common cause.
     sure = np.log(np.maximum(fit.evidence / max(family.roster.count, 1), 1)).sum()
-    doubtful = sure < 3 * (fit.probability.sum() + TIE_PRIOR_PARAMETERS) and not family.options.rate
-    yield tied
-    for model in family.rivals(tied, fit):
-        yield model
-        common = model.news > tied.news or model.crowd > tied.crowd
-        if common and not family.options.rate:  # The ties may only have stood in for it.
-            yield model.without_ties()
-    if doubtful:
-        yield tied.without_ties()
+    if not model.ties:
+        yield replace(model, ties=True)
+    elif optional and sure < PART * (fit.probability.sum() + TIE_PRIOR_PARAMETERS):
+        yield model.without_ties()
 
 
 def _uses_its_parts(scored: Scored[P]) -> bool:

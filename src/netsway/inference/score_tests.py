@@ -83,19 +83,13 @@ class Residuals:
             _z((squares**2 - 1) * (distance - distance.sum() / max(len(distance), 1))) > SURPRISING
         )
 
-    def autocorrelation(self, persistence: float) -> Vector:
-        """Return a z for each of the first three lags, and one for the sum of the next sixteen.
+    def autocorrelation(self, persistence: float) -> float:
+        """Return the z of each residual's correlation with the next.
 
-        A fitted persistence takes up part of each lag's variance (Box and Pierce 1970).
+        A fitted persistence takes up part of that correlation's variance (Box and Pierce 1970).
         """
-        values, square = self.values, min(persistence**2, 1.0)
-        pasts = [values[:, :-lag] for lag in (1, 2, 3)]
-        sums = values[:, :-4].cumsum(axis=1)
-        sums[:, 16:] -= sums[:, :-16].copy()
-        scores = [
-            _z(np.vecdot(past.T, values[:, lag:].T)) for lag, past in enumerate([*pasts, sums], 1)
-        ]
-        return np.array(scores) * [1 / math.sqrt(max(square, 0.1)), 1, 1, 1]
+        products = np.vecdot(self.values[:, :-1].T, self.values[:, 1:].T)
+        return _z(products) / min(max(abs(persistence), 0.3), 1.0)
 
     def shared_shocks(self) -> bool:
         """Whether listeners surprise the model at the same moments, all alike or in any pattern."""

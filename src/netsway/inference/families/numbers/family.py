@@ -25,7 +25,6 @@ from netsway.inference.search.features import Term, Terms, driver_terms, level_t
 from netsway.inference.search.fit import Fit
 from netsway.inference.search.priors import TiePrior, shrunk_noise
 from netsway.model.dynamics import dynamics_named
-from netsway.model.filtering.kalman import MEMORIES
 from netsway.model.filtering.motion import LAGS
 from netsway.model.network import Network
 
@@ -77,7 +76,9 @@ class NumberFamily(Family[NumberPanel]):
     def first(self) -> Model:
         if self.options.dynamics != STEPS and self.panel.smooth and not len(self.panel.levels):
             return replace(self._simplest, dynamics=FLOW, smooth=True, anchors=False)
-        return self._simplest
+        # With few steps, ties would fit whatever else is amiss, so the group is described first.
+        short = self.panel.known.mean() <= SHORT_PANEL and not self.options.rate
+        return replace(self._simplest, ties=not short)
 
     def rivals(self, model: Model, fit: NumberFit) -> Iterator[Model]:
         return iter(Rivals(self.panel, self.options, self._simplest, model, fit))
@@ -162,7 +163,7 @@ class NumberFamily(Family[NumberPanel]):
             yield Term("noise", hidden=0, mean=0.3, spread=0.3)
         yield from (Term("news", hidden=1 + k) for k in range(model.news))
         if model.memory:
-            yield from (Term("memory", hidden=1 + model.news + k) for k in range(len(MEMORIES)))
+            yield Term("memory", hidden=1 + model.news)
 
 
 def _main_loadings(panel: NumberPanel, count: int) -> Matrix:

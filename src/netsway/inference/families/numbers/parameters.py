@@ -14,7 +14,7 @@ from netsway.model.parameters import Answers, News
 
 _LABELS = {
     "start": ["first answer"],
-    "memory": ["own last change", "own recent past", "own distant past"],
+    "memory": ["own last change"],
 }
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from netsway.arrays import Array, Indices, Vector
+from netsway.arrays import Array, Indices
 from netsway.inference import constants
 from netsway.inference.constants import SURPRISING
 from netsway.inference.families.numbers.likelihood import QUIETEST, NumberFit, NumberLikelihood
@@ -33,9 +33,9 @@ class Rivals:
         model, left = self.model, self._unexplained
         if not self.panel.moving.any():
             return
-        if model.anchors and self._anchors_in_doubt():
+        if model.ties and model.anchors and self._anchors_in_doubt():
             yield replace(model, anchors=False)
-        if left < constants.EXACT:
+        if model.ties and left < constants.EXACT:
             return
         if self.options.dynamics != STEPS:
             yield from self._smooth()
@@ -45,6 +45,7 @@ class Rivals:
         yield from self._errors()
         if (
             self.options.dynamics == "auto"
+            and not model.memory
             and model.dynamics == STEPS
             and not model.delayed
             and self._second_hand()
@@ -53,8 +54,9 @@ class Rivals:
         yield from self._common_causes()
         if model.anchors and not self.options.rate:
             yield from self._kinds_of_tie()
-        if not model.memory and self._autocorrelation @ self._autocorrelation > 4 * SURPRISING**2:
-            yield replace(model, memory=True, noisy=False)  # Together, they cannot be told apart.
+        if not model.memory and self._autocorrelation > SURPRISING:
+            steps = replace(model, dynamics=self.simplest.dynamics)
+            yield replace(steps, memory=True, noisy=False)  # Together, they cannot be told apart.
         yield from self._fewer_parts()
 
     @cached_property
@@ -76,7 +78,7 @@ class Rivals:
         return Residuals.of(sums.residuals, *self.panel.ends(self._listeners))
 
     @cached_property
-    def _autocorrelation(self) -> Vector:
+    def _autocorrelation(self) -> float:
         fit = self.fit
         leak = (
             fit.shortlist.by_listener(fit.coefficient)
@@ -128,7 +130,7 @@ class Rivals:
         if not model.heavy_tails and residuals.heavy_tails() and not self._sticky:
             yield replace(model, heavy_tails=True)
         hidden = not self.panel.complete  # Gaps hide most of what the score test looks at.
-        if not model.noisy and (hidden or self._autocorrelation[0] < -SURPRISING):
+        if not model.noisy and (hidden or self._autocorrelation < -SURPRISING):
             yield replace(model, noisy=True, memory=False, anchors=True)
 
     def _common_causes(self) -> Iterator[Model]:
@@ -159,9 +161,9 @@ class Rivals:
         matches = fit.likelihood.match(self.panel, fit.rows(self._listeners), LAGS if delays else 1)
         matches[:, np.arange(len(self._listeners)), self._listeners] = 0
         if not model.opposed and hidden_ties(-matches[0]):
-            yield replace(model, opposed=True)
+            yield replace(model, ties=True, opposed=True)
         if delays and (any(map(hidden_ties, matches[1:])) or self._ties_are_late()):
-            yield replace(model, delayed=True)
+            yield replace(model, ties=True, delayed=True)
 
     @cached_property
     def _ties(self) -> csr_array:
