@@ -68,7 +68,7 @@ def test_no_ties_give_empty_tables():
 
 
 def test_bad_input_is_named(strong):
-    with pytest.raises(ns.NetswayError, match=r"5 runs or more, and found 4.*--run"):
+    with pytest.raises(ns.NetswayError, match=r"5 runs or more, and found 4.*run="):
         ns.bootstrap(runs(0.5, 4))
     with pytest.raises(ns.NetswayError, match="of each topic, and found 1"):
         ns.bootstrap(ns.Observations(runs(0.5, 6).to_numpy(), topics=list("aaaaab")))
@@ -83,7 +83,7 @@ def test_bad_input_is_named(strong):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"dynamics": "consensus"}, "--dynamics"),
+        ({"dynamics": "consensus"}, "dynamics="),
         ({"period": 7.0}, "different steps"),
         ({"agents": pd.Index(["Ana", "Di", "Ed"])}, "no pair"),
     ],
@@ -98,7 +98,7 @@ def test_the_command_compares_groups_with_the_first(tmp_path):
     arms = {"before": runs(0.2), "then": runs(0.5, seed=1)}
     table = pd.concat(data.to_frame().assign(arm=arm) for arm, data in arms.items())
     table.to_csv(path := tmp_path / "arms.csv", index=False)
-    command = "infer", path, "--by", "arm", "--bootstrap", 20, "--dynamics", "degroot", "--no-check"
+    command = "infer", path, "--by", "arm", "--bootstrap", 20, "dynamics=", "degroot", "--no-check"
     result = netsway(*command, "--format", "json").json
     tie = by_tie(pd.DataFrame(result["comparison"])).loc["Bo", "Cy"]
     assert tie.group == "then"

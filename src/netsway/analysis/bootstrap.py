@@ -1,7 +1,6 @@
 """`bootstrap`: how much the ties depend on which runs were observed."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,7 @@ from scipy.sparse import csr_array
 
 from netsway.analysis.refits import refitting
 from netsway.arrays import Indices, Matrix, Vector
-from netsway.data.observations import Observations, as_observations
+from netsway.data.observations import Observations
 from netsway.errors import NetswayError, Option
 from netsway.inference.infer import fit_network
 from netsway.inference.options import FitOptions
@@ -78,15 +77,10 @@ class Bootstrap:
         return np.array([_cells(fit, *ends) for fit in (self.network.to_scipy(0), *self.resamples)])
 
 
-def bootstrap(
-    data: Any, *, resamples: int = 200, network: Network | None = None, **options: Any
+def resample_runs(
+    data: Observations, network: Network, options: FitOptions, resamples: int
 ) -> Bootstrap:
-    """Refit to runs drawn with replacement, within each topic. `options` are those of `infer`.
-
-    Unlike the network's own intervals, these allow for runs that differ, as groups of people do.
-    Every refit has the dynamics of the fit to all runs, which `network` saves making again.
-    """
-    data = as_observations(data, options.pop("period", None))
+    """Refit to runs drawn with replacement, within each topic. `network` is the fit to all."""
     resamples = whole_number(resamples, "resamples", FEWEST_RESAMPLES)
     if (runs := np.bincount(data.run_topic).min()) < FEWEST_RUNS:
         each = "" if data.topics is None else " of each topic"
@@ -99,14 +93,10 @@ def bootstrap(
             runs=int(runs),
             option=Option("run"),
         )
-    fitting = FitOptions.of(**options)
-    network = fit_network(data, fitting) if network is None else network
-    if not isinstance(network, Network) or not network.agents.equals(data.agents):
-        raise NetswayError("network was not fitted to these agents. Leave it out.")
     size = 16 * (network.to_scipy(0).nnz + len(data.agents)) + 8 * len(data.runs)
     require_memory(resamples * size, f"{resamples:,} resamples", "Ask for fewer.")
-    each_fit = replace(refitting(fitting, network), workers=None, client=None)
-    with Pool((data, each_fit), fitting.workers, fitting.client) as pool:
+    each_fit = replace(refitting(options, network), workers=None, client=None)
+    with Pool((data, each_fit), options.workers, options.client) as pool:
         fits = pool.map(_refit, range(resamples), "Resampling runs")
     weights, likely = zip(*fits, strict=True)
     return Bootstrap(network, weights, sum(likely[1:], likely[0]) / resamples)
@@ -137,7 +127,7 @@ def _shared_agents(ours: Network, theirs: Network) -> pd.Index:
             choices=(str(ours.dynamics), str(theirs.dynamics)),
             option=Option("dynamics"),
         )
-    same_step = ours.dynamics == "consensus" or np.isclose(ours.period, theirs.period)
+    same_step = ours.dynamics.continuous or np.isclose(ours.period, theirs.period)
     if ours.unit != theirs.unit or not same_step:
         raise NetswayError(
             "The conditions count time in different steps, so their weights mean different "

@@ -1,217 +1,144 @@
-"""`validate`: does the network foretell held-out opinions better than no influence does?"""
+"""The verdict: is there influence, is there none that matters, or can the data not tell?"""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
-from netsway.arrays import Array, Indices, Matrix
-from netsway.data.observations import Observations, as_observations
-from netsway.errors import NetswayError
-from netsway.inference.infer import fit_network
+from netsway.analysis.refits import first_runs, roster_of
+from netsway.analysis.verdict import leads
+from netsway.analysis.verdict.bound import pull_ruled_out, pull_that_matters
+from netsway.analysis.verdict.factors import beyond_factors
+from netsway.analysis.verdict.forecasts import held_out_errors, unexplained
+from netsway.analysis.verdict.sample import Sample, samples
+from netsway.data.observations import Observations
+from netsway.data.steps import Steps
 from netsway.inference.options import FitOptions
-from netsway.model.flow import Flow
+from netsway.model.findings import Finding
 from netsway.model.network import Network
 
-FORECASTS = ("no change", "own history", "drift to the middle", "network")
-_MOST_AGENTS, _MOST_STEPS = 400, 2000  # Errors are measured on a sample of at most this size.
+# Each test's chance of a false claim, at most. All six together make 1 in 40.
+_LEVEL, _LEVEL_OF_LEARNT_TIES = 0.003, 0.01
+_QUICK = 0.1  # The further share of that chance which a quick look at a large table spends.
+_SINGLED_OUT = 16  # The network's strongest ties, which are also tested one by one.
+_MOST_LEARNT = 1300  # People. Learning takes time in proportion to their square.
+_EXACT = 0.1  # An error of at most this share of a rival's leaves 1% of its variance.
+
+_AFTER = "people move after their sources, and not just with them as shared news would have it"
+_PAIRS = "particular pairs move together far more than chance and shared news explain"
+_FORETOLD = "it foretells held-out changes almost exactly"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Validation:
-    """Root mean square errors of one-step forecasts on held-out data, and what they show."""
+    """Whether the data show influence.
 
-    errors: pd.Series
-    finding: str  # "found", "absent" or "unclear".
+    `ruled_out` is the least pull that they exclude, or NaN if they exclude none or influence was
+    found. A pull is the share of the gap to their sources that people close in one step.
+    """
+
+    finding: Finding
     verdict: str
+    ruled_out: float
+    measure_errors: Callable[[], pd.Series]
 
     @property
     def influence_found(self) -> bool:
         return self.finding == "found"
 
+    @cached_property
+    def errors(self) -> pd.Series:
+        """Root mean square errors of one-step forecasts on held-out data. They take a refit."""
+        return self.measure_errors()
+
     def __repr__(self) -> str:
         return "\n".join([self.verdict, self.errors.to_string(float_format="{:.4g}".format)])
 
 
-class _Held(NamedTuple):
-    """Held-out steps, as [step, agent]. Cells that cannot be scored are NaN in `change`."""
-
-    change: Matrix
-    forecasts: Array  # [forecast, step, agent]: the expected changes.
-    heard: Matrix  # How far the listener's sources stood from their usual opinions.
-    controls: Array  # What could explain a change without any influence.
-
-
-def validate(data: Any, *, network: Network | None = None, **options: Any) -> Validation:
-    """Fit on part of the data, and compare forecasts of the rest. `options` are those of `infer`.
-
-    Whole runs are held out in turn where there are several, and otherwise the last quarter of the
-    time. Influence is found if the network has ties or a crowd, and what people heard foretells
-    changes that their own history does not. `network` saves fitting all of `data` again.
-    """
-    data = as_observations(data, options.pop("period", None))
-    fitting = FitOptions.of(**options)
-    return judge(data, fit_network(data, fitting) if network is None else network, fitting)
-
-
 def judge(data: Observations, network: Network, options: FitOptions) -> Validation:
-    """Return the verdict on `network`, which was fitted to `data` with these options."""
-    if options.method == "bayes":
-        one_speaker = options.one_speaker or bool(np.ptp(network.loudness) > 0)
-        options = replace(options, dynamics=network.dynamics, one_speaker=one_speaker)
-    parts = []
-    for training, fitted, held in _folds(data):
-        try:
-            parts.append(_hold_out(data, fit_network(training, options), fitted, held))
-        except NetswayError:
-            continue  # The options suit the whole table, so this part is merely too thin.
-    if not any(np.isfinite(part.change).any() for part in parts) or _too_gappy(data):
-        verdict = (
-            "The data are too short to tell whether there is influence, so the network is a guess."
+    """Return the verdict on `network`, which was fitted to `data` with these options.
+
+    Influence is found if the network claims some, and a test that owes nothing to the fit agrees.
+    """
+    data = first_runs(data)
+    errors = partial(held_out_errors, data, network, options)
+    roster, steps = roster_of(data.agents, options), Steps.of(data)
+    looks = list(samples(steps, roster)) if len(steps) and roster.count else []
+    claimed = bool(len(network.edges())) or bool(network.openness.any())
+    if claimed and looks:
+        sign = influence_shown(looks, network, options.seed)
+        # Opinions that move without shocks hold few surprises to test.
+        if sign is None and not data.binary and unexplained(data, network) < _EXACT:
+            known = errors()
+            errors, rivals = known.copy, known.drop("network")
+            sign = _FORETOLD if known["network"] < _EXACT * rivals.min() else None
+        if sign is not None:
+            return Validation("found", f"The network earns its place: {sign}.", math.nan, errors)
+    limit, matters = math.nan, 0.0
+    if looks:
+        full = looks[-1]
+        limit = pull_ruled_out(full.seen, full.allowed, full.share_seen)
+        matters = pull_that_matters(full.seen)
+    finding: Finding = "absent" if limit < matters else "unclear"
+    return Validation(finding, _doubts(finding, limit, claimed), limit, errors)
+
+
+def influence_shown(looks: list[Sample], network: Network, seed: int) -> str | None:
+    """Return, in words, the first sign of influence that chance and news would hardly give."""
+    for sample in looks:
+        for chance, level, sign in _tests(sample, network, seed):
+            if chance < level * (1 if sample is looks[-1] else _QUICK):
+                return sign
+        if sample is looks[0] and _strongest_ties(looks[-1], network) < _LEVEL:
+            return _AFTER
+    return None
+
+
+def _tests(sample: Sample, network: Network, seed: int) -> Iterator[tuple[float, float, str]]:
+    """Yield each test's p-value, level and meaning, the cheapest first."""
+    seen, allowed = sample.seen, sample.allowed
+    ahead, choices = leads.Leads(seen), allowed.sum(axis=1, keepdims=True)
+    yield leads.after_all(ahead, allowed / np.maximum(choices, 1)), _LEVEL, _AFTER
+    yield leads.after_one_speaker(ahead, allowed), _LEVEL, _AFTER
+    if allowed.mean() < 0.25:  # On a longer list, a step's mean is much the same as the sources'.
+        yield leads.after_the_roster(ahead, allowed), _LEVEL, _AFTER
+    some = slice(_MOST_LEARNT)
+    seen, allowed = seen.select(some), allowed[some, some]
+    yield leads.after_sources(seen, allowed, network.lags), _LEVEL_OF_LEARNT_TIES, _AFTER
+    yield beyond_factors(seen, allowed, seed), _LEVEL, _PAIRS
+
+
+def _strongest_ties(sample: Sample, network: Network) -> float:
+    """Return the least p-value of single ties, times the number that the fit could have picked."""
+    ties, agents = network.ties_by_delay.tocoo(), len(network.agents)
+    best = np.argsort(-np.abs(ties.data), kind="stable")[:_SINGLED_OUT]
+    delays, sources = np.divmod(ties.col[best], agents)
+    people, ends = np.unique([ties.row[best], sources], return_inverse=True)
+    if not len(people):
+        return 1.0
+    seen, chances = Sample(sample.steps, people, sample.roster).seen, []
+    for pair, delay, weight in zip(ends.reshape(2, -1).T, delays, ties.data[best], strict=True):
+        tie = np.array([[0, np.sign(weight)], [0, 0]])
+        chance = leads.after_all(leads.Leads(seen.select(pair), delay + 1), tie)
+        # Most of the level goes to plain ties, and the rest to each sign and delay.
+        chances.append(chance / (0.65 if weight > 0 and not delay else 0.05))
+    return min(chances) * sample.roster.count
+
+
+def _doubts(finding: Finding, limit: float, claimed: bool) -> str:
+    words = ["The data cannot tell whether there is influence."]
+    if finding == "absent":
+        words = ["No influence of any importance is present."]
+    if math.isnan(limit):
+        words.append("They rule out no pull, however strong.")
+    else:
+        words.append(
+            f"On average, people close under {math.ceil(100 * limit)}% of the gap to others in a "
+            "step: a stronger pull is ruled out."
         )
-        return Validation(pd.Series(np.nan, FORECASTS, name="error"), "unclear", verdict)
-    pooled = _Held(*(np.concatenate(arrays, axis=-2) for arrays in zip(*parts, strict=True)))
-    squares = np.nanmean((pooled.forecasts - pooled.change) ** 2, axis=(1, 2))
-    errors = pd.Series(np.sqrt(squares), FORECASTS, name="error")
-    return Validation(errors, *_judge(network, errors, pooled))
-
-
-def _too_gappy(data: Observations) -> bool:
-    """Whether the usual person is seen at both ends of fewer than three steps."""
-    if data.complete:
-        return False
-    known = np.isfinite(data.values[:, :_MOST_AGENTS])
-    return bool((known[data.steps()] & known[data.steps() + 1]).sum(axis=0).mean() < 3)
-
-
-def _folds(data: Observations) -> Iterator[tuple[Observations, Indices, Indices]]:
-    """Yield training data, with the rows of the steps that it holds and of those held out."""
-    steps, runs = data.steps(), len(data.runs)
-    run = data.run_of(steps)
-    if runs >= 3 and data.topics is None:
-        folds = min(runs, 5)
-        # With plenty of steps, one fold settles the matter.
-        for fold in range(folds if len(steps) < 1500 else 1):
-            out = run % folds == fold
-            yield data.select(runs=np.arange(runs) % folds != fold), steps[~out], steps[out]
-        return
-    longest, age = int(np.diff(data.starts).max()), steps - data.starts[run]
-    kept = longest - max(longest // 4, 1)
-    if kept >= 3:
-        yield data.select(rows=slice(kept)), steps[age < kept - 1], steps[age >= kept - 1]
-
-
-def _thinned(items: Array, most: int) -> Array:
-    return items[:: max(1, -(-len(items) // most))]
-
-
-def _hold_out(data: Observations, net: Network, fitted: Indices, held: Indices) -> _Held:
-    people = _thinned(np.argsort(data.agents.astype(str)), _MOST_AGENTS)
-    fitted = _thinned(fitted, _MOST_STEPS)
-    held = _thinned(held, min(_MOST_STEPS, max(4_000_000 // len(data.agents), 20)))
-    known = data.values[_thinned(fitted, 200)].astype(float)
-    counts = np.isfinite(known).sum(axis=0)
-    middle = np.nansum(known) / max(counts.sum(), 1)
-    usual = np.where(counts > 0, np.nansum(known, axis=0) / np.maximum(counts, 1), middle)
-
-    change, clues = _own_clues(data, fitted, people, usual[people], middle)
-    held_change, held_clues = _own_clues(data, held, people, usual[people], middle)
-    own = _regressed(change, clues[:3], held_clues[:3])
-    drift = _regressed(change, clues[3:], held_clues[3:])
-
-    before = data.values[held].astype(float)
-    for lag in range(1, 1 if data.complete else 6):  # A gap counts as the last known opinion.
-        earlier = data.values[np.maximum(held - lag, data.starts[data.run_of(held)])]
-        before = np.where(np.isnan(before), earlier, before)
-    before = np.where(np.isnan(before), usual, before)
-    moved = (_forecast(data, net, held, before) - before)[:, people]
-    away = before - usual
-    heard = (net.ties[people] @ away.T).T + np.outer(away @ net.loudness, net.openness[people])
-    heard -= away[:, people] * (net.openness * net.loudness)[people]
-    # Shared news shows in the mean, unless that is a tiny group's ties, or is the crowd itself.
-    news = away.mean(axis=1, keepdims=True) * (len(usual) >= 20 and not net.openness.any())
-    controls = np.array([own, drift, *held_clues[:3], news + 0 * own])
-    return _Held(held_change, np.array([0 * own, own, drift, moved]), heard, controls)
-
-
-def _own_clues(
-    data: Observations, rows: Indices, people: Indices, usual: Array, middle: float
-) -> tuple[Matrix, Array]:
-    """Return each change, and the opinion less its usual, last and recent value, and the middle."""
-    first = data.starts[data.run_of(rows)]
-
-    def at(places: Indices) -> Matrix:
-        return data.values[np.ix_(np.maximum(places, first), people)].astype(float)
-
-    now = at(rows)
-    change = at(rows + 1) - now
-    spent = data.campaigns
-    for campaign in np.flatnonzero(np.isin(spent.row, rows)):
-        change[np.ix_(rows == spent.row[campaign], spent.spend[campaign, people] > 0)] = np.nan
-    gaps = [np.nan_to_num(now - at(rows - lag)) for lag in range(1, 6)]
-    return change, np.nan_to_num([now - usual, gaps[0], sum(gaps) / len(gaps), now - middle])
-
-
-def _regressed(change: Matrix, clues: Array, later: Array) -> Matrix:
-    """Forecast by each person's least squares, drawn toward everybody's as if by 20 steps."""
-    clues = (clues * np.isfinite(change)).transpose(2, 0, 1)
-    grams, pulls = clues @ clues.mT, clues @ np.nan_to_num(change).T[:, :, None]
-    prior = grams.mean(axis=0) * 20 / max(len(change), 1)
-    prior += np.eye(len(prior)) * (1e-6 * np.trace(prior) + 1e-200)
-    common = np.linalg.solve(grams.sum(axis=0) + prior / 20, pulls.sum(axis=0))
-    return np.einsum(
-        "kti,ik->ti", later, np.linalg.solve(grams + prior, pulls + prior @ common)[..., 0]
-    )
-
-
-def _forecast(data: Observations, net: Network, rows: Indices, before: Matrix) -> Matrix:
-    spans = data.times[rows + 1] - data.times[rows]
-    if net.dynamics != "consensus":
-        spans = np.maximum(np.round(spans / net.period), 1) * net.period
-    after = np.empty_like(before)
-    topic = data.run_topic[data.run_of(rows)]
-    for number in np.unique(topic):
-        flow = Flow(net if data.topics is None else net.topic(data.topics[number]), 1e-8)
-        for span in np.unique(spans[topic == number]):
-            chosen = (topic == number) & (spans == span)
-            after[chosen] = flow.forward(before[chosen], float(span))
-    return after
-
-
-def _added_evidence(held: _Held) -> tuple[float, int]:
-    """Return the t statistic of what was heard, beside the controls, and the number of steps."""
-    known = np.isfinite(held.change)
-    controls = held.controls[:, known].T
-    both = np.column_stack([held.change[known], held.heard[known]])
-    left = both - controls @ np.linalg.lstsq(controls, both, rcond=1e-9)[0]
-    products, steps = left[:, 0] * left[:, 1], int(known.any(axis=1).sum())
-    if steps >= 6:  # News moves everybody at once, so each step counts once.
-        products = np.bincount(np.nonzero(known)[0], products, len(known))[known.any(axis=1)]
-    spread = products.std() * math.sqrt(len(products))
-    return (float(products.sum() / spread) if spread > 0 else 0.0), steps
-
-
-def _judge(network: Network, errors: pd.Series, held: _Held) -> tuple[str, str]:
-    rival = errors.drop("network").idxmin()
-    if not len(network.edges()) and not network.openness.any():
-        return "unclear", "No influence was detected: no tie is likely, and nobody follows a crowd."
-    gain = 1 - errors["network"] / errors[rival] if errors[rival] > 0 else 0.0
-    evidence, steps = _added_evidence(held)
-    # A short panel's influence has already passed a hard test on the whole table.
-    if evidence < (1.3 if 6 <= steps < 30 else 2.3) and gain < 0.3:
-        return "unclear", (
-            "No influence was detected: on held-out data the network does not clearly improve on "
-            f"the forecast “{rival}”, so do not rely on its ties."
-        )
-    if gain >= 0.005:
-        return "found", (
-            f"The network earns its place: on held-out data it errs {gain:.0%} less than the best "
-            f"forecast without influence ({rival})."
-        )
-    return "found", (
-        "The network earns its place, narrowly: on held-out data, what people heard adds to their "
-        f"own history, though the network alone forecasts no better than “{rival}”."
-    )
+    if claimed:
+        words.append("Chance or shared news could give the network's ties, so do not rely on them.")
+    return " ".join(words)

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from netsway.analysis.bootstrap import Bootstrap
-from netsway.analysis.bootstrap import bootstrap as resample_runs
+from netsway.analysis.bootstrap import Bootstrap, resample_runs
 from netsway.analysis.changes.detect import Changes, find_changes
 from netsway.analysis.validation import Validation, judge
 from netsway.model.network import Network
@@ -12,7 +11,7 @@ from netsway.workflow.screening import prepare
 
 
 def validate(data: Data, *, network: Network | None = None, **options: Any) -> Validation:
-    """Test on held-out data whether there is influence. `options` are those of `infer`.
+    """Test whether there is influence. `options` are those of `infer`.
 
     The `finding` is "found", "absent" or "unclear", and is that of `infer(data)`: if the ties
     changed, it is about the samples since then. `network` saves fitting `data` again.
@@ -46,6 +45,4 @@ def bootstrap(
 
 
 def resample(fitted: FittedTable, resamples: int) -> Bootstrap:
-    keywords = {name: value for name, value in vars(fitted.options).items() if name != "settings"}
-    keywords |= fitted.options.settings
-    return resample_runs(fitted.present, resamples=resamples, network=fitted.network, **keywords)
+    return resample_runs(fitted.present, fitted.network, fitted.options, resamples)

@@ -42,8 +42,8 @@ class Check:
 
     def __call__(self) -> Verdict:
         found = self.validation
-        ruled_out = None  # INTERIM
-        return Verdict(found.finding, found.verdict, ruled_out)  # type: ignore
+        ruled_out = None if np.isnan(found.ruled_out) else found.ruled_out
+        return Verdict(found.finding, found.verdict, ruled_out)
 
     def copy_data(self) -> None:
         """Stop sharing the answers with a caller who may change them before the check is made."""

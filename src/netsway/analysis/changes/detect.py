@@ -1,4 +1,4 @@
-"""`changes`: when the network changed, and which ties."""
+"""When the network changed, and which ties."""
 
 from dataclasses import dataclass, replace
 from functools import cache
@@ -12,10 +12,10 @@ from netsway.analysis.changes.changed_ties import Changed, best_moment, changed_
 from netsway.analysis.changes.tie_evidence import Judge, contrast
 from netsway.analysis.changes.tie_scores import Watch
 from netsway.analysis.changes.timeline import Timeline, between
-from netsway.analysis.refits import refitting, roster_of
+from netsway.analysis.refits import first_runs, refitting, roster_of
 from netsway.arrays import Array, Indices
 from netsway.data.clock import time_text
-from netsway.data.observations import Observations, as_observations
+from netsway.data.observations import Observations
 from netsway.errors import NetswayError
 from netsway.inference.infer import fit_network
 from netsway.inference.options import FitOptions
@@ -26,7 +26,6 @@ FEWEST_STEPS, FEWEST_TIMES = 80, 12
 _SHORTEST_PERIOD = 20  # Steps. Each side of a change has two periods or more.
 _SHORTEST_SIDE = 5  # Times.
 _SUSPECT, _SURE = 6.0, 8.0  # Nats of evidence for a closer look, and for a change.
-_MOST_ENSEMBLE_STEPS = 200_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -61,26 +60,13 @@ class Changes:
         return "\n".join(self.summary())
 
 
-def changes(data: Any, *, network: Network | None = None, **options: Any) -> Changes:
-    """Find when the ties changed, and which appeared, vanished or changed weight.
-
-    `options` are those of `infer`. `network` saves a fit, if the whole of `data` was already
-    inferred. Runs share one clock, so a change comes at the same time in all of them. Campaigns,
-    shared news and changes of noise are not changes of ties.
-    """
-    data = as_observations(data, options.pop("period", None))
-    return find_changes(data, network, FitOptions.of(**options))
-
-
 def find_changes(data: Observations, network: Network | None, options: FitOptions) -> Changes:
-    """Do the work of `changes`. `network` is the fit to the whole of `data`, if there is one."""
+    """Find when the ties changed. `network` is the fit to the whole of `data`, if there is one."""
     if options.method != "bayes":  # Comparing two fits takes their uncertainty.
         network, options = None, replace(options, method="bayes", settings={})
     if network is not None:
         _check_network(network, data)
-    sample = data
-    if data.bits is not None:  # More runs of an ensemble would add only time and memory.
-        sample = _first_runs(data, max(_MOST_ENSEMBLE_STEPS // len(data.bits), 64))
+    sample = first_runs(data)
     if reason := _too_little(sample):
         return _unchanged(data, network, reason)
     network = fit_network(sample, options) if network is None else network
@@ -117,17 +103,6 @@ def _check_network(network: Network, data: Observations) -> None:
             "network does not belong to these data: its agents, their order or its kind of opinion "
             "differ. Give the network that was inferred from them, or leave it out."
         )
-
-
-def _first_runs(data: Observations, count: int) -> Observations:
-    assert data.bits is not None
-    if count >= len(data.runs):
-        return data
-    bits, runs = data.bits[:, :, : count // 64], count // 64 * 64
-    part = Observations.from_bits(
-        bits, steps=len(bits), runs=runs, agents=data.agents, period=data.period
-    )
-    return part.replace(times=data.times[: part.starts[-1]]) if "times" in vars(data) else part
 
 
 def _too_little(data: Observations) -> str | None:

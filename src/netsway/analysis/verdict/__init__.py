@@ -1,0 +1,1 @@
+"""Whether the data show influence, judged apart from any fit."""

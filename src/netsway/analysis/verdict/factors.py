@@ -1,0 +1,168 @@
+"""Do particular pairs move together, in a way that no few common factors explain?
+
+Under news, the expected products of people's surprises form a matrix of low rank, but for its
+diagonal. What is left of the products is compared with what is left once each person's series
+has been shifted in time by an amount of its own (surrogate data, Theiler and others 1992).
+"""
+
+import math
+
+import numpy as np
+from scipy.special import stdtr
+
+from netsway.analysis.verdict.prior import OPPOSED, density
+from netsway.analysis.verdict.surprises import Surprises, fading_sum
+from netsway.arrays import Array, Matrix
+
+_FEWEST_PEOPLE = 20  # With fewer, a network is itself a few factors.
+_FEWEST_ANSWERS = 70  # Of the usual person. With fewer, the factors are too rough to remove.
+_FEWEST_EVENTS = 5  # A person whose surprises amount to fewer is left out.
+_MOST_FACTORS = 20
+_EDGE = 2.4  # Noise alone has singular values up to 2 √n (Marchenko and Pastur), give or take.
+_MEMORY = 0.6  # What a source's surprise keeps of its weight with each step: it covers delays of 3.
+_AGAINST = 0.4  # Just enough that news shows as a factor before it could pass for ties.
+_TIE = 2.5  # The z-score of the ties looked for. Much stronger ones are plain to any test.
+_SUREST = 5.0  # No pair counts for more than this z-score, so that many must agree.
+_SURROGATES = 32
+_LONGEST_SHIFT = 60  # Steps. It leaves one pair in ten within three steps of where they were.
+
+
+def beyond_factors(seen: Surprises, allowed: Array, seed: int) -> float:
+    """Return the p-value of "people share a few factors at most". `allowed` marks possible ties."""
+    # An order that the data fix gives the same surrogates whatever the order of the columns.
+    events = (seen.surprise**2).sum(axis=0) ** 2 / ((seen.surprise**4).sum(axis=0) + 1e-200)
+    order = np.argsort(events)[(events < _FEWEST_EVENTS).sum() :]
+    allowed = allowed[np.ix_(order, order)]
+    if (
+        len(order) < _FEWEST_PEOPLE
+        or np.median(seen.weight.astype(bool).sum(axis=0)) < _FEWEST_ANSWERS
+        or not allowed.any()
+    ):
+        return 1.0
+    seen = seen.select(order)
+    shifts, sizes, _ = np.linalg.svd(seen.polled.T.astype(float), full_matrices=False)
+    alike = shifts[:, sizes > sizes[0] / 4] * np.sqrt((seen.weight > 0).mean(axis=0))[:, None]
+    if alike.shape[1] >= len(order) // 3:
+        return 1.0
+    moved, heard, apart, observed = _unshared(seen, alike)
+    moved, heard = _without(moved, apart.left), _without(heard, apart.right)
+    pairs, rng = _Pairs(moved, heard, allowed), np.random.default_rng(seed)
+    # Short shifts leave slow likenesses, such as those of growth curves, in the surrogates.
+    shifts = rng.integers(min(len(moved) // 5, _LONGEST_SHIFT), size=(_SURROGATES, len(order)))
+    time, kept = np.arange(len(moved))[:, None], 1 - apart.left.shape[1] / len(order)
+    single, others = np.array([moved, heard], np.float32), []
+    for shift in shifts:
+        first, second = single[:, (time + shift) % len(time), np.arange(len(order))]
+        others.append(pairs.evidence(apart(first.T @ second) / kept, first, second))
+    excess = pairs.evidence(observed, moved, heard) - np.mean(others)
+    spread = np.std(others, ddof=1) * math.sqrt(1 + 1 / _SURROGATES)
+    return float(stdtr(_SURROGATES - 1, -excess / spread)) if spread > 0 else 1.0
+
+
+def _unshared(seen: Surprises, alike: Matrix) -> tuple[Matrix, Matrix, "Apart", Matrix]:
+    """Return the two series to multiply, the projection off the factors, and what that leaves."""
+    answered, size = (seen.weight > 0).astype(float), _sizes(seen.surprise.T)[:, None]
+    moved = seen.surprise / np.maximum(size / (2 * size.mean()), 1)  # No step outweighs the rest.
+    # After gaps and noise a surprise is partly old, so the source's present one bears on it too.
+    # Among exact answers, to move in the same step is the mark of news, and counts against a tie.
+    exact = answered.mean() * seen.reliability
+    present = _MEMORY**2 * (1 - exact) - _AGAINST * exact**3
+    heard = fading_sum(seen.lagged(moved, 1), _MEMORY) + present * moved
+    moved, heard, root = moved / _sizes(moved), heard / _sizes(heard), math.sqrt(len(moved))
+    edge = _EDGE - 0.3 * exact**3  # Nor do ties show within such steps: doubtful factors can go.
+    together = _overlap(answered, answered)
+    overlap = _overlap(answered, fading_sum(seen.lagged(answered, 1), _MEMORY**2))
+    # Strong factors hide weak ones, so look again in units of what a first look leaves over.
+    unrest = math.sqrt((moved**2).mean(axis=1) @ (heard**2).mean(axis=1))
+    first, _ = _find_factors(moved.T @ moved / unrest, together, alike, edge)
+    units = _own_sizes(moved, first.left)
+    moved, heard = moved / units, heard / _own_sizes(heard, first.left)
+    shared, _ = _find_factors(moved.T @ moved / root, together, alike / units[:, None], edge)
+    z = moved.T @ heard / root
+    apart, common = _find_factors(z, overlap, shared.left, _EDGE, ties=True)
+    return moved, heard, apart, apart(z - overlap * common) * root
+
+
+def _overlap(first: Matrix, second: Matrix) -> Matrix:
+    """Return how often each pair was seen together, over how often chance would have it."""
+    return first.T @ second / (np.outer(first.sum(axis=0), second.mean(axis=0)) + 1e-200)
+
+
+class _Pairs:
+    """Turns sums of products into the log Bayes factor for a few ties among the allowed ones."""
+
+    def __init__(self, moved: Matrix, heard: Matrix, allowed: Array) -> None:
+        first, second = (np.abs(np.fft.rfft(side, axis=0)) ** 2 for side in (moved, heard))
+        # Two series with power at the same frequencies match more often by chance (Bartlett).
+        self._likeness = first.T @ second / (np.outer(first.mean(0), second.sum(0)) + 1e-200)
+        self._allowed, self._density = allowed, density(allowed)
+
+    def evidence(self, products: Matrix, moved: Matrix, heard: Matrix) -> float:
+        variance = ((moved * moved).T @ (heard * heard)).astype(float)
+        # A pair's own variance is drawn a third of the way to the usual one: it may be near 0.
+        usual = np.outer(variance.mean(axis=1), variance.mean(axis=0)) / (variance.mean() + 1e-200)
+        variance = (2 * variance + usual) / 3 * self._likeness + 1e-200
+        z = (products + products.T)[self._allowed] / np.sqrt(variance + variance.T)[self._allowed]
+        ratio = np.exp(_TIE * np.clip(z, -_SUREST, _SUREST))
+        factor = ((1 - OPPOSED) * ratio + OPPOSED / ratio) * math.exp(-(_TIE**2) / 2)
+        return float(np.log1p(self._density * factor).sum())
+
+
+class Apart:
+    """Projects onto the matrices that have a zero diagonal, and are orthogonal to the loadings."""
+
+    def __init__(self, left: Matrix, right: Matrix) -> None:
+        self.left, self.right = (np.linalg.qr(side)[0] for side in (left, right))
+        rows, columns = (np.eye(len(side)) - side @ side.T for side in (self.left, self.right))
+        self._undo = np.linalg.inv(rows * columns + 1e-9 * np.eye(len(left)))
+
+    def __call__(self, matrix: Matrix) -> Matrix:
+        diagonal = self._undo @ np.diag(self.unloaded(matrix))
+        return self.unloaded(matrix - np.diag(diagonal))
+
+    def unloaded(self, matrix: Matrix) -> Matrix:
+        return _without(matrix - self.left @ (self.left.T @ matrix), self.right)
+
+
+def _find_factors(
+    z: Matrix, overlap: Matrix, alike: Matrix, edge: float, ties: bool = False
+) -> tuple[Apart, Matrix]:
+    """Find the factors that stand out of the noise, and the part of `z` that they account for.
+
+    This is principal factor analysis by subspace iteration. The `alike` loadings always count.
+    The factors fill in the diagonal, and the time that a pair did not `overlap`. With `ties` they
+    fill in the entries that look like ties too, lest a few of those pass for a factor.
+    """
+    unlike, most = Apart(alike, alike), min(len(z) // 3, _MOST_FACTORS) - alike.shape[1]
+    rest = unlike(z)
+    common = z - rest
+    np.fill_diagonal(common, common[~np.eye(len(z), dtype=bool)].mean())
+    right = rest[np.argsort(-np.vecdot(rest, rest))[: max(most, 0) + 4]].T
+    for _ in range(8):
+        rest = z - overlap * common
+        np.fill_diagonal(rest, 0)
+        both = (rest + rest.T) / (1.48 * np.median(np.abs(rest + rest.T)) + 1e-200)
+        # The odds of a tie, if one pair in 16 has one, with a z-score of 2.
+        tied = np.exp(np.minimum(2 * both - 2, 30)) / 16 * ties
+        filled = common + rest / (1 + tied) / np.maximum(overlap, 1)
+        rest = unlike.unloaded(filled)
+        left = np.linalg.qr(rest @ right)[0]
+        turn, sizes, rows = np.linalg.svd(left.T @ rest, full_matrices=False)
+        count = min(int((sizes > edge * math.sqrt(len(z))).sum()), max(most, 0))
+        left, right = left @ turn[:, :count], rows.T
+        common = filled - rest + left * sizes[:count] @ rows[:count]
+    return Apart(np.hstack([alike, left]), np.hstack([alike, right[:, :count]])), common
+
+
+def _without(series: Matrix, loadings: Matrix) -> Matrix:
+    return series - series @ loadings @ loadings.T
+
+
+def _sizes(series: Matrix) -> Array:
+    return np.sqrt((series**2).mean(axis=0) + 1e-200)
+
+
+def _own_sizes(series: Matrix, loadings: Matrix) -> Array:
+    """Return the size of each person's own part. One who all but is a factor must not blow up."""
+    own = _sizes(_without(series, loadings)) / np.sqrt(1 - np.vecdot(loadings, loadings) + 0.01)
+    return np.maximum(own, 0.3 * np.median(own))

@@ -1,0 +1,216 @@
+"""Each person's answers, less what their own past foretold. Nobody else's answers enter.
+
+People who are independent therefore have independent surprises, however wrong these forecasts are.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from netsway.arrays import Array, Indices, Matrix, Vector
+from netsway.data.steps import Steps
+from netsway.runtime.jit import kernel
+
+# The grid of the own-history model: what a period leaves of a deviation, and the share of an
+# answer's variance that is opinion and not noise.
+_PERSISTENCE = (0.0, 0.2, 0.4, 0.55, 0.7, 0.8, 0.88, 0.94, 0.98, 0.997)
+_RELIABILITY = (1.0, 0.97, 0.9, 0.78, 0.62, 0.45, 0.3, 0.17, 0.08)
+_GRID_CELLS = 12_000  # Enough answers to place two numbers on that grid.
+_PLAUSIBLE = 3.0  # Nats below the best: a 95% region for two parameters.
+_SMOOTHEST = 0.5  # The correlation of successive surprises. Chance gives it in 10 steps or fewer.
+_LONGEST_ROTATION = 64  # Periods.
+
+
+@dataclass(frozen=True, eq=False)
+class Surprises:
+    """Arrays are [sample, person], in units of each person's usual surprise, and 0 in a gap."""
+
+    surprise: Matrix
+    stance: Matrix  # How far the opinion stood from its usual value, one sample earlier.
+    weight: Matrix  # A surprise is the error of a forecast times this; 0 in a gap.
+    age: Indices  # Samples since the run began.
+    fading: float  # The share of a deviation that is gone one step later.
+    attenuation: float  # How many times smaller a pull may look than it is.
+    reliability: float  # The share of an answer's variance that is not noise.
+    polled: Array  # [place in the cycle, person], if people answer in turn; or else one row.
+
+    def lagged(self, values: Matrix, lag: int) -> Matrix:
+        """Return the values `lag` samples before each, within its run."""
+        return _lagged(values, self.age, lag)
+
+    def select(self, people: Indices | slice) -> "Surprises":
+        names = ("surprise", "stance", "weight", "polled")
+        return replace(self, **{name: getattr(self, name)[:, people] for name in names})
+
+
+def surprises(steps: Steps, people: Indices) -> Surprises:
+    """Filter the answers of these people over successive steps."""
+    opens = np.flatnonzero((steps.age == 0) | (np.arange(len(steps)) == 0))
+
+    def by_sample(at_end: Array, at_opening: Array | float) -> Array:
+        return np.insert(at_end, opens, at_opening, axis=0)
+
+    answers = by_sample(steps.after(people), steps.select(opens).before(people))
+    periods, topic = by_sample(steps.periods, np.inf), by_sample(steps.topic, steps.topic[opens])
+    contacted, samples = by_sample(steps.contacted(people), False), np.arange(len(answers))
+    age = samples - np.maximum.accumulate(np.where(np.isinf(periods), samples, 0))
+    polled = _schedule(answers, age)
+    answers = np.where(polled[age % len(polled)], answers, np.nan)
+    answers -= np.nan_to_num(np.fmin.reduce(answers))  # So that a constant gives exact zeros.
+
+    model, attenuation = _own_model(answers, contacted, periods, topic)
+    left, stance, weight = _filter(answers, contacted, periods, topic, *model)[:3]
+    drivers = by_sample(np.nan_to_num(steps.drivers), 0.0)
+    stance = _lagged(stance, age, 1)
+    first, left = left, _unforeseen(left, weight, stance, age, drivers)
+    # A slow pull looks like momentum, and what forecasts the momentum takes the pull away too.
+    attenuation *= max(np.median((first**2).sum(axis=0) / ((left**2).sum(axis=0) + 1e-200)), 1)
+    unit = np.sqrt((left**2).sum(axis=0) / np.maximum((weight**2).sum(axis=0), 1e-200))
+    # What is left of a series that its own past foretells exactly is rounding.
+    moving = unit > 1e-9 * np.nan_to_num(np.fmax.reduce(answers))
+    # Nor is it a surprise if it runs on from step to step, as along a curve without noise.
+    moving &= np.vecdot(left, _lagged(left, age, 1), axis=0) <= _SMOOTHEST * (left**2).sum(axis=0)
+    unit = np.where(moving, unit, np.inf)
+    parts = left / unit, stance / unit, weight * moving
+    return Surprises(*parts, age, 1 - model[0], attenuation, model[1], polled)
+
+
+def _lagged(values: Matrix, age: Indices, lag: int) -> Matrix:
+    return np.roll(values, lag, axis=0) * (age >= lag)[:, None]
+
+
+def _schedule(answers: Matrix, age: Indices) -> Array:
+    """Return who is polled at each place in a cycle. Their other answers were carried forward.
+
+    Polled in turn, people seem to pass the news on. The sign of it is that each one's answer is
+    new only at the same few places in the cycle.
+    """
+    fresh = np.isfinite(answers) & (answers != np.roll(answers, 1, axis=0)) & (age > 0)[:, None]
+    best, cycle, always = 0.0, 1, np.ones((1, answers.shape[1]), bool)
+    if fresh[age > 0].mean() > 0.7:
+        return always
+    row, person = (at[:_GRID_CELLS] for at in np.nonzero(fresh[:, :_LONGEST_ROTATION]))
+    width, counts = min(fresh.shape[1], _LONGEST_ROTATION), np.bincount(person)
+    pairs = counts @ (counts - 1) / 2
+    for length in range(2, min(age.max() // 3, _LONGEST_ROTATION) + 1):
+        place = age[row] % length
+        alike = np.bincount(place * width + person)
+        chance = ((np.bincount(age[age > 0] % length) / (age > 0).sum()) ** 2).sum()
+        excess = alike @ (alike - 1) / 2 - pairs * chance
+        score = excess / math.sqrt(pairs * chance * (1 - chance) + 1)
+        # Five days of seven is the least uneven schedule; six standard errors rule out chance.
+        if excess > 0.3 * pairs * chance and score > max(best, 6):
+            best, cycle = score, length
+    if cycle == 1:
+        return always
+    return np.array([fresh[age % cycle == place].any(axis=0) for place in range(cycle)])
+
+
+def _own_model(
+    answers: Matrix, contacted: Array, periods: Vector, topic: Indices
+) -> tuple[tuple[float, float], float]:
+    """Return the likeliest persistence and reliability, and the attenuation that remains open."""
+    rows = slice(max(_GRID_CELLS // min(answers.shape[1], 20), 1))
+    answering = max(np.isfinite(answers[rows]).sum() / answers.shape[1], 1)
+    some = rows, slice(max(int(_GRID_CELLS / answering), 1))
+    sample = answers[some].copy(), contacted[some].copy(), periods[rows], topic[rows]
+    grid = [(0.0, 1.0)] + [(a, r) for a in _PERSISTENCE[1:] for r in _RELIABILITY]
+    likelihood = np.array([_filter(*sample, *model)[3] for model in grid])
+    plausible = likelihood > likelihood.max() - _PLAUSIBLE
+    if plausible[0]:  # Answers with no memory at all have no hidden opinion to tell from noise.
+        return grid[0], 1.0
+    best = grid[likelihood.argmax()]
+    return best, best[1] / np.array(grid)[plausible, 1].min()
+
+
+@kernel
+def _filter(
+    answers: Matrix,
+    contacted: Array,
+    periods: Vector,
+    topic: Indices,
+    persistence: float,
+    reliability: float,
+) -> tuple[Matrix, Matrix, Matrix, float]:
+    """Return innovations, filtered deviations, the innovations' weights, and the log likelihood.
+
+    This is Kalman's filter for AR(1) plus noise. Each person's mean on each topic is learnt as
+    the answers come, by the augmented filter (de Jong 1991): a mean of the whole series would look
+    ahead. `level` filters the answers and `ones` a constant, and the mean is their regression.
+    """
+    samples, people = answers.shape
+    left, stance = np.zeros((samples, people)), np.zeros((samples, people))
+    weight, kept, likelihood = np.zeros((samples, people)), np.zeros(samples), 0.0
+    for t in range(1, samples):
+        kept[t] = persistence ** periods[t] if periods[t] < 1e9 else 0.0
+    for i in range(people):
+        product, square = np.zeros(topic.max() + 1), np.zeros(topic.max() + 1)
+        level = ones = variance = squares = count = logs = 0.0
+        volume = 1.0
+        for t in range(samples):
+            k, keep = topic[t], 0.0 if contacted[t, i] else kept[t]
+            level, ones = keep * level, keep * ones
+            variance = keep * keep * (variance - reliability) + reliability
+            if not math.isnan(answers[t, i]):
+                spread = variance + 1 - reliability + 1e-12
+                miss, unit = answers[t, i] - level, 1 - ones
+                if square[k] > 0 and not contacted[t, i]:
+                    whole = spread + unit * unit / square[k]
+                    weight[t, i] = 1 / math.sqrt(whole)
+                    left[t, i] = (miss - unit * product[k] / square[k]) * weight[t, i]
+                    squares, count, volume = squares + left[t, i] ** 2, count + 1, volume * whole
+                    if not 1e-100 < volume < 1e100:
+                        logs, volume = logs + math.log(volume), 1.0
+                if not contacted[t, i]:
+                    product[k] += miss * unit / spread
+                    square[k] += unit * unit / spread
+                gain = variance / spread
+                level, ones = level + gain * miss, ones + gain * unit
+                variance *= 1 - gain
+            if square[k] > 0:
+                stance[t, i] = level - ones * product[k] / square[k]
+        if squares > 0:
+            likelihood -= (count * math.log(squares / count) + logs + math.log(volume)) / 2
+    most = max(weight.max(), 1e-300)
+    return left / most, stance, weight / most, likelihood
+
+
+def _unforeseen(
+    left: Matrix, weight: Matrix, stance: Matrix, age: Indices, drivers: Matrix
+) -> Matrix:
+    """Regress away what one model for everybody missed: own pace, momentum, drift and drivers."""
+    usual = np.sqrt((left**2).mean(axis=0)) + 1e-150
+    recent = [stance, *(_lagged(stance, age, lag) for lag in (1, 2))]
+    recent += [fading_sum(_lagged(left, age, 1), memory) for memory in (0.0, 0.75, 0.95)]
+    clues = [(clue / usual).T for clue in recent]
+    clues += [np.broadcast_to(driver - driver.mean(), left.T.shape) for driver in drivers.T]
+    design = np.stack(clues, axis=1) * (weight * (age > 0)[:, None]).T[:, None]
+    target = (left / usual).T
+    return (target - (shrunk_slopes(design, target)[:, None] @ design)[:, 0]).T * usual
+
+
+@kernel
+def fading_sum(values: Matrix, memory: float) -> Matrix:
+    """Return running sums down the rows, of which each step keeps the share `memory`."""
+    total = values.copy()
+    for t in range(1, len(total)):
+        for i in range(total.shape[1]):
+            total[t, i] += memory * total[t - 1, i]
+    return total
+
+
+def shrunk_slopes(design: Array, target: Matrix) -> Matrix:
+    """Regress each person's target [step] on their design [clue, step], drawn toward the rest.
+
+    How far they are drawn depends on how much more than chance they differ (empirical Bayes).
+    """
+    grams, pulls = design @ design.mT, design @ target[:, :, None]
+    usual = grams.mean(axis=0)
+    usual += np.diag(1e-9 * np.diag(usual) + 1e-200)
+    common = np.linalg.solve(usual, pulls.mean(axis=0))
+    left, own = target - (common.T @ design)[:, 0], pulls - grams @ common
+    explained = (own * np.linalg.solve(grams + 1e-3 * usual, own)).sum()
+    by_chance = len(usual) * (left**2).sum() / max(design.any(axis=1).sum() / len(design), 1)
+    excess = max(explained / (by_chance + 1e-200) - 1, 1e-6)
+    return (common + np.linalg.solve(grams + usual / excess, own))[..., 0]
