@@ -76,8 +76,7 @@ def partition(ties: csr_array, count: int | None) -> Indices:
 
 def _starts(graph: _Graph, count: int | None) -> Iterator[Indices]:
     """Yield partitions to improve on. Each of Leiden's own has at least `count` parts."""
-    friendly, signed = graph.ties.maximum(0), graph.strength[:, 1].any()
-    friendly.eliminate_zeros()
+    friendly, signed = graph.ties.multiply(graph.ties > 0), graph.strength[:, 1].any()
     resolution, alone = 1.0, np.arange(len(graph.strength))
     for seed in range(np.clip(_TIES_FOR_RESTARTS // graph.ties.nnz, 1, _MOST_RESTARTS)):
         labels = _leiden(friendly, resolution, seed)
