@@ -67,3 +67,16 @@ def add_gram(design: Array, rows: int, count: int, gram: Matrix) -> None:
                 gram[i0, j0 + offset] += upper[offset]
                 if i1 > i0:
                     gram[i1, j0 + offset] += lower[offset]
+
+
+@kernel
+def carry_back(residuals: Array, weight: Array, carry: Array) -> None:
+    """Turn residuals into each step's push on the log likelihood.
+
+    `carry` is the share of a push that the next step keeps, as no answer has corrected it.
+    """
+    for i in range(len(residuals)):
+        later = 0.0
+        for t in range(residuals.shape[1] - 1, -1, -1):
+            residuals[i, t] = later = residuals[i, t] * weight[i, t] + later
+            later *= carry[i, t]

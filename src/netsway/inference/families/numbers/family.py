@@ -7,11 +7,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from netsway.arrays import Matrix, Vector
+from netsway.arrays import Vector
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError, Option
 from netsway.inference.comparison import Family
 from netsway.inference.constants import SHORT_PANEL
+from netsway.inference.families.news import main_loadings
 from netsway.inference.families.numbers.likelihood import QUIETEST, NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.parameters import number_network
@@ -20,7 +21,6 @@ from netsway.inference.families.numbers.rivals import FLOW, STEPS, Rivals
 from netsway.inference.families.numbers.speaker import speaker_chances
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
-from netsway.inference.score_tests import own_residuals, unit
 from netsway.inference.search.features import Term, Terms, driver_terms, level_terms
 from netsway.inference.search.fit import Fit
 from netsway.inference.search.priors import TiePrior, shrunk_noise
@@ -142,7 +142,9 @@ class NumberFamily(Family[NumberPanel]):
         weights = self.weight_prior(options.rate and options.rate * per_step)
         fit = Fit.start(likelihood, self.roster, noise, weights)
         if model.news:
-            fit.terms[:, likelihood.terms.named("news")] = _main_loadings(panel, model.news)
+            fit.terms[:, likelihood.terms.named("news")] = main_loadings(
+                *panel.ends(slice(None)), model.news
+            )
         return likelihood.follow(panel, fit)
 
     def _terms(self, model: Model, loudness: Vector) -> Iterator[Term]:
@@ -164,15 +166,3 @@ class NumberFamily(Family[NumberPanel]):
         yield from (Term("news", hidden=1 + k) for k in range(model.news))
         if model.memory:
             yield Term("memory", hidden=1 + model.news)
-
-
-def _main_loadings(panel: NumberPanel, count: int) -> Matrix:
-    """Return the main components of what people's own opinions leave unexplained."""
-    _, left = own_residuals(*panel.ends(slice(None)))
-    rows, agents = unit(left), np.arange(len(left))
-    axes = np.cos(np.outer(agents + 0.5, np.arange(count)) * np.pi / len(agents)).astype(np.float32)
-    for _ in range(6):  # Orthogonal iteration, from the mean.
-        axes = np.linalg.qr(rows @ (rows.T @ axes) + 1e-6 * axes)[0]
-    series = unit(axes.T @ rows)
-    loadings = left @ series.T / np.sqrt(np.maximum(np.count_nonzero(left, axis=1), 1))[:, None]
-    return loadings * np.where(loadings.sum(axis=0) < 0, -1, 1)

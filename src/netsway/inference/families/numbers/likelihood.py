@@ -7,10 +7,12 @@ import numpy as np
 
 from netsway.arrays import Array, Vector
 from netsway.inference.constants import HUBER, NOISIEST, SLOWEST_NEWS
+from netsway.inference.families.news import refit_news
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.passes import Pass, motion_of, variances
-from netsway.inference.families.numbers.regression import Errors, Tracks, carry_back, regress
+from netsway.inference.families.numbers.regression import Errors, Tracks, regress
 from netsway.inference.families.numbers.response import Response, refit_response
+from netsway.inference.kernels import carry_back
 from netsway.inference.models import Model
 from netsway.inference.score_tests import huber_normaliser
 from netsway.inference.search.features import Terms
@@ -96,11 +98,11 @@ class NumberLikelihood(Likelihood[NumberPanel]):
             noise = np.minimum(noise, usual * np.maximum(5, panel.known**2 / 20))
         fit = replace(fit, noise=np.maximum(noise, before.noise / 10))
         persistence = self.persistence
-        if self.model.news:
-            persistence, scale = self._news(panel)
-            factor = np.ones(len(self.terms.parts))
-            factor[self.terms.named("news")] = scale
-            fit = replace(fit, terms=fit.terms * factor, term_prior=fit.term_prior.rescaled(factor))
+        if self.filter is not None and self.model.news:
+            inside, news = panel.durations > 0, self.filter.over(panel).news[:, :, :-1]
+            fit, slope = refit_news(fit, news, inside[1:] & inside[:-1])
+            persistence = slope ** (1 / np.median(panel.durations[inside]))
+            persistence = np.minimum(persistence, SLOWEST_NEWS)
         return replace(self, persistence=persistence, dispersion=dispersion).follow(panel, fit)
 
     def follow(self, panel: NumberPanel, fit: NumberFit) -> NumberFit:
@@ -149,24 +151,6 @@ class NumberLikelihood(Likelihood[NumberPanel]):
             dispersion = _likeliest_dispersion(losses, distance, int(panel.known.sum()))
             losses /= 1 + dispersion * distance
         return error * losses.sum(axis=1) / summed, dispersion
-
-    def _news(self, panel: NumberPanel) -> tuple[Vector, Vector]:
-        """Return each series' persistence, and the size of its shocks, which should be 1.
-
-        Moving that size into the loadings speeds the fit up (parameter expansion).
-        """
-        assert self.filter is not None
-        mean, variance = self.filter.over(panel).news[:, :, :-1]
-        inside, periods = panel.durations > 0, np.median(panel.durations[panel.durations > 0])
-        follows = inside[1:] & inside[:-1]
-        earlier, later = mean[:, :-1][:, follows], mean[:, 1:][:, follows]
-        # One imagined step of persistence 1/2 settles it where there are no others.
-        slope = (np.vecdot(earlier, later) + 0.5) / (np.vecdot(earlier, earlier) + 1)
-        slope = slope.clip(0, SLOWEST_NEWS)[:, None]
-        shocks = (later - slope * earlier) ** 2 + variance[:, 1:][:, follows]
-        shocks -= slope**2 * variance[:, :-1][:, follows]
-        size = np.sqrt(((shocks.sum(axis=1) + 1) / (follows.sum() + 1)).clip(0.1, 10))
-        return np.minimum(slope[:, 0] ** (1 / periods), SLOWEST_NEWS), size
 
 
 def _likeliest_dispersion(squares: Array, distance: Array, count: int) -> float:

@@ -4,7 +4,7 @@ import numpy as np
 
 from netsway.arrays import Array, Matrix
 from netsway.inference.comparison import Family
-from netsway.inference.families.numbers.faint import faint_errors, with_faint_pull
+from netsway.inference.families.faint import faint_errors, with_faint_pull
 from netsway.inference.families.numbers.likelihood import NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.models import Model
@@ -24,10 +24,13 @@ def number_network(family: Family[NumberPanel], model: Model, fit: NumberFit) ->
     assert isinstance(likelihood, NumberLikelihood)
     known = family.options.rate or family.options.candidates is not None
     faint = not (model.smooth or model.crowd or model.speaker or known) and panel.moving.any()
-    before = with_faint_pull(panel, fit, likelihood) if faint else fit
+    before = fit
+    if faint:
+        before = with_faint_pull(fit, likelihood.path(panel).mean(axis=0) if model.anchors else 0.0)
     fit, rng = family.rounds.finish(before), np.random.default_rng(family.options.seed)
     errors = fit.term_prior.errors(family.rounds.draws, rng)
-    errors = faint_errors(panel, fit, likelihood, errors) if faint else errors
+    steps = int(np.count_nonzero(panel.durations))
+    errors = faint_errors(panel, model, fit.term_prior, steps, errors) if faint else errors
     posterior = Posterior.of(data, panel, model, before, fit, errors)
 
     lowest, highest = np.nanmin(panel.series), np.nanmax(panel.series)

@@ -1,13 +1,12 @@
-"""A fit's coefficients as the filter takes them, and each worker's one pass of it a round."""
+"""A fit's coefficients as the filter takes them."""
 
-import threading
-import uuid
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from netsway.arrays import Vector
 from netsway.inference.families.numbers.panel import NumberPanel
+from netsway.inference.families.passes import FilterPass
 from netsway.inference.models import Model
 from netsway.inference.search.fit import Fit
 from netsway.inference.search.shortlist import delay_of, sign_of
@@ -15,24 +14,20 @@ from netsway.model.dynamics import dynamics_named
 from netsway.model.filtering.kalman import Filtered, Noise, Smoothness, run_filter
 from netsway.model.filtering.motion import Contacts, Motion
 
-_filtering = threading.Lock()
-
 
 @dataclass(frozen=True, eq=False)
-class Pass:
+class Pass(FilterPass[NumberPanel, Filtered]):
     motion: Motion
     noise: Noise
     contacts: Contacts
     smoothness: Smoothness
-    token: str = field(init=False, default_factory=lambda: uuid.uuid4().hex)
 
-    def over(self, panel: NumberPanel) -> Filtered:
-        with _filtering:
-            if self.token not in panel.filtered:
-                panel.filtered.clear()
-                parts = self.motion, self.noise, self.contacts, self.smoothness
-                panel.filtered[self.token] = run_filter(panel.readings, *parts)
-            return panel.filtered[self.token]
+    def run(self, panel: NumberPanel) -> Filtered:
+        return run_filter(panel.readings, self.motion, self.noise, self.contacts, self.smoothness)
+
+    @staticmethod
+    def latest(panel: NumberPanel) -> dict[str, Filtered]:
+        return panel.filtered
 
 
 def motion_of(model: Model, fit: Fit[NumberPanel], centres: Vector, loudness: Vector) -> Motion:

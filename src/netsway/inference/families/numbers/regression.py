@@ -199,13 +199,3 @@ def _response(
         beyond += (residual[t] - clipped) * clipped
         residual[t], out[t] = clipped, fitted[t] + clipped
     return beyond
-
-
-@kernel
-def carry_back(residuals: Array, weight: Array, carry: Array) -> None:
-    """Turn residuals into each step's push on the log likelihood: the adjoint of `_carry`."""
-    for i in range(len(residuals)):
-        later = 0.0
-        for t in range(residuals.shape[1] - 1, -1, -1):
-            residuals[i, t] = later = residuals[i, t] * weight[i, t] + later
-            later *= carry[i, t]

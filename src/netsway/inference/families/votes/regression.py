@@ -138,7 +138,7 @@ def _response(link: Link, noise: float, count: int, work: Matrix, design: Matrix
         work[_WEIGHT, t] *= slope / math.sqrt(variance + unsure)
         work[_NOW, t] = miss / slope * work[_WEIGHT, t]
         work[_CHANCE, t] = chance if work[_NEXT, t] > 0 else _f(1) - chance
-    return used
+    return float(used)
 
 
 @kernel

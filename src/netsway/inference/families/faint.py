@@ -8,36 +8,32 @@ from dataclasses import replace
 
 import numpy as np
 
-from netsway.arrays import Matrix
-from netsway.inference.families.numbers.likelihood import NumberFit, NumberLikelihood
-from netsway.inference.families.numbers.panel import NumberPanel
+from netsway.arrays import Array, Matrix
+from netsway.inference.models import Model
 from netsway.inference.search.features import Term
+from netsway.inference.search.fit import Fit, P
 from netsway.inference.search.priors import TermPrior
 
 _GRID = 400
 
 
-def with_faint_pull(panel: NumberPanel, fit: NumberFit, likelihood: NumberLikelihood) -> NumberFit:
-    """Return the fit with one more term, which is last and is 0 for everybody."""
-    voice = likelihood.path(panel).mean(axis=0) if likelihood.model.anchors else 0.0
-    terms = likelihood.terms.plus(Term("faint", voice, own=-1.0, pooled=True))
+def with_faint_pull(fit: Fit[P], voice: Array | float) -> Fit[P]:
+    """Return the fit with a last term, the pull toward `voice`, which is 0 for everybody."""
+    terms = fit.likelihood.terms.plus(Term("faint", voice, own=-1.0, pooled=True))
     return replace(
         fit,
-        likelihood=replace(likelihood, terms=terms),
+        likelihood=replace(fit.likelihood, terms=terms),  # type: ignore[type-var]
         terms=np.hstack([fit.terms, np.zeros((len(fit.terms), 1))]),
         term_prior=TermPrior.start(terms).resumed(fit.term_prior),
     )
 
 
-def faint_errors(
-    panel: NumberPanel, fit: NumberFit, likelihood: NumberLikelihood, errors: Matrix
-) -> Matrix:
+def faint_errors(panel: P, model: Model, prior: TermPrior, steps: int, errors: Matrix) -> Matrix:
     """Return the common means' `errors`, given draws of the faint pull from its posterior.
 
     Its prior is half normal, as large as a tie that the data could just miss, and at most the
     whole anchor. Half of the prior is at 0, unless it stands for the weakest of ties that exist.
     """
-    prior, model, steps = fit.term_prior, likelihood.model, np.count_nonzero(panel.durations)
     estimate, variance, missed = (
         prior.mean[-1],
         prior.covariance[-1, -1],
