@@ -7,6 +7,7 @@ import math
 # The prior odds against each optional part, and against the less usual dynamics, in nats. It takes
 # strong evidence, a Bayes factor of 20, to overcome them (Kass and Raftery 1995).
 PART = math.log(20)
+FAINT_TIES = 3  # A listener may have this many unseen ties, each of about one standard error.
 TIE_PRIOR_PARAMETERS = 4  # The density, the share returned, and the weights' mean and spread.
 
 # Which models can be told apart

@@ -13,6 +13,7 @@ class Model:
     smooth: bool = False  # Opinions move with no shocks.
     noisy: bool = False  # An answer differs from the opinion behind it.
     news: int = 0  # The number of hidden series that move many people at once.
+    echo: bool = False  # Tied people share part of their shocks.
     crowd: bool = False
     speaker: bool = False  # The crowd's voice is that of one member, who is not known.
     opposed: bool = False  # Ties may be negative.
@@ -30,7 +31,7 @@ class Model:
         return ", ".join(parts)
 
     def without_ties(self) -> "Model":
-        return replace(self, ties=False, opposed=False, delayed=False)
+        return replace(self, ties=False, echo=False, opposed=False, delayed=False)
 
     @property
     def parts(self) -> int:
@@ -51,6 +52,10 @@ _PARTS = {
         "news",
         "People move together at the same moments, as with shared news. That was allowed for, "
         "and is not counted as influence.",
+    ),
+    "echo": (
+        "shocks shared along ties",
+        "Tied people also move at the same moments, as fast ties make them.",
     ),
     "crowd": ("crowd", "People follow the mean opinion, so the model has a crowd term."),
     "speaker": ("one speaker", ""),

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from netsway.arrays import Array, Matrix
+from netsway.inference.constants import FAINT_TIES
 from netsway.inference.models import Model
 from netsway.inference.search.features import Term
 from netsway.inference.search.fit import Fit, P
@@ -31,24 +32,18 @@ def with_faint_pull(fit: Fit[P], voice: Array | float) -> Fit[P]:
 def faint_errors(panel: P, model: Model, prior: TermPrior, steps: int, errors: Matrix) -> Matrix:
     """Return the common means' `errors`, given draws of the faint pull from its posterior.
 
-    Its prior is half normal, as large as a tie that the data could just miss, and at most the
-    whole anchor. Half of the prior is at 0, unless it stands for the weakest of ties that exist.
+    Its prior is uniform, up to the whole anchor or to a few ties that the data could just miss.
+    Half of the prior is at 0, unless it stands for the weakest of ties that exist.
     """
-    estimate, variance, missed = (
-        prior.mean[-1],
-        prior.covariance[-1, -1],
-        panel.known.mean() ** -0.5,
-    )
-    most = 4 * missed
+    estimate, variance = prior.mean[-1], prior.covariance[-1, -1]
+    most = FAINT_TIES / np.sqrt(panel.known.mean())
     if model.anchors:
-        most = float(
-            np.clip(prior.mean[0] - prior.covariance[0, -1] / variance * estimate, 0, most)
-        )
+        anchor = prior.mean[0] - prior.covariance[0, -1] / variance * estimate
+        most = float(np.clip(anchor, 0, most))
         # The mean opinion is one series, and its persistence is underestimated (Kendall 1954).
         estimate += (1 + 3 * (1 - min(most, 1))) / steps
-    sizes = np.append(0, (np.arange(_GRID) + 0.5) / _GRID * most)
-    logs = -((sizes / missed) ** 2) / 2
-    logs[0] = -np.inf if model.ties and model.anchors else np.logaddexp.reduce(logs[1:])
+    sizes, logs = np.append(0, (np.arange(_GRID) + 0.5) / _GRID * most), np.zeros(_GRID + 1)
+    logs[0] = -np.inf if model.ties and model.anchors else np.log(_GRID)
     if not model.news:  # Lasting news and a lasting mean opinion can trade places.
         logs -= (sizes - estimate) ** 2 / (2 * variance)
     chances = np.cumsum(np.exp(logs - logs.max()))

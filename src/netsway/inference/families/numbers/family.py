@@ -25,6 +25,7 @@ from netsway.inference.search.features import Term, Terms, driver_terms, level_t
 from netsway.inference.search.fit import Fit
 from netsway.inference.search.priors import TiePrior, shrunk_noise
 from netsway.model.dynamics import dynamics_named
+from netsway.model.filtering.kalman import MEMORIES
 from netsway.model.filtering.motion import LAGS
 from netsway.model.network import Network
 
@@ -61,12 +62,19 @@ class NumberFamily(Family[NumberPanel]):
         return panel
 
     @property
+    def _short(self) -> bool:
+        return bool(self.panel.known.mean() <= SHORT_PANEL and not self.options.rate)
+
+    @property
     def _simplest(self) -> Model:
         options, whole = self.options, (self.panel.durations % 1 == 0).all()
         dynamics = STEPS if whole and options.dynamics != FLOW else FLOW
         crowd = options.everyone_sees_average
-        # Rounding is noise already, and the data can seldom rule out a little more.
-        noisy, speaker = bool(len(self.panel.levels)), options.one_speaker and not crowd
+        # Rounded answers and short panels seldom rule noise out, so intervals must allow for it.
+        noisy, speaker = (
+            bool(len(self.panel.levels)) or self._short,
+            options.one_speaker and not crowd,
+        )
         return Model(dynamics, noisy=noisy, crowd=crowd, speaker=speaker)
 
     @property
@@ -75,10 +83,9 @@ class NumberFamily(Family[NumberPanel]):
 
     def first(self) -> Model:
         if self.options.dynamics != STEPS and self.panel.smooth and not len(self.panel.levels):
-            return replace(self._simplest, dynamics=FLOW, smooth=True, anchors=False)
+            return replace(self._simplest, dynamics=FLOW, smooth=True, anchors=False, noisy=False)
         # With few steps, ties would fit whatever else is amiss, so the group is described first.
-        short = self.panel.known.mean() <= SHORT_PANEL and not self.options.rate
-        return replace(self._simplest, ties=not short)
+        return replace(self._simplest, ties=not self._short)
 
     def rivals(self, model: Model, fit: NumberFit) -> Iterator[Model]:
         return iter(Rivals(self.panel, self.options, self._simplest, model, fit))
@@ -106,7 +113,12 @@ class NumberFamily(Family[NumberPanel]):
     def evidence(self, model: Model, fit: NumberFit) -> float:
         likelihood, score = fit.likelihood, fit.score
         assert isinstance(likelihood, NumberLikelihood)
-        if likelihood.filter is not None or model.heavy_tails or model.heteroscedastic:
+        if (
+            likelihood.filter is not None
+            or model.heavy_tails
+            or model.heteroscedastic
+            or model.echo
+        ):
             # The regression was only a quadratic stand-in for these.
             score = likelihood.log_likelihood(self.panel, fit) - fit.complexity
         if model.speaker:  # The divergence of the speaker's posterior from an even prior.
@@ -165,4 +177,4 @@ class NumberFamily(Family[NumberPanel]):
             yield Term("noise", hidden=0, mean=0.3, spread=0.3)
         yield from (Term("news", hidden=1 + k) for k in range(model.news))
         if model.memory:
-            yield Term("memory", hidden=1 + model.news)
+            yield from (Term("memory", hidden=1 + model.news + k) for k in range(len(MEMORIES)))

@@ -8,6 +8,7 @@ import numpy as np
 from netsway.arrays import Array, Vector
 from netsway.inference.constants import HUBER, NOISIEST, SLOWEST_NEWS
 from netsway.inference.families.news import refit_news
+from netsway.inference.families.numbers.echo import echo_evidence
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.passes import Pass, motion_of, variances
 from netsway.inference.families.numbers.regression import Errors, Tracks, regress
@@ -88,6 +89,8 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         sums = self.residuals(panel, fit.rows(np.flatnonzero(panel.moving)))
         squares = np.vecdot(sums.residuals, sums.residuals).sum(dtype=float)
         joint = 0.0 if self.filter is None else self.filter.over(panel).joint.sum()
+        if self.model.echo:
+            joint += echo_evidence(sums.residuals, np.flatnonzero(panel.moving), fit)
         return float(sums.measures[1].sum() - squares / 2 + joint)
 
     def advance(self, panel: NumberPanel, fit: NumberFit, before: NumberFit) -> NumberFit:
@@ -113,6 +116,8 @@ class NumberLikelihood(Likelihood[NumberPanel]):
             return replace(fit, likelihood=self)
         terms = fit.terms.copy()
         terms[:, named("noise")] = terms[:, named("noise")].clip(0, NOISIEST)
+        momentum = named("memory")[:1]  # A negative one would be noise in the answers.
+        terms[:, momentum] = terms[:, momentum].clip(0)
         terms[:, named("news")] *= panel.moving[:, None]
         fit = replace(fit, terms=terms, likelihood=self)
         motion = motion_of(model, fit, self.centres, self.loudness)

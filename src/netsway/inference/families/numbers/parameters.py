@@ -14,7 +14,7 @@ from netsway.model.parameters import Answers, News
 
 _LABELS = {
     "start": ["first answer"],
-    "memory": ["own last change"],
+    "memory": ["own last change", "own recent past", "own distant past"],
 }
 
 
@@ -82,7 +82,9 @@ def _pulls(
         return {"anchor": faint * posterior.per_time}, np.zeros(
             (panel.topic.max() + 1, *faint.shape)
         )
-    anchor = posterior.named("anchor")[0].copy()
+    # Over a plan's horizon, a person's distant past stands still, and so acts as an anchor does.
+    distant = posterior.named("memory")[-1:].sum(axis=0)
+    anchor = posterior.named("anchor")[0] - distant
     # The unlikely ties, which the mean network leaves out, still loosen a listener's opinion.
     anchor[0] += fit.shortlist.by_listener(fit.coefficient - posterior.mean_sizes)
     # An anchor of exactly 0 in a draw would hand all long-run influence to that agent.
@@ -100,7 +102,7 @@ def _pulls(
     )
     # The fit measured each source from their own level, and mirrored them in that.
     levels -= posterior.heard(likelihood.centres, 2 * middle - likelihood.centres)
-    levels += (floored - anchor) * panel.means  # So that the floor moves nobody's usual opinion.
+    levels += (floored - anchor - distant) * panel.means  # Neither moves anybody's usual opinion.
     return terms | {"anchor": floored * posterior.per_time}, levels / np.maximum(floored, 1e-9)
 
 

@@ -114,7 +114,7 @@ class Rivals:
 
     def _smooth(self) -> Iterator[Model]:
         panel, quiet = self.panel, self._unexplained < constants.QUIET
-        smooth = replace(self.simplest, dynamics=FLOW, smooth=True, anchors=False)
+        smooth = replace(self.simplest, dynamics=FLOW, smooth=True, anchors=False, noisy=False)
         if len(panel.levels):
             return
         if quiet or panel.transient or (panel.smooth and self._short):
@@ -138,10 +138,12 @@ class Rivals:
         model, residuals, told = self.model, self._residuals, self.simplest
         agents, steps = self.panel.shape[0], np.count_nonzero(self.panel.durations)
         factor = not model.news and residuals.one_factor_would_do()
-        most = constants.most_news(agents)
-        if model.news < most and (factor or residuals.shared_shocks()):
+        if model.news < constants.most_news(agents) and (factor or residuals.shared_shocks()):
             crowd, speaker = told.crowd, told.speaker
-            yield replace(model, news=model.news + 1, anchors=True, crowd=crowd, speaker=speaker)
+            more = replace(model, news=model.news + 1, echo=False, anchors=True)
+            yield replace(more, crowd=crowd, speaker=speaker)
+        if model.ties and model.news and not self._short:
+            yield replace(model, echo=True, news=0)
         if model.crowd or model.speaker or self.options.candidates is not None:
             return
         least, most = constants.SPEAKER_STEPS
@@ -209,5 +211,7 @@ class Rivals:
             replace(model, crowd=told.crowd),
             replace(model, news=max(model.news - 1, 0)),
             replace(model, memory=False, noisy=model.noisy or told.noisy),
-            replace(model, noisy=told.noisy and not model.memory),
+            replace(
+                model, noisy=model.noisy and told.noisy and self._unexplained > constants.QUIET
+            ),
         )
