@@ -17,7 +17,7 @@ _WHOLE_FLOAT = re.compile(r"(0|-?[1-9]\d*)\.0+")
 
 def name_key(name: object) -> str:
     """Return the text by which a name is matched: 7, "7" and "7.0" agree, and "007" differs."""
-    text = unicodedata.normalize("NFC", str(name)).replace("\xa0", " ").strip()
+    text = unicodedata.normalize("NFC", str(name)).replace("\xa0", " ").rstrip("\0").strip()
     whole = _WHOLE_FLOAT.fullmatch(text)
     return whole[1] if whole else text
 

@@ -56,9 +56,9 @@ def parse_names(
 
 
 def folded_names(names: pd.Index) -> list[str]:
-    """Return each name `folded`, without a final period or colon."""
+    """Return each name `folded`, without a final period or colon, and with single spaces."""
     joined = folded("\0".join(name.replace("\0", "") for name in map(str, names.tolist())))
-    return [name.rstrip(".:") for name in joined.split("\0")]
+    return [" ".join(name.rstrip(".:").split()) for name in joined.split("\0")]
 
 
 def lookalike_notes(names: pd.Index) -> list[Message]:

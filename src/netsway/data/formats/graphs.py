@@ -10,13 +10,16 @@ import pandas as pd
 
 from netsway.data.cells.labels import clean_names
 from netsway.data.formats.file import File
+from netsway.data.limits import SMALLER
 from netsway.data.sheet import Sheet
+from netsway.runtime.memory import require_memory
 
 if TYPE_CHECKING:
     from networkx import Graph
 
 _BYTES_PER_BYTE = 60  # A line of ten bytes becomes several dicts.
 _BYTES_PER_XML_BYTE = 20
+_BYTES_PER_PART = 2_000  # A node or a tie, in the graph and its relabelled copies.
 
 
 def _as_sheet(
@@ -32,7 +35,7 @@ def _as_sheet(
             file.require_memory(per_byte)
             try:
                 return graph_sheet(read(file, nx), file.origin)
-            except (nx.NetworkXException, TypeError, AttributeError, StopIteration) as error:
+            except (nx.NetworkXException, AttributeError, StopIteration) as error:
                 raise ValueError(error) from None
 
         return load
@@ -62,9 +65,11 @@ def from_edgelist(file: File, nx: Any) -> "Graph":
 
 @_as_sheet(_BYTES_PER_BYTE)
 def from_matrix_market(file: File, nx: Any) -> "Graph":
-    from scipy.io import mmread
+    from scipy.io import mminfo, mmread
     from scipy.sparse import coo_array
 
+    rows, _, entries, *_ = mminfo(file.path)
+    _require_graph(rows + entries, file)
     matrix = coo_array(mmread(file.path))
     graph = nx.from_scipy_sparse_array(matrix, create_using=nx.DiGraph)
     return nx.convert_node_labels_to_integers(graph, first_label=1)
@@ -75,6 +80,9 @@ def from_pajek(file: File, nx: Any) -> "Graph":
     # networkx takes all ties to be of the first section's kind, so each section goes alone.
     text = re.sub(r"(?m)^\s*(%.*)?\n", "", file.text()[0])
     vertices, *sections = re.split(r"(?im)^(?=\*(?:arcs|edges|matrix))", text)
+    if bare := re.fullmatch(r"(?is).*\*vertices\s+(\d+)\s*", vertices):  # Numbers are their names.
+        _require_graph(int(bare[1]), file)
+        vertices += "".join(f"{k} {k}\n" for k in range(1, int(bare[1]) + 1))
     graph = nx.MultiDiGraph(nx.parse_pajek(vertices.strip()))
     for section in sections:
         title, *lines = section.strip().splitlines()
@@ -83,6 +91,11 @@ def from_pajek(file: File, nx: Any) -> "Graph":
         part = nx.parse_pajek([*vertices.strip().splitlines(), title, *lines])
         graph.add_edges_from(part.to_directed().edges(data=True))
     return graph
+
+
+def _require_graph(parts: int, file: File) -> None:
+    """Refuse a short file that declares more nodes and ties than the memory holds."""
+    require_memory(_BYTES_PER_PART * parts, f"reading {file.origin}", SMALLER)
 
 
 def from_node_link(content: dict[str, Any], file: File) -> Sheet:

@@ -16,6 +16,10 @@ from netsway.data.sheet import Sheet
 from netsway.errors import Message
 
 SAMPLE_ROWS, SAMPLE_WIDTH = 100, 40
+TOO_MANY_CELLS = (
+    "there are more cells than column names. Name every column, "
+    "and put quotation marks around a name or a number that holds the separator."
+)
 _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}")
 
 
@@ -76,7 +80,13 @@ def without_extra_rows(sheet: Sheet) -> Sheet:
     if blank.any():
         empty = np.flatnonzero(blank)[sheet.frame.iloc[blank, 1:].isna().all(axis=1)]
         sheet = sheet.take(np.delete(np.arange(len(first)), empty))
-    return _without_subheaders(sheet)
+    sheet = _without_subheaders(sheet)
+    named = next((k + 1 for k in reversed(range(len(sheet.header))) if sheet.header[k] != ""), 0)
+    if sheet.typed or named in (0, len(sheet.header)):
+        return sheet
+    if (beyond := sheet.frame.iloc[:, named:].notna().any(axis=1)).any():
+        raise sheet.error(TOO_MANY_CELLS, "too_many_cells", beyond.argmax())
+    return replace(sheet, frame=sheet.frame.iloc[:, :named], header=sheet.header[:named])
 
 
 def _without_subheaders(sheet: Sheet) -> Sheet:

@@ -56,8 +56,9 @@ FORMATS = (
     FileFormat("a tar archive", rb".{257}ustar", (), None),
 )
 _TEXT = FileFormat("a table", b"", (), from_text)
-_DAMAGE = (OSError, EOFError, ValueError, LookupError, SyntaxError, RecursionError, csv.Error)
-_DAMAGED_ARCHIVE = (zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+# What the libraries raise on bytes that break their format.
+_DAMAGE = (OSError, EOFError, ValueError, TypeError, LookupError, SyntaxError, RuntimeError)
+_DAMAGED_STREAM = (csv.Error, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
 def load_sheet(source: Source, options: ReadOptions, all_text: bool = False) -> Sheet:
@@ -122,9 +123,17 @@ def _explained(origin: object, form: FileFormat) -> Iterator[None]:
             f"{origin} needs an extra: pip install 'netsway[{form.extra}]', or save it as CSV.",
             "missing_extra",
         ) from None
+    except UnicodeError as error:
+        raise NetswayError(
+            "{origin} is in another encoding ({error}). Name it with {option}.",
+            "encoding",
+            origin=str(origin),
+            error=printable(error),
+            option=Option("encoding"),
+        ) from None
     except MemoryError:
         raise NetswayError(f"{origin} needs more memory than is available. {SMALLER}") from None
-    except (*_DAMAGE, *_DAMAGED_ARCHIVE) as error:
+    except (*_DAMAGE, *_DAMAGED_STREAM) as error:
         if reason := getattr(error, "strerror", None):
             raise NetswayError(f"Cannot read {origin}: {reason}. Check the path.") from None
         raise NetswayError(

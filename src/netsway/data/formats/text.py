@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice, takewhile
 
 import pandas as pd
@@ -15,6 +15,7 @@ from netsway.data.formats.file import File
 from netsway.data.formats.header import (
     SAMPLE_ROWS,
     SAMPLE_WIDTH,
+    TOO_MANY_CELLS,
     header_row,
     is_quantity,
     known_names,
@@ -28,10 +29,6 @@ from netsway.errors import Message, NetswayError
 _SEPARATORS = "\t;|,"  # On a tie the first wins: commas are likelier to be inside cells.
 _COMMENT = re.compile(r"[#%]+\s*")
 _MISSING = ("NA", "NaN", "nan")
-_TOO_MANY_CELLS = (
-    "there are more cells than column names. Name every column, "
-    "and put quotation marks around a name or a number that holds the separator."
-)
 
 
 @dataclass(frozen=True)
@@ -57,14 +54,8 @@ def from_text(file: File) -> Sheet:
     decimal = file.options.decimal or decimal_mark(cells, usual)
     # In doubt, parse with the mark that leaves the doubtful cells as text.
     frame = _parse(file, encoding, dialect, decimal or usual)
-    named = max(k for k, name in enumerate(dialect.header) if name) + 1
-    header = list(map(unguarded, dialect.header[:named]))
-    sheet = Sheet(frame, header, file.origin, False, decimal, (*notes, *dialect.notes))
-    if named == frame.shape[1]:
-        return sheet
-    if (beyond := frame.iloc[:, named:].notna().any(axis=1)).any():
-        raise sheet.error(_TOO_MANY_CELLS, "too_many_cells", beyond.argmax())
-    return replace(sheet, frame=frame.iloc[:, :named])
+    header = list(map(unguarded, dialect.header))
+    return Sheet(frame, header, file.origin, False, decimal, (*notes, *dialect.notes))
 
 
 def _first_lines(file: File) -> tuple[str, tuple[Message, ...], list[str], int]:
@@ -131,7 +122,7 @@ def _commented_names(comments: list[str], separator: str, first: list[str]) -> l
     for text in (_COMMENT.sub("", last, count=1), last):  # A column may itself be called "#".
         for names in (next(csv.reader([text], delimiter=separator), []), text.split()):
             names = [name.strip() for name in names]
-            worded = any(names) and not any(map(is_quantity, names[:2]))
+            worded = any(names) and not is_quantity(names[0])
             named = known_names(names) or any(end_key(folded(name)) in ANY_END for name in names)
             plain = separator in text.strip() and separator != " " and any(map(is_quantity, first))
             if len(names) == len(first) and worded and (named or plain):
@@ -193,7 +184,7 @@ def _parse(file: File, encoding: str, dialect: Dialect, decimal: str) -> pd.Data
             raise MemoryError from None
         if found := re.search(r"in line (\d+), saw", str(error)):
             place = f"{file.origin}, line {found[1]}"
-            raise NetswayError(f"{place}: {_TOO_MANY_CELLS}", "too_many_cells") from None
+            raise NetswayError(f"{place}: {TOO_MANY_CELLS}", "too_many_cells") from None
         if "EOF inside" not in str(error):
             raise
         raise NetswayError(

@@ -5,10 +5,12 @@ from dataclasses import replace
 
 import pandas as pd
 
+from netsway.data.cells.answers import is_answer
 from netsway.data.cells.dates import are_times
 from netsway.data.cells.numbers import readings
 from netsway.data.headings import KNOWN
 from netsway.data.layouts.roles import COUNTER, Roles, counts_rows
+from netsway.data.names import listing
 from netsway.data.options import ReadOptions
 from netsway.errors import Message, Option
 
@@ -38,7 +40,23 @@ def wide(roles: Roles, options: ReadOptions) -> Roles | None:
             **{name: Option(name) for name in ("agent", "opinion", "source", "target")},
         )
         raise roles.unclear("time", hint)
-    return roles
+    return _without_remarks(roles) if roles.time and not options.values else roles
+
+
+def _without_remarks(roles: Roles) -> Roles:
+    """Leave out a few columns of prose among many of numbers."""
+    sheet, dtypes = roles.sheet, roles.sheet.frame.dtypes
+    words = [k for k in roles.rest if dtypes[k].kind == "O"]
+    if 2 * len(words) >= len(roles.rest) or sheet.frame[roles.time].duplicated().any():
+        return roles
+    remarks = [k for k in words if not any(map(is_answer, sheet.frame[k].dropna().unique()))]
+    if not remarks:
+        return roles
+    listed = listing(map(sheet.name, remarks))
+    sheet = sheet.noting(
+        "Left out columns that hold no answers: {listed}.", "remarks", listed=listed
+    )
+    return replace(roles, sheet=sheet, rest=[k for k in roles.rest if k not in remarks])
 
 
 def _with_time(roles: Roles, unnamed: list[int]) -> Roles:

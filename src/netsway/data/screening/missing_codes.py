@@ -11,6 +11,9 @@ from netsway.data.bits import blocks
 CHANCE = 1e-3  # Of calling an honest value a code, or wild, by each test.
 # Answers that reach a quarter of 1, 10 or 100 may be on a scale that ends there.
 SCALE_ENDS, SCALE_USED = (1, 10, 100), 0.25
+# Answers at the last level, times the empty levels after it. A tail that kept even a fifth of its
+# height over those levels would leave them empty with a chance of e^-6.
+_HARD_EDGE = 30
 
 _LONG = [
     int(stem * digits + last)
@@ -66,7 +69,10 @@ def _stand_clear(codes: Vector, rest: Vector, values: Array, starts: Indices) ->
     spells = _spells(marked, values == values, starts)
     # An honest answer beyond the rest is as likely to land on any empty level on the way.
     unlikely = spells * math.log(places) > -math.log(CHANCE) and spells > 1
-    return unlikely or (spells > 0 and size < SCALE_USED * abs(code))
+    # Answers from 1 up that are common at their last level, and then stop, have filled a scale.
+    filled = np.array_equal(rest, np.arange(len(rest)) + 1) and not long
+    filled = filled and np.count_nonzero(values == edge) * (places - 1) >= _HARD_EDGE
+    return unlikely or (spells > 0 and (filled or size < SCALE_USED * abs(code)))
 
 
 def _spells(marked: Array, known: Array, starts: Indices) -> int:

@@ -61,10 +61,10 @@ def other_scale(data: Observations) -> Message | None:
 def _rescaled(own: Matrix, others: Matrix, larger: bool) -> Array:
     """Mark the columns of `own` that lie outside the others, and would fit in if rescaled."""
     low, high = np.nanmin(others), np.nanmax(others)
-    beyond, known = (own < low) | (own > high), own == own
+    beyond, known = (own < low) | (own > high + max(high, -low) / 2), own == own
     # One who starts far away and joins the others is on their scale.
-    still = beyond[len(own) - 1 - known[::-1].argmax(axis=0), np.arange(own.shape[1])]
-    outside = still * beyond.sum(axis=0) / known.sum(axis=0)
+    lately = known & (known[::-1].cumsum(axis=0)[::-1] <= 3)  # The last three answers.
+    outside = (beyond & lately).any(axis=0) * beyond.sum(axis=0) / known.sum(axis=0)
     with warnings.catch_warnings(action="ignore"):  # Some have no spread, or no answer here.
         spread = np.nanstd(own, axis=0) / np.nanmedian(np.nanstd(others, axis=0))
         level = np.nanmean(np.abs(own), axis=0) / np.nanmedian(np.nanmean(np.abs(others), axis=0))
