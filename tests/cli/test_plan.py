@@ -122,5 +122,5 @@ def test_bad_flags_leave_the_output_alone(given, tmp_path, flags, message):
 def test_a_table_too_short_to_tell_does_not_deny_influence(tmp_path):
     (tmp_path / "two.csv").write_text("time,A,B,C\n1,0.1,0.5,0.9\n2,0.2,0.5,0.7\n")
     said = netsway("plan", tmp_path / "two.csv", *USUAL, "--budget", 1, "--format", "json").json
-    assert "too short to tell" in said["verdict"]
+    assert said["finding"] == "unclear" and not said["spillover"]
     assert any("could be confirmed" in note for note in said["notes"])

@@ -39,7 +39,7 @@ def test_the_page_gives_the_librarys_answers_in_order(star, tmp_path):
         "The return on more budget",
         "even spread",
         "No change in the ties",
-        "The held-out check",
+        "The test for influence",
         "5 agents and 300 samples",
         "netsway.report(data, 'page.html', goal=5",
     ]
@@ -51,7 +51,7 @@ def test_the_page_gives_the_librarys_answers_in_order(star, tmp_path):
 def test_where_nothing_is_found_the_page_ranks_nobody_and_gives_no_bold_advice(tmp_path, task):
     page = ns.report(np.random.default_rng(0).random((200, 8)), tmp_path / "page.html", **task)
     text, bold = words(page), re.findall('class="lead">(.*?)<', page.read_text("utf-8"))
-    assert len(bold) == 1 and "influence" in bold[0]
+    assert len(bold) == 1 and "influence" in bold[0].lower()
     for ranking in ("Who matters", "most influential", "of the influence", "rule of thumb"):
         assert ranking not in text
     assert ("farthest from the goal, with no spill-over counted" in text) == bool(task)

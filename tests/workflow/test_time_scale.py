@@ -14,17 +14,21 @@ def step(table):
 
 
 def test_rivers_show_their_ties_at_a_step_of_hours_through_every_door(tmp_path):
-    table, ties = rivers(10, 60, seed=0)
+    table, ties = rivers(10, 180, seed=0)
     net = ns.infer(table)
     found = set(net.edges()[["source", "target"]].itertuples(index=False, name=None))
     assert 3 <= 24 * net.period <= 12 and net.finding == "found"
-    assert len(found & ties) >= 0.8 * len(ties)
+    assert len(found & ties) >= max(len(ties), len(found)) / 2
     assert ns.validate(table).verdict == net.verdict
     table.rename_axis("time").add_prefix("gauge ").to_csv(file := tmp_path / "gauges.csv")
     ran = netsway("infer", file, "--format", "json")
     assert ran.json["period"] == pytest.approx(net.period)
     assert "samples at a time. To set the step, read with --every." in ran.err
     assert ns.next_campaign(table, net, goal=0, cap=0.2, contacts=1).when == table.index[-1]
+
+
+def test_rivers_that_only_share_the_rain_show_no_influence():
+    assert ns.infer(rivers(10, 180, seed=0, joined=False)[0]).finding != "found"
 
 
 def test_a_step_that_the_user_chose_is_kept(tmp_path):

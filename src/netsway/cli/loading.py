@@ -87,7 +87,7 @@ def _fitted(
     with inference.options(goal) as options:
         data, options = narrowed(data, options, reading.picked())
         out.say(data.summary, *data.notes)
-        return fit_table(data, options, not inference.no_check).settled()
+        return fit_table(data, options, not inference.no_check)
 
 
 def _refuse_idle_flags(

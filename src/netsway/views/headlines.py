@@ -15,10 +15,10 @@ from netsway.views.words import counted, label, length_of_time, listed, number, 
 SURE = 0.9
 FARTHEST = "The plan reaches those farthest from the goal, with no spill-over counted."
 VERDICTS = {
-    "found": "The network passed a test on held-out data.",
-    "absent": "No influence that would matter is in these data.",
-    "unclear": "The data cannot tell whether people influence each other.",
-    None: "The network was not checked on held-out data.",
+    "found": "The data show that people influence each other.",
+    "absent": "Do not count on people to influence each other.",
+    "unclear": "Influence between people is not confirmed.",
+    None: "The network was not tested.",
 }
 
 

@@ -34,7 +34,7 @@ Data: TypeAlias = Observations | TableSource | ArrayLike | Mapping[Hashable, Arr
 
 @dataclass(eq=False)
 class Check:
-    """The held-out check of one fit, made when it is first called for."""
+    """The verdict on one fit, worked out when it is first called for."""
 
     data: Observations
     network: Network
@@ -52,9 +52,7 @@ class Check:
     @cached_property
     def validation(self) -> Validation:
         # By now the cluster may be gone, and the answer does not depend on it.
-        client = self.options.client
-        client = client if client is not None and client.status == "running" else None
-        return judge(self.data, self.network, replace(self.options, client=client))
+        return judge(self.data, self.network, replace(self.options, client=None))
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,12 +72,6 @@ class FittedTable:
     @property
     def validation(self) -> Validation | None:
         return None if self.check is None else self.check.validation
-
-    def settled(self) -> "FittedTable":
-        """Work out the verdict now, as a caller does who is about to leave the cluster."""
-        if self.check is not None:
-            self.check()
-        return self
 
     def renamed(self, network: Network) -> "FittedTable":
         """Return the same findings under the names of `network`, which is this one renamed."""
