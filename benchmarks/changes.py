@@ -5,7 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 import netsway as ns
-from benchmarks.changing import CONTINUOUS_DECOYS, DECOYS, DYNAMICS, decoy, f1, rewired
+from benchmarks.changing import CONTINUOUS_DECOYS, DECOYS, DYNAMICS, decoy, f1, new_leader, rewired
+from benchmarks.verdict_cases import TOWNS, town
+from netsway.analysis.changes.screen import hints_at_change
+from netsway.analysis.changes.timeline import Timeline
 from benchmarks.measure import Row, best_time
 
 
@@ -25,6 +28,37 @@ def placing(dynamics: str, seeds: range) -> Iterator[Row]:
         *(("50", bool(worst <= 50)) if aimed else ()),
     )
     yield Row(f"{job}: mean F1", f"{score:.2f}", *(("0.85", bool(score >= 0.85)) if aimed else ()))
+
+
+def leaders(dynamics: str, seeds: range) -> Iterator[Row]:
+    placed = alarmed = 0
+    for seed in seeds:
+        values = new_leader(seed, dynamics)
+        times, raised = ns.changes(values).times, ns.Monitor(values[:500]).update(values[500:])
+        placed += len(times) == 1 and abs(times[0] - 700) <= 50
+        alarmed += len(raised) == 1 and raised[0].time > 700
+    for name, count in (("changes", placed), ("Monitor", alarmed)):
+        job = f"{name}, {dynamics}: a new leader among 10 is found"
+        yield Row(job, f"{count} of {len(seeds)}", "all", count == len(seeds))
+
+
+def towns(seeds: range) -> Iterator[Row]:
+    hints = changed = 0
+    for data in (ns.Observations(town(kind, seed)) for kind in TOWNS for seed in seeds):
+        net = ns.infer(data, check=False)
+        hints += hints_at_change(Timeline(data, net.dynamics), net)
+        changed += bool(ns.changes(data, network=net).times)
+    count = len(TOWNS) * len(seeds)
+    yield Row("Unchanged towns: the screen asks for a search", f"{hints} of {count}")
+    yield Row("Unchanged towns: a change is found", f"{changed} of {count}", "none", not changed)
+
+
+def screen_speed(agents: int, steps: int, seed: int) -> Row:
+    data = ns.Observations(decoy("nothing", "voter", seed, steps, agents).astype(bool))
+    net, fit = ns.infer(data, check=False), best_time(lambda: ns.infer(data, check=False))
+    took = best_time(lambda: hints_at_change(Timeline(data, net.dynamics), net))
+    job = f"The screen, {agents:,} voters, {steps:,} steps"
+    return Row(job, f"{1000 * took:.1f} ms, {took / fit:.2f} times the fit")
 
 
 def several(seeds: range) -> Row:
@@ -66,7 +100,7 @@ def alarms(dynamics: str, seeds: range) -> Row:
 def speeds(agents: int, seed: int) -> Iterator[Row]:
     still = decoy("nothing", "voter", seed, 8000, agents)
     moved, _ = rewired("voter", seed, [0, 4000, 7999], agents)
-    fit = best_time(lambda: ns.infer(still), 1)
+    fit = best_time(lambda: ns.infer(still, check=False), 1)
     for name, values in (("no change", still), ("one change", moved)):
         took = best_time(lambda values=values: ns.changes(values), 1)
         job = f"changes, {agents} voters, 8,000 steps, {name}"
@@ -93,5 +127,9 @@ def run(seed: int) -> Iterator[Row]:
         yield from false_alarms(dynamics, kinds, seeds(2 if dynamics == "voter" else 1), 3000)
     yield from false_alarms("voter", DECOYS[:1], seeds(20), 8000)
     yield several(seeds(5))
+    for dynamics in ("degroot", "consensus", "voter"):
+        yield from leaders(dynamics, seeds(10))
+    yield from towns(seeds(5))
+    yield from (screen_speed(50, 500, seed), screen_speed(1000, 10_000, seed))
     for agents in (50, 500):
         yield from speeds(agents, seed)

@@ -113,3 +113,14 @@ def decoy(kind: str, dynamics: str, seed: int, steps: int = 2000, agents: int = 
     elif kind == "smoothed":
         values = pd.DataFrame(values).rolling(7, min_periods=1).mean().to_numpy()
     return values
+
+
+def new_leader(seed: int, dynamics: str = "degroot", agents: int = 10, moment: int = 700) -> Array:
+    """Return 1,000 samples. All follow the first agent and then the last, who listen to nobody."""
+    nets = []
+    for leader in (0, agents - 1):
+        star = np.zeros((agents, agents))
+        star[leader, np.arange(agents) != leader] = 0.4
+        star += np.diag(1 - star.sum(axis=0)) * (dynamics == "voter")
+        nets.append(ns.Network.from_scipy(star, dynamics=dynamics, noise=0.05))
+    return spliced(nets, [0, moment, 999], np.random.default_rng(seed))

@@ -3,7 +3,10 @@ import pandas as pd
 import pytest
 
 import netsway as ns
-from benchmarks.changing import DECOYS, DYNAMICS, decoy, f1, graphs, network, rewired, spliced
+from benchmarks.changing import DECOYS, DYNAMICS, decoy, f1, graphs, network, new_leader, rewired, spliced
+from benchmarks.verdict_cases import TOWNS, town
+from netsway.analysis.changes.screen import _slopes, hints_at_change
+from netsway.analysis.changes.timeline import Timeline
 from netsway.views.style import figure
 
 
@@ -35,6 +38,54 @@ def test_several_changes_are_found_even_if_one_undoes_another():
     a, b, c = (network(graph, "voter") for graph in graphs(30, 2, 8, rng))
     values = spliced([a, b, a, c], [0, 2500, 3500, 6000, 8000], rng)
     assert ns.changes(values).times == pytest.approx([2500, 3500, 6000], abs=50)
+
+
+@pytest.mark.parametrize(("dynamics", "agents"), [("degroot", 10), ("degroot", 30), ("voter", 10)])
+def test_a_new_leader_who_listens_to_nobody_is_found(dynamics, agents):
+    values = new_leader(7, dynamics, agents)
+    found = ns.changes(values)
+    assert found.times == [pytest.approx(700, abs=20)]
+    assert found.edges.query("change == 'appeared'")["source"].mode()[0] == agents - 1
+    (alarm,) = ns.Monitor(values[:500]).update(values[500:])
+    assert alarm.time > 700
+
+
+def test_negative_and_delayed_ties_are_named_as_such():
+    def ring(reach):
+        ties = pd.DataFrame({"source": range(10), "target": (np.arange(10) + reach) % 10})
+        ties = ties.assign(weight=[0.4, -0.4] * 5, delay=[0, 0, 2, 1, 0] * 2)
+        return ns.Network.from_edges(ties, dynamics="degroot", anchor=0.2, middle=0, noise=0.1)
+
+    early, late = (ns.simulate(ring(reach), 700, seed=reach).values for reach in (1, 3))
+    found = ns.changes(np.vstack([early, late]))
+    assert found.times == [pytest.approx(700, abs=10)]
+    new = found.edges.query("change == 'appeared'").sort_values("source")
+    assert new["after"].tolist() == pytest.approx([0.4, -0.4] * 5, abs=0.12)
+    monitor = ns.Monitor(ring(1))
+    assert not monitor.update(early)
+    (alarm,) = monitor.update(late)
+    assert alarm.edges["before"].min() < -0.2
+
+
+@pytest.mark.parametrize("kind", TOWNS)
+def test_the_screen_is_silent_on_towns_that_stay_the_same(kind):
+    data = ns.Observations(town(kind, 5, agents=25))
+    net = ns.infer(data, check=False)
+    assert not hints_at_change(Timeline(data, net.dynamics), net)
+
+
+def test_the_screens_sums_match_least_squares():
+    values = np.random.default_rng(0).normal(size=(101, 3))
+    steps, sums = np.arange(100), np.zeros((1, 4, 2))
+    ties = np.array([0, 2, 2, 2]), np.array([1, 2]), np.array([0, 1]), np.array([0.3, -0.2])
+    _slopes(values, steps, steps, np.zeros((0, 0), bool), np.array([0, 100]), *ties, np.ones(3), sums)
+    heard = np.column_stack([values[:-1, 1], values[np.maximum(steps - 1, 0), 2]])
+    both = np.column_stack([values[1:, 0] - heard @ ties[3], heard])
+    free = np.column_stack([np.ones(100), values[:-1, 0]])
+    miss, *pulls = (both - free @ np.linalg.lstsq(free, both, rcond=None)[0]).T
+    noise, products = miss @ miss / 98, np.array(pulls) * miss
+    slow = products.sum(1), np.square(pulls).sum(1), np.square(products).sum(1) / noise / 0.98
+    assert sums[0, :3] == pytest.approx(np.array(slow) / noise, rel=1e-3)
 
 
 def test_a_changed_weight_is_named_the_right_way_round():
@@ -122,7 +173,7 @@ def test_a_roster_limits_the_ties_that_are_named(votes):
 
 def test_a_fitted_network_gives_the_same_answer(votes):
     values, _ = votes
-    found = ns.changes(values, network=ns.infer(values))
+    found = ns.changes(values, network=ns.infer(values, check=False))
     pd.testing.assert_frame_equal(found.edges, ns.changes(values, method="glo", penalty=1).edges)
     with pytest.raises(ns.NetswayError, match="does not belong"):
         ns.changes(values[:, 1:], network=found.networks[0])

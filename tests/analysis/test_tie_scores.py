@@ -16,7 +16,7 @@ def watched(net):
 def test_sums_match_weighted_least_squares():
     net = network(graphs(6, 0, 0, np.random.default_rng(0))[0], "voter")
     data, watch = ns.simulate(net, 201, seed=0), watched(net)
-    steps = Timeline(data, "voter").steps(slice(None))
+    steps = Timeline(data, net.dynamics).batch(slice(None))
     sums = watch.sums(steps, np.array([0, 200]), np.array([0, 70, 200]))
     chance = np.array([net.forecast(row) for row in steps.before])
     weight = (np.clip(chance, 0.05, 0.95) * (1 - np.clip(chance, 0.05, 0.95))) ** -0.5
@@ -35,7 +35,7 @@ def test_sums_match_weighted_least_squares():
 @pytest.mark.parametrize("dynamics", DYNAMICS)
 def test_scores_estimate_a_missing_weight_and_are_calibrated(dynamics):
     net = network(graphs(12, 0, 0, np.random.default_rng(1))[0], dynamics)
-    line = Timeline(ns.simulate(net, 20_001, seed=1), dynamics)
+    line = Timeline(ns.simulate(net, 20_001, seed=1), net.dynamics)
     sums = line.sums(watched(net), line.bounds(20))
     rise, variance = contrast(sums[::2], sums[1::2])
     assert 0.5 < np.mean(rise**2 / variance) < 1.2

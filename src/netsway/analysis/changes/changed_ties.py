@@ -31,7 +31,7 @@ class Changed(NamedTuple):
         order = np.argsort(-np.abs(self.after - self.before), kind="stable")
         keys, before, after = (part[order] for part in self)
         listener, source = np.divmod(keys, len(agents))
-        kinds = [before == 0, after == 0, after > before]
+        kinds = [before == 0, after == 0, np.abs(after) > np.abs(before)]
         return pd.DataFrame(
             {
                 "time": pd.Index([time]).repeat(len(keys)),
@@ -45,7 +45,7 @@ class Changed(NamedTuple):
 
 
 def changed_ties(
-    line: Timeline, bounds: tuple[int, int, int], old: Network, new: Network, unrest: float
+    line: Timeline, bounds: tuple[int, int, int], old: Network, new: Network, overdispersion: float
 ) -> Changed:
     """Name the ties that differ between the periods that the three moments bound.
 
@@ -54,7 +54,7 @@ def changed_ties(
     agents = len(old.agents)
     if not len(keys := distinct(_likely(old), _likely(new))):
         return Changed.none()
-    chance, weight, doubt = np.stack([_posterior(net, keys) for net in (old, new)], axis=1)
+    chance, weight, posterior_variance = np.stack([_posterior(net, keys) for net in (old, new)], axis=1)
     level, variance = np.empty((2, 2, len(keys)))
     for side, net in enumerate((old, new)):
         watch = Watch(net, keys)
@@ -62,9 +62,11 @@ def changed_ties(
         level[side] = watch.weight + excess
     present = chance >= 0.5
     # Those variances hold the other ties fixed; the posterior knows how alike the sources are.
-    variance *= unrest * np.maximum((doubt * present / variance).max(axis=0), 1)
-    level = np.where(present, weight, np.clip(level, 0, None))
+    variance *= overdispersion * np.maximum((posterior_variance * present / variance).max(axis=0), 1)
     weight = weight * present
+    sign = np.where(weight.sum(axis=0) < 0, -1, 1)  # From here on, a negative tie counts as positive.
+    weight = weight * sign
+    level = np.where(present, weight, np.maximum(level * sign, 0))
     kept, listener = present.all(axis=0), keys // agents
     faded = _fading(old, new, weight[:, kept])[listener]
 
@@ -86,7 +88,7 @@ def changed_ties(
     for factor in (1.0, faded, room):
         ends = factor * weight[0], weight[1]
         moved = moved & (apart(factor) > 4.5) & (np.minimum(*ends) < 0.7 * np.maximum(*ends))
-    return Changed(keys[turned | moved], *weight[:, turned | moved])
+    return Changed(keys[turned | moved], *(weight * sign + 0.0)[:, turned | moved])
 
 
 def _bar(scores: Vector) -> float:
@@ -114,10 +116,10 @@ def _posterior(net: Network, keys: Indices) -> Matrix:
 
 def _fading(old: Network, new: Network, kept: Matrix) -> Vector:
     """Return the factor by which noise or a campaign alone would scale each listener's weights."""
-    if old.dynamics == "logistic":
+    if not old.dynamics.linear:
         before, after = kept.sum(axis=1) + 1e-100
         return np.full(len(old.agents), after / before)
-    if old.dynamics == "consensus":
+    if old.dynamics.continuous:
         return np.exp((old.anchor - new.anchor) * old.period)
     return np.maximum(1 - new.anchor, 0.01) / np.maximum(1 - old.anchor, 0.01)
 
@@ -127,7 +129,7 @@ def best_moment(line: Timeline, first: int, end: int, old: Network, new: Network
     watches = [Watch(net, np.empty(0, np.int64)) for net in (old, new)]
     gains = [np.zeros(1)]
     for piece in line.pieces(first, end):
-        steps = line.steps(piece)
+        steps = line.batch(piece, max(old.lags, new.lags))
         usable = watches[0].usable(steps) & watches[1].usable(steps)
         misses = np.array([np.abs(steps.after - watch.forecast(steps)) for watch in watches])
         misses = np.where(usable, misses, 0)

@@ -9,14 +9,16 @@ import numpy as np
 import pandas as pd
 
 from netsway.analysis.changes.changed_ties import Changed, best_moment, changed_ties
-from netsway.analysis.changes.tie_evidence import Judge, contrast
+from netsway.analysis.changes.screen import hints_at_change
+from netsway.analysis.changes.tie_evidence import Judge, contrast, suspects
 from netsway.analysis.changes.tie_scores import Watch
 from netsway.analysis.changes.timeline import Timeline, between
 from netsway.analysis.refits import first_runs, refitting, roster_of
 from netsway.arrays import Array, Indices
 from netsway.data.clock import time_text
 from netsway.data.observations import Observations
-from netsway.errors import NetswayError
+from netsway.data.steps import Steps
+from netsway.errors import Message, NetswayError
 from netsway.inference.infer import fit_network
 from netsway.inference.options import FitOptions
 from netsway.model.checks import require_network
@@ -24,7 +26,8 @@ from netsway.model.network import Network
 
 FEWEST_STEPS, FEWEST_TIMES = 80, 12
 _SHORTEST_PERIOD = 20  # Steps. Each side of a change has two periods or more.
-_SHORTEST_SIDE = 5  # Times.
+_FEWEST_USABLE = 0.25  # Share of personal steps. With fewer, most also lack a source's answer.
+_TOO_SPARSE = "too few steps show a person move, with no campaign and no missing answer"
 _SUSPECT, _SURE = 6.0, 8.0  # Nats of evidence for a closer look, and for a change.
 
 
@@ -71,29 +74,24 @@ def find_changes(data: Observations, network: Network | None, options: FitOption
         return _unchanged(data, network, reason)
     network = fit_network(sample, options) if network is None else network
     line = Timeline(sample, network.dynamics)
+    if not hints_at_change(line, network):
+        return _unchanged(data, network, _too_sparse(line))
     watch = Watch.of(roster_of(data.agents, options), network)
-    count = min(len(line.rows) // _SHORTEST_PERIOD, 64 if len(watch.keys) < 50_000 else 24)
+    count = min(len(line.steps) // _SHORTEST_PERIOD, 64 if len(watch.keys) < 50_000 else 24)
     bounds = line.bounds(max(count, 1))
     sums = line.sums(watch, bounds)
     if sums[:, 1].any(axis=1).sum() < 4:
-        reason = "too few steps show a person move, with no campaign and no missing answer"
-        return _unchanged(data, network, reason)
+        return _unchanged(data, network, _TOO_SPARSE)
     judge = Judge(watch)
-    unrest = judge.unrest(sums)
-    totals = np.concatenate([0 * sums[:1], sums.cumsum(axis=0)])
-    cuts = _suspects(totals, bounds, judge, unrest, 0, len(sums))
-    moments, networks, ties = _confirm(line, bounds, cuts, unrest, refitting(options, network))
+    overdispersion = judge.overdispersion(sums)
+    cuts = suspects(sums, bounds, judge, overdispersion, _SUSPECT)
+    moments, networks, ties = _confirm(line, bounds, cuts, overdispersion, options)
     if not moments:
         return _unchanged(data, network)
     times = [data.clock.label(float(f"{time:.15g}")) for time in line.times[moments]]
     edges = [changed.table(time, data.agents) for changed, time in zip(ties, times, strict=True)]
     present = between(data, line.times[moments[-1]], np.inf)
     return Changes(times, pd.concat(edges, ignore_index=True), present, networks)
-
-
-def may_have_changed(data: Observations, network: Network) -> bool:
-    """Return whether `find_changes` is worth its cost. `network` is the fit to all of `data`."""
-    return _too_little(data) is None
 
 
 def _check_network(network: Network, data: Observations) -> None:
@@ -106,7 +104,7 @@ def _check_network(network: Network, data: Observations) -> None:
 
 
 def _too_little(data: Observations) -> str | None:
-    rows = data.steps()
+    rows = Steps.of(data).rows
     if len(rows) < FEWEST_STEPS:
         return f"that takes {FEWEST_STEPS} steps or more, and the data have {len(rows)}"
     if (times := len(np.unique(data.times[rows]))) < FEWEST_TIMES:
@@ -114,41 +112,23 @@ def _too_little(data: Observations) -> str | None:
     return None
 
 
+def _too_sparse(line: Timeline) -> str | None:
+    """The screen is silent on data that could show nothing, which is not to say "no change"."""
+    some = line.steps.select(slice(None, None, max(len(line.steps) // 200, 1)))
+    people = slice(None, None, max(len(line.data.agents) // 50, 1))
+    moved = some.usable(people) & (some.after(people) != some.before(people))
+    return _TOO_SPARSE if some.usable(people).mean() < _FEWEST_USABLE or not moved.any() else None
+
+
 def _unchanged(data: Observations, network: Network | None, reason: str | None = None) -> Changes:
     edges = Changed.none().table(data.clock.label(0.0), data.agents)
-    notes = (f"Cannot tell whether the ties changed: {reason}.",) if reason else ()
+    note = Message("Cannot tell whether the ties changed: {reason}.", "unchecked", reason=reason)
+    notes = (note,) if reason else ()
     return Changes([], edges, data, () if network is None else (network,), not reason, notes)
 
 
-def _suspects(
-    totals: Array, bounds: Indices, judge: Judge, unrest: float, low: int, high: int
-) -> list[int]:
-    """Return the bounds between periods `low` and `high` at which the ties seem to change.
-
-    `totals` are running sums. Each bound is tried on all the periods, and on the near ones only,
-    which shows a change that was later undone.
-    """
-    cuts = np.arange(low + 2, high - 1)
-    sides = np.minimum(bounds[cuts] - bounds[low], bounds[high] - bounds[cuts])
-    if not len(cuts := cuts[sides >= _SHORTEST_SIDE]):
-        return []
-    evidence, size = np.zeros(len(cuts)), max(2**16 // totals.shape[2], 1)
-    for reach in {high - low, max((high - low) // 5, 4)}:
-        for first in range(0, len(cuts), size):
-            some = cuts[part := slice(first, first + size)]
-            before = totals[some] - totals[np.maximum(some - reach, low)]
-            rise, variance = contrast(before, totals[np.minimum(some + reach, high)] - totals[some])
-            evidence[part] = np.maximum(evidence[part], judge.evidence(rise, unrest * variance))
-    if evidence.max() < _SUSPECT * unrest:
-        return []
-    where = int(cuts[evidence.argmax()])
-    # The change itself may lie in the period on either side.
-    earlier = _suspects(totals, bounds, judge, unrest, low, where - 1)
-    return [*earlier, where, *_suspects(totals, bounds, judge, unrest, where + 1, high)]
-
-
 def _confirm(
-    line: Timeline, bounds: Indices, cuts: list[int], unrest: float, options: FitOptions
+    line: Timeline, bounds: Indices, cuts: list[int], overdispersion: float, options: FitOptions
 ) -> tuple[list[int], tuple[Network, ...], list[Changed]]:
     """Infer each period, place the changes exactly, and keep those for which a tie can be named."""
 
@@ -162,13 +142,17 @@ def _confirm(
         old, new = fit(first, moment), fit(moment, end)
         watch = Watch.of(roster, *((old, new) if 2 * moment > first + end else (new, old)))
         rise, variance = contrast(*line.sums(watch, [first, moment, end]))
-        if not len(rise) or Judge(watch).evidence(rise, unrest * variance) < _SURE * unrest:
+        if not len(rise) or Judge(watch).evidence(rise, overdispersion * variance) < _SURE * overdispersion:
             return Changed.none()
-        return changed_ties(line, (first, moment, end), old, new, unrest)
+        return changed_ties(line, (first, moment, end), old, new, overdispersion)
 
     roster = roster_of(line.data.agents, options)
     marks = [0, *bounds[cuts].tolist(), len(line.times)]
-    fits = [fit(*pair) for pair in pairwise(marks)] if cuts else []
+    if not cuts:
+        return [], (), []
+    # A change may have misled the whole fit about the dynamics, so the longest period picks them.
+    options = refitting(options, fit(*max(pairwise(marks), key=lambda ends: ends[1] - ends[0])))
+    fits = [fit(*pair) for pair in pairwise(marks)]
     for k in range(1, len(marks) - 1):
         first, end = (marks[k - 1] + marks[k] + 1) // 2, (marks[k] + marks[k + 1]) // 2
         marks[k] = best_moment(line, first, end, fits[k - 1], fits[k])

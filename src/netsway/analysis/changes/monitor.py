@@ -10,13 +10,14 @@ import pandas as pd
 from netsway.analysis.changes.changed_ties import Changed
 from netsway.analysis.changes.detect import FEWEST_STEPS
 from netsway.analysis.changes.tie_evidence import Judge, contrast, estimate
-from netsway.analysis.changes.tie_scores import Steps, Watch
+from netsway.analysis.changes.tie_scores import Batch, Watch
 from netsway.analysis.changes.timeline import Timeline
 from netsway.analysis.refits import roster_of
 from netsway.arrays import Array, Matrix
 from netsway.data.clock import time_text
 from netsway.data.names import locate
 from netsway.data.observations import Observations, as_observations
+from netsway.data.screening.values import screen_values
 from netsway.errors import NetswayError
 from netsway.inference.infer import fit_network
 from netsway.inference.options import FitOptions
@@ -27,8 +28,8 @@ from netsway.simulation.simulate import simulate
 _PERIOD = 32  # Steps between two checks.
 _STRETCH = 4 * _PERIOD  # Steps whose sums are revised as they come, and then kept.
 _REACHES = np.array([2, 3, 4, 5, 6, 8, 11, 16, 23, 32])  # Periods that a check looks back over.
-# Nats of evidence for an alarm. The variance of votes is bounded from above, and needs less margin.
-_BARS = {"voter": 8.0, "logistic": 12.0, "degroot": 12.0, "consensus": 12.0}
+# Nats of evidence for an alarm. Copied votes have a known variance, and need less margin.
+_BAR, _BAR_FOR_COPIED_VOTES = 12.0, 8.0
 _REMEMBERED_ALARMS = 100
 
 
@@ -68,7 +69,7 @@ class Monitor:
             self._watch_over(start, simulate(noisy, 4 * self._learn, seed=self._options.seed))
             self._open(start.agents)
         elif start is not None:
-            history = as_observations(start, self._period)
+            history = screen_values(as_observations(start, self._period)).data
             if (steps := len(history.steps())) < FEWEST_STEPS:
                 raise NetswayError(
                     f"The history has {steps} steps, and a monitor needs {FEWEST_STEPS}. Start "
@@ -160,16 +161,16 @@ class Monitor:
         self.agents, shape = agents, (max(self._learn, _STRETCH + 1), len(agents))
         self._values, self._contacted = np.empty(shape), np.empty(shape, bool)
         self._times: list[Any] = []
-        self._known = np.full((1, len(agents)), np.nan)  # The opinions before the first row held.
+        self._known = np.empty((0, len(agents)))  # The last opinions before the first row held.
 
     def _watch_over(self, network: Network, history: Observations) -> None:
         watch = Watch.of(roster_of(network.agents, self._options), network)
         if not len(watch.keys):
             raise NetswayError("There is no tie to watch. Give candidates, or a network with ties.")
         line = Timeline(history, network.dynamics)
-        sums = line.sums(watch, line.bounds(min(len(line.rows) // _PERIOD, 32)))
+        sums = line.sums(watch, line.bounds(min(len(line.steps) // _PERIOD, 32)))
         self.network, self._watch, self._judge = network, watch, Judge(watch, True)
-        self._unrest, self._binary = self._judge.unrest(sums), watch.binary
+        self._overdispersion, self._binary = self._judge.overdispersion(sums), watch.binary
         # Running sums, from the start of the history up to each of the recent checks.
         self._totals: deque[Array] = deque([sums.sum(axis=0)], int(_REACHES[-1]) + 1)
         self._starts: deque[Any] = deque(maxlen=int(_REACHES[-1]))
@@ -178,31 +179,33 @@ class Monitor:
         # A contacted person's opinion is left out, since the campaign's goal is not known.
         values = np.where(self._contacted, np.nan, self._values)[: self._learn]
         self._times.clear()
-        self._known[:] = np.nan
+        self._known = self._known[:0]
         if (~np.isnan(values[1:] - values[:-1])).any():
             history = Observations(pd.DataFrame(values, columns=self.agents))
-            history = as_observations(history, self._period)
+            history = screen_values(as_observations(history, self._period)).data
             self._watch_over(fit_network(history, self._options), history)
 
-    def _steps(self, period: float) -> Steps:
+    def _batch(self, net: Network) -> Batch:
         """Return the steps held. When a stretch ends, keep only the row that begins the next."""
-        count = len(self._times) - 1
+        count, back = len(self._times) - 1, max(net.lags, 1)
         values = self._values[: count + 1].copy()
-        filled = np.vstack([self._known, values[:-1]])
+        unknown = np.full((back - len(self._known), values.shape[1]), np.nan)
+        filled = np.vstack([unknown, self._known, values[:-1]])
         if np.isnan(filled).any():
             filled = pd.DataFrame(filled).ffill().bfill().fillna(0.0).to_numpy()
-        seen, zeros = ~(np.isnan(values[:-1]) | self._contacted[:count]), np.zeros(count, np.int64)
+        seen, topic = ~(np.isnan(values[:-1]) | self._contacted[:count]), np.zeros(count, np.int64)
         if count == _STRETCH:
-            self._known[:], self._values[0] = filled[-1], values[-1]
+            self._known, self._values[0] = filled[-back:].copy(), values[-1]
             self._contacted[0], self._times = self._contacted[count], self._times[-1:]
-        moves, no_drivers = np.diff(filled, axis=0), np.empty((count, 0))
-        return Steps(filled[1:], values[1:], seen, moves, np.full(count, period), zeros, no_drivers)
+        heard = np.hstack([filled[back - lag :][:count] for lag in range(net.lags + 1)])
+        moves, no_drivers = np.diff(filled[back - 1 :], axis=0), np.empty((count, 0))
+        return Batch(heard, values[1:], seen, moves, np.full(count, net.period), topic, no_drivers)
 
     def _check(self) -> Alarm | None:
         watch, judge, totals = self._watch, self._judge, self._totals
         self._starts.append(self._times[-1 - _PERIOD])
         marks = np.arange(0, len(self._times), _PERIOD)
-        sums = watch.sums(self._steps(watch.network.period), marks[[0, -1]], marks)
+        sums = watch.sums(self._batch(watch.network), marks[[0, -1]], marks)
         for _ in sums[1:]:
             totals.pop()
         for period in sums:
@@ -211,18 +214,20 @@ class Monitor:
             return None
         before = np.array([totals[-1 - reach] for reach in reaches])
         rise, variance = contrast(before, totals[-1] - before)
-        evidence = judge.evidence(rise, variance * self._unrest) / self._unrest
+        evidence = judge.evidence(rise, variance * self._overdispersion) / self._overdispersion
         self.evidence = float(evidence[best := evidence.argmax()])
-        if self.evidence < _BARS[watch.network.dynamics]:
+        copied = watch.binary and watch.network.dynamics.linear
+        if self.evidence < (_BAR_FOR_COPIED_VOTES if copied else _BAR):
             return None
 
-        old = np.maximum(watch.weight + estimate(before[best])[0], 0) * judge.tied
-        odds = judge.by_tie(rise[best], variance[best] * self._unrest) + np.log(judge.prior)
-        new = np.maximum(old + rise[best], 0)
+        sign = np.where(watch.weight < 0, -1, 1)
+        old = np.maximum(sign * (watch.weight + estimate(before[best])[0]), 0) * judge.tied
+        odds = judge.by_tie(rise[best], variance[best] * self._overdispersion) + np.log(judge.prior)
+        new = np.maximum(old + sign * rise[best], 0)
         named = (odds > 0) & (new != old)
         new = np.where(new < old / 3, 0, new)
         since = self._starts[-reaches[best]]
-        changed = Changed(watch.keys[named], old[named], new[named])
+        changed = Changed(watch.keys[named], (sign * old)[named], (sign * new + 0.0)[named])
         self.network, now = None, self._times[-1]
         self._times.clear()
         return Alarm(now, since, self.evidence, changed.table(since, watch.network.agents))

@@ -3,10 +3,11 @@
 import numpy as np
 
 from netsway.analysis.changes.tie_scores import Watch
-from netsway.arrays import Array, Vector
+from netsway.arrays import Array, Indices, Vector
 from netsway.inference.search.shortlist import find, mirrored
 
 _RATES = (0.05, 0.25, 0.7, 1.6)  # Changed ties a listener, on average.
+_SHORTEST_SIDE = 5  # Times.
 
 
 def estimate(sums: Array) -> tuple[Array, Array]:
@@ -31,10 +32,10 @@ class Judge:
 
     def __init__(self, watch: Watch, from_network: bool = False) -> None:
         net, listener, weight = watch.network, watch.listener, watch.weight
-        usual, self.tied = watch.usual, weight > 0
+        usual, self.tied = watch.usual, weight != 0
         # No model is exact, so that with enough data any two periods differ a little.
-        self.slack = (0.08 * weight + 0.04 * usual) ** 2
-        if from_network and net.dynamics == "voter":  # Linear in the votes, so nothing is bent.
+        self.slack = (0.08 * np.abs(weight) + 0.04 * usual) ** 2
+        if from_network and net.binary and net.dynamics.linear:  # Nothing is approximated.
             self.slack /= 4
         self.size = weight**2 / 2 + usual**2 * np.where(self.tied, 0.2, 0.6)
         self.likeliest = -0.8 * np.where(self.tied, weight, -0.8 * usual) if from_network else None
@@ -70,7 +71,7 @@ class Judge:
         options = [np.log1p(r * odds).sum(axis=-1) for r in self.rates for odds in (single, paired)]
         return np.max(options, axis=0)
 
-    def unrest(self, sums: Array) -> float:
+    def overdispersion(self, sums: Array) -> float:
         """Return how many times more neighbouring periods [period, 4, tie] differ than they should.
 
         A change is one step among many, which the median ignores. A model that misses something
@@ -90,3 +91,42 @@ class Judge:
                 break
             sums = sums[: len(sums) // 2 * 2 : 2] + sums[1::2]
         return worst
+
+
+def strongest_cut(
+    totals: Array, bounds: Indices, judge: Judge, overdispersion: float, low: int, high: int
+) -> tuple[int, float]:
+    """Return the likeliest change between periods `low` and `high`, and its evidence.
+
+    `totals` are running sums. Each bound is tried on all the periods, and on the near ones only,
+    which shows a change that was later undone.
+    """
+    cuts = np.arange(low + 2, high - 1)
+    sides = np.minimum(bounds[cuts] - bounds[low], bounds[high] - bounds[cuts])
+    if not len(cuts := cuts[sides >= _SHORTEST_SIDE]):
+        return low, -np.inf
+    evidence, size = np.zeros(len(cuts)), max(2**16 // totals.shape[2], 1)
+    for reach in {high - low, max((high - low) // 5, 4)}:
+        for first in range(0, len(cuts), size):
+            some = cuts[part := slice(first, first + size)]
+            before = totals[some] - totals[np.maximum(some - reach, low)]
+            rise, variance = contrast(before, totals[np.minimum(some + reach, high)] - totals[some])
+            nats = judge.evidence(rise, overdispersion * variance)
+            evidence[part] = np.maximum(evidence[part], nats)
+    return int(cuts[evidence.argmax()]), float(evidence.max() / overdispersion)
+
+
+def running(sums: Array) -> Array:
+    return np.concatenate([0 * sums[:1], sums.cumsum(axis=0)])
+
+
+def suspects(sums: Array, bounds: Indices, judge: Judge, overdispersion: float, bar: float) -> list[int]:
+    """Return the bounds between periods at which the ties seem to change (binary segmentation)."""
+    totals = running(sums)
+
+    def within(low: int, high: int) -> list[int]:
+        cut, evidence = strongest_cut(totals, bounds, judge, overdispersion, low, high)
+        # The change itself may lie in the period on either side.
+        return [*within(low, cut - 1), cut, *within(cut + 1, high)] if evidence >= bar else []
+
+    return within(0, len(sums))

@@ -1,7 +1,7 @@
 """What a network's one-step forecasts leave over, summed by tie. The sums of two periods add.
 
 Within each short stretch a listener's forecast may be shifted and rescaled freely, and may follow
-the crowd. Campaigns, news and changes of noise do no more than that, so they leave the sums alone.
+the news. Campaigns, news and changes of noise do no more than that, so they leave the sums alone.
 """
 
 import math
@@ -19,19 +19,25 @@ from netsway.runtime.jit import kernel
 
 _ALL_PAIRS = 10_000  # Up to this many possible ties, every one is watched.
 _SMALLEST_CROWD = 8
+_MOST_LEADERS, _LEADER = 4, 4.0  # Followed by the crowd in one stretch, and the t that shows one.
 _SUREST_VOTE = 0.05  # No vote weighs more than one with this chance.
 
 
-class Steps(NamedTuple):
-    """Pairs of successive samples, as [step, agent]. The rest have one entry a step."""
+class Batch(NamedTuple):
+    """What the scores need of some steps, as [step, agent]. The last three have one entry a step."""
 
-    before: Matrix  # Where an opinion is missing, the last known one.
+    heard: Matrix  # The opinions, and those of each earlier period that a tie may carry.
     after: Matrix  # NaN where it is missing.
     seen: Array  # `before` is known, and no recorded campaign moved it.
     last_move: Matrix
     duration: Vector
     topic: Indices
     drivers: Matrix
+
+    @property
+    def before(self) -> Matrix:
+        """The opinions at the start of each step; where one is missing, the last known."""
+        return self.heard[:, : self.after.shape[1]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,10 +78,19 @@ class Watch:
         return weight[:-1]
 
     @cached_property
+    def delay(self) -> Indices:
+        """Each tie's likeliest delay, or 0."""
+        ties, size = self.network.ties_by_delay.tocoo(), len(self.network.agents)
+        delay, order = np.zeros(len(self.keys) + 1, np.int64), np.argsort(np.abs(ties.data))
+        lag, source = np.divmod(ties.col[order], size)
+        delay[find(self.keys, ties.row[order] * np.int64(size) + source)] = lag
+        return delay[:-1]
+
+    @cached_property
     def usual(self) -> float:
         """The weight that a new tie is expected to have."""
-        net, weight = self.network, self.weight
-        guess = 0.25 / (net.period if net.dynamics == "consensus" else 1)
+        net, weight = self.network, np.abs(self.weight)
+        guess = 0.25 / (net.period if net.dynamics.continuous else 1)
         return max(float(weight @ weight / weight.sum()), guess / 10) if weight.any() else guess
 
     @property
@@ -88,27 +103,30 @@ class Watch:
         each = [net] if net.topics is None else [net.topic(topic) for topic in net.topics]
         return [Flow(one, 1e-7) for one in each]
 
-    def forecast(self, steps: Steps) -> Matrix:
+    def forecast(self, steps: Batch) -> Matrix:
         """Return the expected opinions at the end of each step."""
-        topic = np.minimum(steps.topic, len(self._flows) - 1)
+        net, topic = self.network, np.minimum(steps.topic, len(self._flows) - 1)
+        states = net.lift(steps.before) if net.width > len(net.agents) else steps.before
+        if net.lags:
+            states[:, : net.ties_by_delay.shape[1]] = steps.heard[:, : net.ties_by_delay.shape[1]]
         if np.ptp(steps.duration) == 0 and np.ptp(topic) == 0:
-            return self._flows[topic[0]].forward(steps.before, steps.duration[0])
-        expected = np.empty(steps.before.shape)
+            return self._flows[topic[0]].forward(states, steps.duration[0])[:, : len(net.agents)]
+        expected = np.empty(states.shape)
         for k in np.unique(topic):
             for duration in np.unique(steps.duration[topic == k]):
                 alike = (topic == k) & (steps.duration == duration)
-                expected[alike] = self._flows[k].forward(steps.before[alike], duration)
-        return expected
+                expected[alike] = self._flows[k].forward(states[alike], duration)
+        return expected[:, : len(net.agents)]
 
-    def usable(self, steps: Steps) -> Array:
+    def usable(self, steps: Batch) -> Array:
         """Mark the steps whose ends are known, as are most of the listener's sources."""
         usable = steps.seen & ~np.isnan(steps.after)
         if not steps.seen.all():
-            ties = self.network.ties
+            ties = abs(self.network.ties)
             usable &= 0.3 * ties.sum(axis=1) >= (ties @ ~steps.seen.T).T
         return usable
 
-    def sums(self, steps: Steps, cuts: Indices, marks: Indices, rescaled: bool = True) -> Array:
+    def sums(self, steps: Batch, cuts: Indices, marks: Indices, rescaled: bool = True) -> Array:
         """Return [period, 4, tie]: each tie's score, information, variance and possible bias.
 
         Score over information estimates how much the weight exceeds the network's; variance and
@@ -129,15 +147,14 @@ class Watch:
         memory, trust = np.zeros(len(cuts) - 1), self.binary * _trust(noise, cuts)
         shared = [np.ones(len(miss)), steps.drivers.T]
         if len(net.agents) >= _SMALLEST_CROWD:
-            together = _move_together(miss, cuts)
-            shared += [together * miss.mean(axis=1), together * steps.before.mean(axis=1)]
-        if net.dynamics == "logistic":
+            shared += _news(miss, steps, cuts)
+        if not net.dynamics.linear:
             chance = np.clip(expected, 1e-6, 1 - 1e-6)
             slope, expected = 4 * chance * (1 - chance), np.log(chance / (1 - chance))
             # Much more noise is no small change of the log-odds.
             own = [(chance - 0.5) / slope, expected / slope]
-        elif net.dynamics == "consensus":  # Listener and source both move on before the step ends.
-            rate = net.ties.sum(axis=1) + net.anchor + net.openness + 1e-12
+        elif net.dynamics.continuous:  # Listener and source both move on before the step ends.
+            rate = net.attention + net.anchor + net.openness + 1e-12
             length = steps.duration[:, None]
             slope = (
                 -np.expm1(-rate * length) / rate * np.exp(-np.minimum(rate.mean() * length, 2) / 2)
@@ -147,7 +164,7 @@ class Watch:
             own, memory = [*own, steps.last_move], _memory(miss, steps.last_move * usable, cuts)
         sums = np.zeros((len(marks) - 1, 4, len(self.keys)))
         _score(
-            _by_agent(steps.before),
+            _by_agent(steps.heard),
             _by_agent(steps.seen),
             _by_agent(surprise),
             _by_agent(weight),
@@ -155,25 +172,52 @@ class Watch:
             np.array([part.T for part in own], order="C"),
             np.ascontiguousarray(np.vstack(shared), float),
             self.starts,
-            self.source,
+            self.source + self.delay * len(net.agents),
+            np.where(self.weight < 0, -1.0, 1.0),
             cuts,
             marks,
             memory,
             trust,
             (net.noise / 5) ** 2,
             self.binary,
-            net.dynamics != "logistic",
+            net.dynamics.linear,
             sums,
         )
-        sums[:, 3] *= self.weight + self.usual
+        sums[:, 3] *= np.abs(self.weight) + self.usual
         return sums
 
 
-def _move_together(miss: Matrix, cuts: Indices) -> Array:
-    """Mark the steps of each stretch in which people surprise the network at the same moments."""
+def _news(miss: Matrix, steps: Batch, cuts: Indices) -> list[Vector]:
+    """Return the mean miss and opinion, in the stretches where people miss at the same moments.
+
+    A crowd that has turned to a new leader misses together too. So the part of the mean miss that
+    a few people's opinions foretold, beyond the mean of all, is no news.
+    """
+    news, mean = miss.mean(axis=1), steps.before.mean(axis=1)
     squares = np.array([miss.sum(axis=1) ** 2, np.einsum("ti,ti->t", miss, miss)])
     joint, apart = np.add.reduceat(squares, cuts[:-1], axis=1)
-    return np.repeat(joint > 1.5 * apart, np.diff(cuts))
+    together = joint > 1.5 * apart
+    for stretch in np.flatnonzero(together):
+        part = slice(cuts[stretch], cuts[stretch + 1])
+        usual = np.column_stack([mean[part] ** 0, mean[part], steps.last_move[part].mean(axis=1)])
+        news[part] -= _foretold(news[part], steps.before[part], usual)
+    return [series * np.repeat(together, np.diff(cuts)) for series in (news, mean)]
+
+
+def _foretold(series: Vector, opinions: Matrix, usual: Matrix) -> Vector:
+    """Return what the most telling people add to the `usual` forecast, by forward selection."""
+    basis = np.linalg.qr(usual)[0]
+    start, opinions = (values - basis @ (basis.T @ values) for values in (series, opinions))
+    left, least = start, 1e-12 * np.vecdot(opinions, opinions, axis=0) + 1e-300
+    for _ in range(_MOST_LEADERS):
+        sizes = np.vecdot(opinions, opinions, axis=0) + least
+        gains = (left @ opinions) ** 2 / sizes
+        best = gains.argmax()
+        if gains[best] * (len(left) - 8) <= _LEADER**2 * abs(left @ left - gains[best]):
+            break
+        line = opinions[:, best] / math.sqrt(sizes[best])
+        left, opinions = left - line * (line @ left), opinions - np.outer(line, line @ opinions)
+    return start - left
 
 
 def _jolts(ratio: Matrix, marks: Indices, binary: bool) -> Indices:
@@ -239,6 +283,7 @@ def _score(
     shared: Matrix,
     starts: Indices,
     source: Indices,
+    sign: Vector,
     cuts: Indices,
     marks: Indices,
     memory: Vector,
@@ -251,7 +296,7 @@ def _score(
     free, none = len(own) + len(shared), np.int64(0)
     basis = np.zeros((free + 3, state.shape[1]))
     left, pull, mine = basis[free], basis[free + 1], basis[free + 2]
-    for i in range(len(state)):
+    for i in range(len(miss)):
         for stretch in range(len(cuts) - 1):
             first, count = cuts[stretch], cuts[stretch + 1] - cuts[stretch]
             scale, rank, used, moved = gain[i, first:], none, 0.0, 0.0
@@ -290,9 +335,9 @@ def _score(
                 repeats = max(repeats, (1 + echo) / (1 - echo) / 2)
                 noise = max(noise, quietest[i]) + 1e-3 * moved / used + 1e-300
             for tie in range(starts[i], starts[i + 1]):
-                line, known = state[source[tie], first:], seen[source[tie], first:]
+                line, known = state[source[tie], first:], seen[source[tie] % len(miss), first:]
                 for t in range(count):
-                    pull[t] = (line[t] - mine[t]) * scale[t]
+                    pull[t] = (line[t] - sign[tie] * mine[t]) * scale[t]
                 _project(basis, rank, pull, count)
                 for period in range(len(marks) - 1):
                     low, high = max(marks[period] - first, 0), min(marks[period + 1] - first, count)

@@ -1,16 +1,18 @@
 """The steps of all runs on one clock, to be cut at any moment."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from netsway.analysis.changes.tie_scores import Steps, Watch
+from netsway.analysis.changes.tie_scores import Batch, Watch
 from netsway.arrays import Array, Indices
 from netsway.data.campaigns import Campaigns
 from netsway.data.observations import Observations
+from netsway.data.steps import Steps
+from netsway.model.dynamics import Dynamics
 
 STRETCH = 160  # The most steps over which a listener's level and noise are taken to hold still.
 _CELLS = 2**17  # Opinions at work at once.
@@ -19,39 +21,46 @@ _CELLS = 2**17  # Opinions at work at once.
 class Timeline:
     """Steps sorted by the time at which they start. Moment m is the m-th such time."""
 
-    def __init__(self, data: Observations, dynamics: str) -> None:
-        rows = data.steps()
-        periods = (data.times[rows + 1] - data.times[rows]) / data.period
-        if dynamics == "consensus":  # A forecast is prepared once for each length of step.
-            periods = np.exp(np.round(np.log(periods) * 200) / 200)
+    def __init__(self, data: Observations, dynamics: Dynamics) -> None:
+        steps = Steps.of(data)
+        if dynamics.continuous:  # A forecast is prepared once for each length of step.
+            periods = np.exp(np.round(np.log(steps.duration / data.period) * 200) / 200)
         else:
-            even = np.abs(periods - 1) <= 0.5
-            rows = rows[even | (even.mean() < 0.5)]
-            periods = np.ones(len(rows))
-        order = np.argsort(data.times[rows], kind="stable")
-        self.data, self.rows, self._durations = data, rows[order], periods[order] * data.period
-        self.times, firsts = np.unique(data.times[self.rows], return_index=True)
-        self.firsts = np.append(firsts, len(rows))  # Each moment's first step.
-        self._filled = data.values
-        if not data.complete:
-            filled = pd.DataFrame(data.values).groupby(data.run_of(np.arange(data.starts[-1])))
-            self._filled = filled.ffill().fillna(float(np.nanmean(data.values))).to_numpy()
-        self._contacted: Array = np.zeros((0, 0), bool)
-        if len(spent := data.campaigns):
-            self._contacted = np.zeros(data.values.shape, bool)
-            np.logical_or.at(self._contacted, spent.row, spent.spend > 0)
+            even = np.abs(steps.periods - 1) <= 0.5
+            steps = steps.select(even | (even.mean() < 0.5))
+            periods = np.ones(len(steps))
+        order = np.argsort(data.times[steps.rows], kind="stable")
+        self.data, self.steps = data, steps.select(order)
+        self._durations = periods[order] * data.period
+        self.times, firsts = np.unique(data.times[self.steps.rows], return_index=True)
+        self.firsts = np.append(firsts, len(steps))  # Each moment's first step.
 
-    def steps(self, places: Any) -> Steps:
-        """Return the steps at these places in the sorted order."""
-        data, rows = self.data, self.rows[places]
-        run, before = data.run_of(rows), self._filled[rows].astype(float)
-        seen = np.ones(before.shape, bool) if data.complete else ~np.isnan(data.values[rows])
-        if len(self._contacted):
-            seen &= ~self._contacted[rows]
-        last_move = before - self._filled[np.maximum(rows - 1, data.starts[run])]
-        after, drivers = data.values[rows + 1].astype(float), np.nan_to_num(data.drivers[rows])
-        parts = self._durations[places], data.run_topic[run], drivers
-        return Steps(before, after, seen, last_move, *parts)
+    @cached_property
+    def _filled(self) -> Array:
+        """The last known opinions, by sample."""
+        if self.data.complete:
+            return self.data.values
+        filled = Steps(self.data, np.arange(self.data.starts[-1])).last_known()
+        return np.nan_to_num(filled, copy=False, nan=float(np.nanmean(self.data.values)))
+
+    @cached_property
+    def contacted(self) -> Array:
+        """Who was contacted in each step; empty if nobody ever was."""
+        return self.steps.contacted() if len(self.data.campaigns) else np.zeros((0, 0), bool)
+
+    def batch(self, places: slice, lags: int = 0) -> Batch:
+        """Return the steps at these places in the sorted order, for ties of these delays."""
+        steps = self.steps.select(places)
+        earlier = [
+            self._filled[steps.rows - np.minimum(steps.age, lag)] for lag in range(max(lags, 1) + 1)
+        ]
+        heard = np.hstack(earlier[: lags + 1], dtype=float)
+        seen = np.ones(earlier[0].shape, bool) if self.data.complete else ~np.isnan(steps.before())
+        if len(self.contacted):
+            seen &= ~self.contacted[places]
+        last_move = heard[:, : seen.shape[1]] - earlier[1]
+        parts = self._durations[places], steps.topic, np.nan_to_num(steps.drivers)
+        return Batch(heard, steps.after(), seen, last_move, *parts)
 
     def pieces(self, first: int, end: int) -> Iterator[slice]:
         """Split the steps of some moments into slices that are small enough to work on."""
@@ -60,7 +69,7 @@ class Timeline:
         cuts = np.linspace(low, high, -(-(high - low) // size) + 1).astype(int)
         return (slice(*pair) for pair in pairwise(cuts))
 
-    def sums(self, watch: Watch, bounds: Any, rescaled: bool = True) -> Array:
+    def sums(self, watch: Watch, bounds: Sequence[int] | Indices, rescaled: bool = True) -> Array:
         """Return `Watch.sums` over each period between the moments in `bounds`."""
         sums, marks = np.zeros((len(bounds) - 1, 4, len(watch.keys))), self.firsts[list(bounds)]
         stretch = min(max((marks[-1] - marks[0]) // 4, 40), STRETCH)
@@ -69,12 +78,12 @@ class Timeline:
             cuts = np.linspace(0, length, -(-length // stretch) + 1).astype(np.int64)
             low, high = marks.searchsorted(piece.start, "right") - 1, marks.searchsorted(piece.stop)
             inside = marks[low : high + 1] - piece.start
-            sums[low:high] += watch.sums(self.steps(piece), cuts, inside, rescaled)
+            sums[low:high] += watch.sums(self.batch(piece, watch.network.lags), cuts, inside, rescaled)
         return sums
 
     def bounds(self, count: int) -> Indices:
         """Return the moments that split the steps into about `count` equal periods."""
-        return np.unique(self.firsts.searchsorted(np.linspace(0, len(self.rows), count + 1)))
+        return np.unique(self.firsts.searchsorted(np.linspace(0, len(self.steps), count + 1)))
 
     def between(self, first: int, end: int) -> Observations:
         """Return the samples that make up the steps of the moments from `first` up to `end`."""
