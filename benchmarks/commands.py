@@ -7,17 +7,19 @@ import sys
 from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
+from statistics import mean
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
 import netsway as ns
 from benchmarks.measure import Row, best_time
+from benchmarks.rivers import rivers
 from netsway.data.files import write_table
 from netsway.inference.infer import fit_network
 from netsway.inference.options import FitOptions
 from netsway.simulation.cases import linear_case, voter_case
 
-STEPS = 2000
+STEPS, WORLDS = 2000, 12
 PLAN = "--goal 1 --budget 3 --cap 0.2 --campaigns 5"
 COMMANDS = (
     "infer {agents}.csv",
@@ -50,6 +52,7 @@ def run(seed: int) -> Iterator[Row]:
             yield Row(job, f"{usual:.1f} s, {larger:.1f} s", *target)
         yield Row("`netsway demo`", f"{_warm(folder, 'demo'):.1f} s")
         yield from _default_fit(seed)
+        yield from _time_scale(seed)
         yield from _views(folder, seed)
 
 
@@ -83,6 +86,21 @@ def _default_fit(seed: int) -> Iterator[Row]:
         bare = best_time(lambda data=data: fit_network(data, FitOptions()), 3)
         ratio = best_time(lambda data=data: ns.infer(data), 3) / bare
         yield Row(f"`infer` over the fit alone, {name}", f"{ratio:.2f} times", "1.5", ratio <= 1.5)
+
+
+def _time_scale(seed: int) -> Iterator[Row]:
+    """Fit river gauges that are read every 15 minutes, with ties and with shared rain alone."""
+    for joined, name in ((True, "on one river"), (False, "that only share the rain")):
+        hours, scores, claims = [], [], 0
+        for world in range(seed, seed + WORLDS):
+            table, ties = rivers(42, 90, world, joined=joined)
+            net = ns.infer(table)
+            found = set(net.edges()[["source", "target"]].itertuples(index=False, name=None))
+            hours.append(24 * net.period)
+            scores.append(2 * len(found & ties) / max(len(found) + len(ties), 1))
+            claims += net.finding == "found"
+        measured = f"steps of {min(hours):g} to {max(hours):g} h, found in {claims} of {WORLDS}"
+        yield Row(f"42 gauges {name}, 90 days", measured + f", F1 {mean(scores):.2f}" * joined)
 
 
 def _views(folder: Path, seed: int) -> Iterator[Row]:

@@ -23,11 +23,12 @@ def answers(world):
     def halves(case, steps):
         return np.vstack([ns.simulate(case(8, seed), steps, seed=seed).values for seed in (0, 1)])
 
+    untied = linear_case(8).replace(ties=np.zeros((8, 8)), anchor=0.1)
     return {
         "steady": lambda: ns.simulate(linear_case(8), 300).values,
         "changed": lambda: halves(linear_case, 500),
         "changed votes": lambda: halves(voter_case, 1000),
-        "strangers": lambda: np.random.default_rng(0).random((1000, 8)),
+        "strangers": lambda: ns.simulate(untied, 2000, start=0).values,
         "short": lambda: np.random.default_rng(0).random((3, 8)),
     }[world]().round(6)
 

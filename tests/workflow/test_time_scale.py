@@ -3,10 +3,10 @@ import pytest
 from scipy.signal import lfilter
 
 import netsway as ns
+from benchmarks.rivers import rivers
 from netsway.simulation.cases import control_case, linear_case
 from netsway.workflow.time_scale import samples_to_pool
 from tests.cli.running import netsway
-from tests.workflow.rivers import rivers
 
 
 def step(table):

@@ -4,13 +4,24 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
+from netsway.arrays import Array
 
-def _stored(inflow, steps):
+
+def _stored(inflow: Array, steps: float) -> Array:
     """Return the outflow of a reservoir that holds water for about this many steps."""
     return lfilter([1 / steps], [1, 1 / steps - 1], inflow, axis=0)
 
 
-def rivers(gauges, days, seed, *, pace=1.0, shared=0.5, joined=True, resolution=0.01):
+def rivers(
+    gauges: int,
+    days: int,
+    seed: int,
+    *,
+    pace: float = 1.0,
+    shared: float = 0.5,
+    joined: bool = True,
+    resolution: float = 0.01,
+) -> tuple[pd.DataFrame, set[tuple[int, int]]]:
     """Return log flows read every 15 minutes, and the true ties, from upstream to downstream.
 
     Showers, partly `shared`, drain through two reservoirs. Water takes 2 to 8 hours to the next
