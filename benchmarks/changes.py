@@ -6,10 +6,10 @@ import numpy as np
 
 import netsway as ns
 from benchmarks.changing import CONTINUOUS_DECOYS, DECOYS, DYNAMICS, decoy, f1, new_leader, rewired
+from benchmarks.measure import Row, best_time
 from benchmarks.verdict_cases import TOWNS, town
 from netsway.analysis.changes.screen import hints_at_change
 from netsway.analysis.changes.timeline import Timeline
-from benchmarks.measure import Row, best_time
 
 
 def placing(dynamics: str, seeds: range) -> Iterator[Row]:

@@ -3,7 +3,17 @@ import pandas as pd
 import pytest
 
 import netsway as ns
-from benchmarks.changing import DECOYS, DYNAMICS, decoy, f1, graphs, network, new_leader, rewired, spliced
+from benchmarks.changing import (
+    DECOYS,
+    DYNAMICS,
+    decoy,
+    f1,
+    graphs,
+    network,
+    new_leader,
+    rewired,
+    spliced,
+)
 from benchmarks.verdict_cases import TOWNS, town
 from netsway.analysis.changes.screen import _slopes, hints_at_change
 from netsway.analysis.changes.timeline import Timeline
@@ -78,7 +88,9 @@ def test_the_screens_sums_match_least_squares():
     values = np.random.default_rng(0).normal(size=(101, 3))
     steps, sums = np.arange(100), np.zeros((1, 4, 2))
     ties = np.array([0, 2, 2, 2]), np.array([1, 2]), np.array([0, 1]), np.array([0.3, -0.2])
-    _slopes(values, steps, steps, np.zeros((0, 0), bool), np.array([0, 100]), *ties, np.ones(3), sums)
+    _slopes(
+        values, steps, steps, np.zeros((0, 0), bool), np.array([0, 100]), *ties, np.ones(3), sums
+    )
     heard = np.column_stack([values[:-1, 1], values[np.maximum(steps - 1, 0), 2]])
     both = np.column_stack([values[1:, 0] - heard @ ties[3], heard])
     free = np.column_stack([np.ones(100), values[:-1, 0]])

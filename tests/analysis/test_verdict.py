@@ -22,7 +22,9 @@ def blind_verdict(answers):
 
 def test_influence_is_seldom_found_among_strangers_of_any_kind():
     sizes = (2, 200), (5, 200), (30, 120), (40, 12)
-    verdicts = [(kind, bold_verdict(null_world(kind, 77, *size))) for kind in WORLDS for size in sizes]
+    verdicts = [
+        (kind, bold_verdict(null_world(kind, 77, *size))) for kind in WORLDS for size in sizes
+    ]
     claims = [kind for kind, verdict in verdicts if verdict.influence_found]
     assert len(claims) == len(set(claims)) <= len(verdicts) / 50
     assert all(one.influence_found or "do not rely" in one.verdict for _, one in verdicts)

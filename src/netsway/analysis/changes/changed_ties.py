@@ -54,7 +54,9 @@ def changed_ties(
     agents = len(old.agents)
     if not len(keys := distinct(_likely(old), _likely(new))):
         return Changed.none()
-    chance, weight, posterior_variance = np.stack([_posterior(net, keys) for net in (old, new)], axis=1)
+    chance, weight, posterior_variance = np.stack(
+        [_posterior(net, keys) for net in (old, new)], axis=1
+    )
     level, variance = np.empty((2, 2, len(keys)))
     for side, net in enumerate((old, new)):
         watch = Watch(net, keys)
@@ -62,9 +64,13 @@ def changed_ties(
         level[side] = watch.weight + excess
     present = chance >= 0.5
     # Those variances hold the other ties fixed; the posterior knows how alike the sources are.
-    variance *= overdispersion * np.maximum((posterior_variance * present / variance).max(axis=0), 1)
+    variance *= overdispersion * np.maximum(
+        (posterior_variance * present / variance).max(axis=0), 1
+    )
     weight = weight * present
-    sign = np.where(weight.sum(axis=0) < 0, -1, 1)  # From here on, a negative tie counts as positive.
+    sign = np.where(
+        weight.sum(axis=0) < 0, -1, 1
+    )  # From here on, a negative tie counts as positive.
     weight = weight * sign
     level = np.where(present, weight, np.maximum(level * sign, 0))
     kept, listener = present.all(axis=0), keys // agents

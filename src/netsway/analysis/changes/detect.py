@@ -14,7 +14,7 @@ from netsway.analysis.changes.tie_evidence import Judge, contrast, suspects
 from netsway.analysis.changes.tie_scores import Watch
 from netsway.analysis.changes.timeline import Timeline, between
 from netsway.analysis.refits import first_runs, refitting, roster_of
-from netsway.arrays import Array, Indices
+from netsway.arrays import Indices
 from netsway.data.clock import time_text
 from netsway.data.observations import Observations
 from netsway.data.steps import Steps
@@ -142,7 +142,10 @@ def _confirm(
         old, new = fit(first, moment), fit(moment, end)
         watch = Watch.of(roster, *((old, new) if 2 * moment > first + end else (new, old)))
         rise, variance = contrast(*line.sums(watch, [first, moment, end]))
-        if not len(rise) or Judge(watch).evidence(rise, overdispersion * variance) < _SURE * overdispersion:
+        if (
+            not len(rise)
+            or Judge(watch).evidence(rise, overdispersion * variance) < _SURE * overdispersion
+        ):
             return Changed.none()
         return changed_ties(line, (first, moment, end), old, new, overdispersion)
 

@@ -120,7 +120,9 @@ def running(sums: Array) -> Array:
     return np.concatenate([0 * sums[:1], sums.cumsum(axis=0)])
 
 
-def suspects(sums: Array, bounds: Indices, judge: Judge, overdispersion: float, bar: float) -> list[int]:
+def suspects(
+    sums: Array, bounds: Indices, judge: Judge, overdispersion: float, bar: float
+) -> list[int]:
     """Return the bounds between periods at which the ties seem to change (binary segmentation)."""
     totals = running(sums)
 

@@ -78,7 +78,9 @@ class Timeline:
             cuts = np.linspace(0, length, -(-length // stretch) + 1).astype(np.int64)
             low, high = marks.searchsorted(piece.start, "right") - 1, marks.searchsorted(piece.stop)
             inside = marks[low : high + 1] - piece.start
-            sums[low:high] += watch.sums(self.batch(piece, watch.network.lags), cuts, inside, rescaled)
+            sums[low:high] += watch.sums(
+                self.batch(piece, watch.network.lags), cuts, inside, rescaled
+            )
         return sums
 
     def bounds(self, count: int) -> Indices:

@@ -1,0 +1,1 @@
+"""One pooled effect of peers, on a known network or within groups."""

@@ -1,0 +1,61 @@
+"""Who hears whom, and what else is known of each person: all of a study but its answers."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from netsway.arrays import Array, Indices, Matrix, Vector
+from netsway.model.structure import row_sums, scaled_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Listeners, or ties, that have an effect of their own.
+
+    `ties` has a matrix [listener, source] for each of the design's times, with rows only for
+    `listeners`. Without any, the listeners hear their group's mean.
+    """
+
+    label: Hashable
+    listeners: Array
+    ties: tuple[csr_array, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Arrays are in the order of `agents`. A pooled fit has one part, and a split has several."""
+
+    agents: pd.Index
+    group: Indices  # Counted from 0. People in one group share its shocks.
+    covariates: Matrix  # [agent, covariate], with no gaps.
+    covariate_names: tuple[str, ...]
+    parts: tuple[Part, ...]
+    times: Vector  # From when each matrix of ties holds. The first also serves before its time.
+
+    @property
+    def has_ties(self) -> bool:
+        return bool(self.parts[0].ties)
+
+    def ties_at(self, time: float) -> int:
+        """Return the position in each part's `ties` of those that hold at `time`."""
+        return max(int(self.times.searchsorted(time + 1e-9)) - 1, 0)
+
+    def shuffled(self, rng: np.random.Generator) -> "Design":
+        """Return the design in which people take each other's places in the ties, within groups."""
+        place = np.empty(len(self.group), np.int64)
+        drawn = np.lexsort((rng.random(len(place)), self.group))
+        place[np.argsort(self.group, kind="stable")] = drawn
+        parts = (
+            Part(part.label, part.listeners[place], tuple(t[place][:, place] for t in part.ties))
+            for part in self.parts
+        )
+        return replace(self, parts=tuple(parts))
+
+
+def as_shares(ties: csr_array) -> csr_array:
+    """Scale each listener's weights to sum to 1, so that a product gives their sources' mean."""
+    totals = row_sums(ties)
+    return scaled_rows(ties, 1 / np.where(totals > 0, totals, 1))

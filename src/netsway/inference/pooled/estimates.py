@@ -1,0 +1,107 @@
+"""What an estimator of the pooled effect returns, and what it must offer."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from netsway.arrays import Matrix
+from netsway.data.observations import Observations
+from netsway.inference.pooled.design import Design
+from netsway.model.network import Network
+
+LEVEL = 0.95  # As field studies report. A false finding then has a chance of 1 in 40.
+
+
+def critical(freedom: float = math.inf) -> float:
+    """Return the half-width of an interval, in standard errors with these degrees of freedom."""
+    return float(stdtrit(min(max(freedom, 1), 1e9), (1 + LEVEL) / 2))
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+    error: float
+
+    @classmethod
+    def of(cls, value: float, error: float, freedom: float = math.inf) -> "Estimate":
+        half = critical(freedom) * error
+        return cls(float(value), float(value - half), float(value + half), float(error))
+
+    @classmethod
+    def between(cls, value: float, low: float, high: float) -> "Estimate":
+        """Return an estimate whose interval came first. Its error is what would give that width."""
+        return cls(float(value), float(low), float(high), float(high - low) / 2 / critical())
+
+    def minus(self, other: "Estimate", correlation: float = 0.0) -> "Estimate":
+        """Return the difference, by Zou and Donner's recovery of variances from the two limits."""
+
+        def reach(first: float, second: float) -> float:
+            return math.sqrt(max(first**2 + second**2 - 2 * correlation * first * second, 0))
+
+        value = self.value - other.value
+        below = reach(self.value - self.low, other.high - other.value)
+        above = reach(self.high - self.value, other.value - other.low)
+        return Estimate.between(value, value - below, value + above)
+
+
+@dataclass(frozen=True, eq=False)
+class PooledFit:
+    """One fit to a design.
+
+    pulls: the effect in each of the design's parts.
+    assumes: what must hold for them to be influence, as a sentence.
+    terms: every other coefficient, by name.
+    correlation: between the errors of the pulls and then the terms. None if they are independent.
+    campaign: the "direct", "spill-over" and "total" effects of the recorded campaigns, if any.
+    can_rule_out: whether a pull of any kind would have shown, so that a small one means "absent".
+    """
+
+    pulls: tuple[Estimate, ...]
+    assumes: str
+    terms: Mapping[str, Estimate] = field(default_factory=dict)
+    correlation: Matrix | None = None
+    campaign: Mapping[str, Estimate] = field(default_factory=dict)
+    can_rule_out: bool = True
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Estimator(ABC):
+    """The pooled effect for one kind of answer."""
+
+    MEANING: ClassVar[str]  # Completes "The peer effect is ...".
+    MATTERS: ClassVar[float]  # An effect that is surely below this is absent.
+
+    data: Observations
+    seed: int = 0
+
+    @staticmethod
+    @abstractmethod
+    def suits(data: Observations) -> bool:
+        """Whether these data are of the estimator's kind."""
+
+    @abstractmethod
+    def careful(self, design: Design) -> PooledFit:
+        """Estimate the effect net of all that the data can tell from it."""
+
+    @abstractmethod
+    def plain(self, design: Design) -> PooledFit:
+        """Run the regression that the literature reports."""
+
+    def placebo(self, design: Design) -> PooledFit:
+        """Repeat the careful fit where there is no influence to find."""
+        return self.careful(design.shuffled(np.random.default_rng(self.seed)))
+
+    def advice(self, design: Design, pull: Estimate) -> tuple[str, ...]:
+        """Say what study would settle an unclear finding."""
+        return ()
+
+    @abstractmethod
+    def network(self, fit: PooledFit, shares: Network, opinions: object) -> Network:
+        """Put the fit, with its uncertainty, on ties whose weights sum to 1 for each listener."""
