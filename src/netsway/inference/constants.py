@@ -18,6 +18,7 @@ AUDIENCE = 5  # People for each further series. What moves fewer is no different
 SMALLEST_CROWD = 20  # In a smaller group, the mean opinion is nearly a sum of a few ties.
 SPEAKER_STEPS = (4, 16)  # With fewer, any speaker fits; with more, single ties find the speaker.
 SHORT_PANEL = 60  # Steps a person. Up to here, first answers still say much about people's levels.
+NOISE_STEPS = 20  # With fewer a person, noise cannot be told from a level of their own.
 HUBER = 2.0  # Residuals count for at most this many deviations: 99% efficient on normal noise.
 STICKY = 0.1  # With more answers repeated exactly, Huber's density fits the repeats, not the mean.
 NOISIEST = 0.95  # The largest share of a surprise that is noise. At 1, opinions never move.

@@ -50,7 +50,6 @@ def faint_errors(panel: P, model: Model, prior: TermPrior, steps: int, errors: M
     # Van der Corput's sequence, so that any leading part of the draws spans the posterior.
     places = np.array([int(f"{d:016b}"[::-1], 2) / 2**16 for d in range(len(errors))])
     drawn = sizes[chances.searchsorted((places + 0.5 / len(errors)) % 1 * chances[-1])]
-    if model.news:  # The news makes up for it, so it comes out of the anchor alone.
-        slope = np.eye(len(prior.mean))[-1] - np.eye(len(prior.mean))[0]
-        return errors + np.outer(drawn - errors[:, -1], slope)
+    if model.news:  # See `Posterior.of`.
+        return np.column_stack([errors[:, :-1], drawn])
     return errors + np.outer(drawn - errors[:, -1], prior.covariance[-1] / prior.covariance[-1, -1])

@@ -226,6 +226,7 @@ class WeightPrior:
         return prior, np.sqrt(np.maximum(usual, (6 * usual + strays) / (6 + sources)))
 
 
+_MOST_LOST = 0.9  # Beyond this share of the information, its estimate is mostly noise.
 _POOLED_SHARE = 1e-4  # Of a pooled term's prior variance, what is left to differ by listener.
 
 
@@ -277,8 +278,11 @@ class TermPrior:
         joint = -np.einsum("ik,ikl,il->kl", precision, covariance, precision)
         np.fill_diagonal(joint, summed := curvature.sum(axis=0) + 1e-2)
         sizes, axes = np.linalg.eigh(joint / np.sqrt(np.outer(summed, summed)))
-        inverse = (axes / np.maximum(sizes, 0.02)) @ axes.T / np.sqrt(np.outer(summed, summed))
-        step = inverse @ slope.sum(axis=0)
+        root = axes / np.sqrt(np.outer(summed, np.maximum(sizes, 0.02)))
+        step = root @ (slope.sum(axis=0) @ root)
+        lost = _lost_to_variances(slope - slope.mean(axis=0), precision, covariance, ~pooled)
+        shares, axes = np.linalg.eigh(root.T @ lost @ root)
+        root = root @ axes / np.sqrt(1 - np.minimum(shares, _MOST_LOST))
         step /= max(1, np.abs(step).max(initial=0))
         slope -= step @ joint * curvature / summed  # What the step leaves of each listener's pull.
         curvature = np.maximum(curvature, 0.1 * summed / len(curvature))
@@ -293,7 +297,19 @@ class TermPrior:
         common = np.where(pooled, self.common, common)
         apart = (squares > 12 * (common + error)) & ~pooled
         own = np.where(apart, np.minimum(squares, 25), common)
-        return TermPrior(self.mean + step, common, own, inverse)
+        return TermPrior(self.mean + step, common, own, root @ root.T)
+
+
+def _lost_to_variances(slope: Matrix, precision: Matrix, covariance: Array, learnt: Array) -> Matrix:
+    """Return the information about the common means that goes to learning the `learnt` variances.
+
+    In a short panel, people who differ more in level look like people who change more slowly.
+    """
+    curvature = precision[:, :, None] * (np.eye(len(learnt)) - covariance * precision[:, None, :])
+    cross = np.einsum("ik,ikl->kl", slope, curvature)[learnt]
+    information = np.square(curvature[:, learnt][:, :, learnt]).sum(axis=0) / 2
+    information += np.diag(0.05 * np.diag(information) + 1e-30)  # Alike terms would be singular.
+    return cross.T @ np.linalg.solve(information, cross)
 
 
 def shrunk_noise(error: Vector, freedom: Vector, floor: float) -> Vector:

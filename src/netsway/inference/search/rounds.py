@@ -85,8 +85,8 @@ class Rounds(Generic[P]):
 
     def without_ties(self, fit: Fit[P], least: int = 3) -> Fit[P]:
         """Fit the terms alone, until their common means stop moving."""
-        for done in range(12):
-            if done >= least and fit.drift < 0.3 and abs(fit.noise_drop) < 0.01:
+        for done in range(20):
+            if done >= least and fit.drift < 0.1 and abs(fit.noise_drop) < 0.01:
                 break
             fit = self.weigh(fit)
         return fit

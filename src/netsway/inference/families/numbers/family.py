@@ -11,7 +11,7 @@ from netsway.arrays import Vector
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError, Option
 from netsway.inference.comparison import Family
-from netsway.inference.constants import SHORT_PANEL
+from netsway.inference.constants import NOISE_STEPS, SHORT_PANEL
 from netsway.inference.families.news import main_loadings
 from netsway.inference.families.numbers.likelihood import QUIETEST, NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.panel import NumberPanel
@@ -70,11 +70,9 @@ class NumberFamily(Family[NumberPanel]):
         options, whole = self.options, (self.panel.durations % 1 == 0).all()
         dynamics = STEPS if whole and options.dynamics != FLOW else FLOW
         crowd = options.everyone_sees_average
-        # Rounded answers and short panels seldom rule noise out, so intervals must allow for it.
-        noisy, speaker = (
-            bool(len(self.panel.levels)) or self._short,
-            options.one_speaker and not crowd,
-        )
+        # Rounding is noise already, and the data can seldom rule out a little more.
+        noisy = bool(len(self.panel.levels) and self.panel.known.mean() >= NOISE_STEPS)
+        speaker = options.one_speaker and not crowd
         return Model(dynamics, noisy=noisy, crowd=crowd, speaker=speaker)
 
     @property

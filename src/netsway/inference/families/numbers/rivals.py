@@ -54,7 +54,7 @@ class Rivals:
         yield from self._common_causes()
         if model.anchors and not self.options.rate:
             yield from self._kinds_of_tie()
-        if not model.memory and self._autocorrelation > SURPRISING:
+        if not (model.memory or self._short) and self._autocorrelation > SURPRISING:
             steps = replace(model, dynamics=self.simplest.dynamics)
             yield replace(steps, memory=True, noisy=False)  # Together, they cannot be told apart.
         yield from self._fewer_parts()
@@ -130,7 +130,8 @@ class Rivals:
         if not model.heavy_tails and residuals.heavy_tails() and not self._sticky:
             yield replace(model, heavy_tails=True)
         hidden = not self.panel.complete  # Gaps hide most of what the score test looks at.
-        if not model.noisy and (hidden or self._autocorrelation < -SURPRISING):
+        enough = self.panel.known.mean() >= constants.NOISE_STEPS
+        if enough and not model.noisy and (hidden or self._autocorrelation < -SURPRISING):
             yield replace(model, noisy=True, memory=False, anchors=True)
 
     def _common_causes(self) -> Iterator[Model]:
@@ -204,14 +205,13 @@ class Rivals:
         """A part that came in early may only have stood in for a later one."""
         model, told = self.model, self.simplest
         yield from (
+            replace(model, dynamics=told.dynamics),
             replace(model, heteroscedastic=False),
             replace(model, heavy_tails=False),
             replace(model, opposed=False),
             replace(model, delayed=False),
             replace(model, crowd=told.crowd),
             replace(model, news=max(model.news - 1, 0)),
+            replace(model, noisy=model.noisy and told.noisy),
             replace(model, memory=False, noisy=model.noisy or told.noisy),
-            replace(
-                model, noisy=model.noisy and told.noisy and self._unexplained > constants.QUIET
-            ),
         )
