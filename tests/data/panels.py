@@ -278,6 +278,7 @@ WRITERS = {
     "newest first": lambda t, path: by_person(t, "T{}".format).iloc[:, ::-1].to_csv(path),
     "stem first": beside_others("trust_w{}".format, "mistrust_w{}".format, "trust"),
     "stem last": beside_others("W{}_Q7".format, "W{}_Q8".format, "Q7"),
+    "run together": beside_others("trustw{}".format, "likew{}".format, "trust"),
     "reshape": beside_others("mood.{}".format, "sleep.{}".format, "mood"),
     "otree": beside_others("game.{}.player.guess".format, "game.{}.player.payoff".format, "guess"),
     "write.table": lambda table, path: r_table(table, path, sep=" ", quoting=2),

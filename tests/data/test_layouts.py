@@ -121,3 +121,12 @@ def test_opinions_are_not_taken_for_a_network(shape, top, tmp_path):
         table = pd.DataFrame(values, columns=[f"p{k}" for k in range(shape[1])])
         table.rename_axis("time" if seed % 2 else None).to_csv(tmp_path / "wide.csv")
         assert_array_equal(read(tmp_path / "wide.csv").values, values)
+
+
+@pytest.mark.parametrize("writer", ["row names", "counter X", "qualtrics", "otree", "offsets"])
+def test_a_file_that_pandas_has_read_reads_the_same(writer, tmp_path):
+    for seed in range(3):
+        keywords = WRITERS[writer](table := panel(seed), path := tmp_path / "panel.csv") or {}
+        data = read(pd.read_csv(path), **keywords)
+        assert data.agents.astype(str).tolist() == table.columns.astype(str).tolist()
+        assert_array_equal(data.values, table)

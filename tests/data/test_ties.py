@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy.io import mmwrite
 
-from netsway import NetswayError, Network, read
+from netsway import NetswayError, Network, influence, read
 from netsway.data.read import read_any
 from netsway.data.rosters import roster_table
 from netsway.data.ties import read_ties
@@ -93,6 +93,7 @@ WEIGHTED = {
     "igraph": listed("from", "to", "weight", index=True),
     "value": listed("Source", "Target", "value", sep=";", decimal=","),
     "calls": listed("src_id", "dst_id", "calls"),
+    "first and second": listed("Node1", "Node2", "weight"),
     "no header": listed(0, 1, 2, header=False, sep=" "),
     "networkx": nx.write_edgelist,
     "matrix": adjacency(),
@@ -111,6 +112,8 @@ WEIGHTED = {
 UNWEIGHTED = {
     "pairs": listed(0, 1, header=False),
     "snap": commented("# A club\n# Nodes: 9 Edges: 20\n# FromNodeId\tToNodeId\n"),
+    "u and v": commented("# u\tv\n"),
+    "count in a comment": commented("# Nodes:\t9\n"),
     "konect": commented("% asym unweighted\n% 20 9 9\n"),
     "matrix of ones": adjacency(lambda table: (table > 0).astype(int)),
     "nominations": nominated(""),
@@ -161,6 +164,8 @@ def test_undirected_ties_go_both_ways_and_isolated_agents_stay(tmp_path):
     nx.write_graphml(nx.Graph({"a": ["b"], "z": []}), path)
     ties = read_ties(path)
     assert ties.undirected and len(ties.table) == 2 and ties.agents.tolist() == list("abz")
+    path.write_text("# Undirected graph\n1 5\n5 7\n7 9\n")
+    assert len(read_ties(path).table) == 6
     path.write_text(",a,b,c\na,x,,\nb,2,x,\nc,0,3,x\n")
     assert as_dict(read_ties(path).table)["b", "c"] == 3
 
@@ -217,3 +222,31 @@ def test_netsway_reads_what_it_writes(suffix, tmp_path):
     assert len(found) > 10
     assert as_dict(Network.from_edges(ties).edges()) == pytest.approx(as_dict(found))
     assert "holds only the ties" in netsway("rank", ties).out
+
+
+def test_a_log_of_contacts_without_column_names_is_a_network(tmp_path):
+    rows = [f"{a} {b} {1_700_000_000 + k}" for k, (a, b) in enumerate([*network(0).edges] * 6)]
+    (path := tmp_path / "mail.txt").write_text("\n".join(rows))
+    assert list(read_any(path).table) == ["source", "target", "time"]
+
+
+def test_a_matrix_may_have_an_agent_called_t(tmp_path):
+    graph = nx.relabel_nodes(nx.path_graph(26, nx.DiGraph), lambda k: chr(97 + k))
+    adjacency()(graph, path := tmp_path / "matrix.csv")
+    assert set(as_dict(read_any(path).table)) == set(graph.edges)
+
+
+def test_flags_of_a_given_network_reach_it(tmp_path):
+    (path := tmp_path / "ties.csv").write_text(
+        "source,target,lag\na,c,2\nb,c,1\nc,a,1\na,b,3\nc,b,1\n"
+    )
+    net = Network.from_edges(path, delay="lag", dynamics="degroot")
+    assert sorted(net.edges()["delay"]) == [1, 1, 1, 2, 3] and net.unweighted
+    for flags, keywords in (
+        (["--no-normalize"], {"normalize": False, "ignore": "lag"}),
+        (["--dynamics", "degroot", "--delay", "lag"], {"delay": "lag", "dynamics": "degroot"}),
+    ):
+        flags += ["--ignore", "lag"] * ("ignore" in keywords)
+        ranked = netsway("rank", path, *flags, "--horizon", 3, "--format", "csv").table
+        expected = influence(Network.from_edges(path, **keywords), 3)["influence"]
+        assert ranked.set_index("agent")["influence"].to_dict() == pytest.approx(expected.to_dict())

@@ -13,8 +13,16 @@ if TYPE_CHECKING:
 
 READING, GIVEN = "Reading the table", "A given network"
 SAVED = ".netsway"
-COLUMN_FLAGS = ("source", "target", "weight")
-EDGE_LIST_FLAGS = {*COLUMN_FLAGS, "reverse", "normalize", "scale", "noise"}
+COLUMN_FLAGS = ("source", "target", "weight", "delay")
+EDGE_LIST_FLAGS = {
+    *COLUMN_FLAGS,
+    "reverse",
+    "normalize",
+    "no_normalize",
+    "middle",
+    "scale",
+    "noise",
+}
 
 
 def pairs(items: list[str], name: str, example: str) -> list[tuple[str, str]]:
@@ -119,6 +127,13 @@ class EdgeList:
     normalize: Annotated[
         bool, switch(GIVEN, "--normalize", "Scale each listener's weights to sum to 1.")
     ] = False
+    no_normalize: Annotated[
+        bool, switch(GIVEN, "--no-normalize", "Give each tie of an unweighted list the weight 1.")
+    ] = False
+    delay: Annotated[str | None, flag(GIVEN, "COLUMN", "A tie's delay, in steps.")] = None
+    middle: Annotated[
+        float | None, flag(GIVEN, "NUMBER", "Negative ties mirror their sources in this opinion.")
+    ] = None
     scale: Annotated[float | None, flag(GIVEN, "NUMBER", "Multiply every weight by this.")] = None
     noise: Annotated[float | None, flag(GIVEN, "NUMBER", "The noise of the dynamics.")] = None
     nodes: Annotated[

@@ -117,6 +117,10 @@ def _given_network(
     flags = given(edge_list) | given(inference)
     used = (EDGE_LIST_FLAGS - set(COLUMN_FLAGS)) | {"dynamics", "undirected", "period"}
     options = {name: flags[name] for name in used & flags.keys()}
+    if options.pop("no_normalize", False):
+        if edge_list.normalize:
+            raise NetswayError("--normalize and --no-normalize contradict each other. Drop one.")
+        options["normalize"] = False
     return Network.from_edges(ties, agents=None if nodes is None else nodes.index, **options)
 
 

@@ -31,6 +31,7 @@ class ReadOptions:
     source: Columns = None
     target: Columns = None
     weight: Hashable = None
+    delay: Hashable = None
     where: Mapping[Any, object] | None = None
     values: Mapping[Any, float | None] | None = None
     ignore: Columns = None

@@ -32,6 +32,7 @@ class Sheet:
     notes: tuple[str, ...] = ()
     value_labels: Mapping[int, Mapping[Any, str]] = field(default_factory=dict)  # By column.
     graph: "Graph | None" = None  # The network whose ties the rows are, from a graph file.
+    undirected: bool = False  # If the rows are ties, each goes both ways.
     ignored: frozenset[int] = frozenset()
     filtered: frozenset[int] = frozenset()  # Columns that `where` has picked rows by.
 

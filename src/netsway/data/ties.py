@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,7 +24,7 @@ from netsway.errors import Message, Option
 if TYPE_CHECKING:
     from networkx import Graph
 
-TIE_KEYWORDS: tuple[str, ...] = ("source", "target", "weight", "where", "ignore")
+TIE_KEYWORDS: tuple[str, ...] = ("source", "target", "weight", "delay", "where", "ignore")
 TIE_KEYWORDS += ("layout", "sheet", "encoding", "decimal")
 _NOBODY = re.compile(r"0|-\d+|9+[6-9]|8{2,}|7{2,}|nobody|no one")
 # Numbers about a tie that are not its strength.
@@ -51,9 +51,9 @@ class Ties:
 def read_ties(path: Source, **keywords: Any) -> Ties:
     """Read a network from an edge list, a matrix, a list of nominations or a graph file.
 
-    `source`, `target` and `weight` name columns; one end may be a list of them, and
-    `weight=False` reads no weights. `where`, `ignore`,
-    `layout`, `sheet`, `encoding` and `decimal` are as in `read`.
+    `source`, `target`, `weight` and `delay` name columns. One end may be a list of them, and
+    `weight=False` reads no weights. `where`, `ignore`, `layout`, `sheet`, `encoding` and `decimal`
+    are as in `read`.
     """
     options = ReadOptions.of(keywords)
     sheet = load_sheet(path, options)
@@ -73,6 +73,11 @@ def read_ties(path: Source, **keywords: Any) -> Ties:
 def build_ties(roles: TieRoles, options: ReadOptions) -> Ties:
     """Return the ties in a table whose columns have their roles."""
     sheet = roles.sheet
+    if options.delay is not None:
+        column = sheet.find(options.delay, "delay")
+        sheet = replace(
+            sheet, header=[*sheet.header[:column], "delay", *sheet.header[column + 1 :]]
+        )
     (source, target, listed), names = _ends(roles)
     others = [k for k in sheet.free if k not in (roles.source, roles.target) and sheet.keys[k]]
     sheet, weight = _weight_column(sheet, others, (source, target), options)
@@ -89,7 +94,7 @@ def build_ties(roles: TieRoles, options: ReadOptions) -> Ties:
     table.insert(0, "target", target)
     table.insert(0, "source", source)
     table = table[whole].reset_index(drop=True)
-    mutual = _mutual(sheet, others)[whole] | roles.undirected
+    mutual = _mutual(sheet, others)[whole] | sheet.undirected
     if mutual.any():
         table = _both_ways(table, mutual, len(names))
         template = "Undirected ties go both ways: {count:,}."

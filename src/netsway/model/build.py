@@ -14,7 +14,7 @@ from netsway.data.cells.column import folded
 from netsway.data.names import listing, locate, printable
 from netsway.data.options import Source
 from netsway.data.ties import TIE_KEYWORDS, Ties, read_ties
-from netsway.errors import NetswayError, Option
+from netsway.errors import NetswayError
 from netsway.model.assemble import Arcs, assemble
 from netsway.model.core import Model
 from netsway.model.export import EDGE_COLUMNS
@@ -31,7 +31,6 @@ def from_edges(
     kind: type[M],
     table: object,
     *,
-    delay: Hashable = None,
     agents: Agents = None,
     **options: Any,
 ) -> M:
@@ -40,17 +39,8 @@ def from_edges(
     if ties.graph is not None and "netsway_dynamics" in ties.graph.graph and not reading:
         return from_networkx(kind, ties.graph, agents=agents, **options)
     columns = {folded(name): ties.table[name] for name in ties.table}
-    if delay is not None and folded(delay) not in columns:
-        raise NetswayError(
-            "The edge table has no column {column}. Give {option} one of {listed}.",
-            "unknown_column",
-            column=delay,
-            option=Option("delay"),
-            listed=listing(ties.table.columns, 12),
-        )
     weights, delays = (
-        columns[name].to_numpy() if name in columns else None
-        for name in ("weight", folded(delay or "delay"))
+        columns[name].to_numpy() if name in columns else None for name in ("weight", "delay")
     )
     names = _labels(ties.agents if agents is None else agents)
     sources, targets = (locate(names, columns[end], "the edge table") for end in EDGE_COLUMNS[:2])

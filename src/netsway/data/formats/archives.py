@@ -50,6 +50,11 @@ def _from_zip(file: File, archive: zipfile.ZipFile, stack: ExitStack) -> File:
         size = sum(part.file_size for part in archive.infolist())
         require_memory(4 * size, f"reading {file.origin}", SMALLER)
         return file
+    if any(path.suffix == ".npy" for path in paths.values()):
+        raise NetswayError(
+            f"{file.origin} holds no table. If it is a saved network, use netsway.load.",
+            "unknown_format",
+        )
     if "mimetype" in paths:
         raise NetswayError(
             f"{file.origin} is an OpenDocument file, which netsway does not read. "

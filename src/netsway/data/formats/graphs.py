@@ -122,4 +122,4 @@ def graph_sheet(graph: "Graph", origin: str) -> Sheet:
     if "weight" in frame:  # The formats leave out the default.
         frame["weight"] = frame["weight"].fillna(1.0)
     sheet = Sheet(frame.set_axis(range(frame.shape[1]), axis=1), list(frame), origin, True)
-    return replace(sheet, graph=graph)
+    return replace(sheet, graph=graph, undirected=not graph.is_directed())

@@ -41,6 +41,7 @@ class Dialect:
     skipped: int  # Records above the first row of data, which is on `first_line`.
     first_line: int
     spaced: bool  # Spaces may follow the separator. Skipping them slows the parser by a third.
+    undirected: bool  # A comment says so, as SNAP and KONECT do.
     notes: tuple[Message, ...]
 
 
@@ -55,7 +56,8 @@ def from_text(file: File) -> Sheet:
     # In doubt, parse with the mark that leaves the doubtful cells as text.
     frame = _parse(file, encoding, dialect, decimal or usual)
     header = list(map(unguarded, dialect.header))
-    return Sheet(frame, header, file.origin, False, decimal, (*notes, *dialect.notes))
+    notes += dialect.notes
+    return Sheet(frame, header, file.origin, False, decimal, notes, undirected=dialect.undirected)
 
 
 def _first_lines(file: File) -> tuple[str, tuple[Message, ...], list[str], int]:
@@ -99,7 +101,8 @@ def _dialect(lines: list[str], origin: str) -> Dialect:
         header = ["", *header]
     header += [""] * (max(map(len, [header, *sample])) - len(header))
     spaced = any(f"{separator} " in line for line in body)
-    return Dialect(separator, header, sample, skipped, first_line, spaced, tuple(notes))
+    undirected = any(re.match(r"(?i)\W+(undirected|sym)\b", line) for line in comments)
+    return Dialect(separator, header, sample, skipped, first_line, spaced, undirected, tuple(notes))
 
 
 def _separator(lines: list[str]) -> str:
@@ -125,6 +128,7 @@ def _commented_names(comments: list[str], separator: str, first: list[str]) -> l
             worded = any(names) and not is_quantity(names[0])
             named = known_names(names) or any(end_key(folded(name)) in ANY_END for name in names)
             plain = separator in text.strip() and separator != " " and any(map(is_quantity, first))
+            plain = plain and not any(map(is_quantity, names))
             if len(names) == len(first) and worded and (named or plain):
                 return names
     return []

@@ -25,9 +25,7 @@ def edges(sheet: Sheet, options: ReadOptions) -> TieRoles | None:
     if ends == [None, None] and options.layout is None and _holds_opinions(sheet, source, target):
         return None
     asked = next((k for k in (target, source) if sheet.keys[k] in (*ANY_AGENT, "ego")), None)
-    if sheet.graph is None:
-        return TieRoles(sheet, source, target, respondents=asked)
-    return TieRoles(sheet, source, target, list(sheet.graph), None, not sheet.graph.is_directed())
+    return TieRoles(sheet, source, target, list(sheet.graph or ()), asked)
 
 
 def _holds_opinions(sheet: Sheet, *ends: int) -> bool:

@@ -23,7 +23,8 @@ def matrix(sheet: Sheet, options: ReadOptions) -> TieRoles | None:
     """The rows and the columns list the same agents, or the diagonal is empty."""
     forced, frame, header = options.layout is not None, sheet.frame, sheet.header
     rows, width = frame.shape
-    if rows < 2 or width - rows not in (0, 1) or (not forced and ANY_TIME & set(sheet.keys)):
+    timed = not ANY_TIME.isdisjoint(sheet.keys[: 1 if width > rows else 3])
+    if rows < 2 or width - rows not in (0, 1) or (timed and not forced):
         return None
     names: list[object] = list(header)
     named = False
@@ -55,7 +56,7 @@ def matrix(sheet: Sheet, options: ReadOptions) -> TieRoles | None:
     above = np.triu(np.ones(weights.shape, bool), 1)
     half = np.isnan(weights[above]).all() != np.isnan(weights.T[above]).all()
     note = "Read an adjacency matrix, in which the row influences the column."
-    return TieRoles(listed.noting(note, "matrix"), 0, 1, names, undirected=bool(half))
+    return TieRoles(replace(listed, undirected=bool(half)).noting(note, "matrix"), 0, 1, names)
 
 
 def _row_order(labels: pd.Series, header: list[object]) -> list[int] | None:

@@ -14,6 +14,7 @@ from netsway.data.sheet import Sheet
 from netsway.errors import Option
 
 _SAMPLE = 2_000  # Rows that are enough to tell names from answers.
+_MOST_SLOTS = 30
 
 
 def nominations(sheet: Sheet, options: ReadOptions) -> TieRoles | None:
@@ -86,7 +87,7 @@ def _slots(sheet: Sheet, asked: int, options: ReadOptions) -> list[int]:
 
 
 def _name_others(sheet: Sheet, asked: int, slots: list[int]) -> bool:
-    if len(slots) > 30:
+    if len(slots) >= min(len(sheet.frame), _MOST_SLOTS):  # A matrix, or a long series.
         return False
     ids = sheet.frame[asked].astype(object).iloc[: 50 * _SAMPLE].map(name_key)
     cells = sheet.frame[slots].iloc[:_SAMPLE].astype(object).stack().dropna().map(name_key)

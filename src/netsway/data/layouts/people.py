@@ -8,7 +8,7 @@ import pandas as pd
 from netsway.data.cells.column import folded
 from netsway.data.cells.dates import are_times
 from netsway.data.cells.numbers import readings
-from netsway.data.layouts.roles import Roles
+from netsway.data.layouts.roles import COUNTER, Roles
 from netsway.data.layouts.wave_names import Question, questions, wave_times
 from netsway.data.layouts.wide import holds_dates
 from netsway.data.names import listing
@@ -32,7 +32,8 @@ def people(roles: Roles, options: ReadOptions) -> Roles | None:
         return None
     if roles.agent is None:
         first = sheet.frame[0]
-        is_label = 0 not in found[0].waves and not sheet.keys[0] and not holds_dates(first)
+        index = not sheet.keys[0] or COUNTER.fullmatch(sheet.keys[0])
+        is_label = 0 not in found[0].waves and index and not holds_dates(first)
         named = 0 not in found[0].waves and _holds_names(first)
         if not (asked or named or (found[0].timed and not holds_dates(first))):
             return None

@@ -57,7 +57,6 @@ class TieRoles:
     target: int
     agents: Sequence[object] = ()  # Those who belong to the network even if they have no tie.
     respondents: int | None = None  # The end that lists who was asked. The other may be nobody.
-    undirected: bool = False
 
 
 def claim_columns(sheet: Sheet, options: ReadOptions) -> Roles:

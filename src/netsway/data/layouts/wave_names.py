@@ -36,7 +36,8 @@ class Question(NamedTuple):
 
     def is_called(self, name: str) -> bool:
         """Whether `name` is the stem or its last part, as estimate is of app.player.estimate."""
-        return self.stem == name.strip(" _.-") or self.stem.endswith(f".{name}")
+        bare = re.sub(r"(?<=..)(wave|w|t)$", "", self.stem)
+        return name.strip(" _.-") in (self.stem, bare) or self.stem.endswith(f".{name}")
 
 
 def questions(keys: dict[int, str]) -> list[Question]:

@@ -45,7 +45,7 @@ def wide(roles: Roles, options: ReadOptions) -> Roles | None:
 
 def _without_remarks(roles: Roles) -> Roles:
     """Leave out a few columns of prose among many of numbers."""
-    sheet, dtypes = roles.sheet, roles.sheet.frame.dtypes
+    sheet, dtypes = roles.sheet, roles.sheet.frame.dtypes.tolist()
     words = [k for k in roles.rest if dtypes[k].kind == "O"]
     if 2 * len(words) >= len(roles.rest) or sheet.frame[roles.time].duplicated().any():
         return roles
