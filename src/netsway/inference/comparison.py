@@ -131,12 +131,12 @@ def _with_and_without_ties(family: Family[P], best: Scored[P]) -> Iterator[Model
     model, fit, optional = best.model, best.fit, not family.options.rate
     for rival in family.rivals(model, fit):
         yield rival
-        if optional and (rival.news > model.news or rival.crowd > model.crowd):
-            yield rival.without_ties()  # The ties may only have stood in for a common cause.
-    sure = np.log(np.maximum(fit.evidence / max(family.roster.count, 1), 1)).sum()
+        if optional and rival.news > model.news:
+            yield rival.without_ties()  # The ties may only have stood in for the news.
+    gain = np.log((1 + fit.odds * fit.evidence) / (1 + fit.odds)).sum()  # Each given the others.
     if not model.ties:
         yield replace(model, ties=True)
-    elif optional and sure < PART * (fit.probability.sum() + TIE_PRIOR_PARAMETERS):
+    elif optional and gain < PART * TIE_PRIOR_PARAMETERS + fit.probability.sum():
         yield model.without_ties()
 
 

@@ -19,6 +19,7 @@ SMALLEST_CROWD = 20  # In a smaller group, the mean opinion is nearly a sum of a
 SPEAKER_STEPS = (4, 16)  # With fewer, any speaker fits; with more, single ties find the speaker.
 SHORT_PANEL = 60  # Steps a person. Up to here, first answers still say much about people's levels.
 NOISE_STEPS = 20  # With fewer a person, noise cannot be told from a level of their own.
+WEAK_ANCHOR = 2.5  # Standard errors. Without anchors, a wandering mean seems to revert this much.
 HUBER = 2.0  # Residuals count for at most this many deviations: 99% efficient on normal noise.
 STICKY = 0.1  # With more answers repeated exactly, Huber's density fits the repeats, not the mean.
 NOISIEST = 0.95  # The largest share of a surprise that is noise. At 1, opinions never move.
@@ -26,7 +27,7 @@ SLOWEST_NEWS = 0.995  # The largest persistence. At 1, the news has no stationar
 
 # Which models are worth fitting. These save time, and the evidence still decides.
 
-SURPRISING = 2.5  # Standard errors of a score test: z²/2 then pays for one shared parameter.
+SURPRISING = 3.5  # Standard errors of a score test: z²/2 then pays for a part and one parameter.
 WATCHED, LONGEST = 64, 2000  # Score tests look at this many listeners and steps, at most.
 EXACT = 1e-4  # A fit that leaves this share of the changes' variance has nothing more to explain.
 QUIET = 0.2  # With no more than this share left, opinions may have no shocks at all.
