@@ -98,24 +98,9 @@ def compare(family: Family[P]) -> tuple[Scored[P], pd.DataFrame]:
     This is stepwise selection: it moves to the first rival that scores higher, until none does.
     """
     best = _scored(family, family.first())
-    scores, improved = {best.model: best.score}, True
-    while improved:
-        improved = False
-        for model in _with_and_without_ties(family, best):
-            if model in scores:
-                continue
-            try:
-                rival = _scored(family, model)
-            except NetswayError as error:
-                if error.kind != "numerical":
-                    raise
-                scores[model] = math.nan
-                continue
-            # A model whose new kind of tie went unused is the same one, searched for longer.
-            scores[model] = rival.score if _uses_its_parts(rival) else min(rival.score, best.score)
-            if scores[model] > best.score:
-                best, improved = rival, True
-                break
+    scores = {best.model: best.score}
+    while better := next((r for r in _rivals(family, best, scores) if r.score > best.score), None):
+        best = better
     table = pd.DataFrame(
         {
             "model": list(map(str, scores)),
@@ -126,18 +111,39 @@ def compare(family: Family[P]) -> tuple[Scored[P], pd.DataFrame]:
     return best, table
 
 
-def _with_and_without_ties(family: Family[P], best: Scored[P]) -> Iterator[Model]:
-    """Yield the family's rivals, and the same without ties unless those are beyond doubt."""
-    model, fit, optional = best.model, best.fit, not family.options.rate
-    for rival in family.rivals(model, fit):
+def _rivals(family: Family[P], best: Scored[P], scores: dict[Model, float]) -> Iterator[Scored[P]]:
+    """Score each rival that is not yet in `scores`, and enter it there."""
+
+    def entered(model: Model) -> Iterator[Scored[P]]:
+        if model in scores:
+            return
+        scores[model] = math.nan
+        try:
+            rival = _scored(family, model)
+        except NetswayError as error:
+            if error.kind != "numerical":
+                raise
+            return
+        if not _uses_its_parts(rival):  # It is the same model, searched for longer.
+            rival = rival._replace(score=min(rival.score, best.score))
+        scores[model] = rival.score
         yield rival
-        if optional and rival.news > model.news:
-            yield rival.without_ties()  # The ties may only have stood in for the news.
-    gain = np.log((1 + fit.odds * fit.evidence) / (1 + fit.odds)).sum()  # Each given the others.
-    if not model.ties:
-        yield replace(model, ties=True)
-    elif optional and gain < PART * TIE_PRIOR_PARAMETERS + fit.probability.sum():
-        yield model.without_ties()
+        if model.news > best.model.news and _ties_in_doubt(family, rival):
+            yield from entered(model.without_ties())
+
+    for model in family.rivals(best.model, best.fit):
+        yield from entered(model)
+    if not best.model.ties:
+        yield from entered(replace(best.model, ties=True))
+    elif _ties_in_doubt(family, best):
+        yield from entered(best.model.without_ties())
+
+
+def _ties_in_doubt(family: Family[P], scored: Scored[P]) -> bool:
+    """Whether the ties gain little more than they cost, each given the others."""
+    fit = scored.fit
+    gain = np.log((1 + fit.odds * fit.evidence) / (1 + fit.odds)).sum()
+    return not family.options.rate and gain < PART * TIE_PRIOR_PARAMETERS + fit.probability.sum()
 
 
 def _uses_its_parts(scored: Scored[P]) -> bool:

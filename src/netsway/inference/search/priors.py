@@ -300,7 +300,9 @@ class TermPrior:
         return TermPrior(self.mean + step, common, own, root @ root.T)
 
 
-def _lost_to_variances(slope: Matrix, precision: Matrix, covariance: Array, learnt: Array) -> Matrix:
+def _lost_to_variances(
+    slope: Matrix, precision: Matrix, covariance: Array, learnt: Array
+) -> Matrix:
     """Return the information about the common means that goes to learning the `learnt` variances.
 
     In a short panel, people who differ more in level look like people who change more slowly.

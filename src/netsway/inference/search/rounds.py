@@ -83,6 +83,12 @@ class Rounds(Generic[P]):
             fit = self.weigh(self.relist(fit, searching))
         return fit
 
+    def warm_up(self, fit: Fit[P]) -> Fit[P]:
+        """Bring the terms near enough for ties to be weighed."""
+        for _ in range(4):
+            fit = self.weigh(fit)
+        return fit
+
     def without_ties(self, fit: Fit[P], least: int = 3) -> Fit[P]:
         """Fit the terms alone, until their common means stop moving."""
         for done in range(20):

@@ -13,7 +13,7 @@ from netsway.arrays import Array, Matrix, Vector
 from netsway.model.filtering.motion import Contacts, Motion, cross_step, drift
 from netsway.model.filtering.news import NewsState, add_spread, carry_on, condition
 from netsway.model.filtering.ordered import as_reading
-from netsway.runtime.jit import kernel
+from netsway.runtime.jit import kernel, subroutine
 
 MEMORIES = (0.0, 0.7, 0.95)  # Running means over the last step, about three, and about twenty.
 _WILDEST = 1e3  # In standard deviations of all answers: an unstable model must not overflow.
@@ -123,7 +123,9 @@ def run_filter(
         precision,
         information,
         np.zeros(noise.memory.shape),
-        NewsState(np.zeros(series), np.zeros((series, series)), np.zeros((agents, series))),
+        NewsState(
+            *map(np.zeros, (series, (series, series), (agents, series), (5, series, series)))
+        ),
     )
     _filter(readings, motion, noise, contacts, smoothness, state, out)
     return out
@@ -166,11 +168,11 @@ def _filter(
         for i in range(len(x)):
             out.voice[t] += motion.loudness[i] * path[i, t]
         if len(noise.persistence):
-            carry_on(state.news, noise.persistence**length, state.variance)
+            carry_on(state.news, noise.persistence, length, state.variance)
         age += 1
 
 
-@kernel
+@subroutine
 def _begin(readings: Readings, noise: Noise, sample: int, state: _State) -> None:
     """Start a run from its first answers."""
     x, variance, news = state.work[0], state.variance, state.news
@@ -193,7 +195,7 @@ def _begin(readings: Readings, noise: Noise, sample: int, state: _State) -> None
             news.exposure[i, k] = 0.0
 
 
-@kernel
+@subroutine
 def _fading(motion: Motion, smooth: bool, length: float, state: _State, piled: Vector) -> None:
     """Work out what a step of this length keeps of an opinion, of a push and of the shocks."""
     for i in range(len(piled)):
@@ -207,7 +209,7 @@ def _fading(motion: Motion, smooth: bool, length: float, state: _State, piled: V
             state.reach[i], piled[i] = length, 1.0
 
 
-@kernel
+@subroutine
 def _pushes(
     motion: Motion,
     noise: Noise,
@@ -242,7 +244,7 @@ def _pushes(
         push[i], last[i] = total, x[i]
 
 
-@kernel
+@subroutine
 def _spread(
     noise: Noise, scatter: float, piled: Vector, t: int, state: _State, out: Filtered
 ) -> None:
@@ -261,7 +263,7 @@ def _spread(
             exposure[i, k] = kept[i] * exposure[i, k] + reach[i] * loading[i, k]
 
 
-@kernel
+@subroutine
 def _surprises(readings: Readings, noise: Noise, sample: int, state: _State, out: Filtered) -> None:
     """Set the answers against their forecasts. A first answer is taken in at once."""
     x, shared, variance, seen = state.work[0], state.work[2], state.variance, state.seen
@@ -272,7 +274,8 @@ def _surprises(readings: Readings, noise: Noise, sample: int, state: _State, out
         noise.answer,
         out.totals,
     )
-    shared[:] = 0.0
+    for i in range(len(x)):
+        shared[i] = 0.0
     add_spread(state.news.exposure, state.news.covariance, shared)
     for i in range(len(x)):
         answer = values[i, sample]
@@ -291,10 +294,11 @@ def _surprises(readings: Readings, noise: Noise, sample: int, state: _State, out
         gain = (variance[i] + shared[i]) / total
         x[i], variance[i] = x[i] + gain * surprise, (1 - gain) * (variance[i] + shared[i])
         seen[i], information[i] = True, 1 - gain  # With no precision, this is what is left.
-        state.news.exposure[i] = 0.0
+        for k in range(len(state.news.mean)):
+            state.news.exposure[i, k] = 0.0
 
 
-@kernel
+@subroutine
 def _update(t: int, state: _State, out: Filtered) -> None:
     """Correct the news and the opinions, and record each answer's residual given the others'."""
     x, leverage, variance, reach = state.work[0], state.work[2], state.variance, state.reach
@@ -303,7 +307,8 @@ def _update(t: int, state: _State, out: Filtered) -> None:
     left, correction, features, totals = state.left, state.correction, out.features, out.totals
     surprises, residuals, weights = out.surprise, out.residual, out.weight
     shift, joint = state.work[3, : len(news)], 0.0
-    leverage[:] = 0.0
+    for i in range(len(x)):
+        leverage[i] = 0.0
     if len(news):
         joint = condition(state.news, surprise, precision, shift)
         add_spread(exposure, covariance, leverage)
@@ -340,7 +345,7 @@ def _update(t: int, state: _State, out: Filtered) -> None:
     out.joint[t] = joint
 
 
-@kernel
+@subroutine
 def _bend(
     motion: Motion, noise: Noise, noisy: bool, t: int, length: float, state: _State, out: Filtered
 ) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
-from netsway.runtime.jit import kernel
+from netsway.runtime.jit import subroutine
 
 LAGS = 4  # A tie acts at once, or up to three periods late.
 _SETTLED = 60.0  # After this many times the fastest listener's time scale, nothing moves much.
@@ -43,7 +43,7 @@ class Contacts(NamedTuple):
     scatter: float  # The variance of one person's move, over u².
 
 
-@kernel
+@subroutine
 def drift(motion: Motion, x: Vector, out: Vector) -> None:
     """Write the change per period that present opinions cause."""
     starts, source, lag, weight = motion.starts, motion.source, motion.lag, motion.weight
@@ -58,7 +58,7 @@ def drift(motion: Motion, x: Vector, out: Vector) -> None:
         out[i] = pull
 
 
-@kernel
+@subroutine
 def advance(motion: Motion, push: Vector, time: float, tolerance: float, work: Matrix) -> None:
     """Move the opinions `work[0]` on by `time`, and add their integral to `work[1]`."""
     x, area, term, slope = work[0], work[1], work[2], work[3]
@@ -86,7 +86,7 @@ def advance(motion: Motion, push: Vector, time: float, tolerance: float, work: M
         area[i] += (time - busy) * x[i]
 
 
-@kernel
+@subroutine
 def cross_step(
     motion: Motion,
     contacts: Contacts,

@@ -5,10 +5,8 @@ identity updates everybody at a cost that is linear in the agents.
 import math
 from typing import NamedTuple
 
-import numpy as np
-
-from netsway.arrays import Matrix, Vector
-from netsway.runtime.jit import kernel
+from netsway.arrays import Array, Matrix, Vector
+from netsway.runtime.jit import subroutine
 
 
 class NewsState(NamedTuple):
@@ -17,9 +15,10 @@ class NewsState(NamedTuple):
     mean: Vector
     covariance: Matrix
     exposure: Matrix  # [agent, series]: the regression of each opinion's error on the news' error.
+    scratch: Array  # [5, series, series]
 
 
-@kernel
+@subroutine
 def invert(matrix: Matrix) -> float:
     """Invert a small covariance in place (Gauss-Jordan), and return its log determinant."""
     size, log_determinant = len(matrix), 0.0
@@ -37,7 +36,7 @@ def invert(matrix: Matrix) -> float:
     return log_determinant
 
 
-@kernel
+@subroutine
 def add_spread(exposure: Matrix, covariance: Matrix, out: Vector) -> None:
     """Add the variance that news of this covariance gives each opinion."""
     for k in range(len(covariance)):
@@ -46,15 +45,16 @@ def add_spread(exposure: Matrix, covariance: Matrix, out: Vector) -> None:
                 out[i] += exposure[i, k] * covariance[k, m] * exposure[i, m]
 
 
-@kernel
+@subroutine
 def condition(news: NewsState, surprise: Vector, precision: Vector, shift: Vector) -> float:
     """Update the news on everybody's surprises, and write how far its mean moved into `shift`.
 
     Return what their joint log likelihood gains over that of independent surprises.
     """
     exposure, covariance, series = news.exposure, news.covariance, len(news.mean)
-    pull, gain = np.zeros(series), -invert(covariance)
+    pull, gain = news.scratch[0, 0], -invert(covariance)
     for k in range(series):
+        pull[k] = 0.0
         for i in range(len(surprise)):
             pull[k] += exposure[i, k] * precision[i] * surprise[i]
             for m in range(series):
@@ -69,16 +69,19 @@ def condition(news: NewsState, surprise: Vector, precision: Vector, shift: Vecto
     return gain / 2
 
 
-@kernel
-def carry_on(news: NewsState, kept: Vector, variance: Vector) -> None:
+@subroutine
+def carry_on(news: NewsState, persistence: Vector, length: float, variance: Vector) -> None:
     """Go on to the next step's news. What that cannot tell of this one's joins `variance`."""
     exposure, covariance, series = news.exposure, news.covariance, len(news.mean)
-    rest, slope, row = covariance.copy(), np.zeros((series, series)), np.empty(series)
+    rest, slope, inverse = news.scratch[0], news.scratch[1], news.scratch[2]
+    row, kept = news.scratch[3, 0], news.scratch[4, 0]
+    for k in range(series):
+        kept[k] = persistence[k] ** length
     for k in range(series):
         news.mean[k] *= kept[k]
         for m in range(series):
-            covariance[k, m] = kept[k] * kept[m] * covariance[k, m] + (k == m)
-    inverse = covariance.copy()
+            rest[k, m], slope[k, m] = covariance[k, m], 0.0
+            inverse[k, m] = covariance[k, m] = kept[k] * kept[m] * covariance[k, m] + (k == m)
     invert(inverse)
     for k in range(series):
         for m in range(series):

@@ -37,7 +37,7 @@ class NumberFamily(Family[NumberPanel]):
         STEPS: "each step mixes a person's opinion with their sources'",
     }
 
-    _untied: dict[Model, NumberFit] = field(default_factory=dict)  # Other fits start from these.
+    _warm: dict[Model, NumberFit] = field(default_factory=dict)  # Other fits start from these.
 
     @staticmethod
     def suits(data: Observations) -> bool:
@@ -92,13 +92,13 @@ class NumberFamily(Family[NumberPanel]):
         rounds, untied = self.rounds, model.without_ties()
         hidden = bool(model.news or model.memory or (model.noisy and not model.smooth))
         if hidden or not model.ties:  # Ties would stand in for terms that are still far off.
-            if untied not in self._untied:
-                self._untied[untied] = rounds.without_ties(self._start(untied))
-            fit = self._untied[untied]
+            if untied not in self._warm:
+                self._warm[untied] = rounds.warm_up(self._start(untied))
+            fit = self._warm[untied]
         else:
             fit = self._start(model)
         if not model.ties:
-            return fit
+            return rounds.without_ties(fit, 0)
         assert isinstance(fit.likelihood, NumberLikelihood)
         prior = TiePrior.start(self.roster, LAGS if model.delayed else 1, 1 + model.opposed)
         fit = replace(

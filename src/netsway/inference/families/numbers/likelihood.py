@@ -86,6 +86,13 @@ class NumberLikelihood(Likelihood[NumberPanel]):
 
     def log_likelihood(self, panel: NumberPanel, fit: NumberFit) -> float:
         """Return that of all the answers together, at the mean coefficients."""
+        if self.model.smooth and not self.model.noisy:
+            # Bent paths look ahead, and would be rewarded for shocks that people share.
+            assert self.filter is not None
+            surprise = self.filter.over(panel).surprise
+            squares = np.vecdot(surprise, surprise)
+            variance = np.maximum(squares / np.maximum(panel.known, 1), fit.noise)
+            return float(-(panel.known * np.log(variance) + squares / variance) @ panel.moving / 2)
         sums = self.residuals(panel, fit.rows(np.flatnonzero(panel.moving)))
         squares = np.vecdot(sums.residuals, sums.residuals).sum(dtype=float)
         joint = 0.0 if self.filter is None else self.filter.over(panel).joint.sum()

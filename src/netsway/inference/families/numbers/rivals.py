@@ -15,7 +15,6 @@ from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
 from netsway.inference.score_tests import Residuals, hidden_ties, watched
-from netsway.model.dynamics import dynamics_named
 from netsway.model.filtering.motion import LAGS
 
 STEPS, FLOW = "degroot", "consensus"
@@ -108,9 +107,14 @@ class Rivals:
         """On short, noisy panels they always are, and they stay so that intervals show it."""
         model, prior = self.model, self.fit.term_prior
         if model.smooth or self._unexplained < constants.QUIET:
-            return bool(self._short or prior.mean[0] < constants.WEAK_ANCHOR * np.sqrt(prior.covariance[0, 0]))
+            return bool(
+                self._short
+                or prior.mean[0] < constants.WEAK_ANCHOR * np.sqrt(prior.covariance[0, 0])
+            )
         plain = not (self._short or model.opposed or model.news or model.noisy)
-        return bool(plain and prior.mean[0] < constants.WEAK_ANCHOR * np.sqrt(prior.covariance[0, 0]))
+        return bool(
+            plain and prior.mean[0] < constants.WEAK_ANCHOR * np.sqrt(prior.covariance[0, 0])
+        )
 
     def _smooth(self) -> Iterator[Model]:
         panel, quiet = self.panel, self._unexplained < constants.QUIET
@@ -157,16 +161,14 @@ class Rivals:
 
     def _kinds_of_tie(self) -> Iterator[Model]:
         model, fit = self.model, self.fit
-        delays = self.panel.even and not (
-            model.delayed or dynamics_named(model.dynamics).continuous
-        )
-        delays = delays and self.panel.age.max() >= 2 * LAGS
+        steps = self.panel.even and self.simplest.dynamics == STEPS  # Delays are whole steps.
+        delays = steps and not model.delayed and self.panel.age.max() >= 2 * LAGS
         matches = fit.likelihood.match(self.panel, fit.rows(self._listeners), LAGS if delays else 1)
         matches[:, np.arange(len(self._listeners)), self._listeners] = 0
         if not model.opposed and hidden_ties(-matches[0]):
             yield replace(model, ties=True, opposed=True)
         if delays and (any(map(hidden_ties, matches[1:])) or self._ties_are_late()):
-            yield replace(model, ties=True, delayed=True)
+            yield replace(model, dynamics=STEPS, ties=True, delayed=True)
 
     @cached_property
     def _ties(self) -> csr_array:
