@@ -1,6 +1,7 @@
 """Reading and writing tables, and preparing observations for inference."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,9 +10,12 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.measure import Row, best_time
-from netsway import Observations, read
+from netsway import NetswayError, Observations, read
 from netsway.data.files import read_table, write_table
 from netsway.data.read import read_groups
+from netsway.data.screening.people import constant_answers, departed, other_scale
+from netsway.data.screening.values import screen_values
+from netsway.data.ties import read_ties
 
 
 def write_long(path: Path, steps: int, agents: int, seed: int, named: bool) -> None:
@@ -49,8 +53,41 @@ def run(seed: int) -> Iterator[Row]:
             "`read`, 900,000 shuffled rows with gaps",
             f"{ours:.2f} s, {ours / bare:.2f} times `pandas.read_csv`",
         )
+        yield from _awkward(path, np.random.default_rng(seed))
         for agents in (100, 1_000):
             yield from _at_size(path, agents, np.random.default_rng(seed))
+
+
+def _awkward(path: Path, rng: np.random.Generator) -> Iterator[Row]:
+    """Time a log, a refusal, a list of ties, and the screening that every fit goes through."""
+    rows = 1_000_000
+    columns = {"time": rng.random(rows), "agent": rng.integers(0, 20_000, rows)}
+    write_table(pd.DataFrame(columns | {"opinion": rng.integers(0, 4, rows)}), path)
+    took = best_time(partial(read, path), repeats=2)
+    yield Row(
+        "`read`, a log of a million posts by 20,000 people", f"{took:.2f} s", "3 s", took <= 3
+    )
+    write_table(pd.DataFrame(rng.integers(0, 200_000, (rows, 2)), columns=["from", "to"]), path)
+    took = best_time(partial(read_ties, path), repeats=2)
+    yield Row("`read_ties`, a million ties", f"{took:.2f} s")
+
+    def refuse() -> None:
+        with suppress(NetswayError):
+            read(path)
+
+    path.write_text("\n".join([",".join(["7"] * rows)] * 3))
+    took = best_time(refuse, repeats=2)
+    yield Row("refusing a CSV of a million columns", f"{took:.2f} s", "1 s", took <= 1)
+    answers = rng.normal(size=(500, 50))
+
+    def screen() -> None:
+        data = screen_values(Observations(answers)).data
+        other_scale(data), departed(data), constant_answers(data)
+
+    took = best_time(screen) * 1e3
+    yield Row(
+        "screening answers and people, 50 agents, 500 steps", f"{took:.2f} ms", "1 ms", took <= 1
+    )
 
 
 def _at_size(path: Path, agents: int, rng: np.random.Generator) -> Iterator[Row]:

@@ -130,3 +130,11 @@ def test_a_file_that_pandas_has_read_reads_the_same(writer, tmp_path):
         data = read(pd.read_csv(path), **keywords)
         assert data.agents.astype(str).tolist() == table.columns.astype(str).tolist()
         assert_array_equal(data.values, table)
+
+
+def test_answers_out_of_100_are_not_taken_for_nominations():
+    answers = np.arange(200)[:, None] * [7, 7] % 90 + [1, 6]
+    people = pd.DataFrame(answers, pd.RangeIndex(200, name="id"), ["mood1", "mood2"])
+    assert_array_equal(read(people, opinion="mood").values, answers.T)
+    with pytest.raises(NetswayError, match="layout='people'"):
+        read(people)

@@ -36,6 +36,7 @@ def scattered(rows, agents):
 def write_large(folder):
     """Write files that are small on disk, and would each take more than the cap to read."""
     (folder / "wide.csv").write_text("\n".join([",".join(["7"] * 1_000_000)] * 2))
+    (folder / "spaced.txt").write_text("A title\n" + "\n".join(["7 " * 1_000_000] * 2))
     (folder / "packed.csv.gz").write_bytes(gzip.compress(b"1,2,3\n" * 1_000_000) * 100)
     (folder / "rows.jsonl.gz").write_bytes(gzip.compress(b'{"time":1}\n' * 1_000_000) * 4)
     (folder / "ties.graphml.gz").write_bytes(gzip.compress(b"<graphml>" + b"<node/>" * 4_000_000))

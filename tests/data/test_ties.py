@@ -140,7 +140,7 @@ def test_any_network_reads_back_the_same_and_never_as_opinions(writer, tmp_path)
         assert as_dict(roster_table(path)) == dict.fromkeys(expected)
         with pytest.raises(NetswayError) as caught:
             read(path)
-        assert caught.value.kind == "is_network"
+        assert caught.value.kind == "is-network"
 
 
 def test_matrices_without_names(tmp_path):

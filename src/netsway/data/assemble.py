@@ -12,14 +12,31 @@ from netsway.data.campaigns import place_campaigns
 from netsway.data.cells.dates import index_times, parse_times
 from netsway.data.clock import Clock, duration, time_text, usual_step
 from netsway.data.names import locate, printable
-from netsway.data.raw import StackedRuns, join, per_sample, sample_rows, stack, stack_drivers
+from netsway.data.options import Length
+from netsway.data.raw import (
+    Labels,
+    Named,
+    Runs,
+    StackedRuns,
+    join,
+    per_sample,
+    sample_rows,
+    stack,
+    stack_drivers,
+)
 from netsway.errors import NetswayError
 
 Parts = dict[str, Any]
 
 
 def assemble(
-    data: Any, period: Any, times: Any, spend: Any, drivers: Any, topics: Any, names: Any
+    data: Named,
+    period: Length | None,
+    times: Labels | None,
+    spend: Runs | None,
+    drivers: Named | None,
+    topics: Labels | None,
+    names: Labels | None,
 ) -> Parts:
     """Return the attributes of `Observations`, from the arguments of its constructor."""
     if isinstance(data, Mapping) and data:
@@ -65,7 +82,7 @@ def assemble(
     return parts
 
 
-def check_period(period: Any, unit: str | None) -> float:
+def check_period(period: Length | None, unit: str | None) -> float:
     """Return the time between samples in `unit`."""
     length = duration(period, unit, "period")
     if not 0 < length < np.inf:
@@ -73,9 +90,9 @@ def check_period(period: Any, unit: str | None) -> float:
     return length
 
 
-def topic_parts(topics: Any, runs: int) -> Parts:
+def topic_parts(topics: Labels | None, runs: int) -> Parts:
     """Return the distinct topics and the topic of each run, from a label per run."""
-    if np.ndim(topics) != 1 or len(topics) != runs:
+    if np.asarray(topics, object).shape != (runs,):
         raise NetswayError(f"topics needs one label for each of the {runs:,} runs. Give a list.")
     run_topic, labels = pd.Index(topics).factorize(use_na_sentinel=False)
     return {"topics": labels, "run_topic": run_topic.astype(np.int64)}
@@ -119,7 +136,7 @@ def _check_values(values: Array, agents: pd.Index) -> bool:
     return complete
 
 
-def _timing(given: StackedRuns, times: Any, period: Any) -> Parts:
+def _timing(given: StackedRuns, times: Labels | None, period: Length | None) -> Parts:
     """Return the times, clock and period: from `times`, from a DataFrame's index, or by count."""
     stamps = None
     if times is not None:
@@ -160,7 +177,9 @@ def _sort_by_time(parts: Parts) -> None:
         )
 
 
-def _spend_rows(spend: Any, given: StackedRuns, parts: Parts) -> tuple[Indices, Vector, Matrix]:
+def _spend_rows(
+    spend: Runs | None, given: StackedRuns, parts: Parts
+) -> tuple[Indices, Vector, Matrix]:
     """Return the run, the time and the u by agent of each row of `spend`."""
     table, agents, lengths = stack(spend, "spends"), parts["agents"], np.diff(given.starts)
     amounts = table.values.astype(float)

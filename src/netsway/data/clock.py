@@ -28,8 +28,8 @@ class Clock:
     """
 
     unit: str | None = None
-    origin: Any = None
-    sampled: dict[int, Any] = field(default_factory=dict, repr=False)  # calendar step -> its date
+    origin: pd.Timestamp = None
+    sampled: dict[int, pd.Timestamp] = field(default_factory=dict, repr=False)  # By calendar step.
 
     @classmethod
     def of(cls, stamps: pd.Index) -> "Clock":
@@ -61,7 +61,7 @@ class Clock:
         steps = range(math.floor(reach[0]) - 1, math.ceil(reach[1]) + 2)
         return np.interp(days, [(self._date(step) - self.origin) / _DAY for step in steps], steps)
 
-    def label(self, time: float) -> Any:
+    def label(self, time: float) -> float | pd.Timestamp:
         """Return a time as the user would write it: a number, or a date."""
         if self.unit is None or not math.isfinite(time):
             return int(time) if float(time).is_integer() else float(time)
@@ -78,7 +78,7 @@ class Clock:
         distinct, codes = np.unique(times, return_inverse=True)
         return pd.Index([self.label(time) for time in distinct.tolist()], name="time")[codes]
 
-    def _date(self, step: int) -> Any:
+    def _date(self, step: int) -> pd.Timestamp:
         if step in self.sampled:
             return self.sampled[step]
         date = self.origin + pd.DateOffset(months=step * _MONTHS[str(self.unit)])
@@ -94,7 +94,7 @@ def _same_place_in_month(dates: pd.DatetimeIndex) -> bool:
     return spread < 7 and (dates[1:] - dates[:-1]).nunique() > 1
 
 
-def time_text(label: Any) -> str:
+def time_text(label: object) -> str:
     """Return a number or a date in short, for a message."""
     return str(label).removesuffix(" 00:00:00").removesuffix(".0")
 
@@ -141,7 +141,7 @@ def _in_words(value: object) -> tuple[float, str]:
     return (float(words[1] or 1), _SHORT.get(words[2], words[2])) if words else (0.0, "")
 
 
-def _in_unit(days: float, value: Any, unit: str | None, name: str) -> float:
+def _in_unit(days: float, value: object, unit: str | None, name: str) -> float:
     if unit is None:
         raise NetswayError(
             f"{name} is {value!r}, but the times are plain numbers, with no dates. "

@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -81,7 +80,7 @@ def index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _guarded(frame: pd.DataFrame) -> pd.DataFrame:
-    def guard(cell: Any) -> Any:
+    def guard(cell: object) -> object:
         return "'" + cell if isinstance(cell, str) and FORMULA.match(cell) else cell
 
     table = index_as_columns(frame).rename(columns=guard)

@@ -18,7 +18,7 @@ def require_cells(rows: int, columns: int, origin: str) -> None:
         raise NetswayError(
             "{origin} has {columns:,} columns, and the limit is {limit:,}. "
             "Save it with a row for each opinion, or keep fewer columns.",
-            "too_many_columns",
+            "too-many-columns",
             origin=origin,
             columns=columns,
             limit=MAX_COLUMNS,
@@ -37,7 +37,7 @@ def require_table(samples: int, agents: int, filled: int, origin: str) -> None:
         raise NetswayError(
             "A{what} needs {size} of memory. The limit is {limit:,} cells, or {empty:,} if under "
             "1% are filled. {keep} fewer agents or times with {where}.",
-            "too_many_cells",
+            "too-many-cells",
             what=what[1:],
             size=size_text(size),
             limit=MAX_CELLS,

@@ -1,15 +1,16 @@
 """Opinions over time: the input of inference, and the output of simulation."""
 
 import os
-from typing import Any
+from typing import TypeAlias
 
 import pandas as pd
 
 from netsway.data.assemble import assemble, check_period
 from netsway.data.campaigns import Campaigns
 from netsway.data.cells.column import folded
-from netsway.data.options import ReadOptions
+from netsway.data.options import Length, ReadOptions, Source
 from netsway.data.pivot.build import read_opinions
+from netsway.data.raw import Labels, Named, Runs
 from netsway.data.table import OpinionTable
 from netsway.errors import NetswayError
 
@@ -33,14 +34,14 @@ class Observations(OpinionTable):
 
     def __init__(
         self,
-        data: Any,
+        data: "AnyOpinions",
         *,
-        period: Any = None,
-        times: Any = None,
-        spend: Any = None,
-        drivers: Any = None,
-        topics: Any = None,
-        agents: Any = None,
+        period: Length | None = None,
+        times: Labels | None = None,
+        spend: Runs | None = None,
+        drivers: Named | None = None,
+        topics: Labels | None = None,
+        agents: Labels | None = None,
     ) -> None:
         if isinstance(data, Observations) or _has_time_column(data):
             if any(given is not None for given in (times, spend, drivers, topics, agents)):
@@ -53,7 +54,10 @@ class Observations(OpinionTable):
             vars(self).update(assemble(data, period, times, spend, drivers, topics, agents))
 
 
-def as_observations(data: Any, period: Any = None) -> Observations:
+AnyOpinions: TypeAlias = Observations | Source | Named
+
+
+def as_observations(data: AnyOpinions, period: Length | None = None) -> Observations:
     """Return any form of opinions as `Observations`: raw data, a table with a time column, a path.
 
     Times that only count the samples are stretched to `period`. Other times stay as they are.
@@ -71,7 +75,7 @@ def as_observations(data: Any, period: Any = None) -> Observations:
     return data.replace(period=step, times=data.times * step, campaigns=stretched)
 
 
-def _has_time_column(data: Any) -> bool:
+def _has_time_column(data: object) -> bool:
     if not isinstance(data, pd.DataFrame):
         return False
     names = set(map(folded, data.columns.tolist())) if data.columns.dtype.kind == "O" else set()

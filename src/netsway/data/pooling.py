@@ -48,7 +48,7 @@ def pool_answers(frame: Table, answers: Replies, every: Length) -> Table:
     if np.diff(starts).max() < 2:
         raise NetswayError(
             "{every} puts all answers into one step, and influence shows in change. Shorten it.",
-            "one_step",
+            "one-step",
             every=Option("every", every),
         )
     width, spent = len(frame.agents), frame.campaigns
@@ -106,7 +106,7 @@ def _step_starts(data: OpinionTable, every: Length) -> tuple[Vector, Clock]:
         return clock.times(dates), clock
     origin = times.min()
     if clock.unit == "day":  # Steps are counted from midnight.
-        opening = clock.label(origin)
+        opening = pd.Timestamp(clock.label(origin))
         into_day = (opening - opening.normalize()) / pd.Timedelta(days=1)
         origin -= into_day if length >= 1 else into_day - _whole(into_day / length) * length
     begins = _whole((times - origin) / length) * length

@@ -1,16 +1,21 @@
 """Turn arrays, DataFrames and lists of them into stacked samples."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from netsway.arrays import Array, Indices, Matrix
 from netsway.data.names import listing, name_key
 from netsway.errors import NetswayError
 from netsway.runtime.memory import require_memory
+
+Runs: TypeAlias = ArrayLike | pd.DataFrame | Sequence[ArrayLike | pd.DataFrame]
+Named: TypeAlias = Runs | Mapping[Any, Runs]  # Opinions by topic, or drivers by name.
+Labels: TypeAlias = ArrayLike | Sequence[object] | pd.Index
 
 _KEPT = (np.float64, np.float32, np.int8, np.bool_)
 _SHAPES = "Give a table (time, agents), an array (runs, time, agents), or a list of runs."
@@ -27,7 +32,7 @@ class StackedRuns:
     index: pd.Index | None = None
 
 
-def stack(data: Any, what: str) -> StackedRuns:
+def stack(data: Runs, what: str) -> StackedRuns:
     """Return a table, an array of runs, or a list of runs as one `StackedRuns`."""
     if isinstance(data, pd.DataFrame):
         return _stack_frame(data, what)
@@ -64,7 +69,7 @@ def join(parts: list[StackedRuns], what: str) -> StackedRuns:
     return StackedRuns(values, starts, pd.RangeIndex(len(starts) - 1), columns, index)
 
 
-def numbers(data: Any, what: str) -> Array:
+def numbers(data: Runs, what: str) -> Array:
     """Return `data` as an array, without a copy where its type is one that the kernels take."""
     if isinstance(data, np.ma.MaskedArray):
         data = np.ma.filled(data.astype(float), np.nan)
@@ -91,16 +96,16 @@ def numbers(data: Any, what: str) -> Array:
         ) from None
 
 
-def per_sample(data: Any, starts: Indices, what: str) -> Array:
+def per_sample(data: Runs, starts: Indices, what: str) -> Array:
     """Return one entry per sample, from one per sample, one list per run, or one for all runs."""
     lengths = np.diff(starts)
     if isinstance(data, np.ndarray) and data.ndim == 2:
         data = data.ravel()
     elif isinstance(data, list | tuple) and len(data) and np.ndim(data[0]):
         data = np.concatenate([np.asarray(run) for run in data])
-    if np.ndim(data) != 1:
+    if (entries := np.asarray(data)).ndim != 1:
         raise NetswayError(f"The {what} are not a list. Give one for each sample.")
-    return np.asarray(data)[sample_rows(len(data), lengths, what)]
+    return entries[sample_rows(len(entries), lengths, what)]
 
 
 def sample_rows(given: int, lengths: Indices, what: str) -> Indices:
@@ -113,7 +118,7 @@ def sample_rows(given: int, lengths: Indices, what: str) -> Indices:
     return np.arange(lengths.sum()) % given
 
 
-def stack_drivers(drivers: Any, given: StackedRuns) -> tuple[Matrix, tuple[str, ...]]:
+def stack_drivers(drivers: Named, given: StackedRuns) -> tuple[Matrix, tuple[str, ...]]:
     """Return the drivers at each sample of `given`, and their names."""
     if isinstance(drivers, Mapping | pd.Series):
         try:
@@ -146,7 +151,7 @@ def stack_drivers(drivers: Any, given: StackedRuns) -> tuple[Matrix, tuple[str, 
     return table.values[rows].astype(float), tuple(map(str, names))
 
 
-def _is_run(item: Any) -> bool:
+def _is_run(item: object) -> bool:
     if isinstance(item, list | tuple):
         return bool(item) and isinstance(item[0], list | tuple | np.ndarray)
     return getattr(item, "ndim", 0) >= 2

@@ -61,7 +61,7 @@ class Sheet:
         if not found:
             raise self.error(
                 "no column is called '{name}'. Give {option} one of {listed}.",
-                "unknown_column",
+                "unknown-column",
                 name=printable(name),
                 option=Option(option),
                 listed=listing(self.header, 12),
@@ -97,7 +97,7 @@ class Sheet:
         """Return the error for two columns of one name."""
         return self.error(
             "two columns are called '{column}'. Rename or remove one.",
-            "repeated_column",
+            "repeated-column",
             column=printable(name),
         )
 
@@ -137,7 +137,7 @@ class Sheet:
         if not negated and (absent := asked.difference(keys)):
             raise self.error(
                 "no row has {column} = {absent}. Give {option} one of {listed}.",
-                "unknown_value",
+                "unknown-value",
                 None,
                 absent=listing(sorted(absent)),
                 listed=listing(keys[:-1], 12),
@@ -148,7 +148,7 @@ class Sheet:
         if not keep.any():
             raise self.error(
                 "{option} leaves no rows, by the column {column}. Widen it.",
-                "no_rows",
+                "no-rows",
                 None,
                 **facts,
             )

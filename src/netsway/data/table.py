@@ -1,5 +1,6 @@
 """Opinions by sample and agent, and the views of them. `Observations` adds the ways to make one."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
@@ -11,6 +12,7 @@ from netsway.data.assemble import check_period
 from netsway.data.bits import BitPairs, blocks, ensemble_pairs, is_binary, sample_pairs, unpack
 from netsway.data.campaigns import Campaigns, place_campaigns
 from netsway.data.clock import Clock, time_text, usual_step
+from netsway.data.raw import Labels
 from netsway.data.screening.suspects import suspects_by_topic
 from netsway.errors import NetswayError, Option
 from netsway.runtime.memory import require_memory
@@ -40,7 +42,13 @@ class OpinionTable:
 
     @classmethod
     def from_bits(
-        cls, bits: Words, *, steps: int, runs: int, agents: Any = None, period: float = 1.0
+        cls,
+        bits: Words,
+        *,
+        steps: int,
+        runs: int,
+        agents: Labels | None = None,
+        period: float = 1.0,
     ) -> Self:
         """Wrap yes/no states as (steps, agents, words). Run r is bit r % 64 of word r // 64."""
         names = pd.RangeIndex(bits.shape[1]) if agents is None else pd.Index(agents)
@@ -66,7 +74,7 @@ class OpinionTable:
             kept.pop("suspects", None)
         return self.from_parts(**kept | parts)
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("Observations cannot be changed. Make new ones.")
 
     def __repr__(self) -> str:
@@ -164,14 +172,14 @@ class OpinionTable:
         if not self.binary:
             raise NetswayError(
                 "These opinions are not all 0 or 1. Map them to 0 and 1 with {option}.",
-                "not_binary",
+                "not-binary",
                 option=Option("values"),
             )
         if self.bits is not None:
             return ensemble_pairs(self.bits, len(self.runs), delay)
         return sample_pairs(self.values, self.steps(delay), delay, self.complete)
 
-    def latest(self) -> Any:
+    def latest(self) -> pd.Series | pd.DataFrame:
         """Return each agent's last known opinion in the last run; with topics, a column each.
 
         A missing-value code or a lone wild value is no opinion.
@@ -244,7 +252,9 @@ class OpinionTable:
             table["spend"] = np.append(at_samples, spent.spend[campaign, reached])
         return pd.DataFrame(table | dict(zip(self.driver_names, self.drivers[row].T, strict=True)))
 
-    def select(self, runs: Any = None, rows: slice | None = None) -> Self:
+    def select(
+        self, runs: int | Sequence[int] | Array | slice | None = None, rows: slice | None = None
+    ) -> Self:
         """Return some runs (by position or mask, with repeats allowed), and a slice of each."""
         try:
             chosen = np.atleast_1d(np.arange(len(self.runs))[slice(None) if runs is None else runs])
@@ -259,7 +269,8 @@ class OpinionTable:
         )
         if not spans or spans[0].step < 0:
             raise NetswayError("The selection holds no samples in the order of time. Widen it.")
-        kept: Any = slice(spans[0].start, spans[0].stop, spans[0].step)  # A view, for a single run.
+        # A single run gets a view.
+        kept: Indices | slice = slice(spans[0].start, spans[0].stop, spans[0].step)
         if len(spans) > 1:
             kept = np.concatenate([np.arange(span.start, span.stop, span.step) for span in spans])
         starts, times, labels = (
@@ -267,7 +278,7 @@ class OpinionTable:
             self.times[kept],
             self.runs[chosen],
         )
-        parts = {
+        parts: dict[str, Any] = {
             "starts": starts,
             "times": times,
             "values": self.values[kept],

@@ -45,7 +45,7 @@ class Ties:
     agents: pd.Index
     undirected: bool = False  # All ties are.
     notes: tuple[str, ...] = ()
-    graph: "Graph | None" = None  # From a graph file, with its attributes.
+    graph: "Graph | None" = None  # From a graph file that was read whole, with its attributes.
 
 
 def read_ties(path: Source, **keywords: Any) -> Ties:
@@ -61,7 +61,7 @@ def read_ties(path: Source, **keywords: Any) -> Ties:
         raise sheet.error(
             "no columns are called source and target, where the source influences the target. "
             "Give {source} and {target} two of {listed}.",
-            "unclear_column",
+            "unclear-column",
             source=Option("source"),
             target=Option("target"),
             listed=listing(sheet.header, 12),
@@ -104,7 +104,9 @@ def build_ties(roles: TieRoles, options: ReadOptions) -> Ties:
     notes = [*sheet.notes, *_left_out_notes(names[~used]), *_mixture_notes(sheet, others)]
     table = table.assign(source=names[table["source"]], target=names[table["target"]])
     notes += lookalike_notes(names[used])
-    return Ties(table, names[used], bool(len(mutual) and mutual.all()), tuple(notes), sheet.graph)
+    altered = options.where or options.source or options.target or options.weight is not None
+    graph = None if altered else sheet.graph
+    return Ties(table, names[used], bool(len(mutual) and mutual.all()), tuple(notes), graph)
 
 
 def _ends(roles: TieRoles) -> tuple[list[Array], pd.Index]:
@@ -160,7 +162,7 @@ def _weight_column(
     if chosen:
         sheet = sheet.noting(
             "Every tie has weight 1. To use one of {listed}, name it with {option}.",
-            "unclear_weight",
+            "unclear-weight",
             listed=listing(map(sheet.name, chosen)),
             option=Option("weight"),
             choices=[sheet.header[k] for k in chosen],
@@ -196,10 +198,10 @@ def _require_whole(roles: TieRoles, whole: Array, weights: pd.Series | None) -> 
         if any(map(is_total, sheet.frame.iloc[row])):
             raise sheet.error("this seems to be a row of totals. Remove it.", "totals", row)
         template = "a tie lacks one of its ends. Fill it in, or remove the row."
-        raise sheet.error(template, "missing_end", row)
+        raise sheet.error(template, "missing-end", row)
     if weights is not None and (bare := whole & ~weighed).any():
         template = "a tie has no weight. Fill it in, or remove the row."
-        raise sheet.error(template, "missing_weight", int(bare.argmax()))
+        raise sheet.error(template, "missing-weight", int(bare.argmax()))
 
 
 def _mutual(sheet: Sheet, others: list[int]) -> Array:
@@ -233,7 +235,7 @@ def _mixture_notes(sheet: Sheet, others: list[int]) -> list[Message]:
         Message(
             "The ties of {count:,} different values of {column} are taken together. "
             "To pick one, use {option}.",
-            "mixed_ties",
+            "mixed-ties",
             count=count,
             column=sheet.name(k),
             option=Option("where", {sheet.name(k): name_key(sheet.frame[k].dropna().iloc[-1])}),

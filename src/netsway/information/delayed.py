@@ -1,12 +1,10 @@
 """How much each agent's state tells about each agent's state a delay later."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from netsway.arrays import Indices, Matrix
-from netsway.data.observations import Observations
+from netsway.data.observations import AnyOpinions, Observations
 from netsway.information.samples import Categories, Scores, chosen, encode, pair_rows
 from netsway.information.shuffles import Measure, bias
 from netsway.runtime.memory import require_memory
@@ -14,7 +12,7 @@ from netsway.runtime.pool import Pool
 
 
 def delayed_information(
-    data: Any,
+    data: AnyOpinions,
     delay: int = 1,
     *,
     at: int | None = None,

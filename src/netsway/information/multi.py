@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from netsway.arrays import Array, Indices, Vector
-from netsway.data.observations import Observations
+from netsway.data.observations import AnyOpinions, Observations
 from netsway.information import entropy
 from netsway.information.counts import unpack
 from netsway.information.samples import binned, categories, chosen, normal_scores, pair_rows
@@ -20,7 +19,7 @@ Series = Callable[[int], Array]
 
 
 def multi_information(
-    data: Any,
+    data: AnyOpinions,
     delay: int = 1,
     *,
     at: int | None = None,

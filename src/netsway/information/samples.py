@@ -12,7 +12,7 @@ import pandas as pd
 
 from netsway.arrays import Array, Indices, Matrix, Vector, Words
 from netsway.data.names import listing
-from netsway.data.observations import Observations, as_observations
+from netsway.data.observations import AnyOpinions, Observations, as_observations
 from netsway.errors import NetswayError
 from netsway.information import entropy
 from netsway.information.counts import pack, pair_counts, row_counts
@@ -98,7 +98,9 @@ class Scores:
         return Scores(self.before[:, order] if sources_too else self.before, self.after[:, order])
 
 
-def chosen(data: Any, delay: int, at: int | None, summed: bool = False) -> tuple[Observations, int]:
+def chosen(
+    data: AnyOpinions, delay: int, at: int | None, summed: bool = False
+) -> tuple[Observations, int]:
     """Return the observations to measure (all, or one moment of every run) and the delay."""
     data, delay = as_observations(_numbered(data, summed)), whole_number(delay, "delay", 0)
     first = 0 if at is None else whole_number(at, "at", 0)
@@ -120,7 +122,7 @@ def chosen(data: Any, delay: int, at: int | None, summed: bool = False) -> tuple
     return Observations.from_bits(data.bits[first : last + 1], agents=data.agents, **shape), delay
 
 
-def _numbered(data: Any, summed: bool) -> Any:
+def _numbered(data: AnyOpinions, summed: bool) -> AnyOpinions:
     """Return a table that holds only words with a number for each word, and any other as it is."""
     if isinstance(data, pd.DataFrame):
         if any(dtype.kind != "O" for dtype in data.dtypes):

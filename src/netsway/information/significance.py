@@ -1,11 +1,11 @@
 """Test whether information exceeds what unrelated series with the same memory would show."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from netsway.data.observations import AnyOpinions
 from netsway.errors import NetswayError
 from netsway.information.delayed import by_pair, delayed_measure
 from netsway.information.multi import multi_measure
@@ -34,7 +34,7 @@ class Significance:
 
 
 def information_test(
-    data: Any,
+    data: AnyOpinions,
     delay: int = 1,
     *,
     measure: str = "delayed",

@@ -1,13 +1,13 @@
 """Delayed information over a sliding window, from running sums."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from netsway.arrays import Array
 from netsway.data.names import locate
+from netsway.data.observations import AnyOpinions
 from netsway.errors import NetswayError
 from netsway.information.delayed import by_pair
 from netsway.information.samples import Categories, chosen, encode, pair_rows
@@ -27,7 +27,7 @@ class SlidingInformation:
         """Return one window's table [source, target]: by default the latest."""
         return by_pair(self.values[window], self.agents)
 
-    def pair(self, source: Any, target: Any) -> pd.Series:
+    def pair(self, source: object, target: object) -> pd.Series:
         """Return the information from `source` to `target` over time."""
         i, j = locate(self.agents, [source, target], "pair")
         return pd.Series(self.values[:, i, j], self.times, name="information")
@@ -37,7 +37,7 @@ class SlidingInformation:
 
 
 def sliding_information(
-    data: Any,
+    data: AnyOpinions,
     window: int,
     delay: int = 1,
     *,

@@ -36,7 +36,7 @@ def from_edges(
 ) -> M:
     reading = {name: options.pop(name) for name in TIE_KEYWORDS if name in options}
     ties = table if isinstance(table, Ties) else read_ties(_as_table(table), **reading)
-    if ties.graph is not None and "netsway_dynamics" in ties.graph.graph and not reading:
+    if ties.graph is not None and "netsway_dynamics" in ties.graph.graph:
         return from_networkx(kind, ties.graph, agents=agents, **options)
     columns = {folded(name): ties.table[name] for name in ties.table}
     weights, delays = (

@@ -39,7 +39,7 @@ def prepare(data: Observations, options: FitOptions) -> Prepared:
     data = pooled = screened(data)
     left = departed(data)
     # Reading may have taken some out already.
-    notes = [note for note in data.notes if isinstance(note, Message) and note.kind == "set_aside"]
+    notes = [note for note in data.notes if isinstance(note, Message) and note.kind == "set-aside"]
     removed = sorted({value for note in notes for value in note.facts["values"]})
     # On one topic a value may be a code, and on another an answer.
     codes = tuple(value for value in removed if not (data.values == value).any())

@@ -73,7 +73,7 @@ def parse_answers(
     if refused.any():
         counts = np.bincount(codes[codes >= 0], minlength=len(cells))
         listed = listing(f"{shown[k]} ({counts[k]:,})" for k in np.flatnonzero(refused))
-        notes.append(Message("These count as missing: {listed}.", "no_answer", listed=listed))
+        notes.append(Message("These count as missing: {listed}.", "no-answer", listed=listed))
     return finite(np.append(numbers, np.nan)[codes]), notes
 
 
@@ -135,7 +135,7 @@ def _unknown_answers(cells: pd.Index, codes: Array, unknown: Array) -> CellError
     return CellError(
         "the answer '{cell}' has no known value{others}. Correct it, or say what it means: "
         "{number} for a number, or {gap} for no opinion.",
-        "unknown_answer",
+        "unknown-answer",
         position,
         cell=cell,
         others=f" (nor have {listing(others, 10)})" if others else "",

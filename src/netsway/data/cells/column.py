@@ -36,7 +36,7 @@ def distinct(column: pd.Series) -> tuple[Array, pd.Index]:
     try:
         codes, cells = pd.factorize(column, size_hint=1024)  # A small table stays in the cache.
     except TypeError:
-        raise CellError("the cells hold lists. Give one value in each.", "nested_cells") from None
+        raise CellError("the cells hold lists. Give one value in each.", "nested-cells") from None
     return codes, pd.Index(cells)
 
 

@@ -61,7 +61,7 @@ def parse_times(
             "like 2024-01-31, or give {option}."
         )
         raise CellError(
-            template, "not_a_time", position, cell=printable(cell), option=Option("date_format")
+            template, "not-a-time", position, cell=printable(cell), option=Option("date_format")
         )
     return times
 
@@ -71,7 +71,7 @@ def are_times(cells: Iterable[object]) -> bool:
     try:
         parse_times(pd.Index(list(cells), tupleize_cols=False))
     except CellError as error:
-        return error.kind == "date_order"
+        return error.kind == "date-order"
     return True
 
 
@@ -175,7 +175,7 @@ def _evident_order(short: dict[int, re.Match[str]]) -> tuple[int, int, int]:
     raise CellError(
         "the dates do not settle whether {cell} has the day or the month first. "
         "Say which with {option} or {others}.",
-        "date_order",
+        "date-order",
         position,
         cell=example[0],
         option=Option("date_format", choices[0]),

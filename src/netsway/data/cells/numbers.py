@@ -63,7 +63,7 @@ def spelled_numbers(cells: list[object], codes: Array, decimal: str | None) -> V
         raise CellError(
             "{cell} could be {one:g} or {other:g}. Give the decimal mark with {point} or {comma}, "
             "or save the file without marks between thousands.",
-            "decimal_mark",
+            "decimal-mark",
             position,
             cell=cells[codes[position]],
             one=one,
@@ -86,7 +86,7 @@ def parse_numbers(column: pd.Series, decimal: str | None = None) -> Vector:
         position = first_with(codes, wrong)
         raise CellError(
             "'{cell}' is not a number. Correct it, or leave it out.",
-            "not_a_number",
+            "not-a-number",
             position,
             cell=printable(cells[codes[position]]),
         )

@@ -53,13 +53,13 @@ def _from_zip(file: File, archive: zipfile.ZipFile, stack: ExitStack) -> File:
     if any(path.suffix == ".npy" for path in paths.values()):
         raise NetswayError(
             f"{file.origin} holds no table. If it is a saved network, use netsway.load.",
-            "unknown_format",
+            "unknown-format",
         )
     if "mimetype" in paths:
         raise NetswayError(
             f"{file.origin} is an OpenDocument file, which netsway does not read. "
             "Save it as CSV or xlsx.",
-            "unknown_format",
+            "unknown-format",
         )
     tables = [
         name
@@ -71,7 +71,7 @@ def _from_zip(file: File, archive: zipfile.ZipFile, stack: ExitStack) -> File:
     if len(chosen := asked or tables) != 1:
         raise NetswayError(
             "{origin} holds {listed}. Unpack it, or name one table with {option}.",
-            "several_tables",
+            "several-tables",
             origin=file.origin,
             listed=listing(tables, 12) or "no table",
             option=Option("sheet"),

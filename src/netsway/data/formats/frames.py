@@ -8,7 +8,6 @@ import pandas as pd
 
 from netsway.data.cells.column import folded
 from netsway.data.formats.file import File
-from netsway.data.formats.graphs import from_node_link
 from netsway.data.headings import ANY_TIME
 from netsway.data.limits import require_cells
 from netsway.data.sheet import Sheet
@@ -69,6 +68,8 @@ def from_json(file: File) -> Sheet:
     content: Any = list(map(json.loads, lines)) if by_line else json.loads(text)
     if isinstance(content, dict):
         if "nodes" in content and content.keys() & {"links", "edges"}:
+            from netsway.data.formats.graphs import from_node_link
+
             return from_node_link(content, file)
         tables = (rows for rows in content.values() if _are_rows(rows))
         content = next(tables, [] if content.get("edges") == [] else content)

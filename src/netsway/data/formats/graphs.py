@@ -1,11 +1,11 @@
 """Network files, which networkx reads. Each becomes a sheet of ties that carries its graph."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import wraps
-from typing import TYPE_CHECKING, Any
 
+import networkx as nx
 import pandas as pd
 
 from netsway.data.cells.labels import clean_names
@@ -14,57 +14,35 @@ from netsway.data.limits import SMALLER
 from netsway.data.sheet import Sheet
 from netsway.runtime.memory import require_memory
 
-if TYPE_CHECKING:
-    from networkx import Graph
-
 _BYTES_PER_BYTE = 60  # A line of ten bytes becomes several dicts.
 _BYTES_PER_XML_BYTE = 20
 _BYTES_PER_PART = 2_000  # A node or a tie, in the graph and its relabelled copies.
 
 
-def _as_sheet(
-    per_byte: float,
-) -> Callable[[Callable[[File, Any], "Graph"]], Callable[[File], Sheet]]:
-    """Make a loader from a function of the file and of networkx, which is slow to import."""
-
-    def decorate(read: Callable[[File, Any], "Graph"]) -> Callable[[File], Sheet]:
-        @wraps(read)
-        def load(file: File) -> Sheet:
-            import networkx as nx
-
-            file.require_memory(per_byte)
-            try:
-                return graph_sheet(read(file, nx), file.origin)
-            except (nx.NetworkXException, AttributeError, StopIteration) as error:
-                raise ValueError(error) from None
-
-        return load
-
-    return decorate
+def from_graph(file: File, kind: str) -> Sheet:
+    """Read a file of one of the kinds in `_READERS`."""
+    file.require_memory(_BYTES_PER_XML_BYTE if kind in ("graphml", "gexf") else _BYTES_PER_BYTE)
+    with _damage_as_value_error():
+        return _graph_sheet(_READERS[kind](file), file.origin)
 
 
-@_as_sheet(_BYTES_PER_XML_BYTE)
-def from_graphml(file: File, nx: Any) -> "Graph":
-    return nx.read_graphml(file.path)
+def from_node_link(content: dict[str, object], file: File) -> Sheet:
+    """Read the nodes and links that networkx and d3 write as JSON."""
+    ties = content.get("links", content.get("edges"))
+    whole = {"directed": True, "multigraph": True} | content | {"links": ties, "edges": ties}
+    with _damage_as_value_error():
+        return _graph_sheet(nx.node_link_graph(whole), file.origin)
 
 
-@_as_sheet(_BYTES_PER_XML_BYTE)
-def from_gexf(file: File, nx: Any) -> "Graph":
-    return nx.read_gexf(file.path)
+@contextmanager
+def _damage_as_value_error() -> Iterator[None]:
+    try:
+        yield
+    except (nx.NetworkXException, AttributeError, StopIteration) as error:
+        raise ValueError(error) from None
 
 
-@_as_sheet(_BYTES_PER_BYTE)
-def from_gml(file: File, nx: Any) -> "Graph":
-    return nx.parse_gml(file.text()[0], label=None)
-
-
-@_as_sheet(_BYTES_PER_BYTE)
-def from_edgelist(file: File, nx: Any) -> "Graph":
-    return nx.parse_edgelist(file.text()[0].splitlines(), create_using=nx.MultiDiGraph)
-
-
-@_as_sheet(_BYTES_PER_BYTE)
-def from_matrix_market(file: File, nx: Any) -> "Graph":
+def _matrix_market(file: File) -> nx.Graph:
     from scipy.io import mminfo, mmread
     from scipy.sparse import coo_array
 
@@ -75,8 +53,7 @@ def from_matrix_market(file: File, nx: Any) -> "Graph":
     return nx.convert_node_labels_to_integers(graph, first_label=1)
 
 
-@_as_sheet(_BYTES_PER_BYTE)
-def from_pajek(file: File, nx: Any) -> "Graph":
+def _pajek(file: File) -> nx.Graph:
     # networkx takes all ties to be of the first section's kind, so each section goes alone.
     text = re.sub(r"(?m)^\s*(%.*)?\n", "", file.text()[0])
     vertices, *sections = re.split(r"(?im)^(?=\*(?:arcs|edges|matrix))", text)
@@ -93,22 +70,25 @@ def from_pajek(file: File, nx: Any) -> "Graph":
     return graph
 
 
+_READERS: dict[str, Callable[[File], nx.Graph]] = {
+    "graphml": lambda file: nx.read_graphml(file.path),
+    "gexf": lambda file: nx.read_gexf(file.path),
+    "gml": lambda file: nx.parse_gml(file.text()[0], label=None),
+    "edgelist": lambda file: nx.parse_edgelist(
+        file.text()[0].splitlines(), create_using=nx.MultiDiGraph
+    ),
+    "pajek": _pajek,
+    "mtx": _matrix_market,
+}
+
+
 def _require_graph(parts: int, file: File) -> None:
     """Refuse a short file that declares more nodes and ties than the memory holds."""
     require_memory(_BYTES_PER_PART * parts, f"reading {file.origin}", SMALLER)
 
 
-def from_node_link(content: dict[str, Any], file: File) -> Sheet:
-    """Read the nodes and links that networkx and d3 write as JSON."""
-    ties = content.get("links", content.get("edges"))
-    whole = {"directed": True, "multigraph": True} | content | {"links": ties, "edges": ties}
-    return _as_sheet(0)(lambda _, nx: nx.node_link_graph(whole))(file)
-
-
-def graph_sheet(graph: "Graph", origin: str) -> Sheet:
+def _graph_sheet(graph: nx.Graph, origin: str) -> Sheet:
     """Return a graph's ties as rows. Nodes go by their labels, if each has one of its own."""
-    import networkx as nx
-
     names = list(graph)
     for attribute in ("label", "name"):
         labels = [label for _, label in graph.nodes(data=attribute) if label not in (None, "")]

@@ -85,7 +85,7 @@ def without_extra_rows(sheet: Sheet) -> Sheet:
     if sheet.typed or named in (0, len(sheet.header)):
         return sheet
     if (beyond := sheet.frame.iloc[:, named:].notna().any(axis=1)).any():
-        raise sheet.error(TOO_MANY_CELLS, "too_many_cells", beyond.argmax())
+        raise sheet.error(TOO_MANY_CELLS, "too-many-cells", beyond.argmax())
     return replace(sheet, frame=sheet.frame.iloc[:, :named], header=sheet.header[:named])
 
 

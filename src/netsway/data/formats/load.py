@@ -14,7 +14,6 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from netsway.data.formats import graphs
 from netsway.data.formats.archives import unpacked
 from netsway.data.formats.file import File
 from netsway.data.formats.frames import from_frame, from_json, from_parquet, from_statistical
@@ -36,18 +35,27 @@ class FileFormat(NamedTuple):
     extra: str = ""  # The optional dependencies that it needs.
 
 
+def _graph(kind: str) -> Callable[[File], Sheet]:
+    def load(file: File) -> Sheet:
+        from netsway.data.formats.graphs import from_graph  # networkx is slow to import.
+
+        return from_graph(file, kind)
+
+    return load
+
+
 FRAME = "The table"  # The origin of a DataFrame, in messages.
 FORMATS = (
     FileFormat("an Excel workbook", rb"PK\x03\x04", (), from_workbook, "excel"),
     FileFormat("Parquet", rb"PAR1", (".parquet", ".pq"), from_parquet, "parquet"),
     FileFormat("SPSS", rb"\$FL[23]", (), lambda file: from_statistical(file, "sav")),
     FileFormat("Stata", rb"<stata_dta>", (".dta",), lambda file: from_statistical(file, "dta")),
-    FileFormat("GraphML", rb"\s*(<.*)?<graphml", (), graphs.from_graphml),
-    FileFormat("GEXF", rb"\s*(<.*)?<gexf", (), graphs.from_gexf),
-    FileFormat("GML", rb"((creator|version|#)[^\n]*\n|\s)*graph\s*\[", (".gml",), graphs.from_gml),
-    FileFormat("Pajek", rb"(%[^\n]*\n|\s)*\*(vertices|network)\s", (), graphs.from_pajek),
-    FileFormat("Matrix Market", rb"%%MatrixMarket", (), graphs.from_matrix_market),
-    FileFormat("an edge list", rb"[^\s{\[,;]+ \S+ \{('[^\n]*)?\}\r?\n", (), graphs.from_edgelist),
+    FileFormat("GraphML", rb"\s*(<.*)?<graphml", (), _graph("graphml")),
+    FileFormat("GEXF", rb"\s*(<.*)?<gexf", (), _graph("gexf")),
+    FileFormat("GML", rb"((creator|version|#)[^\n]*\n|\s)*graph\s*\[", (".gml",), _graph("gml")),
+    FileFormat("Pajek", rb"(%[^\n]*\n|\s)*\*(vertices|network)\s", (), _graph("pajek")),
+    FileFormat("Matrix Market", rb"%%MatrixMarket", (), _graph("mtx")),
+    FileFormat("an edge list", rb"[^\s{\[,;]+ \S+ \{('[^\n]*)?\}\r?\n", (), _graph("edgelist")),
     FileFormat("JSON", rb'\s*(\[\s*)?\{\s*"', (".json", ".jsonl", ".ndjson"), from_json),
     FileFormat("an old Excel workbook", rb"\xd0\xcf\x11\xe0", (), None),
     FileFormat("R data", rb"RD[AX]\d\n|X\n\0\0", (), None),
@@ -87,7 +95,7 @@ def _load(file: File) -> Sheet:
     if form.load is None:
         raise NetswayError(
             f"{file.origin} is {form.name}, which netsway does not read. Save it as CSV or xlsx.",
-            "unknown_format",
+            "unknown-format",
         )
     if file.options.sheet is not None and form.load is not from_workbook:
         raise NetswayError(
@@ -121,7 +129,7 @@ def _explained(origin: object, form: FileFormat) -> Iterator[None]:
     except ImportError:
         raise NetswayError(
             f"{origin} needs an extra: pip install 'netsway[{form.extra}]', or save it as CSV.",
-            "missing_extra",
+            "missing-extra",
         ) from None
     except UnicodeError as error:
         raise NetswayError(

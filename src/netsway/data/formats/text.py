@@ -66,9 +66,10 @@ def _first_lines(file: File) -> tuple[str, tuple[Message, ...], list[str], int]:
     encoding, notes = file.encoding(content := file.path.read_bytes())
     stream = io.TextIOWrapper(io.BytesIO(content), encoding, newline="")
     lines = [stream.readline().lstrip("\ufeff")]
-    require_cells(0, max(map(lines[0].count, _SEPARATORS)) + 1, file.origin)
     lines += islice(stream, 4)
     lines += islice(stream, SAMPLE_ROWS if sum(map(len, lines)) < 100_000 else 3)
+    longest = max(lines, key=len)  # Too many columns are refused before any line is split.
+    require_cells(0, (max(map(longest.count, _SEPARATORS)) or longest.count(" ")) + 1, file.origin)
     head = content[: 1 << 24]
     count = (head.count(b"\n") or head.count(b"\r")) * len(content) // max(len(head), 1)
     return encoding, notes, lines, count
@@ -188,7 +189,7 @@ def _parse(file: File, encoding: str, dialect: Dialect, decimal: str) -> pd.Data
             raise MemoryError from None
         if found := re.search(r"in line (\d+), saw", str(error)):
             place = f"{file.origin}, line {found[1]}"
-            raise NetswayError(f"{place}: {TOO_MANY_CELLS}", "too_many_cells") from None
+            raise NetswayError(f"{place}: {TOO_MANY_CELLS}", "too-many-cells") from None
         if "EOF inside" not in str(error):
             raise
         raise NetswayError(

@@ -76,7 +76,7 @@ def _chosen(tops: dict[str, list[list[str]]], file: File) -> str:
         return found[0]
     raise NetswayError(
         "{origin} has no sheet '{asked}'. Give {option} one of {listed}.",
-        "unknown_sheet",
+        "unknown-sheet",
         origin=file.origin,
         asked=printable(asked),
         option=Option("sheet"),
@@ -93,7 +93,7 @@ def _table(rows: Rows, file: File, notes: list[Message]) -> Sheet:
     body = {n: rows[n][:width] for n in lines[top + 1 : end]}
     if stray := [n for n in lines[top + 1 :] if n not in body or len(rows[n]) > width]:
         template = "Left out cells beyond the table, in rows {listed}."
-        notes.append(Message(template, "stray_cells", listed=listing(stray), lines=stray))
+        notes.append(Message(template, "stray-cells", listed=listing(stray), lines=stray))
     require_cells(len(body), width, file.origin)
     frame = pd.DataFrame(list(body.values()), list(body), dtype=object).reindex(
         columns=range(width)

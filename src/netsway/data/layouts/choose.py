@@ -24,7 +24,7 @@ def tie_roles(sheet: Sheet, options: ReadOptions) -> TieRoles | None:
         choices = [*OF_OPINIONS, *OF_TIES]
         raise NetswayError(
             "{given} is no layout. Give one of {listed}.",
-            "unknown_layout",
+            "unknown-layout",
             given=Option("layout", options.layout),
             listed=listing(choices, 12),
             choices=choices,
@@ -36,13 +36,13 @@ def tie_roles(sheet: Sheet, options: ReadOptions) -> TieRoles | None:
 def opinion_roles(sheet: Sheet, options: ReadOptions) -> Roles:
     """Return the roles in a table of opinions."""
     if sheet.frame.empty:
-        raise sheet.error("there are no rows of data. Add them below the column names.", "no_rows")
+        raise sheet.error("there are no rows of data. Add them below the column names.", "no-rows")
     roles = claim_columns(sheet, options)
     tried = (layout for name, layout in OF_OPINIONS.items() if options.layout in (None, name))
     if found := next(filter(None, (layout(roles, options) for layout in tried)), None):
         return found
     raise sheet.error(
         "the table does not fit {given}. Leave that out, or name the columns.",
-        "wrong_layout",
+        "wrong-layout",
         given=Option("layout", options.layout),
     )

@@ -80,7 +80,7 @@ def _is_network(sheet: Sheet, weights: Matrix, labelled: bool) -> bool:
     raise sheet.error(
         "the rows and the columns have the same labels. Give {matrix} if the row influences the "
         "column, or {wide} if each row is a time.",
-        "unclear_layout",
+        "unclear-layout",
         matrix=Option("layout", "matrix"),
         wide=Option("layout", "wide"),
         choices=["matrix", "wide"],

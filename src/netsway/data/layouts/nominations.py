@@ -22,7 +22,7 @@ def nominations(sheet: Sheet, options: ReadOptions) -> TieRoles | None:
     sources, targets = (_columns(sheet, getattr(options, end), end) for end in ("source", "target"))
     if len(sources) > 1 and len(targets) > 1:
         template = "give {source} or {target} several columns, and the other just one."
-        raise sheet.error(template, "two_roles", source=Option("source"), target=Option("target"))
+        raise sheet.error(template, "two-roles", source=Option("source"), target=Option("target"))
     turned = len(targets) > 1
     asked, slots = (sources, targets) if turned else (targets, sources)
     if len(slots) == 1 and options.layout is None:
@@ -74,10 +74,12 @@ def _slots(sheet: Sheet, asked: int, options: ReadOptions) -> list[int]:
     plain = NOMINATION.search(found[0].stem) or not name_key(ids.iloc[0]).isdigit()
     if len(found) == 1 and (plain or options.layout):
         return list(found[0].waves)
+    if not plain and (options.opinion is not None or not sheet.keys[asked]):
+        return []  # Answers from 0 to 100 can pass for the numbers of rows.
     raise sheet.error(
         "the columns {listed} seem to name other respondents. If so, give {source} one of them. "
         "If they hold opinions, give {people}, or {wide} if each is an agent.",
-        "unclear_layout",
+        "unclear-layout",
         listed=listing(question.stem for question in found),
         source=Option("source"),
         people=Option("layout", "people"),

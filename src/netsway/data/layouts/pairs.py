@@ -43,7 +43,7 @@ def pairs(sheet: Sheet, options: ReadOptions) -> TieRoles | None:
     raise sheet.error(
         "this seems to be a list of ties. Name its columns with {source} and {target}, or give "
         "{pairs} if the first row is a tie too. If each column is an agent, give {wide}.",
-        "unclear_layout",
+        "unclear-layout",
         source=Option("source"),
         target=Option("target"),
         pairs=Option("layout", "pairs"),
@@ -71,7 +71,7 @@ def _with_first_row(sheet: Sheet) -> TieRoles:
     top = pd.DataFrame([sheet.header], [sheet.frame.index.min() - 1 if len(sheet.frame) else 1])
     whole = replace(sheet, frame=pd.concat([top, sheet.frame]), header=header)
     note = "The file has no column names, so each row was taken as a tie: {columns}."
-    return TieRoles(whole.noting(note, "no_header", columns=", ".join(header)), 0, 1)
+    return TieRoles(whole.noting(note, "no-header", columns=", ".join(header)), 0, 1)
 
 
 def _are_pairs(ends: pd.DataFrame) -> bool:

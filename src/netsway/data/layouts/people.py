@@ -41,7 +41,7 @@ def people(roles: Roles, options: ReadOptions) -> Roles | None:
     if len(found) > 1:
         raise sheet.error(
             "several questions have a column for each wave. Name one with {option}: {listed}.",
-            "unclear_column",
+            "unclear-column",
             option=Option("opinion"),
             listed=listing((question.stem for question in found), 12),
             choices=[question.stem for question in found],

@@ -39,7 +39,7 @@ class Roles:
         names = [self.sheet.header[k] for k in self.rest]
         return self.sheet.error(
             "it is not clear which column holds the {role}. Name it with {option}{listed}.{more}",
-            "unclear_column",
+            "unclear-column",
             role=role,
             option=Option(role),
             listed=f": one of {listing(names, 12)}" if names else ", or add one",
@@ -68,7 +68,7 @@ def claim_columns(sheet: Sheet, options: ReadOptions) -> Roles:
     claimed = [column for columns in found.values() for column in columns]
     if twice := [column for column in claimed if claimed.count(column) > 1]:
         template = "the column {column} has two roles. Name it only once."
-        raise sheet.error(template, "two_roles", column=sheet.name(twice[0]))
+        raise sheet.error(template, "two-roles", column=sheet.name(twice[0]))
     taken = {*claimed, *sheet.ignored}
     free = {k: key for k, key in enumerate(sheet.keys) if k not in taken}
     settled = all(found.get(role) or role in free.values() for role in ("agent", "opinion"))
@@ -93,7 +93,7 @@ def _by_name(
     elif len(matches) > 1:
         raise sheet.error(
             "the {role} could be in any of the columns {listed}. Name one with {option}.",
-            "unclear_column",
+            "unclear-column",
             role=role,
             listed=listing(map(sheet.name, matches)),
             option=Option(role),

@@ -81,7 +81,7 @@ def wave_times(question: Question, sheet: Sheet, options: ReadOptions) -> pd.Ind
         raise sheet.error(
             "the waves {first} to {last} may be years that cross a century. "
             "List them in the order of time with {option}.",
-            "unclear_order",
+            "unclear-order",
             first=waves[0],
             last=waves[-1],
             option=Option("order"),

@@ -23,11 +23,11 @@ def wide(roles: Roles, options: ReadOptions) -> Roles | None:
     if roles.agent is not None:
         return None
     if not sheet.typed and KNOWN.isdisjoint(sheet.keys) and any(map(_DATA.fullmatch, sheet.keys)):
-        raise sheet.error("the first row holds data. Add column names above it.", "no_header")
+        raise sheet.error("the first row holds data. Add column names above it.", "no-header")
     unnamed = [k for k in sheet.free if not sheet.keys[k] and sheet.frame[k].notna().any()]
     if stray := [k for k in unnamed if k]:
         template = "the column {column} has no name. Give it one, or remove it."
-        raise sheet.error(template, "unnamed_column", column=sheet.name(stray[0]))
+        raise sheet.error(template, "unnamed-column", column=sheet.name(stray[0]))
     if not roles.time:
         roles = _with_time(roles, unnamed)
     if options.opinion is not None or roles.opinion or roles.spend is not None or not roles.rest:

@@ -49,7 +49,7 @@ def require_opinions(sheet: Sheet, options: ReadOptions) -> Roles:
     raise sheet.error(
         "this is a network already, and holds no opinions over time. Rank it or plan on it, as "
         "Network.from_edges reads it. If it does hold opinions, give {agent} or {layout}.",
-        "is_network",
+        "is-network",
         agent=Option("agent"),
         layout=Option("layout", "wide"),
     )
@@ -94,7 +94,7 @@ def _entries(roles: Roles, options: ReadOptions) -> tuple[Roles, Entries]:
             raise sheet.error(
                 "a spend of {spend:g} is outside 0 to 1. Give the share of the way to the goal "
                 "that the contact moves a person, or use {option}.",
-                "spend_range",
+                "spend-range",
                 int(wrong.argmax()),
                 spend=spend[wrong][0],
                 option=Option("ignore", sheet.name(roles.spend)),
@@ -115,7 +115,7 @@ def _without_unfinished(roles: Roles) -> Sheet:
     if not empty.any() or empty.all():
         return sheet
     template = "Left out rows with no agent and no answer: {count:,}."
-    return sheet.take(~empty).noting(template, "empty_rows", count=int(empty.sum()))
+    return sheet.take(~empty).noting(template, "empty-rows", count=int(empty.sum()))
 
 
 def _log(
@@ -149,7 +149,7 @@ def _panel(
     if gaps.all():
         raise roles.sheet.error(
             "every opinion is missing. Check {opinion}, {where} and {values}.",
-            "no_opinions",
+            "no-opinions",
             None,
             **{name: Option(name) for name in ("opinion", "where", "values")},
         )
@@ -178,7 +178,7 @@ def _without_values(
         raise sheet.error(
             "there is only one time point{each}, and influence shows in change. "
             "Give at least two, or check {time}, {run} and {where}.",
-            "one_time",
+            "one-time",
             None,
             each=" in each run" if len(starts) > 2 else "",
             **{name: Option(name) for name in ("time", "run", "where")},

@@ -135,7 +135,7 @@ def _refuse_text(roles: Roles, column: int, options: ReadOptions) -> None:
             "agent. For a row per opinion, name the columns with {time}, {agent} and {opinion}. "
             "For a row per tie, use {source} and {target}. Otherwise use {run}, {ignore} or "
             "{values}.",
-            "text_column",
+            "text-column",
             None,
             column=roles.sheet.name(column),
             cell=printable(texts[0]),
@@ -174,7 +174,7 @@ def driver_grid(roles: Roles, samples: Samples) -> Matrix:
             raise sheet.error(
                 "the driver {column} has two values {when}. A driver is the same for all agents: "
                 "correct it, or leave it out of {option}.",
-                "uneven_driver",
+                "uneven-driver",
                 differing[0],
                 column=sheet.name(column),
                 when=_when(samples, differing[0]),
@@ -201,7 +201,7 @@ def _repeat_error(roles: Roles, first: int, second: int, what: str, more: str = 
     return sheet.error(
         "{what}, here and in {other}.{clue} Remove one. If they belong to different questions or "
         "groups, name that column with {run}, or pick one with {where}.{more}",
-        "repeated_answer",
+        "repeated-answer",
         second,
         what=what,
         other=sheet.place(first),

@@ -24,7 +24,7 @@ def require_filled(sheet: Sheet, column: int, codes: Array) -> None:
     totals = [(k, cell) for k, cell in sheet.frame.iloc[row].items() if is_total(cell)]
     raise sheet.error(
         "the column {column} is empty{cause} such rows out with {option}.",
-        "empty_cell",
+        "empty-cell",
         row,
         column=sheet.name(column),
         cause=", in what seems to be a row of totals. Leave"

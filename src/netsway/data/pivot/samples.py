@@ -49,7 +49,7 @@ def find_samples(roles: Roles, options: ReadOptions, entries: Entries | None = N
         time = time if run is None else pd.Series(run).groupby(run).cumcount().to_numpy()
         stamps = pd.RangeIndex(time.max() + 1)
         template = "No column holds times, so each row is the next step. Name one with {option}."
-        notes = [Message(template, "no_times", option=Option("time"))]
+        notes = [Message(template, "no-times", option=Option("time"))]
     moment = time
     if entries is not None and options.every is None:
         time, stamps, pooled = _in_waves(entries, run, time, stamps)

@@ -46,13 +46,13 @@ def row_times(
             stamps = parse_times(cells, options.date_format, sheet.decimal)
             stamps, notes = dates_in_numbers(stamps, sheet.name(column))
     except CellError as error:
-        worded = error.kind == "not_a_time" and all(map(_is_label, cells))
+        worded = error.kind == "not-a-time" and all(map(_is_label, cells))
         if not (order := worded and _label_order(sheet.frame[column], codes, cells, series)):
             row = first_with(codes, np.arange(len(cells)) == error.position)
             raise _placed(sheet, column, error, row, worded) from None
         stamps = _ranks(cells, order)
         template = "Took the waves in the order {listed}, one step apart. {option} gives another."
-        notes = [Message(template, "wave_order", listed=listing(order), option=Option("order"))]
+        notes = [Message(template, "wave-order", listed=listing(order), option=Option("order"))]
     ranks, stamps = stamps.factorize(sort=True)
     return recode(codes, ranks), stamps, notes
 
@@ -71,7 +71,7 @@ def _placed(sheet: Sheet, column: int, error: CellError, row: int, worded: bool)
         **error.facts,
         column=sheet.name(column),
         cause=error.message,
-        way_out=way_out if error.kind == "not_a_time" else "",
+        way_out=way_out if error.kind == "not-a-time" else "",
     )
 
 
@@ -131,7 +131,7 @@ def _ranks(cells: pd.Index, order: list[object]) -> pd.Index:
     if absent := [k for k, cell in enumerate(cells) if _wave_key(cell) not in place]:
         raise CellError(
             "'{cell}' is not among the waves of {option}. Add it there.",
-            "unknown_wave",
+            "unknown-wave",
             absent[0],
             cell=printable(cells[absent[0]]),
             option=Option("order"),

@@ -48,7 +48,7 @@ def other_scale(data: Observations) -> Message | None:
         "The answers of {names} run from {low:g} to {high:g}, and everyone else's from "
         "{usual_low:g} to {usual_high:g}. That looks like another scale: convert them, or leave "
         "them out.",
-        "other_scale",
+        "other-scale",
         names=", ".join(map(printable, data.agents[np.sort(few)][:10])),
         agents=data.agents[np.sort(few)].tolist(),
         low=float(np.nanmin(own)),

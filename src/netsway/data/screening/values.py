@@ -43,7 +43,7 @@ def removal_note(data: OpinionTable, rows: Indices, agents: Indices, answers: Ve
     return Message(
         "Far outside the other answers, and taken as missing: {described}. "
         "To keep a real answer, use {option}.",
-        "set_aside",
+        "set-aside",
         option=Option("values", {f"{values[0]:g}": f"{values[0]:g}"}),
         described=listing(map(described, np.argsort(-counts, kind="stable"))),
         values=tuple(values.tolist()),
