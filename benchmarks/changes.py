@@ -8,7 +8,7 @@ import netsway as ns
 from benchmarks.changing import CONTINUOUS_DECOYS, DECOYS, DYNAMICS, decoy, f1, new_leader, rewired
 from benchmarks.measure import Row, best_time
 from benchmarks.verdict_cases import TOWNS, town
-from netsway.analysis.changes.screen import hints_at_change
+from netsway.analysis.changes.screen import hint_of_change
 from netsway.analysis.changes.timeline import Timeline
 
 
@@ -46,7 +46,7 @@ def towns(seeds: range) -> Iterator[Row]:
     hints = changed = 0
     for data in (ns.Observations(town(kind, seed)) for kind in TOWNS for seed in seeds):
         net = ns.infer(data, check=False)
-        hints += hints_at_change(Timeline(data, net.dynamics), net)
+        hints += bool(hint_of_change(Timeline(data, net.dynamics), net))
         changed += bool(ns.changes(data, network=net).times)
     count = len(TOWNS) * len(seeds)
     yield Row("Unchanged towns: the screen asks for a search", f"{hints} of {count}")
@@ -56,7 +56,7 @@ def towns(seeds: range) -> Iterator[Row]:
 def screen_speed(agents: int, steps: int, seed: int) -> Row:
     data = ns.Observations(decoy("nothing", "voter", seed, steps, agents).astype(bool))
     net, fit = ns.infer(data, check=False), best_time(lambda: ns.infer(data, check=False))
-    took = best_time(lambda: hints_at_change(Timeline(data, net.dynamics), net))
+    took = best_time(lambda: hint_of_change(Timeline(data, net.dynamics), net))
     job = f"The screen, {agents:,} voters, {steps:,} steps"
     return Row(job, f"{1000 * took:.1f} ms, {took / fit:.2f} times the fit")
 

@@ -144,6 +144,14 @@ def questions(rng: Random, agents: int, steps: int, rounds: int = 3) -> Array:
     return views + news + rng.normal(0, 0.5, (runs, rounds, agents))
 
 
+def learning(rng: Random, agents: int, steps: int) -> Array:
+    """Over four rounds of each question, all come nearer its answer at a pace of their own."""
+    runs, pace = max(steps // 4, 4), rng.uniform(0.5, 0.95, agents)
+    errors = rng.normal(size=(runs, 1, agents)) + rng.normal(size=(runs, 1, 1))
+    answers = rng.normal(size=(runs, 1, 1)) + errors * pace ** np.arange(4)[:, None]
+    return answers + rng.normal(0, 0.3, answers.shape)
+
+
 def _plain(kind: str, rng: Random, agents: int, steps: int) -> Array:
     return strangers(kind, rng, agents, steps)
 
@@ -175,6 +183,7 @@ WORLDS: dict[str, Callable[[Random, int, int], Array]] = {
     "votes at random times, filled forward": polled_at_random,
     "one post a step": one_post,
     "questions of three rounds": questions,
+    "questions whose answers are learnt": learning,
 }
 
 

@@ -98,7 +98,7 @@ def test_the_command_compares_groups_with_the_first(tmp_path):
     arms = {"before": runs(0.2), "then": runs(0.5, seed=1)}
     table = pd.concat(data.to_frame().assign(arm=arm) for arm, data in arms.items())
     table.to_csv(path := tmp_path / "arms.csv", index=False)
-    command = "infer", path, "--by", "arm", "--bootstrap", 20, "dynamics=", "degroot", "--no-check"
+    command = "infer", path, "--by", "arm", "--bootstrap", 20, "--dynamics", "degroot", "--no-check"
     result = netsway(*command, "--format", "json").json
     tie = by_tie(pd.DataFrame(result["comparison"])).loc["Bo", "Cy"]
     assert tie.group == "then"

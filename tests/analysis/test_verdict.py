@@ -54,6 +54,15 @@ def test_a_crowd_is_found():
     assert judge(ns.simulate(net, 400), net, FitOptions()).influence_found
 
 
+def test_a_group_that_follows_one_speaker_for_a_few_rounds_is_found():
+    rng = np.random.default_rng(0)
+    rounds = [rng.normal(size=(6, 30))]
+    for _ in range(2):
+        now = rounds[-1]
+        rounds.append(now + 0.4 * (now[:, [7]] - now) + rng.normal(0, 0.4, now.shape))
+    assert "one of its members" in bold_verdict(np.stack(rounds, axis=1)).verdict
+
+
 def test_one_tie_among_many_people_is_found():
     tie = pd.DataFrame({"source": [1234], "target": [567], "weight": [0.6]})
     options = {"dynamics": "degroot", "anchor": 0.3, "noise": 1.0}

@@ -14,13 +14,14 @@ from netsway.analysis.verdict.bound import pull_ruled_out, pull_that_matters
 from netsway.analysis.verdict.factors import beyond_factors
 from netsway.analysis.verdict.forecasts import held_out_errors, unexplained
 from netsway.analysis.verdict.sample import Sample, samples
+from netsway.analysis.verdict.speaker import toward_one_speaker
 from netsway.data.observations import Observations
 from netsway.data.steps import Steps
 from netsway.inference.options import FitOptions
 from netsway.model.findings import Finding
 from netsway.model.network import Network
 
-# Each test's chance of a false claim, at most. All six together make 1 in 40.
+# Each test's chance of a false claim, at most. All seven together make under 1 in 35.
 _LEVEL, _LEVEL_OF_LEARNT_TIES = 0.003, 0.01
 _QUICK = 0.1  # The further share of that chance which a quick look at a large table spends.
 _SINGLED_OUT = 16  # The network's strongest ties, which are also tested one by one.
@@ -29,6 +30,7 @@ _EXACT = 0.1  # An error of at most this share of a rival's leaves 1% of its var
 
 _AFTER = "people move after their sources, and not just with them as shared news would have it"
 _PAIRS = "particular pairs move together far more than chance and shared news explain"
+_SPEAKER = "round after round, the group moves toward one of its members"
 _FORETOLD = "it foretells held-out changes almost exactly"
 
 
@@ -103,6 +105,7 @@ def _tests(sample: Sample, network: Network, seed: int) -> Iterator[tuple[float,
     ahead, choices = leads.Leads(seen), allowed.sum(axis=1, keepdims=True)
     yield leads.after_all(ahead, allowed / np.maximum(choices, 1)), _LEVEL, _AFTER
     yield leads.after_one_speaker(ahead, allowed), _LEVEL, _AFTER
+    yield toward_one_speaker(sample.steps, sample.people, allowed), _LEVEL, _SPEAKER
     if allowed.mean() < 0.25:  # On a longer list, a step's mean is much the same as the sources'.
         yield leads.after_the_roster(ahead, allowed), _LEVEL, _AFTER
     some = slice(_MOST_LEARNT)

@@ -9,12 +9,11 @@ import numpy as np
 import pandas as pd
 
 from netsway.analysis.changes.changed_ties import Changed, best_moment, changed_ties
-from netsway.analysis.changes.screen import hints_at_change
+from netsway.analysis.changes.screen import hint_of_change
 from netsway.analysis.changes.tie_evidence import Judge, contrast, suspects
 from netsway.analysis.changes.tie_scores import Watch
 from netsway.analysis.changes.timeline import Timeline, between
 from netsway.analysis.refits import first_runs, refitting, roster_of
-from netsway.arrays import Indices
 from netsway.data.clock import time_text
 from netsway.data.observations import Observations
 from netsway.data.steps import Steps
@@ -74,7 +73,7 @@ def find_changes(data: Observations, network: Network | None, options: FitOption
         return _unchanged(data, network, reason)
     network = fit_network(sample, options) if network is None else network
     line = Timeline(sample, network.dynamics)
-    if not hints_at_change(line, network):
+    if not (hint := hint_of_change(line, network)):
         return _unchanged(data, network, _too_sparse(line))
     watch = Watch.of(roster_of(data.agents, options), network)
     count = min(len(line.steps) // _SHORTEST_PERIOD, 64 if len(watch.keys) < 50_000 else 24)
@@ -84,8 +83,10 @@ def find_changes(data: Observations, network: Network | None, options: FitOption
         return _unchanged(data, network, _TOO_SPARSE)
     judge = Judge(watch)
     overdispersion = judge.overdispersion(sums)
-    cuts = suspects(sums, bounds, judge, overdispersion, _SUSPECT)
-    moments, networks, ties = _confirm(line, bounds, cuts, overdispersion, options)
+    cuts = bounds[suspects(sums, bounds, judge, overdispersion, _SUSPECT)].tolist()
+    if not cuts and hint.evidence >= _SURE:  # A fit that straddles a change may blunt the sums.
+        cuts = [hint.moment]
+    moments, networks, ties = _confirm(line, cuts, overdispersion, options)
     if not moments:
         return _unchanged(data, network)
     times = [data.clock.label(float(f"{time:.15g}")) for time in line.times[moments]]
@@ -128,7 +129,7 @@ def _unchanged(data: Observations, network: Network | None, reason: str | None =
 
 
 def _confirm(
-    line: Timeline, bounds: Indices, cuts: list[int], overdispersion: float, options: FitOptions
+    line: Timeline, cuts: list[int], overdispersion: float, options: FitOptions
 ) -> tuple[list[int], tuple[Network, ...], list[Changed]]:
     """Infer each period, place the changes exactly, and keep those for which a tie can be named."""
 
@@ -150,7 +151,7 @@ def _confirm(
         return changed_ties(line, (first, moment, end), old, new, overdispersion)
 
     roster = roster_of(line.data.agents, options)
-    marks = [0, *bounds[cuts].tolist(), len(line.times)]
+    marks = [0, *cuts, len(line.times)]
     if not cuts:
         return [], (), []
     # A change may have misled the whole fit about the dynamics, so the longest period picks them.

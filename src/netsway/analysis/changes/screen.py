@@ -4,6 +4,8 @@ It takes one pass, and no forecast or refit. A tie that acted for long enough to
 is in the fit to the whole table, if only with part of its weight.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from netsway.analysis.changes.tie_evidence import Judge, running, strongest_cut
@@ -20,16 +22,23 @@ _CHUNK = 256  # Steps at work at once, so that they stay in the cache.
 _USUAL_SLOPE = 0.7  # Of a chance on a tie's weight, where the dynamics are not linear.
 
 
-def hints_at_change(line: Timeline, network: Network) -> bool:
-    """Return whether the search for change is worth its cost. `network` is the fit to all steps."""
-    return screen_evidence(line, network) >= _HINT
+class Hint(NamedTuple):
+    """The moment at which a change is likeliest, and the evidence for it in nats."""
+
+    moment: int
+    evidence: float
+
+    def __bool__(self) -> bool:
+        """Whether the search for change is worth its cost."""
+        return self.evidence >= _HINT
 
 
-def screen_evidence(line: Timeline, network: Network) -> float:
+def hint_of_change(line: Timeline, network: Network) -> Hint:
+    """Screen the steps of `line`. `network` is the fit to all of them."""
     ties, size = network.ties.tocoo(), len(network.agents)
     watch = Watch(network, distinct(ties.row.astype(np.int64) * size + ties.col))
     if not len(watch.keys):
-        return 0.0
+        return Hint(0, 0.0)
     gain = np.full(size, 1.0 if network.dynamics.linear else _USUAL_SLOPE)
     if network.dynamics.continuous:
         rate = network.attention + network.anchor + network.openness + 1e-12
@@ -41,7 +50,9 @@ def screen_evidence(line: Timeline, network: Network) -> float:
     marks, values = line.firsts[bounds], line.data.values
     _slopes(values, steps.rows, steps.age, line.contacted, marks, *layout, sums)
     judge = Judge(watch)
-    return strongest_cut(running(sums), bounds, judge, judge.overdispersion(sums), 0, len(sums))[1]
+    spread = judge.overdispersion(sums)
+    cut, evidence = strongest_cut(running(sums), bounds, judge, spread, 0, len(sums))
+    return Hint(int(bounds[cut]), evidence)
 
 
 @kernel

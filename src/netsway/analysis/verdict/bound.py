@@ -31,7 +31,7 @@ def pull_ruled_out(seen: Surprises, allowed: Array, share_seen: float) -> float:
     listener's possible sources who are among these people.
     """
     moving = seen.surprise.any(axis=0)
-    allowed = allowed & moving & moving[:, None]
+    allowed = allowed & moving & np.reshape(moving, (-1, 1))
     if not allowed.any() or (seen.surprise.any(axis=1) & (seen.age > 0)).sum() < _FEWEST_STEPS:
         return math.nan
     choices = allowed.sum(axis=1)
@@ -44,7 +44,7 @@ def pull_ruled_out(seen: Surprises, allowed: Array, share_seen: float) -> float:
         # What a listener's own stance shows of their sources' was forecast, and tells nothing.
         heard = heard * seen.weight
         scores, information = np.vecdot(seen.surprise, heard), (heard**2).sum() + 1e-100
-        information -= (np.vecdot(own, heard, axis=0) ** 2).sum()
+        information -= (np.vecdot(own.T, heard.T) ** 2).sum()
         most = max(scores.sum(), 0) + _SURE * math.sqrt(variance_of_sum(scores))
         limits.append(most / max(information, 1e-100))
 

@@ -52,7 +52,7 @@ def unexplained(data: Observations, network: Network) -> float:
     misses = one_step_forecasts(network, start)[steps.rows + 1] - after
     ends = np.where(usable, [steps.before(), after], 0)
     before, after = (ends - ends.sum(axis=1, keepdims=True) / np.maximum(usable.sum(0), 1)) * usable
-    slopes = np.vecdot(before, after, axis=0) / (np.vecdot(before, before, axis=0) + 1e-200)
+    slopes = np.vecdot(before.T, after.T) / (np.vecdot(before.T, before.T) + 1e-200)
     alone = np.linalg.norm(after - slopes * before)
     telling = alone > 1e-6 * np.linalg.norm(after)  # Less is rounding.
     return float(np.linalg.norm(misses[usable]) / alone) if telling else 1.0

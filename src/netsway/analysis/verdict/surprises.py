@@ -70,7 +70,7 @@ def surprises(steps: Steps, people: Indices) -> Surprises:
     # What is left of a series that its own past foretells exactly is rounding.
     moving = unit > 1e-9 * np.nan_to_num(np.fmax.reduce(answers))
     # Nor is it a surprise if it runs on from step to step, as along a curve without noise.
-    moving &= np.vecdot(left, _lagged(left, age, 1), axis=0) <= _SMOOTHEST * (left**2).sum(axis=0)
+    moving &= np.vecdot(left.T, _lagged(left, age, 1).T) <= _SMOOTHEST * (left**2).sum(axis=0)
     unit = np.where(moving, unit, np.inf)
     parts = left / unit, stance / unit, weight * moving
     return Surprises(*parts, age, 1 - model[0], attenuation, model[1], polled)

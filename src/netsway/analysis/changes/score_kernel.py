@@ -1,0 +1,111 @@
+"""The kernel of `Watch.sums`: a small least squares for each listener, stretch and tie."""
+
+import math
+
+import numpy as np
+
+from netsway.arrays import Array, Indices, Matrix, Vector
+from netsway.runtime.jit import kernel
+
+
+@kernel
+def _project(basis: Matrix, rank: int, line: Vector, count: int) -> float:
+    """Take the first `rank` orthonormal rows out of `line`, and return its squared length."""
+    for r in range(rank):
+        along = 0.0
+        for t in range(count):
+            along += basis[r, t] * line[t]
+        for t in range(count):
+            line[t] -= along * basis[r, t]
+    square = 0.0
+    for t in range(count):
+        square += line[t] * line[t]
+    return square
+
+
+@kernel
+def add_scores(
+    state: Matrix,
+    seen: Matrix,
+    miss: Matrix,
+    weight: Matrix,
+    gain: Matrix,
+    own: Array,
+    shared: Matrix,
+    starts: Indices,
+    source: Indices,
+    sign: Vector,
+    cuts: Indices,
+    marks: Indices,
+    memory: Vector,
+    trust: Vector,
+    quietest: Vector,
+    binary: bool,
+    relative: bool,
+    sums: Array,
+) -> None:
+    free, none = len(own) + len(shared), np.int64(0)
+    basis = np.zeros((free + 3, state.shape[1]))
+    left, pull, mine = basis[free], basis[free + 1], basis[free + 2]
+    for i in range(len(miss)):
+        for stretch in range(len(cuts) - 1):
+            first, count = cuts[stretch], cuts[stretch + 1] - cuts[stretch]
+            scale, rank, used, moved = gain[i, first:], none, 0.0, 0.0
+            for t in range(count):
+                left[t], mine[t] = miss[i, first + t], state[i, first + t] * relative
+                used += weight[i, first + t] > 0
+                moved += (own[len(own) - 1, i, first + t] * weight[i, first + t]) ** 2
+                moved += (1e-4 * mine[t]) ** 2
+            for k in range(free):
+                line = own[k, i, first:] if k < len(own) else shared[k - len(own), first:]
+                for t in range(count):
+                    pull[t] = scale[t] * line[t]
+                whole = _project(basis, none, pull, count)
+                square = _project(basis, rank, pull, count)
+                if square > 1e-18 * whole:
+                    for t in range(count):
+                        basis[rank, t] = pull[t] / math.sqrt(square)
+                    rank += 1
+            if used < rank + 4:
+                continue
+            noise = _project(basis, rank, left, count) / (used - rank)
+            repeats = 1 + 6 * max(memory[stretch], 0.0)  # Momentum repeats each surprise.
+            if binary:
+                noise = max(noise, 1.0)
+            else:
+                for _ in range(2):  # A wild step counts as one of three standard deviations.
+                    limit = 3 * math.sqrt(noise)
+                    for t in range(count):
+                        left[t] = min(max(left[t], -limit), limit)
+                    noise = _project(basis, rank, left, count) / (used - rank)
+                # Without noise, what is left is rounding, or a slight but lasting error of the fit.
+                echo = 0.0
+                for t in range(1, count):
+                    echo += left[t] * left[t - 1]
+                echo = min(echo / (noise * (used - rank) + 1e-300), 0.99)
+                repeats = max(repeats, (1 + echo) / (1 - echo) / 2)
+                noise = max(noise, quietest[i]) + 1e-3 * moved / used + 1e-300
+            for tie in range(starts[i], starts[i + 1]):
+                line, known = state[source[tie], first:], seen[source[tie] % len(miss), first:]
+                for t in range(count):
+                    pull[t] = (line[t] - sign[tie] * mine[t]) * scale[t]
+                _project(basis, rank, pull, count)
+                for period in range(len(marks) - 1):
+                    low, high = max(marks[period] - first, 0), min(marks[period + 1] - first, count)
+                    if low >= high:
+                        continue
+                    part, mask, errors = pull[low:], known[low:], left[low:]
+                    score = information = variance = 0.0
+                    for t in range(high - low):
+                        value = part[t] * mask[t]
+                        score += value * errors[t]
+                        information += value * value
+                        variance += (value * errors[t]) ** 2
+                    information, variance = information / noise, variance / noise / noise
+                    variance *= used / (used - rank)
+                    variance += trust[stretch] * (information - variance)
+                    sums[period, 0, tie] += score / noise
+                    sums[period, 1, tie] += information
+                    sums[period, 2, tie] += variance * repeats
+                    # Noisy answers, which undo the last move, make alike people seem tied.
+                    sums[period, 3, tie] += information * max(-memory[stretch], 0.0)

@@ -1,0 +1,77 @@
+"""What else goes on in each stretch of steps: news, jumps of the noise, and momentum."""
+
+import math
+
+import numpy as np
+
+from netsway.arrays import Indices, Matrix, Vector
+from netsway.inference.search.shortlist import distinct
+
+_MOST_LEADERS = 4  # Whom a crowd follows in one stretch: an old and a new one, with two to spare.
+_LEADER = 4.0  # The t that shows one. Among 1,000 people, chance gives it in one stretch of 15.
+
+
+def shared_news(miss: Matrix, before: Matrix, last_move: Matrix, cuts: Indices) -> list[Vector]:
+    """Return the mean miss and opinion, in the stretches where people miss at the same moments.
+
+    A crowd that has turned to a new leader misses together too. So the part of the mean miss that
+    a few people's opinions foretold, beyond the mean of all, is no news.
+    """
+    news, mean = miss.mean(axis=1), before.mean(axis=1)
+    squares = np.array([miss.sum(axis=1) ** 2, np.einsum("ti,ti->t", miss, miss)])
+    joint, apart = np.add.reduceat(squares, cuts[:-1], axis=1)
+    together = joint > 1.5 * apart
+    for stretch in np.flatnonzero(together):
+        part = slice(cuts[stretch], cuts[stretch + 1])
+        usual = np.column_stack([mean[part] ** 0, mean[part], last_move[part].mean(axis=1)])
+        news[part] -= _foretold(news[part], before[part], usual)
+    return [series * np.repeat(together, np.diff(cuts)) for series in (news, mean)]
+
+
+def _foretold(series: Vector, opinions: Matrix, usual: Matrix) -> Vector:
+    """Return what the most telling people add to the `usual` forecast, by forward selection."""
+    basis = np.linalg.qr(usual)[0]
+    start, opinions = (values - basis @ (basis.T @ values) for values in (series, opinions))
+    left, least = start, 1e-12 * np.vecdot(opinions.T, opinions.T) + 1e-300
+    for _ in range(_MOST_LEADERS):
+        sizes = np.vecdot(opinions.T, opinions.T) + least
+        gains = (left @ opinions) ** 2 / sizes
+        best = gains.argmax()
+        if gains[best] * (len(left) - 8) <= _LEADER**2 * abs(left @ left - gains[best]):
+            break
+        line = opinions[:, best] / math.sqrt(sizes[best])
+        left, opinions = left - line * (line @ left), opinions - np.outer(line, line @ opinions)
+    return start - left
+
+
+def noise_jumps(ratio: Matrix, marks: Indices, binary: bool) -> Indices:
+    """Return the marks around each jump of the noise, which no stretch should span.
+
+    `ratio` has a numerator and a denominator for each step: of the mean squared surprise, or for
+    votes of the slope of the surprises on the forecasts, which noise draws toward a half.
+    """
+    marks = distinct(np.clip(marks, 0, ratio.shape[1]))
+    total, count = np.add.reduceat(ratio, marks[:-1], axis=1) + 1e-100
+    level, least = (total / count, 0.1) if binary else (np.log(total / count), 0.3)
+    chance = 3 / np.sqrt(np.minimum(count[:-1], count[1:]))
+    jumps = np.flatnonzero(np.abs(np.diff(level)) > least + chance)
+    return marks[np.concatenate([jumps, jumps + 1, jumps + 2])]
+
+
+def model_share(noise: Matrix, cuts: Indices) -> Vector:
+    """Return, for each stretch, the share of a score's variance to take from the model.
+
+    With 2/3 from the model and 1/3 from the votes, a martingale has a normal's tails even when
+    surprises are rare. That holds only while the votes are no noisier than the model says.
+    """
+    squares, count = np.add.reduceat(noise, cuts[:-1], axis=1)
+    return 2 / 3 * np.clip((1.4 - squares / np.maximum(count, 1)) / 0.25, 0, 1)
+
+
+def momentum(miss: Matrix, last_move: Matrix, cuts: Indices) -> Vector:
+    """Return, for each stretch, how far surprises correlate with the last move, beyond chance."""
+    pairs = (miss, last_move), (miss, miss), (last_move, last_move)
+    both, first, second = (np.add.reduceat(a * b, cuts[:-1]) for a, b in pairs)
+    correlation = (both / (np.sqrt(first) * np.sqrt(second) + 1e-300)).mean(axis=1)
+    chance = 1 / np.sqrt(np.diff(cuts) * miss.shape[1])
+    return correlation - np.clip(correlation, -chance, chance)
