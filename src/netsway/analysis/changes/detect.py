@@ -84,7 +84,8 @@ def find_changes(data: Observations, network: Network | None, options: FitOption
     judge = Judge(watch)
     overdispersion = judge.overdispersion(sums)
     cuts = bounds[suspects(sums, bounds, judge, overdispersion, _SUSPECT)].tolist()
-    if not cuts and hint.evidence >= _SURE:  # A fit that straddles a change may blunt the sums.
+    # Among votes, a fit that straddles a change may blunt those sums, and refits are cheap.
+    if not cuts and network.binary and hint.evidence >= _SURE:
         cuts = [hint.moment]
     moments, networks, ties = _confirm(line, cuts, overdispersion, options)
     if not moments:
