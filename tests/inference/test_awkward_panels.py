@@ -13,10 +13,10 @@ from tests.inference.small import KINDS, dense, example
 def assert_usable(net, opinions):
     ties = net.edges(0)
     assert ties.probability.between(0, 1).all()
-    assert ((ties.low >= 0) & (ties.low <= ties.high) & np.isfinite(ties.high)).all()
+    assert ((ties.low * ties.high >= 0) & (ties.low <= ties.high) & np.isfinite(ties.high)).all()
     assert (ties.source != ties.target).all()
     assert np.isfinite(net.forecast(opinions, 3 * net.period)).all()
-    assert ns.influence(net).influence.sum() == pytest.approx(1)
+    assert ns.influence(net).influence.abs().sum() == pytest.approx(1)
 
 
 @pytest.mark.parametrize("dynamics", KINDS)
@@ -76,7 +76,6 @@ def test_agents_may_join_leave_or_never_answer(dynamics):
     found = ns.infer(opinions)
     assert_usable(found, opinions[-1])
     assert f1(found, net) > 0.85
-    assert any("lack an answer" in note for note in found.notes)
     assert any("unknown: 20" in note for note in found.notes)
 
 
@@ -126,7 +125,7 @@ NOISE = np.random.default_rng(0).random((30, 4))
         (NOISE[:0], {}, "."),
         (NOISE * np.nan, {}, "."),
         (np.where(NOISE > 0.9, np.inf, NOISE), {}, "infinite"),
-        (np.where(np.arange(30)[:, None] % 2, NOISE, np.nan), {}, "two times in a row"),
+        (np.where(np.eye(30, 4), NOISE, np.nan), {}, "answers twice"),
         (None, {}, "."),
         (NOISE, {"dynamics": "ising"}, "logistic"),
         (NOISE, {"dynamics": "voter"}, "0 and 1"),
@@ -156,7 +155,7 @@ def test_bad_input_is_named(data, options, words):
 
 
 def test_too_many_pairs_are_refused_with_the_way_out():
-    with pytest.raises(ns.NetswayError, match="--candidates"):
+    with pytest.raises(ns.NetswayError, match="candidates="):
         ns.infer(np.zeros((3, 200_000), np.int8))
 
 

@@ -41,8 +41,8 @@ def _fit(kind: type[Family[P]], data: Observations, options: FitOptions) -> Netw
     panel = kind.panel_of(data, options)
     if not panel.known.any():
         raise NetswayError(
-            "Nobody has an opinion at two times in a row, so no change can be followed. Pool the "
-            "answers into longer steps with {option}.",
+            "Nobody answers twice in a row, so no change can be followed. Check who is who, or "
+            "pool the answers into longer steps with {option}.",
             "no-steps",
             option=Option("every"),
         )

@@ -141,7 +141,7 @@ def _learn_ties(
         listed = seen_one + seen_two
         seen_one, seen_two = (
             seen_one + overlooked * one_way,
-            seen_two + overlooked * two_way * missed,
+            seen_two + overlooked * two_way,
         )
         spare = unlisted / (1 + one_way + two_way)
         due_one, due_two, pairs = (

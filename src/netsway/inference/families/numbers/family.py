@@ -141,7 +141,8 @@ class NumberFamily(Family[NumberPanel]):
         likelihood = NumberLikelihood(
             model,
             Terms(tuple(self._terms(model, loudness)), panel.shape),
-            centres=panel.own_levels if model.anchors else np.zeros(agents),
+            # On a short panel, like-minded others would stand in for a person's own level.
+            centres=panel.own_levels if model.anchors and self._short else np.zeros(agents),
             loudness=loudness,
             persistence=np.full(model.news, 0.5),
             goal=goal,
@@ -162,7 +163,7 @@ class NumberFamily(Family[NumberPanel]):
         if model.anchors:
             yield Term("anchor", own=-1.0, mean=0.05)
             yield from level_terms(panel.topic)
-        if model.anchors and panel.known.mean() <= SHORT_PANEL:
+        if model.anchors and self._short:
             # A person's level is not independent of where they start (Wooldridge 2005).
             yield Term("start", constant=panel.first_answers, pooled=True)
         yield from driver_terms(panel.drivers)
