@@ -6,20 +6,43 @@ import numpy as np
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.inference.constants import SLOWEST_NEWS
-from netsway.inference.score_tests import own_residuals, unit
+from netsway.inference.score_tests import centred, own_residuals, unit
 from netsway.inference.search.fit import Fit, P
 
 
 def main_loadings(before: Array, after: Array, count: int) -> Matrix:
     """Return the main components of what people's own opinions leave unexplained."""
-    _, left = own_residuals(before, after)
-    rows, agents = unit(left), np.arange(len(left))
+    return _components(own_residuals(before, after)[1], count)[0]
+
+
+def first_guess(before: Array, after: Array, count: int) -> tuple[float, Matrix, Vector]:
+    """Return estimates by moments: of the share of an opinion kept, the loadings, and persistence.
+
+    Slow news makes opinions look slow, so that share is taken from what sets people apart.
+    """
+    known = np.isfinite(before + after)
+    before, after = centred(before, known), centred(after, known)
+    axes = unit(_components(before, count)[0].T)
+    apart, later = (values - axes.T @ (axes @ values) * known for values in (before, after))
+    kept = float(np.clip(np.vdot(apart, later) / (np.vdot(apart, apart) + 1e-20), 0, 1))
+    loadings, series = _components(after - kept * before, count)
+    # A series is the news plus noise. Only the news is correlated from step to step.
+    first, second = (np.vecdot(series[:, lag:], series[:, :-lag]) for lag in (1, 2))
+    clear = first > 2 / np.sqrt(series.shape[1])
+    persistence = np.maximum(first, clear * second / np.maximum(first, 1e-9)).clip(0.01, 0.98)
+    share = np.where(clear, first / persistence, 1) * (1 - persistence**2)
+    return kept, loadings * np.sqrt(share), persistence.astype(float)
+
+
+def _components(values: Array, count: int) -> tuple[Matrix, Array]:
+    """Return the loadings [agent, component] of the main components, and those at length 1."""
+    rows, agents = unit(values), np.arange(len(values))
     axes = np.cos(np.outer(agents + 0.5, np.arange(count)) * np.pi / len(agents)).astype(np.float32)
     for _ in range(6):  # Orthogonal iteration, from the mean.
         axes = np.linalg.qr(rows @ (rows.T @ axes) + 1e-6 * axes)[0]
     series = unit(axes.T @ rows)
-    loadings = left @ series.T / np.sqrt(np.maximum(np.count_nonzero(left, axis=1), 1))[:, None]
-    return loadings * np.where(loadings.sum(axis=0) < 0, -1, 1)
+    loadings = values @ series.T / np.sqrt(np.maximum(np.count_nonzero(values, axis=1), 1))[:, None]
+    return loadings * np.where(loadings.sum(axis=0) < 0, -1, 1), series
 
 
 def refit_news(fit: Fit[P], news: Array, follows: Array) -> tuple[Fit[P], Vector]:
@@ -38,5 +61,7 @@ def refit_news(fit: Fit[P], news: Array, follows: Array) -> tuple[Fit[P], Vector
     factor = np.ones(fit.terms.shape[1])
     squares = (shocks.sum(axis=1) + 1) / (follows.sum() + 1)
     factor[fit.likelihood.terms.named("news")] = np.sqrt(squares.clip(0.1, 10))
-    fit = replace(fit, terms=fit.terms * factor, term_prior=fit.term_prior.rescaled(factor))
+    drift = max(fit.drift, float(np.abs(np.log(factor)).max()) * np.sqrt(2 * follows.sum()))
+    prior = fit.term_prior.rescaled(factor)
+    fit = replace(fit, terms=fit.terms * factor, term_prior=prior, drift=drift)
     return fit, slope[:, 0]

@@ -85,7 +85,9 @@ class Rounds(Generic[P]):
 
     def warm_up(self, fit: Fit[P]) -> Fit[P]:
         """Bring the terms near enough for ties to be weighed."""
-        for _ in range(4):
+        for done in range(10):
+            if done >= 3 and fit.drift < 1:
+                break
             fit = self.weigh(fit)
         return fit
 

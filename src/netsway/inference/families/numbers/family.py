@@ -12,7 +12,7 @@ from netsway.data.observations import Observations
 from netsway.errors import NetswayError, Option
 from netsway.inference.comparison import Family
 from netsway.inference.constants import NOISE_STEPS, SHORT_PANEL
-from netsway.inference.families.news import main_loadings
+from netsway.inference.families.news import first_guess
 from netsway.inference.families.numbers.likelihood import QUIETEST, NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.parameters import number_network
@@ -144,7 +144,7 @@ class NumberFamily(Family[NumberPanel]):
             # On a short panel, like-minded others would stand in for a person's own level.
             centres=panel.own_levels if model.anchors and self._short else np.zeros(agents),
             loudness=loudness,
-            persistence=np.full(model.news, 0.5),
+            persistence=np.empty(0),
             goal=goal,
             response=Response() if goal is None else Response(1.0, goal, scatter=0.1),
         )
@@ -153,9 +153,12 @@ class NumberFamily(Family[NumberPanel]):
         weights = self.weight_prior(options.rate and options.rate * per_step)
         fit = Fit.start(likelihood, self.roster, noise, weights)
         if model.news:
-            fit.terms[:, likelihood.terms.named("news")] = main_loadings(
-                *panel.ends(slice(None)), model.news
-            )
+            kept, loadings, persistence = first_guess(*panel.ends(slice(None)), model.news)
+            likelihood = replace(likelihood, persistence=persistence)
+            continuous = dynamics_named(model.dynamics).continuous
+            fit.terms[:, 0] = -np.log(max(kept, 0.1)) if continuous else 1 - kept
+            fit.terms[:, likelihood.terms.named("news")] = loadings
+            fit = replace(fit, term_prior=replace(fit.term_prior, mean=fit.terms.mean(axis=0)))
         return likelihood.follow(panel, fit)
 
     def _terms(self, model: Model, loudness: Vector) -> Iterator[Term]:

@@ -147,6 +147,11 @@ class Rivals:
             crowd, speaker = told.crowd, told.speaker
             more = replace(model, news=model.news + 1, echo=False, anchors=True)
             yield replace(more, crowd=crowd, speaker=speaker)
+            if not model.news:  # Any other part may only have stood in for slow news.
+                yield replace(told, news=1, ties=model.ties)
+        tied = self.fit.probability.sum() > agents * (agents - 1) / 4
+        if tied and constants.most_news(agents) and not self.options.rate:
+            yield replace(told, news=1, ties=False)  # Dense ties can imitate any news.
         if model.ties and model.news and not self._short:
             yield replace(model, echo=True, news=0)
         if model.crowd or model.speaker or self.options.candidates is not None:
