@@ -72,3 +72,15 @@ def polls(folder):
     where = {"candidate": "Donald Trump", "cycle": 2020}
     path = folder / "polls/averages.csv"
     return ns.read(path, agent="state", opinion="pct_trend_adjusted", where=where)
+
+
+def post_errors(folder):
+    """Return the RMS errors on the posts from time 0.8 on: of forecasts, and of own means."""
+    posts = pd.read_csv(folder / "posts/posts.csv")
+    early, late = posts[posts.time < 0.8], posts[posts.time >= 0.8]
+    net = ns.infer(data := ns.read(early))
+    guesses = net.forecast(data, 5 * net.period), early.groupby("agent").opinion.mean()
+    errors = [
+        late.agent.map(guess).fillna(early.opinion.mean()) - late.opinion for guess in guesses
+    ]
+    return np.sqrt(np.square(errors).mean(axis=1))

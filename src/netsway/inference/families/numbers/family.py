@@ -156,7 +156,8 @@ class NumberFamily(Family[NumberPanel]):
             kept, loadings, persistence = first_guess(*panel.ends(slice(None)), model.news)
             likelihood = replace(likelihood, persistence=persistence)
             continuous = dynamics_named(model.dynamics).continuous
-            fit.terms[:, 0] = -np.log(max(kept, 0.1)) if continuous else 1 - kept
+            anchor = likelihood.terms.named("anchor")
+            fit.terms[:, anchor] = -np.log(max(kept, 0.1)) if continuous else 1 - kept
             fit.terms[:, likelihood.terms.named("news")] = loadings
             fit = replace(fit, term_prior=replace(fit.term_prior, mean=fit.terms.mean(axis=0)))
         return likelihood.follow(panel, fit)

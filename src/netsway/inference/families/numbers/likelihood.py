@@ -128,9 +128,11 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         terms[:, named("news")] *= panel.moving[:, None]
         fit = replace(fit, terms=terms, likelihood=self)
         motion = motion_of(model, fit, self.centres, self.loudness)
-        start = np.array([np.zeros(len(terms)), np.ones(len(terms))])
+        shock, answer = variances(fit, motion)
+        start = np.zeros((2, len(terms)))  # Opinions vary by what the answers' noise leaves of 1.
+        start[1] = max(1 - np.median(answer), 1 - NOISIEST)
         loading, memory = (np.ascontiguousarray(terms[:, named(n)]) for n in ("news", "memory"))
-        noise = Noise(*variances(fit, motion), start, loading, self.persistence, memory)
+        noise = Noise(shock, answer, start, loading, self.persistence, memory)
         smoothness, response = Smoothness(model.smooth, model.noisy), self.response
         present = Pass(motion, noise, response.contacts(panel), smoothness)
         if len(panel.campaigns) and (fit.round or self.goal is None):

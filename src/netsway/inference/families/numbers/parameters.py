@@ -47,7 +47,7 @@ def number_network(family: Family[NumberPanel], model: Model, fit: NumberFit) ->
         if model.speaker:  # These are the chances of being the one speaker.
             speakers = rng.choice(panel.shape[0], len(errors), p=likelihood.loudness)
             terms["loudness"][1:] = speakers[:, None] == np.arange(panel.shape[0])
-    place, loadings = posterior.place, posterior.named("news")[:, 0]
+    place, loadings = posterior.place, posterior.named("news")[:, 0] * panel.moving
     noise, answers = _noise(panel, likelihood, fit)
     net = posterior.network(
         terms,
@@ -114,7 +114,8 @@ def _noise(panel: NumberPanel, likelihood: NumberLikelihood, fit: NumberFit) -> 
         variances = np.outer([0.25, 0.5], fit.noise)
     elif likelihood.filter is not None:
         variances = np.array([likelihood.filter.noise.shock, likelihood.filter.noise.answer])
-    return np.sqrt(variances * likelihood.inflation(panel)) * panel.scale * panel.moving
+    varying = panel.moving | (panel.known == 0)
+    return np.sqrt(variances * likelihood.inflation(panel)) * panel.scale * varying
 
 
 def _levels(family: Family[NumberPanel]) -> Array | None:

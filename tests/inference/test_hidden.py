@@ -1,0 +1,121 @@
+"""Noise, gaps, news, delays and camps are learnt where they are, and absent where they are not."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.signal import lfilter
+
+import netsway as ns
+from benchmarks.town_cases import KINDS, outcome, town
+from benchmarks.trust_cases import f1, pairs
+from benchmarks.trust_data import post_errors
+from netsway.simulation.cases import linear_case
+
+
+@cache
+def fitted(kind):
+    place = town(kind, 7, 600)
+    return place, ns.infer(place.answers, check=False)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_town_gets_the_parts_that_it_has_and_no_others(kind):
+    net = fitted(kind)[1]
+    assert (net.news is not None) == (kind == "news")
+    assert (net.answers is not None) == (kind in ("noisy", "Likert"))
+    assert ("delay" in net.edges()) == (kind == "delayed")
+    assert (net.edges(0).weight < 0).any() == (kind == "opposed")
+    assert net.models.chosen.sum() == 1
+    assert net.models.score.max() == net.models.score[net.models.chosen].item() == 0
+
+
+@pytest.mark.parametrize(("kind", "noise"), [("noisy", 0.5), ("Likert", 0.25)])
+def test_the_noise_of_answers_is_told_from_the_shocks(kind, noise):
+    place, net = fitted(kind)
+    assert net.answers.noise.mean() == pytest.approx(noise, abs=0.08)
+    assert net.noise.mean() == pytest.approx(0.5, abs=0.06)
+    assert net.anchor.mean() == pytest.approx(place.anchor.mean(), abs=0.06)
+
+
+def test_ordered_answers_keep_their_levels():
+    assert fitted("Likert")[1].answers.levels.tolist() == [3, 4, 5, 6, 7]
+
+
+@pytest.mark.parametrize("kind", ["delayed", "opposed"])
+def test_a_sure_tie_has_its_delay_and_its_sign(kind):
+    place, net = fitted(kind)
+    ties = net.edges(0.9)
+    true = place.weights[ties.get("delay", 0 * ties.source), ties.target, ties.source]
+    assert len(ties) > 70
+    assert (true * ties.weight > 0).mean() > 0.9
+
+
+def test_the_news_has_its_loadings_and_its_persistence():
+    place, net = fitted("news")
+    assert np.corrcoef(net.news.loadings[0], place.loading)[0, 1] > 0.9
+    assert net.news.persistence[0] == pytest.approx(0.8, abs=0.1)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_plan_achieves_about_what_it_promises(kind):
+    tried = pd.DataFrame([outcome(town(kind, seed), check=False) for seed in range(40, 43)])
+    assert 0.7 < tried.promised.sum() / tried.real.sum() < 1.4  # Three towns leave this much open.
+    assert tried.real.sum() / tried.best.sum() > (0.55 if kind == "sporadic" else 0.7)
+
+
+@pytest.mark.parametrize("steps", [12, 52])
+@pytest.mark.parametrize("kind", ["plain", "strangers"])
+def test_on_a_short_panel_the_interval_holds_the_real_gain(kind, steps):
+    tried = pd.DataFrame([outcome(town(kind, seed, steps)) for seed in range(40, 50)])
+    assert tried.real.between(tried.low, tried.high).sum() >= 7
+
+
+@pytest.mark.parametrize("kind", ["noisy+sporadic", "Likert+news", "delayed+opposed"])
+def test_with_hidden_parts_neither_order_nor_units_nor_workers_matter(kind):
+    answers, order = town(kind, 3, 200, 20).answers, np.random.default_rng(0).permutation(20)
+    net = ns.infer(answers, check=False, workers=1)
+    other = ns.infer(4 * answers[:, order] + 64, check=False, workers=3)
+    np.testing.assert_allclose(
+        other.ties.toarray(), net.ties.toarray()[np.ix_(order, order)], atol=1e-4
+    )
+
+
+def test_ties_that_act_within_a_step_are_not_taken_for_news():
+    net = linear_case(12, 1).replace(anchor=np.full(12, 0.1))
+    means = ns.simulate(net, 6000, seed=1).values.reshape(-1, 2, 12).mean(axis=1)
+    found = ns.infer(means, check=False)
+    assert found.news is None
+    assert len(pairs(found.edges()) & pairs(net.edges())) > 0.8 * len(net.edges())
+
+
+def test_momentum_makes_no_ties_and_is_listed():
+    shocks = np.random.default_rng(0).normal(size=(500, 20))
+    found = ns.infer(lfilter([1], [1, -1.3, 0.45], shocks, axis=0), check=False)
+    assert found.edges().empty
+    assert found.terms().query("term == 'own last change'").value.mean() == pytest.approx(
+        0.45, abs=0.1
+    )
+
+
+def test_a_drivers_effect_is_in_the_users_units():
+    rng, net = np.random.default_rng(0), linear_case(10, 0)
+    driver, opinions, move = rng.normal(50, 20, 800), np.zeros((800, 10)), net.ties.toarray()
+    move += np.diag(net.self_weight)
+    for t in range(799):
+        opinions[t + 1] = move @ opinions[t] + 0.01 * (driver[t] - 50) + rng.normal(0, 0.1, 10)
+    found = ns.infer(ns.Observations(opinions, drivers=driver[:, None]), check=False)
+    np.testing.assert_allclose(found.drivers.effects, 0.01, rtol=0.1)
+    assert f1(found, net) > 0.8
+
+
+def test_someone_who_never_moved_is_not_moved_by_the_news():
+    answers = town("news", 0, 200, 20).answers
+    answers[:, 4] = 5
+    assert ns.infer(answers, check=False).news.loadings[0, 4] == 0
+
+
+def test_posts_are_foretold_better_than_by_each_accounts_own_mean(outside_data):
+    ours, own_mean = post_errors(outside_data)
+    assert ours < own_mean

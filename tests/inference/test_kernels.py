@@ -1,0 +1,101 @@
+"""The kernels of the regression on numbers, against plain NumPy and against differences."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import netsway as ns
+from netsway.inference.families.numbers.family import NumberFamily
+from netsway.inference.families.numbers.panel import NumberPanel
+from netsway.inference.kernels import add_gram, quick_exp
+from netsway.inference.models import Model
+from netsway.inference.options import FitOptions
+from netsway.inference.search.rounds import Rounds
+from netsway.inference.search.shortlist import VARIANTS, Roster
+from netsway.runtime.pool import Pool
+
+TIES = [
+    (1, 0, 1, 0.2),
+    (2, 2, 1, 0.1),
+    (3, 1, -1, 0.15),
+]  # Listener 0's: source, delay, sign, size.
+
+
+def test_quick_exp_is_close_and_never_overflows():
+    x = np.linspace(-60, 60, 241)
+    np.testing.assert_allclose([quick_exp(value) for value in x], np.exp(x), rtol=2e-5)
+    assert quick_exp(1e9) == quick_exp(60.0)
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_add_gram_adds_the_lower_triangle(kind):
+    design = np.random.default_rng(0).normal(size=(12, 80)).astype(kind)
+    for rows in range(1, 12):
+        gram, used = np.ones((rows, rows)), design[:rows, :64]
+        add_gram(design, rows, 64, gram)
+        np.testing.assert_allclose(np.tril(gram), np.tril(1 + used @ used.T), atol=1e-4)
+
+
+def started(runs, model):
+    """Return a panel, and a fit in which listener 0 has `TIES`."""
+    data = ns.Observations(runs)
+    panel, roster = NumberPanel.of(data), Roster.of(data.agents, None, None, False)
+    family = NumberFamily(
+        data, FitOptions(), roster, Rounds.sized(panel, Pool(panel, 1), roster, 0)
+    )
+    fit = family._start(model)
+    keys = np.array([source * VARIANTS + 2 * delay + (sign < 0) for source, delay, sign, _ in TIES])
+    fit = replace(fit.listing(keys), coefficient=np.array([tie[3] for tie in TIES]))
+    return panel, fit.likelihood.follow(panel, fit)
+
+
+def gram_of(panel, fit):
+    grams = fit.likelihood.grams(panel, fit.rows(np.array([0]))).grams
+    lower = np.tril(grams.reshape(round(len(grams) ** 0.5), -1))
+    return lower + np.tril(lower, -1).T
+
+
+@pytest.mark.parametrize("steps", [70, 600])
+def test_exact_answers_give_a_plain_regression_that_never_spans_two_runs(steps):
+    rng = np.random.default_rng(0)
+    panel, fit = started([rng.normal(size=(steps, 4)), rng.normal(size=(9, 4))], Model("degroot"))
+    rows = []
+    for run in np.split(panel.series.astype(float), [steps], axis=1):
+        for t in range(run.shape[1] - 1):
+            heard = [sign * run[source, max(t - delay, 0)] for source, delay, sign, _ in TIES]
+            rows.append([*(heard - run[0, t]), -run[0, t], 1, run[0, t + 1] - run[0, t]])
+    design = np.array(rows) / np.sqrt(fit.noise[0])
+    np.testing.assert_allclose(gram_of(panel, fit), design.T @ design, rtol=1e-5, atol=1e-3)
+
+
+@pytest.mark.parametrize("model", [Model("degroot"), Model("degroot", noisy=True)], ids=str)
+def test_through_gaps_and_noise_the_regressors_are_the_forecasts_derivatives(model):
+    rng = np.random.default_rng(1)
+    answers = rng.normal(size=(560, 4))
+    panel, fit = started(np.where(rng.random(answers.shape) < 0.5, np.nan, answers), model)
+    present = fit.likelihood.filter
+    here, slopes = present.over(panel), []
+    for change in np.eye(len(TIES))[:-1] - np.eye(len(TIES))[-1]:  # These keep the filter's gains.
+        weight = present.motion.weight + 0.01 * change * [tie[2] for tie in TIES]
+        there = replace(present, motion=present.motion._replace(weight=weight)).over(panel)
+        slopes.append(100 * (here.residual[0] - there.residual[0]).astype(float))
+    changes = np.eye(len(TIES))[:-1] - np.eye(len(TIES))[-1]
+    found = changes @ gram_of(panel, fit)[: len(TIES), : len(TIES)] @ changes.T
+    np.testing.assert_allclose(found, np.inner(slopes, slopes), rtol=2e-3)
+
+
+@pytest.mark.parametrize("missing", [0, 0.4])
+def test_the_screen_finds_the_source_and_its_delay(missing):
+    rng = np.random.default_rng(2)
+    answers = rng.normal(size=(400, 6))
+    answers[3:, 0] += answers[:-3, 5]
+    panel, fit = started(
+        np.where(rng.random(answers.shape) < missing, np.nan, answers), Model("degroot")
+    )
+    fit = fit.listing(np.empty(0, np.int64))
+    fit = fit.likelihood.follow(panel, replace(fit, terms=fit.terms * 0 + [1, 0]))
+    listener, source = np.argsort(panel.order)[[0, 5]]
+    matches = fit.likelihood.match(panel, fit.rows(np.array([listener])), 4)[:, 0]
+    assert np.unravel_index(matches.argmax(), matches.shape) == (2, source)
+    assert np.sort(np.abs(matches), axis=None)[-2] < 4

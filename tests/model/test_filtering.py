@@ -1,0 +1,109 @@
+"""The filter, against dense algebra, in the cases where it is exact."""
+
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.linalg import block_diag, expm
+
+from netsway.model.filtering.kalman import OFFSET, Noise, Readings, run_filter
+from netsway.model.filtering.motion import Contacts, Motion
+from netsway.model.filtering.ordered import as_reading
+
+AGENTS, STEPS = 4, 25
+NO_CONTACTS = Contacts(np.zeros(0, np.int64), np.zeros(0), np.zeros((0, AGENTS)), 0.0, 0.0, 0.0)
+
+
+def motion(ties, continuous=False):
+    listener, source = np.nonzero(ties)
+    starts, none = listener.searchsorted(np.arange(AGENTS + 1)), np.zeros(AGENTS)
+    leak, outside = np.abs(ties).sum(axis=1) + 0.2, np.zeros((0, STEPS), np.float32)
+    parts = 0 * source, ties[listener, source], leak, none, none, none, np.zeros((AGENTS, 0))
+    return Motion(starts, source.copy(), *parts, outside, continuous)
+
+
+def noise(answer, loading, persistence):
+    start = np.array([np.zeros(AGENTS), np.ones(AGENTS)])
+    shock, answer = np.linspace(0.2, 0.5, AGENTS), np.full(AGENTS, answer)
+    return Noise(shock, answer, start, loading, np.array(persistence, float), np.zeros((AGENTS, 0)))
+
+
+def dense_filter(answers, ties, leak, causes):
+    """Return the log likelihood of all but the first answers, and the last opinions."""
+    news = len(causes.persistence)
+    move = block_diag(ties + np.diag(1 - leak), np.diag(causes.persistence))
+    move[:AGENTS, AGENTS:] = causes.loading
+    mean, total = np.zeros(AGENTS + news), 0.0
+    covariance = np.diag([*causes.start[1], *1 / (1 - causes.persistence**2)])
+    for t, row in enumerate(answers.T):
+        if t:
+            mean = move @ mean
+            covariance = move @ covariance @ move.T + np.diag([*causes.shock, *np.ones(news)])
+        if len(seen := np.flatnonzero(np.isfinite(row))):
+            spread = covariance[np.ix_(seen, seen)] + np.diag(causes.answer[seen])
+            surprise = row[seen] - mean[seen]
+            total -= (
+                bool(t)
+                * (surprise @ np.linalg.solve(spread, surprise) + np.linalg.slogdet(spread)[1])
+                / 2
+            )
+            gain = covariance[:, seen] @ np.linalg.inv(spread)
+            mean, covariance = mean + gain @ surprise, covariance - gain @ covariance[seen]
+    return total, mean[:AGENTS]
+
+
+@pytest.mark.parametrize(
+    ("tied", "answer", "missing", "persistence", "tolerance"),
+    [
+        (True, 0.0, 0.0, [], 1e-4),
+        (False, 0.4, 0.5, [], 1e-4),
+        (True, 0.0, 0.0, [0.8, 0.3], 1e-4),
+        (True, 0.3, 0.3, [0.8], 0.05),  # Here errors are correlated, and it is an approximation.
+    ],
+)
+def test_the_likelihood_and_the_state_are_the_full_kalman_filters(
+    tied, answer, missing, persistence, tolerance
+):
+    rng = np.random.default_rng(0)
+    ties = tied * rng.uniform(-0.15, 0.15, (AGENTS, AGENTS)) * (1 - np.eye(AGENTS))
+    answers = rng.normal(size=(AGENTS, STEPS + 1)).astype(np.float32)
+    answers[:, 1:][rng.random((AGENTS, STEPS)) < missing] = np.nan
+    causes = noise(answer, rng.uniform(0.1, 0.5, (AGENTS, len(persistence))), persistence)
+    out = run_filter(
+        Readings(answers, np.ones(STEPS), np.zeros(0)), motion(ties), causes, NO_CONTACTS
+    )
+    total, state = dense_filter(answers, ties, motion(ties).leak, causes)
+    found = out.totals[OFFSET].sum() - np.square(out.residual).sum() / 2 + out.joint.sum()
+    assert found == pytest.approx(total, rel=tolerance)
+    np.testing.assert_allclose(out.path[:, -1], state, atol=3 * tolerance)
+
+
+@pytest.mark.parametrize("continuous", [False, True])
+def test_a_long_step_follows_the_model_through_a_campaign(continuous):
+    rng = np.random.default_rng(1)
+    moving = motion(
+        ties := rng.uniform(0, 0.2, (AGENTS, AGENTS)) * (1 - np.eye(AGENTS)), continuous
+    )
+    answers, spend = rng.normal(size=(AGENTS, 2)).astype(np.float32), rng.random((1, AGENTS))
+    contacts = Contacts(np.array([0]), np.array([2.0]), spend, 0.5, 1.5, 0.0)
+    causes = noise(0.0, np.zeros((AGENTS, 0)), [])
+    out = run_filter(Readings(answers, np.array([5.0]), np.zeros(0)), moving, causes, contacts)
+    rates = ties - np.diag(moving.leak)
+    once = expm(rates) if continuous else np.eye(AGENTS) + rates
+    reached = np.linalg.matrix_power(once, 2) @ answers[:, 0]
+    expected = np.linalg.matrix_power(once, 3) @ (reached + spend[0] * (1.5 - 0.5 * reached))
+    np.testing.assert_allclose(answers[:, 1] - out.surprise[:, 0], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("mean", [-9.0, 0.3, 2.2, 14.0])
+@pytest.mark.parametrize(
+    ("answer", "low", "high"), [(1, -np.inf, 1.5), (2, 1.5, 3), (4, 3, np.inf)]
+)
+def test_an_ordered_answer_moves_a_forecast_as_its_interval_does(mean, answer, low, high):
+    variance = 0.8
+    surprise, total, log_chance = as_reading(np.array([1.0, 2, 4]), float(answer), mean, variance)
+    ends = (np.array([low, high]) - mean) / variance**0.5
+    truth = stats.truncnorm(*ends, mean, variance**0.5)
+    assert mean + variance / total * surprise == pytest.approx(truth.mean(), abs=1e-6)
+    assert variance * (1 - variance / total) == pytest.approx(truth.var(), abs=1e-3)
+    tails = stats.norm.sf(ends if ends.sum() > 0 else -ends)
+    assert log_chance == pytest.approx(np.log(np.ptp(tails)), abs=1e-6)
