@@ -44,8 +44,12 @@ def faint_errors(panel: P, model: Model, prior: TermPrior, steps: int, errors: M
         estimate += (1 + 3 * (1 - min(most, 1))) / steps
     sizes, logs = np.append(0, (np.arange(_GRID) + 0.5) / _GRID * most), np.zeros(_GRID + 1)
     logs[0] = -np.inf if model.ties and model.anchors else np.log(_GRID)
-    if not model.news:  # Lasting news and a lasting mean opinion can trade places.
+    if not model.news:
         logs -= (sizes - estimate) ** 2 / (2 * variance)
+    elif model.ties:
+        # Lasting news and a lasting mean can nearly trade places, and the regression cannot see
+        # that. Its error is taken as twice that of one series' persistence.
+        logs -= sizes**2 * steps / (8 * max(1 - (1 - min(most, 1)) ** 2, 1e-9))
     chances = np.cumsum(np.exp(logs - logs.max()))
     # Van der Corput's sequence, so that any leading part of the draws spans the posterior.
     places = np.array([int(f"{d:016b}"[::-1], 2) / 2**16 for d in range(len(errors))])

@@ -83,6 +83,17 @@ class Rounds(Generic[P]):
             fit = self.weigh(self.relist(fit, searching))
         return fit
 
+    def converge(self, fit: Fit[P]) -> Fit[P]:
+        """Run on until the terms' common means stand still.
+
+        What moves everybody alike settles slowly beside news, which makes up for it in each round.
+        """
+        for done in range(24):
+            if fit.drift < 0.3:
+                break
+            fit = self.weigh(self.relist(fit, done % 6 == 3))
+        return fit
+
     def warm_up(self, fit: Fit[P]) -> Fit[P]:
         """Bring the terms near enough for ties to be weighed."""
         for done in range(10):

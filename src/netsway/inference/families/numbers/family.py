@@ -129,6 +129,8 @@ class NumberFamily(Family[NumberPanel]):
         if model.noisy and model.ties and not model.smooth and wide.width < self.rounds.width:
             # Noise makes ties faint. Models are compared on like lists, so this one widens late.
             fit = wide.run(fit, 4)
+        if model.news and model.ties:
+            fit = self.rounds.converge(fit)
         return number_network(self, model, fit)
 
     def _start(self, model: Model) -> NumberFit:
