@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from netsway.studies.control_trials import control_benchmark as control_benchmark
     from netsway.views.plot import plot as plot
     from netsway.views.report import report as report
+    from netsway.workflow.effect.fitting import peer_effect as peer_effect
     from netsway.workflow.evidence import bootstrap as bootstrap
     from netsway.workflow.evidence import changes as changes
     from netsway.workflow.evidence import validate as validate
@@ -74,6 +75,7 @@ _HOMES = {
     "modularity": "analysis.communities",
     "multi_information": "information.multi",
     "next_campaign": "workflow.planning",
+    "peer_effect": "workflow.effect.fitting",
     "plan": "control.plan",
     "plot": "views.plot",
     "rankings": "analysis.forcing",

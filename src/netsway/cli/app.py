@@ -13,6 +13,7 @@ from netsway.cli.changes import changes
 from netsway.cli.commands import Command, as_command
 from netsway.cli.communities import communities
 from netsway.cli.demo import demo
+from netsway.cli.effect import effect
 from netsway.cli.infer import infer
 from netsway.cli.output import warn
 from netsway.cli.plan import plan
@@ -25,6 +26,7 @@ from netsway.cli.simulate import simulate
 COMMANDS: list[Callable[..., None]] = [
     demo,
     infer,
+    effect,
     communities,
     rank,
     plan,

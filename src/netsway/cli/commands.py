@@ -21,7 +21,11 @@ from netsway.errors import NetswayError, worded
 from netsway.workflow.outputs import protect_inputs
 
 BAD_INPUT = 2
-OUTPUTS = ("output", "truth")  # The flags that name a file to write. Any other may name an input.
+OUTPUTS = (
+    "output",
+    "truth",
+    "save",
+)  # The flags that name a file to write. Any other may name an input.
 
 
 class Command(TyperCommand):

@@ -36,13 +36,9 @@ def printable(name: object) -> str:
     return text if len(text) <= 60 else text[:57] + "..."
 
 
-def locate(agents: pd.Index, names: Iterable[object], what: str) -> Indices:
-    """Return the position in `agents` of each name. `what` says where the names came from."""
-    if not isinstance(names, pd.Index | pd.Series | np.ndarray):
-        names = (
-            [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
-        )
-    wanted = pd.Index(names, tupleize_cols=False)
+def positions(agents: pd.Index, names: Iterable[object]) -> Indices:
+    """Return the position in `agents` of each name, or -1 for one that is not there."""
+    wanted = _as_index(names)
     if wanted.equals(agents):
         return np.arange(len(agents))
     codes, distinct = wanted.factorize(use_na_sentinel=False)
@@ -52,12 +48,26 @@ def locate(agents: pd.Index, names: Iterable[object], what: str) -> Indices:
         found[unmatched] = [
             position.get(name_key(name), -1) for name in distinct[unmatched].tolist()
         ]
+    return found[codes]
+
+
+def locate(agents: pd.Index, names: Iterable[object], what: str) -> Indices:
+    """Return `positions`, and refuse an unknown name. `what` says where the names came from."""
+    found = positions(agents, wanted := _as_index(names))
     if (found < 0).any():
         raise NetswayError(
-            f"Unknown agent in {what}: {listing(distinct[found < 0])}. "
+            f"Unknown agent in {what}: {listing(wanted[found < 0].unique())}. "
             f"The agents are {listing(agents)}. Correct the name, or remove it."
         )
-    return found[codes]
+    return found
+
+
+def _as_index(names: Iterable[object]) -> pd.Index:
+    if not isinstance(names, pd.Index | pd.Series | np.ndarray):
+        names = (
+            [names] if isinstance(names, str) or not isinstance(names, Iterable) else list(names)
+        )
+    return pd.Index(names, tupleize_cols=False)
 
 
 def by_agent(agents: pd.Index, value: Any, what: str, default: float | None = None) -> Vector:

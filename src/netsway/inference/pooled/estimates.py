@@ -38,6 +38,10 @@ class Estimate(NamedTuple):
         """Return an estimate whose interval came first. Its error is what would give that width."""
         return cls(float(value), float(low), float(high), float(high - low) / 2 / critical())
 
+    def times(self, factor: float) -> "Estimate":
+        low, high = sorted((self.low * factor, self.high * factor))
+        return Estimate(self.value * factor, low, high, self.error * abs(factor))
+
     def minus(self, other: "Estimate", correlation: float = 0.0) -> "Estimate":
         """Return the difference, by Zou and Donner's recovery of variances from the two limits."""
 
@@ -57,7 +61,7 @@ class PooledFit:
     pulls: the effect in each of the design's parts.
     assumes: what must hold for them to be influence, as a sentence.
     terms: every other coefficient, by name.
-    correlation: between the errors of the pulls and then the terms. None if they are independent.
+    correlation: between the errors of the pulls and then the first terms, if any.
     campaign: the "direct", "spill-over" and "total" effects of the recorded campaigns, if any.
     can_rule_out: whether a pull of any kind would have shown, so that a small one means "absent".
     """

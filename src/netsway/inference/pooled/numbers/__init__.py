@@ -1,0 +1,1 @@
+"""The pooled effect on numbers, ordered answers and yes or no."""

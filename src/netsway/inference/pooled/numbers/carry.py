@@ -1,0 +1,74 @@
+"""Put a pooled pull, with its uncertainty, on the ties of a place that has no history."""
+
+import numpy as np
+from scipy.sparse import csr_array, kron
+from scipy.special import ndtri
+
+from netsway.arrays import Vector
+from netsway.data.observations import Observations
+from netsway.errors import Message
+from netsway.inference.pooled.estimates import Estimate, PooledFit, critical
+from netsway.inference.pooled.numbers.dynamic import ANCHOR, NOISE, SHOCK
+from netsway.model.network import Network
+from netsway.model.parameters import Answers
+from netsway.model.uncertainty import INTERVAL, Uncertainty
+
+_BATCH, _BATCHES, _MOST_WEIGHTS = 32, 4, 5_000_000  # A plan takes the first batch of draws.
+_NO_ANCHOR = Message(
+    "This study could not measure how fast a nudge fades, so here none does. Look only a few "
+    "waves ahead.",
+    "no-anchor",
+)
+
+
+def carried(
+    fit: PooledFit, shares: Network, opinions: object, data: Observations, seed: int
+) -> Network:
+    """Each person's level is their opinion, or without one the study's mean answer."""
+    size, ties = len(shares.agents), shares.ties
+    rng, middles = np.random.default_rng(seed), ndtri((np.arange(_BATCH) + 0.5) / _BATCH)
+    batches = int(np.clip(_MOST_WEIGHTS // (_BATCH * (ties.nnz + size)), 1, _BATCHES))
+    first, second = rng.permuted(np.tile(middles, (2, batches, 1)), axis=2).reshape(2, -1)
+    pull, pulls = float(np.clip(fit.pulls[0].value, 0, 1)), _drawn(fit.pulls[0], first)
+    anchor, anchors = 0.0, np.zeros(len(pulls))
+    if measured := ANCHOR in fit.terms:
+        assert fit.correlation is not None
+        shared = fit.correlation[0, 1 + list(fit.terms).index(ANCHOR)]
+        scores = shared * first + np.sqrt(1 - shared**2) * second
+        anchor = min(fit.terms[ANCHOR].value, 1 - pull)
+        anchors = np.minimum(_drawn(fit.terms[ANCHOR], scores), 1 - pulls)
+    listed, (low, high) = ties.tocoo(), _drawn(fit.pulls[0], ndtri(np.array(INTERVAL)))
+    uncertainty = Uncertainty(
+        listener=listed.row.astype(np.int64),
+        source=listed.col.astype(np.int64),
+        probability=np.ones(ties.nnz),
+        weight=pull * listed.data,
+        low=low * listed.data,
+        high=high * listed.data,
+        samples=csr_array(kron(pulls[:, None], ties, format="csr")),
+        terms={"anchor": np.repeat(anchors[:, None], size, axis=1)},
+    )
+    spread = {name: np.sqrt(fit.terms[name].value) for name in (SHOCK, NOISE) if name in fit.terms}
+    numbers = measured and not data.binary
+    net = Network(
+        agents=shares.agents,
+        ties=pull * ties,
+        dynamics="voter" if data.binary else "degroot",
+        period=data.period,
+        unit=data.clock.unit,
+        anchor=anchor,
+        view=np.nanmean(data.values),
+        noise=spread[SHOCK] if numbers else 0.0,
+        answers=Answers(np.full(size, spread[NOISE])) if numbers else None,
+        uncertainty=uncertainty,
+        notes=() if measured else (_NO_ANCHOR,),
+    )
+    return net if opinions is None else net.replace(view=net.complete(opinions))
+
+
+def _drawn(estimate: Estimate, scores: Vector) -> Vector:
+    """Return the shares at these normal scores, with each side as wide as the interval's."""
+    value, low, high, _ = estimate
+    return np.clip(
+        value + scores * np.where(scores < 0, value - low, high - value) / critical(), 0, 1
+    )

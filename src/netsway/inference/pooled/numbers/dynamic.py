@@ -1,0 +1,156 @@
+"""Fit the dynamic model of `moments` by the generalized method of moments (Hansen, 1982)."""
+
+from collections.abc import Callable
+from functools import reduce
+from operator import add
+
+import numpy as np
+from scipy.optimize import lsq_linear
+
+from netsway.arrays import Array, Matrix, Vector
+from netsway.inference.pooled.estimates import Estimate, PooledFit
+from netsway.inference.pooled.numbers.moments import Coefficients, Moments, Weights
+from netsway.inference.pooled.numbers.plain import (
+    CONTACT,
+    correlation_of,
+    independent,
+    least_squares,
+)
+from netsway.inference.pooled.numbers.survey import Survey
+
+ANCHOR, SHOCK, NOISE = "anchor", "shock variance", "noise variance"
+ASSUMES = (
+    "It is net of each person's own level, noise in the answers, covariates and each group's "
+    "shocks. A shock that only friends share cannot be told from influence."
+)
+# Rows for a pull, the anchor, the push and the two variances, in the units of `Moments.scale`.
+# The normal priors span all that each can be. They matter only where the waves say next to nothing.
+_MEAN, _SPREAD, _LOWEST, _HIGHEST = np.array(
+    [
+        [0.0, 0.5, -1, 1],
+        [0.3, 0.35, 0, 1],
+        [0.0, 100, -np.inf, np.inf],
+        [1.0, 1.0, 0.01, np.inf],
+        [0.4, 0.35, 0, np.inf],
+    ]
+).T
+_MOST_ROUNDS, _SETTLED, _NUDGE = 20, 0.05, 1e-5  # A fit is settled within 0.05 standard errors.
+
+
+def dynamic_fit(survey: Survey, covariates: tuple[str, ...], seed: int) -> PooledFit:
+    """Needs ties, and three waves in a row from some people."""
+    moments, parts = Moments(survey, seed), len(survey.shares)
+    vector, covariance = _solve(moments, np.r_[np.zeros(parts, int), 1:5])
+    contacted, freedom = survey.contacts.any(), len(survey.group) - len(vector)
+    units = np.r_[np.ones(parts + 1), moments.scale ** np.array([1, 2, 2])]
+    found = [
+        Estimate.of(value, error, freedom)
+        for value, error in zip(vector * units, np.sqrt(np.diag(covariance)) * units, strict=True)
+    ]
+    names = {ANCHOR: parts, CONTACT: parts + 1, SHOCK: parts + 2, NOISE: parts + 3}
+    if not contacted:
+        del names[CONTACT]
+    listed = [*range(parts), *names.values()]
+    return PooledFit(
+        tuple(found[:parts]),
+        ASSUMES,
+        {name: found[k] for name, k in names.items()}
+        | _covariates(moments, covariates, vector, covariance),
+        correlation_of(covariance[np.ix_(listed, listed)]),
+        _campaign(moments, vector, covariance, freedom) if contacted else {},
+    )
+
+
+def _solve(moments: Moments, rows: Array) -> tuple[Vector, Matrix]:
+    """Return the estimate and its covariance, by Gauss-Newton steps that renew the weights."""
+    mean, spread, lowest, highest = _MEAN[rows], _SPREAD[rows], _LOWEST[rows], _HIGHEST[rows]
+    vector, stride, last = mean.copy(), 1.0, np.zeros(len(rows))
+    for _ in range(_MOST_ROUNDS):
+        scores, slopes = _linearized(moments, vector, moments.weights(Coefficients.of(vector)))
+        total = scores.sum(axis=0)
+        scores = scores - total / len(scores)
+        # Weights and slopes from the same sample bias the estimate. Under the probabilities that
+        # the conditions imply they do not (Antoine, Bonnal and Renault, 2007).
+        whitening = _whitening(scores.T @ scores)
+        implied = np.maximum(1 - scores @ (whitening @ (total @ whitening)), 0)
+        implied = implied / implied.mean() if last.any() else np.ones(len(scores))
+        whitening, slopes = _whitening(scores.T * implied @ scores), (implied @ slopes).T
+        system = np.vstack([whitening.T @ slopes, np.diag(1 / spread)])
+        target = np.r_[-total @ whitening, (mean - vector) / spread]
+        step = lsq_linear(system, target, (lowest - vector, highest - vector), "bvls").x
+        covariance = np.linalg.inv(system.T @ system)
+        moved = step / np.sqrt(np.diag(covariance))
+        stride /= 2 if moved @ last < 0 and moved @ moved > last @ last / 4 else 1  # It overshot.
+        vector, last = np.clip(vector + stride * step, lowest, highest), moved
+        if stride * np.abs(moved).max() < _SETTLED:
+            break
+    # The scores of two people with a tie are correlated (Kojevnikov, Marmer and Song, 2021).
+    influence = scores @ whitening @ system[: -len(rows)] @ covariance
+    ties = reduce(add, {id(t): t for part in moments.survey.shares for t in part}.values())
+    between = influence.T @ ((ties + ties.T).sign() @ influence)
+    growth = np.sqrt(1 + np.maximum(np.diag(between), 0) / np.diag(covariance))
+    return vector, covariance * np.outer(growth, growth)
+
+
+def _whitening(covariance: Matrix) -> Matrix:
+    sizes, directions = np.linalg.eigh(covariance)
+    real = sizes > 1e-12 * sizes.max()
+    return directions[:, real] / np.sqrt(sizes[real])
+
+
+def _linearized(moments: Moments, vector: Vector, weights: Weights) -> tuple[Matrix, Array]:
+    """Return each respondent's conditions, and their slopes in each coefficient."""
+    mixing = np.r_[1, -vector[-2:]]
+    parts = moments.evaluate(Coefficients.of(vector), weights)
+    slopes = np.zeros((len(vector), *parts.shape[1:]))
+    slopes[-2:] = -parts[1:]
+    for k in range(len(vector) - (2 if moments.survey.contacts.any() else 3)):
+        nudged = Coefficients.of(vector + _NUDGE * np.eye(len(vector))[k])
+        slopes[k] = np.tensordot(mixing, moments.evaluate(nudged, weights) - parts, 1) / _NUDGE
+    return np.tensordot(mixing, parts, 1), slopes
+
+
+def _covariates(
+    moments: Moments, names: tuple[str, ...], vector: Vector, covariance: Matrix
+) -> dict[str, Estimate]:
+    """Return each covariate's mean push in a step, from a regression of the people's drifts."""
+    if not names:
+        return {}
+    survey, nudges = moments.survey, _NUDGE * np.eye(len(vector) + 1, len(vector), -1)
+    drifts = np.array([moments.drifts(Coefficients.of(vector + nudge)) for nudge in nudges])
+    known = np.isfinite(drifts[0])
+    rows = np.where(known, np.vstack([survey.covariates.T, drifts]), np.nan)
+    columns, drifts = np.split((rows - survey.group_means(rows))[:, known], [len(names)])
+    kept = independent(columns @ columns.T, (survey.covariates**2).sum(axis=0))
+    values, own, people = least_squares(columns[kept], drifts[0], survey.person[known])
+    slopes = np.linalg.lstsq(columns[kept].T, (drifts[1:] - drifts[0]).T / _NUDGE)[0]
+    errors = np.sqrt(np.diag(own + slopes @ covariance @ slopes.T))
+    return {names[k]: Estimate.of(values[i], errors[i], people - 1) for i, k in enumerate(kept)}
+
+
+def _campaign(
+    moments: Moments, vector: Vector, covariance: Matrix, freedom: int
+) -> dict[str, Estimate]:
+    """Follow the contacts through the fitted model, with their spill-over and without it."""
+    contacts = moments.survey.contacts
+    first = int(contacts.any(axis=1).argmax())
+
+    def shift(vector: Vector, spill: bool) -> float:
+        at, moved, total = Coefficients.of(vector), np.zeros((contacts.shape[1], 1)), 0.0
+        for step in range(first, len(contacts)):
+            moved = moments.advance(moved + at.push * contacts[step, :, None], step, at, spill)
+            total += moved.mean()
+        return moments.scale * total / (len(contacts) - first)
+
+    def estimate(effect: Callable[[Vector], float]) -> Estimate:
+        value = effect(vector)
+        slopes = np.array(
+            [effect(vector + nudge) - value for nudge in _NUDGE * np.eye(len(vector))]
+        )
+        return Estimate.of(value, np.sqrt(slopes @ covariance @ slopes) / _NUDGE, freedom)
+
+    return {
+        "direct": estimate(lambda at: shift(at, False)),
+        "spill-over": estimate(lambda at: shift(at, True) - shift(at, False)),
+        "total": estimate(lambda at: shift(at, True)),
+    }

@@ -1,0 +1,128 @@
+"""What is known of each person in a study: their group, covariates and condition."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from netsway.arrays import Matrix
+from netsway.data.cells.column import folded
+from netsway.data.formats.load import load_sheet
+from netsway.data.layouts.roles import Roles
+from netsway.data.names import listing, positions
+from netsway.data.observations import Observations
+from netsway.data.options import ReadOptions, Source
+from netsway.data.pivot.build import build_table, require_opinions
+from netsway.data.pivot.labels import labels_in
+from netsway.errors import Message, NetswayError, Option
+
+GROUP_COLUMNS = ("group", "class", "classroom", "village", "school", "team", "town", "city")
+_MOST_KINDS = 30  # A column of words with more is a name or free text.
+
+
+def read_study(
+    source: Source, keywords: Mapping[str, Any], groups: Hashable, wanted: Sequence[Hashable]
+) -> tuple[Observations, pd.DataFrame]:
+    """Read the answers, and by agent those columns that the table has of `groups` and `wanted`.
+
+    People who are numbered anew in each group are named group/id.
+    """
+    options = ReadOptions.of(keywords)
+    sheet = load_sheet(source, options)
+    asked = {folded(name) for name in (*wanted, *([groups] if groups else GROUP_COLUMNS))}
+    asked -= {folded(name) for name in (options.run, options.topic, options.agent)}
+    columns = [k for k, key in enumerate(sheet.keys) if key in asked]
+    roles = require_opinions(replace(sheet, ignored=sheet.ignored | set(columns)), options)
+    if roles.agent is None or not columns:
+        data = build_table(Observations, roles, options)
+        return data, pd.DataFrame(index=data.agents)
+    sheet = roles.sheet
+    table = sheet.frame[columns].set_axis([sheet.header[k] for k in columns], axis=1)
+    if (group := column_of(table, [groups] if groups else GROUP_COLUMNS)) is not None:
+        roles = _named_apart(roles, group)
+    data = build_table(Observations, roles, options)
+    first = table.groupby(roles.sheet.frame[roles.agent].to_numpy(), sort=False).first()
+    return data, aligned(first, data.agents, "agent")
+
+
+def _named_apart(roles: Roles, group: pd.Series) -> Roles:
+    sheet, keys = roles.sheet, [roles.agent, *roles.time, roles.run, roles.topic]
+    rows = sheet.frame[[k for k in keys if k is not None]].dropna()
+    if rows.duplicated().sum() == rows.assign(group=group.dropna()).duplicated().sum():
+        return roles
+    assert roles.agent is not None
+    codes, ids = labels_in(sheet, roles.agent)
+    frame = sheet.frame.copy()
+    frame[roles.agent] = names_within(group, pd.Series(ids[codes], group.index))
+    template = "The same ids occur in several groups, so people are named {column}/id."
+    sheet = replace(sheet, frame=frame).noting(template, "ids-within", column=group.name)
+    return replace(roles, sheet=sheet)
+
+
+def names_within(group: pd.Series, ids: pd.Series) -> pd.Series:
+    return group.astype(str) + "/" + ids.astype(str)
+
+
+def column_of(table: pd.DataFrame, names: Sequence[Hashable]) -> pd.Series | None:
+    """Return the first of these columns that the table has, in any case."""
+    columns = {folded(name): name for name in table}
+    return next((table[columns[folded(n)]] for n in names if folded(n) in columns), None)
+
+
+def aligned(given: Any, agents: pd.Index, option: str) -> pd.DataFrame:
+    """Return a table, Series or dict by agent, or an array in their order, with a row for each."""
+    if isinstance(given, Mapping):
+        given = pd.Series(given)
+    table = pd.DataFrame(given)
+    if not isinstance(given, pd.Series | pd.DataFrame) and len(table) == len(agents):
+        return table.set_axis(agents)
+    if (ids := column_of(table, ("agent", "id"))) is not None and table.index.name is None:
+        table = table.set_index(ids.name)
+    places = positions(agents, table.index)
+    if not isinstance(given, pd.Series | pd.DataFrame) or (places < 0).all():
+        raise NetswayError(
+            "{option} names none of the agents, who are {listed}. Index it by agent.",
+            "unknown-agents",
+            option=Option(option),
+            listed=listing(agents),
+        )
+    table = table[places >= 0].set_axis(places[places >= 0])
+    if table.index.has_duplicates:
+        if (changing := table.groupby(level=0).nunique().gt(1).any(axis=1)).any():
+            twice = agents[changing.index[changing]]
+            template = "{option} has several values for {listed}. Keep one row for each agent."
+            facts = {"option": Option(option), "listed": listing(twice), "agents": list(twice)}
+            raise NetswayError(template, "repeated-agent", **facts)
+        table = table.groupby(level=0).first()
+    return table.reindex(range(len(agents))).set_axis(agents)
+
+
+def as_numbers(covariates: pd.DataFrame) -> tuple[Matrix, tuple[str, ...], list[Message]]:
+    """Return centred columns and their names. Words become indicators, and so do gaps."""
+    columns: dict[str, pd.Series] = {}
+    notes = []
+    for name, column in covariates.items():
+        if not pd.api.types.is_numeric_dtype(column := column.infer_objects()):
+            if column.nunique() > _MOST_KINDS:
+                raise NetswayError(
+                    "The covariate {column} has {count:,} different words. Leave it out, or if it "
+                    "says who belongs together, give it as {option}.",
+                    "bad-covariate",
+                    column=name,
+                    count=column.nunique(),
+                    option=Option("groups"),
+                )
+            kinds = sorted(column.dropna().unique(), key=str)
+            columns |= {f"{name}={kind}": column.isin([kind]) for kind in kinds[1:]}
+        else:
+            column = column.astype(float).replace([np.inf, -np.inf], np.nan)
+            columns[str(name)] = column.fillna(column.mean())
+        if column.isna().any():
+            columns[f"{name} unknown"] = column.isna()
+            template = "{column} is unknown for {count:,} people, who get a term of their own."
+            notes.append(Message(template, "unknown", column=name, count=int(column.isna().sum())))
+    table = pd.DataFrame(columns, covariates.index).astype(float)
+    table = table.loc[:, table.std() > 0]
+    return (table - table.mean()).to_numpy(float), tuple(table.columns), notes

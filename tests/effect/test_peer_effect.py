@@ -1,0 +1,188 @@
+"""The pooled effect finds a pull that is there, and none that is not."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import netsway as ns
+from benchmarks.effect_cases import School, small_group
+
+
+def fitted(school, seed=0, **options):
+    data, ties, classes = school.survey(seed)
+    return ns.peer_effect(data, ties, groups=classes, **options)
+
+
+def row(effect, term, model="careful"):
+    return effect.table.set_index(["model", "term"]).loc[model, term]
+
+
+def test_friends_being_alike_fools_the_plain_regression_and_not_the_careful_one():
+    effect = fitted(School(pull=0))
+    assert effect.plain.low > 0.2
+    assert effect.low < 0 < effect.high
+    assert effect.finding != "found"
+
+
+def test_every_coefficient_is_recovered_and_the_placebo_finds_nothing():
+    effect = fitted(School(people=3000))
+    assert effect.finding == "found"
+    truth = {"peer effect": 0.2, "anchor": 0.3, "shock variance": 0.25, "noise variance": 0.25}
+    for term, value in truth.items():
+        assert abs(row(effect, term).estimate - value) < 3 * row(effect, term).error < value
+    assert effect.placebo.low < 0 < effect.placebo.high
+
+
+@pytest.mark.parametrize("world", [{"answered": 0.85}, {"renamed": True}, {"settle": 0}], ids=str)
+def test_gaps_new_friends_and_a_fresh_start_leave_the_pull_as_it_is(world):
+    effect = fitted(School(people=4000, waves=7, **world))
+    assert effect.finding == "found"
+    assert effect.low < 0.2 < effect.high
+
+
+def test_a_pull_that_would_matter_is_ruled_out_in_a_large_study():
+    assert fitted(School(pull=0, people=4000, waves=7)).finding == "absent"
+
+
+@pytest.mark.parametrize("waves", [2, 3])
+def test_few_waves_give_a_wide_interval_and_say_what_would_do(waves):
+    effect = fitted(School(people=300, waves=waves))
+    assert effect.finding == "unclear"
+    assert effect.low < 0.2 < effect.high
+    (advice,) = (note for note in effect.notes if note.kind == "more-data")
+    assert advice.facts["people"] > 300
+    assert advice.facts["longer"] > waves
+
+
+def test_names_order_and_units_change_nothing():
+    data, ties, classes = School(people=200, waves=5, answered=0.9).survey(1)
+    effect = ns.peer_effect(data, ties, groups=classes)
+    names = {k: f"p{(k * 37) % 200}" for k in range(200)}
+    table = pd.DataFrame(10 * data.values + 3).rename(columns=names).sort_index(axis=1)
+    again = ns.peer_effect(table, ties.replace(names), groups=classes.rename(names))
+    assert (again.estimate, again.high) == pytest.approx((effect.estimate, effect.high), abs=1e-4)
+
+
+def test_the_plain_regression_is_least_squares_with_indicators():
+    data, ties, classes = School(people=100, waves=3).survey(2)
+    y, heard = data.values, np.zeros((100, 100))
+    heard[ties.target, ties.source] = 1 / 4
+    cells = np.eye(4)[np.concatenate([classes, classes + 2])]
+    columns = np.column_stack([(y[:2] @ heard.T - y[:2]).ravel(), y[:2].ravel(), cells])
+    expected = np.linalg.lstsq(columns, np.diff(y, axis=0).ravel())[0]
+    effect = ns.peer_effect(data, ties, groups=classes)
+    assert effect.plain.value == pytest.approx(expected[0])
+    assert row(effect, "own answer", "plain").estimate == pytest.approx(expected[1])
+
+
+def test_a_covariates_own_trend_is_taken_out():
+    data, ties, classes = School(pull=0).survey(3)
+    girl = pd.Series(np.arange(1000) % 2, name="girl")
+    answers = data.values + np.outer([0, 1, 2, 2, 1, 0, 1, 2], girl)
+    effect = ns.peer_effect(answers, ties, groups=classes, covariates=girl.to_frame())
+    assert effect.low < 0 < effect.high
+    assert row(effect, "shock variance").low < 0.25 < row(effect, "shock variance").high
+    assert row(effect, "girl").low > 0
+
+
+def test_a_split_by_kind_of_tie_tells_friends_from_strangers():
+    data, ties, classes = School(people=3000).survey(4)
+    strangers = ties.assign(source=ties.source // 50 * 50 + (ties.source + 7) % 50)
+    both = pd.concat([ties.assign(kind="friend"), strangers.assign(kind="desk")])
+    effect = ns.peer_effect(data, both, groups=classes, split="kind")
+    difference = row(effect, "difference: kind=friend - kind=desk")
+    assert 0 < difference.low < 0.2 < difference.high
+
+
+def test_a_split_by_condition_tells_schools_apart():
+    (still, ties, _), (swayed, more, _) = (School(p, 2000).survey(5) for p in (0, 0.3))
+    effect = ns.peer_effect(
+        np.hstack([still.values, swayed.values]),
+        pd.concat([ties, more + 2000]),
+        split=pd.Series(np.repeat(["a", "b"], 2000)),
+    )
+    assert "groups" in [note.kind for note in effect.notes]  # The classes are found from the ties.
+    difference = row(effect, "difference: b - a")
+    assert 0 < difference.low < 0.3 < difference.high
+
+
+def test_nominees_who_were_never_surveyed_are_left_out_with_a_note():
+    data, ties, classes = School(people=100, waves=4).survey(6)
+    more = pd.concat([ties, pd.DataFrame({"source": [777], "target": [1]})])
+    effect = ns.peer_effect(data, more, groups=classes)
+    assert [n.facts["agents"] for n in effect.notes if n.kind == "unsurveyed"] == [[777]]
+    assert effect.estimate == ns.peer_effect(data, ties, groups=classes).estimate
+
+
+def test_groups_of_twelve_who_see_each_other_are_told_from_those_who_do_not():
+    def found(pull):
+        return sum(ns.peer_effect(small_group(pull, k)).finding == "found" for k in range(24))
+
+    assert found(0.3) >= 20
+    assert found(0) <= 2
+
+
+def test_a_drift_in_yes_or_no_answers_is_not_taken_for_the_groups_pull():
+    rng = np.random.default_rng(0)
+    votes = rng.normal(size=500) + 0.5 * rng.normal(size=(4, 500)) + np.arange(4)[:, None] / 2 > 0
+    assert ns.peer_effect(votes).finding == "unclear"
+
+
+def test_people_who_are_numbered_within_groups_are_kept_apart():
+    groups = [small_group(0.3, k).to_frame().assign(team=k) for k in range(3)]
+    effect = ns.peer_effect(pd.concat(groups))
+    assert len(effect.estimator.data.agents) == 36
+    assert effect.finding == "found"
+
+
+@pytest.mark.parametrize("waves", [2, 6])
+def test_a_campaigns_total_is_what_the_same_school_lacks_without_it(waves):
+    school = {"people": 4000, "waves": waves, "pull": 0.3}
+    shift = School(push=1, **school).survey(7)[0].values - School(**school).survey(7)[0].values
+    campaign = fitted(School(push=1, **school), 7).campaign
+    assert campaign.low["total"] < shift[min(3, waves - 1) :].mean() < campaign.high["total"]
+    assert campaign.low["spill-over"] > 0
+    assert campaign.estimate.iloc[:2].sum() == pytest.approx(campaign.estimate["total"])
+
+
+def test_the_effect_is_carried_to_other_ties_with_its_uncertainty(tmp_path):
+    effect = fitted(School())
+    star = pd.DataFrame({"source": ["hub"] * 5 + ["a"], "target": [*"abcde", "b"]})
+    effect.network(star).save(tmp_path / "next.netsway")
+    net = ns.load(tmp_path / "next.netsway")
+    weights = net.edges().groupby("target")["weight"].sum()
+    assert weights.to_numpy() == pytest.approx(effect.estimate)
+    plan = ns.plan(net, goal=1, cap=0.5, contacts=1, horizon=3)
+    assert plan.table()["agent"].tolist() == ["hub"]
+    assert 0 < plan.gain_low < plan.gain < plan.gain_high
+
+
+@pytest.mark.parametrize(
+    ("options", "kind"),
+    [
+        ({"ties": pd.DataFrame({"source": ["x"], "target": ["y"]})}, "unknown-agents"),
+        ({"ties": pd.DataFrame({"source": [1, 2], "target": 3, "year": [98, 99]})}, "unknown-wave"),
+        ({"ties": pd.DataFrame({"source": [1, 2], "target": 3, "weight": [1, -1]})}, "bad-ties"),
+        ({"groups": "class"}, "unknown-column"),
+        ({"split": [1] * 12}, "bad-split"),
+    ],
+)
+def test_bad_input_is_refused(options, kind):
+    with pytest.raises(ns.NetswayError) as error:
+        ns.peer_effect(small_group(0, 0), **options)
+    assert error.value.kind == kind
+
+
+@pytest.mark.parametrize(("habit", "pull"), [("alcohol", 0.14), ("smoking", 0.33)])
+def test_the_plain_figures_of_s50_are_the_published_data_sets(outside_data, habit, pull):
+    effect = ns.peer_effect(
+        outside_data / "s50/answers.csv", outside_data / "s50/ties.csv", opinion=habit
+    )
+    assert (effect.plain.value, effect.plain.error) == pytest.approx((pull, 0.11), abs=0.005)
+    assert effect.finding == "unclear"
+
+
+def test_partisans_who_saw_their_group_differ_from_those_who_did_not(outside_data):
+    effect = ns.peer_effect(outside_data / "partisan/estimates.csv", split="condition")
+    assert row(effect, "difference: condition=Social - condition=Control").low > 0.2
+    assert row(effect, "peer effect: condition=Control").low < 0.02
