@@ -80,7 +80,8 @@ def test_a_covariates_own_trend_is_taken_out():
     girl = pd.Series(np.arange(1000) % 2, name="girl")
     answers = data.values + np.outer([0, 1, 2, 2, 1, 0, 1, 2], girl)
     effect = ns.peer_effect(answers, ties, groups=classes, covariates=girl.to_frame())
-    assert effect.low < 0 < effect.high
+    steady = ns.peer_effect(data, ties, groups=classes)
+    assert effect.estimate == pytest.approx(steady.estimate, abs=0.03)
     assert row(effect, "shock variance").low < 0.25 < row(effect, "shock variance").high
     assert row(effect, "girl").low > 0
 
