@@ -20,7 +20,9 @@ _FEWEST_EVENTS = 5  # A person whose surprises amount to fewer is left out.
 _MOST_FACTORS = 20
 _EDGE = 2.4  # Noise alone has singular values up to 2 √n (Marchenko and Pastur), give or take.
 _MEMORY = 0.6  # What a source's surprise keeps of its weight with each step: it covers delays of 3.
-_AGAINST = 0.4  # Just enough that news shows as a factor before it could pass for ties.
+# The weight against a tie of moving in the same step, for 20 people and for 50 or more.
+# With it, faint news shows as a factor before it passes for ties. A large group needs less.
+_AGAINST = (20, 50), (0.55, 0.2)
 _TIE = 2.5  # The z-score of the ties looked for. Much stronger ones are plain to any test.
 _SUREST = 5.0  # No pair counts for more than this z-score, so that many must agree.
 _SURROGATES = 32
@@ -65,8 +67,8 @@ def _unshared(seen: Surprises, alike: Matrix) -> tuple[Matrix, Matrix, "Apart", 
     moved = seen.surprise / np.maximum(size / (2 * size.mean()), 1)  # No step outweighs the rest.
     # After gaps and noise a surprise is partly old, so the source's present one bears on it too.
     # Among exact answers, to move in the same step is the mark of news, and counts against a tie.
-    exact = answered.mean() * seen.reliability
-    present = _MEMORY**2 * (1 - exact) - _AGAINST * exact**3
+    exact = (answered[1:] * answered[:-1]).sum() / answered[1:].sum() * seen.reliability
+    present = _MEMORY**2 * (1 - exact) - np.interp(moved.shape[1], *_AGAINST) * exact**3
     heard = fading_sum(seen.lagged(moved, 1), _MEMORY) + present * moved
     moved, heard, root = moved / _sizes(moved), heard / _sizes(heard), math.sqrt(len(moved))
     edge = _EDGE - 0.3 * exact**3  # Nor do ties show within such steps: doubtful factors can go.
