@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from netsway.analysis.communities import describe_communities as describe_communities
     from netsway.analysis.communities import modularity as modularity
     from netsway.analysis.communities import seed_communities as seed_communities
+    from netsway.analysis.diffusion import diffusion_centrality as diffusion_centrality
     from netsway.analysis.forcing import forcing as forcing
     from netsway.analysis.forcing import rankings as rankings
     from netsway.analysis.influence import influence as influence
@@ -63,6 +64,7 @@ _HOMES = {
     "control_benchmark": "studies.control_trials",
     "delayed_information": "information.delayed",
     "describe_communities": "analysis.communities",
+    "diffusion_centrality": "analysis.diffusion",
     "evaluate": "control.plan",
     "forcing": "analysis.forcing",
     "grouping_loss": "control.by_group",

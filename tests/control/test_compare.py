@@ -31,7 +31,7 @@ def test_most_followers_picks_the_hub_and_rules_obey_exclusions():
     rules = ns.usual_rules(ns.plan(net, None, goal=1, budget=0.2, cap=0.2))
     assert rules.loc["most followers", "cost"] == pytest.approx(0.8)
     rules = ns.usual_rules(ns.plan(net, None, goal=1, budget=0.2, cap=[0, 0.2, 0.2, 0.2, 0.2]))
-    assert rules["cost"].tolist() == pytest.approx([1] * 5)
+    assert rules["cost"].tolist() == pytest.approx([1] * 8)
     assert rules.loc["even spread", "spent"] == pytest.approx(0.2)
 
 
@@ -68,3 +68,18 @@ def test_the_trajectory_ends_at_the_final_cost():
     end = path.iloc[-1]
     assert [end.time, end.distance, end.without] == pytest.approx([4, best.cost, best.cost_without])
     assert path["opinion"][0] == pytest.approx(OPINIONS.mean())
+
+
+def test_the_trades_rules_on_a_star():
+    net = ns.Network.from_edges(pd.DataFrame({"source": 0, "target": range(1, 5), "weight": 1}))
+    rules = ns.usual_rules(ns.plan(net, None, goal=1, contacts=1, cap=0.2), listed=[3, 0])["cost"]
+    assert rules[["random friends", "diffusion centrality"]].tolist() == pytest.approx([0.8, 0.8])
+    assert 0.9 < rules["random people"] < 1  # One pick in five is the hub.
+    assert rules["your list"] == pytest.approx(1)
+
+
+def test_diffusion_centrality_sums_the_powers_of_the_scaled_ties():
+    ties = (NET.to_scipy().toarray() > 0).astype(float)
+    ties /= np.abs(np.linalg.eigvals(ties)).max()
+    expected = sum(np.linalg.matrix_power(ties, steps) for steps in range(1, 5)).sum(axis=1)
+    assert ns.diffusion_centrality(NET, 4).to_numpy() == pytest.approx(expected, rel=1e-3)

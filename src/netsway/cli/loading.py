@@ -36,24 +36,32 @@ def load_input(
     *,
     planning: bool = False,
     goal: float | None = None,
+    by: str | None = None,
 ) -> "Job":
     """Return the job of the network that `file` holds or implies, and say what was done to get it.
 
     With `planning`, an exported edge table is refused. `goal` is where past campaigns pushed.
+    An edge list's column `by` joins the table of agents.
     """
+    from netsway.data.files import read_table
     from netsway.data.observations import Observations
     from netsway.data.ties import Ties
     from netsway.model.network import load
     from netsway.workflow.job import Job
     from netsway.workflow.nodes import join_nodes, read_nodes
+    from netsway.workflow.places import picked, tied_places
 
     if edge_list.name and not edge_list.nodes:
         raise NetswayError("--name picks a column of the table of agents. Give --nodes too.")
-    nodes = (
-        read_nodes(edge_list.nodes, reading.decimal, reading.encoding) if edge_list.nodes else None
-    )
+    nodes = None
+    if edge_list.nodes:
+        nodes = read_table(edge_list.nodes, decimal=reading.decimal, encoding=reading.encoding)
     table = None if file.suffix.lower() == SAVED else read_file(file, reading, edge_list)
     listed = isinstance(table, Ties)
+    if isinstance(table, Ties):
+        table, nodes = tied_places(table, nodes, reading.picked(), by)
+    elif nodes is not None:
+        nodes = read_nodes(nodes)
     if isinstance(table, Observations):
         job = Job.of(_fitted(table, reading, inference, goal, out))
     else:
@@ -71,6 +79,8 @@ def load_input(
         opinion = reading.opinion if job.data is None else None
         values = reading.keywords().get("values")
         job = join_nodes(job, nodes, edge_list.name, opinion, values, reading.decimal)
+    if table is None and reading.where:
+        job = picked(job, reading.picked())
     said = table.notes if isinstance(table, Observations) else ()
     notes = [note for note in job.network.notes if note not in said]
     out.say(_echo(job.network) if listed else None, *notes, job.network.verdict)
@@ -97,7 +107,7 @@ def _refuse_idle_flags(
     from netsway.data.ties import TIE_KEYWORDS
 
     idle = given(reading).keys() - set(() if saved else TIE_KEYWORDS)
-    idle -= {"decimal", "encoding", "opinion", "values"} if edge_list.nodes else set()
+    idle -= {"decimal", "encoding", "opinion", "values", "where"} if edge_list.nodes else set()
     idle |= given(inference).keys() & FITTING_FLAGS
     if saved:
         idle |= given(edge_list).keys() & EDGE_LIST_FLAGS

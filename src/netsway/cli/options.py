@@ -19,6 +19,10 @@ AnyInput = Annotated[
     Path,
     Argument(metavar="FILE", help="Opinions over time, a saved network, or an edge list."),
 ]
+By = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="Take each village alone: a column of the ties or of --nodes."),
+]
 Seed = Annotated[int, Option(min=0, metavar="N", help="Seed of the random numbers.")]
 
 INFERENCE, RUNNING = "Inference", "Running"

@@ -1,23 +1,29 @@
 """`netsway plan`: where a limited budget should go."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
 
 from netsway.cli.inputs import EdgeList, Reading
 from netsway.cli.loading import load_input
-from netsway.cli.options import AnyInput, PlanningInference, flag, switch
+from netsway.cli.options import AnyInput, By, PlanningInference, flag, switch
 from netsway.cli.output import Output, verdict_facts
 from netsway.cli.plan_flags import Planning
+from netsway.errors import NetswayError
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
     from netsway.control.result import Plan
+    from netsway.workflow.job import Job
 
 MORE = "Comparisons"
 FACTS = (
     *("cost", "low", "high", "cost_without", "gain", "gain_low", "gain_high", "bound"),
     *("objective", "horizon", "spillover", "spent", "contacts", "notes"),
 )
+BY_PLACE = ("cost_without", "cost", "gain", "gain_low", "gain_high", "spent", "contacts")
 PROGRESS = ("done", "campaigns_left", "spent", "left", "when", "cap", "moved", "notes")
 COLUMNS = ["campaign", "time", "agent", "spend", "contacts", "outlay"]
 
@@ -38,6 +44,13 @@ def plan(
     brief: Annotated[
         bool, switch(MORE, "--brief", "Skip the usual rules, other caps and the loss by group.")
     ] = False,
+    listed: Annotated[
+        str | None, flag(MORE, "NAMES", "Compare with your own picks: Ana,Bo or a table of ids.")
+    ] = None,
+    by: By = None,
+    shared: Annotated[
+        bool, Option("--shared", help="With --by, split one budget among the villages.")
+    ] = False,
 ) -> None:
     """Plan whom to contact in each campaign, on a limited budget.
 
@@ -56,12 +69,23 @@ def plan(
 
     from netsway.control import compare
     from netsway.views.campaigns import progress_sentences
+    from netsway.workflow.places import places_of
     from netsway.workflow.planning import contact_table
 
     planning.check()
+    if shared and by is None:
+        raise NetswayError(
+            "--shared splits the budget among villages. Name their column with --by."
+        )
+    if by and not shared and (budget_curve or least_budget is not None or listed):
+        raise NetswayError("The comparisons need one plan. Add --shared, or pick one with --where.")
     job = load_input(
-        file, reading, inference, edge_list, out, planning=True, goal=planning.past_goal()
+        file, reading, inference, edge_list, out, planning=True, goal=planning.past_goal(), by=by
     )
+    places = None if by is None else places_of(job, by)
+    if by is not None and not shared:
+        _plan_places(job, by, planning, out)
+        return
     best, progress = job.plan(planning.options(job))
     facts: dict[str, Any] = verdict_facts(job.network)
     if progress is not None:
@@ -73,8 +97,8 @@ def plan(
 
     facts |= {name: getattr(best, name) for name in FACTS} | {"unresolved": best.unresolved}
     out.say(*_explanation(best), *best.notes, best.summary())
-    if not brief:
-        facts |= _comparisons(best, out)
+    if listed or not brief:
+        facts |= _comparisons(best, _names(listed), out)
     if budget_curve:
         facts["budget_curve"] = compare.budget_curve(best)
         out.aside(_shown(facts["budget_curve"]), "The cost at other budgets")
@@ -83,7 +107,39 @@ def plan(
         facts["least_budget"] = {name: getattr(least, name) for name in FACTS}
         out.say(f"The least that reaches a cost of {least_budget:g}:", least.summary())
     title = "Whom to contact" + ": the farthest from the goal" * (not best.spillover)
-    out.result("spend", contact_table(best, progress), title, **facts)
+    table = contact_table(best, progress)
+    if places is not None and "agent" in table:
+        table.insert(0, str(by), places[table["agent"]].to_numpy())
+        facts["places"] = table.groupby(by)[["contacts", "outlay"]].sum()
+        out.aside(facts["places"], f"How the budget is split by {by}")
+    out.result("spend", table, title, **facts)
+
+
+def _plan_places(job: "Job", by: str, planning: Planning, out: Output) -> None:
+    import pandas as pd
+
+    from netsway.workflow.groups import stacked
+    from netsway.workflow.places import plan_each
+
+    plans = plan_each(job, by, planning.options(job))
+    rows = [{name: getattr(best, name) for name in BY_PLACE} for best in plans.values()]
+    places = pd.DataFrame(rows, pd.Index(list(plans), name=by))
+    notes = tuple(dict.fromkeys(note for best in plans.values() for note in best.notes))
+    out.say(*notes, f"Each {by} has these limits to itself. --shared splits one budget among them.")
+    out.aside(places, f"The plan of each {by}")
+    table = stacked({label: best.table() for label, best in plans.items()}, by)
+    facts = {"places": places, "notes": notes, **verdict_facts(job.network)}
+    out.result("spend", table, "Whom to contact", **facts)
+
+
+def _names(listed: str | None) -> list[Any] | None:
+    from netsway.workflow.nodes import read_nodes
+
+    if listed is None:
+        return None
+    if "," not in listed and Path(listed).is_file():
+        return read_nodes(Path(listed)).index.tolist()
+    return listed.split(",")
 
 
 def _explanation(best: "Plan") -> list[str]:
@@ -101,11 +157,11 @@ def _explanation(best: "Plan") -> list[str]:
     return sentences
 
 
-def _comparisons(best: "Plan", out: Output) -> dict[str, Any]:
+def _comparisons(best: "Plan", listed: list[Any] | None, out: Output) -> dict[str, Any]:
     from netsway.control.by_group import grouping_loss
     from netsway.control.compare import usual_rules
 
-    facts = {"sensitivity": best.sensitivity, "usual_rules": usual_rules(best)}
+    facts = {"sensitivity": best.sensitivity, "usual_rules": usual_rules(best, listed)}
     out.say(best.survival())
     out.aside(_shown(facts["usual_rules"]), "Beside the usual rules")
     if best.grouped:

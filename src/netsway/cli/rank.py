@@ -1,13 +1,16 @@
 """`netsway rank`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from netsway.cli.inputs import EdgeList, Reading
 from netsway.cli.loading import load_input
-from netsway.cli.options import AnyInput, Inference, span
+from netsway.cli.options import AnyInput, By, Inference, span
 from netsway.cli.output import Format, Output, verdict_facts
+
+if TYPE_CHECKING:
+    from netsway.workflow.job import Job
 
 
 def rank(
@@ -24,6 +27,7 @@ def rank(
             "forcing an agent's opinion, and its information about the others' next opinions.",
         ),
     ] = False,
+    by: By = None,
     *,
     reading: Reading,
     inference: Inference,
@@ -37,7 +41,10 @@ def rank(
       netsway rank opinions.csv --compare
       netsway rank ties.csv --nodes people.csv --horizon 2
     """
-    job = load_input(file, reading, inference, edge_list, out)
+    job = load_input(file, reading, inference, edge_list, out, by=by)
+    if by is not None:
+        _rank_places(job, by, horizon, compare, out)
+        return
     ranking = job.rank(span(horizon), compare=compare)
     table, facts = ranking.table, {"horizon": ranking.horizon, **verdict_facts(job.network)}
     out.say(*ranking.notes)
@@ -48,3 +55,17 @@ def rank(
     if out.format is Format.table and job.network.uncertainty is None and not out.output:
         table = table.drop(columns=["low", "high"])
     out.result("influence", table, notes=(*job.network.notes, *ranking.notes), **facts)
+
+
+def _rank_places(job: "Job", by: str, horizon: str | None, compare: bool, out: Output) -> None:
+    from netsway.workflow.groups import stacked
+    from netsway.workflow.places import by_place
+
+    jobs = by_place(job, by)
+    rankings = {label: own.rank(span(horizon), compare=compare) for label, own in jobs.items()}
+    table = stacked({label: found.table.reset_index() for label, found in rankings.items()}, by)
+    notes = () if job.ranked else next(iter(rankings.values())).notes
+    out.say(*notes, f"Each {by} is ranked alone, so its shares sum to 1." if job.ranked else None)
+    horizons = {label: found.horizon for label, found in rankings.items()}
+    facts = {"horizon": horizons, **verdict_facts(job.network)}
+    out.result("influence", table, notes=(*job.network.notes, *notes), **facts)

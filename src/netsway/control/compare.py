@@ -1,43 +1,76 @@
 """Set a plan beside others: the usual rules, and other budgets."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from netsway.analysis.diffusion import USUAL_STEPS, diffusion_centrality
 from netsway.arrays import Array, Matrix
 from netsway.control.inputs import amount
 from netsway.control.intervals import cost_interval
 from netsway.control.problem import Problem
 from netsway.control.result import Plan, solve
+from netsway.data.names import locate
 from netsway.errors import NetswayError
 
+# A random rule is averaged over this many picks, or fewer where one pick's chance matters less.
+_PICKS, _PEOPLE_IN_PICKS = 16, 20_000
+_FARTHEST_STEPS = 30  # Beyond this, diffusion centrality is eigenvector centrality.
 
-def usual_rules(plan: Plan) -> pd.DataFrame:
-    """Return the cost of the plan, of three rules of thumb under its limits, and of doing nothing.
+
+def usual_rules(plan: Plan, listed: Iterable[Hashable] | None = None) -> pd.DataFrame:
+    """Return the cost of the plan, of rules of thumb under its limits, and of doing nothing.
 
     The rules give each campaign an equal part of the budget. "Farthest from the goal" looks at
-    the opinions expected just before each campaign.
+    the opinions expected just before each campaign. "Random friends" are sources named by random
+    people. `listed` are your own picks, the first choice first.
     """
-    problem = plan.problem
-    net = problem.situation.net
-    followers = problem.by_unit(np.diff(net.to_scipy().tocsr().indptr).astype(float))
+    problem, net = plan.problem, plan.network
+    ties = abs(net.to_scipy()).sign()
+    named = ties @ (1 / np.maximum(ties.sum(axis=0), 1))
+    span = plan.horizon / net.period if plan.horizon else math.inf
+    steps = min(math.ceil(span), _FARTHEST_STEPS) if span < math.inf else USUAL_STEPS
     plans = {
-        "this plan": plan.shares,
-        "even spread": _evenly(problem),
-        "most followers": _in_order(problem, followers),
-        "farthest from the goal": _in_order(problem, None),
-        "no campaign": np.zeros_like(plan.shares),
+        "this plan": [plan.shares],
+        "even spread": [_evenly(problem)],
+        "random people": _at_random(problem, net.sizes),
+        "random friends": _at_random(problem, named),
+        "most followers": [_in_order(problem, problem.by_unit(ties.sum(axis=1)))],
+        "diffusion centrality": [
+            _in_order(problem, problem.by_unit(diffusion_centrality(net, steps).to_numpy()))
+        ],
+        "farthest from the goal": [_in_order(problem, None)],
     }
-    rows = [_row(problem, shares) for shares in plans.values()]
+    if listed is not None:
+        places, rank = locate(net.agents, listed, "your list"), np.zeros(len(net.agents))
+        rank[places[::-1]] = np.arange(1, len(places) + 1)
+        score = problem.by_unit(rank * net.sizes)
+        plans["your list"] = [_in_order(problem, np.where(score > 0, score, -1))]
+    plans["no campaign"] = [np.zeros_like(plan.shares)]
+    rows = [_row(problem, picks) for picks in plans.values()]
     return pd.DataFrame(rows, index=pd.Index(list(plans), name="rule"))
 
 
-def _row(problem: Problem, shares: Matrix) -> dict[str, float]:
-    costs = problem.costs(shares)
-    low, high = cost_interval(problem, shares, costs)
-    spent = problem.spend(shares).sum(axis=0) @ problem.price
+def _at_random(problem: Problem, chances: Array) -> list[Matrix]:
+    """Pick without replacement, in proportion to `chances` (Efraimidis and Spirakis, 2006)."""
+    people = problem.by_unit(problem.situation.net.sizes)
+    count = int(np.clip(_PEOPLE_IN_PICKS // len(chances), 1, _PICKS))
+    waits = np.random.default_rng(0).exponential(size=(count, len(people)))
+    # Those whom nobody names come last, in a random order too.
+    weights = (problem.by_unit(chances) + 1e-12) * people
+    return [_in_order(problem, weights / wait) for wait in waits]
+
+
+def _row(problem: Problem, picks: list[Matrix]) -> dict[str, float]:
+    """Average over the picks. The interval is that of the most typical one."""
+    costs = np.array([problem.costs(shares) for shares in picks])
+    shifts = costs.mean() - costs.mean(axis=1)
+    typical = np.abs(shifts).argmin()
+    low, high = np.add(cost_interval(problem, picks[typical], costs[typical]), shifts[typical])
+    spent = problem.spend(np.mean(picks, axis=0)).sum(axis=0) @ problem.price
     return {"cost": costs.mean(), "low": low, "high": high, "spent": spent}
 
 

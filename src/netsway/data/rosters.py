@@ -6,10 +6,11 @@ from typing import Any
 import pandas as pd
 
 from netsway.data.cells.column import folded
-from netsway.data.names import listing, name_key
+from netsway.data.names import listing, positions
 from netsway.data.options import Source, several
 from netsway.data.sheet import match_key
 from netsway.data.ties import read_ties
+from netsway.errors import Message
 
 
 def roster_table(roster: Source) -> pd.DataFrame:
@@ -17,26 +18,34 @@ def roster_table(roster: Source) -> pd.DataFrame:
     return read_ties(roster, weight=False).table
 
 
-def roster_for(
-    roster: pd.DataFrame, where: Mapping[Any, Any], agents: pd.Index, what: str
-) -> tuple[pd.DataFrame, list[str]]:
-    """Return the ties that concern the rows picked by `where`, and a note on any others.
-
-    A roster with a column of `where` is filtered by it, as the table was. A tie with an end that
-    is not among `agents` then belongs to another part of the table.
-    """
-    columns = {folded(name): name for name in roster}
+def picked_rows(table: pd.DataFrame, where: Mapping[Any, Any]) -> pd.DataFrame:
+    """Return the rows that `where` picks, by those of its columns that the table has."""
+    columns = {folded(name): name for name in table}
     for key, wanted in where.items():
         if (name := columns.get(folded(key).removesuffix("!"))) is not None:
             asked = {match_key(value) for value in several(wanted)}
-            roster = roster[roster[name].map(match_key).isin(asked) != str(key).endswith("!")]
-    ends = roster[[columns[end] for end in ("source", "target") if end in columns]]
-    present = set(map(name_key, agents))
-    absent = [name for name in pd.unique(ends.to_numpy().ravel()) if name_key(name) not in present]
+            table = table[table[name].map(match_key).isin(asked) != str(key).endswith("!")]
+    return table
+
+
+def roster_for(
+    roster: pd.DataFrame, where: Mapping[Any, Any], agents: pd.Index, what: str
+) -> tuple[pd.DataFrame, list[Message]]:
+    """Return the ties that concern the rows picked by `where`, and a note on any others.
+
+    A roster with a column of `where` is filtered by it, as the table was. A tie with an end that
+    is not among `agents` belongs to another part of the table, or names someone never surveyed.
+    """
+    roster = picked_rows(roster, where)
+    ends = roster[["source", "target"]]
+    names = pd.Index(pd.unique(ends.to_numpy().ravel()), tupleize_cols=False)
+    absent = names[positions(agents, names) < 0].tolist()
     if not absent:
         return roster, []
     inside = roster[~ends.isin(absent).any(axis=1)]
+    template = "Kept {kept:,} of the {count:,} ties in {what}. The others name "
+    template += "agents outside these rows" if where else "people who were never surveyed"
+    facts = {"kept": len(inside), "count": len(roster), "what": what, "agents": absent}
     return inside, [
-        f"Kept {len(inside):,} of the {len(roster):,} ties in {what}. "
-        f"The others name agents outside these rows: {listing(absent, 3)}."
+        Message(template + ": {listed}.", "unsurveyed", listed=listing(absent, 3), **facts)
     ]

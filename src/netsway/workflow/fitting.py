@@ -15,7 +15,7 @@ from netsway.analysis.validation import Validation, judge
 from netsway.control.options import Span
 from netsway.data.clock import time_text
 from netsway.data.observations import Observations, as_observations
-from netsway.data.rosters import roster_table
+from netsway.data.rosters import roster_for, roster_table
 from netsway.errors import Message, NetswayError, Option
 from netsway.inference.infer import fit_network
 from netsway.inference.options import FitOptions
@@ -103,7 +103,8 @@ def fit_table(
     A `network` that was already inferred from `data` saves the first fit.
     """
     table = prepare(data, options)
-    present, changes, notes = table.pooled, None, list(table.notes)
+    options, unsurveyed = _among_surveyed(data, options)
+    present, changes, notes = table.pooled, None, [*table.notes, *unsurveyed]
     if network is None:
         network = fit_network(present, options)
     elif not isinstance(network, Network) or not network.agents.equals(data.agents):
@@ -130,6 +131,16 @@ def fit_table(
     pending = Check(present, network, options)
     network = network.replace(verdict=pending)
     return FittedTable(table.data, present, network, options, pending, changes)
+
+
+def _among_surveyed(data: Observations, options: FitOptions) -> tuple[FitOptions, list[Message]]:
+    """Drop the candidates who were never surveyed. A roster with no others stays, to be refused."""
+    if not isinstance(options.candidates, pd.DataFrame):
+        return options, []
+    roster = options.candidates
+    roster = roster if {"source", "target"} <= set(roster) else roster_table(roster)
+    inside, notes = roster_for(roster, {}, data.agents, "the candidates roster")
+    return (replace(options, candidates=inside), notes) if notes and len(inside) else (options, [])
 
 
 def _scale(data: Observations) -> tuple[float, float]:

@@ -23,7 +23,7 @@ def read_nodes(
 ) -> pd.DataFrame:
     """Return the table indexed by its id column, or else by its first."""
     table = read_table(source, decimal=decimal, encoding=encoding)
-    ids = table[_first(table, ID_COLUMNS) or table.columns[0]]
+    ids = id_column(table)
     if ids.duplicated().any():
         raise NetswayError(
             "The table of agents lists {agents[0]} twice in its column {column!r}. "
@@ -33,6 +33,10 @@ def read_nodes(
             column=ids.name,
         )
     return table.set_index(pd.Index(ids.tolist()))
+
+
+def id_column(table: pd.DataFrame) -> pd.Series:
+    return table[_first(table, ID_COLUMNS) or table.columns[0]]
 
 
 def find_column(nodes: pd.DataFrame, name: str, option: str) -> pd.Series:
