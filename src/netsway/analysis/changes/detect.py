@@ -73,7 +73,8 @@ def find_changes(data: Observations, network: Network | None, options: FitOption
         return _unchanged(data, network, reason)
     network = fit_network(sample, options) if network is None else network
     line = Timeline(sample, network.dynamics)
-    if not (hint := hint_of_change(line, network)):
+    # A fit may put a change of leader down to news, and leave the screen no tie to look at.
+    if not (hint := hint_of_change(line, network)) and not network.news:
         return _unchanged(data, network, _too_sparse(line))
     watch = Watch.of(roster_of(data.agents, options), network)
     count = min(len(line.steps) // _SHORTEST_PERIOD, 64 if len(watch.keys) < 50_000 else 24)
