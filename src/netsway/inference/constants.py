@@ -23,6 +23,8 @@ WEAK_ANCHOR = 2.5  # Standard errors. Without anchors, a wandering mean seems to
 HUBER = 2.0  # Residuals count for at most this many deviations: 99% efficient on normal noise.
 STICKY = 0.1  # With more answers repeated exactly, Huber's density fits the repeats, not the mean.
 NOISIEST = 0.95  # The largest share of a surprise that is noise. At 1, opinions never move.
+FLIPS = (0.002, 0.4)  # Chances of a flipped answer. At 0 its slope is infinite; 1/2 shows nothing.
+FEWEST_TURNS = 20  # This many changes all fall on people's turns by chance once in a million.
 SLOWEST_NEWS = 0.995  # The largest persistence. At 1, the news has no stationary variance.
 
 # Which models are worth fitting. These save time, and the evidence still decides.
@@ -30,6 +32,10 @@ SLOWEST_NEWS = 0.995  # The largest persistence. At 1, the news has no stationar
 SURPRISING = 3.5  # Standard errors of a score test: z²/2 then pays for a part and one parameter.
 WATCHED, LONGEST = 64, 2000  # Score tests look at this many listeners and steps, at most.
 EXACT = 1e-4  # A fit that leaves this share of the changes' variance has nothing more to explain.
+WORTH_A_FIT = 3 * PART  # Nats: about what a kind of tie costs, with its prior odds and its shares.
+SOURCES_WATCHED = 256  # Score tests for votes look at this many sources, beside those found.
+MOSTLY_KNOWN = 0.7  # With fewer answers than this share, gaps hide the signs of flips.
+FEW_CHANGES = 10  # Of votes, for each tie and person. With fewer, the search may overrate ties.
 QUIET = 0.2  # With no more than this share left, opinions may have no shocks at all.
 
 

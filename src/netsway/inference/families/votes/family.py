@@ -1,8 +1,9 @@
 """The models of yes/no opinions: their terms, how each is fitted, and its evidence."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from numbers import Real
 from typing import ClassVar
 
 import numpy as np
@@ -10,17 +11,22 @@ import numpy as np
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError, Option
 from netsway.inference.comparison import Family
-from netsway.inference.families.votes.likelihood import VoteFit, VoteLikelihood
+from netsway.inference.constants import PART
+from netsway.inference.families.news import main_loadings
+from netsway.inference.families.votes.filter import MEMORIES
+from netsway.inference.families.votes.likelihood import VoteFit, VoteLikelihood, likelihood_of
 from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.families.votes.parameters import vote_network
 from netsway.inference.families.votes.regression import Link
-from netsway.inference.families.votes.rivals import LOGISTIC, VOTER, logistic_lead
+from netsway.inference.families.votes.rivals import LOGISTIC, VOTER, Rivals, logistic_lead
+from netsway.inference.families.votes.signs import Signs
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
 from netsway.inference.search.features import Term, Terms, driver_terms, level_terms
 from netsway.inference.search.fit import Fit
-from netsway.inference.search.priors import WeightPrior
+from netsway.inference.search.priors import TiePrior, WeightPrior
 from netsway.model.dynamics import dynamics_named
+from netsway.model.filtering.motion import LAGS
 from netsway.model.network import Network
 
 
@@ -31,13 +37,17 @@ class VoteFamily(Family[BitPanel]):
         LOGISTIC: "the odds of a yes grow with the sources who say yes",
     }
 
+    _fits: dict[Model, VoteFit] = field(default_factory=dict)  # Other fits start from these.
+
+    _signs: dict[VoteFit, Signs] = field(default_factory=dict)  # Those of the latest fit.
+
     @staticmethod
     def suits(data: Observations) -> bool:
         return data.binary
 
     @staticmethod
     def bytes_a_cell(data: Observations) -> float:
-        return 0.5 if data.complete else 16
+        return 0.5 if data.complete and not len(data.campaigns) else 40  # With the filter's.
 
     @staticmethod
     def panel_of(data: Observations, options: FitOptions) -> BitPanel:
@@ -58,31 +68,96 @@ class VoteFamily(Family[BitPanel]):
                 option=Option("rate"),
             )
         options.check_rate_is_a_share()
-        return BitPanel.of(data)
+        goal = options.goal
+        return BitPanel.of(data, min(max(float(goal), 0), 1) if isinstance(goal, Real) else 0.5)
+
+    @property
+    def usual_dynamics(self) -> str:
+        return LOGISTIC if self.options.dynamics == LOGISTIC else VOTER
 
     def first(self) -> Model:
         options = self.options
-        if options.dynamics == LOGISTIC or (
-            options.dynamics != VOTER and not options.rate and self._logistic[0] > 3
-        ):
+        free = options.dynamics != VOTER and not options.rate and not self._voter.crowd
+        if options.dynamics == LOGISTIC or (free and self.panel.exact and self._logistic[0] > PART):
             return Model(LOGISTIC)
         return self._voter
 
     def rivals(self, model: Model, fit: VoteFit) -> Iterator[Model]:
-        return iter(())
+        if fit not in self._signs:
+            self._signs.clear()
+            self._signs[fit] = Signs(self.panel, fit)
+        return iter(Rivals(self._signs[fit], self.options, model))
 
     def fit(self, model: Model) -> VoteFit:
-        rounds, steps = self.rounds, self.panel.known.mean()
+        rounds, linear = self.rounds, dynamics_named(model.dynamics).linear
+        steps, plain = self.panel.known.mean(), model == self._voter and self.panel.exact
         if not model.ties:
-            return rounds.without_ties(self._start(model), 4)
-        if dynamics_named(model.dynamics).linear:
+            if model not in self._fits:
+                fit = rounds.without_ties(
+                    self._start(model), 3 if linear and not model.parts else 8
+                )
+                self._fits[model] = self._undamped(fit)
+            return self._fits[model]
+        fit = self._opened(model)
+        if linear:
+            fit = rounds.settle(fit, (steps <= 4000) + 2 * (steps <= 1000) if plain else 6)
             # The rarer the noise, the more rounds its variances take to settle.
-            fit = rounds.settle(self._opening, 1 if steps > 4000 else 2)
-            assert isinstance(fit.likelihood, VoteLikelihood)
-            return rounds.run(fit, 3 if fit.likelihood.link.floor < 0.002 else 0)
+            fit = self._undamped(rounds.run(fit, 3 * (likelihood_of(fit).link.floor < 0.002)))
+            if plain and any(rival.ties for rival in self.rivals(model, fit)):
+                return self._undamped(rounds.run(fit, 5, 1))  # It must settle as far as they do.
+            return fit
+        # Hubs' log-odds grow only a little with each round, and the priors wait for them.
+        rounds = replace(rounds, effort=1.5 * rounds.effort)
+        fit = rounds.run(rounds.run(rounds.run(fit, 2), 5, 2), 2, 2)
+        return self._undamped(rounds.settle(fit, 2 if steps > 1000 else 6))
+
+    def _undamped(self, fit: VoteFit) -> VoteFit:
+        """Run a last round, which leaves the coefficients at their posterior means."""
+        fit = replace(fit, likelihood=replace(likelihood_of(fit), damped=False))
+        fit = self.rounds.run(fit, 1) if len(fit.shortlist) else self.rounds.weigh(fit)
+        return replace(fit, likelihood=replace(likelihood_of(fit), damped=True))
+
+    def evidence(self, model: Model, fit: VoteFit) -> float:
+        from scipy.special import log_ndtr
+
+        moving = (block[self.panel.moving[block]] for block in self.rounds.blocks)
+        likelihoods = (likelihood_of(fit).log_likelihood(self.panel, fit.rows(b)) for b in moving)
+        score, prior = sum(likelihoods) - fit.complexity, fit.term_prior
+        for k in fit.likelihood.terms.named("noise"):  # Only chances above 0 count.
+            score += log_ndtr(prior.mean[k] / np.sqrt(prior.covariance[k, k]))
+        return float(score)
+
+    def network(self, model: Model, fit: VoteFit) -> Network:
+        return vote_network(self, model, fit)
+
+    @property
+    def _voter(self) -> Model:
+        return Model(VOTER, crowd=self.options.everyone_sees_average)
+
+    def _opened(self, model: Model) -> VoteFit:
+        """Return the model's fit after its first screens."""
+        if model == self._voter:
+            return self._opening
+        if model == Model(LOGISTIC) and self.panel.exact:
+            return self._from_voter(model)
+        fit = self._start(model)
+        if model.news or model.memory:  # Ties would stand in for terms that are still far off.
+            untied = self.fit(model.without_ties())
+            fit = replace(untied, likelihood=replace(likelihood_of(untied), model=model), round=0)
+        prior = TiePrior.start(self.roster, LAGS if model.delayed else 1, 1 + model.opposed)
+        return self.rounds.run(replace(fit, tie_prior=prior), 3, 3)
+
+    @cached_property
+    def _opening(self) -> VoteFit:
+        """The first rounds of the plain voter, from which either dynamics starts."""
+        count = 2 if self.panel.exact else 3
+        return self.rounds.run(self._start(self._voter), count, count)
+
+    def _from_voter(self, model: Model) -> VoteFit:
+        """Start a logistic fit from the voter's ties, at half the usual coupling."""
         voter, start, coupling = self._opening, self._start(model), self._logistic[1]
         weights = WeightPrior(coupling, 0)
-        fit = replace(
+        return replace(
             voter,
             likelihood=start.likelihood,
             terms=start.terms,
@@ -92,33 +167,10 @@ class VoteFamily(Family[BitPanel]):
             coefficient=voter.probability * coupling / 2,
             spread=np.full(len(voter.noise), coupling * weights.variation),
         )
-        # Hubs' log-odds grow only a little with each round, and the priors wait for them.
-        rounds = replace(rounds, effort=1.5 * rounds.effort)
-        fit = rounds.run(rounds.run(rounds.run(fit, 2), 5, 2), 2, 2)
-        return rounds.settle(fit, 3 if steps > 1000 else 7)
-
-    def evidence(self, model: Model, fit: VoteFit) -> float:
-        assert isinstance(fit.likelihood, VoteLikelihood)
-        moving = (block[self.panel.moving[block]] for block in self.rounds.blocks)
-        likelihoods = (fit.likelihood.log_likelihood(self.panel, fit.rows(b)) for b in moving)
-        return sum(likelihoods) - fit.complexity
-
-    def network(self, model: Model, fit: VoteFit) -> Network:
-        return vote_network(self, model, fit)
-
-    @property
-    def _voter(self) -> Model:
-        return Model(VOTER, crowd=self.options.everyone_sees_average)
-
-    @cached_property
-    def _opening(self) -> VoteFit:
-        """Two rounds of the plain voter, from which either dynamics starts."""
-        return self.rounds.run(self._start(self._voter), 2, 2)
 
     @cached_property
     def _logistic(self) -> tuple[float, float]:
-        likelihood = self._start(Model(LOGISTIC)).likelihood
-        assert isinstance(likelihood, VoteLikelihood)
+        likelihood = likelihood_of(self._start(Model(LOGISTIC)))
         lead = logistic_lead(self.panel, self._opening, likelihood, 12)
         if abs(lead[0]) < 40:  # A dozen listeners leave it open.
             return logistic_lead(self.panel, self._opening, likelihood, 300)
@@ -126,14 +178,27 @@ class VoteFamily(Family[BitPanel]):
 
     def _start(self, model: Model) -> VoteFit:
         panel, linear = self.panel, dynamics_named(model.dynamics).linear
-        likelihood = VoteLikelihood(Terms(tuple(self._terms(model)), panel.shape), Link(not linear))
+        terms = Terms(tuple(self._terms(model)), panel.shape)
+        link = Link(False) if linear else Link(True, 1e-4)
+        likelihood = VoteLikelihood(model, terms, link, np.full(model.news, 0.5))
         # A voter's first, Gaussian round has the variance of the changes.
         noise = (panel.flips + 1) / (1.5 * panel.known + 1) if linear else np.ones(panel.shape[0])
-        return Fit.start(likelihood, self.roster, noise, self.weight_prior(self.options.rate))
+        weights = self.weight_prior(self.options.rate) if linear else WeightPrior(0.3, 0)
+        fit = Fit.start(likelihood, self.roster, noise, weights)
+        if not linear:  # From even odds, Newton's method gains only one nat of log-odds a round.
+            fit.terms[:, terms.named("level")] = np.arctanh(2 * panel.usual - 1)[:, None]
+            fit = replace(fit, term_prior=replace(fit.term_prior, mean=fit.terms.mean(axis=0)))
+        if model.news:
+            loadings = main_loadings(*panel.ends(slice(None), panel.shape[1]), model.news)
+            fit.terms[:, terms.named("news")] = loadings * (0.5 if linear else 4)
+        if linear and (model.news or model.noisy or model.memory or not panel.exact):
+            changes = (panel.flips + 1) / (panel.known + 2) * panel.known.mean() / panel.shape[1]
+            fit.terms[:, 0] = np.minimum(2 * changes, 1)
+        return likelihood.follow(panel, fit)
 
     def _terms(self, model: Model) -> Iterator[Term]:
-        panel = self.panel
-        if dynamics_named(model.dynamics).linear:
+        panel, linear = self.panel, dynamics_named(model.dynamics).linear
+        if linear:
             yield Term("anchor", 0.5, own=-1.0, mean=0.05)
             yield from (term._replace(spread=0.5) for term in level_terms(panel.topic))
         else:
@@ -142,3 +207,9 @@ class VoteFamily(Family[BitPanel]):
         yield from driver_terms(panel.drivers)
         if model.crowd:
             yield Term("crowd", panel.middle, own=-1.0, mean=0.1, spread=0.3)
+        if model.noisy:
+            yield Term("noise", hidden=0, mean=0.05, spread=0.1)
+        spread = 0.25 if linear else 1.0
+        yield from (Term("news", hidden=1 + k, spread=spread) for k in range(model.news))
+        for k in range(len(MEMORIES) * model.memory):
+            yield Term("memory", hidden=1 + model.news + k, spread=spread)

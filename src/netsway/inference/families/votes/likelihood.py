@@ -1,12 +1,21 @@
-"""The voter and the logistic likelihood, each as reweighted least squares."""
+"""The voter and the logistic likelihood: of the answers themselves, or of hidden votes."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from netsway.arrays import Array
+from netsway.arrays import Array, Vector
+from netsway.inference.constants import FLIPS
+from netsway.inference.families.news import refit_news
+from netsway.inference.families.votes.hidden import (
+    VotePass,
+    regress_hidden,
+    transition_of,
+)
 from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.families.votes.regression import Link, regress
+from netsway.inference.kernels import carry_back
+from netsway.inference.models import Model
 from netsway.inference.search.features import Terms
 from netsway.inference.search.fit import Fit, Likelihood, Listeners, Sums
 
@@ -15,30 +24,75 @@ VoteFit = Fit[BitPanel]
 
 @dataclass(frozen=True, eq=False)
 class VoteLikelihood(Likelihood[BitPanel]):
+    model: Model
     terms: Terms
     link: Link
+    persistence: Vector  # Of each series of news.
+    damped: bool = True
+    filter: VotePass | None = None  # None while every vote is known.
 
     def regress(self, panel: BitPanel, rows: Listeners, sums: Sums) -> None:
-        regress(panel.bits, self.terms.features, self.link, rows, sums)
+        features = self.terms.features
+        if self.filter is None:
+            return regress(panel.bits(self.model.delayed), features, self.link, rows, sums)
+        out = self.filter.over(panel)
+        if len(sums.residuals):
+            return np.copyto(sums.residuals, out.residual[rows.agent])
+        if self.model.crowd:
+            features = features._replace(shared=features.shared.copy())
+            features.shared[self.terms.named("crowd")] = out.voice
+        return regress_hidden(out, panel.age, features, self.link.logistic, rows, sums)
 
     def match(self, panel: BitPanel, rows: Listeners, delays: int) -> Array:
-        return panel.match(self.residuals(panel, rows).residuals)[None]
+        pushes = self.residuals(panel, rows).residuals
+        if self.filter is None:
+            return np.array([panel.match(pushes[:, delay:]) for delay in range(delays)])
+        out, steps = self.filter.over(panel), panel.shape[1]
+        carry_back(pushes, out.weight[rows.agent], out.carry[rows.agent])
+        pushes *= out.gain[rows.agent]
+        pushes /= np.sqrt(np.vecdot(pushes, pushes) + 1e-30)[:, None]
+        sources = out.path - out.path.mean(axis=1, keepdims=True)
+        sources /= np.sqrt(np.vecdot(sources, sources) / steps + 1e-4)[:, None]
+        return np.array([pushes[:, d:] @ sources[:, : max(steps - d, 0)].T for d in range(delays)])
 
     def log_likelihood(self, panel: BitPanel, rows: Listeners) -> float:
-        """Return that of these listeners' votes."""
+        """Return that of these listeners' answers."""
+        if self.filter is not None:
+            return float(self.filter.over(panel).log_likelihood[rows.agent].sum())
         sums = replace(self, link=self.link._replace(scored=True)).residuals(panel, rows)
         squares = np.vecdot(sums.residuals, sums.residuals).sum(dtype=float)
         return float(sums.measures[1].sum() - squares / 2)
 
     def advance(self, panel: BitPanel, fit: VoteFit, before: VoteFit) -> VoteFit:
-        if self.link.logistic:
-            return fit
-        floor = min(max(fit.term_prior.mean[0] / 4, 2 / max(panel.known.mean(), 20)), 0.1)
-        likelihood = replace(self, link=self.link._replace(floor=float(floor)))
-        fit = replace(fit, likelihood=likelihood, noise=np.ones(len(fit.noise)))
-        if not self.link.floor:
-            return fit
-        # Undamped, a tie swings in and out: its own weight changes the variances that judge it.
-        # A doubtful tie counts for less still, or those variances would understate its evidence.
-        coefficient = (fit.coefficient * fit.probability**1.25 + before.coefficient) / 2
-        return replace(fit, coefficient=coefficient, terms=(fit.terms + before.terms) / 2)
+        link, persistence = self.link, self.persistence
+        if not link.logistic:
+            # Half the chance that the usual anchor alone gives the rarer vote.
+            mean = fit.term_prior.mean
+            rarer = mean[0] / 2 - np.abs(mean[self.terms.named("level")]).max()
+            floor = min(max(rarer / 2, 2 / max(panel.known.mean(), 20)), 0.1)
+            fit = replace(fit, noise=np.ones(len(fit.noise)))
+            link = link._replace(floor=float(floor))
+        if self.damped and (self.filter is not None or (self.link.floor and not link.logistic)):
+            # Undamped, a tie swings in and out: its weight changes the variances that judge it.
+            coefficient = (fit.coefficient + before.coefficient) / 2
+            fit = replace(fit, coefficient=coefficient, terms=(fit.terms + before.terms) / 2)
+        if self.filter is not None and self.model.news:
+            fit, persistence = refit_news(fit, self.filter.over(panel).news, panel.age[1:] > 0)
+        return replace(self, link=link, persistence=persistence).follow(panel, fit)
+
+    def follow(self, panel: BitPanel, fit: VoteFit) -> VoteFit:
+        """Return `fit` under this likelihood, with the filter that its coefficients imply."""
+        if panel.exact and (self.terms.features.hidden < 0).all():
+            return replace(fit, likelihood=self)
+        terms, named = fit.terms.copy(), self.terms.named
+        terms[:, named("noise")] = terms[:, named("noise")].clip(*FLIPS)
+        terms[:, named("news")] *= panel.moving[:, None]
+        link = self.link._replace(floor=self.link.floor or 0.1)  # No Gaussian round comes first.
+        fit = replace(fit, terms=terms, likelihood=self, noise=np.ones(len(terms)))
+        present = VotePass(transition_of(fit, link, self.persistence))
+        return replace(fit, likelihood=replace(self, link=link, filter=present))
+
+
+def likelihood_of(fit: VoteFit) -> VoteLikelihood:
+    assert isinstance(fit.likelihood, VoteLikelihood)
+    return fit.likelihood

@@ -1,17 +1,21 @@
 """Yes/no opinions as inference holds them: one row of packed steps an agent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from netsway.arrays import Array, Indices, Matrix, Vector, Words
 from netsway.data.bits import blocks
+from netsway.data.campaigns import Campaigns
 from netsway.data.observations import Observations
+from netsway.data.steps import Steps
 from netsway.inference.families.order import canonical_order
+from netsway.inference.families.votes.filter import Ballots, Filtered
+from netsway.inference.families.votes.rotation import turns
 from netsway.information.counts import pack, pair_counts, row_counts, unpack
+from netsway.model.filtering.motion import LAGS
 from netsway.runtime.jit import kernel
 
 _PLANES = 3  # Bits to which a residual is rounded for screening.
@@ -21,10 +25,9 @@ _LEVELS = 1.25  # Levels to a standard deviation.
 class Bits(NamedTuple):
     """A panel's words as the kernels take them, 32 bits at a time."""
 
-    before: Array
+    before: Array  # Row delay * agents + agent.
     after: Array
     usable: Array
-    guessed: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,56 +35,72 @@ class BitPanel:
     """Steps as bit positions, and agents in canonical order."""
 
     order: Indices
-    before: Words  # A missing vote is the agent's last known one.
+    before: Words  # A missing answer is the agent's last known one.
     after: Words
-    usable: Words  # [agent, or one row for all]: both ends are known, and a period apart.
-    guessed: Words  # [agent, or no rows]: the earlier vote is missing, or was open to a campaign.
+    usable: Words  # [agent, or one row for all]: the later answer counts.
+    answered: Words  # [before or after, agent], or no rows if no answer is missing.
+    campaigns: Campaigns  # By step.
+    goal: float  # What they pushed toward: one half if that is not known.
     topic: Indices
     drivers: Matrix
-    age: Indices  # Steps since the run began; 0 where positions do not follow time.
+    age: Indices  # Steps since the past was last unknown; 0 where positions do not follow time.
     skipped: int  # Steps left out because they are not one period long.
+    rotation: int  # The steps between a person's turns, where repeats in between are no answers.
+    filtered: dict[str, Filtered] = field(default_factory=dict)  # This worker's latest pass.
 
     @classmethod
-    def of(cls, data: Observations) -> "BitPanel":
-        pairs = data.bit_pairs()
-        before, after, count = pairs.before, pairs.after, pairs.count
-        even, guessed = np.ones(count, bool), before[:0]
-        topic, drivers = np.zeros(count, np.int64), np.empty((count, 0))
-        age = topic
-        if data.bits is None:
-            rows = pairs.rows()
-            age = rows - data.starts[data.run_of(rows)]
-            topic, drivers = data.run_topic[data.run_of(rows)], data.drivers[rows]
-            even = np.abs((data.times[rows + 1] - data.times[rows]) / data.period - 1) <= 0.5
+    def of(cls, data: Observations, goal: float = 0.5) -> "BitPanel":
+        pairs, spent = data.bit_pairs(), data.campaigns
+        before, after, even = pairs.before, pairs.after, np.ones(pairs.count, bool)
+        topic = age = np.zeros(pairs.count, np.int64)
+        drivers, usable = np.empty((pairs.count, 0)), pack(even[None])
+        answered, rotation = np.empty((0, *before.shape), np.uint64), 1
+        if data.bits is None:  # Else the runs are packed side by side, complete and even.
+            steps = Steps.of(data)
+            topic, drivers, even = steps.topic, steps.drivers, np.abs(steps.periods - 1) <= 0.5
             even |= even.mean() < 0.5  # With no usual interval, each sample is the next step.
-        usable = pack(even[None])
-        if pairs.before_known is not None and pairs.after_known is not None:
-            filled = pd.DataFrame(data.values).groupby(data.run_of(np.arange(len(data.values))))
-            before = pack(np.ascontiguousarray(filled.ffill().to_numpy()[rows].T == 1))
-            guessed = ~pairs.before_known & usable
-            usable = usable & pairs.before_known & pairs.after_known
-        if len(spent := data.campaigns):
-            reached = np.zeros((len(before), data.starts[-1]), bool)
-            np.logical_or.at(reached.T, spent.row, spent.spend > 0)
-            contacted = pack(np.ascontiguousarray(reached[:, rows]))
-            guessed, usable = (
-                contacted | guessed if len(guessed) else contacted,
-                usable & ~contacted,
-            )
+            place, usable = np.arange(len(even)), pack(even[None])
+            age = place - np.maximum.accumulate(place * ((steps.age == 0) | ~np.roll(even, 1)))
+            if not data.complete:
+                latest, answered = (
+                    steps.last_known().T,
+                    np.array([pairs.before_known, pairs.after_known]),
+                )
+                before, usable = pack(latest == 1), usable & pack(latest == latest) & answered[1]
+            rotation, asked = turns((before ^ after) & usable, age)
+            if asked is not None:
+                fresh = np.array([pack(np.roll(asked, 1, axis=1) | (age == 0)), pack(asked)])
+                answered, usable = answered & fresh if len(answered) else fresh, usable & fresh[1]
+            if len(spent):
+                usable, within = usable & ~pack(steps.contacted().T), np.isin(spent.row, steps.rows)
+                step = steps.rows.searchsorted(spent.row[within])
+                spent = Campaigns(step, spent.delay[within], spent.spend[within])
         mixing = np.random.default_rng(0).integers(2**63, size=before.shape[1], dtype=np.uint64)
-        order = canonical_order(
-            (before ^ before >> 29) @ (mixing | 1) + after @ mixing, data.agents
-        )
-        usable = usable[order] if len(usable) > 1 else usable
-        guessed = guessed[order] if len(guessed) else guessed
-        skipped = int(count - even.sum())
+        digests = (before ^ before >> 29) @ (mixing | 1) + after @ mixing
+        order, first = canonical_order(digests, data.agents), np.argsort(spent.row, kind="stable")
         return cls(
-            order, before[order], after[order], usable, guessed, topic, drivers, age, skipped
+            order=order,
+            before=before[order],
+            after=after[order],
+            usable=usable[order] if len(usable) > 1 else usable,
+            answered=answered[:, order],
+            campaigns=Campaigns(spent.row[first], spent.delay[first], spent.spend[first][:, order]),
+            goal=goal,
+            topic=topic,
+            drivers=drivers,
+            age=age,
+            skipped=int(pairs.count - even.sum()),
+            rotation=rotation,
         )
 
     @property
     def shape(self) -> tuple[int, int]:
         return len(self.before), len(self.topic)
+
+    @property
+    def exact(self) -> bool:
+        """Whether every vote is known, if answers are votes."""
+        return not (len(self.answered) or len(self.campaigns))
 
     @cached_property
     def known(self) -> Indices:
@@ -101,24 +120,63 @@ class BitPanel:
         return row_counts(self.before)
 
     @property
-    def means(self) -> Vector:
-        return self.ones / self.shape[1]
-
-    @property
     def variances(self) -> Vector:
-        return self.means * (1 - self.means)
+        means = self.ones / self.shape[1]
+        return means * (1 - means)
+
+    @cached_property
+    def usual(self) -> Vector:
+        """Each agent's share of yes, by the Krichevsky-Trofimov estimate."""
+        return (row_counts(self.after & self.usable) + 0.5) / (self.known + 1)
 
     @cached_property
     def middle(self) -> Vector:
-        """The mean vote at the start of each step."""
+        """The mean answer at the start of each step."""
         agents, steps = self.shape
-        sums = (unpack(self.before[part], steps).sum(axis=0) for part in blocks(agents, steps))
-        return sum(sums, np.zeros(steps)) / agents
+        sums = (
+            unpack(self.before[part], steps).sum(axis=0, dtype=np.int32)
+            for part in blocks(agents, steps)
+        )
+        return (sum(sums, np.zeros(steps)) / agents).astype(np.float32)
 
-    @property
-    def bits(self) -> Bits:
-        parts = self.before, self.after, self.usable, self.guessed
-        return Bits(*(words.view(np.uint32) for words in parts))
+    def bits(self, delayed: bool) -> Bits:
+        parts = self._by_delay if delayed else self.before, self.after, self.usable
+        return Bits(*(np.ascontiguousarray(words).view(np.uint32) for words in parts))
+
+    @cached_property
+    def _by_delay(self) -> Words:
+        agents, steps = self.shape
+        earlier = [np.arange(steps) - np.minimum(delay, self.age) for delay in range(LAGS)]
+        parts = list(blocks(agents, steps))
+        return np.vstack(
+            [pack(unpack(self.before[p], steps)[:, at]) for at in earlier for p in parts]
+        )
+
+    @cached_property
+    def ballots(self) -> Ballots:
+        steps, spent = self.shape[1], self.campaigns
+        ends = unpack(np.array([self.before, self.after]), steps).view(np.int8)
+        if len(self.answered):
+            ends[unpack(np.ascontiguousarray(self.answered), steps) == 0] = -1
+        counted = np.broadcast_to(unpack(self.usable, steps).view(np.int8), self.shape)
+        before, after, counted = (np.ascontiguousarray(part.T) for part in (*ends, counted))
+        spend = np.ascontiguousarray(spent.spend.clip(0, 1), float)
+        return Ballots(before, after, counted, self.age, self.usual, spent.row, spend, self.goal)
+
+    def answers(self, agents: Indices | slice, steps: int) -> Array:
+        """Return the last known answers at the start of the first `steps` steps."""
+        return self._unpacked(self.before[agents], steps).astype(np.float32)
+
+    def ends(self, agents: Indices | slice, steps: int) -> tuple[Array, Array]:
+        """Also return the next answers, which are NaN if they do not count."""
+        after = self._unpacked(self.after[agents], steps).astype(np.float32)
+        if (self.known < self.shape[1]).any():
+            usable = np.broadcast_to(self.usable, self.after.shape)[agents]
+            after[self._unpacked(usable, steps) == 0] = np.nan
+        return self.answers(agents, steps), after
+
+    def _unpacked(self, words: Words, steps: int) -> Array:
+        return unpack(np.ascontiguousarray(words), min(steps, self.shape[1]))
 
     def match(self, residuals: Array) -> Array:
         """Return each residual series' product with each source, centred and of length 1."""

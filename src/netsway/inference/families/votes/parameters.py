@@ -1,26 +1,59 @@
 """From a fit of votes to a network: anchors and views, or fields and inertia."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 import numpy as np
 
-from netsway.arrays import Array, Matrix
+from netsway.arrays import Array, Matrix, Vector
 from netsway.errors import Message
 from netsway.inference.comparison import Family
-from netsway.inference.families.votes.likelihood import VoteFit
+from netsway.inference.constants import FLIPS, MOST_NEWS
+from netsway.inference.families.faint import faint_errors, with_faint_pull
+from netsway.inference.families.votes.likelihood import VoteFit, likelihood_of
 from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.families.votes.response import response_of
 from netsway.inference.models import Model
 from netsway.inference.posterior import Posterior, followed_campaigns, with_response
+from netsway.inference.search.shortlist import sign_of
 from netsway.model.dynamics import dynamics_named
 from netsway.model.network import Network
+from netsway.model.parameters import Answers
+
+# A voter's variances understate a tie's evidence if they include the tie, and overstate it if they
+# do not. So the last round scales a weight by its probability, to a power that calibrates ties.
+_DOUBTFUL = 0.75
+_LABELS = {
+    "news": [f"news {k + 1}" for k in range(MOST_NEWS)],
+    "memory": ["own last change", "own recent past", "own distant past"],
+}
 
 
 def vote_network(family: Family[BitPanel], model: Model, before: VoteFit) -> Network:
     """Run the last round, and return its posterior."""
-    panel, data, fit = family.panel, family.data, family.rounds.finish(before)
-    errors = fit.term_prior.errors(family.rounds.draws, np.random.default_rng(family.options.seed))
+    panel, data, options, likelihood = (
+        family.panel,
+        family.data,
+        family.options,
+        likelihood_of(before),
+    )
+    linear, known = (
+        dynamics_named(model.dynamics).linear,
+        options.rate or options.candidates is not None,
+    )
+    if linear and likelihood.filter is None:
+        before = replace(before, coefficient=before.coefficient * before.probability**_DOUBTFUL)
+    if faint := linear and not (model.crowd or known) and panel.moving.any():
+        hidden = likelihood.filter
+        before = with_faint_pull(
+            before, panel.middle if hidden is None else hidden.over(panel).voice
+        )
+    fit = family.rounds.finish(before)
+    errors = fit.term_prior.errors(family.rounds.draws, np.random.default_rng(options.seed))
+    errors = faint_errors(panel, model, fit.term_prior, panel.shape[1], errors) if faint else errors
     posterior = Posterior.of(data, panel, model, before, fit, errors)
-    if dynamics_named(model.dynamics).linear:
-        terms, views = _pulls(posterior)
+    if linear:
+        terms, views = _pulls(posterior, errors[:, -1] * faint)
     else:
         views = posterior.named("level")
         terms = {"inertia": posterior.named("inertia")[0], "field": views.mean(axis=0)}
@@ -28,6 +61,10 @@ def vote_network(family: Family[BitPanel], model: Model, before: VoteFit) -> Net
         terms,
         topic_views=None if data.topics is None else views[:, 0, posterior.place],
         drivers=posterior.drivers(panel.drivers, 1.0),
+        answers=Answers(posterior.named("noise")[0, 0, posterior.place].clip(0, FLIPS[1]))
+        if model.noisy
+        else None,
+        coefficients=posterior.coefficients(_LABELS),
         notes=tuple(_notes(panel)),
     )
     if not len(followed := followed_campaigns(data)):
@@ -35,26 +72,41 @@ def vote_network(family: Family[BitPanel], model: Model, before: VoteFit) -> Net
     return with_response(net, data, *response_of(net, data, followed, family.options.goal))
 
 
-def _pulls(posterior: Posterior[BitPanel]) -> tuple[dict[str, Matrix], Array]:
+def _pulls(posterior: Posterior[BitPanel], faint: Vector) -> tuple[dict[str, Matrix], Array]:
     """Return a voter's terms, and the views as [topic, mean then draws, agent]."""
     fit, terms, crowd = posterior.fit, {}, np.maximum(posterior.named("crowd"), 0)
-    if len(crowd):
-        terms["openness"] = crowd[0]
-        terms["loudness"] = np.full_like(crowd[0], 1 / crowd.shape[2])
-    anchor = posterior.named("anchor")[0]
+    fitted = posterior.named("anchor")[0].copy()
+    # The unlikely ties, which the mean network leaves out, still draw a listener from their vote.
+    unlikely = fit.shortlist.by_listener(fit.coefficient - posterior.mean_sizes)
+    fitted[0] += unlikely
     # An anchor of exactly 0 in a draw would hand all long-run influence to that agent.
-    anchor = np.maximum(anchor, anchor[1:].std(axis=0) / 10)
+    anchor = np.maximum(fitted, fitted[1:].std(axis=0) / 10)
+    if len(crowd) or faint.any():
+        drawn = np.append(0, faint)[:, None] * posterior.panel.moving - (anchor - fitted)
+        terms["openness"] = crowd[0] if len(crowd) else np.maximum(drawn, 0)
+        terms["loudness"] = np.full_like(anchor, 1 / anchor.shape[1])
     if (unseen := posterior.panel.known == 0).any():
         # Nothing shows that they keep a nudge for longer than the usual listener does.
         pull = fit.shortlist.by_listener(fit.coefficient) + crowd[:, 0].sum(axis=0)
         usual = np.median((pull + anchor[0])[~unseen])
         anchor[:, unseen] = np.maximum(anchor, usual - pull)[:, unseen]
-    views = np.clip(0.5 + posterior.named("level") / np.maximum(anchor, 1e-9), 0, 1)
+    levels, heard = posterior.named("level").copy(), posterior.panel.usual - 0.5
+    levels[:, 0] += fit.shortlist.by_listener(
+        (fit.coefficient - posterior.mean_sizes)
+        * sign_of(fit.shortlist.variant)
+        * heard[fit.shortlist.source]
+    )
+    views = np.clip(0.5 + levels / np.maximum(anchor, 1e-9), 0, 1)
     return terms | {"anchor": anchor, "view": views.mean(axis=0)}, views
 
 
-def _notes(panel: BitPanel) -> list[Message]:
-    if not panel.skipped:
-        return []
-    words = "{skipped:,} of {steps:,} steps are not one period long, and were left out."
-    return [Message(words, "uneven-steps", skipped=panel.skipped, steps=panel.shape[1])]
+def _notes(panel: BitPanel) -> Iterator[Message]:
+    if panel.skipped:
+        words = "{skipped:,} of {steps:,} steps are not one period long, and were left out."
+        yield Message(words, "uneven-steps", skipped=panel.skipped, steps=panel.shape[1])
+    if panel.rotation > 1:
+        words = (
+            "Each person's answer changes only at every {steps} steps, as when people are polled "
+            "in turn. The repeats in between were taken as missing."
+        )
+        yield Message(words, "rotation", steps=panel.rotation)

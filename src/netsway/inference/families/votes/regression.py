@@ -15,8 +15,11 @@ from netsway.inference.search.features import Features
 from netsway.inference.search.fit import Listeners, Sums
 from netsway.runtime.jit import kernel
 
-_NOW, _NEXT, _WEIGHT, _FITTED, _UNSURE, _CHANCE = range(6)
+_NOW, _NEXT, _WEIGHT, _FITTED, _CHANCE = range(5)
 _f = np.float32
+# Newton's method would answer one vote of chance p with 1/p in log-odds, and overshoot. Such a
+# vote gets the curvature that limits its step to this. The optimum stays where it is.
+LONGEST_STEP = 12.0
 
 
 class Link(NamedTuple):
@@ -34,7 +37,7 @@ def regress(bits: Bits, features: Features, link: Link, rows: Listeners, sums: S
     grams, residuals = sums.grams, sums.residuals
     for k in range(len(rows.agent)):
         longest = max(longest, rows.starts[k + 1] - rows.starts[k])
-    work, design = workspace(6, features.shared), workspace(longest + terms + 1, features.shared)
+    work, design = workspace(5, features.shared), workspace(longest + terms + 1, features.shared)
     for k in range(len(rows.agent)):
         i, side = rows.agent[k], rows.starts[k + 1] - rows.starts[k] + terms + 1
         gram = grams[offset : offset + side * side].reshape(-1, side)
@@ -79,22 +82,25 @@ def _ties(
     work: Matrix,
     design: Matrix,
 ) -> None:
-    """Write a row for each candidate: x_j - x_i for a voter, and else 2σ_j = 4 x_j - 2."""
+    """Write a row for each candidate: x_j - x_i for a voter, and else 2σ_j = 4 x_j - 2.
+
+    A negative tie hears 1 - x_j.
+    """
     for t in range(count):
-        work[_FITTED, t] = work[_UNSURE, t] = 0
+        work[_FITTED, t] = 0
     times, less, mine = (_f(4), _f(2), _f(0)) if link.logistic else (_f(1), _f(0), _f(1))
     for r in range(rows.starts[k + 1] - rows.starts[k]):
-        j, weight = rows.source[rows.starts[k] + r], _f(rows.coefficient[rows.starts[k] + r])
+        e = rows.starts[k] + r
+        weight, variant = _f(rows.coefficient[e]), rows.variant[e]
         if fitted_only and abs(weight) < 1e-4:
             continue
-        _unpack(bits.before, j, first, count, design, r)
+        _unpack(
+            bits.before, (variant >> 1) * len(bits.after) + rows.source[e], first, count, design, r
+        )
+        slope, shift = (-times, times - less) if variant & 1 else (times, -less)
         for t in range(count):
-            design[r, t] = times * design[r, t] - less - mine * work[_NOW, t]
+            design[r, t] = slope * design[r, t] + shift - mine * work[_NOW, t]
             work[_FITTED, t] += weight * design[r, t]
-        if len(bits.guessed) and weight > 1e-3:
-            _unpack(bits.guessed, j, first, count, work, _CHANCE)
-            for t in range(count):
-                work[_UNSURE, t] += work[_CHANCE, t] * weight
 
 
 @kernel
@@ -130,12 +136,12 @@ def _response(link: Link, noise: float, count: int, work: Matrix, design: Matrix
     for t in range(count):
         chance = min(max(work[_CHANCE, t], least), _f(1) - least)
         variance = chance * (_f(1) - chance) if binomial else flat
-        # A step counts for less as more of the listener's sources had to be guessed.
-        unsure = work[_UNSURE, t] * (_f(4) * variance if logistic else _f(2))
-        miss, slope = work[_NEXT, t] - work[_CHANCE, t], variance if logistic else _f(1)
+        miss = work[_NEXT, t] - work[_CHANCE, t]
+        variance = max(variance, abs(miss) / _f(LONGEST_STEP)) if logistic else variance
+        slope = variance if logistic else _f(1)
         used += work[_WEIGHT, t]
         design[r, t] = work[_FITTED, t] + miss / slope
-        work[_WEIGHT, t] *= slope / math.sqrt(variance + unsure)
+        work[_WEIGHT, t] *= slope / math.sqrt(variance)
         work[_NOW, t] = miss / slope * work[_WEIGHT, t]
         work[_CHANCE, t] = chance if work[_NEXT, t] > 0 else _f(1) - chance
     return float(used)

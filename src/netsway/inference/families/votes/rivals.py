@@ -1,13 +1,109 @@
 """The models worth fitting next, given one model of votes and its residuals."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
 import numpy as np
 
 from netsway.arrays import Array
-from netsway.inference.families.votes.likelihood import VoteFit, VoteLikelihood
+from netsway.inference import constants
+from netsway.inference.constants import FEW_CHANGES, MOSTLY_KNOWN, SURPRISING
+from netsway.inference.families.votes.likelihood import VoteFit, VoteLikelihood, likelihood_of
 from netsway.inference.families.votes.panel import BitPanel
+from netsway.inference.families.votes.signs import Signs
+from netsway.inference.models import Model
+from netsway.inference.options import FitOptions
 from netsway.inference.search.fit import Listeners
+from netsway.model.dynamics import dynamics_named
+from netsway.model.filtering.motion import LAGS
 
 VOTER, LOGISTIC = "voter", "logistic"
+
+
+@dataclass(frozen=True, eq=False)
+class Rivals:
+    signs: Signs
+    options: FitOptions
+    model: Model
+
+    @property
+    def panel(self) -> BitPanel:
+        return self.signs.panel
+
+    def __iter__(self) -> Iterator[Model]:
+        model, panel, signs = self.model, self.panel, self.signs
+        if not panel.moving.any():
+            return
+        in_order, free = panel.age.max() >= 2, model.ties and not self.options.rate
+        other = replace(model, dynamics=LOGISTIC if self._linear else VOTER, crowd=False)
+        few = panel.flips.sum() < FEW_CHANGES * (signs.fit.probability.sum() + panel.shape[0])
+        if self._either_dynamics and (few or not model.ties):
+            yield other.without_ties()
+        if free and few:
+            yield model.without_ties()
+        # Flips and habits both bring people back to earlier answers, so a model has one of them.
+        flips, noisy = in_order and not model.noisy, replace(model, noisy=True, memory=False)
+        # The plainest signs come first, or another part would stand in for what they show.
+        if flips and signs.autocorrelation < -SURPRISING:  # A flip is soon taken back.
+            yield noisy
+        if signs.shared_shocks:
+            if flips and model.ties:  # A source's flipped answer misleads about all its listeners.
+                yield noisy
+            yield from self._more_news()
+        if free and not model.opposed and signs.opposed_ties:
+            yield replace(model, opposed=True)
+        if free and not model.delayed and panel.age.max() >= 2 * LAGS and signs.delayed_ties:
+            yield replace(model, delayed=True)
+        if flips and (signs.ties_are_late or panel.known.mean() < MOSTLY_KNOWN * panel.shape[1]):
+            yield noisy
+        yield from self._slow_causes()
+        if in_order and not model.memory and signs.habits:
+            yield replace(model, memory=True, noisy=False)
+        # The plain models of complete answers were set against each other at the start.
+        if self._either_dynamics and not (panel.exact and model == Model(model.dynamics)):
+            yield other
+        yield from self._fewer_parts()
+
+    @property
+    def _linear(self) -> bool:
+        return dynamics_named(self.model.dynamics).linear
+
+    @property
+    def _told_crowd(self) -> bool:
+        return self.model.crowd and self.options.everyone_sees_average
+
+    @property
+    def _either_dynamics(self) -> bool:
+        return self.options.dynamics == "auto" and not (self.options.rate or self._told_crowd)
+
+    def _more_news(self) -> Iterator[Model]:
+        """News and a crowd both move everybody with the mean, so a model has one or the other."""
+        model = replace(self.model, news=self.model.news + 1, crowd=self._told_crowd)
+        if model.news > constants.most_news(self.panel.shape[0]):
+            return
+        if self._either_dynamics:  # Strong news sways a vote as no sum of chances can.
+            yield replace(model, dynamics=LOGISTIC).without_ties()
+        yield model
+
+    def _slow_causes(self) -> Iterator[Model]:
+        model, signs = self.model, self.signs
+        suspected = not model.news and (signs.ties_stand_in or signs.follow_the_mean)
+        if suspected:
+            yield from self._more_news()
+        large = self.panel.shape[0] >= constants.SMALLEST_CROWD and self.options.candidates is None
+        if large and (suspected or model.news == 1) and self.options.dynamics != LOGISTIC:
+            yield replace(model, dynamics=VOTER, news=0, crowd=True)
+
+    def _fewer_parts(self) -> Iterator[Model]:
+        """A part that came in early may only have stood in for a later one."""
+        model = self.model
+        if model.parts - self._told_crowd < 2:
+            return
+        yield replace(model, noisy=False, memory=False)
+        yield replace(model, opposed=False)
+        yield replace(model, delayed=False)
+        yield replace(model, crowd=self._told_crowd)
+        yield replace(model, news=max(model.news - 1, 0))
 
 
 def logistic_lead(
@@ -29,8 +125,7 @@ def logistic_lead(
     starts = np.arange(len(real) + 1) * real.shape[1]
     ties = source.ravel(), variant.ravel(), weight.ravel()
     rows = Listeners(listeners, starts, *ties, fit.terms[listeners], fit.noise[listeners])
-    assert isinstance(fit.likelihood, VoteLikelihood)
-    voter, _ = _likeliest(fit.likelihood, panel, rows, real, 1)
+    voter, _ = _likeliest(likelihood_of(fit), panel, rows, real, 1)
     terms = np.zeros((len(real), len(logistic.terms.parts)))
     rows = rows._replace(coefficient=0 * rows.coefficient, terms=terms)
     best, rows = _likeliest(logistic, panel, rows, real, 4)

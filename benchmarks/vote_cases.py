@@ -1,0 +1,107 @@
+"""Yes/no towns and strangers, simulated here without netsway, and what a plan really gains."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+import netsway as ns
+from benchmarks import town_cases
+from benchmarks.town_cases import CAP, CONTACTS, HORIZON, Outcome
+from benchmarks.trust_cases import fading
+
+KINDS = ("plain", "flipped", "gaps", "sporadic", "delayed", "opposed", "news")
+NULLS = ("switch once", "filled forward", "five on the news", "two parties", "flipped", "habits")
+FLIP = 0.1
+_BURN_IN = 100
+
+
+class VoteTown(NamedTuple):
+    """Each step a voter copies a source, votes by their view, votes by the news, or stays."""
+
+    weights: np.ndarray  # [delay, listener, source], signed
+    anchor: np.ndarray
+    view: np.ndarray
+    heed: np.ndarray  # The chance of voting by the news z, which is a yes with chance Φ(0.6 z).
+    history: np.ndarray  # The hidden votes, [time, agent].
+    news: float
+    answers: np.ndarray
+
+    def chances(self, past, tide):
+        """Return the next chances of a yes. `past` is [..., agent] for each of the last times."""
+        now, sizes = past[-1], np.abs(self.weights).sum(axis=(0, 2))
+        later = now + self.anchor * (self.view - now) + self.heed * (tide - now) - sizes * now
+        for delay, ties in enumerate(self.weights):
+            later = later + past[-1 - delay] @ ties.T - ties.clip(None, 0).sum(axis=1)
+        return later
+
+    def gains(self, spends):
+        """Return the rise in the expected share of yes at the horizon, for each row of spends."""
+        past = [np.zeros_like(spends)] * 3 + [spends * (1 - self.history[-1])]
+        for _ in range(HORIZON):  # The rule is linear, so a nudge spreads the same from any state.
+            past.append(self.chances(past, 0) - self.chances([0 * spends] * 4, 0))
+        return past[-1].mean(axis=1)
+
+    @property
+    def ties(self):
+        return {(source, listener) for listener, source in np.argwhere(self.weights.any(axis=0))}
+
+
+def town(kind, seed, steps=1000, agents=60):
+    """`kind` names troubles of `KINDS`, or "strangers", joined by "+"."""
+    has, rng = set(kind.split("+")).__contains__, np.random.default_rng([seed, 1])
+    numbers = town_cases.town(kind, seed, 1, agents)
+    view, heed = rng.uniform(0.2, 0.8, agents), numbers.loading
+    place = VoteTown(numbers.weights, numbers.anchor, view, heed, None, 0.0, None)
+    past, news = [1.0 * (rng.random(agents) < view)] * 4, 0.0
+    for _ in range(_BURN_IN + steps):
+        past.append(1.0 * (rng.random(agents) < place.chances(past, ndtr(0.6 * news))))
+        news = 0.8 * news + rng.normal()
+    history = np.array(past[-steps:])
+    answers = np.abs(history - (rng.random(history.shape) < FLIP * has("flipped")))
+    answers[rng.random(answers.shape) < 0.2 * has("gaps") + 0.65 * has("sporadic")] = np.nan
+    return place._replace(history=history, news=news, answers=answers)
+
+
+def outcome(place, **options):
+    """Infer and plan as a user would, and try the plan on the hidden town."""
+    data = ns.Observations(place.answers)
+    net = ns.infer(data, **options)
+    plan = ns.plan(net, data, goal=1, cap=CAP, contacts=CONTACTS, horizon=HORIZON)
+    everyone = CAP * np.eye(len(place.view))
+    best = everyone[np.argsort(-place.gains(everyone))[:CONTACTS]].sum(axis=0)
+    real, best = place.gains(np.array([plan.spend.to_numpy()[:, 0], best]))
+    found, ties = set(zip(net.edges().source, net.edges().target, strict=True)), place.ties
+    f1 = 2 * len(found & ties) / max(len(found) + len(ties), 1)
+    model = net.models.model[net.models.chosen].item()
+    return Outcome(plan.gain, plan.gain_low, plan.gain_high, real, best, f1, "", model)
+
+
+def strangers(kind, seed, steps=200):
+    """Return the answers of people who listen to nobody. `kind` is one of `NULLS`."""
+    rng, time = np.random.default_rng(seed), np.arange(steps)[:, None]
+    if kind == "switch once":
+        return 1.0 * (time >= rng.integers(10, steps - 10, 30))
+    if kind == "flipped":
+        return town("strangers+flipped", seed, steps, 30).answers
+    if kind == "habits":
+        return 1.0 * (fading(rng.normal(size=(steps, 30)), 0.95) + rng.normal(size=(steps, 30)) > 0)
+    if kind == "two parties":  # Each bill has its own appeal to all, and its own lean.
+        places = np.repeat([-1, 1], 25) + rng.normal(0, 0.3, 50)
+        bills = rng.normal(0, 1, (steps, 1)) + rng.normal(0, 2, (steps, 1)) * places
+        return 1.0 * (bills + rng.normal(0, 0.7, (steps, 50)) > 0)
+    agents = 12 if kind == "filled forward" else 5
+    votes = 1.0 * (
+        0.7 * fading(rng.normal(size=(steps, 1)), 0.9) + rng.normal(size=(steps, agents)) > 0
+    )
+    if kind == "five on the news":
+        return votes
+    polled = time - (time - np.arange(agents)) % 4
+    return np.where(polled < 0, np.nan, np.take_along_axis(votes, polled.clip(0), axis=0))
+
+
+def who_posted(seed, users=1651, steps=5000):
+    """Return a log of who posted in each step: one user, by their own level of activity."""
+    rng = np.random.default_rng(seed)
+    activity = rng.pareto(1.2, users) + 1
+    return np.eye(users, dtype=np.int8)[rng.choice(users, steps, p=activity / activity.sum())]

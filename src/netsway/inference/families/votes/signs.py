@@ -1,0 +1,132 @@
+"""Score tests for votes, whose residuals are skewed: a few are large, and most are near 0.
+
+The variance of a sum is taken as the larger of its own squared terms, and of what they would be if
+the factors were independent. The first alone is too small until the rare, large terms have come.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from netsway.arrays import Array, Indices
+from netsway.inference.constants import LONGEST, SOURCES_WATCHED, SURPRISING, WORTH_A_FIT
+from netsway.inference.families.votes.likelihood import VoteFit
+from netsway.inference.families.votes.panel import BitPanel
+from netsway.inference.score_tests import Residuals, watched
+from netsway.inference.search.shortlist import distinct
+from netsway.model.filtering.motion import LAGS
+
+
+@dataclass(frozen=True, eq=False)
+class Signs:
+    panel: BitPanel
+    fit: VoteFit
+
+    @cached_property
+    def _listeners(self) -> Indices:
+        return watched(self.panel)
+
+    @cached_property
+    def residuals(self) -> Residuals:
+        sums = self.fit.likelihood.residuals(self.panel, self.fit.rows(self._listeners))
+        return Residuals.of(sums.residuals, *self.panel.ends(self._listeners, LONGEST))
+
+    @cached_property
+    def _squares(self) -> Array:
+        return np.square(self.residuals.values)
+
+    @cached_property
+    def _listed(self) -> Array:
+        """Mark the likely, plain ties of the watched listeners."""
+        listed = self.fit.shortlist
+        mine = np.bincount(self._listeners, minlength=self.panel.shape[0]) > 0
+        return mine[listed.listener] & (self.fit.probability > 0.5) & (listed.variant == 0)
+
+    @cached_property
+    def _sources(self) -> tuple[Indices, Array]:
+        """Those that the watched listeners hear or may hear, and their answers."""
+        roster, agents = self.fit.shortlist.roster, self.panel.shape[0]
+        others = np.arange(agents)
+        if roster.candidates is not None:
+            others = (
+                roster.candidates[np.isin(roster.candidates // agents, self._listeners)] % agents
+            )
+        others = others[:: 1 + len(others) // SOURCES_WATCHED]
+        sources = distinct(others, self.fit.shortlist.source[self._listed])
+        return sources, self.panel.answers(sources, LONGEST)
+
+    def _scores(self, series: Array) -> Array:
+        """Return the z of each listener's residuals on each series."""
+        squares, others = self._squares, np.square(series)
+        apart = np.outer(squares.sum(axis=1), others.mean(axis=1))
+        return self.residuals.values @ series.T / np.sqrt(np.maximum(squares @ others.T, apart) + 1)
+
+    def _score(self, series: Array) -> float:
+        """Return the z of all listeners' residuals, each on their own series."""
+        values = self.residuals.values
+        products = np.einsum("it,it->t", values, series)
+        apart = np.vecdot(values, values) @ np.vecdot(series, series) / values.shape[1]
+        return float(products.sum() / math.sqrt(max(products @ products, apart) + 1e-9))
+
+    def _missed(self, series: Array) -> bool:
+        """Whether these sources' series hold ties: one for every other listener, with a z of 3."""
+        z = self._scores(series) * (self._listeners[:, None] != self._sources[0])
+        factors = np.exp(np.minimum(3 * z - 4.5, 50))
+        return bool(np.log1p((factors - 1) / (2 * max(len(series), 1))).sum() > WORTH_A_FIT)
+
+    @cached_property
+    def autocorrelation(self) -> float:
+        return self._score(np.roll(self.residuals.values, 1, axis=1))
+
+    @cached_property
+    def shared_shocks(self) -> bool:
+        """Whether listeners surprise the model at the same moments, all alike or in any pattern."""
+        values = self.residuals.values
+        together = np.square(values.sum(axis=0)) - self._squares.sum(axis=0)
+        if together.sum() > SURPRISING * np.linalg.norm(together):
+            return True
+        pairs = self._scores(values)
+        np.fill_diagonal(pairs, 0)
+        # The edge of Wigner's semicircle for independent listeners, and its spread.
+        edge = 2 * math.sqrt(len(pairs)) + SURPRISING * len(pairs) ** (-1 / 6)
+        return bool(np.linalg.eigvalsh(pairs)[-1] > edge)
+
+    @cached_property
+    def follow_the_mean(self) -> bool:
+        return self.residuals.follow(self.panel.middle[None])
+
+    @cached_property
+    def ties_stand_in(self) -> bool:
+        """Whether one slow series would foretell nearly as much as the ties do."""
+        return bool(self.fit.probability.sum() > 1 and self.residuals.one_factor_would_do())
+
+    @cached_property
+    def opposed_ties(self) -> bool:
+        answers = self._sources[1]
+        return self._missed(answers.mean(axis=1, keepdims=True) - answers)
+
+    @cached_property
+    def delayed_ties(self) -> bool:
+        """Whether some source's earlier answers foretell more than their last."""
+        answers = self._sources[1]
+        gaps = (np.roll(answers, delay, axis=1) - answers for delay in range(1, LAGS))
+        return self.ties_are_late or any(map(self._missed, gaps))
+
+    @cached_property
+    def ties_are_late(self) -> bool:
+        """Whether the sources already found add their earlier answers to their last."""
+        (sources, answers), listed, kept = self._sources, self.fit.shortlist, self._listed
+        ties = np.zeros((len(self._listeners), len(sources)), np.float32)
+        listener = self._listeners.searchsorted(listed.listener[kept])
+        ties[listener, sources.searchsorted(listed.source[kept])] = self.fit.coefficient[kept]
+        heard = ties @ answers
+        return self._score(np.roll(heard, 1, axis=1) - heard) > SURPRISING
+
+    @cached_property
+    def habits(self) -> bool:
+        """Whether changes go on, or people return to the answers of a few steps before."""
+        before = self.residuals.before
+        earlier = sum(np.roll(before, steps, axis=1) for steps in (2, 4, 8)) - 3 * before
+        return max(self.autocorrelation, self._score(earlier)) > SURPRISING

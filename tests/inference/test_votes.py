@@ -1,0 +1,95 @@
+"""Yes/no answers that are flipped, missing, late or opposed, and strangers who move alike."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import netsway as ns
+from benchmarks import vote_cases as cases
+
+
+def fitted(answers, **options):
+    return ns.infer(answers, check=False, **options)
+
+
+def chosen(net):
+    return net.models.model[net.models.chosen].item()
+
+
+@pytest.mark.parametrize(
+    ("kind", "model", "least"),
+    [
+        ("plain", "voter", 0.8),
+        ("flipped", "voter, noisy answers", 0.7),
+        ("gaps", "voter", 0.8),
+        ("sporadic", "voter", 0.6),
+        ("delayed", "voter, delayed ties", 0.75),
+        ("opposed", "voter, negative ties", 0.8),
+        ("news", "voter, news", 0.75),
+    ],
+)
+def test_each_trouble_is_named_and_the_ties_survive_it(kind, model, least):
+    town = cases.town(kind, 0, agents=30)
+    net = fitted(town.answers)
+    edges = net.edges()
+    found = set(zip(edges.source, edges.target, strict=True))
+    assert chosen(net) == model
+    assert 2 * len(found & town.ties) / (len(found) + len(town.ties)) > least
+    true = town.weights[:, edges.target, edges.source]
+    real = true.any(axis=0)
+    assert (np.sign(edges.weight) == np.sign(true.sum(axis=0)))[real].mean() > 0.97
+    assert (edges.get("delay", 0) == np.abs(true).argmax(axis=0))[real].mean() > 0.7
+    assert net.anchor.mean() == pytest.approx((town.anchor + town.heed).mean(), abs=0.035)
+    flip = 0 if net.answers is None else net.answers.noise.mean()
+    assert flip == pytest.approx(cases.FLIP * (kind == "flipped"), abs=0.015)
+
+
+def test_the_loadings_of_the_news_are_kept():
+    town = cases.town("news+strangers", 0, 3000, 30)
+    table = fitted(town.answers, dynamics="voter").coefficients
+    assert np.corrcoef(table.value[table.term == "news 1"], town.heed)[0, 1] > 0.6
+
+
+def test_a_crowd_is_no_set_of_ties():
+    rng, votes = np.random.default_rng(0), [np.arange(60) % 2]
+    for _ in range(1000):
+        votes.append(1 * (rng.random(60) < 0.65 * votes[-1] + 0.3 * votes[-1].mean() + 0.025))
+    net = fitted(np.array(votes))
+    assert net.edges().empty
+    assert net.openness.mean() == pytest.approx(0.3, abs=0.05)
+
+
+def test_a_drivers_effect_is_kept():
+    rng = np.random.default_rng(0)
+    weather, votes = rng.choice([-2.0, 2.0], 1001), [np.zeros(10)]
+    for today in weather[:-1]:
+        votes.append(1.0 * (rng.random(10) < 0.25 + 0.5 * votes[-1] + 0.05 * today))
+    net = fitted(ns.Observations(np.array(votes), drivers=weather[:, None]), dynamics="voter")
+    assert net.drivers.effects.mean() == pytest.approx(0.05, abs=0.005)
+
+
+@pytest.mark.parametrize("kind", cases.NULLS)
+def test_strangers_get_no_ties(kind):
+    assert fitted(cases.strangers(kind, 0)).edges().empty
+
+
+def test_repeats_between_turns_are_named_and_real_ties_still_show():
+    town, time = cases.town("plain", 0, 3000, 20), np.arange(3000)[:, None]
+    polled = (time - (time - np.arange(20)) % 2).clip(0)
+    net = fitted(np.take_along_axis(town.answers, polled, axis=0))
+    assert [note.facts["steps"] for note in net.notes if note.kind == "rotation"] == [2]
+    found = set(zip(net.edges().source, net.edges().target, strict=True))
+    assert len(found & town.ties) > 0.75 * max(len(found), len(town.ties))
+
+
+def test_a_log_of_who_posted_gives_no_ties_and_sane_odds():
+    net = fitted(cases.who_posted(0, 300, 1500))
+    assert net.edges().empty
+    assert net.forecast(np.zeros(300), 1).sum() == pytest.approx(1, abs=0.3)
+
+
+def test_hidden_votes_do_not_depend_on_the_order_of_columns_or_on_workers():
+    answers = pd.DataFrame(cases.town("flipped+gaps+news", 0, 400, 20).answers).add_prefix("p")
+    one, other = fitted(answers, workers=1), fitted(answers.iloc[:, ::-1], workers=2)
+    tables = (net.edges(0).set_index(["source", "target"]).sort_index() for net in (one, other))
+    pd.testing.assert_frame_equal(*tables)

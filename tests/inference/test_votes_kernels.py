@@ -1,0 +1,193 @@
+"""The compiled kernels for yes/no answers, against plain NumPy."""
+
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+from scipy.special import expit
+
+import netsway as ns
+from netsway.inference.families.votes.filter import Transition, run_filter
+from netsway.inference.families.votes.hidden import VotePass
+from netsway.inference.families.votes.likelihood import VoteLikelihood
+from netsway.inference.families.votes.panel import BitPanel
+from netsway.inference.families.votes.regression import LONGEST_STEP, Link
+from netsway.inference.kernels import add_gram, carry_back, quick_exp
+from netsway.inference.models import Model
+from netsway.inference.search.features import Term, Terms
+from netsway.inference.search.fit import Listeners
+
+OWN = {False: Term("anchor", 0.5, own=-1.0), True: Term("inertia", -2.0, own=4.0)}
+SOURCES, VARIANTS = np.array([1, 2, 4]), np.array([0, 1, 4])  # Plain, negative, two steps late.
+
+
+def test_quick_exp_is_close_and_never_overflows():
+    x = np.linspace(-60, 60, 241)
+    np.testing.assert_allclose([quick_exp(value) for value in x], np.exp(x), rtol=2e-5)
+    assert quick_exp(1e9) == quick_exp(60.0)
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_add_gram_adds_the_lower_triangle(kind):
+    design = np.random.default_rng(0).normal(size=(12, 80)).astype(kind)
+    for rows in range(1, 12):
+        gram, used = np.ones((rows, rows)), design[:rows, :64]
+        add_gram(design, rows, 64, gram)
+        np.testing.assert_allclose(np.tril(gram), np.tril(1 + used @ used.T), atol=1e-4)
+
+
+def test_carry_back_sums_what_each_push_leaves_in_later_steps():
+    residuals, weight, carry = np.random.default_rng(0).random((3, 1, 6))
+    left = [[np.prod(carry[0, s + 1 : t + 1]) * (t >= s) for t in range(6)] for s in range(6)]
+    expected = left @ (residuals * weight)[0]
+    carry_back(residuals, weight, carry)
+    np.testing.assert_allclose(residuals[0], expected)
+
+
+def rule(agents, steps, **parts):
+    """Return a transition with no ties, in which nothing moves but the given parts."""
+    zero, none, empty = np.zeros(agents), np.empty((agents, 0)), np.empty(0, np.int64)
+    ties = np.zeros(agents + 1, np.int64), empty, empty, np.empty(0)
+    outside = np.empty((0, steps), np.float32)
+    terms = zero, zero, zero, none, outside, none, none, np.empty(0), zero
+    return Transition(*ties, *terms, False, 1e-6)._replace(**parts)
+
+
+def listener(values):
+    one = np.zeros(1, np.int64)
+    return Listeners(
+        one, np.array([0, 3]), SOURCES, VARIANTS, values[:3], values[None, 3:], one + 1.0
+    )
+
+
+def hearing(values, logistic, steps):
+    """Return the transition in which agent 0 has `values`: three ties, own term, level, flip."""
+    sizes, signs, (own, level, flip) = values[:3], np.array([1, -1, 1]), values[3:]
+    if logistic:
+        slope, own, constant = 4 * sizes * signs, 4 * own, level - 2 * own - 2 * sizes @ signs
+    else:
+        slope, own, constant = sizes * signs, 1 - sizes.sum() - own, level + own / 2 + sizes[1]
+    first, ties = np.eye(5)[0], {"source": SOURCES, "lag": VARIANTS // 2, "slope": slope}
+    parts = {"own": own * first, "constant": np.where(first, constant, 0.5), "flip": flip * first}
+    return rule(5, steps, starts=np.array([0, *[3] * 5]), logistic=logistic, **ties, **parts)
+
+
+def assert_gram(likelihood, panel, rows, table):
+    gram = table @ table.T
+    ours = likelihood.grams(panel, rows).grams.reshape(gram.shape)
+    np.testing.assert_allclose(np.tril(ours), np.tril(gram), atol=3e-3 * np.abs(gram).max())
+
+
+@pytest.mark.parametrize("steps", [5, 65, 1100])
+@pytest.mark.parametrize("logistic", [False, True])
+def test_known_votes_give_a_step_of_reweighted_least_squares(logistic, steps):
+    votes = np.random.default_rng(0).integers(2, size=(steps, 5))
+    panel = BitPanel.of(ns.Observations(votes))
+    x, values = votes.T[panel.order].astype(float), np.array([0.1, 0.2, 0.15, 0.1, 0.02])
+    values *= 1 + 4 * logistic  # Some votes are then far from expected.
+    now, later = x[0, :-1], x[0, 1:]
+    heard = np.array([x[1, :-1], 1 - x[2, :-1], x[4, np.maximum(np.arange(steps - 1) - 2, 0)]])
+    if logistic:
+        design = np.vstack([4 * heard - 2, 4 * now - 2, 1 + 0 * now])
+        chance = expit(values @ design)
+        variance = np.maximum(chance * (1 - chance), np.abs(later - chance) / LONGEST_STEP)
+        table = np.vstack([design, values @ design + (later - chance) / variance]) * variance**0.5
+    else:
+        design = np.vstack([heard - now, 0.5 - now, 1 + 0 * now])
+        chance = now + values @ design
+        table = np.vstack([design, later - now]) / np.sqrt(chance * (1 - chance))
+    terms = Terms((OWN[logistic], Term("level", 1.0)), panel.shape)
+    ours = VoteLikelihood(Model("", delayed=True), terms, Link(logistic, 1e-4), np.empty(0))
+    rows, expected = listener(values), np.log(np.where(later, chance, 1 - chance)).sum()
+    assert_gram(ours, panel, rows, table)
+    residuals = ours.residuals(panel, rows).residuals[0]
+    np.testing.assert_allclose(residuals, table[-1] - values @ table[:-1], atol=1e-3)
+    assert ours.log_likelihood(panel, rows) == pytest.approx(expected, rel=1e-3)
+    filtered = run_filter(panel.ballots, hearing(np.append(values, 0), logistic, steps - 1))
+    assert filtered.log_likelihood[0] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("logistic", [False, True])
+def test_hidden_votes_regress_on_the_slopes_of_the_forecasts(logistic):
+    rng = np.random.default_rng(0)
+    panel = BitPanel.of(ns.Observations(rng.integers(2, size=(600, 5))))
+    seen = np.full((2, *panel.before.shape), 2**64 - 1, np.uint64)
+    seen[1, 0] = rng.integers(2**64, size=seen.shape[2], dtype=np.uint64)
+    panel = replace(panel, answered=seen, usable=panel.usable & seen[1])
+    values, answers = np.array([0.1, 0.2, 0.15, 0.1, 0.02, 0.1]), panel.ballots.after[:, 0]
+
+    def forecasts(values):
+        out = run_filter(panel.ballots, hearing(values, logistic, 599))
+        return (answers - out.residual[0] / (out.weight[0] + 1e-30) * (1 - 2 * values[-1])) * (
+            answers >= 0
+        )
+
+    slopes = np.array([forecasts(values + h) - forecasts(values - h) for h in 1e-3 * np.eye(6)])
+    chance = np.where(answers < 0, 0.5, forecasts(values))
+    design = np.vstack([slopes / 2e-3, (answers - chance) * (answers >= 0)])
+    design /= np.sqrt(chance * (1 - chance))
+    design[-1] += values @ design[:-1]
+    terms = Terms((OWN[logistic], Term("level", 1.0), Term("noise", hidden=0)), panel.shape)
+    hidden = VotePass(hearing(values, logistic, 599))
+    ours = VoteLikelihood(Model(""), terms, Link(logistic, 1e-6), np.empty(0), filter=hidden)
+    assert_gram(ours, panel, listener(values), design)
+
+
+def forward_algorithm(answers, chances, flip):
+    """Return the exact log likelihood, over all joint states of the hidden votes."""
+    states = np.array(list(product([0, 1], repeat=answers.shape[1])))
+    ahead = chances(states)[:, None]
+    moves, belief, total = np.where(states, ahead, 1 - ahead).prod(axis=2), 1.0, 0.0
+    for t, row in enumerate(answers):
+        belief = belief * np.where(row == states, 1 - flip, flip)[:, row == row].prod(axis=1)
+        total += np.log(belief.sum()) * (t > 0)
+        belief = belief / belief.sum() @ moves
+    return total
+
+
+@pytest.mark.parametrize(("pull", "tolerance"), [(0.0, 0.002), (0.3, 0.01)])
+def test_the_filter_agrees_with_the_forward_algorithm(pull, tolerance):
+    rng, votes = np.random.default_rng(0), [np.zeros(3)]
+
+    def chances(x):  # Everybody hears both of the others, so the panel's order does not matter.
+        return 0.05 + (0.9 - pull) * x + pull * (x.sum(axis=-1, keepdims=True) - x) / 2
+
+    for _ in range(500):
+        votes.append(1.0 * (rng.random(3) < chances(votes[-1])))
+    answers = np.abs(votes - 1.0 * (rng.random((501, 3)) < 0.1))
+    answers[1:][rng.random((500, 3)) < 0.3] = np.nan
+    source, same = np.array([1, 2, 0, 2, 0, 1]), np.ones(3)
+    ties = {"starts": np.arange(4) * 2, "source": source, "lag": 0 * source}
+    parts = {"own": (0.9 - pull) * same, "constant": 0.05 * same, "flip": 0.1 * same}
+    moving = rule(3, 500, slope=np.full(6, pull / 2), **ties, **parts)
+    ours = run_filter(BitPanel.of(ns.Observations(answers)).ballots, moving).log_likelihood.sum()
+    assert ours == pytest.approx(forward_algorithm(answers, chances, 0.1), rel=tolerance)
+
+
+def test_the_filter_integrates_the_news_out():
+    rng, grid = np.random.default_rng(0), np.linspace(-8, 8, 161)
+    news = [0.0]
+    for _ in range(300):
+        news.append(0.7 * news[-1] + rng.normal())
+    answers = rng.random((301, 8)) < expit(np.array(news))[:, None]
+    moves = np.exp(-((grid - 0.7 * grid[:, None]) ** 2) / 2)
+    belief, total = np.exp(-(grid**2) * 0.51 / 2), 0.0
+    for row in answers[1:]:
+        belief = belief / belief.sum() * expit(grid) ** row.sum() * expit(-grid) ** (~row).sum()
+        total, belief = total + np.log(belief.sum()), belief @ moves
+    moving = rule(8, 300, logistic=True, loading=np.ones((8, 1)), persistence=np.array([0.7]))
+    ours = run_filter(BitPanel.of(ns.Observations(answers)).ballots, moving)
+    assert ours.log_likelihood.sum() == pytest.approx(total, rel=0.005)
+
+
+def test_the_screen_is_a_product_with_standardised_sources():
+    rng = np.random.default_rng(0)
+    data = ns.Observations(rng.random((1001, 7)) < rng.uniform(0.2, 0.8, 7))
+    panel = BitPanel.of(data)
+    sources = data.values[:-1].T[panel.order].astype(float)
+    sources -= sources.mean(axis=1, keepdims=True)
+    sources /= np.linalg.norm(sources, axis=1, keepdims=True)
+    residuals = (0.9 * rng.normal(size=(3, 1000)) + 10 * sources[:3]).astype(np.float32)
+    # Rounding the residuals to three bits adds an error of about 0.25.
+    np.testing.assert_allclose(panel.match(residuals), residuals @ sources.T, atol=0.9)
