@@ -171,10 +171,9 @@ def _learn_ties(
                 shrink = 1 / (1 + due * variance)
                 trait = (1 + seen * variance) * shrink
                 first += trait
-                second += (
-                    trait * (trait + variance * shrink)
-                    + sums[side, 1, i] * (variance * shrink) ** 2
-                )
+                # Doubtful ties and the trait prop each other up, which widens it (linear response).
+                feedback = min(sums[side, 1, i] * variance * shrink / trait, 1 - shrink / 2)
+                second += trait * (trait + variance * shrink / (1 - feedback))
             rates[2 + side] = min(max(second * agents / first**2 - 1, 0.01), 4.0)
 
 
