@@ -98,5 +98,5 @@ def test_the_architecture_gives_the_real_layers_and_files():
     contract = tomllib.loads(text_of("pyproject.toml"))["tool"]["importlinter"]["contracts"][0]
     rows = re.findall(r"^\| (`.*?`) \|", text.split("## The main path")[0], re.MULTILINE)
     assert [row.replace("`", "").replace(",", " |") for row in rows] == contract["layers"]
-    for file in re.findall(r"`(\w+/\w+\.py)`", text):
+    for file in re.findall(r"`((?:\w+/)+\w+\.py)`", text):
         assert (ROOT / "src/netsway" / file).exists() or (ROOT / file).exists(), file

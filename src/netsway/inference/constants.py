@@ -1,4 +1,4 @@
-"""Every number that decides between models, each with its reason. docs/inference.md lists them."""
+"""The numbers that decide which models are weighed and how, each with its reason."""
 
 import math
 
@@ -31,6 +31,11 @@ SLOWEST_NEWS = 0.995  # The largest persistence. At 1, the news has no stationar
 
 SURPRISING = 3.5  # Standard errors of a score test: z²/2 then pays for a part and one parameter.
 WATCHED, LONGEST = 64, 2000  # Score tests look at this many listeners and steps, at most.
+STEADY = 0.6  # The share of changes that keep their direction in a smooth series; 0.5 by chance.
+TRANSIENT = 4  # A first step with this many times the usual variance starts far from rest.
+SMALL_GROUP = 30  # Up to here, trying continuous time costs less than testing for it.
+RELAYED = 0.05  # With this share of ties no stronger than a path of two, they may be second hand.
+DENSE = 0.25  # With this share of all pairs tied, ties can imitate any news.
 EXACT = 1e-4  # A fit that leaves this share of the changes' variance has nothing more to explain.
 WORTH_A_FIT = 3 * PART  # Nats: about what a kind of tie costs, with its prior odds and its shares.
 SOURCES_WATCHED = 256  # Score tests for votes look at this many sources, beside those found.

@@ -11,7 +11,7 @@ from netsway.data.bits import blocks
 from netsway.data.campaigns import Campaigns
 from netsway.data.observations import Observations
 from netsway.data.steps import Steps
-from netsway.inference.constants import MOST_LEVELS
+from netsway.inference.constants import MOST_LEVELS, STEADY, TRANSIENT
 from netsway.inference.families.order import canonical_order
 from netsway.model.filtering.kalman import Filtered, Readings
 from netsway.runtime.jit import kernel
@@ -122,7 +122,7 @@ class NumberPanel:
         changes = np.diff(self.series[:256, :257]) * (self.durations[:256] > 0)
         changes[:, self.campaigns.row[self.campaigns.row < changes.shape[1]]] = 0
         turns = np.sign(np.nan_to_num(changes[:, 1:] * changes[:, :-1]))
-        return bool(turns.sum() >= 0.2 * np.abs(turns).sum() > 0)
+        return bool(np.sum(turns > 0) >= STEADY * np.abs(turns).sum() > 0)
 
     @cached_property
     def transient(self) -> bool:
@@ -131,7 +131,9 @@ class NumberPanel:
         inside = self.durations[:256] > 0
         first = inside & (self.age[:256] == 0)
         sizes = np.nan_to_num(changes).mean(axis=0)
-        return bool((inside & ~first).any() and sizes[first].mean() > 4 * np.median(sizes[inside]))
+        return bool(
+            (inside & ~first).any() and sizes[first].mean() > TRANSIENT * np.median(sizes[inside])
+        )
 
     def ends(self, agents: Indices | slice) -> tuple[Array, Array]:
         """Return some agents' answers before and after each step, with NaN across two runs."""

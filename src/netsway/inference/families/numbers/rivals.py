@@ -151,9 +151,9 @@ class Rivals:
             yield replace(more, crowd=crowd, speaker=speaker)
             if not model.news:  # Any other part may only have stood in for slow news.
                 yield replace(told, news=1, ties=model.ties)
-        tied = self.fit.probability.sum() > agents * (agents - 1) / 4
+        tied = self.fit.probability.sum() > constants.DENSE * agents * (agents - 1)
         if tied and constants.most_news(agents) and not self.options.rate:
-            yield replace(told, news=1, ties=False)  # Dense ties can imitate any news.
+            yield replace(told, news=1, ties=False)
         if model.ties and model.news and not self._short:
             yield replace(model, echo=True, news=0)
         if model.crowd or model.speaker or self.options.candidates is not None:
@@ -179,8 +179,11 @@ class Rivals:
 
     @cached_property
     def _ties(self) -> csr_array:
-        """The notable mean weights, as [listener, source]."""
-        listed, kept = self.fit.shortlist, self.fit.notable(0.3) & (self.fit.shortlist.variant == 0)
+        """The likely ties' mean weights, as [listener, source]."""
+        listed, kept = (
+            self.fit.shortlist,
+            (self.fit.probability > 0.5) & (self.fit.shortlist.variant == 0),
+        )
         starts = np.append(0, np.cumsum(kept))[listed.starts]
         weights = self.fit.coefficient[kept].astype(np.float32)
         return csr_array((weights, listed.source[kept], starts), (self.panel.shape[0],) * 2)
@@ -193,20 +196,14 @@ class Rivals:
     def _second_hand(self) -> bool:
         """Whether a source's own sources may show within one step, as in continuous time."""
         listeners, ties = self._listeners, self._ties
-        if (
-            not ties.nnz
-            or np.median(ties.sum(axis=1) - self.fit.terms @ self.fit.likelihood.terms.features.own)
-            > 0.9
-        ):
-            return False  # No rate in continuous time forgets a whole opinion within a step.
-        if ties.shape[0] <= 30:
-            return True  # Trying is cheap, and these signs are weak.
+        if not ties.nnz or ties.shape[0] <= constants.SMALL_GROUP:
+            return bool(ties.nnz)
         direct = ties[listeners]
         relayed = direct @ ties
         listener = np.repeat(np.arange(len(listeners)), np.diff(relayed.indptr))
         weight = direct[listener, relayed.indices] if relayed.nnz else np.empty(0)
-        if np.sum((weight > 0) & (weight < 1.2 * relayed.data)) > 0.05 * direct.nnz:
-            return True  # They were taken for ties.
+        if np.sum((weight > 0) & (weight < relayed.data)) > constants.RELAYED * direct.nnz:
+            return True
         relayed.data[(weight > 0) | (relayed.indices == listeners[listener])] = 0
         return self._residuals.follow(relayed @ self._path[:, : constants.LONGEST])
 
