@@ -77,6 +77,10 @@ class Family(ABC, Generic[P]):
         """The dynamics that is kept unless the evidence for another is strong."""
         return self.first().dynamics
 
+    def with_ties(self, model: Model) -> Model:
+        """Return the rival, with ties, of a model that has none."""
+        return replace(model, ties=True)
+
     def evidence(self, model: Model, fit: Fit[P]) -> float:
         """Return the log evidence, given the priors that the fit has learnt."""
         return fit.score
@@ -134,7 +138,7 @@ def _rivals(family: Family[P], best: Scored[P], scores: dict[Model, float]) -> I
     for model in family.rivals(best.model, best.fit):
         yield from entered(model)
     if not best.model.ties:
-        yield from entered(replace(best.model, ties=True))
+        yield from entered(family.with_ties(best.model))
     elif _ties_in_doubt(family, best):
         yield from entered(best.model.without_ties())
 

@@ -129,11 +129,8 @@ def hidden_ties(matches: Array) -> bool:
 
     The rival has one such tie for every other listener, with a z of 3 on average.
     """
-    z = (
-        matches
-        / np.sqrt(np.square(np.minimum(matches, 0)).mean() * 2 + np.square(matches).mean() + 1e-20)
-        * math.sqrt(2)
-    )
+    # Sources that resemble a listener's regressors have less spread than 1.
+    z = matches / np.clip(np.median(np.abs(matches)) / 0.6745, 1e-3, 1)
     factors = np.exp(np.minimum(3 * z - 4.5, 50))
     return bool(np.log1p((factors - 1) / (2 * z.shape[1])).sum() > SURPRISING**2 / 2)
 

@@ -85,6 +85,10 @@ class NumberFamily(Family[NumberPanel]):
         # With few steps, ties would fit whatever else is amiss, so the group is described first.
         return replace(self._simplest, ties=not self._short)
 
+    def with_ties(self, model: Model) -> Model:
+        # With no level of their own, like-minded people would foretell each other's noisy answers.
+        return replace(self._simplest if model.noisy and not model.anchors else model, ties=True)
+
     def rivals(self, model: Model, fit: NumberFit) -> Iterator[Model]:
         return iter(Rivals(self.panel, self.options, self._simplest, model, fit))
 
