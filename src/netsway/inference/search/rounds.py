@@ -8,7 +8,7 @@ from typing import Generic
 
 import numpy as np
 
-from netsway.arrays import Indices, Matrix
+from netsway.arrays import Indices, Matrix, Vector
 from netsway.inference.search.blocks import (
     Screening,
     Weighing,
@@ -189,8 +189,7 @@ class Rounds(Generic[P]):
         listed, chance = fit.shortlist, fit.probability
         present, absent, weight, variance, coefficient = found.ties
         (error, used, likelihood), (steps, offset, mean_error) = found.fit, measures
-        evidence = present / np.maximum(absent * fit.odds, 1e-200)
-        evidence = np.minimum(np.maximum(evidence, 1 / _SUREST), _SUREST)
+        evidence = _bayes_factors(fit, present, absent)
         if fit.round >= 2 and fit.noise_drop < 0.25 and not self.scarce:
             # Undamped, a listener's ties and their odds chase each other from round to round.
             evidence = np.where(fit.evidence == 1, evidence, evidence**0.6 * fit.evidence**0.4)
@@ -250,6 +249,18 @@ class Rounds(Generic[P]):
             newcomers=fresh / (ties + 1) if self.width else 0.0,
             draws=None,
         )
+
+
+def _bayes_factors(fit: Fit[P], present: Vector, absent: Vector) -> Vector:
+    """Return each candidate's odds against no tie, over its prior odds.
+
+    The variants of a sure tie are capped together, so that they keep their order.
+    """
+    listed = fit.shortlist
+    any_variant = listed.by_pair(present) + 1e-300
+    none = listed.by_pair(absent * (present + 1e-300)) / any_variant
+    none = np.maximum(none, any_variant / (_SUREST * listed.by_pair(fit.odds) + 1e-200))
+    return np.maximum(present / (none[listed.pair] * fit.odds + 1e-300), 1 / _SUREST)
 
 
 def _missed(fit: Fit[P], share: float) -> float:
