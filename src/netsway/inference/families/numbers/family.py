@@ -11,7 +11,7 @@ from netsway.arrays import Vector
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError, Option
 from netsway.inference.comparison import Family
-from netsway.inference.constants import NOISE_STEPS, SHORT_PANEL
+from netsway.inference.constants import SHORT_PANEL
 from netsway.inference.families.news import first_guess
 from netsway.inference.families.numbers.likelihood import QUIETEST, NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.panel import NumberPanel
@@ -70,10 +70,8 @@ class NumberFamily(Family[NumberPanel]):
         options, whole = self.options, (self.panel.durations % 1 == 0).all()
         dynamics = STEPS if whole and options.dynamics != FLOW else FLOW
         crowd = options.everyone_sees_average
-        # Rounding is noise already, and the data can seldom rule out a little more.
-        noisy = bool(len(self.panel.levels) and self.panel.known.mean() >= NOISE_STEPS)
         speaker = options.one_speaker and not crowd
-        return Model(dynamics, noisy=noisy, crowd=crowd, speaker=speaker)
+        return Model(dynamics, crowd=crowd, speaker=speaker)
 
     @property
     def usual_dynamics(self) -> str:
@@ -81,7 +79,7 @@ class NumberFamily(Family[NumberPanel]):
 
     def first(self) -> Model:
         if self.options.dynamics != STEPS and self.panel.smooth and not len(self.panel.levels):
-            return replace(self._simplest, dynamics=FLOW, smooth=True, anchors=False, noisy=False)
+            return replace(self._simplest, dynamics=FLOW, smooth=True, anchors=False)
         # With few steps, ties would fit whatever else is amiss, so the group is described first.
         return replace(self._simplest, ties=not self._short)
 
@@ -130,7 +128,8 @@ class NumberFamily(Family[NumberPanel]):
 
     def network(self, model: Model, fit: NumberFit) -> Network:
         wide = self.rounds.widened(self.roster)
-        if model.noisy and model.ties and not model.smooth and wide.width < self.rounds.width:
+        hidden = (model.noisy and not model.smooth) or len(self.panel.levels)
+        if hidden and model.ties and wide.width < self.rounds.width:
             # Noise makes ties faint. Models are compared on like lists, so this one widens late.
             fit = wide.run(fit, 4)
         if model.news and model.ties:

@@ -118,7 +118,7 @@ class Rivals:
 
     def _smooth(self) -> Iterator[Model]:
         panel, quiet = self.panel, self._unexplained < constants.QUIET
-        smooth = replace(self.simplest, dynamics=FLOW, smooth=True, anchors=False, noisy=False)
+        smooth = replace(self.simplest, dynamics=FLOW, smooth=True, anchors=False)
         if len(panel.levels):
             return
         if quiet or panel.transient or (panel.smooth and self._short):
@@ -133,7 +133,8 @@ class Rivals:
             yield replace(model, heteroscedastic=True)
         if not model.heavy_tails and residuals.heavy_tails() and not self._sticky:
             yield replace(model, heavy_tails=True)
-        hidden = not self.panel.complete  # Gaps hide most of what the score test looks at.
+        # Gaps and rounding hide most of what the score test looks at.
+        hidden = not self.panel.complete or len(self.panel.levels)
         enough = self.panel.known.mean() >= constants.NOISE_STEPS
         if enough and not model.noisy and (hidden or self._autocorrelation < -SURPRISING):
             yield replace(model, noisy=True, memory=False, anchors=True)
@@ -218,6 +219,6 @@ class Rivals:
             replace(model, delayed=False),
             replace(model, crowd=told.crowd),
             replace(model, news=max(model.news - 1, 0)),
-            replace(model, noisy=model.noisy and told.noisy),
-            replace(model, memory=False, noisy=model.noisy or told.noisy),
+            replace(model, noisy=False),
+            replace(model, memory=False),
         )
