@@ -29,9 +29,9 @@ class Rivals:
     fit: NumberFit
 
     def __iter__(self) -> Iterator[Model]:
-        model, left = self.model, self._unexplained
         if not self.panel.moving.any():
             return
+        model, left = self.model, self._unexplained
         if model.ties and model.anchors and self._anchors_in_doubt():
             yield replace(model, anchors=False)
         if model.ties and left < constants.EXACT:
@@ -60,12 +60,11 @@ class Rivals:
 
     @cached_property
     def _unexplained(self) -> float:
-        """The noise as a share of the mean squared change."""
-        changes, noise = (
-            self.panel.squared_change,
-            self.fit.noise * self._likelihood.inflation(self.panel),
-        )
-        return float((noise[changes > 0] - QUIETEST).sum() / max(changes.sum(), 1e-300))
+        """The residuals' variance as a share of the mean squared change."""
+        panel, fit = self.panel, self.fit
+        variance = fit.error @ panel.moving / max(fit.freedom @ panel.moving, 1)
+        variance = variance * self._likelihood.inflation(panel) - QUIETEST
+        return float(variance * (panel.known @ panel.moving) / (panel.known @ panel.squared_change))
 
     @cached_property
     def _listeners(self) -> Indices:
