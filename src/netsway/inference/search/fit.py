@@ -123,7 +123,7 @@ class Fit(Generic[P]):
     spread: Vector
     error: Vector  # Each listener's squared error, and its degrees of freedom.
     freedom: Vector
-    score: float = 0.0  # A lower bound on the log evidence, given the priors.
+    score: float = 0.0  # The log evidence given the priors, taking the ties as independent.
     complexity: float = 0.0  # The log likelihood at the mean coefficients, less `score`.
     round: int = 0
     noise_drop: float = 0.0  # The fall in the mean log noise over the last round.

@@ -201,7 +201,7 @@ class Rounds(Generic[P]):
         weights, spread = fit.weight_prior.learn(
             listed, probability, np.maximum(weight, 1e-6), variance
         )
-        # The evidence is at least the mean log likelihood, less the divergence from the prior.
+        # The evidence is the mean log likelihood, less the divergence from the prior.
         none = np.maximum(1 - listed.by_pair(present), 0)
         divergence = present @ np.log(present / fit.odds + 1e-200) + none @ np.log(none + 1e-200)
         divergence += np.log1p(listed.by_pair(fit.odds)).sum()

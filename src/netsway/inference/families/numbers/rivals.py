@@ -105,15 +105,10 @@ class Rivals:
     def _anchors_in_doubt(self) -> bool:
         """On short, noisy panels they always are, and they stay so that intervals show it."""
         model, prior = self.model, self.fit.term_prior
-        if model.smooth or self._unexplained < constants.QUIET:
-            return bool(
-                self._short
-                or prior.mean[0] < constants.WEAK_ANCHOR * np.sqrt(prior.covariance[0, 0])
-            )
+        if model.smooth or self._unexplained < constants.EXACT:
+            return True
         plain = not (self._short or model.opposed or model.news or model.noisy)
-        return bool(
-            plain and prior.mean[0] < constants.WEAK_ANCHOR * np.sqrt(prior.covariance[0, 0])
-        )
+        return plain and prior.mean[0] < constants.WEAK_ANCHOR * np.sqrt(prior.covariance[0, 0])
 
     def _smooth(self) -> Iterator[Model]:
         panel, quiet = self.panel, self._unexplained < constants.QUIET
