@@ -11,7 +11,7 @@ import numpy as np
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError, Option
 from netsway.inference.comparison import Family
-from netsway.inference.constants import PART
+from netsway.inference.constants import FEW_CHANGES, PART
 from netsway.inference.families.news import main_loadings
 from netsway.inference.families.votes.filter import MEMORIES
 from netsway.inference.families.votes.likelihood import VoteFit, VoteLikelihood, likelihood_of
@@ -204,6 +204,9 @@ class VoteFamily(Family[BitPanel]):
         else:
             yield Term("inertia", -2.0, own=4.0, spread=1.0)
             yield from level_terms(panel.topic, 2.0)
+            if panel.flips.mean() < FEW_CHANGES and (longest := panel.age.max()) >= 2:
+                # Who seldom changes is little more than a clock, so a trend would pass for ties.
+                yield Term("trend", panel.age / longest - 1, spread=2.0, pooled=True)
         yield from driver_terms(panel.drivers)
         if model.crowd:
             yield Term("crowd", panel.middle, own=-1.0, mean=0.1, spread=0.3)

@@ -24,6 +24,7 @@ from netsway.model.parameters import Answers
 # do not. So the last round scales a weight by its probability, to a power that calibrates ties.
 _DOUBTFUL = 0.75
 _LABELS = {
+    "trend": ["trend"],
     "news": [f"news {k + 1}" for k in range(MOST_NEWS)],
     "memory": ["own last change", "own recent past", "own distant past"],
 }
