@@ -48,6 +48,7 @@ class Transition(NamedTuple):
     flip: Vector  # The chance that an answer is the opposite of the vote.
     logistic: bool
     floor: float  # The least chance of either answer.
+    least_variance: float = 0.0
 
 
 class Filtered(NamedTuple):
@@ -264,7 +265,7 @@ def _predict(
         if ballots.counted[t, i]:
             answer, expected = ballots.after[t, i], flip + (1 - 2 * flip) * chance
             clipped = min(max(expected, rule.floor), 1 - rule.floor)
-            root = 1 / math.sqrt(clipped * (1 - clipped))
+            root = 1 / math.sqrt(max(clipped * (1 - clipped), rule.least_variance))
             out.weight[i, t], out.residual[i, t] = (1 - 2 * flip) * root, (answer - expected) * root
             state[_SCORE, i] = (1 - 2 * flip) / (clipped if answer else clipped - 1)
             if not len(news):

@@ -59,6 +59,7 @@ def transition_of(fit: Fit[BitPanel], link: Link, persistence: Vector) -> Transi
         flip=named("noise").sum(axis=1),
         logistic=link.logistic,
         floor=link.floor,
+        least_variance=link.least_variance,
     )
 
 

@@ -20,6 +20,10 @@ from netsway.inference.search.features import Terms
 from netsway.inference.search.fit import Fit, Likelihood, Listeners, Sums
 
 VoteFit = Fit[BitPanel]
+# A count is near normal only from about this many events. So no vote of a voter weighs more than
+# one that comes this often in the whole series; a few rare ones would otherwise make a tie.
+_EVENTS = 8
+_STEADY = 1 / 64  # Nor is the limit below 16 even votes, which would waste a short series.
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +75,8 @@ class VoteLikelihood(Likelihood[BitPanel]):
             rarer = mean[0] / 2 - np.abs(mean[self.terms.named("level")]).max()
             floor = min(max(rarer / 2, 2 / max(panel.known.mean(), 20)), 0.1)
             fit = replace(fit, noise=np.ones(len(fit.noise)))
-            link = link._replace(floor=float(floor))
+            least = min(_EVENTS / panel.known.mean(), _STEADY)
+            link = link._replace(floor=float(floor), least_variance=float(least))
         if self.damped and (self.filter is not None or (self.link.floor and not link.logistic)):
             # Undamped, a tie swings in and out: its weight changes the variances that judge it.
             coefficient = (fit.coefficient + before.coefficient) / 2

@@ -22,7 +22,7 @@ from netsway.model.parameters import Answers
 
 # A voter's variances understate a tie's evidence if they include the tie, and overstate it if they
 # do not. So the last round scales a weight by its probability, to a power that calibrates ties.
-_DOUBTFUL = 0.75
+_DOUBTFUL = 1.25
 _LABELS = {
     "trend": ["trend"],
     "news": [f"news {k + 1}" for k in range(MOST_NEWS)],

@@ -27,6 +27,7 @@ class Link(NamedTuple):
 
     logistic: bool
     floor: float = 0.0  # The least chance of either vote. At 0, a voter's fit is the Gaussian one.
+    least_variance: float = 0.0
     scored: bool = False  # Whether to pay for the true likelihood.
 
 
@@ -135,7 +136,7 @@ def _response(link: Link, noise: float, count: int, work: Matrix, design: Matrix
             work[_CHANCE, t] = work[_NOW, t] + work[_FITTED, t]
     for t in range(count):
         chance = min(max(work[_CHANCE, t], least), _f(1) - least)
-        variance = chance * (_f(1) - chance) if binomial else flat
+        variance = max(chance * (_f(1) - chance), _f(link.least_variance)) if binomial else flat
         miss = work[_NEXT, t] - work[_CHANCE, t]
         variance = max(variance, abs(miss) / _f(LONGEST_STEP)) if logistic else variance
         slope = variance if logistic else _f(1)
