@@ -181,6 +181,7 @@ def test_the_filter_integrates_the_news_out():
     assert ours.log_likelihood.sum() == pytest.approx(total, rel=0.005)
 
 
+@pytest.mark.compiled_only  # Its product wraps around on purpose.
 def test_the_screen_is_a_product_with_standardised_sources():
     rng = np.random.default_rng(0)
     data = ns.Observations(rng.random((1001, 7)) < rng.uniform(0.2, 0.8, 7))

@@ -100,7 +100,9 @@ class VoteFamily(Family[BitPanel]):
             return self._fits[model]
         fit = self._opened(model)
         if linear:
-            fit = rounds.settle(fit, (steps <= 4000) + 2 * (steps <= 1000) if plain else 6)
+            fit = rounds.settle(
+                fit, (steps <= 4000) + 2 * (steps <= 1000) if plain else 6 + 8 * bool(model.news)
+            )
             # The rarer the noise, the more rounds its variances take to settle.
             fit = self._undamped(rounds.run(fit, 3 * (likelihood_of(fit).link.floor < 0.002)))
             if plain and any(rival.ties for rival in self.rivals(model, fit)):

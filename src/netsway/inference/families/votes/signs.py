@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from netsway.arrays import Array, Indices
-from netsway.inference.constants import LONGEST, SOURCES_WATCHED, SURPRISING, WORTH_A_FIT
+from netsway.inference.constants import LONGEST, SOURCES_WATCHED, SURPRISING, TOGETHER, WORTH_A_FIT
 from netsway.inference.families.votes.likelihood import VoteFit
 from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.score_tests import Residuals, watched
@@ -46,7 +46,7 @@ class Signs:
 
     @cached_property
     def _sources(self) -> tuple[Indices, Array]:
-        """Those that the watched listeners hear or may hear, and their answers."""
+        """Those that the watched listeners hear or may hear, and their centred answers."""
         roster, agents = self.fit.shortlist.roster, self.panel.shape[0]
         others = np.arange(agents)
         if roster.candidates is not None:
@@ -55,13 +55,16 @@ class Signs:
             )
         others = others[:: 1 + len(others) // SOURCES_WATCHED]
         sources = distinct(others, self.fit.shortlist.source[self._listed])
-        return sources, self.panel.answers(sources, LONGEST)
+        answers = self.panel.answers(sources, LONGEST)
+        return sources, answers - answers.mean(axis=1, keepdims=True)
 
-    def _scores(self, series: Array) -> Array:
-        """Return the z of each listener's residuals on each series."""
-        squares, others = self._squares, np.square(series)
-        apart = np.outer(squares.sum(axis=1), others.mean(axis=1))
-        return self.residuals.values @ series.T / np.sqrt(np.maximum(squares @ others.T, apart) + 1)
+    def _scores(self, series: Array, guarded: bool = True) -> Array:
+        """Return the z of each listener's residuals on each series. The guard only shrinks it."""
+        values = self.residuals.values
+        variance = np.outer(np.vecdot(values, values), np.vecdot(series, series) / values.shape[1])
+        if guarded:
+            variance = np.maximum(self._squares @ np.square(series).T, variance)
+        return values @ series.T / np.sqrt(variance + 1)
 
     def _score(self, series: Array) -> float:
         """Return the z of all listeners' residuals, each on their own series."""
@@ -70,11 +73,15 @@ class Signs:
         apart = np.vecdot(values, values) @ np.vecdot(series, series) / values.shape[1]
         return float(products.sum() / math.sqrt(max(products @ products, apart) + 1e-9))
 
-    def _missed(self, series: Array) -> bool:
+    def _missed(self, *variants: Array) -> bool:
         """Whether these sources' series hold ties: one for every other listener, with a z of 3."""
-        z = self._scores(series) * (self._listeners[:, None] != self._sources[0])
-        factors = np.exp(np.minimum(3 * z - 4.5, 50))
-        return bool(np.log1p((factors - 1) / (2 * max(len(series), 1))).sum() > WORTH_A_FIT)
+        others = self._listeners[:, None] != self._sources[0]
+        for guarded in (False, True):  # The quicker sums settle most cases.
+            z = np.array([self._scores(series, guarded) * others for series in variants])
+            factors = np.exp(np.minimum(3 * z - 4.5, 50)).mean(axis=0)
+            if np.log1p((factors - 1) / (2 * max(z.shape[2], 1))).sum() <= WORTH_A_FIT:
+                return False
+        return True
 
     @cached_property
     def autocorrelation(self) -> float:
@@ -85,7 +92,7 @@ class Signs:
         """Whether listeners surprise the model at the same moments, all alike or in any pattern."""
         values = self.residuals.values
         together = np.square(values.sum(axis=0)) - self._squares.sum(axis=0)
-        if together.sum() > SURPRISING * np.linalg.norm(together):
+        if together.sum() > TOGETHER * np.linalg.norm(together):
             return True
         pairs = self._scores(values)
         np.fill_diagonal(pairs, 0)
@@ -104,15 +111,12 @@ class Signs:
 
     @cached_property
     def opposed_ties(self) -> bool:
-        answers = self._sources[1]
-        return self._missed(answers.mean(axis=1, keepdims=True) - answers)
+        return self._missed(-self._sources[1])
 
     @cached_property
     def delayed_ties(self) -> bool:
-        """Whether some source's earlier answers foretell more than their last."""
-        answers = self._sources[1]
-        gaps = (np.roll(answers, delay, axis=1) - answers for delay in range(1, LAGS))
-        return self.ties_are_late or any(map(self._missed, gaps))
+        earlier = (np.roll(self._sources[1], delay, axis=1) for delay in range(1, LAGS))
+        return self.ties_are_late or self._missed(*earlier)
 
     @cached_property
     def ties_are_late(self) -> bool:
