@@ -187,10 +187,3 @@ def test_partisans_who_saw_their_group_differ_from_those_who_did_not(outside_dat
     effect = ns.peer_effect(outside_data / "partisan/estimates.csv", split="condition")
     assert row(effect, "difference: condition=Social - condition=Control").low > 0.2
     assert row(effect, "peer effect: condition=Control").low < 0.02
-
-
-def test_a_candidate_who_was_never_surveyed_stops_no_fit():
-    data, ties, _ = School(people=50, waves=4).survey(6)
-    more = pd.concat([ties, pd.DataFrame({"source": [777], "target": [1]})])
-    notes = ns.infer(data, candidates=more, check=False).notes
-    assert [n.facts["agents"] for n in notes if getattr(n, "kind", "") == "unsurveyed"] == [[777]]

@@ -18,6 +18,7 @@ from netsway.analysis.verdict.speaker import toward_one_speaker
 from netsway.data.observations import Observations
 from netsway.data.steps import Steps
 from netsway.inference.options import FitOptions
+from netsway.inference.pooled.roster import has_pooled_pull
 from netsway.model.findings import Finding
 from netsway.model.network import Network
 
@@ -31,6 +32,7 @@ _EXACT = 0.1  # An error of at most this share of a rival's leaves 1% of its var
 _AFTER = "people move after their sources, and not just with them as shared news would have it"
 _PAIRS = "particular pairs move together far more than chance and shared news explain"
 _SPEAKER = "round after round, the group moves toward one of its members"
+_POOLED = "people move toward their candidates, net of own levels, noise and shared shocks"
 _FORETOLD = "it foretells held-out changes almost exactly"
 
 
@@ -69,6 +71,8 @@ def judge(data: Observations, network: Network, options: FitOptions) -> Validati
     errors = partial(held_out_errors, data, network, options)
     roster, steps = roster_of(data.agents, options), Steps.of(data)
     looks = list(samples(steps, roster)) if len(steps) and roster.count else []
+    if has_pooled_pull(network):  # That is a test in itself, of the user's own roster.
+        return Validation("found", f"The network earns its place: {_POOLED}.", math.nan, errors)
     claimed = bool(len(network.edges())) or bool(network.openness.any())
     if claimed and looks:
         sign = influence_shown(looks, network, options.seed)

@@ -11,6 +11,7 @@ from netsway.inference.comparison import Family, compare
 from netsway.inference.families.numbers.family import NumberFamily
 from netsway.inference.families.votes.family import VoteFamily
 from netsway.inference.options import FitOptions
+from netsway.inference.pooled.roster import Chosen, with_pooled_roster
 from netsway.inference.search.fit import P
 from netsway.inference.search.rounds import Rounds
 from netsway.inference.search.shortlist import Roster
@@ -46,11 +47,12 @@ def _fit(kind: type[Family[P]], data: Observations, options: FitOptions) -> Netw
             "no-steps",
             option=Option("every"),
         )
-    roster = roster.reordered(panel.order)
+    listed, roster = roster, roster.reordered(panel.order)
     with Pool(panel, options.workers, options.client) as pool:
         family = kind(data, options, roster, Rounds.sized(panel, pool, roster, int(options.seed)))
         (model, fit, _), models = compare(family)
         net = family.network(model, fit)
+    model, net, models = with_pooled_roster(data, options, listed, Chosen(model, net, models))
     verb = "Picked" if options.dynamics == "auto" else "Fitted"
     notes = [
         Message(

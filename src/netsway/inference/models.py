@@ -16,6 +16,7 @@ class Model:
     echo: bool = False  # Tied people share part of their shocks.
     crowd: bool = False
     speaker: bool = False  # The crowd's voice is that of one member, who is not known.
+    pooled: bool = False  # Every candidate is a tie, and all share one pull.
     opposed: bool = False  # Ties may be negative.
     delayed: bool = False
     memory: bool = False  # A person's own recent changes foretell their next.
@@ -59,6 +60,7 @@ _PARTS = {
     ),
     "crowd": ("crowd", "People follow the mean opinion, so the model has a crowd term."),
     "speaker": ("one speaker", ""),
+    "pooled": ("one pull for the roster", ""),
     "opposed": ("negative ties", "Ties may be negative: a listener then leans the opposite way."),
     "delayed": ("delayed ties", "Ties may act up to three periods late."),
     "memory": ("own past", "Each person's own earlier answers were allowed for."),

@@ -6,9 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.model.structure import row_sums, scaled_rows
+
+_SMALLEST_GROUP = 10  # A smaller piece of the network would lose most of its signal with its mean.
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +56,13 @@ class Design:
             for part in self.parts
         )
         return replace(self, parts=tuple(parts))
+
+
+def pieces(ties: csr_array) -> Indices:
+    """Number the separate networks, if there are several. All the small ones count as one."""
+    piece = connected_components(ties)[1]
+    large = np.bincount(piece) >= _SMALLEST_GROUP
+    return pd.factorize(np.where(large[piece] & (large.sum() > 1), piece, -1))[0]
 
 
 def as_shares(ties: csr_array) -> csr_array:

@@ -133,11 +133,15 @@ class PeerEffect:
             yield from ((name, term, row) for term, row in terms.items())
 
 
+def estimator_for(data: Observations, seed: int) -> Estimator:
+    return next(kind for kind in ESTIMATORS if kind.suits(data))(data, seed)
+
+
 def pooled_effect(
     data: Observations, design: Design, split: Design | None = None, seed: int = 0
 ) -> PeerEffect:
     """Fit `design`, which has one part, and `split`, which is the same in several."""
-    estimator = next(kind for kind in ESTIMATORS if kind.suits(data))(data, seed)
+    estimator = estimator_for(data, seed)
     plain, careful = estimator.plain(design), estimator.careful(design)
     fits = {"careful": careful, "plain": plain, "placebo": estimator.placebo(design)}
     notes = [*careful.notes, *plain.notes]

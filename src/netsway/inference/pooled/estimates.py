@@ -106,6 +106,10 @@ class Estimator(ABC):
         """Say what study would settle an unclear finding."""
         return ()
 
+    def in_place(self, design: Design, shares: Network) -> tuple[Estimate, Network] | None:
+        """Return the effect and the network of the surveyed people themselves, for `infer`."""
+        return None
+
     @abstractmethod
     def network(self, fit: PooledFit, shares: Network, opinions: object) -> Network:
         """Put the fit, with its uncertainty, on ties whose weights sum to 1 for each listener."""

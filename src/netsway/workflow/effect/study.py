@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from netsway.arrays import Indices, Vector
 from netsway.data.cells.dates import are_times, parse_times
@@ -14,10 +13,9 @@ from netsway.data.headings import TIMES
 from netsway.data.names import listing, name_key, positions
 from netsway.data.observations import Observations
 from netsway.errors import Message, NetswayError, Option
-from netsway.inference.pooled.design import Design, Part
+from netsway.inference.pooled.design import Design, Part, pieces
 from netsway.workflow.effect.people import as_numbers, column_of, names_within
 
-_SMALLEST_GROUP = 10  # A smaller piece of the network would lose most of its signal with its mean.
 _MOST_PARTS = 8
 
 
@@ -156,17 +154,15 @@ class Study:
         size = len(self.agents)
         if self.ties is not None:
             ends = (self.ties["source"], self.ties["target"])
-            piece = connected_components(csr_array((np.ones(len(self.ties)), ends), (size, size)))[
-                1
-            ]
-            if (large := np.bincount(piece) >= _SMALLEST_GROUP).sum() > 1:
+            piece = pieces(csr_array((np.ones(len(self.ties)), ends), (size, size)))
+            if piece.any():
                 template = (
                     "The ties fall into {count:,} separate networks, which are taken as the "
                     "groups. {option} gives others."
                 )
-                count = int(large.sum())
+                count = int(piece.max()) + 1
                 self.notes.append(Message(template, "groups", count=count, option=Option("groups")))
-                return pd.factorize(np.where(large[piece], piece, -1))[0]
+                return piece
         template = (
             "Everyone is taken as one group. If there are classes or villages, give {option}, or "
             "their own shocks will pass for influence."

@@ -14,6 +14,7 @@ from netsway.model.parameters import Answers
 from netsway.model.uncertainty import INTERVAL, Uncertainty
 
 _BATCH, _BATCHES, _MOST_WEIGHTS = 32, 4, 5_000_000  # A plan takes the first batch of draws.
+_WEAKEST = 0.05  # A weaker anchor would put its level anywhere.
 _NO_ANCHOR = Message(
     "This study could not measure how fast a nudge fades, so here none does. Look only a few "
     "waves ahead.",
@@ -64,6 +65,20 @@ def carried(
         notes=() if measured else (_NO_ANCHOR,),
     )
     return net if opinions is None else net.replace(view=net.complete(opinions))
+
+
+def at_rest(net: Network, data: Observations) -> Network:
+    """Give each person the level at which everyone's mean answers would stay as they are."""
+    topic, views = data.run_topic[data.run_of(np.arange(len(data.values)))], []
+    for answers in (data.values[topic == k].astype(float) for k in range(topic.max() + 1)):
+        known = ~np.isnan(answers)
+        counts, middle = known.sum(axis=0), np.nanmean(answers) if known.any() else net.view[0]
+        means = np.where(counts, np.nansum(answers, axis=0) / np.maximum(counts, 1), middle)
+        pulled = net.ties @ means - net.attention * means
+        views.append(means - pulled / np.maximum(net.anchor, _WEAKEST))
+    levels = np.clip(views, 0, 1) if data.binary else np.array(views)
+    by_topic = None if data.topics is None else levels
+    return net.replace(view=levels.mean(axis=0), topics=data.topics, topic_views=by_topic)
 
 
 def _drawn(estimate: Estimate, scores: Vector) -> Vector:

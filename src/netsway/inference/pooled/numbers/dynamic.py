@@ -6,8 +6,10 @@ from operator import add
 
 import numpy as np
 from scipy.optimize import lsq_linear
+from scipy.special import chdtri
 
 from netsway.arrays import Array, Matrix, Vector
+from netsway.errors import Message
 from netsway.inference.pooled.estimates import Estimate, PooledFit
 from netsway.inference.pooled.numbers.moments import Coefficients, Moments, Weights
 from netsway.inference.pooled.numbers.plain import (
@@ -34,13 +36,19 @@ _MEAN, _SPREAD, _LOWEST, _HIGHEST = np.array(
         [0.4, 0.35, 0, np.inf],
     ]
 ).T
+_CHANCE = 0.01
+MISFIT = Message(
+    "These answers do not move as the model expects, so the interval was widened. Something may "
+    "move friends together, such as trends of their own. Add covariates or finer groups.",
+    "misfit",
+)
 _MOST_ROUNDS, _SETTLED, _NUDGE = 20, 0.05, 1e-5  # A fit is settled within 0.05 standard errors.
 
 
 def dynamic_fit(survey: Survey, covariates: tuple[str, ...], seed: int) -> PooledFit:
     """Needs ties, and three waves in a row from some people."""
     moments, parts = Moments(survey, seed), len(survey.shares)
-    vector, covariance = _solve(moments, np.r_[np.zeros(parts, int), 1:5])
+    vector, covariance, misfit = _solve(moments, np.r_[np.zeros(parts, int), 1:5])
     contacted, freedom = survey.contacts.any(), len(survey.group) - len(vector)
     units = np.r_[np.ones(parts + 1), moments.scale ** np.array([1, 2, 2])]
     found = [
@@ -58,11 +66,15 @@ def dynamic_fit(survey: Survey, covariates: tuple[str, ...], seed: int) -> Poole
         | _covariates(moments, covariates, vector, covariance),
         correlation_of(covariance[np.ix_(listed, listed)]),
         _campaign(moments, vector, covariance, freedom) if contacted else {},
+        notes=(MISFIT,) if misfit > 1 else (),
     )
 
 
-def _solve(moments: Moments, rows: Array) -> tuple[Vector, Matrix]:
-    """Return the estimate and its covariance, by Gauss-Newton steps that renew the weights."""
+def _solve(moments: Moments, rows: Array) -> tuple[Vector, Matrix, float]:
+    """Return the estimate and its covariance, by Gauss-Newton steps that renew the weights.
+
+    Also return Hansen's J, as a multiple of what chance gives once in 100 times.
+    """
     mean, spread, lowest, highest = _MEAN[rows], _SPREAD[rows], _LOWEST[rows], _HIGHEST[rows]
     vector, stride, last = mean.copy(), 1.0, np.zeros(len(rows))
     for _ in range(_MOST_ROUNDS):
@@ -89,7 +101,9 @@ def _solve(moments: Moments, rows: Array) -> tuple[Vector, Matrix]:
     ties = reduce(add, {id(t): t for part in moments.survey.shares for t in part}.values())
     between = influence.T @ ((ties + ties.T).sign() @ influence)
     growth = np.sqrt(1 + np.maximum(np.diag(between), 0) / np.diag(covariance))
-    return vector, covariance * np.outer(growth, growth)
+    spare = max(whitening.shape[1] - len(rows) + (not moments.survey.contacts.any()), 1)
+    misfit = float(total @ np.linalg.lstsq(scores.T @ scores, total)[0] / chdtri(spare, _CHANCE))
+    return vector, covariance * np.outer(growth, growth) * max(misfit, 1), misfit
 
 
 def _whitening(covariance: Matrix) -> Matrix:
