@@ -7,7 +7,7 @@ import numpy as np
 import netsway as ns
 from benchmarks.changing import CONTINUOUS_DECOYS, DECOYS, DYNAMICS, decoy, f1, new_leader, rewired
 from benchmarks.measure import Row, best_time
-from benchmarks.verdict_cases import TOWNS, town
+from benchmarks.town_cases import KINDS, town
 from netsway.analysis.changes.screen import hint_of_change
 from netsway.analysis.changes.timeline import Timeline
 
@@ -44,11 +44,11 @@ def leaders(dynamics: str, seeds: range) -> Iterator[Row]:
 
 def towns(seeds: range) -> Iterator[Row]:
     hints = changed = 0
-    for data in (ns.Observations(town(kind, seed)) for kind in TOWNS for seed in seeds):
+    for data in (ns.Observations(town(kind, seed).answers) for kind in KINDS for seed in seeds):
         net = ns.infer(data, check=False)
         hints += bool(hint_of_change(Timeline(data, net.dynamics), net))
         changed += bool(ns.changes(data, network=net).times)
-    count = len(TOWNS) * len(seeds)
+    count = len(KINDS) * len(seeds)
     yield Row("Unchanged towns: the screen asks for a search", f"{hints} of {count}")
     yield Row("Unchanged towns: a change is found", f"{changed} of {count}", "none", not changed)
 

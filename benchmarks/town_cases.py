@@ -50,8 +50,11 @@ class Town(NamedTuple):
         return {(source, listener) for listener, source in np.argwhere(self.weights.any(axis=0))}
 
 
-def town(kind, seed, steps=300, agents=60):
-    """`kind` names troubles of `KINDS`, "strangers" or "bounded", joined by "+"."""
+def town(kind, seed, steps=300, agents=60, pull=1.0):
+    """`kind` names troubles of `KINDS`, "strangers" or "bounded", joined by "+".
+
+    `pull` multiplies every weight.
+    """
     has, rng = set(kind.split("+")).__contains__, np.random.default_rng(seed)
     order = rng.permutation(agents)
     linked = nx.to_numpy_array(nx.barabasi_albert_graph(agents, 2, int(seed)))[np.ix_(order, order)]
@@ -59,7 +62,7 @@ def town(kind, seed, steps=300, agents=60):
     ties *= (rng.uniform(0.2, 0.5, agents) / (ties.sum(axis=1) + 1e-12))[:, None]
     camp = rng.choice([-1, 1], agents) if has("opposed") else np.ones(agents)
     delay = rng.integers(4 if has("delayed") else 1, size=ties.shape)
-    weights = (delay == np.arange(4)[:, None, None]) * ties * np.outer(camp, camp)
+    weights = (delay == np.arange(4)[:, None, None]) * pull * ties * np.outer(camp, camp)
     view, loading = rng.normal(5, 1, agents), rng.uniform(0.05, 0.25, agents) * has("news")
     parts = rng.uniform(0.05, 0.15, agents), view, loading, 1.0 if has("bounded") else np.inf
     place = Town(weights * (not has("strangers")), *parts, None, 0.0, None)

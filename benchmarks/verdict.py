@@ -6,8 +6,9 @@ from functools import partial
 
 import netsway as ns
 from benchmarks.measure import Row, best_time
+from benchmarks.town_cases import KINDS, town
 from benchmarks.trust_cases import survey
-from benchmarks.verdict_cases import TOWNS, WORLDS, bold_verdict, null_world, town
+from benchmarks.verdict_cases import WORLDS, bold_verdict, null_world
 from netsway.analysis.validation import judge
 from netsway.inference.options import FitOptions
 from netsway.simulation.cases import linear_case
@@ -37,12 +38,16 @@ def false_claims(seeds: range) -> Iterator[Row]:
 
 def power(seeds: range) -> Iterator[Row]:
     for steps in (300, 52):
-        for kind in TOWNS:
-            found = sum(ns.validate(town(kind, seed, steps)).influence_found for seed in seeds)
+        for kind in KINDS:
+            found = sum(
+                ns.validate(town(kind, seed, steps).answers).influence_found for seed in seeds
+            )
             aim = ("all", found == len(seeds)) if steps == 300 else ()
             yield Row(f"Found: {kind} town, {steps} steps", f"{found} of {len(seeds)}", *aim)
     for steps in (300, 1000):
-        counts = Counter(ns.validate(town("plain", seed, steps, pull=0)).finding for seed in seeds)
+        counts = Counter(
+            ns.validate(town("plain", seed, steps, pull=0).answers).finding for seed in seeds
+        )
         yield Row(f"Absent: strangers, {steps:,} steps", f"{counts['absent']} of {len(seeds)}")
 
 
@@ -51,9 +56,9 @@ def wrongly_absent(seeds: range) -> Iterator[Row]:
     for pull, name in ((1, "0.35"), (0.3, "0.1")):
         findings = []
         for steps in (12, 52, 300):
-            for kind in TOWNS:
+            for kind in KINDS:
                 for seed in seeds[:5]:
-                    data = ns.Observations(town(kind, seed, steps, pull=pull))
+                    data = ns.Observations(town(kind, seed, steps, pull=pull).answers)
                     blind = ns.Network(agents=data.agents, ties=[[0] * 60] * 60)
                     findings.append(judge(data, blind, FitOptions()).finding)
         wrong = findings.count("absent")

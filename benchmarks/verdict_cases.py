@@ -12,7 +12,6 @@ from netsway.analysis.validation import Validation, judge
 from netsway.arrays import Array, Matrix
 from netsway.data.steps import Steps
 from netsway.inference.options import FitOptions
-from netsway.simulation.graphs import barabasi_albert
 
 Random = np.random.Generator
 
@@ -205,31 +204,6 @@ def overfitted(data: ns.Observations) -> ns.Network:
     weight = np.clip(match[np.arange(size), source], -0.9, 0.9) + 1e-3
     ties = csr_array((weight, (np.arange(size), source)), (size, size))
     return ns.Network(agents=data.agents, ties=ties, dynamics="degroot")
-
-
-TOWNS = ("plain", "noisy", "Likert", "sporadic", "delayed", "opposed", "news")
-
-
-def town(kind: str, seed: int, steps: int = 300, agents: int = 60, pull: float = 1.0) -> Matrix:
-    """Return the answers of people whose weights sum to between 0.2 and 0.5, times `pull`."""
-    rng, shape = np.random.default_rng(seed), (agents, agents)
-    ties = barabasi_albert(agents, 2, rng).toarray() * (rng.random(shape) < 0.75)
-    ties *= rng.uniform(0.2, 1, shape)
-    ties *= (pull * rng.uniform(0.2, 0.5, agents) / np.maximum(ties.sum(axis=1), 1e-9))[:, None]
-    anchor, view = rng.uniform(0.05, 0.15, agents), rng.normal(0, 1, agents)
-    camp, kept = rng.choice([-1, 1], agents), 1 - ties.sum(axis=1) - anchor
-    ties *= np.outer(camp, camp) if kind == "opposed" else 1
-    delay = rng.integers(0, 4, shape) * (kind == "delayed")
-    by_delay = np.hstack([ties * (delay == lag) for lag in (3, 2, 1, 0)])
-    pushes = _news(rng, steps + 50, 0.8) * rng.uniform(0.05, 0.25, agents) * (kind == "news")
-    opinions = anchor * view + pushes + rng.normal(0, 0.5, pushes.shape)
-    for t in range(4, len(opinions)):
-        opinions[t] += kept * opinions[t - 1] + by_delay @ opinions[t - 4 : t].ravel()
-    answers = opinions[50:] + 5
-    answers += rng.normal(size=answers.shape) * {"noisy": 0.5, "Likert": 0.25}.get(kind, 0)
-    if kind == "sporadic":
-        answers[rng.random(answers.shape) > 0.35] = np.nan
-    return np.clip(np.round(answers), 3, 7) if kind == "Likert" else answers
 
 
 def bold_verdict(answers: Array, **options: object) -> Validation:

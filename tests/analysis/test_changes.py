@@ -14,7 +14,7 @@ from benchmarks.changing import (
     rewired,
     spliced,
 )
-from benchmarks.verdict_cases import TOWNS, town
+from benchmarks.town_cases import KINDS, town
 from netsway.analysis.changes.screen import _slopes, hint_of_change
 from netsway.analysis.changes.timeline import Timeline
 from netsway.views.style import figure
@@ -80,7 +80,7 @@ def test_negative_and_delayed_ties_are_named_as_such():
 
 def test_the_screen_seldom_fires_on_towns_that_stay_the_same_and_no_change_is_found():
     hints = 0
-    for data in (ns.Observations(town(kind, 5, agents=25)) for kind in TOWNS):
+    for data in (ns.Observations(town(kind, 5, agents=25).answers) for kind in KINDS):
         net = ns.infer(data, check=False)
         hints += bool(hint_of_change(Timeline(data, net.dynamics), net))
         assert ns.changes(data, network=net).times == []

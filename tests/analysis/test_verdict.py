@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 import netsway as ns
+from benchmarks.town_cases import KINDS, town
 from benchmarks.trust_cases import survey
-from benchmarks.verdict_cases import TOWNS, WORLDS, bold_verdict, null_world, town
+from benchmarks.verdict_cases import WORLDS, bold_verdict, null_world
 from netsway.analysis.validation import judge
 from netsway.analysis.verdict.factors import Apart
 from netsway.analysis.verdict.surprises import _filter, fading_sum
@@ -35,9 +36,9 @@ def test_like_minded_neighbours_are_no_influence():
         assert not bold_verdict(answers, candidates=roster).influence_found
 
 
-@pytest.mark.parametrize("kind", TOWNS)
+@pytest.mark.parametrize("kind", KINDS)
 def test_influence_is_found_in_every_kind_of_town(kind):
-    assert bold_verdict(town(kind, 77)).finding == "found"
+    assert bold_verdict(town(kind, 77).answers).finding == "found"
 
 
 def test_a_few_waves_of_many_people_show_influence_along_a_roster():
@@ -75,23 +76,23 @@ def test_one_run_without_shocks_shows_influence():
 
 
 def test_a_long_record_of_strangers_rules_out_a_pull_that_matters():
-    verdict = bold_verdict(town("plain", 0, 2000, pull=0))
+    verdict = bold_verdict(town("plain", 0, 2000, pull=0).answers)
     assert verdict.finding == "absent"
     assert 0 < verdict.ruled_out < 0.05
     assert verdict.verdict.startswith("No influence")
     assert f"under {np.ceil(100 * verdict.ruled_out):.0f}%" in verdict.verdict
 
 
-@pytest.mark.parametrize("kind", TOWNS)
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_real_pull_is_never_ruled_out(kind):
     for steps, pull in ((12, 1), (52, 1), (300, 0.4)):
-        verdict = blind_verdict(town(kind, 1, steps, pull=pull))
+        verdict = blind_verdict(town(kind, 1, steps, pull=pull).answers)
         assert verdict.finding == "unclear"
         assert not verdict.ruled_out < 0.3 * pull
 
 
 def test_a_pull_behind_heavy_noise_or_in_slow_motion_is_not_ruled_out():
-    opinions = town("plain", 2, 1000)
+    opinions = town("plain", 2, 1000).answers
     noisy = opinions + np.random.default_rng(0).normal(0, 3, opinions.shape)
     slow = ns.simulate(control_case().replace(noise=0.1, anchor=0.1), 2000, period=0.01).values
     smooth = ns.simulate(control_case(), 300, period=0.02).values
@@ -99,7 +100,7 @@ def test_a_pull_behind_heavy_noise_or_in_slow_motion_is_not_ruled_out():
 
 
 def test_units_and_the_order_of_columns_change_nothing():
-    answers = town("sporadic", 3, pull=0)
+    answers = town("sporadic", 3, pull=0).answers
     one, other = blind_verdict(answers), blind_verdict(1000 * answers[:, ::-1] - 7)
     assert one.ruled_out == pytest.approx(other.ruled_out)
 

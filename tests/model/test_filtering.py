@@ -5,7 +5,8 @@ import pytest
 from scipy import stats
 from scipy.linalg import block_diag, expm
 
-from netsway.model.filtering.kalman import OFFSET, Noise, Readings, run_filter
+from netsway.model.filtering.bundles import OFFSET, Noise, Readings
+from netsway.model.filtering.kalman import run_filter
 from netsway.model.filtering.motion import Contacts, Motion
 from netsway.model.filtering.ordered import as_reading
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.model.core import Model
-from netsway.model.filtering.kalman import Noise, Readings, run_filter
+from netsway.model.filtering.bundles import Noise, Readings
+from netsway.model.filtering.kalman import run_filter
 from netsway.model.filtering.motion import Contacts, Motion
 from netsway.model.flow import Flow
 from netsway.model.history import History

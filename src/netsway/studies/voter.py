@@ -18,7 +18,7 @@ from netsway.model.network import Network
 from netsway.runtime.pool import Pool
 from netsway.simulation.graphs import bollobas_riordan
 from netsway.simulation.voter import simulate_voter
-from netsway.studies.voter_chain import Chain, study_chain
+from netsway.studies.voter_chain import ChainResult, study_chain
 
 AGENTS, NOISE = 50, 0.001
 LINKS = (1, 2)  # The paper does not say how many links a new agent makes.
@@ -49,7 +49,7 @@ class VoterStudy:
     notes: tuple[str, ...]
     density: pd.Series
     example: VoterExample
-    chain: Chain
+    chain: ChainResult
 
     def __repr__(self) -> str:
         shown = [

@@ -19,7 +19,7 @@ SOURCE, FARTHEST = 20, 12  # Information is followed from this agent, over this 
 
 
 @dataclass(frozen=True, eq=False)
-class Chain:
+class ChainResult:
     """The chance of a 1 by agent, and the information by distance, with a column for each noise."""
 
     exact: pd.DataFrame
@@ -34,7 +34,9 @@ def chain_network(length: int, noise: float) -> Network:
     return Network.from_scipy(graph, dynamics="voter", noise=noise)
 
 
-def study_chain(seed: int, runs: int, workers: int | None = None, client: Any = None) -> Chain:
+def study_chain(
+    seed: int, runs: int, workers: int | None = None, client: Any = None
+) -> ChainResult:
     """Measure the profile π_i = ½ + ½ exp(-i / ℓ), and the decay of information, exp(-λ d)."""
     with Pool((seed, runs), workers, client) as pool:
         profiles, decays = zip(*pool.map(_measure, NOISES, "Voter chain"), strict=True)
@@ -50,7 +52,7 @@ def study_chain(seed: int, runs: int, workers: int | None = None, client: Any = 
         "worst gap in profile": (simulated - exact).abs().max().to_numpy(),
         "information decay λ": [_decay_rate(decay) for decay in decays],
     }
-    return Chain(exact, simulated, information, pd.DataFrame(table))
+    return ChainResult(exact, simulated, information, pd.DataFrame(table))
 
 
 def _measure(shared: tuple[int, int], noise: float) -> tuple[Vector, Vector]:

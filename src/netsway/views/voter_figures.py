@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from netsway.studies.voter import DELAY, VoterExample, VoterStudy
-from netsway.studies.voter_chain import Chain
+from netsway.studies.voter_chain import ChainResult
 from netsway.views.network import draw_network
 from netsway.views.series import draw_series, finish_series
 from netsway.views.style import BLUE, GREY, PALETTE, colour, figure, tidy
@@ -45,7 +45,7 @@ def _influence(example: VoterExample) -> tuple[Figure, pd.DataFrame]:
     return sheet, positions
 
 
-def _chain(chain: Chain) -> Figure:
+def _chain(chain: ChainResult) -> Figure:
     sheet, (left, middle, right) = figure(1, 3, (13, 4))
     for rank, noise in enumerate(chain.exact):
         left.plot(chain.exact[noise], color=colour(rank), linewidth=1, label=f"ε = {noise:g}")

@@ -13,7 +13,7 @@ from netsway.inference.constants import FAINT_TIES
 from netsway.inference.models import Model
 from netsway.inference.search.features import Term
 from netsway.inference.search.fit import Fit, P
-from netsway.inference.search.priors import TermPrior
+from netsway.inference.search.term_priors import TermPrior
 
 _GRID = 400
 

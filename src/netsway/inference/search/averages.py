@@ -10,8 +10,8 @@ from netsway.inference.search.neighbours import Neighbours
 from netsway.runtime.jit import inlined, subroutine
 
 
-class Sums(NamedTuple):
-    """Sums over the sets visited, weighted by time."""
+class SetSums(NamedTuple):
+    """SetSums over the sets visited, weighted by time."""
 
     ties: Matrix  # Rows: present, absent, the weight and its square if present, the weight.
     terms: Vector  # Measured from their prior means, against cancellation.
@@ -20,18 +20,23 @@ class Sums(NamedTuple):
 
 
 @inlined
-def empty_sums(ties: int, terms: int) -> Sums:
-    return Sums(np.zeros((5, ties)), np.zeros(terms), np.zeros((terms, terms)), np.zeros(4))
+def empty_sums(ties: int, terms: int) -> SetSums:
+    return SetSums(np.zeros((5, ties)), np.zeros(terms), np.zeros((terms, terms)), np.zeros(4))
 
 
 @subroutine
-def clear(sums: Sums) -> None:
+def clear(sums: SetSums) -> None:
     sums.ties[:], sums.terms[:], sums.products[:], sums.fit[:] = 0.0, 0.0, 0.0, 0.0
 
 
 @subroutine
 def add_set(
-    sums: Sums, fit: Regression, prior: ListenerPrior, near: Neighbours, stay: float, score: float
+    sums: SetSums,
+    fit: Regression,
+    prior: ListenerPrior,
+    near: Neighbours,
+    stay: float,
+    score: float,
 ) -> None:
     """Add the present set's coefficients and fit. Its members' weights go into `near.weight`."""
     swept, b, t, ties = fit.swept, len(fit.swept) - 2, len(fit.swept) - 1, len(prior.odds)
@@ -61,7 +66,7 @@ def add_set(
 
 
 @subroutine
-def add_candidates(sums: Sums, near: Neighbours, stay: float, scale: float) -> None:
+def add_candidates(sums: SetSums, near: Neighbours, stay: float, scale: float) -> None:
     """Add each candidate's chance given the others, which is less noisy than a count of visits.
 
     This is Rao-Blackwellisation (Gelfand and Smith 1990). A barred variant adds to neither side,
@@ -77,7 +82,7 @@ def add_candidates(sums: Sums, near: Neighbours, stay: float, scale: float) -> N
 
 
 @subroutine
-def write_ties(sums: Sums, out: Array) -> None:
+def write_ties(sums: SetSums, out: Array) -> None:
     """Write the rows of `Found.ties`."""
     elapsed = sums.fit[3]
     for c in range(out.shape[1]):
@@ -89,7 +94,7 @@ def write_ties(sums: Sums, out: Array) -> None:
 
 
 @subroutine
-def write_terms(sums: Sums, prior_mean: Vector, mean: Vector, covariance: Matrix) -> None:
+def write_terms(sums: SetSums, prior_mean: Vector, mean: Vector, covariance: Matrix) -> None:
     elapsed = sums.fit[3]
     for term in range(len(mean)):
         shift = sums.terms[term] / elapsed

@@ -22,7 +22,7 @@ from netsway.inference.search.algebra import (
     is_accurate,
     sweep,
 )
-from netsway.inference.search.averages import Sums, add_candidates, add_set, clear, empty_sums
+from netsway.inference.search.averages import SetSums, add_candidates, add_set, clear, empty_sums
 from netsway.inference.search.neighbours import (
     Neighbours,
     empty_neighbours,
@@ -44,7 +44,7 @@ class Chain(NamedTuple):
 
     fit: Regression
     near: Neighbours
-    sums: Sums
+    sums: SetSums
     best: Array  # The likeliest set so far.
     flips: Indices  # The candidate that each move took in or out, or -1.
     stays: Vector  # The time spent before each move.
@@ -127,7 +127,7 @@ def is_sound(chain: Chain) -> bool:
     return math.isfinite(total) and chain.sums.fit[3] > 0 and is_accurate(chain.fit)
 
 
-class Draws(NamedTuple):
+class ListenerDraws(NamedTuple):
     """Where one listener's draws go, and their randomness."""
 
     ties: Array  # [draw, candidate]
@@ -138,7 +138,7 @@ class Draws(NamedTuple):
 
 
 @subroutine
-def retrace(chain: Chain, prior: ListenerPrior, settled: int, out: Draws) -> None:
+def retrace(chain: Chain, prior: ListenerPrior, settled: int, out: ListenerDraws) -> None:
     """Walk back, and draw at evenly spaced points of time: systematic sampling (Kitagawa 1996)."""
     fit, draws, solved = chain.fit, len(out.ties), chain.fit.diagonal
     spacing = chain.sums.fit[3] / draws
@@ -158,7 +158,7 @@ def retrace(chain: Chain, prior: ListenerPrior, settled: int, out: Draws) -> Non
 
 
 @subroutine
-def _draw(fit: Regression, count: int, solved: Vector, number: int, out: Draws) -> None:
+def _draw(fit: Regression, count: int, solved: Vector, number: int, out: ListenerDraws) -> None:
     """Draw the coefficients of a factorised set, by back-substitution."""
     root, drawn, ties = fit.swept, fit.row, out.ties.shape[1]
     at = int(out.uniform[number % len(out.uniform)] * NORMALS) + number * 67

@@ -9,8 +9,9 @@ from scipy.sparse import csr_array
 
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.inference.search.features import Terms
-from netsway.inference.search.priors import TermPrior, TiePrior, WeightPrior
+from netsway.inference.search.priors import TiePrior, WeightPrior
 from netsway.inference.search.shortlist import Roster, Shortlist, find
+from netsway.inference.search.term_priors import TermPrior
 
 
 class Panel(Protocol):

@@ -15,7 +15,14 @@ from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.errors import NetswayError
 from netsway.inference.search.algebra import ListenerPrior
 from netsway.inference.search.averages import write_terms, write_ties
-from netsway.inference.search.chain import NORMALS, Draws, is_sound, new_chain, retrace, walk
+from netsway.inference.search.chain import (
+    NORMALS,
+    ListenerDraws,
+    is_sound,
+    new_chain,
+    retrace,
+    walk,
+)
 from netsway.runtime.jit import inlined, kernel
 
 # The shares added to a Gram matrix's diagonal, in turn, until a chain's arithmetic holds. The first
@@ -122,7 +129,9 @@ def _search_block(
         for measure in range(3):
             found.fit[measure, i] = chain.sums.fit[measure] / chain.sums.fit[3]
         if len(found.tie_draws):
-            out = Draws(found.tie_draws[:, own], found.term_draws[:, i], own_uniform, normal, i)
+            out = ListenerDraws(
+                found.tie_draws[:, own], found.term_draws[:, i], own_uniform, normal, i
+            )
             retrace(chain, prior, settled, out)
     return True
 

@@ -17,13 +17,14 @@ from netsway.inference.families.numbers.likelihood import QUIETEST, NumberFit, N
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.parameters import number_network
 from netsway.inference.families.numbers.response import Response
-from netsway.inference.families.numbers.rivals import FLOW, STEPS, Rivals
+from netsway.inference.families.numbers.rivals import FLOW, STEPS, NumberRivals
 from netsway.inference.families.numbers.speaker import speaker_chances
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
 from netsway.inference.search.features import Term, Terms, driver_terms, level_terms
 from netsway.inference.search.fit import Fit
-from netsway.inference.search.priors import TiePrior, shrunk_noise
+from netsway.inference.search.priors import TiePrior
+from netsway.inference.search.term_priors import shrunk_noise
 from netsway.model.dynamics import dynamics_named
 from netsway.model.filtering.kalman import MEMORIES
 from netsway.model.filtering.motion import LAGS
@@ -88,7 +89,7 @@ class NumberFamily(Family[NumberPanel]):
         return replace(self._simplest if model.noisy and not model.anchors else model, ties=True)
 
     def rivals(self, model: Model, fit: NumberFit) -> Iterator[Model]:
-        return iter(Rivals(self.panel, self.options, self._simplest, model, fit))
+        return iter(NumberRivals(self.panel, self.options, self._simplest, model, fit))
 
     def fit(self, model: Model) -> NumberFit:
         rounds, untied = self.rounds, model.without_ties()

@@ -18,9 +18,9 @@ from netsway.inference.models import Model
 from netsway.inference.score_tests import huber_normaliser
 from netsway.inference.search.features import Terms
 from netsway.inference.search.fit import Fit, Likelihood, Listeners, Sums
-from netsway.inference.search.priors import shrunk_noise
+from netsway.inference.search.term_priors import shrunk_noise
 from netsway.model.dynamics import dynamics_named
-from netsway.model.filtering.kalman import INFORMATION, INFORMED_SQUARES, OFFSET, Noise, Smoothness
+from netsway.model.filtering.bundles import INFORMATION, INFORMED_SQUARES, OFFSET, Noise, Smoothness
 
 QUIETEST = 1e-9  # The least noise variance, where all opinions together have variance 1.
 NumberFit = Fit[NumberPanel]

@@ -13,7 +13,7 @@ from netsway.data.observations import Observations
 from netsway.data.steps import Steps
 from netsway.inference.constants import MOST_LEVELS, STEADY, TRANSIENT
 from netsway.inference.families.order import canonical_order
-from netsway.model.filtering.kalman import Filtered, Readings
+from netsway.model.filtering.bundles import Filtered, Readings
 from netsway.runtime.jit import kernel
 
 

@@ -11,7 +11,8 @@ from netsway.inference.models import Model
 from netsway.inference.search.fit import Fit
 from netsway.inference.search.shortlist import delay_of, sign_of
 from netsway.model.dynamics import dynamics_named
-from netsway.model.filtering.kalman import Filtered, Noise, Smoothness, run_filter
+from netsway.model.filtering.bundles import Filtered, Noise, Smoothness
+from netsway.model.filtering.kalman import run_filter
 from netsway.model.filtering.motion import Contacts, Motion
 
 

@@ -21,7 +21,7 @@ STEPS, FLOW = "degroot", "consensus"
 
 
 @dataclass(frozen=True, eq=False)
-class Rivals:
+class NumberRivals:
     panel: NumberPanel
     options: FitOptions
     simplest: Model  # With shocks, and with only the parts that the user asked for.
@@ -62,7 +62,7 @@ class Rivals:
     def _unexplained(self) -> float:
         """The residuals' variance as a share of the mean squared change."""
         panel, fit = self.panel, self.fit
-        variance = fit.error @ panel.moving / max(fit.freedom @ panel.moving, 1)
+        variance = fit.error @ panel.moving / max(float(fit.freedom @ panel.moving), 1)
         variance = variance * self._likelihood.inflation(panel) - QUIETEST
         return float(variance * (panel.known @ panel.moving) / (panel.known @ panel.squared_change))
 

@@ -1,0 +1,73 @@
+"""What the filter takes, holds and returns."""
+
+from typing import NamedTuple
+
+from netsway.arrays import Array, Matrix, Vector
+from netsway.model.filtering.news import NewsState
+
+
+class Readings(NamedTuple):
+    """Answers, scaled so that their spread is about 1. Step t leads from sample t to t + 1."""
+
+    values: Array  # float32 [agent, sample], with NaN where there is none.
+    durations: Vector  # In periods; 0 where one run ends and the next begins.
+    levels: Vector  # The possible answers in order, or none if any number can be given.
+
+
+class Noise(NamedTuple):
+    """Variances by agent, and the causes that are not recorded."""
+
+    shock: Vector  # Over one period.
+    answer: Vector
+    start: Matrix  # Rows: the mean and the variance of an opinion when a run begins.
+    loading: Matrix  # [agent, series of news]
+    persistence: Vector
+    memory: Matrix  # [agent, MEMORIES or none]: the push of an opinion less its running means.
+
+
+class Smoothness(NamedTuple):
+    """For opinions that move with no shocks. Paths are bent to meet the next answer, and the
+    residual is what that path leaves of the change: an equation error, of variance `Noise.shock`.
+    """
+
+    smooth: bool = False
+    noisy: bool = False  # That error comes from the answers, so successive ones are correlated.
+
+
+class Filtered(NamedTuple):
+    """Arrays are float32 [agent, step], with one spare step for the last sample.
+
+    A push p(t) moves the standardised forecast of the next answer by weight(t) a(t), where
+    a(t) = p(t) + carry(t) a(t - 1).
+    """
+
+    path: Array  # The mean opinion during the step; in the last place, the present opinion.
+    surprise: Array  # The next answer less its forecast, or 0 where it does not count.
+    residual: Array  # The same, given the others' answers too, over its standard deviation.
+    weight: Array
+    carry: Array
+    features: Array  # [noise in answers, then news, then memories; agent; step]: their pushes.
+    voice: Vector  # The crowd's opinion during each step.
+    news: Array  # [mean or variance, series, step], given the answers at the step's end.
+    totals: Matrix  # Rows by agent: OFFSET, INFORMATION, INFORMED_SQUARES.
+    joint: Vector  # By step: the joint log likelihood, less the sum of the conditional ones.
+    variance: Vector  # Of each present opinion.
+
+
+# The log likelihood is OFFSET - Σ residual² / 2. An ordered answer has less INFORMATION than 1.
+OFFSET, INFORMATION, INFORMED_SQUARES = range(3)
+
+
+class FilterState(NamedTuple):
+    work: Matrix  # See `cross_step`: the first row holds the opinions.
+    variance: Vector
+    seen: Array  # Whether the agent has answered in this run. A first answer does not count.
+    kept: Vector  # The share of an opinion that outlasts this step...
+    reach: Vector  # ...and how far a unit push moves it.
+    left: Vector  # The effect of the last step's unit push, after its answer.
+    correction: Vector  # The last surprise, over its variance.
+    surprise: Vector
+    precision: Vector  # Of the surprise, given the news; 0 where there is no answer.
+    information: Vector
+    gaps: Matrix  # [agent, memory]: the opinion less its running mean.
+    news: NewsState
