@@ -1,6 +1,7 @@
 """Yes/no towns and strangers, simulated here without netsway, and what a plan really gains."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtr
@@ -16,7 +17,8 @@ FLIP = 0.1
 _BURN_IN = 100
 
 
-class VoteTown(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class VoteTown:
     """Each step a voter copies a source, votes by their view, votes by the news, or stays."""
 
     weights: np.ndarray  # [delay, listener, source], signed
@@ -27,12 +29,18 @@ class VoteTown(NamedTuple):
     news: float
     answers: np.ndarray
 
+    @cached_property
+    def _arcs(self):
+        return *np.nonzero(self.weights), self.weights[self.weights != 0]
+
     def chances(self, past, tide):
         """Return the next chances of a yes. `past` is [..., agent] for each of the last times."""
-        now, sizes = past[-1], np.abs(self.weights).sum(axis=(0, 2))
-        later = now + self.anchor * (self.view - now) + self.heed * (tide - now) - sizes * now
-        for delay, ties in enumerate(self.weights):
-            later = later + past[-1 - delay] @ ties.T - ties.clip(None, 0).sum(axis=1)
+        delay, listener, source, weight = self._arcs
+        now = past[-1]
+        later = now + self.anchor * (self.view - now) + self.heed * (tide - now)
+        heard = np.array(past[:-5:-1])[delay, ..., source].T
+        pulls = np.abs(weight) * (np.where(weight > 0, heard, 1 - heard) - now[..., listener])
+        np.add.at(later.T, listener, pulls.T)
         return later
 
     def gains(self, spends):
@@ -60,7 +68,7 @@ def town(kind, seed, steps=1000, agents=60):
     history = np.array(past[-steps:])
     answers = np.abs(history - (rng.random(history.shape) < FLIP * has("flipped")))
     answers[rng.random(answers.shape) < 0.2 * has("gaps") + 0.65 * has("sporadic")] = np.nan
-    return place._replace(history=history, news=news, answers=answers)
+    return replace(place, history=history, news=news, answers=answers)
 
 
 def outcome(place, **options):

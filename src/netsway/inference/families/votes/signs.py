@@ -12,9 +12,9 @@ import numpy as np
 
 from netsway.arrays import Array, Indices
 from netsway.inference.constants import LONGEST, SOURCES_WATCHED, SURPRISING, TOGETHER, WORTH_A_FIT
-from netsway.inference.families.votes.likelihood import VoteFit
+from netsway.inference.families.votes.likelihood import VoteFit, likelihood_of
 from netsway.inference.families.votes.panel import BitPanel
-from netsway.inference.score_tests import Residuals, watched
+from netsway.inference.score_tests import Residuals, centred, watched
 from netsway.inference.search.shortlist import distinct
 from netsway.model.filtering.motion import LAGS
 
@@ -31,7 +31,10 @@ class Signs:
     @cached_property
     def residuals(self) -> Residuals:
         sums = self.fit.likelihood.residuals(self.panel, self.fit.rows(self._listeners))
-        return Residuals.of(sums.residuals, *self.panel.ends(self._listeners, LONGEST))
+        values = sums.residuals[:, :LONGEST]
+        if likelihood_of(self.fit).link.logistic:  # A limited step shrinks the rarer vote's alone.
+            values = centred(values, values != 0)
+        return Residuals.of(values, *self.panel.ends(self._listeners, LONGEST))
 
     @cached_property
     def _squares(self) -> Array:
