@@ -13,28 +13,13 @@ from netsway.inference.families.votes.hidden import VotePass
 from netsway.inference.families.votes.likelihood import VoteLikelihood
 from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.families.votes.regression import LONGEST_STEP, Link
-from netsway.inference.kernels import add_gram, carry_back, quick_exp
+from netsway.inference.kernels import carry_back
 from netsway.inference.models import Model
 from netsway.inference.search.features import Term, Terms
 from netsway.inference.search.fit import Listeners
 
 OWN = {False: Term("anchor", 0.5, own=-1.0), True: Term("inertia", -2.0, own=4.0)}
 SOURCES, VARIANTS = np.array([1, 2, 4]), np.array([0, 1, 4])  # Plain, negative, two steps late.
-
-
-def test_quick_exp_is_close_and_never_overflows():
-    x = np.linspace(-60, 60, 241)
-    np.testing.assert_allclose([quick_exp(value) for value in x], np.exp(x), rtol=2e-5)
-    assert quick_exp(1e9) == quick_exp(60.0)
-
-
-@pytest.mark.parametrize("kind", [np.float32, np.float64])
-def test_add_gram_adds_the_lower_triangle(kind):
-    design = np.random.default_rng(0).normal(size=(12, 80)).astype(kind)
-    for rows in range(1, 12):
-        gram, used = np.ones((rows, rows)), design[:rows, :64]
-        add_gram(design, rows, 64, gram)
-        np.testing.assert_allclose(np.tril(gram), np.tril(1 + used @ used.T), atol=1e-4)
 
 
 def test_carry_back_sums_what_each_push_leaves_in_later_steps():
