@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # These run again with the JIT off, where Python checks every index. Overflow is silent in kernels.
-KERNEL_TESTS := tests/inference/test_votes_kernels.py \
+KERNEL_TESTS := tests/inference/test_votes_kernels.py tests/choices/test_choice_kernels.py \
 	tests/inference/test_search.py tests/inference/test_kernels.py \
 	tests/information/test_counts.py tests/analysis/test_communities.py
 

@@ -3,12 +3,13 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import netsway as ns
 from netsway.model.dynamics import DYNAMICS
 from netsway.model.flow import Flow
-from netsway.simulation.cases import control_case, ising_case, linear_case, voter_case
+from netsway.simulation.cases import choice_case, control_case, ising_case, linear_case, voter_case
 from tests.model.naive import assert_same, with_parts
 
 # A network of 14 agents, and the steps from which its ties must be recovered.
@@ -17,6 +18,7 @@ TABLE = {
     "degroot": (linear_case(14, 1), 4000),
     "voter": (voter_case(14, 1, noise=0.05), 8000),
     "logistic": (ising_case(14, 1).replace(field=0.1, inertia=0.4), 4000),
+    "choice": (choice_case(14, 1, noise=0.1, words=3), 4000),
 }
 START = np.linspace(0.05, 0.95, 14)
 
@@ -29,7 +31,15 @@ def row(request):
 @pytest.fixture(params=["plain", "all parts"])
 def net(request, row):
     rule, plain = row[0].dynamics, request.param == "plain"
-    return row[0] if plain else with_parts(row[0], 0, True, not rule.continuous, not rule.binary)
+    parts = not rule.worded, not rule.continuous, not rule.binary  # Signs, delays and news.
+    return row[0] if plain else with_parts(row[0], 0, *parts)
+
+
+def as_opinions(net, numbers):
+    """Among words, a number is the chance of the first."""
+    if not net.dynamics.worded:
+        return numbers
+    return pd.DataFrame({"A": numbers, "B": 0.3 * (1 - numbers), "C": 0.7 * (1 - numbers)})
 
 
 def test_the_table_has_a_row_for_every_dynamics():
@@ -38,7 +48,9 @@ def test_the_table_has_a_row_for_every_dynamics():
 
 def test_forecasts_are_the_mean_of_simulations(net):
     start = START.round() if net.lags else START  # A simulated past repeats the votes drawn.
+    start = as_opinions(net, start)
     runs = ns.simulate(net, 7, runs=10_000, start=start).to_numpy()
+    runs = runs[..., None] == np.arange(3) if net.dynamics.worded else runs
     for step in (1, 6):
         expected = net.forecast(start, step * net.period)
         np.testing.assert_allclose(runs[:, step].mean(axis=0), expected, atol=0.02)
@@ -68,7 +80,7 @@ def test_what_it_says_of_itself_is_true(net):
     midway = np.allclose(flow.step((low + high) / 2), (flow.step(low) + flow.step(high)) / 2)
     assert midway == net.dynamics.linear
     assert (flow.step(np.ceil(high - 0.5)) >= flow.step(low.round()) - 1e-12).all() == net.monotone
-    assert ns.simulate(net, 5).binary == net.dynamics.binary
+    assert ns.simulate(net, 5).binary == (net.dynamics.binary and not net.dynamics.worded)
 
 
 def test_it_is_saved_loaded_and_pickled_whole(net, tmp_path):
@@ -76,7 +88,8 @@ def test_it_is_saved_loaded_and_pickled_whole(net, tmp_path):
     for back in (ns.load(tmp_path / "net.netsway"), pickle.loads(pickle.dumps(net))):
         assert_same(net, back)
         assert type(back.dynamics) is type(net.dynamics)
-        assert back.forecast(START, 2).equals(net.forecast(START, 2))
+        start = as_opinions(net, START)
+        assert back.forecast(start, 2).equals(net.forecast(start, 2))
 
 
 def test_its_ties_are_recovered(row):

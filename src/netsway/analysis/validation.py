@@ -11,6 +11,7 @@ import pandas as pd
 from netsway.analysis.refits import first_runs, roster_of
 from netsway.analysis.verdict import leads
 from netsway.analysis.verdict.bound import pull_ruled_out, pull_that_matters
+from netsway.analysis.verdict.choices import HeldOut, choice_verdict
 from netsway.analysis.verdict.factors import beyond_factors
 from netsway.analysis.verdict.forecasts import held_out_errors, unexplained
 from netsway.analysis.verdict.sample import Sample, samples
@@ -55,7 +56,9 @@ class Validation:
 
     @cached_property
     def errors(self) -> pd.Series:
-        """Root mean square errors of one-step forecasts on held-out data. They take a refit."""
+        """Root mean square errors of one-step forecasts on held-out data, or for words their
+        log-loss. They take a refit.
+        """
         return self.measure_errors()
 
     def __repr__(self) -> str:
@@ -67,6 +70,9 @@ def judge(data: Observations, network: Network, options: FitOptions) -> Validati
 
     Influence is found if the network claims some, and a test that owes nothing to the fit agrees.
     """
+    if network.dynamics.worded:
+        said = choice_verdict(held := HeldOut(data, options), network)
+        return Validation(said.finding, said.text, said.ruled_out or math.nan, held.errors)
     data = first_runs(data)
     errors = partial(held_out_errors, data, network, options)
     roster, steps = roster_of(data.agents, options), Steps.of(data)

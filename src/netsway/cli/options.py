@@ -81,7 +81,8 @@ class Inference(Cluster):
         flag(
             INFERENCE,
             "NAME",
-            "consensus, degroot, voter or logistic. By default the data decide, and an edge list "
+            "consensus, degroot, voter, logistic or choice. By default the data decide, and an "
+            "edge list "
             "is consensus.",
         ),
     ] = None

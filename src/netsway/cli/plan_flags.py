@@ -20,7 +20,8 @@ Text = str | None
 @dataclass(frozen=True)
 class Planning:
     goal: Annotated[
-        Text, flag(PLAN, "VALUES", "The opinion to move toward; may differ by topic or group.")
+        Text,
+        flag(PLAN, "VALUES", "The opinion or word to move toward; may differ by topic or group."),
     ] = None
     budget: Annotated[
         float | None, flag(PLAN, "NUMBER", "The total of price times spend, past campaigns too.")
@@ -84,6 +85,8 @@ class Planning:
             keywords["groups"] = _groups(self.groups, job)
             kinds.insert(0, pd.Index(keywords["groups"].unique()))
         for name in keywords.keys() & {"goal", "cap", "price", "weights", "per_person"}:
+            if name == "goal" and job.network.dynamics.worded:
+                continue
             topics = job.network.topics
             more = [topics] if name == "goal" and topics is not None else []
             keywords[name] = _values(keywords[name], name, job, [*more, *kinds])

@@ -29,7 +29,7 @@ OBJECTIVES = ("lasting", "final", "average")
 class Objective:
     """Where opinions should go, whose count, and when the distance is taken."""
 
-    goal: Keyed | pd.DataFrame
+    goal: Any  # Keyed, a table by topic, or a word.
     kind: str | None = None
     horizon: Span | None = None
     weights: Keyed | None = None

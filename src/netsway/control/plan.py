@@ -35,7 +35,7 @@ def plan(
     net: Network,
     opinions: Opinions = None,
     *,
-    goal: Keyed | pd.DataFrame,
+    goal: Keyed | pd.DataFrame | str,
     cap: Keyed,
     budget: float | None = None,
     campaigns: int | None = None,
@@ -62,7 +62,7 @@ def plan(
         opinions: `Observations` or a path to them, from which the model works out the present
             state; a Series or array; a DataFrame of agents by topics; or None, to take everyone
             as equally far from the goal. Unknown opinions count as the mean of the rest.
-        goal: A number, or one for each topic, group or agent.
+        goal: A number, or one for each topic, group or agent. Among choices, a word.
         cap: How far one full contact moves a person. This, `price`, `per_person` and `weights`
             take a number, or one for each agent or group. A cap of 0 excludes.
         campaigns: How many. By default one, or as many as `dates` or a list of gaps describe.
@@ -115,7 +115,7 @@ def evaluate(
     opinions: Opinions,
     spend: Plan | Keyed | pd.DataFrame,
     *,
-    goal: Keyed | pd.DataFrame,
+    goal: Keyed | pd.DataFrame | str,
     gap: Span | Sequence[Span] | None = None,
     dates: Dates | None = None,
     horizon: Span | None = None,

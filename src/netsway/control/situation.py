@@ -14,6 +14,7 @@ from netsway.control.options import Groups, Objective, Opinions, Schedule
 from netsway.control.start import loaded, start_of, topics_of
 from netsway.control.timing import Timing
 from netsway.errors import Message, NetswayError, Option
+from netsway.model.choices import of_word
 from netsway.model.holding import as_private_views, without_spillover
 from netsway.model.network import Network
 from netsway.model.structure import with_columns
@@ -119,6 +120,12 @@ def situation(
     draws: int,
 ) -> Situation:
     net.require_whole()
+    if net.dynamics.worded:  # For one word against all others, these are voters.
+        voters, votes = of_word(net, objective.goal, loaded(opinions))
+        found = situation(voters, votes, replace(objective, goal=1.0), schedule, groups, draws)
+        template = "The distance from the goal is the share who choose another word than {word}."
+        note = Message(template, "goal-word", word=objective.goal)
+        return replace(found, notes=(note, *found.notes))
     unset = objective.horizon is None and objective.kind in (None, "final")
     near = net.default_horizon if unset else None
     if near is not None:

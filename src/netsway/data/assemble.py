@@ -10,6 +10,7 @@ from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.data.bits import blocks
 from netsway.data.campaigns import place_campaigns
 from netsway.data.cells.dates import index_times, parse_times
+from netsway.data.choices import raw_choices
 from netsway.data.clock import Clock, duration, time_text, usual_step
 from netsway.data.names import locate, printable
 from netsway.data.options import Length
@@ -39,6 +40,7 @@ def assemble(
     names: Labels | None,
 ) -> Parts:
     """Return the attributes of `Observations`, from the arguments of its constructor."""
+    data, choices = raw_choices(data)
     if isinstance(data, Mapping) and data:
         each = [stack(raw, "opinions") for raw in data.values()]
         topics = [topic for topic, part in zip(data, each, strict=True) for _ in part.runs]
@@ -62,6 +64,8 @@ def assemble(
         "values": values,
         "notes": (),
     }
+    if choices is not None:
+        parts |= {"words": choices.words, "notes": (choices.note,)}
     parts["complete"] = _check_values(values, agents)
     parts |= _timing(given, times, period)
     if drivers is not None:

@@ -65,7 +65,7 @@ def pool_answers(frame: Table, answers: Replies, every: Length) -> Table:
         parts["campaigns"], _ = place_campaigns(
             begins[first], starts, run[spent.row], when, spent.spend
         )
-    votes = is_binary(answers.value[:, None])
+    votes = frame.words is not None or is_binary(answers.value[:, None])
     values = (_last if votes else _means)(cell, value, len(first) * width).reshape(-1, width)
     period = duration(every, clock.unit, "every")
     note = Message(
@@ -73,7 +73,7 @@ def pool_answers(frame: Table, answers: Replies, every: Length) -> Table:
         "pooled",
         steps=len(first),
         length=every if isinstance(every, str) else f"{period:g} {clock.unit or ''}".strip(),
-        rule="last vote" if votes else "mean",
+        rule="mean" if not votes else "last vote" if frame.words is None else "last word",
         period=period,
     )
     return frame.replace(

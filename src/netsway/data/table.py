@@ -30,6 +30,7 @@ class OpinionTable:
     step_chosen: bool = False  # The user gave the step, so a fit keeps to it.
     driver_names: tuple[str, ...] = ()
     topics: pd.Index | None = None
+    words: pd.Index | None = None  # The choices, if the answers are positions among them.
     notes: tuple[str, ...] = ()
     bits: Words | None = None
 
@@ -118,14 +119,30 @@ class OpinionTable:
     @cached_property
     def binary(self) -> bool:
         """Whether every known opinion is 0 or 1."""
-        return is_binary(self.values)
+        return self.words is None and is_binary(self.values)
 
     @cached_property
     def suspects(self) -> tuple[Indices, Indices] | None:
         """The rows and agents of any missing-value codes and lone wild values."""
-        if self.bits is not None or self.binary:
+        if self.bits is not None or self.binary or self.words is not None:
             return None
         return suspects_by_topic(self.values, self.starts, self.run_topic)
+
+    def as_choices(self) -> Self:
+        """Return the table in which each answer is a word, even if it looks like a number."""
+        if self.words is not None:
+            return self
+        codes, numbers = pd.factorize(self.values.ravel().astype(float), sort=True)
+        words = pd.Index(numbers if (numbers % 1).any() else numbers.astype(np.int64), name="word")
+        values = np.where(codes < 0, np.nan, codes).reshape(self.values.shape)
+        return self.replace(values=values, words=words)
+
+    def labelled(self, values: Array) -> Array:
+        """Return some of `values` as they were answered: for choices, as words or None."""
+        if self.words is None:
+            return values
+        words = np.append(self.words.to_numpy(object), np.array([None]))
+        return words[np.nan_to_num(values, nan=-1).astype(np.int64)]
 
     def without(self, rows: Indices, agents: Indices) -> Self:
         """Return a copy in which these cells are missing."""
@@ -153,6 +170,7 @@ class OpinionTable:
             (0, 1) if self.binary else (f.reduce(self.values, None) for f in (np.fmin, np.fmax))
         )
         scale = "of yes or no" if self.binary else f"from {low:.4g} to {high:.4g}"
+        scale = scale if self.words is None else f"of {len(self.words):,} different words"
         return (
             f"Read {len(self.agents):,} agent{'s' * (len(self.agents) > 1)} and "
             f"{self.starts[-1]:,} waves{runs}, {first} to {last}, with answers {scale}."
@@ -186,10 +204,14 @@ class OpinionTable:
         """
         honest = self if self.suspects is None else self.without(*self.suspects)
         if self.topics is None:
-            return pd.Series(honest._latest(len(self.runs) - 1), self.agents, name="opinion")
+            return pd.Series(
+                self.labelled(honest._latest(len(self.runs) - 1)), self.agents, name="opinion"
+            )
         last_runs = [np.flatnonzero(self.run_topic == k)[-1] for k in range(len(self.topics))]
         return pd.DataFrame(
-            np.transpose([honest._latest(run) for run in last_runs]), self.agents, self.topics
+            self.labelled(np.transpose([honest._latest(run) for run in last_runs])),
+            self.agents,
+            self.topics,
         )
 
     def _latest(self, run: int) -> Vector:
@@ -243,7 +265,7 @@ class OpinionTable:
         opinions = (
             self.values.ravel().view(np.int8) if self.values.dtype == bool else self.values.ravel()
         )
-        table["opinion"] = (
+        table["opinion"] = self.labelled(
             np.append(opinions, np.full(len(campaign), np.nan)) if len(campaign) else opinions
         )
         if len(spent):

@@ -8,6 +8,7 @@ from netsway.data.names import listing
 from netsway.data.observations import Observations
 from netsway.errors import Message, NetswayError, Option
 from netsway.inference.comparison import Family, compare
+from netsway.inference.families.choices.fit import about_words, fit_choices
 from netsway.inference.families.numbers.family import NumberFamily
 from netsway.inference.families.votes.family import VoteFamily
 from netsway.inference.options import FitOptions
@@ -26,6 +27,8 @@ MOST_PAIRS = 10**10  # Screening costs one product for each pair of agents and s
 def fit_network(data: Observations, options: FitOptions) -> Network:
     """Fit one network to the whole of `data`. Its notes say what was chosen."""
     _check_data(data)
+    if about_words(data, options):  # Rare words are far from any regression, so no `Family` fits.
+        return fit_choices(data, options)
     if options.method != "bayes":
         from netsway.inference.papers.methods import fit_by_paper
 

@@ -15,6 +15,7 @@ from netsway.model.core import Model
 from netsway.model.dynamics import Dynamics, dynamics_named
 from netsway.model.parameters import VECTORS, Answers, News, per_agent
 from netsway.model.structure import checked_ties, row_sums, scaled_rows
+from netsway.model.vocabulary import Vocabulary
 
 M = TypeVar("M", bound=Model)
 
@@ -56,6 +57,7 @@ def assemble(
     if unit not in _UNITS:
         raise NetswayError(f"unit is {unit!r}. Choose one of {listing(_UNITS)}.")
     ties, notes = _matrix(arcs, reverse, undirected)
+    words: Any = given.pop("words", None) if rule.worded else None
     terms = _terms(agents, rule, given)
     bare = arcs.weights is None and normalize is None and rule.linear and ties.nnz > 0
     factor = np.full(len(agents), positive_number(scale, "scale"))
@@ -69,6 +71,8 @@ def assemble(
     if answer_noise is not None or levels is not None:
         noise = by_agent(agents, 0 if answer_noise is None else answer_noise, "answer_noise", 0.0)
         parts["answers"] = Answers(noise, None if levels is None else np.asarray(levels))
+    if words is not None:
+        parts["vocabulary"] = Vocabulary.even(words)
     if news is not None:
         parts["news"] = News(by_agent(agents, news, "news", 0.0)[None], np.array([persistence]))
     if middle is None and not rule.binary and ties.data.min(initial=0) < 0:

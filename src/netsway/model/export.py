@@ -69,7 +69,7 @@ def term_table(net: Model) -> pd.DataFrame:
 
     present = {
         "anchor": net.anchor > 0,
-        "view": net.anchor > 0,
+        "view": (net.anchor > 0) & (not net.dynamics.worded),
         "openness": net.openness > 0,
         "loudness": (net.loudness > 0) & net.openness.any(),
         "field": net.field != 0,

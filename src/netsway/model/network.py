@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 from netsway.arrays import Vector
 from netsway.data.observations import Observations
 from netsway.model import build, export, saved
+from netsway.model.choices import forecast_words
 from netsway.model.core import Model
 from netsway.model.flow import Flow
 from netsway.model.holding import without_spillover
@@ -54,8 +55,13 @@ class Network(Model):
 
         `opinions` may be `Observations`, whose last sample is now. Otherwise an unknown opinion
         is taken to be the mean of the known ones. With topics, observations or a DataFrame of
-        agents by topics give a DataFrame back.
+        agents by topics give a DataFrame back. Under "choice", opinions are words, and the result
+        is each agent's chance of each word.
         """
+        if self.dynamics.worded:
+            return forecast_words(
+                self, opinions, self.span(self.period if horizon is None else horizon)
+            )
         if self.topics is not None and isinstance(opinions, pd.DataFrame):
             return pd.DataFrame(
                 {key: self.topic(key).forecast(opinions[key], horizon) for key in opinions}
@@ -89,7 +95,7 @@ class Network(Model):
         weights, and for `voter`); `scale`, a factor on every weight after that; `period` and
         `unit`; `middle`, in which negative ties mirror their sources; `levels`; `persistence`;
         and, as one number or one per agent, `noise`, `anchor`, `view`, `openness`, `loudness`,
-        `field`, `inertia`, `answer_noise` and `news`.
+        `field`, `inertia`, `answer_noise` and `news`. Under "choice", `words` lists the choices.
         """
         return build.from_edges(cls, table, **options)
 

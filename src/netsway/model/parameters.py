@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from netsway.arrays import Matrix, Vector
 from netsway.data.names import printable
 from netsway.errors import NetswayError
+from netsway.model.vocabulary import Vocabulary
 
 TERMS = ("anchor", "view", "openness", "loudness", "field", "inertia")
 VECTORS = (*TERMS, "noise", "sizes")
@@ -107,6 +108,7 @@ class Parameters:
     news: News | None = None
     answers: Answers | None = None
     drivers: Drivers | None = None
+    vocabulary: Vocabulary | None = None
     topics: pd.Index | None = None
     topic_views: Matrix | None = None
 
@@ -124,6 +126,7 @@ class Parameters:
             news=self.news and self.news.checked(agents),
             answers=self.answers and self.answers.checked(agents),
             drivers=self.drivers and self.drivers.checked(agents),
+            vocabulary=self.vocabulary and self.vocabulary.checked(agents),
             topic_views=views,
             **{name: per_agent(getattr(self, name), agents, name) for name in VECTORS},
         )

@@ -28,6 +28,7 @@ from netsway.model.findings import Findings, Verdict
 from netsway.model.grouping import Reduction
 from netsway.model.parameters import VECTORS, Answers, Drivers, News
 from netsway.model.uncertainty import PER_TIE, Uncertainty
+from netsway.model.vocabulary import Vocabulary
 from netsway.runtime.memory import require_memory
 from netsway.runtime.writing import atomic
 
@@ -56,6 +57,9 @@ def save(net: Model, path: str | PathLike[str]) -> None:
         arrays |= {f"{group}.{name}": part for name, part in parts.items()}
     header["lags"] = net.lags
     labels = {"agents": net.agents, "topics": net.topics}
+    if net.vocabulary is not None:
+        arrays |= {f"vocabulary.{name}": part for name, part in vars(net.vocabulary).items()}
+        labels["words"] = arrays.pop("vocabulary.words")
     if net.topic_views is not None:
         arrays["topic_views"] = net.topic_views
     if (unsure := net.uncertainty) is not None:
@@ -138,6 +142,8 @@ def _network(kind: type[M], header: dict[str, Any], arrays: dict[str, Array]) ->
         if members := _members(arrays, group):
             names = {"names": members["names"].tolist()} if "names" in members else {}
             parts[group] = build(**members | names)
+    if "words" in labels:
+        parts["vocabulary"] = Vocabulary(labels["words"], **_members(arrays, "vocabulary"))
     return kind(
         agents=agents,
         ties=_matrix(arrays, "ties", size, lags),

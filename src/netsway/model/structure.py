@@ -12,6 +12,7 @@ from netsway.arrays import Array, Matrix, Vector
 from netsway.data.names import printable
 from netsway.errors import NetswayError
 from netsway.model.parameters import Answers, Drivers, News, Parameters
+from netsway.model.vocabulary import Vocabulary
 
 T = TypeVar("T")
 
@@ -55,6 +56,7 @@ class Structure:
     news = Part[News | None]("parameters")
     answers = Part[Answers | None]("parameters")
     drivers = Part[Drivers | None]("parameters")
+    vocabulary = Part[Vocabulary | None]("parameters")
     topics = Part[pd.Index | None]("parameters")
     topic_views = Part[Matrix | None]("parameters")
 

@@ -16,6 +16,14 @@ def voter_case(agents: int, seed: Seed = 0, noise: float = 0.01) -> Network:
     return Network.from_scipy(graph + eye_array(agents), dynamics="voter", noise=noise)
 
 
+def choice_case(agents: int, seed: Seed = 0, noise: float = 0.02, words: int = 5) -> Network:
+    """The voters of `voter_case` with more words. `noise` is the chance of one at random."""
+    from scipy.sparse import eye_array
+
+    graph = barabasi_albert(agents, 2, seed) + eye_array(agents)
+    return Network.from_scipy(graph, dynamics="choice", noise=noise, words=words)
+
+
 def linear_case(agents: int, seed: Seed = 0) -> Network:
     """x ← 0.98 (x - 0.5 L x) + N(0, 0.1²), on three quarters of the arcs, randomly weighted."""
     rng = np.random.default_rng(seed)

@@ -14,6 +14,7 @@ from netsway.model.flow import Flow
 from netsway.model.network import Network
 from netsway.model.parameters import Answers
 from netsway.runtime.memory import require_memory
+from netsway.simulation.choices import recorded_words, simulate_choices
 from netsway.simulation.graphs import Seed
 
 _SINGLE_PRECISION_FROM = 100_000_000  # opinions
@@ -62,7 +63,9 @@ def simulate(
     # Shocks come at least once a network period, however rarely opinions are sampled.
     moves = math.ceil(period / net.period - 1e-9) or 1
     # Where votes are simply copied, compiled kernels move many runs at once.
-    copied = net.binary and net.dynamics.linear and not (net.signed or net.lags)
+    copied = (
+        net.binary and net.dynamics.linear and not (net.signed or net.lags or net.dynamics.worded)
+    )
     if unknown := options.keys() - set(_VOTER_OPTIONS if copied else ()):
         raise NetswayError(
             "{option} does not apply to this network, with {dynamics} dynamics. Leave it out; "
@@ -71,6 +74,9 @@ def simulate(
             option=Option(min(unknown)),
             dynamics=str(net.dynamics),
         )
+    if net.dynamics.worded:
+        data = simulate_choices(net, steps, moves, runs, start, rng)
+        return recorded_words(data, observation_noise or 0.0, answered, rng)
     if copied:
         data = _simulate_voter(net, steps, moves, runs, _given(net, start, runs), rng, options)
         if not (observation_noise or net.answers or answered < 1):

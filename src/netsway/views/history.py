@@ -20,14 +20,18 @@ def draw_observations(
     """Draw one run, by default the last. For many yes/no agents, draw the share that says yes."""
     data = data.select(runs=run)
     shares = data.binary and len(data.agents) > len(PALETTE)
-    lines = 1 if shares else min(len(data.agents), MOST_LINES)
+    lines = 1 if shares or data.words is not None else min(len(data.agents), MOST_LINES)
     spaced = np.linspace(0, len(data.times) - 1, min(MOST_POINTS // lines, 1000))
     rows = np.unique(spaced.round().astype(int))
     times, values = data.clock.labels(data.times[rows]), data.values[rows].astype(float)
     campaigns = data.spend.index[-50:] if len(data.campaigns) else ()
     for place, time in enumerate(changes):
         ax.axvline(time, color=ORANGE, linewidth=2, label=None if place else "the ties changed")
-    if shares:
+    if data.words is not None:
+        _draw_words(ax, times, values, data.words)
+        mark_times(ax, campaigns, "campaign")
+        finish_series(ax, "share choosing the word")
+    elif shares:
         ax.plot(times, known_mean(values), color=BLUE, linewidth=1.2)
         mark_times(ax, campaigns, "campaign")
         finish_series(ax, "share saying yes")
@@ -35,6 +39,19 @@ def draw_observations(
         draw_series(ax, times, values, names=data.agents, campaigns=campaigns)
     if times.dtype.kind == "i":
         ax.locator_params(axis="x", integer=True)
+
+
+def _draw_words(ax: Axes, times: pd.Index, codes: np.ndarray, words: pd.Index) -> None:
+    """Draw the share of each of the commonest words, and of all the others together."""
+    uses = np.bincount(codes[codes == codes].astype(int), minlength=len(words))
+    common = np.argsort(-uses, kind="stable")[: min(len(PALETTE) - 1, np.count_nonzero(uses))]
+    gaps = 0 * codes
+    for place, word in enumerate(common):
+        share = known_mean((codes == word) + gaps)
+        ax.plot(times, share, color=PALETTE[place], linewidth=1.4, label=literal(words[word], 20))
+    if rest := np.count_nonzero(uses) - len(common):
+        share = known_mean(~np.isin(codes, common) + gaps)
+        ax.plot(times, share, color=GREY, linewidth=1.2, label=f"{rest:,} more")
 
 
 def draw_changes(ax: Axes, edges: pd.DataFrame, *, top: int = 15) -> None:

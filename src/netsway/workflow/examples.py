@@ -11,6 +11,7 @@ from netsway.simulation import cases
 
 # From the number of agents and a seed. Each of these gives its own noise unless told another.
 _CASES: dict[str, Callable[[int, int], Network]] = {
+    "choice": cases.choice_case,
     "consensus": cases.control_case,
     "degroot": cases.linear_case,
     "logistic": cases.ising_case,
@@ -31,6 +32,8 @@ def random_network(dynamics: str, agents: int, seed: int, noise: float | None = 
             dynamics=str(rule),
             option=Option("noise"),
         )
+    if rule.worded:
+        return cases.choice_case(agents, seed, noise)
     if rule.binary:  # The noise of votes takes its share from the ties.
         return cases.voter_case(agents, seed, noise)
     return _CASES[rule](agents, seed).replace(noise=noise and positive_number(noise, "noise"))

@@ -145,7 +145,7 @@ def _among_surveyed(data: Observations, options: FitOptions) -> tuple[FitOptions
 
 def _scale(data: Observations) -> tuple[float, float]:
     """Return the lowest and the highest answer."""
-    if data.binary:
+    if data.binary or data.words is not None:
         return 0.0, 1.0
     return float(np.fmin.reduce(data.values, None)), float(np.fmax.reduce(data.values, None))
 

@@ -37,9 +37,12 @@ def without_constant(network: Network, data: Observations) -> Network:
     answers = _constant(network, data)
     if not len(answers):
         return network
+    template = "always answers {answer:g}" if data.words is None else "always answers {answer}"
     reasons = {
-        agent: Message("always answers {answer:g}", "constant", answer=answer)
-        for agent, answer in answers.items()
+        agent: Message(template, "constant", answer=answer)
+        for agent, answer in zip(
+            answers.index, data.labelled(answers.to_numpy()).tolist(), strict=True
+        )
     }
     note = Message(
         "Always the same answer, so neither ranked nor contacted: {names}. A pull toward such a "
@@ -49,7 +52,8 @@ def without_constant(network: Network, data: Observations) -> Network:
         agents=answers.index.tolist(),
     )
     by_agent = answers.reindex(data.agents).to_numpy()
-    network = as_private_views(network, np.isfinite(by_agent), np.nan_to_num(by_agent))
+    if data.words is None:  # A view is of one word, so for words a plan folds them in.
+        network = as_private_views(network, np.isfinite(by_agent), np.nan_to_num(by_agent))
     return network.replace(left_out={**network.left_out, **reasons}, notes=(*network.notes, note))
 
 

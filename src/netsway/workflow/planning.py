@@ -25,7 +25,7 @@ def next_campaign(
     data: Data,
     net: Network | None = None,
     *,
-    goal: Keyed | pd.DataFrame,
+    goal: Keyed | pd.DataFrame | str,
     opinions: Opinions = None,
     **options: Any,
 ) -> NextCampaign:

@@ -8,6 +8,7 @@ from netsway.data.observations import Observations
 from netsway.data.screening.people import departed, departure_note, other_scale
 from netsway.data.screening.values import screen_values
 from netsway.errors import Message, NetswayError
+from netsway.inference.families.choices.fit import about_words
 from netsway.inference.options import FitOptions
 from netsway.workflow.time_scale import pooled_by, pooling_note, samples_to_pool
 
@@ -36,7 +37,7 @@ def screened(data: Observations) -> Observations:
 
 def prepare(data: Observations, options: FitOptions) -> Prepared:
     """Screen the answers, find who left, and choose the step."""
-    data = pooled = screened(data)
+    data = pooled = screened(data.as_choices() if about_words(data, options) else data)
     left = departed(data)
     # Reading may have taken some out already.
     notes = [note for note in data.notes if isinstance(note, Message) and note.kind == "set-aside"]

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from netsway.analysis.changes.changed_ties import Changed, best_moment, changed_ties
+from netsway.analysis.changes.choices import changes_in_words
 from netsway.analysis.changes.screen import hint_of_change
 from netsway.analysis.changes.tie_evidence import Judge, contrast, suspects
 from netsway.analysis.changes.tie_scores import Watch
@@ -72,6 +73,8 @@ def find_changes(data: Observations, network: Network | None, options: FitOption
     if reason := _too_little(sample):
         return _unchanged(data, network, reason)
     network = fit_network(sample, options) if network is None else network
+    if network.dynamics.worded:
+        return _changes_in_words(data.as_choices(), network, options)
     line = Timeline(sample, network.dynamics)
     # A fit may put a change of leader down to news, and leave the screen no tie to look at.
     if not (hint := hint_of_change(line, network)) and not network.news:
@@ -97,9 +100,23 @@ def find_changes(data: Observations, network: Network | None, options: FitOption
     return Changes(times, pd.concat(edges, ignore_index=True), present, networks)
 
 
+def _changes_in_words(data: Observations, network: Network, options: FitOptions) -> Changes:
+    if any(getattr(note, "kind", "") == "meetings" for note in network.notes):
+        return _unchanged(data, network, "who met whom is given for each time")
+    found, networks = changes_in_words(data, network, options)
+    if not found:
+        return _unchanged(data, network)
+    times = [data.clock.label(float(f"{change.time:.15g}")) for change in found]
+    edges = [one.ties.table(time, data.agents) for one, time in zip(found, times, strict=True)]
+    present = between(data, found[-1].time, np.inf)
+    return Changes(times, pd.concat(edges, ignore_index=True), present, tuple(networks))
+
+
 def _check_network(network: Network, data: Observations) -> None:
     require_network(network, "changes")
-    if not network.agents.equals(data.agents) or (network.binary and not data.binary):
+    if not network.agents.equals(data.agents) or (
+        network.binary and not (data.binary or network.dynamics.worded)
+    ):
         raise NetswayError(
             "network does not belong to these data: its agents, their order or its kind of opinion "
             "differ. Give the network that was inferred from them, or leave it out."

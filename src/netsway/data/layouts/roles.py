@@ -33,6 +33,7 @@ class Roles:
     run: int | None = None
     topic: int | None = None
     spend: int | None = None
+    words: pd.Index | None = None  # If the answers are choices, their cells are positions here.
 
     def unclear(self, role: str, more: str = "") -> NetswayError:
         """Return the error that asks for the column of a role."""

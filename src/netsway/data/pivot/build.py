@@ -11,6 +11,7 @@ from netsway.data.campaigns import place_campaigns
 from netsway.data.cells.answers import kept_numbers, parse_answers
 from netsway.data.cells.labels import lookalike_notes
 from netsway.data.cells.numbers import parse_numbers
+from netsway.data.choices import with_words
 from netsway.data.clock import Clock, usual_step
 from netsway.data.formats.load import load_sheet
 from netsway.data.layouts.choose import OF_TIES, opinion_roles, tie_roles
@@ -57,6 +58,8 @@ def require_opinions(sheet: Sheet, options: ReadOptions) -> Roles:
 
 def build_table(kind: type[Table], roles: Roles, options: ReadOptions) -> Table:
     """Return the opinions, without any missing-value codes, in steps of `options.every`."""
+    if (roles := with_words(roles, options)).words is not None:
+        options = replace(options, values=None)
     if roles.agent is None:
         entries, samples = None, find_samples(roles, options)
         agents, grid, notes = wide_grid(roles, samples, options)
@@ -203,6 +206,7 @@ def _without_values(
         times=times[kept],
         period=usual_step(times[kept], starts),
         clock=clock,
+        words=roles.words,
         notes=(*notes, *lookalike_notes(agents)),
         **parts,
     )

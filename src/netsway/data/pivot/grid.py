@@ -61,10 +61,15 @@ def _scatter(
     changed = again & (np.diff(numbers[order]) != 0)
     if (clash := changed & (np.diff(samples.moment[order]) == 0)).any():
         first, second = order[clash.argmax() : clash.argmax() + 2]
+        words = roles.words if numbers is entries.answer else None
+        shown = [
+            f"{n:g}" if words is None else printable(words[int(n)])
+            for n in numbers[[first, second]]
+        ]
         what = (
             f"{printable(entries.agents[agent[first]])} has two "
             f"{'opinions' if numbers is entries.answer else 'spends'} {_when(samples, first)} "
-            f"({numbers[first]:g} and {numbers[second]:g})"
+            f"({' and '.join(shown)})"
         )
         raise _repeat_error(roles, first, second, what)
     last = order[~np.append(again, False)]

@@ -34,7 +34,7 @@ def pool_log(
     if step is None:
         return None
     suspect = suspect_cells(answers.value[:, None], starts)[0]
-    if len(suspect := suspect[~np.isin(answers.value[suspect], genuine)]):
+    if frame.words is None and len(suspect := suspect[~np.isin(answers.value[suspect], genuine)]):
         note = removal_note(frame, *answers.take(suspect))
         frame = frame.replace(notes=(*frame.notes, note))
         answers = answers.take(np.delete(np.arange(len(order)), suspect))

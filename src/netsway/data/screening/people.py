@@ -24,7 +24,7 @@ def other_scale(data: Observations) -> Message | None:
     Their level and their spread are both larger, or both smaller, by a gap wider than all the
     differences among the others. Call it after `screen_values`.
     """
-    if data.bits is not None or data.binary or len(data.agents) < 4:
+    if data.bits is not None or data.binary or data.words is not None or len(data.agents) < 4:
         return None
     values = data.values[:: -(-len(data.values) // _SAMPLES)].astype(float)
     sizes = np.fmax.reduce(np.abs(values), axis=0)

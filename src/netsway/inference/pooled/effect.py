@@ -7,13 +7,17 @@ import pandas as pd
 
 from netsway.data.observations import Observations
 from netsway.errors import Message, NetswayError
+from netsway.inference.pooled.choices import ChoiceEstimator
 from netsway.inference.pooled.design import Design, as_shares
 from netsway.inference.pooled.estimates import LEVEL, Estimate, Estimator, PooledFit
 from netsway.inference.pooled.numbers.estimator import NumberEstimator
 from netsway.model.findings import Finding, Verdict
 from netsway.model.network import Network
 
-ESTIMATORS: tuple[type[Estimator], ...] = (NumberEstimator,)  # The first that suits.
+ESTIMATORS: tuple[type[Estimator], ...] = (
+    ChoiceEstimator,
+    NumberEstimator,
+)  # The first that suits.
 EFFECT = "peer effect"
 _FINDINGS = {
     "found": "Peer influence is found",

@@ -2,6 +2,7 @@
 
 from netsway.errors import NetswayError, Option
 from netsway.model.dynamics.base import Dynamics
+from netsway.model.dynamics.choice import Choice
 from netsway.model.dynamics.consensus import Consensus
 from netsway.model.dynamics.degroot import DeGroot
 from netsway.model.dynamics.logistic import Logistic
@@ -13,7 +14,11 @@ CONSENSUS = Consensus("consensus")
 DEGROOT = DeGroot("degroot")
 VOTER = Voter("voter")
 LOGISTIC = Logistic("logistic")
-DYNAMICS: dict[str, Dynamics] = {str(one): one for one in (CONSENSUS, DEGROOT, VOTER, LOGISTIC)}
+CHOICE = Choice("choice")
+
+DYNAMICS: dict[str, Dynamics] = {
+    str(one): one for one in (CONSENSUS, DEGROOT, VOTER, LOGISTIC, CHOICE)
+}
 
 
 def dynamics_named(name: str) -> Dynamics:

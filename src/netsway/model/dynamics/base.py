@@ -58,6 +58,8 @@ class Dynamics(str, ABC):
     """Time is continuous, and weights are rates. Otherwise all move at once, once a period."""
     binary: ClassVar[bool] = False
     """Opinions are 0 or 1, and an expected opinion is the chance of a 1."""
+    worded: ClassVar[bool] = False
+    """Answers are words without an order. A 1 then stands for any one of them."""
     shares: ClassVar[bool] = False
     """A listener's weights are shares of one opinion, and so sum to 1 at most."""
     normalized: ClassVar[bool] = False

@@ -8,6 +8,7 @@ negative (Altafini, "Consensus problems on networks with antagonistic interactio
 
 import math
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 
@@ -26,7 +27,7 @@ _E_FOLDS = 5  # A stride lets a nudge shrink by about e⁻⁵ at most, far above
 
 class Linear(Dynamics):
     linear = True
-    terms = ("anchor", "view", "openness", "loudness", "noise", "sizes")
+    terms: ClassVar[tuple[str, ...]] = ("anchor", "view", "openness", "loudness", "noise", "sizes")
     topic_term = "view"
 
     def motion(self, nets: Sequence[Structure], tolerance: float) -> "LinearPropagator":

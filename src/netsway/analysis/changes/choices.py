@@ -1,0 +1,148 @@
+"""When people began to copy other people's words than before."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp
+
+from netsway.analysis.changes.changed_ties import Changed
+from netsway.analysis.changes.timeline import between
+from netsway.arrays import Array, Indices, Matrix, Vector
+from netsway.data.observations import Observations
+from netsway.inference.families.choices.panel import BITS, MEMORY, WordPanel
+from netsway.inference.infer import fit_network
+from netsway.inference.options import FitOptions
+from netsway.inference.search.shortlist import distinct, find
+from netsway.model.network import Network
+
+_FACTORS = np.array([0, 0.25, 0.5, 1, 1.5, 2, 3, 5])  # On a tie's weight, in one period.
+_TOUCHED = 0.1  # The share of the ties that a change is expected to touch.
+_SUSPECT = 6.0  # Nats of evidence for a closer look.
+_NAMED, _REWEIGHED = 4.0, 10.0  # Nats to name a tie that came or went, and one that stayed.
+_EDGE = 0.1  # The share of the time at either end, in which no change is sought.
+_MOMENTS, _FEWEST_STEPS = 200, 80
+_ITERATIONS = 20
+
+
+class Change(NamedTuple):
+    time: float
+    ties: Changed
+
+
+def changes_in_words(
+    data: Observations, network: Network, options: FitOptions
+) -> tuple[list[Change], list[Network]]:
+    """Return the changes in order, and each period's network, by binary segmentation."""
+    watched = _likely(network, 0.1)
+    if len(data.steps()) < _FEWEST_STEPS or not len(watched):
+        return [], [network]
+    profile = _Profile(data, network)
+    cuts = np.arange(max(int(_EDGE * len(profile.times)), 1), int((1 - _EDGE) * len(profile.times)))
+    evidence = np.zeros(len(cuts))
+    for sums in profile.sums(watched, _weights(network, watched, 0)):
+        # A tie has one weight, or else one on each side, and every factor is as likely.
+        apart = logsumexp(sums[:, cuts], axis=0) + logsumexp(sums[:, -1:] - sums[:, cuts], axis=0)
+        odds = apart - logsumexp(sums[:, -1]) - np.log(len(_FACTORS))
+        evidence += np.logaddexp(np.log1p(-_TOUCHED), np.log(_TOUCHED) + odds)
+    if evidence.max(initial=0) < _SUSPECT:
+        return [], [network]
+
+    time = float(profile.times[cut := cuts[evidence.argmax()]])
+    sides = between(data, -np.inf, time), between(data, time, np.inf)
+    fits = [fit_network(side, options) for side in sides]
+    if not len(_changed(profile, cut, *fits).keys):
+        return [], [network]
+    (early, old), (late, new) = (
+        changes_in_words(side, fit, options) for side, fit in zip(sides, fits, strict=True)
+    )
+    # With further changes, this one lies between the two periods next to it.
+    if early or late:
+        span = early[-1].time if early else -np.inf, late[0].time if late else np.inf
+        profile = _Profile(between(data, *span), network)
+        cut = profile.times.searchsorted(time)
+    if len((ties := _changed(profile, cut, old[-1], new[0])).keys):
+        return [*early, Change(time, ties), *late], old + new
+    joined = fit_network(between(data, *span), options)
+    return early + late, [*old[:-1], joined, *new[1:]]
+
+
+class _Profile:
+    """The likelihood of each tie's weight up to each of `times`, with all else as in a network."""
+
+    def __init__(self, data: Observations, network: Network) -> None:
+        self._panel = panel = WordPanel.of(data)
+        self._place, agents = np.argsort(panel.order), len(data.agents)
+        moments = np.unique(data.times)
+        self.times = moments[:: -(-len(moments) // _MOMENTS)]
+        self._period = self.times.searchsorted(data.times[panel.row], "right")
+
+        ties = network.ties_by_delay.tocoo()
+        others = ties.row != ties.col % agents
+        lags = np.bincount(ties.col[others] // agents, ties.data[others], MEMORY)[:MEMORY] + 1e-12
+        self._copied = BITS @ (lags / lags.sum())
+        self._keys = distinct(ties.row[others] * np.int64(agents) + ties.col[others] % agents)
+        self._weights = (
+            np.asarray(network.ties[np.divmod(self._keys, agents)]) if others.any() else np.empty(0)
+        )
+        heard = np.zeros(panel.said.shape)
+        for weight, (listener, chances) in zip(self._weights, self._heard(self._keys), strict=True):
+            heard[listener] += weight * chances
+        rest = 1 - np.bincount(self._keys // agents, self._weights, agents)[panel.order]
+        self._chances = _with_own_ways(panel, heard, np.maximum(rest, 1e-6))
+
+    def sums(self, keys: Indices, weights: Vector) -> Iterator[Matrix]:
+        """Yield each tie's log likelihood [factor, time]: up to each time, and then in all."""
+        present = np.append(self._weights, 0)[find(self._keys, keys)]
+        for old, weight, (listener, heard) in zip(present, weights, self._heard(keys), strict=True):
+            counted, tried = self._panel.counted[listener], np.minimum(_FACTORS * weight, 0.99)
+            rest = np.maximum(self._chances[listener] - old * heard, 1e-12) / max(1 - old, 1e-6)
+            logs = np.log(np.outer(1 - tried, rest) + np.outer(tried, heard)) * counted
+            yield np.cumsum(
+                [np.bincount(self._period, row, len(self.times) + 1) for row in logs], 1
+            )
+
+    def _heard(self, keys: Indices) -> Iterator[tuple[int, Vector]]:
+        listener, source = (self._place[end] for end in np.divmod(keys, len(self._place)))
+        patterns = self._panel.matches(listener * len(self._place) + source)
+        return ((i, self._copied[row]) for i, row in zip(listener, patterns, strict=True))
+
+
+def _with_own_ways(panel: WordPanel, heard: Matrix, rest: Vector) -> Matrix:
+    """Return each answer's chance, once EM has divided the `rest` of a listener's shares."""
+    shares = np.outer(rest, np.full(panel.ways.shape[2], 1 / panel.ways.shape[2]))
+    for _ in range(_ITERATIONS):
+        surprise = (panel.counted / (panel.chances(shares) + heard + 1e-12)).astype(np.float32)
+        shares = shares * (surprise[:, None] @ panel.ways)[:, 0] + 0.1
+        shares *= (rest / shares.sum(axis=1))[:, None]
+    return panel.chances(shares) + heard
+
+
+def _changed(profile: _Profile, cut: int, old: Network, new: Network) -> Changed:
+    """Name the ties for which one weight on both sides is ruled out."""
+    keys = distinct(_likely(old, 0.9), _likely(new, 0.9))
+    before, after = (_weights(net, keys, 0.5) for net in (old, new))
+    gains = np.array(
+        [
+            sums[:, cut].max() + (sums[:, -1] - sums[:, cut]).max() - sums[:, -1].max()
+            for sums in profile.sums(keys, np.maximum(before, after) / 2)
+        ]
+    )
+    named = gains > np.where((before > 0) & (after > 0), _REWEIGHED, _NAMED)
+    return Changed(keys[named], before[named], after[named])
+
+
+def _likely(net: Network, least: float) -> Indices:
+    return _listed(net)[0][_listed(net)[1] >= least]
+
+
+def _weights(net: Network, keys: Indices, least: float) -> Vector:
+    """Return each tie's weight if it is at least so likely, and otherwise 0."""
+    listed, probability, weight = _listed(net)
+    return np.append(weight * (probability >= least), 0)[find(listed, keys)]
+
+
+def _listed(net: Network) -> tuple[Array, ...]:
+    unsure = net.uncertainty
+    assert unsure is not None
+    return unsure.listener * len(net.agents) + unsure.source, unsure.probability, unsure.weight

@@ -1,0 +1,98 @@
+"""The verdict on words: do the ties lower the log-loss of answers that the fit has not seen?"""
+
+import math
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from netsway.arrays import Array, Vector
+from netsway.data.observations import Observations
+from netsway.inference.families.choices.fit import Game
+from netsway.inference.families.choices.mixture import fit_mixture
+from netsway.inference.families.choices.panel import ALONE, CROWD, FASHION, KEEP, MET
+from netsway.inference.families.choices.sampler import sample
+from netsway.inference.options import FitOptions
+from netsway.model.findings import Verdict
+from netsway.model.network import Network
+
+# The network must make the held-out words this many times as likely as its rival does, and lead
+# by as many standard errors as chance gives once in 40 tables. Each two parts are fitted to each
+# other, which at most doubles the lead's variance.
+_ODDS, _ERRORS = 100, 1.96 * math.sqrt(2)
+_PARTS = 5  # Stretches of time. Each is foretold by a fit to the others.
+_PLENTY = 10_000  # Changes of word, with which the last part settles the matter.
+_EFFORT = 0.4
+_SURE = 1.645  # Standard errors for a one-sided 95% limit.
+_MATTERS = 0.1
+
+
+class HeldOut:
+    """Each rival's log chance of the held-out answers. Only the network knows who hears whom."""
+
+    def __init__(self, data: Observations, options: FitOptions) -> None:
+        self.game, self._seed = Game.of(data, options), int(options.seed)
+        panel = self.game.panel
+        # Once all agree, steps show nothing. So the parts have as many changes of word each.
+        changes = (panel.counted & (panel.said != panel.held)).sum(axis=0).cumsum()
+        cuts = np.arange(1, _PARTS) / _PARTS * changes[-1]
+        self._part = np.unique(changes.searchsorted(cuts)).searchsorted(np.arange(len(changes)))
+        parts = np.unique(self._part[panel.counted.any(axis=0)])
+        self._held = parts[-1:] if changes[-1] > _PLENTY else parts[: len(parts) * (len(parts) > 1)]
+
+    @cached_property
+    def network(self) -> Vector:
+        return self._foretold(None)
+
+    @cached_property
+    def crowd(self) -> Vector:
+        return self._foretold(MET)
+
+    def errors(self) -> pd.Series:
+        """Return the mean log-loss, in nats an answer."""
+        logs = {"own history": self._foretold(ALONE), "own history and the crowd": self.crowd}
+        logs["network"] = self.network
+        losses = {name: -each.mean() if len(each) else np.nan for name, each in logs.items()}
+        return pd.Series(losses, name="log-loss")
+
+    def _foretold(self, ways: int | None) -> Vector:
+        panel, logs = self.game.panel, list[Array]([np.empty(0)])
+        for part in self._held:
+            known = panel.only(self._part != part)
+            if ways is None:
+                shares = self.game.fit(known, self._seed, _EFFORT)
+            else:
+                shares = sample(known, None, self._seed, _EFFORT, ways)
+            logs.append(np.log(shares.chances(panel)[panel.counted & (self._part == part)]))
+        return np.concatenate(logs)
+
+
+def choice_verdict(held: HeldOut, network: Network) -> Verdict:
+    """Influence is found if the network claims ties, and those foretell held-out words."""
+    if claimed := bool(len(network.edges())):
+        gains = held.network - held.crowd
+        if gains.sum() > max(math.log(_ODDS), _ERRORS * float(np.linalg.norm(gains))):
+            text = (
+                "The network earns its place: on held-out words its log-loss is "
+                f"{-held.network.mean():.3g}, against {-held.crowd.mean():.3g} from people's own "
+                "history and the crowd's words."
+            )
+            return Verdict("found", text)
+
+    # Ties of any pattern add up in the share that goes to the others' earlier words.
+    panel = held.game.panel
+    ways = panel.ways[panel.counted]
+    copied = [way for way in range(CROWD, ways.shape[1]) if way != FASHION]
+    share, error = fit_mixture(ways).total(copied)
+    limit, changing = share + _SURE * error, 1 - ways[:, KEEP].mean() if len(ways) else 0
+    absent = limit < min(_MATTERS, changing / 2)
+    words = ["The data cannot tell whether there is influence."]
+    if absent:
+        words = ["No influence of any importance is present."]
+    if limit < 1:
+        words.append(f"At most {math.ceil(100 * limit)}% of the answers are copied from others.")
+    if share > _ERRORS * error:
+        words.append("People do take up the crowd's words, but a common fashion would do that too.")
+    if claimed:
+        words.append("The network's ties do not foretell held-out words, so do not rely on them.")
+    return Verdict("absent" if absent else "unclear", " ".join(words), limit if limit < 1 else None)

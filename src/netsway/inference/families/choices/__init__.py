@@ -1,0 +1,1 @@
+"""Answers that are words: who copies whose."""
