@@ -158,6 +158,19 @@ def test_memory_owes_nothing_to_the_number_of_words():
     assert len(data.words) > 4000 and peaks[2] < 1.5 * peaks[1]
 
 
+def test_words_never_pass_for_numbers(game):
+    data, _, net = game
+    for call in (
+        lambda: net.replace(dynamics="degroot").forecast(data),
+        lambda: ns.forcing(net),
+        lambda: ns.Monitor(choice_case(10)),
+        lambda: ns.steer(net, goal=1, budget=1, cap=0.5),
+        lambda: ns.delayed_information(data, bins=3),
+    ):
+        with pytest.raises(ns.NetswayError, match=r"(?i)words"):
+            call()
+
+
 def test_it_is_saved_ranked_grouped_drawn_and_reported(game, tmp_path):
     data, _, net = game
     net.save(tmp_path / "net.netsway")
@@ -166,6 +179,7 @@ def test_it_is_saved_ranked_grouped_drawn_and_reported(game, tmp_path):
     assert back.forecast(data, 2).equals(net.forecast(data, 2))
     assert ns.influence(net)["influence"].sum() == pytest.approx(1)
     assert 2 <= ns.communities(net).nunique() <= 8
+    assert ns.reduce(net, ns.communities(net)).forecast("new").shape[1] == len(data.words) + 1
     commonest = data.to_frame()["opinion"].mode()[0]
     assert ns.plot(data, Figure().subplots()).get_lines()[0].get_label() == commonest
     page = ns.report(

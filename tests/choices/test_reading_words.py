@@ -48,7 +48,8 @@ def test_these_are_choices(answers, words):
 
 
 @pytest.mark.parametrize(
-    "answers", [["yes", "no"], ["agree", "neutral", "disagree"], ["1", "2", "3"]]
+    "answers",
+    [["yes", "no"], ["agree", "neutral", "disagree"], ["low", "medium", "high"], ["1", "2", "3"]],
 )
 def test_votes_scales_and_numbers_are_no_choices_even_with_typos(answers):
     assert ns.read(long_table(answers)).words is None

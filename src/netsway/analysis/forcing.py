@@ -41,6 +41,8 @@ def forcing(
         raise NetswayError(
             f"Forcing has no exact value under {net.dynamics} dynamics. Use influence."
         )
+    if net.dynamics.worded:
+        raise NetswayError("Forcing holds a number, and these opinions are words. Use influence.")
     if not isinstance(vote, Real) or not np.isfinite(float(vote)):
         raise NetswayError(f"vote is {vote!r}. Give the opinion to hold, such as 0 or 1.")
     held = np.arange(len(net.agents)) if agents is None else locate(net.agents, agents, "agents")

@@ -18,6 +18,7 @@ from netsway.model.network import Network
 from netsway.model.parameters import Answers, Drivers, News
 from netsway.model.structure import merged_ties, row_sums, scaled_rows
 from netsway.model.uncertainty import INTERVAL, Uncertainty
+from netsway.model.vocabulary import Vocabulary
 
 
 def reduce(net: Network, groups: object, *, opinions: object = None) -> Network:
@@ -111,12 +112,15 @@ def _merge(net: Network, group: Indices, pooling: csr_array) -> tuple[csr_array,
     return ties, terms
 
 
-def _outside(net: Network, pooling: csr_array) -> dict[str, News | Drivers | Answers | None]:
+def _outside(
+    net: Network, pooling: csr_array
+) -> dict[str, News | Drivers | Answers | Vocabulary | None]:
     """Return the groups' news, drivers and noise in answers. A mean of answers has no levels."""
     news, drivers, answers = net.news, net.drivers, None if net.binary else net.answers
     return {
         "news": news and News(news.loadings @ pooling.T, news.persistence),
         "drivers": drivers and Drivers(drivers.names, drivers.effects @ pooling.T, drivers.centre),
+        "vocabulary": net.vocabulary and net.vocabulary.pooled(pooling),
         "answers": answers and Answers(np.sqrt(pooling.power(2) @ answers.noise**2)),
     }
 

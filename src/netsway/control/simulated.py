@@ -47,6 +47,8 @@ class SimulatedSystem:
             raise NetswayError(
                 f"{net.dynamics} dynamics move in whole steps. Leave out period and jitter."
             )
+        if net.dynamics.worded:
+            raise NetswayError("The loop takes no words. Call next_campaign after each round.")
         if net.binary and (noise or goal not in (0, 1)):
             raise NetswayError("Yes/no opinions take a goal of 0 or 1, and no observation noise.")
         self.net, self.goal, self.noise, self.jitter, self.time = net, goal, noise, jitter, 0.0

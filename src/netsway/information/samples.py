@@ -149,6 +149,9 @@ def categories(data: Observations, states: str, bins: int | None) -> Array | Non
         states == "categorical" or whole_number(bins, "bins", 2) > MOST_CATEGORIES
     ):
         raise NetswayError(f"bins cuts continuous states only, in {MOST_CATEGORIES} at most.")
+    if data.words is not None and (states == "continuous" or bins):
+        raise NetswayError("Words have no order, and are categories. Leave out states and bins.")
+    states = states if data.words is None else "categorical"
     if states == "continuous" or bins:
         return None
     if data.binary:

@@ -49,6 +49,11 @@ def in_periods(net: Model, data: Observations) -> Observations:
 
 def history(net: Model, data: Observations) -> History:
     """Lay out the data. Where the units of time differ, their usual step is one period."""
+    if data.words is not None:
+        raise NetswayError(
+            "These answers are words, so they give no state in numbers. Words go to the forecasts "
+            "and plans of a network with choice dynamics."
+        )
     steps, spent = Steps.of(data), data.campaigns
     period = net.period if data.clock.unit == net.unit else data.period
     periods = np.zeros(data.starts[-1] - 1)

@@ -47,6 +47,11 @@ class Vocabulary:
         """Return the habits as [agent, word]."""
         return csr_array((self.habit, (self.agent, self.word)), (agents, len(self.words)))
 
+    def pooled(self, pooling: csr_array) -> "Vocabulary":
+        """Return the vocabulary of groups, from their weights [group, agent]."""
+        habits = (pooling @ self.habits(pooling.shape[1])).tocoo()
+        return Vocabulary(self.words, self.shares, habits.row, habits.col, habits.data)
+
     def checked(self, agents: pd.Index) -> "Vocabulary":
         taken = self.habits(len(agents)).sum(axis=1)
         if not (

@@ -164,6 +164,8 @@ class Monitor:
         self._known = np.empty((0, len(agents)))  # The last opinions before the first row held.
 
     def _watch_over(self, network: Network, history: Observations) -> None:
+        if network.dynamics.worded:
+            raise NetswayError("A monitor takes no words. Call changes on the table so far.")
         watch = Watch.of(roster_of(network.agents, self._options), network)
         if not len(watch.keys):
             raise NetswayError("There is no tie to watch. Give candidates, or a network with ties.")

@@ -16,6 +16,7 @@ from netsway.errors import Message, Option
 
 _ABSTAINS = re.compile(r"abstain(s|ed)?|abstention|absent|present|(not|did not) vot(e|ing)")
 _QUANTITY = re.compile(r"[^\w#@]*\d")  # Such as $5 or 3kg: a number that could not be read.
+_LONGEST_SCALE = 11
 _SLIPS = 0.1  # Up to this share of the cells, odd words among answers are taken for mistakes.
 
 
@@ -69,6 +70,8 @@ def _unordered(words: list[str], uses: Array) -> bool:
     votes = [tidy(word) in YES_NO or _ABSTAINS.fullmatch(tidy(word)) for word in words]
     if all(votes):
         return bool(odd.any())
+    if len(words) <= _LONGEST_SCALE and (~odd).sum() > 1:  # A scale with some steps of its own.
+        return False
     share = uses[odd].sum() / uses.sum()
     # One hashtag among many may happen to be "happy", and may even be the commonest.
     return bool(odd.sum() > 1 and (share > 0.5 or (share > _SLIPS and odd.mean() > 2 / 3)))

@@ -1,5 +1,7 @@
 """Words that are copied: the voter model with many states."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from netsway.arrays import Vector
@@ -12,7 +14,7 @@ class Choice(Voter):
     """The chance of each word follows the voter's rule, with that word's own views."""
 
     worded = True
-    terms = ("anchor", "openness", "loudness", "noise", "sizes")
+    terms: ClassVar[tuple[str, ...]] = ("anchor", "openness", "loudness", "noise", "sizes")
 
     def check(self, net: Structure) -> None:
         super().check(net)
