@@ -49,12 +49,17 @@ def test_these_are_choices(answers, words):
 
 @pytest.mark.parametrize(
     "answers",
-    [["yes", "no"], ["agree", "neutral", "disagree"], ["low", "medium", "high"], ["1", "2", "3"]],
+    [["yes", "no"], ["agree", "neutral", "disagree"], ["1", "2", "3"]],
 )
 def test_votes_scales_and_numbers_are_no_choices_even_with_typos(answers):
     assert ns.read(long_table(answers)).words is None
     with pytest.raises(ns.NetswayError, match="no known value"):
         ns.read(long_table([*answers, "agre", "x"], [30] * len(answers) + [1, 1]))
+
+
+def test_words_with_an_unknown_order_are_asked_about():
+    with pytest.raises(ns.NetswayError, match="no known value"):
+        ns.read(long_table(["low", "medium", "high"]))
 
 
 def test_values_go_first():

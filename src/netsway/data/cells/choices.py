@@ -15,7 +15,8 @@ from netsway.data.names import listing, natural_order
 from netsway.errors import Message, Option
 
 _ABSTAINS = re.compile(r"abstain(s|ed)?|abstention|absent|present|(not|did not) vot(e|ing)")
-_QUANTITY = re.compile(r"[^\w#@]*\d")  # Such as $5 or 3kg: a number that could not be read.
+# Amounts that cannot be read, such as $5, 3kg or "very high".
+_QUANTITY = re.compile(r"[^\w#@]*\d|(very )?(low|medium|moderate|high)$")
 _LONGEST_SCALE = 11
 _SLIPS = 0.1  # Up to this share of the cells, odd words among answers are taken for mistakes.
 

@@ -27,7 +27,6 @@ _LADDERS = (
     ("never", "rarely|seldom", "sometimes|occasionally", "often|frequently", "always"),
     ("not at all", "slightly|a little", "moderately|somewhat", "very|quite a bit", "extremely"),
     ("poor", "fair", "good", "very good", "excellent"),
-    ("very low", "low", "medium|moderate", "high", "very high"),
 )
 
 
