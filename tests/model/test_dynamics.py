@@ -43,7 +43,9 @@ def as_opinions(net, numbers):
 
 
 def test_the_table_has_a_row_for_every_dynamics():
-    assert [net.dynamics for net, _ in TABLE.values()] == list(TABLE) == list(DYNAMICS)
+    assert [net.dynamics for net, _ in TABLE.values()] == list(TABLE)
+    # Adoption has no gradient and no delays, and is checked against enumeration in tests/adoption.
+    assert list(TABLE) == [name for name, rule in DYNAMICS.items() if not rule.irreversible]
 
 
 def test_forecasts_are_the_mean_of_simulations(net):

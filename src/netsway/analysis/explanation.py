@@ -25,15 +25,18 @@ def explain_ranking(net: Network, ranking: pd.DataFrame, horizon: object = None)
     """Return sentences on what `ranking`, from `influence(net, horizon)`, measures and why."""
     time = ranking_horizon(net, horizon)
     effect = "Influence is each agent's share of the effect of a nudge on the mean opinion"
-    if math.isfinite(time):
+    if net.dynamics.irreversible:
+        when = f"within {_time_text(net, time)}" if math.isfinite(time) else "by the end"
+        sentences = [f"Influence is each agent's share of the adopters that one seed adds {when}."]
+    elif math.isfinite(time):
         sentences = [f"{effect}, {_time_text(net, time)} later."]
     elif _all_fades(_likely(net)):
         sentences = [f"{effect}. Every nudge fades here, so the effect is summed over time."]
     else:
         sentences = [f"{effect}, in the long run.", *explain_long_run(net)]
-    if not net.dynamics.linear:
+    if not (net.dynamics.linear or net.dynamics.irreversible):
         sentences.append("It holds for single nudges, once the opinions have settled.")
-    if horizon is None and net.default_horizon:
+    if horizon is None and net.unweighted:
         template = "A list without weights is judged this soon. For the long run, give {option}."
         sentences.append(Message(template, "near-horizon", option=Option("horizon", math.inf)))
     if (ranking["influence"] < 0).any():

@@ -29,7 +29,8 @@ def influence(net: Network, horizon: object = None, *, opinions: object = None) 
     A bare list of ties is judged at its `default_horizon`; give `inf` for its long run. With
     negative ties a share may be negative, and their sizes sum to 1. Those who are `left_out`
     have none. Under logistic dynamics the effect depends on the state: it is taken once the votes
-    have come to rest, starting from `opinions` or else from fair coins.
+    have come to rest, starting from `opinions` or else from fair coins. Under adoption it is
+    the adopters that one seed adds to those in `opinions`, by default at the `default_horizon`.
     """
     require_network(net, "influence")
     time, size = ranking_horizon(net, horizon), len(net.agents)

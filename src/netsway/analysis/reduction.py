@@ -102,7 +102,9 @@ def _merge(net: Network, group: Indices, pooling: csr_array) -> tuple[csr_array,
     view = np.divide(
         pooling @ (net.anchor * net.view), anchor, out=pooling @ net.view, where=anchor > 0
     )
-    terms = {name: pooling @ getattr(net, name) for name in ("openness", "field", "inertia")}
+    terms = {
+        name: pooling @ getattr(net, name) for name in ("openness", "field", "inertia", "base")
+    }
     terms |= {"anchor": anchor, "view": view, "loudness": np.bincount(group, net.loudness)}
     net.dynamics.absorbing(terms, own, cancelled, net.middle)
     if net.dynamics.shares and cancelled.any():  # A group at odds with itself may overshoot.

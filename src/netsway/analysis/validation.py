@@ -12,10 +12,12 @@ from netsway.analysis.refits import first_runs, roster_of
 from netsway.analysis.verdict import leads
 from netsway.analysis.verdict.bound import pull_ruled_out, pull_that_matters
 from netsway.analysis.verdict.choices import HeldOut, choice_verdict
+from netsway.analysis.verdict.contagion import contagion_errors, contagion_verdict
 from netsway.analysis.verdict.factors import beyond_factors
 from netsway.analysis.verdict.forecasts import held_out_errors, unexplained
 from netsway.analysis.verdict.sample import Sample, samples
 from netsway.analysis.verdict.speaker import toward_one_speaker
+from netsway.data.adoptions import as_adoptions
 from netsway.data.observations import Observations
 from netsway.data.steps import Steps
 from netsway.inference.options import FitOptions
@@ -73,6 +75,10 @@ def judge(data: Observations, network: Network, options: FitOptions) -> Validati
     if network.dynamics.worded:
         said = choice_verdict(held := HeldOut(data, options), network)
         return Validation(said.finding, said.text, said.ruled_out or math.nan, held.errors)
+    if network.dynamics.irreversible:
+        said = contagion_verdict(data := as_adoptions(data), network, options)
+        errors = partial(contagion_errors, data, network, options)
+        return Validation(said.finding, said.text, said.ruled_out or math.nan, errors)
     data = first_runs(data)
     errors = partial(held_out_errors, data, network, options)
     roster, steps = roster_of(data.agents, options), Steps.of(data)

@@ -16,6 +16,9 @@ def demo(
         Path | None,
         Option("--output", "-o", metavar="FOLDER", help="By default a new one, netsway-demo."),
     ] = None,
+    adoption: Annotated[
+        bool, Option("--adoption", help="Go from dates of adoption to a seeding plan.")
+    ] = False,
     seed: Seed = 0,
     format: Annotated[Format, Option(help="A table for people, or for programs.")] = Format.table,
 ) -> None:
@@ -27,7 +30,9 @@ def demo(
     \b
     Example:
       netsway demo
+      netsway demo --adoption
     """
+    from netsway.studies import adoption_demo as launch
     from netsway.studies import demo as study
     from netsway.views.contents import Contents
     from netsway.views.report import write_report
@@ -35,16 +40,30 @@ def demo(
     from netsway.workflow.job import Job
 
     out, folder = Output(format), study.new_folder(folder)
-    table, page = folder / study.TABLE, folder / study.PAGE
-    out.say(f"Simulating a year of opinions on a hidden network, into {table}.")
-    run = study.run_demo(folder, seed)
-    flags = (
-        f"--goal {study.GOAL} --budget {study.BUDGET} --cap {study.CAP} "
-        f"--campaigns {study.CAMPAIGNS} --gap {study.GAP} --horizon {study.HORIZON}"
-    )
+    table, page = folder / (study.ADOPTIONS if adoption else study.TABLE), folder / study.PAGE
+    if adoption:
+        out.say(f"Simulating {launch.PRODUCTS} products on a hidden network, into {table}.")
+        run = launch.run_adoption_demo(folder, seed)
+        flags = (
+            f"--new-run --goal 1 --contacts {launch.CONTACTS} --cap {launch.CAP} "
+            f"--horizon {launch.HORIZON}"
+        )
+        aim, measure = (
+            f"The seeds for the next product, which bring {run.plan.adopters}:",
+            "Adopters",
+        )
+    else:
+        out.say(f"Simulating a year of opinions on a hidden network, into {table}.")
+        run = study.run_demo(folder, seed)
+        flags = (
+            f"--goal {study.GOAL} --budget {study.BUDGET} --cap {study.CAP} "
+            f"--campaigns {study.CAMPAIGNS} --gap {study.GAP} --horizon {study.HORIZON}"
+        )
+        aim = f"The plan, toward an opinion of {study.GOAL}, on a budget of {study.BUDGET}:"
+        measure = "Mean distance from the goal"
     command = shlex.join(["netsway", *context.obj])
     found = Contents(
-        Job.of(run.fit), "A simulated community", command, study.HORIZON, run.plan, spell=as_flag
+        Job.of(run.fit), "A simulated community", command, run.plan.horizon, run.plan, spell=as_flag
     )
 
     out.say(
@@ -53,13 +72,13 @@ def demo(
         run.fit.network.verdict,
     )
     out.aside(run.ranking.head(5), "The top influencers, beside their real share:")
-    out.say(f"The plan, toward an opinion of {study.GOAL}, on a budget of {study.BUDGET}:")
+    out.say(aim)
     out.say(*(f"  {when}: {who}" for when, who in campaigns(found)))
     write_report(found, page)
     out.result(
         "outcomes",
         run.outcomes,
-        "Mean distance from the goal, as expected and on the hidden network:",
+        f"{measure}, as expected and on the hidden network:",
         true_ties=run.true_ties,
         recovered=run.recovered,
         false_ties=run.false_ties,

@@ -22,6 +22,8 @@ EDGE_LIST_FLAGS = {
     "middle",
     "scale",
     "noise",
+    "base",
+    "contagious",
 }
 
 
@@ -41,6 +43,9 @@ class Reading:
     agent: Annotated[str | None, flag(READING, "COLUMN", "The column of names.")] = None
     opinion: Annotated[
         str | None, flag(READING, "COLUMN", "The opinions, or their columns' stem.")
+    ] = None
+    adopted: Annotated[
+        str | None, flag(READING, "COLUMN", "When each agent adopted. Empty means not yet.")
     ] = None
     run: Annotated[str | None, flag(READING, "COLUMN", "Separates runs of one network.")] = None
     topic: Annotated[str | None, flag(READING, "COLUMN", "Separates topics.")] = None
@@ -136,6 +141,12 @@ class EdgeList:
     ] = None
     scale: Annotated[float | None, flag(GIVEN, "NUMBER", "Multiply every weight by this.")] = None
     noise: Annotated[float | None, flag(GIVEN, "NUMBER", "The noise of the dynamics.")] = None
+    base: Annotated[
+        float | None, flag(GIVEN, "NUMBER", "The chance of adopting alone, in a period.")
+    ] = None
+    contagious: Annotated[
+        int | None, flag(GIVEN, "N", "The periods for which an adopter passes it on.")
+    ] = None
     nodes: Annotated[
         Path | None, flag(GIVEN, "FILE", "A row for each agent: id, name, present opinion.")
     ] = None

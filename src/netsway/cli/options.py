@@ -81,9 +81,8 @@ class Inference(Cluster):
         flag(
             INFERENCE,
             "NAME",
-            "consensus, degroot, voter, logistic or choice. By default the data decide, and an "
-            "edge list "
-            "is consensus.",
+            "consensus, degroot, voter, logistic, adoption or choice. By default the data decide, "
+            "and an edge list is consensus.",
         ),
     ] = None
     method: Annotated[

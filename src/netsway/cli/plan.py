@@ -86,7 +86,7 @@ def plan(
     if by is not None and not shared:
         _plan_places(job, by, planning, out)
         return
-    best, progress = job.plan(planning.options(job))
+    best, progress = planning.carry_out(job)
     facts: dict[str, Any] = verdict_facts(job.network)
     if progress is not None:
         facts["progress"] = {name: getattr(progress, name) for name in PROGRESS}
@@ -96,6 +96,8 @@ def plan(
         return
 
     facts |= {name: getattr(best, name) for name in FACTS} | {"unresolved": best.unresolved}
+    if best.adopters is not None:
+        facts |= {"adopters": vars(best.adopters), "confidence": best.confidence}
     out.say(*_explanation(best), *best.notes, best.summary())
     if listed or not brief:
         facts |= _comparisons(best, _names(listed), out)
@@ -121,7 +123,7 @@ def _plan_places(job: "Job", by: str, planning: Planning, out: Output) -> None:
     from netsway.workflow.groups import stacked
     from netsway.workflow.places import plan_each
 
-    plans = plan_each(job, by, planning.options(job))
+    plans = plan_each(planning.start(job), by, planning.options(job))
     rows = [{name: getattr(best, name) for name in BY_PLACE} for best in plans.values()]
     places = pd.DataFrame(rows, pd.Index(list(plans), name=by))
     notes = tuple(dict.fromkeys(note for best in plans.values() for note in best.notes))

@@ -4,13 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from netsway.cli.options import flag, given, span
+from netsway.cli.options import flag, given, span, switch
 from netsway.errors import NetswayError
 
 if TYPE_CHECKING:
     from pandas import Index, Series
 
     from netsway.control.options import Keyed, PlanOptions
+    from netsway.control.result import Plan
+    from netsway.control.weekly import NextCampaign
     from netsway.workflow.job import Job
 
 PLAN, LIMITS = "The plan", "Further limits"
@@ -43,6 +45,9 @@ class Planning:
     objective: Annotated[Text, flag(PLAN, "NAME", "lasting, final or average.")] = None
     method: Annotated[Text, flag(PLAN, "NAME", "search (the default) or water-filling.")] = None
     draws: Annotated[int | None, flag(PLAN, "N", "Plausible networks to plan for. 32.")] = None
+    new_run: Annotated[
+        bool, switch(PLAN, "--new-run", "Plan a new cascade, in which nobody has adopted yet.")
+    ] = False
     price: Annotated[Text, flag(LIMITS, "VALUES", "What a spend of 1 costs. By default 1.")] = None
     weights: Annotated[Text, flag(LIMITS, "VALUES", "How much each opinion counts.")] = None
     per_person: Annotated[Text, flag(LIMITS, "VALUES", "The most contacts with one person.")] = None
@@ -73,6 +78,12 @@ class Planning:
 
         return past_goal(span(self.goal))
 
+    def start(self, job: "Job") -> "Job":
+        return job.new_run() if self.new_run else job
+
+    def carry_out(self, job: "Job") -> "tuple[Plan | None, NextCampaign | None]":
+        return self.start(job).plan(self.options(job))
+
     def options(self, job: "Job") -> "PlanOptions":
         """Return the flags as one value. Names and columns in them are those of `job`."""
         import pandas as pd
@@ -80,6 +91,7 @@ class Planning:
         from netsway.control.options import PlanOptions
 
         keywords = given(self)
+        keywords.pop("new_run", None)
         kinds = [job.network.agents]
         if self.groups is not None:
             keywords["groups"] = _groups(self.groups, job)

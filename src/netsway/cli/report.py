@@ -42,7 +42,7 @@ def report(
     out = Output()
     goal = planning.past_goal()
     job = load_input(file, reading, inference, edge_list, out, planning=planned, goal=goal)
-    plan, progress = job.plan(planning.options(job)) if planned else (None, None)
+    plan, progress = planning.carry_out(job) if planned else (None, None)
     found = Contents(
         job,
         title or f"Who influences whom in {file.name}",

@@ -31,12 +31,13 @@ def grouping_loss(plan: Plan) -> pd.DataFrame:
             "missing-option",
             option=Option("groups"),
         )
-    reduced = reduce(setting.net, setting.units.member)
     problems = {
         "individuals": lambda: _individuals(plan),
         "groups": lambda: replace(problem, situation=replace(setting)),
-        "reduced network": lambda: _on_reduced(problem, reduced),
     }
+    if not setting.net.dynamics.irreversible:  # A group does not adopt all at once.
+        reduced = reduce(setting.net, setting.units.member)
+        problems["reduced network"] = lambda: _on_reduced(problem, reduced)
     rows = {}
     for name, posed in problems.items():
         started = perf_counter()

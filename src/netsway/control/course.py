@@ -76,7 +76,7 @@ class Course:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A flow holds closures, which cannot be pickled.
-        return Course, (
+        return type(self), (
             self.networks,
             self.states,
             self.goal,

@@ -14,7 +14,12 @@ def plan_notes(problem: Problem, shares: Matrix) -> Iterator[str]:
     setting = problem.situation
     net, unsure = setting.net, setting.net.uncertainty
     # Data too short to tell get these notes too, so neither says that there is no influence.
-    if not setting.spillover:
+    if not setting.spillover and net.dynamics.irreversible:
+        yield Message(
+            "No contagion could be confirmed, so the plan counts only those whom it contacts.",
+            "no-spillover",
+        )
+    elif not setting.spillover:
         yield Message(
             "No influence between people could be confirmed, so no spill-over is counted. The plan "
             "reaches those farthest from the goal, and favours those in whom a nudge lasts.",

@@ -180,6 +180,7 @@ def _water_filled(posed: Problem) -> Plan:
     if (
         posed.budget is None
         or course.objective != "lasting"
+        or course.dynamics.irreversible
         or setting.units.member is not None
         or len(setting.start) > 1
         or setting.net.width > len(posed.cap)
@@ -190,8 +191,8 @@ def _water_filled(posed: Problem) -> Plan:
     ):
         raise NetswayError(
             "Water-filling takes one budget, goal, cap and gap, the lasting objective, and no "
-            "delays, news or negative ties. Leave out {method} to use the default, search, "
-            "which takes the rest.",
+            "adoption, delays, news or negative ties. Leave out {method} to use the default, "
+            "search, which takes the rest.",
             "method-unsuited",
             method=Option("method"),
         )

@@ -11,7 +11,10 @@ from netsway.control.intervals import cost_interval, gain_interval
 from netsway.control.notes import plan_notes
 from netsway.control.problem import Problem
 from netsway.control.search import LARGE_WORK, Search
+from netsway.control.seeding.adopters import Adopters, count_adopters
+from netsway.control.seeding.search import CONFIDENCE, seed
 from netsway.model.network import Network
+from netsway.runtime.pool import Pool
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,7 +24,8 @@ class Plan:
     `spend` holds u, agents by campaigns; campaign 0 is now. On an inferred network `cost` is the
     mean over fixed draws. `low` and `high` are its 90% interval, and `gain_low` and `gain_high`
     that of `gain`. `bound` is a proven floor under the cost of every allowed plan on those draws,
-    or None where no proof holds.
+    or None where no proof holds. Under adoption the cost is the share who have not adopted, and
+    `adopters` gives the gain in people.
     """
 
     spend: pd.DataFrame
@@ -68,6 +72,18 @@ class Plan:
     @cached_property
     def _gain_interval(self) -> tuple[float, float]:
         return gain_interval(self.problem, self.shares, self.gain)
+
+    @property
+    def confidence(self) -> float:
+        """The chance that `bound` holds. It is below 1 where the bound rests on a sample."""
+        return CONFIDENCE if self.network.dynamics.irreversible else 1.0
+
+    @cached_property
+    def adopters(self) -> Adopters | None:
+        """Under adoption: the people whom the plan adds, beside random seeding."""
+        if not self.network.dynamics.irreversible:
+            return None
+        return count_adopters(self.problem, self.shares)
 
     @property
     def network(self) -> Network:
@@ -148,15 +164,37 @@ class Plan:
         """Return what the plan buys and achieves, in a few sentences."""
         floor = "" if self.bound is None else f" No plan can get below {self.bound:.4g}."
         budget = "" if self.problem.budget is None else f" of {self.problem.budget:,.8g}"
-        return (
+        buys = (
             f"The plan buys {round(self.contacts, 2):,.8g} contact{'s' * (self.contacts != 1)} "
-            f"and spends {round(self.spent, 6):,.8g}{budget}.\n"
+            f"and spends {round(self.spent, 6):,.8g}{budget}."
+        )
+        if self.adopters is not None:
+            return "\n".join([buys, *self.in_adopters()])
+        return (
+            f"{buys}\n"
             f"The {self.objective} distance from the goal is "
             f"{_figure(self.cost, self.low, self.high)}, "
             f"against {self.cost_without:.4g} with no campaign.{floor}\n"
             f"The gain is {_figure(self.gain, self.gain_low, self.gain_high)}"
             f"{'' if self.spillover else ', with no spill-over counted'}."
         )
+
+    def in_adopters(self) -> list[str]:
+        """Say what a seeding plan brings, what each adopter costs, and how good the plan is."""
+        assert self.adopters is not None and self.bound is not None
+        found, said = self.adopters, [f"Expect {self.adopters}."]
+        if self.gain > 0:
+            unit = (
+                "" if self.problem.contacts is None else " groups" if self.grouped else " contacts"
+            )
+            share = np.floor(100 * self.gain / max(self.cost_without - self.bound, self.gain))
+            said += [
+                f"Each added adopter costs {found.each:.3g}{unit}, against "
+                f"{found.random_each:.3g} at random.",
+                f"With {self.confidence:.0%} confidence, that is at least {share:.0f}% of what "
+                "the best plan could bring.",
+            ]
+        return said
 
     def survival(self) -> str:
         """Return `sensitivity` in words."""
@@ -173,6 +211,10 @@ class Plan:
 
 
 def solve(problem: Problem) -> Plan:
+    if problem.course.dynamics.irreversible:
+        with Pool():  # This keeps the threads of linear algebra from spinning beside ours.
+            shares, least = seed(problem)
+            return package(problem, shares, problem.costs(shares), problem.course.without, least)
     search = Search(problem)
     shares, costs, floor = search.solve()
     return package(problem, shares, costs, search.idle.costs, floor)

@@ -11,6 +11,7 @@ from netsway.control import inputs
 from netsway.control.course import Course
 from netsway.control.inputs import Units
 from netsway.control.options import Groups, Objective, Opinions, Schedule
+from netsway.control.seeding.course import SeedingCourse
 from netsway.control.start import loaded, start_of, topics_of
 from netsway.control.timing import Timing
 from netsway.errors import Message, NetswayError, Option
@@ -57,7 +58,7 @@ class Situation:
             return whole
         alone = [self.held(*each) for each in zip(whole.networks, whole.states, strict=True)]
         when = replace(self.timing, objective=whole.objective)
-        return Course(alone, whole.states, whole.goal, self.weights, when)
+        return type(whole)(alone, whole.states, whole.goal, self.weights, when)
 
     @cached_property
     def posterior(self) -> Course:
@@ -108,7 +109,8 @@ class Situation:
             ]
         if self.bare:
             networks = list(map(_fading_alike, networks, opinions))
-        return Course(networks, start, goal, self.weights, self.timing)
+        kind = SeedingCourse if net.dynamics.irreversible else Course
+        return kind(networks, start, goal, self.weights, self.timing)
 
 
 def situation(
@@ -137,9 +139,12 @@ def situation(
     start, spread, notes = start_of(net, opinions, goals)
     if near is not None:
         note = Message(
-            "The ties have no weights, so the plan is judged at a near horizon of {near:g}. "
+            "{cause}, so the plan is judged at a near horizon of {near:g}. "
             "Give {horizon} for another, or {lasting} for the long run.",
             "near-horizon",
+            cause="The ties have no weights"
+            if net.unweighted
+            else "In the end nearly everyone adopts, with seeds or without",
             near=near,
             horizon=Option("horizon"),
             lasting=Option("objective", "lasting"),

@@ -66,9 +66,10 @@ def _equally_far(net: Network, goal: Matrix) -> Start:
         opinions = np.where(goal >= 0.5, 0.0, 1.0)
     else:
         opinions = goal + (1 if net.anchor @ (net.view - goal.mean()) > 0 else -1)
-    note = Message(
-        "No opinions were given, so all are taken to be equally far from the goal.", "no-opinions"
-    )
+    words = "No opinions were given, so all are taken to be equally far from the goal."
+    if net.dynamics.irreversible:
+        words = "No adoptions were given, so nobody is taken to have adopted yet."
+    note = Message(words, "no-opinions")
     return Start(net.lift(opinions), None, [note])
 
 

@@ -79,4 +79,6 @@ def _has_time_column(data: object) -> bool:
     if not isinstance(data, pd.DataFrame):
         return False
     names = set(map(folded, data.columns.tolist())) if data.columns.dtype.kind == "O" else set()
-    return not names.isdisjoint(_TIME_COLUMNS) or names >= {"agent", "opinion"}
+    return not names.isdisjoint(_TIME_COLUMNS) or any(
+        names >= {"agent", held} for held in ("opinion", "adopted")
+    )

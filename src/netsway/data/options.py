@@ -24,6 +24,7 @@ class ReadOptions:
     time: Columns = None
     agent: Hashable = None
     opinion: Hashable = None
+    adopted: Hashable = None
     run: Hashable = None
     topic: Hashable = None
     spend: Hashable = None

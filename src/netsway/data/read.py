@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from netsway.data.formats.load import load_sheet
+from netsway.data.layouts.adoptions import build_adoptions, holds_adoptions
 from netsway.data.layouts.roles import Roles
 from netsway.data.names import printable
 from netsway.data.observations import Observations
@@ -22,6 +23,7 @@ def read(
     time: Columns = None,
     agent: Hashable = None,
     opinion: Hashable = None,
+    adopted: Hashable = None,
     run: Hashable = None,
     topic: Hashable = None,
     spend: Hashable = None,
@@ -44,6 +46,9 @@ def read(
     keyword needs none. `opinion` may be the stem of columns such as trust_w1. `ignore` lists
     columns to leave out.
 
+    With `adopted`, the table has a row for each agent (and `run`), and that column holds the time
+    of adoption. Empty means not yet.
+
     `where={"group": 1}` keeps rows, by one value or a list, and `{"agent!": "Total"}` drops them.
     `values={"yes": 1, "no": 0, "abstain": nan}` turns answers into numbers. `every="1 week"` pools
     answers into steps; a log in which everyone posts at their own time gets a step without it.
@@ -55,6 +60,7 @@ def read(
         time=time,
         agent=agent,
         opinion=opinion,
+        adopted=adopted,
         run=run,
         topic=topic,
         spend=spend,
@@ -76,7 +82,9 @@ def read(
 def read_any(path: Source, **keywords: Any) -> Observations | Ties:
     """Read a table as what it is: opinions as `read` does, or a network as `read_ties` does."""
     options = ReadOptions.of(keywords)
-    roles = any_roles(load_sheet(path, options), options)
+    if holds_adoptions(sheet := load_sheet(path, options), options):
+        return build_adoptions(Observations, sheet, options)
+    roles = any_roles(sheet, options)
     if isinstance(roles, Roles):
         return build_table(Observations, roles, options)
     return build_ties(roles, options)
@@ -90,13 +98,18 @@ def read_groups(path: Source, by: Hashable, **keywords: Any) -> dict[Any, Observ
     options = ReadOptions.of(keywords)
     sheet = load_sheet(path, options)
     column = sheet.find(by, "by")
-    roles = require_opinions(replace(sheet, ignored=sheet.ignored | {column}), options)
-    sheet, (group, labels) = roles.sheet, labels_in(roles.sheet, column)
+    sheet = replace(sheet, ignored=sheet.ignored | {column})
+    roles = None if holds_adoptions(sheet, options) else require_opinions(sheet, options)
+    sheet = sheet if roles is None else roles.sheet
+    group, labels = labels_in(sheet, column)
     members = np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group))[:-1])
     groups = {}
     for label, rows in zip(labels.tolist(), members, strict=True):
         origin = f"{sheet.origin}, {sheet.name(column)} {printable(label)}"
         part = replace(sheet.take(rows), origin=origin)
+        if roles is None:
+            groups[label] = build_adoptions(Observations, part, options)
+            continue
         present = [k for k in roles.rest if part.frame[k].notna().any()] or roles.rest
         groups[label] = build_table(Observations, replace(roles, sheet=part, rest=present), options)
     return groups

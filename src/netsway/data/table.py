@@ -12,6 +12,7 @@ from netsway.data.assemble import check_period
 from netsway.data.bits import BitPairs, blocks, ensemble_pairs, is_binary, sample_pairs, unpack
 from netsway.data.campaigns import Campaigns, place_campaigns
 from netsway.data.clock import Clock, time_text, usual_step
+from netsway.data.events import NEVER, Events
 from netsway.data.raw import Labels
 from netsway.data.screening.suspects import suspects_by_topic
 from netsway.errors import NetswayError, Option
@@ -33,6 +34,7 @@ class OpinionTable:
     words: pd.Index | None = None  # The choices, if the answers are positions among them.
     notes: tuple[str, ...] = ()
     bits: Words | None = None
+    events: Events | None = None  # Adoptions are kept as these, and `values` made when asked for.
 
     @classmethod
     def from_parts(cls, **parts: Any) -> Self:
@@ -70,9 +72,11 @@ class OpinionTable:
         """Return a copy with other attributes, which the caller has already checked."""
         kept = dict(vars(self))
         if "values" in parts:
-            kept |= {"bits": None, "complete": not np.isnan(parts["values"]).any()}
+            kept |= {"bits": None, "events": None, "complete": not np.isnan(parts["values"]).any()}
             kept.pop("binary", None)
             kept.pop("suspects", None)
+        elif "events" in parts:
+            kept.pop("values", None)
         return self.from_parts(**kept | parts)
 
     def __setattr__(self, name: str, value: object) -> None:
@@ -91,9 +95,11 @@ class OpinionTable:
     @cached_property
     def values(self) -> Array:
         """The opinions, as (samples, agents), with runs stacked and time ascending."""
-        assert self.bits is not None
         cells = int(self.starts[-1]) * len(self.agents)
         require_memory(cells, "unpacking the runs", "Use fewer runs, or `select` some of them.")
+        if self.events is not None:
+            return self.events.dense(self.starts, len(self.agents))
+        assert self.bits is not None
         return unpack(self.bits, len(self.runs)).reshape(-1, len(self.agents))
 
     @cached_property
@@ -166,6 +172,10 @@ class OpinionTable:
         """One line on the people, the waves and the scale, in which a misreading shows."""
         first, last = (time_text(self.clock.label(t)) for t in (self.times.min(), self.times.max()))
         runs = f" in {len(self.runs):,} runs" if len(self.runs) > 1 else ""
+        if self.events is not None:
+            count = np.count_nonzero(self.events.step != NEVER)
+            people = f"{len(self.agents):,} agents"
+            return f"Read {count:,} adoptions among {people}{runs}, {first} to {last}."
         low, high = (
             (0, 1) if self.binary else (f.reduce(self.values, None) for f in (np.fmin, np.fmax))
         )
@@ -215,6 +225,8 @@ class OpinionTable:
         )
 
     def _latest(self, run: int) -> Vector:
+        if self.events is not None:
+            return self.events.latest(run, len(self.agents))
         if self.bits is not None:
             return (self.bits[-1, :, run // 64] >> np.uint64(run % 64) & np.uint64(1)).astype(float)
         backward = self.values[self.starts[run] : self.starts[run + 1]][::-1]
@@ -300,12 +312,12 @@ class OpinionTable:
             self.times[kept],
             self.runs[chosen],
         )
-        parts: dict[str, Any] = {
-            "starts": starts,
-            "times": times,
-            "values": self.values[kept],
-            "drivers": self.drivers[kept],
-        }
+        parts: dict[str, Any] = {"starts": starts, "times": times, "drivers": self.drivers[kept]}
+        if self.events is None:
+            parts["values"] = self.values[kept]
+        else:
+            first = np.array([span.start for span in spans]) - self.starts[chosen]
+            parts["events"] = self.events.select(chosen, first, spans[0].step, np.diff(starts))
         parts["runs"] = labels if labels.is_unique else pd.RangeIndex(len(labels))
         parts["run_topic"], used = pd.factorize(self.run_topic[chosen])
         parts["topics"] = None if self.topics is None else self.topics[used]

@@ -8,6 +8,7 @@ from netsway.data.names import listing
 from netsway.data.observations import Observations
 from netsway.errors import Message, NetswayError, Option
 from netsway.inference.comparison import Family, compare
+from netsway.inference.families.adoption.fit import fit_adoption, suits
 from netsway.inference.families.choices.fit import about_words, fit_choices
 from netsway.inference.families.numbers.family import NumberFamily
 from netsway.inference.families.votes.family import VoteFamily
@@ -33,6 +34,8 @@ def fit_network(data: Observations, options: FitOptions) -> Network:
         from netsway.inference.papers.methods import fit_by_paper
 
         return fit_by_paper(data, options)
+    if suits(data, options):  # Events have no panel, so they are no `Family`.
+        return fit_adoption(data, options)
     for kind in FAMILIES:
         if kind.suits(data) if options.dynamics == "auto" else options.dynamics in kind.MEANINGS:
             return _fit(kind, data, options)

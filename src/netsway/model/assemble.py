@@ -13,7 +13,7 @@ from netsway.errors import Message, NetswayError, Option
 from netsway.model.checks import check_shares, positive_number
 from netsway.model.core import Model
 from netsway.model.dynamics import Dynamics, dynamics_named
-from netsway.model.parameters import VECTORS, Answers, News, per_agent
+from netsway.model.parameters import VECTORS, Answers, Contagion, News, per_agent
 from netsway.model.structure import checked_ties, row_sums, scaled_rows
 from netsway.model.vocabulary import Vocabulary
 
@@ -51,6 +51,8 @@ def assemble(
     levels: ArrayLike | None = None,
     news: object = None,
     persistence: float = 0.0,
+    contagious: float | None = None,
+    fading: float | None = None,
     **given: object,
 ) -> M:
     rule, agents = dynamics_named(dynamics), arcs.agents
@@ -60,6 +62,13 @@ def assemble(
     words: Any = given.pop("words", None) if rule.worded else None
     terms = _terms(agents, rule, given)
     bare = arcs.weights is None and normalize is None and rule.linear and ties.nnz > 0
+    if rule.irreversible and arcs.weights is None and normalize is None and scale == 1:
+        normalize = True
+        template = (
+            "The ties have no weights, so each passes it on with a chance of 1 over its listener's "
+            "number of sources. For one chance on all ties, give {option}."
+        )
+        notes.append(Message(template, "unweighted", option=Option("scale")))
     factor = np.full(len(agents), positive_number(scale, "scale"))
     if normalize or bare or (rule.normalized and not (normalize is False and "anchor" in terms)):
         totals = row_sums(abs(ties))
@@ -73,6 +82,16 @@ def assemble(
         parts["answers"] = Answers(noise, None if levels is None else np.asarray(levels))
     if words is not None:
         parts["vocabulary"] = Vocabulary.even(words)
+    passing = {"contagious": contagious, "fading": fading}
+    if passing := {name: value for name, value in passing.items() if value is not None}:
+        if not rule.irreversible:
+            raise NetswayError(
+                "{option} belongs to adoption. Leave it out, or give {dynamics}.",
+                kind="unknown-option",
+                option=Option(min(passing)),
+                dynamics=Option("dynamics", "adoption"),
+            )
+        parts["contagion"] = Contagion(**passing)
     if news is not None:
         parts["news"] = News(by_agent(agents, news, "news", 0.0)[None], np.array([persistence]))
     if middle is None and not rule.binary and ties.data.min(initial=0) < 0:

@@ -97,7 +97,9 @@ def from_networkx(
     saved = graph.graph.get("netsway_dynamics")
     if saved is not None and options.setdefault("dynamics", saved) == saved:
         options = {
-            key: graph.graph[key] for key in ("period", "unit", "middle") if key in graph.graph
+            key: graph.graph[key]
+            for key in ("period", "unit", "middle", "contagious", "fading")
+            if key in graph.graph
         } | options
         terms = {
             term: {node: value for node, value in graph.nodes(data=term) if value is not None}

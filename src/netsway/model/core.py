@@ -19,7 +19,7 @@ from netsway.model.checks import opinions_by_agent, positive_number, whole_numbe
 from netsway.model.dynamics import Dynamics, dynamics_named
 from netsway.model.findings import Finding, Findings
 from netsway.model.grouping import Reduction
-from netsway.model.parameters import NO_PARAMETERS, VECTORS, Parameters
+from netsway.model.parameters import NO_PARAMETERS, VECTORS, Contagion, Parameters
 from netsway.model.structure import (
     Part,
     Structure,
@@ -33,9 +33,6 @@ from netsway.model.uncertainty import Uncertainty
 _PARAMETERS = {part.name for part in dataclasses.fields(Parameters)}
 _FINDINGS = {part.name for part in dataclasses.fields(Findings)}
 _NO_FINDINGS = Findings()
-# A bare list is judged after this share of a response time. Later, a nudge drains into those who
-# named nobody; earlier, friends of friends do not count.
-_NEAR = 0.5
 
 
 class Model(Structure):
@@ -82,6 +79,8 @@ class Model(Structure):
         ties, size = checked_ties(ties, names), len(names)
         terms = {name: parts[name] for name in parts.keys() & _PARAMETERS}
         terms |= {"middle": 0.5} if rule.binary else {}
+        contagion = terms.get("contagion", parameters.contagion) or Contagion()
+        terms["contagion"] = contagion if rule.irreversible else None
         found = {name: parts[name] for name in parts.keys() & _FINDINGS}
         # A network and its draws share one layout of the state, the shortest that serves all.
         lags = longest_delay(ties, size)
@@ -182,11 +181,8 @@ class Model(Structure):
 
     @property
     def default_horizon(self) -> float | None:
-        """A near horizon for a bare list of ties, whose long run means little. Otherwise None."""
-        if not self.unweighted:
-            return None
-        time = _NEAR * self.dynamics.response_time(self)
-        return time if self.dynamics.continuous else math.ceil(time / self.period) * self.period
+        """A near horizon where the long run means little, as on a bare list. Otherwise None."""
+        return self.dynamics.default_horizon(self, self.unweighted)
 
     @cached_property
     def unresolved(self) -> pd.Index:

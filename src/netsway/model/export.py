@@ -13,7 +13,7 @@ from netsway.arrays import Array, Vector
 from netsway.errors import NetswayError
 from netsway.model.core import Model
 from netsway.model.findings import COEFFICIENT_COLUMNS
-from netsway.model.parameters import VECTORS
+from netsway.model.parameters import VECTORS, Contagion
 from netsway.model.uncertainty import INTERVAL
 from netsway.runtime.writing import atomic
 
@@ -74,6 +74,7 @@ def term_table(net: Model) -> pd.DataFrame:
         "loudness": (net.loudness > 0) & net.openness.any(),
         "field": net.field != 0,
         "inertia": net.inertia != 0,
+        "base": net.base > 0,
     }
     tables = [by_agent(term, getattr(net, term), held) for term, held in present.items()]
     if answers := net.answers:
@@ -88,6 +89,11 @@ def term_table(net: Model) -> pd.DataFrame:
         for number, (loading, kept) in enumerate(zip(news.loadings, news.persistence, strict=True)):
             name = "news" if len(news.persistence) == 1 else f"news {number + 1}"
             tables += [by_agent(name, loading, everyone), shared(f"{name} persistence", kept)]
+    if net.contagion:
+        usual = vars(Contagion())
+        tables += [
+            shared(*part) for part in vars(net.contagion).items() if part not in usual.items()
+        ]
     if net.signed:
         tables.append(shared("middle", net.middle))
     if (fitted := net.coefficients) is not None:
@@ -109,6 +115,8 @@ def to_networkx(net: Model, min_probability: float) -> "nx.DiGraph":
         graph.graph["unit"] = net.unit
     if net.signed:
         graph.graph["middle"] = net.middle
+    if net.contagion:
+        graph.graph |= {"contagious": net.contagion.contagious, "fading": net.contagion.fading}
     if net.unweighted:
         graph.graph["netsway_unweighted"] = True
     if net.partial or net.uncertainty is not None or net.news:

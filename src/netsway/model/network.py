@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
@@ -48,7 +49,11 @@ class Network(Model):
         """
         if isinstance(opinions, Observations):
             return present(self, opinions).state
-        return self.lift(self.complete(opinions, name))
+        state, size = self.lift(self.complete(opinions, name)), len(self.agents)
+        if self.contagion:
+            state[size:-1] = self.contagion.usual_age * (state[:size] == 1)
+            state[-1] = math.log(self.contagion.speed(state[:size].mean()))
+        return state
 
     def forecast(self, opinions: object, horizon: object = None) -> pd.Series | pd.DataFrame:
         """Return the expected opinions `horizon` from now: one period by default, or `inf`.
@@ -96,6 +101,10 @@ class Network(Model):
         `unit`; `middle`, in which negative ties mirror their sources; `levels`; `persistence`;
         and, as one number or one per agent, `noise`, `anchor`, `view`, `openness`, `loudness`,
         `field`, `inertia`, `answer_noise` and `news`. Under "choice", `words` lists the choices.
+
+        Under "adoption" a weight is the chance in a period that an adopter passes it on. `base` is
+        the chance of adopting alone. An adopter passes it on for `contagious` periods (for ever by
+        default; 1 gives the independent cascade), each `fading` times as strongly as the last.
         """
         return build.from_edges(cls, table, **options)
 

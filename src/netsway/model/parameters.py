@@ -1,5 +1,6 @@
 """Everything besides the ties that moves opinions, and how opinions show in answers."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,8 +12,9 @@ from netsway.data.names import printable
 from netsway.errors import NetswayError
 from netsway.model.vocabulary import Vocabulary
 
-TERMS = ("anchor", "view", "openness", "loudness", "field", "inertia")
+TERMS = ("anchor", "view", "openness", "loudness", "field", "inertia", "base")
 VECTORS = (*TERMS, "noise", "sizes")
+_SLOWEST = 0.2  # A straight line through the speeds of runs would otherwise fall below 0.
 _SIGNED = ("view", "field", "inertia")
 
 
@@ -89,6 +91,55 @@ class Drivers:
         return Drivers(tuple(self.names), effects, centre, low, high)
 
 
+@dataclass(frozen=True, eq=False)
+class Contagion:
+    """An adopter passes it on for `contagious` periods, each `fading` times as strongly as before.
+
+    Whole runs are faster or slower by a factor with the mean 1 and the deviation `variation`.
+    An adopter whose date is not given is taken to have been one for `usual_age` periods. A run's
+    speed rises by `momentum` times the share of adopters beyond `usual_share`.
+    """
+
+    contagious: float = math.inf
+    fading: float = 1.0
+    variation: float = 0.0
+    usual_age: float = 0.0
+    momentum: float = 0.0
+    usual_share: float = 0.0
+
+    def checked(self) -> "Contagion":
+        try:
+            periods, fading, *rest = map(float, vars(self).values())
+        except (TypeError, ValueError):
+            raise NetswayError("contagious and fading are single numbers. Give one each.") from None
+        if not (periods >= 1 and (periods == math.inf or periods.is_integer())):
+            raise NetswayError(
+                f"contagious is {periods:g}. Give a whole number of periods, 1 or more, or leave "
+                "it out for an adopter who passes it on for ever."
+            )
+        if not (0 < fading <= 1 and min(rest) >= 0 and sum(rest) < math.inf):
+            raise NetswayError("Give fading above 0 and at most 1, and finite terms of 0 or more.")
+        return Contagion(periods, fading, *rest)
+
+    @property
+    def ends(self) -> bool:
+        """Whether an adopter may never pass it on along a tie."""
+        return self.contagious < math.inf or self.fading < 1
+
+    def speed(self, share: float) -> float:
+        """Return the expected speed of a run in which this share has adopted."""
+        return max(1 + self.momentum * (share - self.usual_share), _SLOWEST)
+
+    def strength(self, age: Vector) -> Vector:
+        """Return the factor on an adopter's rates, so many periods after their first."""
+        return self.fading**age * (age < self.contagious)
+
+    def passed(self, periods: Vector) -> Vector:
+        """Return the sum of `strength` over an adopter's first `periods`."""
+        periods = np.minimum(periods, self.contagious)
+        return periods if self.fading == 1 else (1 - self.fading**periods) / (1 - self.fading)
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Parameters:
     """The terms of the dynamics, by agent. A negative tie mirrors its source in `middle`.
@@ -102,6 +153,7 @@ class Parameters:
     loudness: Vector
     field: Vector
     inertia: Vector
+    base: Vector
     noise: Vector
     sizes: Vector
     middle: float = 0.0
@@ -109,6 +161,7 @@ class Parameters:
     answers: Answers | None = None
     drivers: Drivers | None = None
     vocabulary: Vocabulary | None = None
+    contagion: Contagion | None = None
     topics: pd.Index | None = None
     topic_views: Matrix | None = None
 
@@ -127,6 +180,7 @@ class Parameters:
             answers=self.answers and self.answers.checked(agents),
             drivers=self.drivers and self.drivers.checked(agents),
             vocabulary=self.vocabulary and self.vocabulary.checked(agents),
+            contagion=self.contagion and self.contagion.checked(),
             topic_views=views,
             **{name: per_agent(getattr(self, name), agents, name) for name in VECTORS},
         )
@@ -134,7 +188,15 @@ class Parameters:
 
 _0 = np.zeros(())  # `checked` repeats it for each agent.
 NO_PARAMETERS = Parameters(
-    anchor=_0, view=_0, openness=_0, loudness=_0, field=_0, inertia=_0, noise=_0, sizes=np.ones(())
+    anchor=_0,
+    view=_0,
+    openness=_0,
+    loudness=_0,
+    field=_0,
+    inertia=_0,
+    base=_0,
+    noise=_0,
+    sizes=np.ones(()),
 )
 
 

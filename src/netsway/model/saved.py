@@ -26,7 +26,7 @@ from netsway.model.encoding import (
 )
 from netsway.model.findings import Findings, Verdict
 from netsway.model.grouping import Reduction
-from netsway.model.parameters import VECTORS, Answers, Drivers, News
+from netsway.model.parameters import VECTORS, Answers, Contagion, Drivers, News
 from netsway.model.uncertainty import PER_TIE, Uncertainty
 from netsway.model.vocabulary import Vocabulary
 from netsway.runtime.memory import require_memory
@@ -39,7 +39,7 @@ VERSION = 2
 _PLAIN = ("dynamics", "period", "unit", "middle")
 _PLAIN_FINDINGS = ("response", "contact_size", "scale", "set_aside", "partial", "unweighted")
 _TABLES = ("models", "coefficients")
-_GROUPS = {"news": News, "answers": Answers, "drivers": Drivers}
+_GROUPS = {"news": News, "answers": Answers, "drivers": Drivers, "contagion": Contagion}
 _CSR = ("data", "indices", "indptr")
 _ERRORS = ["groups", "people", "mean"]
 _COMPRESS_BELOW = 4 << 20  # Larger networks are mostly random digits, and are wanted quickly.
@@ -135,7 +135,8 @@ def _network(kind: type[M], header: dict[str, Any], arrays: dict[str, Array]) ->
     agents, lags = labels["agents"], header.get("lags", 0)
     size = len(agents)
     _require(size > 0 and agents.is_unique, "repeated agents")
-    parts: dict[str, Any] = {name: arrays[name] for name in VECTORS}
+    parts: dict[str, Any] = {name: arrays[name] for name in VECTORS if name != "base"}
+    parts["base"] = arrays.get("base", 0.0)  # It came after the first files.
     for key in header.keys() & {*_PLAIN, *_PLAIN_FINDINGS}:
         parts[key] = tuple(header[key]) if isinstance(header[key], list) else header[key]
     for group, build in _GROUPS.items():

@@ -8,6 +8,7 @@ import numpy as np
 from netsway.arrays import Array, Matrix, Vector
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError
+from netsway.model.cascades.present import adoption_state
 from netsway.model.core import Model
 from netsway.model.history import History, history, in_periods
 from netsway.model.tracking import track_numbers, track_votes
@@ -29,6 +30,8 @@ def present(net: Model, data: Observations, goal: float | None = None) -> Presen
     """
     if data.topics is not None and net.topics is not None:
         net = net.topic(data.topics[data.run_topic[-1]])
+    if net.dynamics.irreversible:
+        return Present(adoption_state(net, data, net.unit), np.zeros(len(net.agents)))
     if data.bits is not None and not (net.lags or net.answers):  # Spare unpacking every run.
         return Present(net.lift(net.complete(data.latest())), np.zeros(len(net.agents)))
     past = history(net, in_periods(net, data.select(-1) if len(data.runs) > 1 else data))

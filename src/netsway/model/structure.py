@@ -11,7 +11,7 @@ from scipy.sparse import csr_array, sparray
 from netsway.arrays import Array, Matrix, Vector
 from netsway.data.names import printable
 from netsway.errors import NetswayError
-from netsway.model.parameters import Answers, Drivers, News, Parameters
+from netsway.model.parameters import Answers, Contagion, Drivers, News, Parameters
 from netsway.model.vocabulary import Vocabulary
 
 T = TypeVar("T")
@@ -36,7 +36,7 @@ class Structure:
     """Column `delay * agents + source` of `ties_by_delay` holds a listener's tie to that source.
 
     A state is a row of `width` numbers: the opinions now, those of each of the `lags` periods
-    before, and the news.
+    before, and the news. Under `contagion` the rest is as `Spread` describes.
     """
 
     agents: pd.Index
@@ -50,6 +50,8 @@ class Structure:
     loudness = Part[Vector]("parameters")
     field = Part[Vector]("parameters")
     inertia = Part[Vector]("parameters")
+    base = Part[Vector]("parameters")
+    contagion = Part[Contagion | None]("parameters")
     noise = Part[Vector]("parameters")
     sizes = Part[Vector]("parameters")
     middle = Part[float]("parameters")
@@ -80,6 +82,8 @@ class Structure:
     @property
     def width(self) -> int:
         """The length of a state."""
+        if self.contagion:
+            return 2 * len(self.agents) + 1
         return self.ties_by_delay.shape[1] + (len(self.news.persistence) if self.news else 0)
 
     @cached_property

@@ -39,6 +39,14 @@ def ising_case(agents: int, seed: Seed = 0) -> Network:
     return Network.from_scipy(barabasi_albert(agents, 2, seed), dynamics="logistic", scale=0.3)
 
 
+def adoption_case(agents: int, seed: Seed = 0) -> Network:
+    """Adoption along three quarters of the arcs, with chances U(0.05, 0.3) and a base of 0.005."""
+    rng = np.random.default_rng(seed)
+    graph = barabasi_albert(agents, 2, rng)
+    graph.data = rng.uniform(0.05, 0.3, graph.nnz) * (rng.random(graph.nnz) < 0.75)
+    return Network.from_scipy(graph, dynamics="adoption", base=0.005)
+
+
 def control_case(agents: int = 15, seed: Seed = 0, equal: bool = True) -> Network:
     """Consensus on a pruned graph; each listener's equal or random weights sum to 1."""
     rng = np.random.default_rng(seed)

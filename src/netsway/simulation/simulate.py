@@ -14,6 +14,7 @@ from netsway.model.flow import Flow
 from netsway.model.network import Network
 from netsway.model.parameters import Answers
 from netsway.runtime.memory import require_memory
+from netsway.simulation.adoption import simulate_adoption
 from netsway.simulation.choices import recorded_words, simulate_choices
 from netsway.simulation.graphs import Seed
 
@@ -36,7 +37,8 @@ def simulate(
     """Return `steps` samples of each of `runs` independent runs. Sample 0 is the start.
 
     start: opinions by agent, or an array (runs, agents); for yes/no dynamics, chances of a 1.
-        By default, independent uniform opinions or fair coins.
+        By default, independent uniform opinions or fair coins. Adoption starts from one random
+        adopter a run, and also takes `Observations` to continue.
     period: the time between samples, by default the network's own.
     observation_noise: the standard deviation of an error in each recorded opinion, or for yes/no
         dynamics the chance that it is recorded wrongly. It leaves the true opinions alone, and
@@ -77,6 +79,18 @@ def simulate(
     if net.dynamics.worded:
         data = simulate_choices(net, steps, moves, runs, start, rng)
         return recorded_words(data, observation_noise or 0.0, answered, rng)
+    if net.dynamics.irreversible:
+        if observation_noise or answered < 1:
+            raise NetswayError(
+                "Adoptions are simulated as they happen. Leave out {option}.",
+                kind="unknown-option",
+                option=Option("observation_noise" if observation_noise else "answered"),
+            )
+        if isinstance(start, Observations):
+            return simulate_adoption(net, steps, moves, runs, net.state(start)[None], rng)
+        given = _given(net, start, runs)
+        states = None if given is None else net.lift(np.atleast_2d(given))
+        return simulate_adoption(net, steps, moves, runs, states, rng)
     if copied:
         data = _simulate_voter(net, steps, moves, runs, _given(net, start, runs), rng, options)
         if not (observation_noise or net.answers or answered < 1):

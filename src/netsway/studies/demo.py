@@ -23,6 +23,7 @@ from netsway.simulation.simulate import simulate
 from netsway.workflow.fitting import FittedTable, fit_table
 
 TABLE, TRUTH, PAGE = "opinions.csv", "true-ties.csv", "report.html"
+ADOPTIONS = "adoptions.csv"
 DAYS = 365
 GOAL, BUDGET, CAP, CAMPAIGNS, GAP, HORIZON = 1, 2.4, 0.2, 3, 7, 14
 NAMES = (
@@ -75,7 +76,7 @@ def new_folder(folder: Path | None) -> Path:
     if folder is None:
         names = (Path("netsway-demo" + f"-{number}" * (number > 1)) for number in count(1))
         folder = next(name for name in names if not name.exists())
-    for name in (TABLE, TRUTH, PAGE):
+    for name in (TABLE, ADOPTIONS, TRUTH, PAGE):
         if (folder / name).exists():
             raise NetswayError(
                 f"{folder / name} exists, and the demo keeps it. Name another folder."
@@ -114,10 +115,16 @@ def run_demo(folder: Path, seed: int = 0) -> Demo:
         index=pd.Index(list(spends), name="spend"),
         columns=["expected", "real"],
     )
+    return scored(fit, planned, truth, outcomes)
+
+
+def scored(fit: FittedTable, planned: Plan, truth: Network, outcomes: pd.DataFrame) -> Demo:
+    """Set the fit's ties and ranking beside those of the hidden network."""
     found, real = (
         set(zip(*net.edges().iloc[:, :2].T.to_numpy(), strict=True)) for net in (fit.network, truth)
     )
-    ranking = influence(fit.network, HORIZON).assign(real=influence(truth, HORIZON)["influence"])
+    ours, theirs = (influence(net, planned.horizon) for net in (fit.network, truth))
+    ranking = ours.assign(real=theirs["influence"])
     return Demo(
-        data, fit, planned, len(real), len(found & real), len(found - real), ranking, outcomes
+        fit.data, fit, planned, len(real), len(found & real), len(found - real), ranking, outcomes
     )

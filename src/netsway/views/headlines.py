@@ -14,6 +14,7 @@ from netsway.views.words import counted, label, length_of_time, listed, number, 
 
 SURE = 0.9
 FARTHEST = "The plan reaches those farthest from the goal, with no spill-over counted."
+UNSPREAD = "The plan counts only those whom it contacts."
 VERDICTS = {
     "found": "The data show that people influence each other.",
     "absent": "Do not count on people to influence each other.",
@@ -109,7 +110,14 @@ def _next_step(found: Contents) -> Headline:
         f"Start with {listed(names[:3])}; the plan below has the rest." * (len(names) > 5),
     ]
     if not plan.spillover:
-        lead, details = "", [FARTHEST, f"Its next campaign, {time}, goes to {who}.", *so_far]
+        lead, details = (
+            "",
+            [
+                FARTHEST if plan.adopters is None else UNSPREAD,
+                f"Its next campaign, {time}, goes to {who}.",
+                *so_far,
+            ],
+        )
     if len(later := contacts.drop(first.index)):
         details.append(
             f"Keep {counted(later['contacts'].sum(), 'contact')} for "
@@ -125,6 +133,10 @@ def _outcome(found: Contents, plan: Plan) -> Headline:
     heading = "What it should achieve"
     if not plan.cost_without > 0:
         return Headline(heading, "Opinions reach the goal with no campaign.", [])
+    if plan.adopters is not None:
+        lead, *details = plan.in_adopters()
+        details.insert(0, "Nine campaigns in ten would land in that range.")
+        return Headline(heading, lead, details) if plan.spillover else Headline(heading, "", [lead])
     horizon, share = plan.horizon, plan.gain / plan.cost_without
     if plan.objective == "final" and horizon is not None:
         moment = f"{length_of_time(horizon, found.network.unit)} after the last campaign"

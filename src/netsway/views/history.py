@@ -34,7 +34,7 @@ def draw_observations(
     elif shares:
         ax.plot(times, known_mean(values), color=BLUE, linewidth=1.2)
         mark_times(ax, campaigns, "campaign")
-        finish_series(ax, "share saying yes")
+        finish_series(ax, "share saying yes" if data.events is None else "share who have adopted")
     else:
         draw_series(ax, times, values, names=data.agents, campaigns=campaigns)
     if times.dtype.kind == "i":

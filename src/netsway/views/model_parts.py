@@ -1,9 +1,11 @@
 """The parts of a fitted model, in sentences."""
 
+import math
+
 import numpy as np
 
 from netsway.model.network import Network
-from netsway.model.parameters import Drivers
+from netsway.model.parameters import Contagion, Drivers
 from netsway.views.words import counted, listed, number, percent
 
 
@@ -19,7 +21,7 @@ def tie_count(net: Network) -> str:
 
 def model_parts(net: Network) -> list[str]:
     """Say what moves opinions besides plain ties, and how opinions show in the answers."""
-    said = []
+    said = [] if net.contagion is None else _contagion(net, net.contagion)
     if net.news is not None:
         persistence = net.news.persistence
         push = np.sqrt((net.news.loadings**2 / (1 - persistence**2)[:, None]).sum(axis=0))
@@ -36,6 +38,18 @@ def model_parts(net: Network) -> list[str]:
     if net.answers is not None and net.answers.levels is not None:
         said.append(f"Answers round the opinions to one of {len(net.answers.levels)} levels.")
     return said + ([] if net.drivers is None else _driver_effects(net, net.drivers))
+
+
+def _contagion(net: Network, rule: Contagion) -> list[str]:
+    span = "for ever" if math.isinf(rule.contagious) else f"for {counted(rule.contagious, 'step')}"
+    fading = f", {percent(1 - rule.fading)} less with each step" * (rule.fading < 1)
+    said = [
+        f"The typical person adopts alone with a chance of {percent(float(np.median(net.base)))} a "
+        f"step. An adopter passes it on {span}{fading}."
+    ]
+    return said + [f"Runs differ in speed by about {percent(rule.variation)}."] * (
+        rule.variation > 0
+    )
 
 
 def _driver_effects(net: Network, drivers: Drivers) -> list[str]:

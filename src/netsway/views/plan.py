@@ -24,7 +24,7 @@ def draw_plan(ax: Axes, plan: Plan) -> None:
     _line_with_band(ax, path["time"], path, "distance", "with the plan")
     mark_times(ax, plan.times, "campaign")
     unit = plan.network.unit
-    finish_series(ax, DISTANCE, f"{unit}s from now" if unit else "time from now")
+    finish_series(ax, _measure(plan), f"{unit}s from now" if unit else "time from now")
 
 
 def draw_budgets(ax: Axes, curve: pd.DataFrame, plan: Plan) -> None:
@@ -33,7 +33,7 @@ def draw_budgets(ax: Axes, curve: pd.DataFrame, plan: Plan) -> None:
     contacts = plan.problem.contacts
     size = plan.spent if contacts is None else contacts.max()
     ax.plot(size, plan.cost, "o", color=INK, label="this plan")
-    finish_series(ax, DISTANCE, "budget" if contacts is None else "contacts a campaign")
+    finish_series(ax, _measure(plan), "budget" if contacts is None else "contacts a campaign")
 
 
 def draw_rules(ax: Axes, rules: pd.DataFrame) -> None:
@@ -41,6 +41,10 @@ def draw_rules(ax: Axes, rules: pd.DataFrame) -> None:
     gains = pd.DataFrame({"gain": rules["cost"].iloc[-1] - rules["cost"].iloc[:-1]})
     draw_bars(ax, gains, "gain", [BLUE] + [GREY] * (len(gains) - 1))
     tidy(ax, "gain over no campaign")
+
+
+def _measure(plan: Plan) -> str:
+    return "share who have not adopted" if plan.network.dynamics.irreversible else DISTANCE
 
 
 def _line_with_band(

@@ -96,7 +96,11 @@ def _model_tables(found: Contents, agents: pd.Index) -> list[Table]:
 def _plan_tables(found: Contents, plan: Plan, curve: pd.DataFrame, agents: pd.Index) -> list[Table]:
     spend = {"campaign": "Campaign", "time": "When", "agent": "Who", "group": "Group"}
     spend |= {"contacts": "Contacts", "outlay": "Budget used"}
-    costs = {"cost": "Distance", **(RANGE if found.inferred else {}), "spent": "Spent"}
+    costs = {
+        "cost": "Distance" if plan.adopters is None else "Not adopted",
+        **(RANGE if found.inferred else {}),
+        "spent": "Spent",
+    }
     budgets = {"budget": "Budget", "contacts": "Contacts a campaign", **costs}
     styles = {"contacts": number, "spent": number}
     made = [
@@ -113,6 +117,10 @@ def more_budget(plan: Plan, curve: pd.DataFrame) -> str:
     """Say what the largest budget of the curve would achieve, beside the plan."""
     if not plan.cost_without > 0:
         return ""
+    if plan.adopters is not None and plan.gain > 0:
+        twice = plan.adopters.added * (plan.cost_without - curve["cost"].iloc[-1]) / plan.gain
+        added = number(plan.adopters.added)
+        return f"This plan adds {added} adopters; twice as much, {number(twice)}."
     now, doubled = (percent(1 - c / plan.cost_without) for c in (plan.cost, curve["cost"].iloc[-1]))
     return f"This plan brings opinions {now} nearer the goal; twice as much, {doubled}."
 
@@ -150,6 +158,12 @@ def terms(plan: Plan) -> str:
     problem = plan.problem
     goals, caps = problem.situation.goal, problem.cap[problem.cap > 0]
     budget = "" if problem.budget is None else f" of a budget of {number(problem.budget)}"
+    if plan.adopters is not None:
+        taking = f"A contact takes with a chance of {_span(caps, percent)}. " if len(caps) else ""
+        return (
+            f"{taking}The plan buys {counted(plan.contacts, 'contact')}, spends "
+            f"{number(plan.spent)}{budget}, and brings {plan.adopters}."
+        )
     floor = (
         "" if plan.bound is None else f" On this model no plan can get below {number(plan.bound)}."
     )

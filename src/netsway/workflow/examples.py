@@ -12,6 +12,7 @@ from netsway.simulation import cases
 # From the number of agents and a seed. Each of these gives its own noise unless told another.
 _CASES: dict[str, Callable[[int, int], Network]] = {
     "choice": cases.choice_case,
+    "adoption": cases.adoption_case,
     "consensus": cases.control_case,
     "degroot": cases.linear_case,
     "logistic": cases.ising_case,

@@ -47,7 +47,8 @@ class Check:
 
     def copy_data(self) -> None:
         """Stop sharing the answers with a caller who may change them before the check is made."""
-        self.data = self.data.replace(values=self.data.values.copy())
+        if self.data.events is None:
+            self.data = self.data.replace(values=self.data.values.copy())
 
     @cached_property
     def validation(self) -> Validation:

@@ -11,7 +11,7 @@ from netsway.control.plan import make_plan
 from netsway.control.result import Plan
 from netsway.control.weekly import NextCampaign, continue_campaigns
 from netsway.data.observations import Observations
-from netsway.errors import Message, Option
+from netsway.errors import Message, NetswayError, Option
 from netsway.model.network import Network
 from netsway.workflow.fitting import FittedTable
 
@@ -76,6 +76,13 @@ class Job:
         three = rankings(self.network, self.fitted and self.fitted.present, horizon=horizon)
         notes = (*explain_ranking(self.network, three.table, horizon), *three.notes)
         return Ranking(three.table, time, notes, three.agreement)
+
+    def new_run(self) -> "Job":
+        """Return the job of a new cascade, in which nobody has adopted yet."""
+        if not self.network.dynamics.irreversible:
+            template = "{option} starts a cascade of adoption, not opinions. Leave it out."
+            raise NetswayError(template, "idle-option", option=Option("new_run", True))
+        return Job(self.network, nodes=self.nodes)
 
     def plan(self, options: PlanOptions) -> tuple[Plan | None, NextCampaign | None]:
         """Return the plan and, for a table of opinions, how far its campaigns have come."""

@@ -34,6 +34,8 @@ def without_departed(network: Network, departed: pd.Series) -> Network:
 
 def without_constant(network: Network, data: Observations) -> Network:
     """Return `network`, which was fitted to `data`, with private views for those who never move."""
+    if network.dynamics.irreversible:  # Those who never adopted are the very ones to contact.
+        return network
     answers = _constant(network, data)
     if not len(answers):
         return network

@@ -41,9 +41,10 @@ def next_campaign(
     if job.data is not None:
         return continue_campaigns(job.network, job.data, asked, opinions)
     table = screened(as_observations(data))
-    return continue_campaigns(
-        without_departed(job.network, departed(table)), table, asked, opinions
-    )
+    network = job.network
+    if not network.dynamics.irreversible:
+        network = without_departed(network, departed(table))
+    return continue_campaigns(network, table, asked, opinions)
 
 
 def contact_table(plan: Plan, progress: NextCampaign | None) -> pd.DataFrame:

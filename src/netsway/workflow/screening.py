@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from netsway.data.adoptions import as_adoptions
 from netsway.data.observations import Observations
 from netsway.data.screening.people import departed, departure_note, other_scale
 from netsway.data.screening.values import screen_values
 from netsway.errors import Message, NetswayError
+from netsway.inference.families.adoption.fit import suits
 from netsway.inference.families.choices.fit import about_words
 from netsway.inference.options import FitOptions
 from netsway.workflow.time_scale import pooled_by, pooling_note, samples_to_pool
@@ -29,6 +31,8 @@ class Prepared:
 
 def screened(data: Observations) -> Observations:
     """Take out codes and wild values, and refuse a table in which someone uses another scale."""
+    if data.events is not None:
+        return data
     data = screen_values(data).data
     if mixed := other_scale(data):
         raise NetswayError(mixed)
@@ -37,6 +41,9 @@ def screened(data: Observations) -> Observations:
 
 def prepare(data: Observations, options: FitOptions) -> Prepared:
     """Screen the answers, find who left, and choose the step."""
+    if suits(data, options):  # Times of adoption have no codes, and no scale but their own.
+        data = as_adoptions(data)
+        return Prepared(data, data, pd.Series([], dtype=object), (), ())
     data = pooled = screened(data.as_choices() if about_words(data, options) else data)
     left = departed(data)
     # Reading may have taken some out already.

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from netsway.analysis.changes import contagion
 from netsway.analysis.changes.changed_ties import Changed, best_moment, changed_ties
 from netsway.analysis.changes.choices import changes_in_words
 from netsway.analysis.changes.screen import hint_of_change
@@ -15,10 +16,12 @@ from netsway.analysis.changes.tie_evidence import Judge, contrast, suspects
 from netsway.analysis.changes.tie_scores import Watch
 from netsway.analysis.changes.timeline import Timeline, between
 from netsway.analysis.refits import first_runs, refitting, roster_of
+from netsway.data.adoptions import as_adoptions
 from netsway.data.clock import time_text
 from netsway.data.observations import Observations
 from netsway.data.steps import Steps
 from netsway.errors import Message, NetswayError
+from netsway.inference.families.adoption.fit import suits
 from netsway.inference.infer import fit_network
 from netsway.inference.options import FitOptions
 from netsway.model.checks import require_network
@@ -69,6 +72,9 @@ def find_changes(data: Observations, network: Network | None, options: FitOption
         network, options = None, replace(options, method="bayes", settings={})
     if network is not None:
         _check_network(network, data)
+    if suits(data, options) if network is None else network.dynamics.irreversible:
+        data = as_adoptions(data)
+        return _changes_in_adoption(data, network or fit_network(data, options), options)
     sample = first_runs(data)
     if reason := _too_little(sample):
         return _unchanged(data, network, reason)
@@ -110,6 +116,15 @@ def _changes_in_words(data: Observations, network: Network, options: FitOptions)
     edges = [one.ties.table(time, data.agents) for one, time in zip(found, times, strict=True)]
     present = between(data, found[-1].time, np.inf)
     return Changes(times, pd.concat(edges, ignore_index=True), present, tuple(networks))
+
+
+def _changes_in_adoption(data: Observations, network: Network, options: FitOptions) -> Changes:
+    if reason := contagion.too_little(data, network):
+        return _unchanged(data, network, reason)
+    if (found := contagion.change_in(data, network, options)) is None:
+        return _unchanged(data, network)
+    time = data.clock.label(float(f"{found.time:.15g}"))
+    return Changes([time], found.ties.table(time, data.agents), found.present, found.networks)
 
 
 def _check_network(network: Network, data: Observations) -> None:

@@ -46,6 +46,15 @@ class Alarm:
         return f"Alarm(at {time_text(self.time)}: the ties changed near {time_text(self.since)})"
 
 
+def _require_reversible(network: Network) -> None:
+    if network.dynamics.irreversible:
+        raise NetswayError(
+            "A monitor watches one stream, and one cascade cannot show a change of ties. Give many "
+            "cascades to `changes`.",
+            "not-monitored",
+        )
+
+
 class Monitor:
     """Watches one run of evenly spaced rows, in memory that does not grow.
 
@@ -64,6 +73,7 @@ class Monitor:
         self.alarms: deque[Alarm] = deque(maxlen=_REMEMBERED_ALARMS)
         self.rows, self.evidence, self._binary = 0, 0.0, False
         if isinstance(start, Network):
+            _require_reversible(start)
             # Its own simulation says what the sums look like while the network holds.
             noisy = start if start.noise.any() else start.replace(noise=1.0)
             self._watch_over(start, simulate(noisy, 4 * self._learn, seed=self._options.seed))
@@ -166,6 +176,7 @@ class Monitor:
     def _watch_over(self, network: Network, history: Observations) -> None:
         if network.dynamics.worded:
             raise NetswayError("A monitor takes no words. Call changes on the table so far.")
+        _require_reversible(network)
         watch = Watch.of(roster_of(network.agents, self._options), network)
         if not len(watch.keys):
             raise NetswayError("There is no tie to watch. Give candidates, or a network with ties.")

@@ -14,6 +14,7 @@ from netsway.data.cells.numbers import parse_numbers
 from netsway.data.choices import with_words
 from netsway.data.clock import Clock, usual_step
 from netsway.data.formats.load import load_sheet
+from netsway.data.layouts.adoptions import build_adoptions, holds_adoptions
 from netsway.data.layouts.choose import OF_TIES, opinion_roles, tie_roles
 from netsway.data.layouts.roles import Roles, TieRoles
 from netsway.data.names import listing
@@ -34,7 +35,9 @@ Spends = tuple[Indices, Matrix]  # The samples that have a spend, and a row of s
 
 def read_opinions(kind: type[Table], source: Source, options: ReadOptions) -> Table:
     """Return the opinions in a file or a DataFrame."""
-    return build_table(kind, require_opinions(load_sheet(source, options), options), options)
+    if holds_adoptions(sheet := load_sheet(source, options), options):
+        return build_adoptions(kind, sheet, options)
+    return build_table(kind, require_opinions(sheet, options), options)
 
 
 def any_roles(sheet: Sheet, options: ReadOptions) -> Roles | TieRoles:

@@ -1,6 +1,7 @@
 """The rules by which opinions move: a file for each, and an entry in `DYNAMICS`."""
 
 from netsway.errors import NetswayError, Option
+from netsway.model.dynamics.adoption import Adoption
 from netsway.model.dynamics.base import Dynamics
 from netsway.model.dynamics.choice import Choice
 from netsway.model.dynamics.consensus import Consensus
@@ -14,10 +15,11 @@ CONSENSUS = Consensus("consensus")
 DEGROOT = DeGroot("degroot")
 VOTER = Voter("voter")
 LOGISTIC = Logistic("logistic")
+ADOPTION = Adoption("adoption")
 CHOICE = Choice("choice")
 
 DYNAMICS: dict[str, Dynamics] = {
-    str(one): one for one in (CONSENSUS, DEGROOT, VOTER, LOGISTIC, CHOICE)
+    str(one): one for one in (CONSENSUS, DEGROOT, VOTER, LOGISTIC, ADOPTION, CHOICE)
 }
 
 

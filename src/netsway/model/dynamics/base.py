@@ -11,6 +11,10 @@ from netsway.arrays import Array, Matrix, Vector
 from netsway.errors import NetswayError
 from netsway.model.structure import Structure
 
+# A bare list is judged after this share of a response time. Later, a nudge drains into those who
+# named nobody; earlier, friends of friends do not count.
+_NEAR = 0.5
+
 
 class Propagator(ABC):
     """A dynamics at work on a batch of networks. Row r of any states belongs to draw r % draws.
@@ -60,6 +64,8 @@ class Dynamics(str, ABC):
     """Opinions are 0 or 1, and an expected opinion is the chance of a 1."""
     worded: ClassVar[bool] = False
     """Answers are words without an order. A 1 then stands for any one of them."""
+    irreversible: ClassVar[bool] = False
+    """A 1 never turns back into a 0, so a history is a list of events."""
     shares: ClassVar[bool] = False
     """A listener's weights are shares of one opinion, and so sum to 1 at most."""
     normalized: ClassVar[bool] = False
@@ -90,6 +96,13 @@ class Dynamics(str, ABC):
     def response_time(self, net: Structure) -> float:
         """Return about the time in which a typical listener follows its sources."""
         return net.period
+
+    def default_horizon(self, net: Structure, bare: bool) -> float | None:
+        """Return a near horizon where the long run means little, as on a `bare` list of ties."""
+        if not bare:
+            return None
+        time = _NEAR * self.response_time(net)
+        return time if self.continuous else math.ceil(time / net.period) * net.period
 
     def check(self, net: Structure) -> None:
         """Refuse a network that breaks this dynamics' assumptions."""

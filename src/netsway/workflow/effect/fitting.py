@@ -43,6 +43,7 @@ def peer_effect(
     """Estimate one effect of peers for everyone, with a 95% interval and a finding.
 
     For numbers, it is the share of the gap to the sources' mean that a person closes in one wave.
+    For adoption, it is the rise in the chance of adopting in a step, from no sources to all.
 
     Args:
         data: Answers over two or more waves. A `spend` column marks a past campaign's contacts.
@@ -96,7 +97,9 @@ def _answers(
     data: Data, reading: Mapping[str, Any], groups: object, wanted: Sequence[Hashable]
 ) -> tuple[Observations, pd.DataFrame]:
     ReadOptions.of(reading)
-    long = isinstance(data, pd.DataFrame) and {"agent", "opinion"} <= set(map(folded, data))
+    long = isinstance(data, pd.DataFrame) and any(
+        {"agent", held} <= set(map(folded, data)) for held in ("opinion", "adopted")
+    )
     if isinstance(data, str | PathLike) or (isinstance(data, pd.DataFrame) and (reading or long)):
         data, columns = read_study(
             data, reading, groups if isinstance(groups, str) else None, wanted

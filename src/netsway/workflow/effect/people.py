@@ -10,6 +10,7 @@ import pandas as pd
 from netsway.arrays import Matrix
 from netsway.data.cells.column import folded
 from netsway.data.formats.load import load_sheet
+from netsway.data.layouts.adoptions import agent_column, build_adoptions, holds_adoptions
 from netsway.data.layouts.roles import Roles
 from netsway.data.names import listing, positions
 from netsway.data.observations import Observations
@@ -34,7 +35,13 @@ def read_study(
     asked = {folded(name) for name in (*wanted, *([groups] if groups else GROUP_COLUMNS))}
     asked -= {folded(name) for name in (options.run, options.topic, options.agent)}
     columns = [k for k, key in enumerate(sheet.keys) if key in asked]
-    roles = require_opinions(replace(sheet, ignored=sheet.ignored | set(columns)), options)
+    sheet = replace(sheet, ignored=sheet.ignored | set(columns))
+    if holds_adoptions(sheet, options):
+        data = build_adoptions(Observations, sheet, options)
+        codes, names = labels_in(sheet, agent_column(sheet, options)[1])
+        table = sheet.frame[columns].set_axis([sheet.header[k] for k in columns], axis=1)
+        return data, table.groupby(codes).first().set_axis(names)
+    roles = require_opinions(sheet, options)
     if roles.agent is None or not columns:
         data = build_table(Observations, roles, options)
         return data, pd.DataFrame(index=data.agents)

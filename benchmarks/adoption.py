@@ -1,0 +1,245 @@
+"""Adoption: ties from cascades, the pooled effect, forecasts, seeds and speed.
+
+Rivals that are not installed are skipped. NETSWAY_CASCADE_PYTHON may name another interpreter
+that has them: tick, CyNetDiff and PyNetIM.
+"""
+
+import json
+import os
+import resource
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array, hstack
+
+import netsway as ns
+from benchmarks import adoption_cases as cases
+from benchmarks.measure import Row, best_time, cores
+from benchmarks.trust import OUTSIDE_DATA
+from netsway.simulation.graphs import barabasi_albert
+
+PEER_PYTHON = "NETSWAY_CASCADE_PYTHON"
+POLICIES = {"adopted": "year", "agent": "state", "run": "policy"}
+HORIZON = 5  # Of the seeds in a village.
+
+
+def peer(name: str, **job) -> dict | None:
+    """Return what a rival made of the job, or None if it is not installed."""
+    python = os.environ.get(PEER_PYTHON, sys.executable)
+    if subprocess.run([python, "-c", f"import {name}"], capture_output=True).returncode:
+        return None
+    with TemporaryDirectory() as folder:
+        np.savez(file := Path(folder, "job.npz"), cores=cores(), **job)
+        command = [python, Path(__file__).parent / "peers" / "cascades.py", name, file]
+        printed = subprocess.run(command, capture_output=True, check=True, text=True).stdout
+    return json.loads(printed.splitlines()[-1])
+
+
+def race(job: str, ours: float, theirs: dict | None, rival: str, factor: float) -> Row:
+    if theirs is None:
+        return Row(job, f"{ours:.3g} s; {rival} is not installed", f"{factor} times as fast")
+    ratio = theirs["seconds"] / ours
+    measured = f"{ours:.3g} s, {ratio:.1f} times as fast as {rival}"
+    return Row(job, measured, f"{factor} times", ratio >= factor)
+
+
+def ties(seed: int, graphs: int = 5) -> Iterator[Row]:
+    errors = np.zeros(2)
+    for graph in range(graphs):
+        chances = cases.hidden_ties(100, rng := np.random.default_rng([seed, graph]))
+        panel = cases.cascades(chances, 150, 8, rng)
+        ours = cases.f1(ns.infer(panel).to_scipy().toarray(), chances)
+        errors += 1 - np.array([ours, cases.best_f1(cases.maximum_likelihood(panel), chances)])
+    job, (ours, theirs) = "100 agents, 150 cascades of 8 steps", 1 - errors / graphs
+    measured = f"{errors[0] / errors[1]:.2f} (F1 {ours:.3f} against {theirs:.3f})"
+    yield Row(
+        f"{job}: errors over maximum likelihood's", measured, "0.6", errors[0] <= 0.6 * errors[1]
+    )
+    yield race(job, best_time(lambda: ns.infer(panel)), peer("tick", panel=panel), "tick", 5)
+
+
+def false_claims(seed: int, tables: int = 40) -> Iterator[Row]:
+    found = tied = 0
+    for table in range(tables):
+        base = cases.trends(100, 10, 30, rng := np.random.default_rng([seed, table]))
+        net = ns.infer(
+            cases.cascades(np.zeros((30, 30)), 100, 10, rng, base * cases.tastes(100, 30, rng))
+        )
+        found, tied = found + net.influence_found, tied + bool(len(net.edges()))
+    measured = f"found in {found}, and any tie in {tied}, of {tables}"
+    yield Row(
+        "trends, eager people and like tastes, with no ties",
+        measured,
+        "1 in 20",
+        found <= tables / 20,
+    )
+
+
+def ridge_logit(taught, held_out) -> tuple[float, float]:
+    """Score a logit with a term for each pair, each state's rate, and the count of adopters."""
+    from sklearn.linear_model import LogisticRegression
+
+    def rows(data):
+        steps, size = data.steps(), len(data.agents)
+        step, agent = np.nonzero(data.values[steps] == 0)
+        before = data.values[steps][step]
+        row, source = np.nonzero(before)
+        pairs = csr_array(
+            (np.full(len(row), 0.1), (row, agent[row] * size + source)), (len(step), size**2)
+        )
+        own = np.column_stack([np.eye(size)[agent], before.mean(axis=1)])
+        return csr_array(hstack([pairs, csr_array(own)])), data.values[steps + 1][step, agent]
+
+    (design, adopts), (later, outcomes) = rows(taught), rows(held_out)
+    fits = (LogisticRegression(C=c, max_iter=500).fit(design, adopts) for c in (0.1, 0.5, 2))
+    return min(
+        (cases.scores(f.predict_proba(later)[:, 1], outcomes) for f in fits), key=lambda s: s[1]
+    )
+
+
+def policies(seed: int) -> Iterator[Row]:
+    table = pd.read_csv(OUTSIDE_DATA / "policies" / "adoptions.csv")
+    data = ns.read(table, **POLICIES)
+    held = np.arange(len(data.runs)) % 5 == 0
+    net, rival = (
+        ns.infer(data.select(~held), seed=seed),
+        ridge_logit(data.select(~held), data.select(held)),
+    )
+    for history, told in ((True, "the dates so far"), (False, "only who has adopted")):
+        auc, loss = cases.scores(*cases.next_adopters(net, data.select(held), history=history))
+        yield Row(
+            f"policies, every fifth held out, given {told}",
+            f"AUC {auc:.3f}, log-loss {loss:.4f}",
+            f"0.62, and a ridge logit's {rival[1]:.4f} (its AUC: {rival[0]:.3f})",
+            auc >= 0.62 and loss <= rival[1],
+        )
+    rng = np.random.default_rng(seed)
+    placebos = (
+        ns.read(cases.shuffled(table, "state", "policy", rng), **POLICIES) for _ in range(5)
+    )
+    count = sum(len(ns.infer(placebo).edges()) for placebo in placebos)
+    yield Row("policies, states shuffled 5 times: ties", str(count), "0", count == 0)
+
+
+def villages(seed: int) -> Iterator[Row]:
+    studies = {
+        name: [pd.read_csv(OUTSIDE_DATA / name / f"{part}.csv") for part in ("people", "ties")]
+        for name in ("family_planning", "medical_innovation")
+    }
+    (people, links), rng = studies["family_planning"], np.random.default_rng(seed)
+
+    def found(tables: list[pd.DataFrame]) -> list[int]:
+        whole = sum(ns.infer(table, candidates=links).influence_found for table in tables)
+        return [whole, sum(ns.peer_effect(table, links).finding == "found" for table in tables)]
+
+    words = "{} of 10 by infer, {} by peer_effect"
+    counts = found([cases.planted(people, links, rng) for _ in range(10)])
+    yield Row(
+        "0.01 + 0.15 × exposure, planted: found", words.format(*counts), "10", min(counts) == 10
+    )
+    counts = found([cases.shuffled(people, "adopted", "village", rng) for _ in range(10)])
+    yield Row("dates shuffled within villages: found", words.format(*counts), "1", max(counts) <= 1)
+    for name, (people, links) in studies.items():
+        first = len((data := ns.read(people)).times) * 3 // 4
+        net = ns.infer(data.select(rows=slice(first)), candidates=links)
+        chances, adopts = cases.next_adopters(net, data, first)
+        rival = cases.pooled_logit(data, cases.shares_of(links, data.agents), first)
+        ours, theirs = (cases.scores(guess, adopts)[1] for guess in (chances, rival))
+        yield Row(
+            f"{name}, last quarter held out: log-loss",
+            f"{ours:.5f}",
+            f"{theirs:.5f}",
+            ours <= theirs,
+        )
+    findings = ns.infer(data, candidates=links).finding, ns.peer_effect(people, links).finding
+    yield Row("medical_innovation", " and ".join(findings), "not found", "found" not in findings)
+
+
+def share_of_lead(rng: np.random.Generator, count: int, runs: int = 1000) -> float:
+    """Return three seeds' lead over random ones in each village, as a share of greedy search's."""
+    leads, (_, links) = np.zeros(2), cases.villages(rng, count)
+    for _, own in links.groupby("village"):
+        net = ns.Network.from_edges(
+            own[["source", "target"]], dynamics="adoption", normalize=True, scale=0.15, base=0.01
+        )
+        logs, size = np.log1p(-net.to_scipy().toarray()).astype(np.float32), len(net.agents)
+
+        def reach(choices, runs, seed, logs=logs, size=size):
+            adopted = np.zeros((len(choices), runs, size), np.float32)
+            for row, seeds in zip(adopted, choices, strict=True):
+                row[:, seeds] = 1
+            for luck in np.random.default_rng(seed).random((HORIZON, runs, size), np.float32):
+                adopted = np.maximum(adopted, luck > 0.99 * np.exp(adopted @ logs))
+            return adopted.sum(axis=2).mean(axis=1)
+
+        best: list[int] = []
+        for _ in range(3):
+            best.append(int(reach([[*best, one] for one in range(size)], runs, 0).argmax()))
+        ours = np.flatnonzero(ns.plan(net, goal=1, cap=1, contacts=3, horizon=HORIZON).spend[0])
+        random = [rng.choice(size, 3, replace=False) for _ in range(200)]
+        leads += reach([ours, best], 8 * runs, 1) - reach(random, 100, 2).mean()
+    return float(leads[0] / leads[1])
+
+
+def weighted_cascade(agents: int, seed: int) -> ns.Network:
+    graph = barabasi_albert(agents, 4, seed)
+    return ns.Network.from_scipy(graph, dynamics="adoption", normalize=True, contagious=1)
+
+
+def reach_of(net: ns.Network, seeds, runs: int = 4000) -> float:
+    start, batches = np.isin(np.arange(len(net.agents)), seeds), range(1, runs // 500 + 1)
+    return (
+        sum(len(ns.simulate(net, 200, runs=500, start=start, seed=k).events) for k in batches)
+        / runs
+    )
+
+
+def large(seed: int) -> Iterator[Row]:
+    net, job = weighted_cascade(100_000, seed), "50 seeds among 100,000"
+    graph = net.to_scipy()
+    arcs = {"starts": graph.indptr, "others": graph.indices, "chances": graph.data}
+    seconds = best_time(lambda: ns.plan(net, goal=1, cap=1, contacts=50))
+    plan, imm = ns.plan(net, goal=1, cap=1, contacts=50), peer("pynetim", count=50, **arcs)
+    reach = reach_of(net, seeds := np.flatnonzero(plan.spend[0]))
+    yield race(job, seconds, imm, "PyNetIM's IMM at ε = 0.3", 10)
+    hubs = reach_of(net, np.argsort(-np.diff(graph.indptr))[:50])
+    yield Row(f"{job}: reach", f"{reach:,.0f}; those of highest degree reach {hubs:,.0f}")
+    if imm is not None:
+        ratio = reach / reach_of(net, imm["seeds"])
+        yield Row(f"{job}: reach over IMM's", f"{ratio:.4f}", "0.997", ratio >= 0.997)
+    error = abs(plan.gain * 100_000 / reach - 1)
+    yield Row(f"{job}: error of the promised reach", f"{error:.1%}", "2%", error <= 0.02)
+    seconds = best_time(lambda: ns.simulate(net, 200, runs=1000, start=plan.spend[0]))
+    theirs = peer("cynetdiff", seeds=seeds, runs=1000, **arcs)
+    yield race("1,000 cascades from those seeds", seconds, theirs, "CyNetDiff", 2)
+
+
+def million(seed: int) -> Iterator[Row]:
+    net, start = weighted_cascade(1_000_000, seed), perf_counter()
+    ns.plan(net, goal=1, cap=1, contacts=1000)
+    seconds, peak = perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    measured = f"{seconds:.1f} s, {peak:.1f} GB"
+    yield Row("1,000 seeds among a million", measured, "20 s, 3 GB", seconds <= 20 and peak <= 3)
+
+
+def run(seed: int) -> Iterator[Row]:
+    yield from ties(seed)
+    yield from false_claims(seed)
+    if OUTSIDE_DATA.is_dir():
+        yield from policies(seed)
+        yield from villages(seed)
+    share = share_of_lead(np.random.default_rng(seed), 25)
+    yield Row(
+        "three seeds a village: share of greedy search's lead",
+        f"{share:.3f}",
+        "0.97",
+        share >= 0.97,
+    )
+    yield from large(seed)
+    yield from million(seed)

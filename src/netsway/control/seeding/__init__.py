@@ -1,0 +1,1 @@
+"""Whom to seed, where adoption is never undone."""

@@ -1,0 +1,153 @@
+"""What seeds achieve, as a mean over cascades that share their luck with and without them."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from netsway.arrays import Array, Indices, Matrix, Vector
+from netsway.control.course import MOST_STEPS, Course
+from netsway.control.moves import Mover
+from netsway.control.timing import Timing
+from netsway.errors import NetswayError, Option
+from netsway.model.cascades.spread import NO_CONTACTS, Spread, contacts_at, run_keys
+from netsway.model.cascades.walks import ENDLESS, Contacts
+from netsway.model.network import Network
+from netsway.runtime.pool import Pool
+
+_ERROR = 0.006  # The standard error of a gain, as a share of it: 2% is over three of them.
+_PILOT, _MOST_RUNS = 64, 50_000  # Over all scenarios.
+_EVENTS = (200_000, 6_000_000)  # So few cost nothing, and more would cost seconds.
+_BLOCKS = 4  # For threads. Results do not depend on it.
+
+
+class SeedingCourse(Course):
+    """The cost is the weighted share who have not adopted. It has no legs, and no gradient."""
+
+    def __init__(
+        self,
+        networks: Sequence[Network],
+        states: Matrix,
+        goal: Matrix,
+        weights: Vector,
+        timing: Timing,
+    ) -> None:
+        if (goal != 1).any():
+            raise NetswayError(
+                "An adoption cannot be undone, so a campaign can only add some. Give {option}.",
+                "bad-value",
+                option=Option("goal", 1),
+            )
+        self.networks, self.states, self.goal, self.timing = networks, states, goal, timing
+        self.target, self.size = networks[0].lift(goal), goal.shape[1]
+        self.start = states - self.target
+        self.weights, self.campaigns = self._padded(weights), len(timing.gaps)
+        self.dynamics, self.linear, self.positive = networks[0].dynamics, False, False
+        self.objective = timing.objective or ("lasting" if timing.horizon is None else "final")
+        self.mover = Mover(networks, self.target, 0.0)
+        self.spreads = [Spread(*pair) for pair in zip(networks, states, strict=True)]
+        self.work = float(_EVENTS[1] + sum(spread.work for spread in self.spreads))
+        self.moments, self.limit = self._clock()
+        self._idle: dict[bool, Matrix] = {}
+        self._last: tuple[object, Matrix] = None, np.zeros((0, 0))
+
+    def _clock(self) -> tuple[Indices, int]:
+        """Return the step of each campaign, and that at which adopters are counted."""
+        spans = np.rint(np.array(self.timing.spans) / self.networks[0].period)
+        if self.objective == "lasting" or (self.objective == "final" and np.isinf(spans[-1])):
+            return np.zeros(self.campaigns, np.int64), ENDLESS  # Then no seed comes too late.
+        if not (self.objective == "average") <= spans.sum() <= MOST_STEPS:
+            raise NetswayError(
+                "Adopters are counted over {steps:,.0f} periods. Give a {gap} and a {horizon} that "
+                "make 1 to {most:,}, or {lasting} for the end of the cascade.",
+                "bad-value",
+                steps=spans.sum(),
+                most=MOST_STEPS,
+                gap=Option("gap"),
+                horizon=Option("horizon"),
+                lasting=Option("objective", "lasting"),
+            )
+        return (np.cumsum(spans) - spans).astype(np.int64), int(spans.sum())
+
+    def outcome(self, spend: Matrix) -> Vector:
+        return np.maximum(self.without - self.added(spend).mean(axis=1), 0)
+
+    @cached_property
+    def without(self) -> Vector:
+        first = self._unaided(False, 0, self._pilot)
+        more = self._unaided(False, self._pilot, self._runs(first, self._unaided_events))
+        return np.maximum(1 - np.hstack([first, more]).mean(axis=1), 0)
+
+    def added(self, spend: Matrix, people: bool = False, share: float = 1.0) -> Matrix:
+        """Return what `spend` adds in each [scenario, run]: to the weighted share who adopt, or
+        to the number of `people`. `share` scales the number of runs.
+        """
+        sizes = self.networks[0].sizes
+        if people and np.allclose(self.weights[: self.size] * sizes.sum(), sizes, atol=0):
+            return self.added(spend, False, share) * sizes.sum()
+        contacts = contacts_at(self.moments, spend)
+        if self._last[0] != (asked := (people, share, *(part.tobytes() for part in contacts))):
+            pilot = max(int(share * self._pilot), 1)
+            reached, events = self._reached(contacts, people, 0, pilot)
+            first = reached - self._unaided(people, 0, pilot)
+            runs = max(int(share * self._runs(first, events + self._unaided_events)), pilot)
+            more = self._reached(contacts, people, pilot, runs)[0]
+            self._last = asked, np.hstack([first, more - self._unaided(people, pilot, runs)])
+        return self._last[1]
+
+    @property
+    def _pilot(self) -> int:
+        return max(_PILOT // len(self.spreads), 2)
+
+    @cached_property
+    def _unaided_events(self) -> float:
+        """The work of a run with no campaign."""
+        spread = self.spreads[0]
+        return 0.0 if spread.idle else float(spread.size)
+
+    def _runs(self, pilot: Matrix, events: float) -> int:
+        """Return the runs a scenario that bring the error down to its target, if they are cheap."""
+        needed = (pilot.std() / (_ERROR * pilot.mean())) ** 2 if pilot.any() else 0
+        runs = min(np.clip(needed, *np.array(_EVENTS) / (events + 1)), _MOST_RUNS)
+        return max(math.ceil(runs / len(self.spreads)), self._pilot)
+
+    def _unaided(self, people: bool, first: int, end: int) -> Matrix:
+        if all(spread.idle for spread in self.spreads):
+            return np.zeros((len(self.spreads), end - first))
+        known = self._idle.get(people, np.zeros((len(self.spreads), 0)))
+        if known.shape[1] < end:
+            more = self._reached(NO_CONTACTS, people, known.shape[1], end)[0]
+            known = self._idle[people] = np.hstack([known, more])
+        return known[:, first:end]
+
+    def _reached(
+        self, contacts: Contacts, people: bool, first: int, end: int
+    ) -> tuple[Matrix, float]:
+        """Return the adopters in these runs of each scenario, and the events of a mean run."""
+        if first == end:
+            return np.zeros((len(self.spreads), 0)), 0.0
+        worth = self.networks[0].sizes if people else self.weights[: self.size]
+        alike, averaged = not np.ptp(worth), self.objective == "average"
+
+        def reached(_: None, block: tuple[int, Array]) -> Matrix:
+            found = [np.zeros((2, 0))]
+            for starts, agents, times in self.spreads[block[0]].batches(
+                block[1], self.limit, contacts
+            ):
+                totals = starts * worth[0]
+                if averaged or not alike:
+                    held = 1 - np.maximum(times - 1, 0) / self.limit if averaged else 1.0
+                    totals = np.append(0, np.cumsum(worth[agents] * held))[starts]
+                found.append(np.diff([totals, starts]))
+            return np.hstack(found)
+
+        parts = -(-_BLOCKS // len(self.spreads))
+        blocks = [
+            (scenario, keys)
+            for scenario in range(len(self.spreads))
+            for keys in np.array_split(run_keys(scenario, end)[first:], parts)
+        ]
+        with Pool() as pool:
+            totals, events = np.hstack(pool.map(reached, blocks))
+        return totals.reshape(len(self.spreads), -1), float(events.mean())

@@ -1,0 +1,1 @@
+"""Inference from times of adoption. All of it works on events, never on a grid of people."""

@@ -1,0 +1,198 @@
+"""From times of adoption to a network: single ties if there are many runs, else one effect."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array, vstack
+from scipy.special import expit, ndtri
+
+from netsway.arrays import Indices, Vector
+from netsway.data.adoptions import as_adoptions, never_falls
+from netsway.data.observations import Observations
+from netsway.errors import Message, NetswayError, Option
+from netsway.inference.families.adoption import chain, pooled
+from netsway.inference.families.adoption.hazards import RiskSet
+from netsway.inference.families.adoption.momentum import with_momentum
+from netsway.inference.families.adoption.record import Record, groups_of, order_of, roster_ties
+from netsway.inference.families.adoption.screen import candidates, is_screened
+from netsway.inference.options import FitOptions
+from netsway.inference.pooled.design import as_shares
+from netsway.inference.search.shortlist import Roster
+from netsway.model.dynamics import ADOPTION, dynamics_named
+from netsway.model.findings import COEFFICIENT_COLUMNS
+from netsway.model.network import Network
+from netsway.model.parameters import Contagion
+from netsway.model.uncertainty import INTERVAL, Uncertainty
+
+MEANING = "each adopter may pass it on to their listeners, and nobody gives it up"
+_TO_TELL_APART = 2  # Adoptions a person. One alone cannot say which of their sources it came from.
+FEWEST_RUNS = 6  # Half of them teach ties, and half test them.
+_SHOWN = 2.33  # A z-score that like tastes alone would pass once in 100 tables.
+_WORTH_A_FORECAST = 0.002  # Ties this unlikely are left out of the mean network.
+_EQUAL_SPEEDS = 0.15  # Runs that differ by less count as alike.
+
+
+def suits(data: Observations, options: FitOptions) -> bool:
+    """Whether adoption was asked for, or nothing was and the data never fall."""
+    if options.dynamics != "auto":
+        return dynamics_named(options.dynamics).irreversible
+    told = options.method != "bayes" or options.rate is not None
+    return not told and never_falls(data)
+
+
+def fit_adoption(data: Observations, options: FitOptions) -> Network:
+    data = as_adoptions(data)
+    assert data.events is not None
+    idle = {
+        name: getattr(options, name) for name in ("rate", "everyone_sees_average", "one_speaker")
+    }
+    if given := [name for name, value in idle.items() if value]:
+        template = "{option} has no meaning under adoption. Leave it out."
+        raise NetswayError(template, "bad-option", option=Option(given[0]))
+    if not (adoptions := data.events.counted.sum()):
+        raise NetswayError(
+            "Nobody adopts after the first time, so there is no spread to follow. Give a longer "
+            "record, or shorter steps with {option}.",
+            "no-steps",
+            option=Option("every"),
+        )
+    roster = Roster.of(data.agents, options.candidates, options.forbidden, options.undirected)
+    few = adoptions < _TO_TELL_APART * len(np.unique(data.events.agent))
+    seed = int(options.seed)
+    listed = roster.candidates is not None
+    testable = len(data.runs) >= FEWEST_RUNS and not (few and listed)
+    if testable and order_shown(data, roster, seed) > _SHOWN:
+        net = _single(data, roster, seed)
+    elif listed:
+        net = _pooled(data, roster, seed)
+    else:
+        nobody = Roster(roster.agents, np.zeros(0, np.int64), roster.forbidden, False)
+        net = _single(data, nobody, seed)
+    verb = "Picked" if options.dynamics == "auto" else "Fitted"
+    template = "{verb} {dynamics} dynamics: {meaning}."
+    notes = [Message(template, "dynamics", verb=verb, dynamics=str(ADOPTION), meaning=MEANING)]
+    if testable and not listed and not net.ties.nnz:
+        words = (
+            "No ties are kept: those from half the runs do not foretell who is first in the rest."
+        )
+        notes.append(Message(words, "no-order"))
+    elif not (testable or listed):
+        template = (
+            "So few cascades cannot show whom each person followed. Give a known "
+            "network as {candidates}, or name the column of many cascades with {run}."
+        )
+        options_ = {name: Option(name) for name in ("candidates", "run")}
+        notes.append(Message(template, "few-cascades", **options_))
+    return with_momentum(net, data, seed).replace(notes=(*notes, *net.notes))
+
+
+def order_shown(data: Observations, roster: Roster, seed: int) -> float:
+    """Return the z-score with which ties from half the runs foretell who comes first in the rest.
+
+    People of like tastes adopt the same things, which a fit would take for ties. So only those who
+    adopt in the end are compared, within their step, and net of how early each one usually is.
+    """
+    taught, held_out = (data.select(runs=slice(first, None, 2)) for first in (0, 1))
+    if taught.events is None or not taught.events.counted.any():
+        return 0.0
+    learnt = _single(taught, roster, seed, brief=True)
+    rows = RiskSet.of(held_out, shares := as_shares(learnt.ties), seed, adopters_only=True)
+    exposure = rows.exposure(shares, learnt.contagion or Contagion())
+    fit = rows.regress([exposure], [rows.agent, rows.baselines(groups_of(roster))[-1]])
+    return float(fit.coefficients[0] / (fit.errors[0] + 1e-300))
+
+
+def _pooled(data: Observations, roster: Roster, seed: int) -> Network:
+    shares, group = as_shares(roster_ties(roster)), groups_of(roster)
+    rows = RiskSet.of(data, shares, seed)
+    fit = rows.regress([exposure := rows.exposure(shares)], rows.baselines(group))
+    evidence, mean, spread = pooled.weighed(fit.coefficients[0], fit.errors[0], rows.usual)
+    effects = pooled.drawn_effects(mean, spread)
+    bases = pooled.present_baselines(rows, exposure, group, expit(evidence) * effects)[:, group]
+    plain = Network(agents=data.agents, ties=shares, period=data.period, unit=data.clock.unit)
+    low, high = pooled.positive_quantiles(mean, spread, np.array(INTERVAL))
+    note = Message(
+        "The data cannot tell single ties apart, so the listed ones share one effect: the "
+        "chance of adopting in a step is {effect:.2g} higher ({low:.2g} to {high:.2g}) once all "
+        "of one's sources have, if there is contagion at all.",
+        "pooled-effect",
+        effect=effects.mean(),
+        low=low,
+        high=high,
+    )
+    term = [(None, "peer effect", effects.mean(), low, high)]
+    return pooled.pooled_network(plain, effects, bases, evidence).replace(
+        notes=(note,),
+        coefficients=pd.DataFrame(term, columns=COEFFICIENT_COLUMNS),
+        models=_models(
+            [f"{ADOPTION}, one effect", f"{ADOPTION}, no ties"], np.array([evidence, 0])
+        ),
+    )
+
+
+def _single(data: Observations, roster: Roster, seed: int, brief: bool = False) -> Network:
+    order = order_of(data)
+    roster, size = roster.reordered(order), len(order)
+    record = Record.of(data, order, groups_of(roster))
+    listed, rng = candidates(record, roster), np.random.default_rng(seed)
+    if is_screened(roster) and not brief:
+        list((trial := chain.Chain(record, listed, rng)).run(chain.BRIEF[0], 0))
+        listed = candidates(record, roster, trial)
+    walk, place = chain.Chain(record, listed, rng), np.argsort(order)
+    listener, source = order[listed.listener], order[listed.source]
+
+    def matrix(weights: Vector, kept: Indices) -> csr_array:
+        return csr_array((weights, (listener[kept], source[kept])), (size, size))
+
+    draws, bases, speeds, variations = [], [], [], []
+    for _ in walk.run(*(chain.BRIEF if brief else chain.FULL)):
+        speed, alone = walk.typical()
+        present = np.flatnonzero(walk.rate)
+        draws.append(matrix(-np.expm1(-speed * walk.rate[present]), present))
+        bases.append(-np.expm1(-alone[place]))
+        speeds.append(speed)
+        variations.append(walk.variation)
+    rate, log, square = walk.sums.T[chain.RATE :] / (walk.sums[:, chain.PRESENT] + 1e-300)
+    deviation = np.sqrt(np.maximum(square - log**2, 0) + walk.spacing**2 / 12)
+    limits = np.exp(log + ndtri(INTERVAL)[:, None] * deviation)
+    weight, low, high = -np.expm1(-np.mean(speeds) * np.vstack([rate, limits]))
+    kept, variation = (
+        np.flatnonzero(walk.probability > _WORTH_A_FORECAST),
+        float(np.mean(variations)),
+    )
+    memory = walk.memory if walk.probability.max(initial=0) > 0.5 else chain.MEMORIES[0]
+    variation *= variation > _EQUAL_SPEEDS
+    contagion = Contagion(memory.contagious, memory.fading, variation, walk.usual_age * memory.ends)
+    unsure = Uncertainty(
+        listener=listener,
+        source=source,
+        probability=np.minimum(walk.probability, 1),
+        weight=weight,
+        low=np.minimum(low, weight),
+        high=np.maximum(high, weight),
+        samples=csr_array(vstack(draws)),
+        terms={"base": np.array(bases)},
+    )
+    return Network(
+        agents=data.agents,
+        ties=matrix((walk.probability * weight)[kept], kept),
+        dynamics=ADOPTION,
+        period=data.period,
+        unit=data.clock.unit,
+        base=np.mean(bases, axis=0),
+        contagion=contagion,
+        uncertainty=unsure,
+        models=_models(list(map(_name, chain.MEMORIES)), walk.scores),
+    )
+
+
+def _name(memory: Contagion) -> str:
+    if memory.contagious < math.inf:
+        return f"{ADOPTION}, contagious for {memory.contagious:g}"
+    return f"{ADOPTION}, fading by {memory.fading:g}" if memory.ends else str(ADOPTION)
+
+
+def _models(names: list[str], scores: Vector) -> pd.DataFrame:
+    chosen = np.arange(len(names)) == scores.argmax()
+    return pd.DataFrame({"model": names, "score": scores - scores.max(), "chosen": chosen})

@@ -1,0 +1,139 @@
+"""Adoptions as the fit holds them: in canonical order, by agent, and by cell."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+
+from netsway.arrays import Array, Indices, Vector
+from netsway.data.events import NEVER
+from netsway.data.observations import Observations
+from netsway.inference.families.order import canonical_order
+from netsway.inference.search.shortlist import Roster
+
+_SMALLEST_GROUP = 5  # Smaller pieces of a roster are too few for a baseline, and share one.
+
+
+class Lists(NamedTuple):
+    """The records, sorted by agent. Agent i's run from `starts[i]` to `starts[i + 1]`."""
+
+    starts: Indices
+    agent: Indices
+    run: Indices
+    step: Indices
+    until: Indices
+    event: Indices  # Each one's place among the counted adoptions, or -1.
+    length: Indices  # The steps in each run.
+
+
+def order_of(data: Observations) -> Indices:
+    """Return the agents in an order that follows from their adoptions alone."""
+    events, digest = data.events, np.zeros(len(data.agents), np.uint64)
+    assert events is not None
+    mixed = (events.run.astype(np.int64) << 32 | events.step & NEVER).astype(np.uint64)
+    for _ in range(2):
+        mixed = (mixed ^ mixed >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(1)
+    np.add.at(digest, events.agent, mixed)
+    return canonical_order(digest, data.agents)
+
+
+def groups_of(roster: Roster) -> Indices:
+    """Return the pieces into which a roster falls, such as villages."""
+    if roster.candidates is None:
+        return np.zeros(roster.agents, np.int64)
+    piece = connected_components(roster_ties(roster), directed=False)[1]
+    piece = np.where(np.bincount(piece)[piece] < _SMALLEST_GROUP, -1, piece)
+    return np.unique(piece, return_inverse=True)[1]
+
+
+def roster_ties(roster: Roster) -> csr_array:
+    """Return the allowed ties as ones, [listener, source]."""
+    ends = np.divmod(roster.everything(), roster.agents)
+    return csr_array((np.ones(len(ends[0])), ends), (roster.agents,) * 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """Cells are [sample, group]: the step that leads to that sample. A run's first has none."""
+
+    data: Observations
+    lists: Lists
+    group: Indices
+
+    @classmethod
+    def of(cls, data: Observations, order: Indices, group: Indices) -> "Record":
+        events = data.events
+        assert events is not None
+        agent = np.argsort(order)[events.agent]
+        by_agent = np.argsort(agent, kind="stable")
+        agent, counted = agent[by_agent], events.counted[by_agent]
+        parts = (
+            part[by_agent].astype(np.int64) for part in (events.run, events.step, events.until)
+        )
+        run, step, until = parts
+        starts = agent.searchsorted(np.arange(len(order) + 1))
+        event = np.where(counted, np.cumsum(counted) - 1, -1)
+        return cls(
+            data, Lists(starts, agent, run, step, until, event, np.diff(data.starts) - 1), group
+        )
+
+    @cached_property
+    def shape(self) -> tuple[int, int]:
+        return int(self.data.starts[-1]), int(self.group.max()) + 1
+
+    @cached_property
+    def sample_run(self) -> Indices:
+        return np.repeat(np.arange(len(self.lists.length)), self.lists.length + 1)
+
+    @cached_property
+    def adopter(self) -> Indices:
+        return self.lists.agent[self.lists.event >= 0]
+
+    @cached_property
+    def adoption_run(self) -> Indices:
+        return self.lists.run[self.lists.event >= 0]
+
+    @cached_property
+    def adoption_cell(self) -> Indices:
+        return self._last_cell[self.lists.event >= 0]
+
+    @cached_property
+    def _last_cell(self) -> Indices:
+        """The last cell in which each record's agent was at risk."""
+        return self._cell(self.data.starts[self.lists.run] + self.lists.until)
+
+    @cached_property
+    def _end_cell(self) -> Indices:
+        return self._cell(self.data.starts[self.lists.run + 1] - 1)
+
+    def _cell(self, sample: Indices) -> Indices:
+        return sample * self.shape[1] + self.group[self.lists.agent]
+
+    @cached_property
+    def stepped(self) -> Array:
+        """Mark the samples that a step leads to, as a column."""
+        return (np.diff(self.sample_run, prepend=-1) == 0)[:, None]
+
+    @cached_property
+    def at_start(self) -> Array:
+        """Count by cell those who had just adopted when their run began."""
+        cells = self._cell(self.data.starts[self.lists.run])[self.lists.step == 0]
+        return np.bincount(cells, minlength=self.shape[0] * self.shape[1]).reshape(self.shape)
+
+    def at_risk(self, weights: Vector) -> Array:
+        """Sum the weights of the agents at risk in each cell."""
+        own, cells = weights[self.lists.agent], self.shape[0] * self.shape[1]
+        left = np.bincount(self._last_cell, own, cells) - np.bincount(self._end_cell, own, cells)
+        left = left.reshape(self.shape)
+        gone = left.cumsum(axis=0) - left
+        return np.maximum(np.bincount(self.group, weights) - gone, 0) * self.stepped
+
+    def time_at_risk(self, weights: Array) -> Vector:
+        """Sum, for each agent, the weights of the cells in which they were at risk."""
+        totals = (weights * self.stepped).cumsum(axis=0)
+        missed = totals.ravel()[self._end_cell] - totals.ravel()[self._last_cell]
+        missed = np.bincount(self.lists.agent, missed, len(self.group))
+        return np.maximum(totals[-1, self.group] - missed, 0)

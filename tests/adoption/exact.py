@@ -1,0 +1,57 @@
+"""Adoption on a tiny network by enumeration of every history: the twin of the compiled walks."""
+
+from collections import defaultdict
+from itertools import product
+
+import numpy as np
+
+import netsway as ns
+
+
+def tiny(seed, agents=5, **options):
+    """Return a dense network, so that it has loops, with chances up to 0.6."""
+    rng = np.random.default_rng(seed)
+    weights = rng.uniform(0.05, 0.6, (agents, agents)) * (rng.random((agents, agents)) < 0.45)
+    return ns.Network.from_scipy(weights * (1 - np.eye(agents)), dynamics="adoption", **options)
+
+
+def _branches(worlds, chances_of):
+    """A world gives each agent's age as an adopter, or None."""
+    after = defaultdict(float)
+    for ages, weight in worlds.items():
+        options = [
+            [(age, 1.0)] if age is not None else [(a, p) for a, p in [(0, c), (None, 1 - c)] if p]
+            for age, c in zip(ages, chances_of(ages), strict=True)
+        ]
+        for picks in product(*options):
+            after[tuple(age for age, _ in picks)] += weight * np.prod([p for _, p in picks])
+    return after
+
+
+def path(net, ages, spends, speed=1.0):
+    """Return the chances of having adopted just after each step's spend, from step 0."""
+    weights, rule = net.ties.toarray(), net.contagion
+    oldest = 0 if not rule.ends else rule.contagious
+
+    def chances(ages):
+        power = [0 if a is None or a >= rule.contagious else rule.fading**a for a in ages]
+        return 1 - ((1 - net.base) * np.prod((1 - weights) ** power, axis=1)) ** speed
+
+    worlds, found = {tuple(ages): 1.0}, []
+    for step, spend in enumerate(spends):
+        if step:
+            moved = defaultdict(float)
+            for before, weight in worlds.items():
+                for after, chance in _branches({before: weight}, chances).items():
+                    pairs = zip(before, after, strict=True)
+                    moved[tuple(b if a is None else min(a + 1, oldest) for a, b in pairs)] += chance
+            worlds = moved
+        worlds = _branches(worlds, lambda _, spend=spend: spend)
+        found.append(sum(w * np.array([a is not None for a in k]) for k, w in worlds.items()))
+    return np.array(found)
+
+
+def reach(net, spend, steps):
+    """Return the expected adopters `steps` after one spend, where nobody had adopted."""
+    size = len(net.agents)
+    return path(net, [None] * size, [spend, *np.zeros((steps, size))])[-1].sum()

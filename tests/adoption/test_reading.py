@@ -1,0 +1,102 @@
+"""Times of adoption, as rows and as panels."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import netsway as ns
+from benchmarks.adoption_cases import cascades, hidden_ties
+from netsway.data.adoptions import as_adoptions, never_falls, window
+
+PEOPLE = pd.DataFrame({"agent": list("abcd"), "adopted": [1991, None, 1994, 1992], "age": range(4)})
+PANEL = cascades(hidden_ties(12, np.random.default_rng(0)), 9, 6, np.random.default_rng(1), 0.05)
+
+
+def test_a_row_a_person_needs_no_keyword_in_a_file_or_a_frame(tmp_path):
+    PEOPLE.to_csv(path := tmp_path / "people.csv", index=False)
+    for data in (ns.read(path), ns.read(path, adopted="Adopted"), ns.Observations(PEOPLE)):
+        assert data.agents.tolist() == list("abcd") and data.times.tolist() == [*range(1991, 1995)]
+        assert data.values.T.tolist() == [[1, 1, 1, 1], [0, 0, 0, 0], [0, 0, 0, 1], [0, 1, 1, 1]]
+        assert data.summary == "Read 3 adoptions among 4 agents, 1991 to 1994."
+
+
+def test_dates_are_pooled_into_calendar_months_when_asked():
+    dates = ["2024-01-15", "never", "2024-04-30", "2024-02-01"]
+    data = ns.read(PEOPLE.assign(adopted=dates), every="1 month")
+    assert (data.clock.unit, data.period) == ("month", 1)
+    assert np.array_equal(data.values, ns.read(PEOPLE).values)
+
+
+def test_fine_times_get_a_step_and_a_note():
+    times = np.random.default_rng(0).uniform(0, 20, 200)
+    data = ns.read(pd.DataFrame({"agent": range(200), "adopted": times}))
+    assert data.period == 0.5 and data.notes[-1].kind == "pooled" and data.values[-1].all()
+
+
+def test_runs_that_begin_apart_have_their_own_windows():
+    rows = {"law": list("xxyyzz"), "state": list("abbcca"), "year": [1, 3, 10, 11, 5, 9]}
+    data = ns.read(pd.DataFrame(rows), adopted="year", agent="state", run="law")
+    assert np.diff(data.starts).tolist() == [3, 2, 5] and data.latest().tolist() == [1, 0, 1]
+
+
+def test_many_people_and_runs_are_never_laid_out_as_a_grid():
+    rng, runs = np.random.default_rng(0), 400
+    rows = {"run": np.arange(runs).repeat(10), "agent": np.arange(10 * runs)}
+    data = ns.read(pd.DataFrame(rows).assign(adopted=rng.integers(0, 30, 10 * runs)))
+    net = ns.infer(data)
+    assert ns.plan(net, data, goal=1, cap=1, contacts=1, draws=2).contacts == 1
+    assert len(net.agents) == 4000 and not len(net.edges()) and "values" not in vars(data)
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "kind"),
+    [
+        (pd.concat([PEOPLE, PEOPLE]), {}, "repeated-agent"),
+        (PEOPLE.assign(adopted=[1, None, "soon", 3]), {}, "not-a-time"),
+        (PEOPLE.assign(adopted=np.nan), {}, "no-opinions"),
+        (PEOPLE.assign(adopted=[1, None, 1, 1]), {}, "one-time"),
+        (PEOPLE.rename(columns={"agent": "farmer"}), {}, "unclear-column"),
+        (PEOPLE, {"adopted": "when"}, "unknown-column"),
+        (PEOPLE, {"adopted": "adopted", "opinion": "age"}, "idle-option"),
+    ],
+)
+def test_a_bad_table_is_refused(table, options, kind):
+    with pytest.raises(ns.NetswayError) as error:
+        ns.read(table, **options)
+    assert error.value.kind == kind
+    assert kind != "not-a-time" or "'soon'" in str(error.value)
+
+
+@pytest.mark.parametrize(
+    "rows", [slice(None), slice(2, 5), slice(1, None, 2), slice(None, None, 3)]
+)
+def test_events_are_selected_as_the_panel_is(rows):
+    panel = PANEL.astype(float)
+    panel[:, 4:, 0][panel[:, 3, 0] == 0] = np.nan  # One person is lost from sight.
+    dense = ns.Observations(panel)
+    events, expected = (data.select([5, 2, 2], rows) for data in (as_adoptions(dense), dense))
+    np.testing.assert_array_equal(events.values, expected.values)
+    assert events.events.counted.sum() == (np.diff(expected.to_numpy(), axis=1) == 1).sum()
+
+
+def test_a_window_keeps_the_ages_of_earlier_adopters():
+    data, net = as_adoptions(ns.Observations(PANEL)), ns.infer(PANEL, check=False)
+    assert np.array_equal(window(data, 2, np.inf).to_numpy(), PANEL[:, 2:])
+    assert np.array_equal(net.state(window(data, 2, np.inf))[:-1], net.state(data)[:-1])
+
+
+def test_only_a_panel_that_never_falls_is_taken_for_adoption():
+    assert never_falls(ns.Observations(PANEL))
+    assert not never_falls(ns.Observations(np.array([[0, 0, 1], [1, 0, 1]])))  # It could be chance.
+    fallen = PANEL.copy()
+    fallen[-1, -1, PANEL[-1, -2].argmax()] = 0
+    assert ns.infer(fallen, check=False).dynamics != "adoption"
+    with pytest.raises(ns.NetswayError, match="from 1 back to 0 at 6"):
+        ns.infer(fallen, dynamics="adoption")
+
+
+def test_an_adoption_just_after_a_contact_is_not_left_to_the_ties_to_explain():
+    spend = np.zeros((3, 3))
+    spend[0, 1] = 1
+    data = as_adoptions(ns.Observations([[1, 0, 0], [1, 1, 0], [1, 1, 1]], spend=spend))
+    assert data.events.agent[data.events.counted].tolist() == [2] and len(data.campaigns) == 1
