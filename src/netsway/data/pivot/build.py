@@ -25,6 +25,7 @@ from netsway.data.pivot.labels import labels_in
 from netsway.data.pivot.logs import pool_log
 from netsway.data.pivot.samples import Entries, Samples, find_samples
 from netsway.data.pooling import Replies, pool
+from netsway.data.screening.near_codes import near_code_notes
 from netsway.data.screening.values import screen_values
 from netsway.data.sheet import Sheet
 from netsway.data.table import Table
@@ -216,11 +217,15 @@ def _without_values(
 
 
 def _screened(data: Table, options: ReadOptions) -> Table:
-    if data.suspects is not None and (genuine := kept_numbers(options.values)):
+    genuine = kept_numbers(options.values)
+    if data.suspects is not None and genuine:
         doubted = ~np.isin(data.values[data.suspects], genuine)
         rows, agents = (cells[doubted] for cells in data.suspects)
         data = data.replace(suspects=(rows, agents) if len(rows) else None)
-    return screen_values(data).data
+    data = screen_values(data).data
+    if any(getattr(note, "kind", "") == "scale" for note in data.notes):  # Words are no codes.
+        return data
+    return data.replace(notes=(*data.notes, *near_code_notes(data.values, data.starts, genuine)))
 
 
 def _gap_notes(gaps: Array, agents: pd.Index) -> list[Message]:

@@ -18,7 +18,7 @@ _HARD_EDGE = 30
 _LONG = [
     int(stem * digits + last)
     for digits in range(1, 8)
-    for stem, lasts in (("9", "6789"), ("8", "8"), ("7", "7"), ("6", "6"))
+    for stem, lasts in (("9", "6789"), ("8", "8"), ("7", "7"), ("6", "6"), ("5", "5"))
     for last in lasts
 ]
 _LONG_CODES = [*_LONG, 99.9, 99.99, 999.9, 999.99, 9999.9]
