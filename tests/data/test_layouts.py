@@ -138,3 +138,42 @@ def test_answers_out_of_100_are_not_taken_for_nominations():
     assert_array_equal(read(people, opinion="mood").values, answers.T)
     with pytest.raises(NetswayError, match="layout='people'"):
         read(people)
+
+
+@pytest.mark.parametrize(
+    "scale",
+    [
+        "Very poor|Poor|Fair|Good|Very good",
+        "1 (Not at all)|2|3|4|5 (Very much)",
+        "Not at all sure|Slightly sure|Moderately sure|Very sure|Extremely sure",
+        "Definitely not|Probably not|Might or might not|Probably yes|Definitely yes",
+    ],
+)
+def test_a_form_with_addresses_and_a_worded_scale(scale):
+    places = np.random.default_rng(0).integers(1, 6, (10, 3))
+    form = {"Timestamp": np.arange(10).repeat(3), "Email Address": ["a@x", "b@x", "c@x"] * 10}
+    form["How is it?"] = np.array(scale.split("|"))[places.ravel() - 1]
+    assert_array_equal(read(pd.DataFrame(form)).values, places)
+
+
+@pytest.mark.parametrize(
+    ("form", "waves"),
+    [("{1}_{0}", "a b c d"), ("{0}_{1}", "nov dec jan feb"), ("{1} {0}", "May June July August")],
+)
+def test_waves_named_by_letters_or_months(form, waves):
+    answers = np.random.default_rng(0).random((2, 4, 6))
+    columns = {
+        form.format(stem, wave): answers[q, t]
+        for q, stem in enumerate(["trust", "mood"])
+        for t, wave in enumerate(waves.split())
+    }
+    table = pd.DataFrame({"id": range(101, 107), **columns})
+    assert_array_equal(read(table, opinion="mood").values, answers[1])
+
+
+@pytest.mark.parametrize(("name", "more"), [("respid", {}), ("code", {}), ("id", {"year": 1990})])
+def test_people_keep_their_numbers(name, more):
+    answers, ids = np.random.default_rng(0).random((4, 3)), [103, 107, 150]
+    data = read(pd.DataFrame({name: ids, **more} | {f"trust{t}": answers[t] for t in range(4)}))
+    assert data.agents.tolist() == ids
+    assert_array_equal(data.values, answers)

@@ -250,3 +250,46 @@ def test_flags_of_a_given_network_reach_it(tmp_path):
         ranked = netsway("rank", path, *flags, "--horizon", 3, "--format", "csv").table
         expected = influence(Network.from_edges(path, **keywords), 3)["influence"]
         assert ranked.set_index("agent")["influence"].to_dict() == pytest.approx(expected.to_dict())
+
+
+def pairs_in(path, **keywords):
+    table = read_ties(path, **keywords).table
+    return set(zip(table["source"], table["target"], strict=True))
+
+
+@pytest.mark.parametrize("nobody", [99, -9, 999])
+def test_nominations_that_are_mostly_codes_are_no_opinions(nobody, tmp_path):
+    rows = [[k, k % 12 + 1, nobody, nobody] for k in range(1, 13)]
+    pd.DataFrame(rows, columns=["id", "friend1", "friend2", "friend3"]).to_csv(tmp_path / "a")
+    assert pairs_in(tmp_path / "a") == {(row[1], row[0]) for row in rows}
+
+
+@pytest.mark.parametrize(("seed", "mark"), [(0, ";"), (1, ", ")])
+def test_one_cell_may_name_several_people(seed, mark, tmp_path):
+    graph, path = network(seed), tmp_path / "a.csv"
+    friends = [mark.join(map(str, graph.pred[name])) for name in graph]
+    pd.DataFrame({"who": list(graph), "friends": friends}).to_csv(path, index=False)
+    assert pairs_in(path, source="friends", target="who") == set(graph.edges)
+    assert pairs_in(path, source="who", target="friends") == set(graph.reverse().edges)
+
+
+def test_a_name_with_a_comma_is_one_name():
+    ties = pd.DataFrame({"source": ["Li, Bo", "Li"], "target": ["Bo", "Li, Bo"]})
+    assert pairs_in(ties, source="source", target="target") == {("Li, Bo", "Bo"), ("Li", "Li, Bo")}
+
+
+def test_a_bare_matrix_of_zeros_and_ones(tmp_path):
+    graph = network(0)
+    np.savetxt(tmp_path / "a.dat", nx.to_numpy_array(graph, weight=None), fmt="%d")
+    assert pairs_in(tmp_path / "a.dat") == set(graph.edges)
+
+
+@pytest.mark.parametrize("write", [listed("a", "b", "weight"), commented("# SrcNId\tDstNId\n")])
+def test_ends_under_other_names(write, tmp_path):
+    write(network(0), tmp_path / "a")
+    assert pairs_in(tmp_path / "a") == set(network(0).edges)
+
+
+def test_unix_times_are_no_weights():
+    ties = nx.to_pandas_edgelist(network(0))[["source", "target"]]
+    assert "weight" not in read_ties(ties.assign(sent=1_700_000_000 + ties.index)).table

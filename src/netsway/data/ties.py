@@ -13,7 +13,7 @@ from netsway.data.cells.column import MISSING, distinct, folded, is_total
 from netsway.data.cells.labels import lookalike_notes, parse_names
 from netsway.data.cells.numbers import numbers_or_none, parse_numbers
 from netsway.data.formats.load import FRAME, load_sheet
-from netsway.data.headings import ANY_TIME, WEIGHTS
+from netsway.data.headings import ANY_TIME, NOBODY, UNIX_TIME, WEIGHTS
 from netsway.data.layouts.choose import tie_roles
 from netsway.data.layouts.roles import COUNTER, TieRoles, took
 from netsway.data.names import listing, name_key
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 
 TIE_KEYWORDS: tuple[str, ...] = ("source", "target", "weight", "delay", "where", "ignore")
 TIE_KEYWORDS += ("layout", "sheet", "encoding", "decimal")
-_NOBODY = re.compile(r"0|-\d+|9+[6-9]|8{2,}|7{2,}|nobody|no one")
 # Numbers about a tie that are not its strength.
 _NO_WEIGHT = re.compile(
     r"(.*[ _.])?(id|key|label|type|kind|layer|relation|group|village|class|school|rank|order|slot)"
@@ -135,7 +134,7 @@ def _nobody(cells: pd.Index, others: pd.Index, roles: TieRoles, column: int) -> 
         return np.zeros(len(cells), bool)
     keys = pd.Index([name_key(cell) for cell in cells.tolist()])
     blank = keys.str.lower().isin(MISSING)
-    marked = blank | (nominees and keys.str.lower().str.fullmatch(_NOBODY.pattern))
+    marked = blank | (nominees and keys.str.lower().str.fullmatch(NOBODY.pattern))
     if not marked.any():
         return marked
     everyone = keys[~marked].append(pd.Index([name_key(cell) for cell in others.tolist()]))
@@ -180,7 +179,7 @@ def _may_weigh(sheet: Sheet, column: int, ends: tuple[Array, Array]) -> bool:
         return not np.isnan(numbers).all()
     # What is the same on all of a person's ties describes the person, such as their village.
     of_tie = all(pd.Series(numbers).groupby(end).nunique().gt(1).any() for end in ends)
-    return of_tie and bool((numbers > 0).all())
+    return of_tie and bool((numbers > 0).all() and numbers.min() < UNIX_TIME)
 
 
 def _is_unweighted(roles: TieRoles, table: pd.DataFrame, options: ReadOptions) -> bool:

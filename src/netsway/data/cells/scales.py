@@ -9,10 +9,10 @@ YES_NO = dict.fromkeys(_YES, 1.0) | dict.fromkeys(_NO, 0.0)
 _NO_ANSWER = re.compile(
     r"(i )?(do not|don'?t|can'?t|cannot) (know|say|choose)\b.*|dk|refus(ed|al)|declined?( to .*)?"
     r"|(i )?(prefer|would rather) not to .*|no (answer|response|opinion)|not (applicable|asked)"
-    r"|not answered|missing|skipped|inapplicable"
+    r"|not answered|missing|skipped|inapplicable|\.[a-z]"  # The last are Stata's.
 )
 _NUMBERED = re.compile(
-    r"\(?(-?\d+)(?:\)? *[-–=.:)] *| +)[^\W\d]\D*|[^\W\d]\D*?(?: \((-?\d+)\)| ?= ?(-?\d+))"
+    r"\(?(-?\d+)(?:\)? *[-–=.:)] *| +\(?)[^\W\d]\D*|[^\W\d]\D*?(?: \((-?\d+)\)| ?= ?(-?\d+))"
 )
 _POLES = dict.fromkeys(("agree", "support", "favour", "favor", "approve", "satisfied"), 1)
 _POLES |= dict.fromkeys(("likely", "important", "good", "positive", "trust", "happy"), 1)
@@ -25,8 +25,14 @@ _DEGREES |= {"very strongly": 6, "completely": 6, "totally": 6}
 _NEUTRAL = re.compile(r"neutral|undecided|unsure|not sure|neither( \w+ n?or \w+)?")
 _LADDERS = (
     ("never", "rarely|seldom", "sometimes|occasionally", "often|frequently", "always"),
+    ("never", "rarely|seldom", "sometimes|occasionally", "often", "very often", "always"),
+    ("never", "sometimes", "about half the time", "most of the time", "always"),
     ("not at all", "slightly|a little", "moderately|somewhat", "very|quite a bit", "extremely"),
+    ("not at all", "not very|not too|not so", "somewhat|fairly", "very", "extremely"),
+    ("none at all", "a little", "a moderate amount", "a lot", "a great deal"),
     ("poor", "fair", "good", "very good", "excellent"),
+    ("very poor|very bad", "poor|bad", "fair", "good", "very good|excellent"),
+    ("definitely not", "probably not", "might or might not", "probably yes", "definitely yes"),
 )
 
 
@@ -55,10 +61,14 @@ def scale_positions(words: set[str]) -> dict[str, float] | None:
     if len(scores) == len(words):
         steps = sorted({sign * score for score in scores.values() for sign in (-1, 1)})
         return {word: steps.index(score) + 1.0 for word, score in scores.items()}
+    # "Slightly important" and "very important" differ only in their degree.
+    shared = len(words) > 2 and len({word.rpartition(" ")[2] for word in words}) == 1
+    rungs = {word: word.rpartition(" ")[0] if shared else word for word in words}
     for ladder in _LADDERS:
         places = {word: k + 1.0 for k, rung in enumerate(ladder) for word in rung.split("|")}
-        if words <= places.keys() and len({places[word] for word in words}) == len(words):
-            return {word: places[word] for word in words}
+        found = {word: places[rung] for word, rung in rungs.items() if rung in places}
+        if len(set(found.values())) == len(words):
+            return found
     return None
 
 

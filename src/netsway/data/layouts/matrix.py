@@ -62,8 +62,10 @@ def matrix(sheet: Sheet, options: ReadOptions) -> TieRoles | None:
 def _row_order(labels: pd.Series, header: list[object]) -> list[int] | None:
     """Return the row of each column's agent. R turns the column name 7 into X7 or V7."""
     row = {name_key(unguarded(str(label))): k for k, label in enumerate(labels.tolist())}
+    if len(row) < len(labels):
+        return None
     for respelled in (name_key, lambda name: re.sub(r"^[XV](?=\d)", "", str(name))):
-        if set(keys := list(map(respelled, header))) == row.keys() and len(row) == len(labels):
+        if set(keys := list(map(respelled, header))) == row.keys():
             return [row[key] for key in keys]
     dotted = {re.sub(r"\W", ".", key): k for key, k in row.items()}
     return [dotted[str(name)] for name in header] if dotted.keys() == set(header) else None

@@ -1,11 +1,12 @@
 """A row for each respondent, with a column for each person whom they named."""
 
+import re
 from dataclasses import replace
 
 import pandas as pd
 
 from netsway.data.cells.column import MISSING, folded
-from netsway.data.headings import ANY_AGENT, ANY_TIME, NOMINATION
+from netsway.data.headings import ANY_AGENT, ANY_TIME, NOBODY, NOMINATION
 from netsway.data.layouts.roles import TieRoles
 from netsway.data.layouts.wave_names import questions
 from netsway.data.names import listing, name_key
@@ -15,6 +16,7 @@ from netsway.errors import Option
 
 _SAMPLE = 2_000  # Rows that are enough to tell names from answers.
 _MOST_SLOTS = 30
+_BETWEEN_NAMES = re.compile(r"\s*[;,|]\s*")
 
 
 def nominations(sheet: Sheet, options: ReadOptions) -> TieRoles | None:
@@ -23,9 +25,11 @@ def nominations(sheet: Sheet, options: ReadOptions) -> TieRoles | None:
     if len(sources) > 1 and len(targets) > 1:
         template = "give {source} or {target} several columns, and the other just one."
         raise sheet.error(template, "two-roles", source=Option("source"), target=Option("target"))
-    turned = len(targets) > 1
+    single = len(sources) == len(targets) == 1
+    turned = len(targets) > 1 or (single and _holds_lists(sheet, sources[0], targets[0]))
     asked, slots = (sources, targets) if turned else (targets, sources)
-    if len(slots) == 1 and options.layout is None:
+    in_one_cell = len(slots) == len(asked) == 1 and _holds_lists(sheet, asked[0], slots[0])
+    if len(slots) == 1 and options.layout is None and not in_one_cell:
         return None
     asked = asked or [k for k in sheet.free if sheet.keys[k] in (*ANY_AGENT, "ego")][:1]
     asked = asked or [k for k in sheet.free[:1] if k not in slots]
@@ -33,9 +37,13 @@ def nominations(sheet: Sheet, options: ReadOptions) -> TieRoles | None:
         return None
     named = pd.concat([sheet.frame[k].astype(object) for k in slots])
     frame = pd.DataFrame({0: named.array, 1: pd.concat([sheet.frame[asked[0]]] * len(slots)).array})
+    frame = frame.set_axis(named.index)
+    if in_one_cell:
+        frame[0] = frame[0].map(lambda cell: _BETWEEN_NAMES.split(str(cell)), na_action="ignore")
+        frame = frame.explode(0)
     listed = replace(
         sheet,
-        frame=frame.set_axis(named.index),
+        frame=frame,
         header=["nominee", sheet.header[asked[0]]],
         ignored=frozenset(),
         filtered=frozenset(),
@@ -57,6 +65,16 @@ def _columns(sheet: Sheet, names: Columns, option: str) -> list[int]:
         stems = [question for question in questions(keys) if question.is_called(folded(name))]
         columns += list(stems[0].waves) if stems else [sheet.find(name, option)]
     return columns
+
+
+def _holds_lists(sheet: Sheet, asked: int, column: int) -> bool:
+    """Whether cells name several respondents at once, as a form's tick boxes do."""
+    cells = sheet.frame[column].iloc[:_SAMPLE].dropna().astype(str)
+    if (lists := cells[cells.str.contains(_BETWEEN_NAMES.pattern)]).empty:
+        return False
+    ids = set(sheet.frame[asked].dropna().astype(object).map(name_key))
+    parts = [name_key(part) for cell in lists for part in _BETWEEN_NAMES.split(cell)]
+    return ids.isdisjoint(lists) and 2 * sum(part in ids for part in parts) > len(parts)
 
 
 def _slots(sheet: Sheet, asked: int, options: ReadOptions) -> list[int]:
@@ -93,7 +111,9 @@ def _name_others(sheet: Sheet, asked: int, slots: list[int]) -> bool:
         return False
     ids = sheet.frame[asked].astype(object).iloc[: 50 * _SAMPLE].map(name_key)
     cells = sheet.frame[slots].iloc[:_SAMPLE].astype(object).stack().dropna().map(name_key)
-    cells = cells[~cells.map(folded).isin([*MISSING, "0"])]
+    words = cells.map(folded).astype(str)
+    unused = words.str.fullmatch(NOBODY.pattern) & ~cells.isin(ids)
+    cells = cells[~(unused | words.isin([*MISSING, "0"]))]
     known = cells[cells.isin(ids)].droplevel(1)
     twice = known.reset_index().duplicated().sum() + (known == ids.loc[known.index]).sum()
     return len(known) >= max(len(cells) / 2, 3) and twice <= 0.02 * len(known)

@@ -8,7 +8,7 @@ import pandas as pd
 from netsway.data.cells.answers import is_answer
 from netsway.data.cells.dates import are_times
 from netsway.data.cells.numbers import readings
-from netsway.data.headings import ANY_AGENT, ANY_TIME
+from netsway.data.headings import ANY_AGENT, ANY_TIME, UNIX_TIME, WEIGHTS
 from netsway.data.layouts.roles import TieRoles
 from netsway.data.names import name_key
 from netsway.data.options import ReadOptions
@@ -18,7 +18,6 @@ from netsway.errors import Option
 _SAMPLE = 20_000  # Rows that are enough to tell ties from opinions.
 _TELLING = 8  # In fewer rows, opinions too may never repeat.
 _MANY = 50  # In so many rows, two agents' opinions that overlap would also agree.
-_UNIX_TIME = 8e8  # 1995. No tie is so strong.
 _FIRST_AND_SECOND = re.compile(r"u v|i j|((?:node|id|user|vertex|person|name|v)[ _]?)1 \1[2]")
 
 
@@ -36,6 +35,11 @@ def pairs(sheet: Sheet, options: ReadOptions) -> TieRoles | None:
         return None
     if _FIRST_AND_SECOND.fullmatch(" ".join(sheet.keys[:2])):
         return TieRoles(sheet, 0, 1)
+    if width > 2 and sheet.keys[2] in WEIGHTS:
+        note = "Took the people in {source} to influence those in {target}."
+        return TieRoles(
+            sheet.noting(note, "ends", source=sheet.name(0), target=sheet.name(1)), 0, 1
+        )
     if _is_tie(sheet, ends):
         return _with_first_row(sheet)
     if len(ends) < _TELLING:
@@ -64,7 +68,7 @@ def _is_tie(sheet: Sheet, ends: pd.DataFrame) -> bool:
 
 def _with_first_row(sheet: Sheet) -> TieRoles:
     third = readings(sheet.header[2]).get(".", 0) if len(sheet.header) > 2 else 0
-    names = ["time", "weight"] if third > _UNIX_TIME else ["weight", "time"]
+    names = ["time", "weight"] if third > UNIX_TIME else ["weight", "time"]
     header = ["source", "target", *names][: len(sheet.header)]
     if sheet.typed and sheet.header == list(range(len(header))):  # Made from a list of pairs.
         return TieRoles(replace(sheet, header=header), 0, 1)

@@ -1,5 +1,6 @@
 """A row for each person, with the waves in the column names: trust_w1, or app.1.player.guess."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 from netsway.data.cells.column import folded
 from netsway.data.cells.dates import are_times
 from netsway.data.cells.numbers import readings
+from netsway.data.headings import ANY_TIME
 from netsway.data.layouts.roles import COUNTER, Roles
 from netsway.data.layouts.wave_names import Question, questions, wave_times
 from netsway.data.layouts.wide import holds_dates
@@ -16,12 +18,16 @@ from netsway.data.options import ReadOptions
 from netsway.errors import Option
 
 _COVARIATES = 50  # So many other columns are kept, in case one sorts people into groups.
+_IDENTIFIER = re.compile(r".*id|.*code|subj(ect)?|case|student|pupil")
 
 
 def people(roles: Roles, options: ReadOptions) -> Roles | None:
     """The option `opinion` may name the stem that a question's columns share."""
     sheet, asked = roles.sheet, options.opinion is not None or options.layout is not None
-    if roles.opinion is not None or options.time is not None or (roles.time and not asked):
+    if roles.opinion is not None or options.time is not None:
+        return None
+    # Where nobody has a second row, a column of dates says something about the person.
+    if roles.time and not asked and (roles.agent is None or not _once_each(roles)):
         return None
     found = questions({k: sheet.keys[k] for k in roles.rest})
     by_wave = {k for question in found for k in question.waves}
@@ -34,7 +40,9 @@ def people(roles: Roles, options: ReadOptions) -> Roles | None:
         first = sheet.frame[0]
         index = not sheet.keys[0] or COUNTER.fullmatch(sheet.keys[0])
         is_label = 0 not in found[0].waves and index and not holds_dates(first)
-        named = 0 not in found[0].waves and _holds_names(first)
+        named = 0 not in found[0].waves and (
+            _holds_names(first) or _holds_ids(sheet.keys[0], first)
+        )
         if not (asked or named or (found[0].timed and not holds_dates(first))):
             return None
         roles = replace(roles, agent=0) if is_label or named else roles
@@ -48,6 +56,16 @@ def people(roles: Roles, options: ReadOptions) -> Roles | None:
         )
     covariates = [k for k in roles.rest if k not in by_wave and k != roles.agent]
     return _melted(replace(roles, rest=covariates[:_COVARIATES]), found[0], options)
+
+
+def _once_each(roles: Roles) -> bool:
+    return len(roles.rest) > 1 and roles.sheet.frame[roles.agent].is_unique
+
+
+def _holds_ids(key: str, column: pd.Series) -> bool:
+    """Whether a column such as respid or code numbers people, as round_id does not."""
+    of_time = not ANY_TIME.isdisjoint(re.split(r"[ _.]+|id$", key))
+    return bool(_IDENTIFIER.fullmatch(key)) and not of_time and column.is_unique
 
 
 def _holds_names(column: pd.Series) -> bool:

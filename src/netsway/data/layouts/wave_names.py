@@ -25,6 +25,12 @@ _PHASE = re.compile(
     r"(.*?)[ _.-]?(?<![a-z])(baseline|base|bl|pre|pretest|before|mid|midline|post|posttest|after"
     r"|end|endline|final|follow_?up|fu)"
 )
+# A month's name, or a first letter as in a_trust and b_trust. Columns come in the order of time.
+_WORD_WAVE = re.compile(
+    r"^[a-z](?=_[a-z])|(?<![a-z])(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?"
+    r"|aug(ust)?|sep(t|tember)?|oct(ober)?|nov(ember)?|dec(ember)?)(?![a-z])"
+)
+_FEWEST_WORD_WAVES = 3  # Jan and May could be people.
 
 
 class Question(NamedTuple):
@@ -41,12 +47,15 @@ class Question(NamedTuple):
 
 
 def questions(keys: dict[int, str]) -> list[Question]:
-    """Return each set of columns whose folded names differ in one number, date or phase."""
+    """Return each set of columns whose folded names differ in one number, date or wave word."""
     families: dict[tuple[str, str], dict[int, str]] = defaultdict(dict)
     phases: dict[str, dict[int, str]] = defaultdict(dict)
+    worded: dict[str, dict[int, str]] = defaultdict(dict)
     for k, key in keys.items():
         for wave in _WAVE.finditer(key):
             families[key[: wave.start()], key[wave.end() :]][k] = wave[0]
+        if not _WAVE.search(key) and (word := _WORD_WAVE.search(key)):
+            worded[(key[: word.start()] + key[word.end() :]).strip(" _.-")][k] = word[0]
         if phase := _PHASE.fullmatch(key):
             phases[phase[1]][k] = phase[2]
     found = []
@@ -58,6 +67,7 @@ def questions(keys: dict[int, str]) -> list[Question]:
         waves = dict(sorted((waves | phases.pop(stem, {})).items()))
         found.append(Question(stem, waves, marked or dated))
     found += [Question(stem, waves, True) for stem, waves in phases.items()]
+    found += [Question(s, w, False) for s, w in worded.items() if len(w) >= _FEWEST_WORD_WAVES]
     return [question for question in found if len(question.waves) > 1]
 
 
