@@ -13,7 +13,7 @@ from netsway.analysis.influence import influence
 from netsway.analysis.partition import graph_modularity, partition
 from netsway.arrays import Array, Indices
 from netsway.data.names import listing, locate
-from netsway.data.observations import as_observations
+from netsway.data.observations import AnyOpinions, as_observations
 from netsway.errors import NetswayError, Option
 from netsway.information.multi import multi_information
 from netsway.information.samples import chosen, encode
@@ -51,7 +51,12 @@ def communities(net: Network, count: int | None = None) -> pd.Series:
 
 
 def seed_communities(
-    data: Any, count: int, *, delay: int = 1, at: int | None = None, radius: int | None = None
+    data: AnyOpinions,
+    count: int,
+    *,
+    delay: int = 1,
+    at: int | None = None,
+    radius: int | None = None,
 ) -> pd.Series:
     """Return communities straight from observations, by the method of Toupance and others.
 

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array, vstack
 
 from netsway.arrays import Vector
 from netsway.data.names import locate
-from netsway.data.observations import Observations
+from netsway.data.observations import AnyOpinions, Observations
 from netsway.errors import NetswayError
 from netsway.information.counts import unpack
 from netsway.information.multi import multi_information
@@ -19,7 +19,9 @@ INFLUENTIAL_MARGIN, USUAL_MARGIN = 0.2, 0.7
 MOST_AGENTS = 10_000  # Without influence the rule ties a third of all pairs.
 
 
-def fit_threshold(data: Any, *, at: int | None = None, workers: int | None = None) -> Network:
+def fit_threshold(
+    data: AnyOpinions, *, at: int | None = None, workers: int | None = None
+) -> Network:
     """Tie i and j, both ways, if either's information about the other exceeds its threshold.
 
     An agent's threshold is the mean of its information about every agent (itself too, as in the

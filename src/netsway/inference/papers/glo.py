@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.data.names import by_agent
-from netsway.data.observations import Observations, as_observations
+from netsway.data.observations import AnyOpinions, Observations, as_observations
 from netsway.data.steps import Steps
 from netsway.errors import NetswayError
 from netsway.inference.posterior import followed_campaigns
@@ -27,7 +27,7 @@ ONE, SIXTH = np.float32(1), np.float32(1 / 6)
 
 
 def fit_glo(
-    data: Any,
+    data: AnyOpinions,
     *,
     rate: Any = None,
     seed: int | None = 0,
