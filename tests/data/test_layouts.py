@@ -177,3 +177,11 @@ def test_people_keep_their_numbers(name, more):
     data = read(pd.DataFrame({name: ids, **more} | {f"trust{t}": answers[t] for t in range(4)}))
     assert data.agents.tolist() == ids
     assert_array_equal(data.values, answers)
+
+
+def test_an_unknown_scale_is_asked_about_and_is_no_set_of_choices():
+    steps = ["Very liberal", "Liberal", "Centrist", "Conservative", "Very conservative"]
+    table = {"time": np.arange(10).repeat(2), "agent": ["a", "b"] * 10, "opinion": steps * 4}
+    with pytest.raises(NetswayError) as stop:
+        read(pd.DataFrame(table))
+    assert set(stop.value.facts["answers"]) == set(steps)

@@ -10,7 +10,7 @@ import pandas as pd
 from netsway.arrays import Array, Vector
 from netsway.data.cells.answers import is_answer, kept_numbers
 from netsway.data.cells.column import MISSING, distinct, folded, unguarded
-from netsway.data.cells.scales import YES_NO, is_no_answer, tidy
+from netsway.data.cells.scales import YES_NO, is_graded, is_no_answer, tidy
 from netsway.data.names import listing, natural_order
 from netsway.errors import Message, Option
 
@@ -71,7 +71,8 @@ def _unordered(words: list[str], uses: Array) -> bool:
     votes = [tidy(word) in YES_NO or _ABSTAINS.fullmatch(tidy(word)) for word in words]
     if all(votes):
         return bool(odd.any())
-    if len(words) <= _LONGEST_SCALE and (~odd).sum() > 1:  # A scale with some steps of its own.
+    steps = ~odd | np.array([is_graded(tidy(word)) for word in words])
+    if len(words) <= _LONGEST_SCALE and steps.sum() > 1:  # A scale with some steps of its own.
         return False
     share = uses[odd].sum() / uses.sum()
     # One hashtag among many may happen to be "happy", and may even be the commonest.

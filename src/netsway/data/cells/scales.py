@@ -46,6 +46,11 @@ def is_no_answer(word: str) -> bool:
     return bool(_NO_ANSWER.fullmatch(word))
 
 
+def is_graded(word: str) -> bool:
+    """Return whether a tidy word starts with a degree, as "very liberal" does."""
+    return word.startswith(tuple(f"{degree} " for degree in (*_DEGREES, "not at all")))
+
+
 def numbered(word: str) -> float | None:
     """Return the number in "5 - Strongly agree" or "Strongly agree (5)"."""
     match = _NUMBERED.fullmatch(word)
