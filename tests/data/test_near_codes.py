@@ -50,3 +50,12 @@ def test_a_few_answers_beyond_a_gap_are_named():
     values[[5, 30], [1, 2]] = 9
     (note,) = read(table(values)).notes
     assert (note.kind, note.facts["values"]) == ("possible-code", (9,))
+
+
+@pytest.mark.parametrize("keep", [0.3, 0.9])
+def test_answers_that_stick_and_then_jump_are_no_codes(keep):
+    rng = np.random.default_rng(0)
+    values = rng.integers(1, 10, (100, 50)).astype(float)
+    for t in range(1, len(values)):
+        values[t] = np.where(rng.random(50) < keep, values[t - 1], values[t])
+    assert_array_equal(read(table(values)).values, values)

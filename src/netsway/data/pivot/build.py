@@ -223,7 +223,8 @@ def _screened(data: Table, options: ReadOptions) -> Table:
         rows, agents = (cells[doubted] for cells in data.suspects)
         data = data.replace(suspects=(rows, agents) if len(rows) else None)
     data = screen_values(data).data
-    if any(getattr(note, "kind", "") == "scale" for note in data.notes):  # Words are no codes.
+    scaled = any(getattr(note, "kind", "") == "scale" for note in data.notes)
+    if scaled or data.words is not None:  # Words are no codes.
         return data
     return data.replace(notes=(*data.notes, *near_code_notes(data.values, data.starts, genuine)))
 

@@ -68,7 +68,8 @@ def _ignore_neighbours(values: Matrix, starts: Indices, codes: Vector, rest: Vec
     They must lean under half as far, and less by a one-sided test (Welch 1947).
     """
     marked = np.isin(values, codes)
-    outward = np.where(np.isin(values, rest), values, np.nan) * np.sign(codes[0] - rest[0])
+    # A code beside itself counts as the scale's end, since people keep to an honest answer.
+    outward = values.clip(rest[0], rest[-1]) * np.sign(codes[0] - rest[0])
     before, after = np.roll(outward, 1, axis=0), np.roll(outward, -1, axis=0)
     firsts = starts[starts < len(values)]
     before[firsts] = after[firsts - 1] = np.nan
@@ -77,7 +78,7 @@ def _ignore_neighbours(values: Matrix, starts: Indices, codes: Vector, rest: Vec
     if not known.any():
         return False
     lean = around - around[known].mean()
-    at_end = outward >= np.nanquantile(outward, 0.9)
+    at_end = ~marked & (outward >= np.nanquantile(outward[~marked], 0.9))
     coded, honest = lean[marked & known], lean[at_end & known]
     if min(len(coded), len(honest)) < _FEWEST:
         return False
