@@ -132,11 +132,11 @@ def evaluate(
     require_network(net, "evaluate")
     pushes = _as_spend(net, spend.spend if isinstance(spend, Plan) else spend)
     aim, schedule = Objective(goal, objective, horizon, weights), Schedule(len(pushes), gap, dates)
-    course = situation(net, opinions, aim, schedule, groups, draws).course
+    setting = situation(net, opinions, aim, schedule, groups, draws)
     full = spend.problem.cap.max() if isinstance(spend, Plan) else pushes.max(initial=0)
-    if (response := correction(net, float(full))) is not None:
+    if (response := correction(setting.net, float(full))) is not None:
         pushes *= response.effect
-    return float(course.outcome(pushes).mean())
+    return float(setting.course.outcome(pushes).mean())
 
 
 def _as_spend(net: Network, spend: Plan | Keyed | pd.DataFrame) -> Matrix:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from netsway.arrays import Vector
+from netsway.arrays import Matrix, Vector
 from netsway.errors import Message
 from netsway.model.network import Network
+from netsway.model.response import FreeResponse
 
 _QUANTILES = 40  # Two lie beyond each end of a 90% interval.
 
@@ -74,6 +75,14 @@ class MeasuredResponse:
             taken=self.effect * self.cap,
             cap=self.cap,
         )
+
+
+def told_the_goal(net: Network, goals: Matrix) -> Network:
+    """Return `net` with the response that its fit would have measured, had it known the goal."""
+    if net.free_response is None or np.ptp(goals):
+        return net
+    response = FreeResponse(*net.free_response).toward(float(goals.flat[0]))
+    return net if response is None else net.replace(response=response)
 
 
 def correction(net: Network, cap: float) -> MeasuredResponse | None:

@@ -12,6 +12,7 @@ from netsway.control.course import Course
 from netsway.control.inputs import Units
 from netsway.control.options import Groups, Objective, Opinions, Schedule
 from netsway.control.seeding.course import SeedingCourse
+from netsway.control.response import told_the_goal
 from netsway.control.start import loaded, start_of, topics_of
 from netsway.control.timing import Timing
 from netsway.errors import Message, NetswayError, Option
@@ -136,6 +137,7 @@ def situation(
     opinions = loaded(opinions)
     topics = topics_of(net, opinions)
     goals = inputs.goals(net, objective.goal, topics, units)
+    net = told_the_goal(net, goals)
     start, spread, notes = start_of(net, opinions, goals)
     if near is not None:
         note = Message(

@@ -79,6 +79,7 @@ def continue_campaigns(
     week. Only the last run's campaigns count. `opinions` stand in for the present state of `data`.
     """
     whole = pose(net, data if opinions is None else opinions, options)
+    net = whole.situation.net
     when, dates, method = whole.course.timing, options.schedule.dates, options.method
     now, ages, past = _history(data, net)
     done, wait = _place(data, net, when.gaps, dates, now, ages)

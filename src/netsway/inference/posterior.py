@@ -18,12 +18,12 @@ from netsway.model.dynamics import dynamics_named
 from netsway.model.filtering.motion import LAGS
 from netsway.model.findings import COEFFICIENT_COLUMNS
 from netsway.model.network import Network
+from netsway.model.response import FreeResponse, response_interval
 from netsway.model.parameters import Drivers
 from netsway.model.uncertainty import INTERVAL, Uncertainty
 
 _WORTH_A_FORECAST = 0.05  # Less likely ties are listed and drawn, but left out of the mean network.
 _PERSONAL = 0.2  # People differ this much in how far they move, so few contacts settle nothing.
-_Z = 1.645  # Half the width of a 90% interval, in standard errors.
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,11 +187,14 @@ def followed_campaigns(data: Observations) -> Indices:
     return np.flatnonzero(np.isin(spent.row, data.steps()) & spent.spend.any(axis=1))
 
 
-def with_response(net: Network, data: Observations, share: float, error: float) -> Network:
+def with_response(net: Network, data: Observations, share: float, error: float, free: FreeResponse | None = None) -> Network:
     """Record how far contacts moved people, as a multiple of their spend, if the data show it."""
     spend = data.campaigns.spend[followed_campaigns(data)]
     if not (spend.size and error < 10):
         return net
-    half = _Z * float(np.hypot(error, _PERSONAL / np.sqrt(np.count_nonzero(spend))))
-    response = float(share), float(share - half), float(share + half)
-    return net.replace(response=response, contact_size=float(spend.max()))
+    personal = _PERSONAL / float(np.count_nonzero(spend)) ** 0.5
+    return net.replace(
+        response=response_interval(share, error, personal),
+        free_response=free and tuple(map(float, free._replace(personal=personal))),
+        contact_size=float(spend.max()),
+    )

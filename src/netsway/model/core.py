@@ -45,6 +45,7 @@ class Model(Structure):
     uncertainty = Part[Uncertainty | None]("findings")
     notes = Part[tuple[str, ...]]("findings")
     response = Part[tuple[float, float, float] | None]("findings")
+    free_response = Part[tuple[float, ...] | None]("findings")
     contact_size = Part[float | None]("findings")
     scale = Part[tuple[float, float] | None]("findings")
     models = Part[pd.DataFrame | None]("findings")

@@ -47,6 +47,7 @@ class Findings:
     """How a network came about, and how far to trust it.
 
     response: how far contacts moved people, as a multiple of their spend: estimate, low, high.
+    free_response: the fields of a `FreeResponse`, if the fit was not told the goal.
     contact_size: the largest spend among the contacts that `response` was measured on.
     scale: the lowest and the highest answer seen.
     models: the models that were weighed, with their scores.
@@ -61,6 +62,7 @@ class Findings:
     notes: tuple[str, ...] = ()
     verdict: Verdict | Callable[[], Verdict] | None = None
     response: tuple[float, float, float] | None = None
+    free_response: tuple[float, ...] | None = None
     contact_size: float | None = None
     scale: tuple[float, float] | None = None
     models: pd.DataFrame | None = None

@@ -37,7 +37,10 @@ M = TypeVar("M", bound=Model)
 VERSION = 2
 
 _PLAIN = ("dynamics", "period", "unit", "middle")
-_PLAIN_FINDINGS = ("response", "contact_size", "scale", "set_aside", "partial", "unweighted")
+_PLAIN_FINDINGS = (
+    *("response", "free_response", "contact_size"),
+    *("scale", "set_aside", "partial", "unweighted"),
+)
 _TABLES = ("models", "coefficients")
 _GROUPS = {"news": News, "answers": Answers, "drivers": Drivers, "contagion": Contagion}
 _CSR = ("data", "indices", "indptr")

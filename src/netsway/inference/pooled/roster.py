@@ -70,7 +70,8 @@ def with_pooled_roster(
     if gain <= 0:
         return Chosen(model, net, table)
     if score > 0:
-        kept = {name: getattr(net, name) for name in ("response", "contact_size", "scale")}
+        names = "response", "free_response", "contact_size", "scale"
+        kept = {name: getattr(net, name) for name in names}
         model, net = rival, pooled.replace(**kept)
         table = table.assign(score=table["score"] - score, chosen=table["model"] == str(rival))
     return Chosen(model, _with_pull(net, pull), table)

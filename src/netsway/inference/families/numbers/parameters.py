@@ -65,7 +65,8 @@ def number_network(family: Family[NumberPanel], model: Model, fit: NumberFit) ->
             panel.centre + panel.scale * float(highest),
         ),
     )
-    return with_response(net, data, likelihood.response.share, likelihood.response.error)
+    response = likelihood.response
+    return with_response(net, data, response.share, response.error, response.free(panel))
 
 
 def _pulls(

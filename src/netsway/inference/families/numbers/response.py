@@ -9,6 +9,7 @@ import numpy as np
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.passes import Pass
 from netsway.model.filtering.motion import Contacts
+from netsway.model.response import FreeResponse
 
 
 class Response(NamedTuple):
@@ -18,6 +19,16 @@ class Response(NamedTuple):
     shift: float = 0.0
     scatter: float = 1.0  # The variance of one person's move, over u².
     error: float = 1.0  # The standard error of `share`.
+    spread: tuple[float, float] | None = None
+    """With no goal given: the covariance of `share` and `shift`, and the variance of `shift`."""
+
+    def free(self, panel: NumberPanel) -> FreeResponse | None:
+        """Return the same in the user's units, if it was measured with no goal."""
+        if self.spread is None:
+            return None
+        unit, (shared, variance) = panel.scale, self.spread
+        errors = self.error**2, shared * unit, variance * unit**2
+        return FreeResponse(panel.centre, self.share, self.shift * unit, *errors)
 
     def contacts(self, panel: NumberPanel) -> Contacts:
         spent, numbers = panel.campaigns, map(float, self[:3])
@@ -51,4 +62,6 @@ def refit_response(
         np.square(spent.spend[campaign, agent][hit]).sum() + 1e-12
     )
     share, shift = np.array(old[:2]) + step @ directions
-    return Response(share, shift, max(2 * scatter, old.scatter / 10), math.sqrt(covariance[0, 0]))
+    spread = (covariance[1, 0], covariance[1, 1]) if goal is None else None
+    scatter = max(2 * scatter, old.scatter / 10)
+    return Response(share, shift, scatter, math.sqrt(covariance[0, 0]), spread)
