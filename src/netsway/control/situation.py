@@ -11,10 +11,11 @@ from netsway.control import inputs
 from netsway.control.course import Course
 from netsway.control.inputs import Units
 from netsway.control.options import Groups, Objective, Opinions, Schedule
-from netsway.control.seeding.course import SeedingCourse
 from netsway.control.response import told_the_goal
-from netsway.control.start import loaded, start_of, topics_of
+from netsway.control.seeding.course import SeedingCourse
+from netsway.control.start import as_of, loaded, start_of, topics_of
 from netsway.control.timing import Timing
+from netsway.data.observations import Observations
 from netsway.errors import Message, NetswayError, Option
 from netsway.model.choices import of_word
 from netsway.model.holding import as_private_views, without_spillover
@@ -123,8 +124,11 @@ def situation(
     draws: int,
 ) -> Situation:
     net.require_whole()
+    opinions = loaded(net, opinions)
+    if isinstance(opinions, Observations):
+        net = as_of(net, opinions)
     if net.dynamics.worded:  # For one word against all others, these are voters.
-        voters, votes = of_word(net, objective.goal, loaded(opinions))
+        voters, votes = of_word(net, objective.goal, opinions)
         found = situation(voters, votes, replace(objective, goal=1.0), schedule, groups, draws)
         template = "The distance from the goal is the share who choose another word than {word}."
         note = Message(template, "goal-word", word=objective.goal)
@@ -134,7 +138,6 @@ def situation(
     if near is not None:
         objective = replace(objective, horizon=near)
     when, units = inputs.timing(net, schedule, objective), Units(net.agents, groups)
-    opinions = loaded(opinions)
     topics = topics_of(net, opinions)
     goals = inputs.goals(net, objective.goal, topics, units)
     net = told_the_goal(net, goals)

@@ -8,10 +8,16 @@ import pandas as pd
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.control.options import Opinions
-from netsway.data.observations import Observations, as_observations
+from netsway.data.clock import time_text
+from netsway.data.names import positions
+from netsway.data.observations import Observations, as_observations, has_time_column
+from netsway.data.screening.people import departed, screened
 from netsway.errors import Message, NetswayError
 from netsway.model.network import Network
 from netsway.model.state import by_topic, present
+
+# Samples. Whoever answers one in three misses so many in a row about once in 1,000 times.
+_LONG_SILENCE = 17
 
 
 class Start(NamedTuple):
@@ -22,9 +28,49 @@ class Start(NamedTuple):
     notes: list[str]
 
 
-def loaded(opinions: Opinions) -> Opinions:
-    """Return the observations that a path names, and anything else as it is."""
-    return as_observations(opinions) if isinstance(opinions, str | PathLike) else opinions
+def loaded(net: Network, opinions: Opinions) -> Opinions:
+    """Return opinions over time as screened `Observations`, and anything else as it is."""
+    if not _over_time(net, opinions):
+        return opinions
+    data = as_observations(opinions)
+    if net.dynamics.irreversible:  # Times of adoption have no codes, and no scale but their own.
+        return data
+    return screened(data.as_choices() if net.dynamics.worded else data)
+
+
+def _over_time(net: Network, opinions: Opinions) -> bool:
+    if isinstance(opinions, np.ndarray):
+        return opinions.ndim > 1 and opinions.shape[-1] == len(net.agents)
+    if not isinstance(opinions, pd.DataFrame):
+        return isinstance(opinions, Observations | str | PathLike)
+    down, across = (positions(net.agents, names) >= 0 for names in opinions.axes)
+    # Numbered samples pass for numbered agents, so a column for everybody counts for more.
+    if across.sum() == len(net.agents) and not (down.all() and len(down) == len(net.agents)):
+        return True
+    dated = has_time_column(opinions) or isinstance(opinions.index, pd.DatetimeIndex)
+    return dated and not down.all()
+
+
+def as_of(net: Network, data: Observations) -> Network:
+    """Return `net` without those who have left by the end of `data`, which may be newer."""
+    if net.dynamics.irreversible:
+        return net
+    left = departed(data)
+    if len(data.times) < _LONG_SILENCE:
+        left = left.dropna()
+    place = positions(net.agents, left.index)
+    return without_departed(net, left[place >= 0].set_axis(net.agents[place[place >= 0]]))
+
+
+def without_departed(network: Network, departed: pd.Series) -> Network:
+    """Return `network` with those left out whom `departed` lists by their last answer's time."""
+    reasons = {
+        agent: Message("never answered", "left")
+        if when is None
+        else Message("last answered at {when}", "left", when=time_text(when))
+        for agent, when in departed.items()
+    }
+    return network.replace(left_out={**network.left_out, **reasons}) if reasons else network
 
 
 def topics_of(net: Network, opinions: Opinions) -> pd.Index | None:

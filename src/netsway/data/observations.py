@@ -43,7 +43,7 @@ class Observations(OpinionTable):
         topics: Labels | None = None,
         agents: Labels | None = None,
     ) -> None:
-        if isinstance(data, Observations) or _has_time_column(data):
+        if isinstance(data, Observations) or has_time_column(data):
             if any(given is not None for given in (times, spend, drivers, topics, agents)):
                 raise NetswayError(
                     "These data have their own times. Give the opinions alone, "
@@ -62,7 +62,7 @@ def as_observations(data: AnyOpinions, period: Length | None = None) -> Observat
 
     Times that only count the samples are stretched to `period`. Other times stay as they are.
     """
-    if isinstance(data, str | os.PathLike) or _has_time_column(data):
+    if isinstance(data, str | os.PathLike) or has_time_column(data):
         data = read_opinions(Observations, data, ReadOptions())
     if not isinstance(data, Observations):
         return Observations(data, period=period)
@@ -75,7 +75,7 @@ def as_observations(data: AnyOpinions, period: Length | None = None) -> Observat
     return data.replace(period=step, times=data.times * step, campaigns=stretched)
 
 
-def _has_time_column(data: object) -> bool:
+def has_time_column(data: object) -> bool:
     if not isinstance(data, pd.DataFrame):
         return False
     names = set(map(folded, data.columns.tolist())) if data.columns.dtype.kind == "O" else set()

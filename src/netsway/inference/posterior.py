@@ -18,8 +18,8 @@ from netsway.model.dynamics import dynamics_named
 from netsway.model.filtering.motion import LAGS
 from netsway.model.findings import COEFFICIENT_COLUMNS
 from netsway.model.network import Network
-from netsway.model.response import FreeResponse, response_interval
 from netsway.model.parameters import Drivers
+from netsway.model.response import FreeResponse, response_interval
 from netsway.model.uncertainty import INTERVAL, Uncertainty
 
 _WORTH_A_FORECAST = 0.05  # Less likely ties are listed and drawn, but left out of the mean network.
@@ -187,7 +187,9 @@ def followed_campaigns(data: Observations) -> Indices:
     return np.flatnonzero(np.isin(spent.row, data.steps()) & spent.spend.any(axis=1))
 
 
-def with_response(net: Network, data: Observations, share: float, error: float, free: FreeResponse | None = None) -> Network:
+def with_response(
+    net: Network, data: Observations, share: float, error: float, free: FreeResponse | None = None
+) -> Network:
     """Record how far contacts moved people, as a multiple of their spend, if the data show it."""
     spend = data.campaigns.spend[followed_campaigns(data)]
     if not (spend.size and error < 10):

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from netsway.analysis.changes.detect import Changes, find_changes
 from netsway.analysis.validation import Validation, judge
 from netsway.control.options import Span
+from netsway.control.start import without_departed
 from netsway.data.clock import time_text
 from netsway.data.observations import Observations, as_observations
 from netsway.data.rosters import roster_for, roster_table
@@ -21,7 +22,7 @@ from netsway.inference.infer import fit_network
 from netsway.inference.options import FitOptions
 from netsway.model.findings import Verdict
 from netsway.model.network import Network
-from netsway.workflow.marks import without_constant, without_departed
+from netsway.workflow.marks import without_constant
 from netsway.workflow.screening import prepare
 
 if TYPE_CHECKING:

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from netsway.arrays import Array
-from netsway.data.clock import time_text
 from netsway.data.names import listing
 from netsway.data.observations import Observations
 from netsway.data.screening.people import constant_answers
@@ -19,17 +18,6 @@ _CHANCE = 0.05
 # alone, no model leaves less than half.
 _NOISELESS = 0.25
 _CELLS = 100_000  # Enough steps to measure how, and how often, people move.
-
-
-def without_departed(network: Network, departed: pd.Series) -> Network:
-    """Return `network` with those left out whom `departed` lists by their last answer's time."""
-    reasons = {
-        agent: Message("never answered", "left")
-        if when is None
-        else Message("last answered at {when}", "left", when=time_text(when))
-        for agent, when in departed.items()
-    }
-    return network.replace(left_out={**network.left_out, **reasons}) if reasons else network
 
 
 def without_constant(network: Network, data: Observations) -> Network:

@@ -9,16 +9,15 @@ import pandas as pd
 
 from netsway.control.options import PLAN_KEYWORDS, Keyed, Opinions, PlanOptions
 from netsway.control.result import Plan
+from netsway.control.start import as_of
 from netsway.control.weekly import NextCampaign, continue_campaigns
 from netsway.data.observations import as_observations
-from netsway.data.screening.people import departed
+from netsway.data.screening.people import screened
 from netsway.errors import NetswayError, Option
 from netsway.inference.options import METHODS
 from netsway.model.network import Network
 from netsway.workflow.fitting import Data, fit_request, fit_table
 from netsway.workflow.job import Job
-from netsway.workflow.marks import without_departed
-from netsway.workflow.screening import screened
 
 
 def next_campaign(
@@ -41,10 +40,7 @@ def next_campaign(
     if job.data is not None:
         return continue_campaigns(job.network, job.data, asked, opinions)
     table = screened(as_observations(data))
-    network = job.network
-    if not network.dynamics.irreversible:
-        network = without_departed(network, departed(table))
-    return continue_campaigns(network, table, asked, opinions)
+    return continue_campaigns(as_of(job.network, table), table, asked, opinions)
 
 
 def contact_table(plan: Plan, progress: NextCampaign | None) -> pd.DataFrame:

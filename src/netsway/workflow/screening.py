@@ -6,9 +6,8 @@ import pandas as pd
 
 from netsway.data.adoptions import as_adoptions
 from netsway.data.observations import Observations
-from netsway.data.screening.people import departed, departure_note, other_scale
-from netsway.data.screening.values import screen_values
-from netsway.errors import Message, NetswayError
+from netsway.data.screening.people import departed, departure_note, screened
+from netsway.errors import Message
 from netsway.inference.families.adoption.fit import suits
 from netsway.inference.families.choices.fit import about_words
 from netsway.inference.options import FitOptions
@@ -27,16 +26,6 @@ class Prepared:
     """The time of the last answer of each agent who has left."""
     set_aside: tuple[float, ...]
     notes: tuple[Message, ...]
-
-
-def screened(data: Observations) -> Observations:
-    """Take out codes and wild values, and refuse a table in which someone uses another scale."""
-    if data.events is not None:
-        return data
-    data = screen_values(data).data
-    if mixed := other_scale(data):
-        raise NetswayError(mixed)
-    return data
 
 
 def prepare(data: Observations, options: FitOptions) -> Prepared:

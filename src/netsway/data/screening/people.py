@@ -10,12 +10,23 @@ from netsway.data.clock import time_text
 from netsway.data.names import printable
 from netsway.data.observations import Observations
 from netsway.data.screening.missing_codes import CHANCE
-from netsway.errors import Message
+from netsway.data.screening.values import screen_values
+from netsway.errors import Message, NetswayError
 
 _OTHER_SCALE = 3  # The nearest pair of customary scales that levels alone can tell apart: 5 and 20.
 _SAMPLES = 200  # Evenly spaced samples are enough to show a person's scale.
 _SHORTEST_ABSENCE = 3  # Samples. Anyone can miss two.
 _HOLIDAY = 0.05  # Nor is an absence for this share of the record a departure.
+
+
+def screened(data: Observations) -> Observations:
+    """Take out codes and wild values, and refuse a table in which someone uses another scale."""
+    if data.events is not None:
+        return data
+    data = screen_values(data).data
+    if mixed := other_scale(data):
+        raise NetswayError(mixed)
+    return data
 
 
 def other_scale(data: Observations) -> Message | None:
