@@ -75,3 +75,11 @@ def test_a_dated_log_is_pooled_without_its_codes(tmp_path):
 def test_a_step_that_swallows_everything_is_refused():
     with pytest.raises(NetswayError, match="one step"):
         read(posts(100, 5), every=1000)
+
+
+@pytest.mark.parametrize("fraction", ["254315", "254815"])
+def test_days_start_at_midnight_though_the_log_has_microseconds(fraction):
+    times = pd.date_range(f"2024-01-01 03:28:50.{fraction}", periods=40, freq="5h")
+    log = pd.DataFrame({"time": times, "agent": ["a", "b"] * 20, "opinion": np.arange(40.0)})
+    data = read(log, every="1 day")
+    assert data.clock.label(data.times[0]) == pd.Timestamp("2024-01-01")

@@ -111,7 +111,8 @@ def _step_starts(data: OpinionTable, every: Length) -> tuple[Vector, Clock]:
         origin -= into_day if length >= 1 else into_day - _whole(into_day / length) * length
     begins = _whole((times - origin) / length) * length
     if clock.unit == "day" and origin != 0:
-        return begins, Clock("day", clock.label(origin))
+        # A label keeps whatever fraction of a millisecond the first answer had.
+        return begins, Clock("day", pd.Timestamp(clock.label(origin)).round("ms"))
     return origin + begins, clock
 
 
