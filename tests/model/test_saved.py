@@ -142,3 +142,14 @@ def test_a_failed_save_leaves_the_old_file(tmp_path):
     with pytest.raises(NetswayError, match="cannot hold"):
         Network.from_edges([], agents=[object()]).save(path)
     assert path.read_text() == "old"
+
+
+def test_saving_replaces_an_earlier_network_but_no_table(tmp_path):
+    table, other = tmp_path / "opinions.csv", tmp_path / "model.bin"
+    table.write_text("date,agent,opinion")
+    with pytest.raises(NetswayError, match="no saved network"):
+        random_network(4, 0, "degroot").save(table)
+    assert table.read_text() == "date,agent,opinion"
+    for size in (4, 5):
+        random_network(size, 0, "degroot").save(other)
+    assert len(load(other).agents) == 5

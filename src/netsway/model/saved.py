@@ -49,8 +49,25 @@ _COMPRESS_BELOW = 4 << 20  # Larger networks are mostly random digits, and are w
 _DAMAGE = (BadZipFile, EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError, zlib.error)
 
 
+def _holds_something_else(path: Path) -> bool:
+    """A network does not know the file of its data, so any other kind of file is kept."""
+    if path.suffix.lower() == ".netsway" or not path.is_file() or not path.stat().st_size:
+        return False
+    try:
+        with ZipFile(path) as archive:
+            return "header.npy" not in archive.namelist()
+    except BadZipFile:
+        return True
+
+
 def save(net: Model, path: str | PathLike[str]) -> None:
     """Write a network whole, or leave `path` as it was."""
+    if _holds_something_else(Path(path).expanduser()):
+        raise NetswayError(
+            "{path} exists, and is no saved network. End the name in .netsway.",
+            "output-is-input",
+            path=path,
+        )
     header = {"format": "netsway", "version": VERSION} | _findings_header(net.findings)
     header |= {key: getattr(net, key) for key in _PLAIN}
     arrays: dict[str, Any] = {name: getattr(net, name) for name in VECTORS}
