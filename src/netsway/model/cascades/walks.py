@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netsway.arrays import Array, Indices, Vector
+from netsway.model.cascades.tools import mixed, pop, push, uniform
 from netsway.runtime.jit import kernel, subroutine
 from netsway.runtime.prefetch import prefetch
 
@@ -59,20 +60,6 @@ class Space(NamedTuple):
 
 
 @subroutine
-def _mixed(key: np.uint64, number: int) -> np.uint64:
-    """Return output `number` of SplitMix64 (Steele, Lea and Flood, 2014)."""
-    z = key + _U(number) * _U(0x9E3779B97F4A7C15)
-    z = (z ^ (z >> _U(30))) * _U(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> _U(27))) * _U(0x94D049BB133111EB)
-    return z ^ (z >> _U(31))
-
-
-@subroutine
-def _uniform(key: np.uint64, number: int) -> float:
-    return (np.int64(_mixed(key, number) >> _U(11)) + 0.5) * 2.0**-53
-
-
-@subroutine
 def passing(contagious: float, fading: float, periods: float) -> float:
     """Return for how many periods at full strength an adopter passes it on, in their first few."""
     periods = min(periods, contagious)
@@ -92,40 +79,15 @@ def _delay(world: World, needed: float, age: float) -> float:
 
 
 @subroutine
-def _push(heap: Array, size: int, entry: int) -> int:
-    place = size
-    while place and heap[(place - 1) >> 1] > entry:
-        heap[place] = heap[(place - 1) >> 1]
-        place = (place - 1) >> 1
-    heap[place] = entry
-    return size + 1
-
-
-@subroutine
-def _pop(heap: Array, size: int) -> int:
-    size -= 1
-    entry, place = heap[size], 0
-    while 2 * place + 1 < size:
-        child = 2 * place + 1
-        if child + 1 < size and heap[child + 1] < heap[child]:
-            child += 1
-        if heap[child] >= entry:
-            break
-        heap[place], place = heap[child], child
-    heap[place] = entry
-    return size
-
-
-@subroutine
 def _alone(world: World, key: np.uint64, agent: int, limit: int) -> int:
     """Return when an agent adopts with nobody's help, or UNSEEN if not within `limit`."""
-    if len(world.adopted) and _uniform(key, _ADOPTED) < world.adopted[agent]:
+    if len(world.adopted) and uniform(key, _ADOPTED) < world.adopted[agent]:
         return 0
     if not len(world.base) or world.base[agent] == 0:
         return UNSEEN
     if limit >= ENDLESS:
         return 1
-    luck = _uniform(key, _OWN)
+    luck = uniform(key, _OWN)
     if luck > world.base[agent] * limit:
         return UNSEEN
     time = max(np.ceil(-math.log1p(-luck) / world.base[agent]), 1.0)
@@ -150,7 +112,7 @@ def _arrive(
             prefetch(graph.starts, agent)
             prefetch(graph.top, agent)
         elif now + delay <= limit and size < len(space.heap):
-            size = _push(space.heap, size, (now + int(delay)) << 32 | agent)
+            size = push(space.heap, size, (now + int(delay)) << 32 | agent)
     return count, size
 
 
@@ -172,7 +134,7 @@ def _walk(
         now = now if head < count else heap[0] >> 32
         while size and heap[0] >> 32 <= now:
             agent = heap[0] & 0xFFFFFFFF
-            size = _pop(heap, size)
+            size = pop(heap, size)
             if when[agent] == UNSEEN:
                 when[agent], order[count] = now, agent
                 count += 1
@@ -183,7 +145,7 @@ def _walk(
                 soon = graph.starts[order[place + _AHEAD]]
                 prefetch(graph.other, soon)
                 prefetch(graph.rate, soon)
-            own = _mixed(key, agent)
+            own = mixed(key, agent)
             if reverse and _alone(world, own, agent, limit - now * (limit < ENDLESS)) != UNSEEN:
                 return count, True
             first, ties = graph.starts[agent], graph.starts[agent + 1] - graph.starts[agent]
@@ -193,19 +155,19 @@ def _walk(
             if ties > _MANY and top * total < _WEAK:
                 strokes, draw, due = 0, 0, top * total * ties
                 while due > 0:
-                    part, luck = min(due, _CHUNK), _uniform(own, draw)
+                    part, luck = min(due, _CHUNK), uniform(own, draw)
                     term, found, draw, due = math.exp(-part), 0, draw + 1, due - part
                     while luck > term > 0:
                         luck, found = luck - term, found + 1
                         term *= part / found
                     strokes += found
                 for hit in range(strokes):
-                    spot = _uniform(own, draw + 2 * hit) * ties
+                    spot = uniform(own, draw + 2 * hit) * ties
                     tie = first + int(spot)
                     if equal or (spot - int(spot)) * top <= graph.rate[tie]:
                         other = graph.other[tie]
                         age = world.age[other if reverse else agent] if aged else 0.0
-                        needed = _uniform(own, draw + 2 * hit + 1) * total / world.speed
+                        needed = uniform(own, draw + 2 * hit + 1) * total / world.speed
                         delay = _delay(world, needed, age)
                         count, size = _arrive(graph, space, other, now, delay, limit, count, size)
                 continue
@@ -214,14 +176,14 @@ def _walk(
             if equal:
                 for k in range(ties):
                     struck[hits] = k
-                    hits += _U(np.int64(_mixed(own, k) >> _U(32)) < top * bar)
+                    hits += _U(np.int64(mixed(own, k) >> _U(32)) < top * bar)
             else:
                 for k in range(ties):
                     struck[hits] = k
-                    hits += _U(np.int64(_mixed(own, k) >> _U(32)) < rates[_U(k)] * bar)
+                    hits += _U(np.int64(mixed(own, k) >> _U(32)) < rates[_U(k)] * bar)
             for hit in range(np.int64(hits)):
                 k = struck[hit]
-                luck, other = _uniform(own, k), graph.other[first + k]
+                luck, other = uniform(own, k), graph.other[first + k]
                 rate = (top if equal else rates[k]) * world.speed
                 age = world.age[other if reverse else agent] if aged else 0.0
                 at_once = age == 0 and luck < rate - rate * rate / 2
@@ -273,14 +235,14 @@ def cascades(
         size = 0
         for k in range(len(alone)):
             agent = alone[k]
-            time = _alone(world, _mixed(keys[run], agent), agent, limit)
+            time = _alone(world, mixed(keys[run], agent), agent, limit)
             if time != UNSEEN:
-                size = _push(space.heap, size, time << 32 | agent)
+                size = push(space.heap, size, time << 32 | agent)
         for k in range(len(contacts.agent)):
             agent, time = contacts.agent[k], contacts.time[k]
-            luck = _uniform(_mixed(_mixed(keys[run], agent), _CONTACT), k)
+            luck = uniform(mixed(mixed(keys[run], agent), _CONTACT), k)
             if time <= limit and luck < contacts.chance[k]:
-                size = _push(space.heap, size, time << 32 | agent)
+                size = push(space.heap, size, time << 32 | agent)
         count = _walk(graph, world, keys[run], limit, False, space, size)[0]
         first = starts[run]
         starts[run + 1] = first + count
@@ -306,9 +268,7 @@ def reverse_sets(
     members, filled, agents = np.empty(1024 + 8 * len(roots), np.int32), 0, len(graph.top)
     for number in range(len(roots)):
         space.heap[0], limit = roots[number], limits[number]
-        count, anyway = _walk(
-            graph, world, _mixed(_U(key), number), limit, True, space, np.int64(1)
-        )
+        count, anyway = _walk(graph, world, mixed(_U(key), number), limit, True, space, np.int64(1))
         if filled + count * len(moments) > len(members):
             members = _grown(members, filled + count * len(moments))
         for campaign in range(0 if anyway else len(moments)):
