@@ -65,13 +65,21 @@ def parse_answers(
     # Among codes, or among yes and no, a stray number is one more answer and not a quantity.
     coded = [v for key, v in meanings.items() if isinstance(key, float) and not math.isnan(v)]
     votes = any(word in YES_NO for word in np.array(words, object)[worded & ~given]) and not notes
-    if len(coded) > 1 or (votes and not unknown.any()):
-        stray = ~blank & ~given & ~worded
-        unknown |= stray & ~np.isin(numbers, coded if len(coded) > 1 else [0, 1])
+    stray, guessed = ~blank & ~given & ~worded, worded & ~given
+    counts = np.bincount(codes[codes >= 0], minlength=len(cells))
+    if len(coded) > 1:
+        unknown |= stray & ~np.isin(numbers, coded)
+    elif guessed.any() and not unknown.any():
+        # A word's place on its scale says nothing of its size beside plain numbers, unless the
+        # file or the user gives the units. The rarer kind of cell is the slip.
+        stated = getattr(column.dtype, "ordered", False) or (worded & given).sum() > 1
+        stated = stated or all(numbered(words[k]) is not None for k in np.flatnonzero(guessed))
+        clash = stray & (~np.isin(numbers, [0, 1]) if votes else not stated)
+        if clash.any():
+            unknown = guessed if counts[guessed].sum() < counts[stray].sum() else clash
     if unknown.any():
         raise _unknown_answers(index, codes, unknown)
     if refused.any():
-        counts = np.bincount(codes[codes >= 0], minlength=len(cells))
         listed = listing(f"{shown[k]} ({counts[k]:,})" for k in np.flatnonzero(refused))
         notes.append(Message("These count as missing: {listed}.", "no-answer", listed=listed))
     return finite(np.append(numbers, np.nan)[codes]), notes

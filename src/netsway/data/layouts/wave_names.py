@@ -14,9 +14,10 @@ from netsway.errors import Option
 
 _DATE = (
     r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?:[ t]\d\d:[\d:]+)?|\d{4}[-/ ]?[qw]\d\d?|q\d[-/ ]\d{4}"
-    rf"|\d{{4}}-\d\d\b|(?:\d\d?[ -])?{MONTH.pattern}[a-z]*[ -](?:\d\d?, )?\d{{2,4}}"
+    rf"|\d{{4}}-\d\d(?!\d)|(?:\d\d?[ -])?{MONTH.pattern}[a-z]*[ -](?:\d\d?, )?\d{{2,4}}"
 )
 _WAVE = re.compile(rf"{_DATE}|^\d+\.\d+$|\d+")
+_YEAR_MONTH = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_. ]|_?m)(\d\d?)(?:_(\d\d))?(?!\d|[-./]\d)")
 _MARKER = re.compile(
     r"(?<![a-z])(wave|w|time|t|round|r|week|wk|day|month|year|yr|period|step|visit|session)"
     r"[ _.#-]*$"
@@ -51,7 +52,7 @@ def questions(keys: dict[int, str]) -> list[Question]:
     families: dict[tuple[str, str], dict[int, str]] = defaultdict(dict)
     phases: dict[str, dict[int, str]] = defaultdict(dict)
     worded: dict[str, dict[int, str]] = defaultdict(dict)
-    for k, key in keys.items():
+    for k, key in (keys | _with_iso_months(keys)).items():
         for wave in _WAVE.finditer(key):
             families[key[: wave.start()], key[wave.end() :]][k] = wave[0]
         if not _WAVE.search(key) and (word := _WORD_WAVE.search(key)):
@@ -69,6 +70,24 @@ def questions(keys: dict[int, str]) -> list[Question]:
     found += [Question(stem, waves, True) for stem, waves in phases.items()]
     found += [Question(s, w, False) for s, w in worded.items() if len(w) >= _FEWEST_WORD_WAVES]
     return [question for question in found if len(question.waves) > 1]
+
+
+def _with_iso_months(keys: dict[int, str]) -> dict[int, str]:
+    """Return the names such as trust_2020_01 or trust2020m1, with the date spelt as 2020-01."""
+    families: dict[tuple[str, str], dict[int, re.Match[str]]] = defaultdict(dict)
+    for k, key in keys.items():
+        if date := _YEAR_MONTH.search(key):
+            families[key[: date.start()], key[date.end() :]][k] = date
+    spelt = {}
+    for (before, after), dates in families.items():
+        months = [int(date[3]) for date in dates.values()]
+        # 2020_1 and 2020_2 may be halves, quarters or items, and 2020_13 is a week.
+        plain = any(len(date[3]) == 2 or "m" in date[2] for date in dates.values())
+        if plain and min(months) >= 1 and max(months) <= 12:
+            for k, date in dates.items():
+                day = f"-{date[4]}" if date[4] else ""
+                spelt[k] = f"{before}{date[1]}-{date[3]:0>2}{day}{after}"
+    return spelt
 
 
 def wave_times(question: Question, sheet: Sheet, options: ReadOptions) -> pd.Index:

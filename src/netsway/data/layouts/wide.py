@@ -8,13 +8,19 @@ import pandas as pd
 from netsway.data.cells.answers import is_answer
 from netsway.data.cells.dates import are_times
 from netsway.data.cells.numbers import readings
-from netsway.data.headings import KNOWN
+from netsway.data.headings import ANY_AGENT, KNOWN
 from netsway.data.layouts.roles import COUNTER, Roles, counts_rows
+from netsway.data.layouts.wave_names import questions
 from netsway.data.names import listing
 from netsway.data.options import ReadOptions
 from netsway.errors import Message, Option
 
 _DATA = re.compile(r"-?\d+[.,]\d*[1-9]\d*|\d{4}-\d\d-\d\d.*")
+# Stems that number agents, as in p1 or node_7. A bare number has none; q and y ask a question.
+_MEMBER = re.compile(
+    r"[^qy]?|(.*[ _.-])?(ag|agent|person|user|player|node|actor|member|voter|subj(ect)?|student"
+    r"|pupil|participant|respondent|ind(ividual)?|bot|col(umn)?|var)"
+)
 
 
 def wide(roles: Roles, options: ReadOptions) -> Roles | None:
@@ -28,7 +34,8 @@ def wide(roles: Roles, options: ReadOptions) -> Roles | None:
     if stray := [k for k in unnamed if k]:
         template = "the column {column} has no name. Give it one, or remove it."
         raise sheet.error(template, "unnamed-column", column=sheet.name(stray[0]))
-    if not roles.time:
+    named_time = bool(roles.time)
+    if not named_time:
         roles = _with_time(roles, unnamed)
     if options.opinion is not None or roles.opinion or roles.spend is not None or not roles.rest:
         raise roles.unclear("agent", " A column of opinions or spend needs one of agents.")
@@ -40,7 +47,30 @@ def wide(roles: Roles, options: ReadOptions) -> Roles | None:
             **{name: Option(name) for name in ("agent", "opinion", "source", "target")},
         )
         raise roles.unclear("time", hint)
+    dated = any(holds_dates(sheet.frame[k]) for k in roles.time)
+    if not (named_time or dated or options.layout):
+        _require_agents(roles)
     return _without_remarks(roles) if roles.time and not options.values else roles
+
+
+def _require_agents(roles: Roles) -> None:
+    """Stop if nothing says that rows are times, and most columns could be a question's waves."""
+    sheet = roles.sheet
+    found = questions({k: sheet.keys[k] for k in roles.rest})
+    if any(q.stem in ANY_AGENT or _MEMBER.fullmatch(q.stem) for q in found):
+        return
+    waves = sorted({k for question in found for k in question.waves})
+    if 2 * len(waves) >= len(roles.rest):
+        raise sheet.error(
+            "the columns {first} to {last} could be waves or agents. Give {people} if each row "
+            "is a person, or {wide} if each row is a time.",
+            "unclear-layout",
+            first=sheet.name(waves[0]),
+            last=sheet.name(waves[-1]),
+            people=Option("layout", "people"),
+            wide=Option("layout", "wide"),
+            choices=["people", "wide"],
+        )
 
 
 def _without_remarks(roles: Roles) -> Roles:
