@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import netsway as ns
+from benchmarks.effect import karnataka
 from benchmarks.effect_cases import School, small_group
 
 
@@ -38,6 +39,21 @@ def test_gaps_new_friends_and_a_fresh_start_leave_the_pull_as_it_is(world):
     effect = fitted(School(people=4000, waves=7, **world))
     assert effect.finding == "found"
     assert effect.low < 0.2 < effect.high
+
+
+def test_opinions_that_move_almost_without_noise_give_their_pull():
+    effect = fitted(School(people=200, waves=5, anchor=0, shock=0.01, noise=0, settle=0))
+    assert effect.estimate == pytest.approx(0.2, abs=0.03)
+
+
+def test_ties_by_wave_may_use_the_answers_words_in_any_order():
+    data, ties, classes = School(people=100, waves=4, renamed=True).survey(0)
+    words, table = np.array(["pre", "mid", "post", "follow-up"]), data.to_frame()
+    worded = ties.assign(time=words[ties.time]).sort_values("time")
+    effect = ns.peer_effect(table.assign(time=words[table.time]), worded, groups=classes)
+    assert effect.plain.value == pytest.approx(
+        ns.peer_effect(data, ties, groups=classes).plain.value
+    )
 
 
 def test_a_pull_that_would_matter_is_ruled_out_in_a_large_study():
@@ -187,3 +203,7 @@ def test_partisans_who_saw_their_group_differ_from_those_who_did_not(outside_dat
     effect = ns.peer_effect(outside_data / "partisan/estimates.csv", split="condition")
     assert row(effect, "difference: condition=Social - condition=Control").low > 0.2
     assert row(effect, "peer effect: condition=Control").low < 0.02
+
+
+def test_diffusion_centrality_explains_the_take_up_in_karnataka(outside_data):
+    assert karnataka(outside_data) == pytest.approx(0.44, abs=0.005)

@@ -41,7 +41,7 @@ def row_times(
     notes: list[Message] = []
     try:
         if options.order is not None:
-            stamps = _ranks(cells, several(options.order))
+            stamps = wave_ranks(cells, several(options.order))
         else:
             stamps = parse_times(cells, options.date_format, sheet.decimal)
             stamps, notes = dates_in_numbers(stamps, sheet.name(column))
@@ -50,9 +50,10 @@ def row_times(
         if not (order := worded and _label_order(sheet.frame[column], codes, cells, series)):
             row = first_with(codes, np.arange(len(cells)) == error.position)
             raise _placed(sheet, column, error, row, worded) from None
-        stamps = _ranks(cells, order)
+        stamps = wave_ranks(cells, order)
         template = "Took the waves in the order {listed}, one step apart. {option} gives another."
-        notes = [Message(template, "wave-order", listed=listing(order), option=Option("order"))]
+        facts = {"listed": listing(order), "waves": order, "option": Option("order")}
+        notes = [Message(template, "wave-order", **facts)]
     ranks, stamps = stamps.factorize(sort=True)
     return recode(codes, ranks), stamps, notes
 
@@ -126,7 +127,7 @@ def _joined(parts: dict[str, pd.Index], sheet: Sheet) -> pd.Index:
     return pd.Index(steps)
 
 
-def _ranks(cells: pd.Index, order: list[object]) -> pd.Index:
+def wave_ranks(cells: pd.Index, order: list[object]) -> pd.Index:
     place = {_wave_key(label): rank for rank, label in enumerate(order)}
     if absent := [k for k, cell in enumerate(cells) if _wave_key(cell) not in place]:
         raise CellError(

@@ -165,7 +165,8 @@ def pooled_effect(
 def _finding(fit: PooledFit, estimator: Estimator) -> Finding:
     if fit.pulls[0].low > 0:
         return "found"
-    return "absent" if fit.can_rule_out and fit.pulls[0].high < estimator.MATTERS else "unclear"
+    small = max(fit.pulls[0].high, -fit.pulls[0].value) < estimator.MATTERS
+    return "absent" if fit.can_rule_out and small else "unclear"
 
 
 def _by_part(fit: PooledFit, split: Design) -> dict[str, Estimate]:

@@ -25,6 +25,7 @@ ByAgent: TypeAlias = str | pd.Series | Mapping[Any, Any] | Sequence[Any] | np.nd
 """The name of a column, or a value for each agent."""
 
 _UNEVEN = 1.25  # The longest step over the shortest, beyond which the waves count as uneven.
+_TABLE_COLUMNS = {"agent", "id", "time", "wave", "round", "date"}  # No agent is called these.
 _SUPERSEDED = ("mixed-ties", "isolated", "unclear-weight", "groups")
 
 
@@ -76,7 +77,7 @@ def peer_effect(
     elif (membership := column_of(pd.concat(tables, axis=1), GROUP_COLUMNS)) is not None:
         template = "Took the groups from the column {column}."
         notes.append(Message(template, "column", column=membership.name))
-    study = Study(data, listed and listed.table, membership)
+    study = Study(data, listed and listed.table, membership, several(reading.get("order")))
     if given is None:
         given = pd.DataFrame({name: find(name, "covariates") for name in names}, data.agents)
     design, parts = study.design(given.drop(columns=_same(given, membership))), None
@@ -97,9 +98,7 @@ def _answers(
     data: Data, reading: Mapping[str, Any], groups: object, wanted: Sequence[Hashable]
 ) -> tuple[Observations, pd.DataFrame]:
     ReadOptions.of(reading)
-    long = isinstance(data, pd.DataFrame) and any(
-        {"agent", held} <= set(map(folded, data)) for held in ("opinion", "adopted")
-    )
+    long = isinstance(data, pd.DataFrame) and not _TABLE_COLUMNS.isdisjoint(map(folded, data))
     if isinstance(data, str | PathLike) or (isinstance(data, pd.DataFrame) and (reading or long)):
         data, columns = read_study(
             data, reading, groups if isinstance(groups, str) else None, wanted
@@ -126,6 +125,8 @@ def _tie_table(ties: TableSource | Ties | Network | None, undirected: bool) -> T
         return None
     if isinstance(ties, Network):
         ties = ties.edges()[["source", "target", "weight"]]
+    if isinstance(ties, list):
+        ties = pd.DataFrame(ties, columns=["source", "target"])
     ties = ties if isinstance(ties, Ties) else read_ties(ties)
     if undirected and not ties.undirected:
         back = ties.table.rename(columns={"source": "target", "target": "source"})

@@ -1,6 +1,6 @@
 """From a user's ties, groups and covariates to the design of a study."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +12,7 @@ from netsway.data.cells.dates import are_times, parse_times
 from netsway.data.headings import TIMES
 from netsway.data.names import listing, name_key, positions
 from netsway.data.observations import Observations
+from netsway.data.pivot.times import wave_ranks
 from netsway.errors import Message, NetswayError, Option
 from netsway.inference.pooled.design import Design, Part, pieces
 from netsway.workflow.effect.people import as_numbers, column_of, names_within
@@ -23,13 +24,17 @@ class Study:
     """The ties among those who were surveyed, and their groups. `notes` say what was assumed."""
 
     def __init__(
-        self, data: Observations, ties: pd.DataFrame | None, groups: pd.Series | None
+        self,
+        data: Observations,
+        ties: pd.DataFrame | None,
+        groups: pd.Series | None,
+        order: Sequence[Hashable] = (),
     ) -> None:
         self.agents, self.notes = data.agents, list[Message]()
         self._times, self.ties = np.zeros(1), None
         if ties is not None:
             self.ties = self._among_surveyed(ties, groups)
-            self._times, self._wave = self._waves(self.ties, data)
+            self._times, self._wave = self._waves(self.ties, data, list(order))
         self._group = self._groups(groups)
 
     def design(self, covariates: pd.DataFrame) -> Design:
@@ -114,7 +119,9 @@ class Study:
             self.notes.append(Message(template, "unsurveyed", listed=listing(absent), **facts))
         return ties.assign(source=source, target=target)[known & (source != target)]
 
-    def _waves(self, ties: pd.DataFrame, data: Observations) -> tuple[Vector, Indices]:
+    def _waves(
+        self, ties: pd.DataFrame, data: Observations, order: list[object]
+    ) -> tuple[Vector, Indices]:
         """Return the times at which ties were named, and each tie's place among them."""
         column = column_of(ties, [name for names in TIMES for name in names])
         if column is None or column.nunique() < 2:
@@ -123,10 +130,10 @@ class Study:
         waves = np.unique(data.times)
         if labels.dtype.kind in "iufM" or are_times(labels):
             named = data.clock.times(parse_times(labels))
-        else:  # Words, such as pre and post.
-            named = (
-                waves[: len(labels)] if len(labels) in (len(waves), len(waves) - 1) else waves[:0]
-            )
+        else:  # Words, such as pre and post, stand where they did among the answers.
+            notes = (n for n in data.notes if isinstance(n, Message) and n.kind == "wave-order")
+            order = order or next((note.facts["waves"] for note in notes), [])
+            named = wave_ranks(labels, order).to_numpy(float) if order else waves[:0]
         nearest = waves[np.abs(named[:, None] - waves).argmin(axis=1)]
         near = np.abs(named - nearest) < data.period / 2
         if (codes < 0).any() or not near.any():

@@ -36,7 +36,7 @@ def carried(
         assert fit.correlation is not None
         shared = fit.correlation[0, 1 + list(fit.terms).index(ANCHOR)]
         scores = shared * first + np.sqrt(1 - shared**2) * second
-        anchor = min(fit.terms[ANCHOR].value, 1 - pull)
+        anchor = float(np.clip(fit.terms[ANCHOR].value, 0, 1 - pull))
         anchors = np.minimum(_drawn(fit.terms[ANCHOR], scores), 1 - pulls)
     listed, (low, high) = ties.tocoo(), _drawn(fit.pulls[0], ndtri(np.array(INTERVAL)))
     uncertainty = Uncertainty(

@@ -30,9 +30,9 @@ ASSUMES = (
 _MEAN, _SPREAD, _LOWEST, _HIGHEST = np.array(
     [
         [0.0, 0.5, -1, 1],
-        [0.3, 0.35, 0, 1],
+        [0.3, 0.35, -0.2, 1],  # A bound at 0 would bias the pull where there is no anchor.
         [0.0, 100, -np.inf, np.inf],
-        [1.0, 1.0, 0.01, np.inf],
+        [1.0, 1.0, 1e-6, np.inf],
         [0.4, 0.35, 0, np.inf],
     ]
 ).T
@@ -48,7 +48,11 @@ _MOST_ROUNDS, _SETTLED, _NUDGE = 20, 0.05, 1e-5  # A fit is settled within 0.05 
 def dynamic_fit(survey: Survey, covariates: tuple[str, ...], seed: int) -> PooledFit:
     """Needs ties, and three waves in a row from some people."""
     moments, parts = Moments(survey, seed), len(survey.shares)
-    vector, covariance, misfit = _solve(moments, np.r_[np.zeros(parts, int), 1:5])
+    rows = np.r_[np.zeros(parts, int), 1:5]
+    vector, covariance, misfit = _solve(moments, rows, _MEAN[rows])
+    if misfit > 1:  # Where opinions move almost without noise, the root lies by least squares.
+        again = _solve(moments, rows, _least_squares_start(moments, _MEAN[rows]))
+        vector, covariance, misfit = again if again[2] < misfit else (vector, covariance, misfit)
     contacted, freedom = survey.contacts.any(), len(survey.group) - len(vector)
     units = np.r_[np.ones(parts + 1), moments.scale ** np.array([1, 2, 2])]
     found = [
@@ -66,17 +70,18 @@ def dynamic_fit(survey: Survey, covariates: tuple[str, ...], seed: int) -> Poole
         | _covariates(moments, covariates, vector, covariance),
         correlation_of(covariance[np.ix_(listed, listed)]),
         _campaign(moments, vector, covariance, freedom) if contacted else {},
+        can_rule_out=misfit <= 1,
         notes=(MISFIT,) if misfit > 1 else (),
     )
 
 
-def _solve(moments: Moments, rows: Array) -> tuple[Vector, Matrix, float]:
+def _solve(moments: Moments, rows: Array, start: Vector) -> tuple[Vector, Matrix, float]:
     """Return the estimate and its covariance, by Gauss-Newton steps that renew the weights.
 
     Also return Hansen's J, as a multiple of what chance gives once in 100 times.
     """
     mean, spread, lowest, highest = _MEAN[rows], _SPREAD[rows], _LOWEST[rows], _HIGHEST[rows]
-    vector, stride, last = mean.copy(), 1.0, np.zeros(len(rows))
+    vector, stride, last = np.clip(start, lowest, highest), 1.0, np.zeros(len(rows))
     for _ in range(_MOST_ROUNDS):
         scores, slopes = _linearized(moments, vector, moments.weights(Coefficients.of(vector)))
         total = scores.sum(axis=0)
@@ -90,20 +95,32 @@ def _solve(moments: Moments, rows: Array) -> tuple[Vector, Matrix, float]:
         system = np.vstack([whitening.T @ slopes, np.diag(1 / spread)])
         target = np.r_[-total @ whitening, (mean - vector) / spread]
         step = lsq_linear(system, target, (lowest - vector, highest - vector), "bvls").x
-        covariance = np.linalg.inv(system.T @ system)
+        inverse = np.linalg.pinv(system)
+        covariance = inverse @ inverse.T
         moved = step / np.sqrt(np.diag(covariance))
         stride /= 2 if moved @ last < 0 and moved @ moved > last @ last / 4 else 1  # It overshot.
         vector, last = np.clip(vector + stride * step, lowest, highest), moved
         if stride * np.abs(moved).max() < _SETTLED:
             break
     # The scores of two people with a tie are correlated (Kojevnikov, Marmer and Song, 2021).
-    influence = scores @ whitening @ system[: -len(rows)] @ covariance
+    influence = scores @ whitening @ inverse[:, : -len(rows)].T
     ties = reduce(add, {id(t): t for part in moments.survey.shares for t in part}.values())
     between = influence.T @ ((ties + ties.T).sign() @ influence)
     growth = np.sqrt(1 + np.maximum(np.diag(between), 0) / np.diag(covariance))
     spare = max(whitening.shape[1] - len(rows) + (not moments.survey.contacts.any()), 1)
     misfit = float(total @ np.linalg.lstsq(scores.T @ scores, total)[0] / chdtri(spare, _CHANCE))
     return vector, covariance * np.outer(growth, growth) * max(misfit, 1), misfit
+
+
+def _least_squares_start(moments: Moments, usual: Vector) -> Vector:
+    weights = moments.weights(Coefficients.of(usual))
+    units = np.eye(
+        len(usual) - 1, len(usual), -1
+    )  # No coefficient, and then each but the variances.
+    errors = np.array([moments.contrasts(Coefficients.of(unit), weights) for unit in units])
+    values = np.linalg.lstsq((errors[0] - errors[1:]).T, errors[0])[0]
+    left = errors[0] - values @ (errors[0] - errors[1:])
+    return np.r_[values, usual[-2:] * (left @ left) / np.count_nonzero(errors[0])]
 
 
 def _whitening(covariance: Matrix) -> Matrix:

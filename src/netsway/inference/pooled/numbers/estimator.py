@@ -28,6 +28,7 @@ _NARROWS = (
     "views does not do. It assumes that the influence began then, and that nothing else draws "
     "them together. A pull that had long settled would not show."
 )
+_TOO_FEW = "These waves are too few to separate influence from own levels and noise. "
 _TWO_WAVES = Message(
     "Two waves in a row cannot tell a settled pull from friends being alike, so the interval "
     "reaches up to what a regression on the gap alone gives.",
@@ -80,7 +81,7 @@ class NumberEstimator(Estimator):
         facts["waves"] = max(waves, 4)
         facts["people"] = _round_up(people * (error / (facts["waves"] - 2) ** _FALL / wanted) ** 2)
         facts["longer"] = max(2 + math.ceil((error / wanted) ** (1 / _FALL)), waves + 1, 4)
-        template += " over {waves} waves"
+        template = _TOO_FEW * (waves < 4) + template + " over {waves} waves"
         template += ", or these over {longer}." if facts["longer"] <= _MOST_WAVES else "."
         return (Message(template, "more-data", **facts),)
 

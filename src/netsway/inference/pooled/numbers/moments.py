@@ -104,6 +104,10 @@ class Moments:
             later += pull * (shares[step] @ values)
         return later
 
+    def contrasts(self, at: Coefficients, weights: Weights) -> Vector:
+        """Return all that these coefficients leave of the answers."""
+        return weights.contrasts.residuals(self._errors(self._answers, at)).ravel()
+
     def drifts(self, at: Coefficients) -> Vector:
         """Return what each respondent's level and covariates add in a step, or NaN if unseen."""
         errors = np.where(self.usable, self._errors(self._answers, at)[..., 0], 0)

@@ -16,6 +16,9 @@ from netsway.inference.pooled.numbers.survey import Survey
 from netsway.model.structure import row_sums
 
 _WILD = 4.0  # Mean deviations. A group's middle is Huber's, which bounds answers beyond this.
+# People who see nobody also narrow a little, as they think again: by about this pull, in the
+# control groups of Becker and others (2017 and 2019). It counts as a further error.
+_ALONE = 0.04
 _ANCHORS = np.linspace(0, 1, 6)
 _PULLS = np.linspace(0, 1, 6)  # Where to look for a change of sign.
 UNKNOWN = Estimate.between(0, -1, 1)
@@ -35,7 +38,8 @@ def narrowing(survey: Survey, part: int) -> Estimate:
     value = pulls[misfit.argmin()]
     low = min(gaps.root(anchor, limit) for anchor in suiting[[0, -1]])
     high = max(gaps.root(anchor, -limit) for anchor in suiting[[0, -1]])
-    return Estimate.between(value, min(low, value), max(high, value))
+    low = value - np.hypot(max(value - low, 0), critical() * _ALONE)
+    return Estimate.between(value, max(low, -1), max(high, value))
 
 
 class _Gaps:
