@@ -1,11 +1,43 @@
 """The kernel of `Watch.sums`: a small least squares for each listener, stretch and tie."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.runtime.jit import kernel
+
+
+class Residuals(NamedTuple):
+    """What was heard, and what the forecasts left over, as [agent, step]."""
+
+    state: Matrix  # With a further row for each agent and delay.
+    seen: Matrix
+    miss: Matrix  # Already times `weight`.
+    weight: Matrix  # 0 where a step does not count.
+    gain: Matrix  # The weight, times the forecast's slope in a pull.
+    quietest: Vector  # The least variance that each agent's noise is taken to have.
+    binary: bool
+
+
+class FreeTerms(NamedTuple):
+    """What is fitted afresh in each stretch, and how its errors are judged."""
+
+    own: Array  # [term, agent, step]
+    shared: Matrix  # [term, step]
+    cuts: Indices  # The bounds of the stretches.
+    memory: Vector  # Each stretch's momentum.
+    trust: Vector  # The share of a score's variance that is taken from the model.
+
+
+class WatchedTies(NamedTuple):
+    """Ties sorted by listener."""
+
+    starts: Indices
+    source: Indices  # A row of `Residuals.state`.
+    sign: Vector
+    relative: bool  # A pull is the distance from the listener's own opinion.
 
 
 @kernel
@@ -25,25 +57,12 @@ def _project(basis: Matrix, rank: int, line: Vector, count: int) -> float:
 
 @kernel
 def add_scores(
-    state: Matrix,
-    seen: Matrix,
-    miss: Matrix,
-    weight: Matrix,
-    gain: Matrix,
-    own: Array,
-    shared: Matrix,
-    starts: Indices,
-    source: Indices,
-    sign: Vector,
-    cuts: Indices,
-    marks: Indices,
-    memory: Vector,
-    trust: Vector,
-    quietest: Vector,
-    binary: bool,
-    relative: bool,
-    sums: Array,
+    residuals: Residuals, terms: FreeTerms, ties: WatchedTies, marks: Indices, sums: Array
 ) -> None:
+    """Add to `sums`, which is [period, 4, tie]. `marks` bound the periods."""
+    state, seen, miss, weight, gain, quietest, binary = residuals
+    own, shared, cuts, memory, trust = terms
+    starts, source, sign, relative = ties
     free, none = len(own) + len(shared), np.int64(0)
     basis = np.zeros((free + 3, state.shape[1]))
     left, pull, mine = basis[free], basis[free + 1], basis[free + 2]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netsway.analysis.changes.score_kernel import add_scores
+from netsway.analysis.changes.score_kernel import FreeTerms, Residuals, WatchedTies, add_scores
 from netsway.analysis.changes.stretches import model_share, momentum, noise_jumps, shared_news
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.inference.search.shortlist import Roster, distinct, find
@@ -162,26 +162,29 @@ class Watch:
         if not self.binary:
             own, memory = [*own, steps.last_move], momentum(miss, steps.last_move * usable, cuts)
         sums = np.zeros((len(marks) - 1, 4, len(self.keys)))
-        add_scores(
-            _by_agent(steps.heard),
-            _by_agent(steps.seen),
-            _by_agent(surprise),
-            _by_agent(weight),
-            _by_agent(weight * slope),
-            np.array([part.T for part in own], order="C"),
-            np.ascontiguousarray(np.vstack(shared), float),
-            self.starts,
-            self.source + self.delay * len(net.agents),
-            np.where(self.weight < 0, -1.0, 1.0),
-            cuts,
-            marks,
-            memory,
-            trust,
-            (net.noise / 5) ** 2,
-            self.binary,
-            net.dynamics.linear,
-            sums,
+        residuals = Residuals(
+            state=_by_agent(steps.heard),
+            seen=_by_agent(steps.seen),
+            miss=_by_agent(surprise),
+            weight=_by_agent(weight),
+            gain=_by_agent(weight * slope),
+            quietest=(net.noise / 5) ** 2,
+            binary=self.binary,
         )
+        terms = FreeTerms(
+            own=np.array([part.T for part in own], order="C"),
+            shared=np.ascontiguousarray(np.vstack(shared), float),
+            cuts=cuts,
+            memory=memory,
+            trust=trust,
+        )
+        ties = WatchedTies(
+            starts=self.starts,
+            source=self.source + self.delay * len(net.agents),
+            sign=np.where(self.weight < 0, -1.0, 1.0),
+            relative=net.dynamics.linear,
+        )
+        add_scores(residuals, terms, ties, marks, sums)
         sums[:, 3] *= np.abs(self.weight) + self.usual
         return sums
 

@@ -4,20 +4,31 @@ A pivot is not updated but summed afresh, as the node's leak plus its remaining 
 Grassmann, Taksar and Heyman.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from netsway.arrays import Array, Indices, Vector
-from netsway.model.linalg.stack import kernel_rows
+from netsway.model.linalg.stack import SparseRows, kernel_rows
 from netsway.runtime.jit import exact_kernel
 
 _WORK_PER_ENTRY = 100  # Memory is rationed with time: an entry of the factors per this much work.
 
 
-@dataclass(frozen=True, eq=False)
-class Factors:
+class _LeakySystem(NamedTuple):
+    ties: SparseRows
+    place: Indices  # Each node's turn to be eliminated, or -1 if it is not free.
+    leak: Vector  # By turn. Elimination adds to it.
+
+
+class _RowScratch(NamedTuple):
+    row: Vector
+    seen: Indices  # The last row that had each column.
+    pending: Indices
+
+
+class Factors(NamedTuple):
     """Row i holds its multipliers from `bounds[2i]`, and its remaining ties from `bounds[2i+1]`."""
 
     order: Indices
@@ -52,11 +63,13 @@ def factorize(
     room = 4 * (graph.nnz + len(order)) + 1024
     while True:
         bounds, pivots = np.zeros(2 * len(order) + 1, np.int64), np.empty(len(order))
-        factors = (bounds, np.empty(room, np.uint32), np.empty(room), pivots)
-        scratch = (np.zeros(len(order)), np.full(len(order), -1), np.empty(len(order), np.int64))
-        done = _factorize(*rows, order, place, leak[order], work, drop, *factors, *scratch)
+        factors = Factors(order, bounds, np.empty(room, np.uint32), np.empty(room), pivots)
+        scratch = _RowScratch(
+            np.zeros(len(order)), np.full(len(order), -1), np.empty(len(order), np.int64)
+        )
+        done = _factorize(_LeakySystem(rows, place, leak[order]), work, drop, factors, scratch)
         if done > 0:
-            return Factors(order, *factors)
+            return factors
         if done < 0 or room > min(work / _WORK_PER_ENTRY, 5e7) + 4 * graph.nnz:
             return None
         room *= 4
@@ -64,23 +77,12 @@ def factorize(
 
 @exact_kernel
 def _factorize(
-    starts: Array,
-    sources: Array,
-    weights: Vector,
-    order: Indices,
-    place: Indices,
-    leak: Vector,
-    work: float,
-    drop: float,
-    bounds: Indices,
-    columns: Array,
-    values: Vector,
-    pivots: Vector,
-    row: Vector,
-    seen: Indices,
-    pending: Indices,
+    system: _LeakySystem, work: float, drop: float, factors: Factors, scratch: _RowScratch
 ) -> int:
     """Fill the factors, row by row. Return 1, or 0 when out of room, or -1 when out of work."""
+    (starts, sources, weights), place, leak = system
+    order, bounds, columns, values, pivots = factors
+    row, seen, pending = scratch
     size, used = len(order), 0
     for i in range(size):
         if used + size > len(values):

@@ -9,7 +9,13 @@ import numpy as np
 from netsway.arrays import Array, Matrix
 from netsway.errors import NetswayError
 from netsway.model.linalg.longrun import LongRun
-from netsway.model.linalg.series import apply_dense, apply_series, poisson_weights, propagators
+from netsway.model.linalg.series import (
+    SparseStep,
+    apply_dense,
+    apply_series,
+    poisson_weights,
+    propagators,
+)
 from netsway.model.linalg.stack import Stack, kernel_rows
 from netsway.model.linalg.stiff import decay
 
@@ -101,20 +107,20 @@ class LinearMaps:
         else:
             mix = np.ones(int(steps)) if summed else np.append(np.zeros(int(steps)), 1.0)
         pull = stack.pull if kind == "forward" else absent
-        fixed = (
-            *kernel_rows(stack.couplings),
-            kept,
-            stack.openness if stack.openness.any() else absent,
-            stack.loudness,
-            pull if pull.any() else absent,
-            1 / self._rate,
-            scale * mix,
-            kind == "backward",
+        step = SparseStep(
+            ties=kernel_rows(stack.couplings),
+            kept=kept,
+            openness=stack.openness if stack.openness.any() else absent,
+            loudness=stack.loudness,
+            pull=pull if pull.any() else absent,
+            length=1 / self._rate,
+            transpose=kind == "backward",
         )
+        mix = scale * mix
 
         def run(x: Matrix) -> Matrix:
             x, out = x if order is None else x.take(order, axis=1), np.empty(x.shape)
-            apply_series(*fixed, x, np.empty((2, x.shape[1])), out)
+            apply_series(step, mix, x, np.empty((2, x.shape[1])), out)
             if order is None:
                 return out
             for row, values in zip(x, out, strict=True):

@@ -1,12 +1,25 @@
 """The flow as a weighted series of single steps: sparse for large networks, dense for small."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from netsway.arrays import Array, Matrix, Vector
-from netsway.model.linalg.stack import Stack
+from netsway.model.linalg.stack import SparseRows, Stack
 from netsway.runtime.jit import exact_kernel, kernel
+
+
+class SparseStep(NamedTuple):
+    """One step of the flow. The matrices are [draw, agent]."""
+
+    ties: SparseRows
+    kept: Matrix
+    openness: Matrix  # No rows where there is no crowd.
+    loudness: Matrix
+    pull: Matrix  # No rows where there is no pull.
+    length: float
+    transpose: bool
 
 
 def poisson_weights(mean: float, summed: bool, tolerance: float) -> Vector:
@@ -78,25 +91,9 @@ def apply_dense(matrices: Array, x: Matrix, out: Matrix) -> None:
 
 
 @exact_kernel
-def apply_series(
-    starts: Array,
-    sources: Array,
-    weights: Vector,
-    kept: Matrix,
-    openness: Matrix,
-    loudness: Matrix,
-    pull: Matrix,
-    length: float,
-    mix: Vector,
-    transpose: bool,
-    x: Matrix,
-    scratch: Matrix,
-    out: Matrix,
-) -> None:
-    """Set out = sum_k mix_k B^k x, where B is one step of the given length.
-
-    `openness` and `pull` have no rows where there is no crowd, or no pull.
-    """
+def apply_series(step: SparseStep, mix: Vector, x: Matrix, scratch: Matrix, out: Matrix) -> None:
+    """Set out = sum_k mix_k B^k x, where B is the step."""
+    (starts, sources, weights), kept, openness, loudness, pull, length, transpose = step
     size = x.shape[1]
     for row in range(len(x)):
         draw = row % len(kept)
