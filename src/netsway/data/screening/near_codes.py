@@ -5,9 +5,9 @@ around a code for "no answer" do not.
 """
 
 from collections.abc import Iterator
+from statistics import NormalDist
 
 import numpy as np
-from scipy.special import ndtri
 
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.data.names import listing
@@ -85,5 +85,5 @@ def _ignore_neighbours(values: Matrix, starts: Indices, codes: Vector, rest: Vec
     # A few coded cells may agree by chance, so their spread is at least that of the others.
     spread = max(coded.var(ddof=1), honest.var(ddof=1))
     error = np.sqrt(spread / len(coded) + honest.var(ddof=1) / len(honest))
-    far = honest.mean() - coded.mean() > -ndtri(CHANCE) * error
+    far = honest.mean() - coded.mean() > -NormalDist().inv_cdf(CHANCE) * error
     return bool(far and coded.mean() < honest.mean() / 2)
