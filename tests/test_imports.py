@@ -1,6 +1,7 @@
 """Rules on imports that hold between files. pyproject.toml has those between layers."""
 
 import ast
+from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -40,3 +41,14 @@ def test_every_kernel_is_compiled_through_one_module():
     }
     users = {module for module, path in MODULES.items() if compilers & set(imported(path))}
     assert users == {"netsway.runtime.jit"}
+
+
+def test_no_two_classes_share_a_name():
+    names = Counter(
+        node.name
+        for module, path in MODULES.items()
+        if ".families.adoption." not in module  # Its kernels' bundles are not yet held to this.
+        for node in ast.parse(path.read_bytes()).body
+        if isinstance(node, ast.ClassDef)
+    )
+    assert [name for name, count in names.items() if count > 1] == []

@@ -7,11 +7,13 @@ from scipy.linalg import block_diag, expm
 
 from netsway.model.filtering.bundles import OFFSET, Noise, Readings
 from netsway.model.filtering.kalman import run_filter
-from netsway.model.filtering.motion import Contacts, Motion
+from netsway.model.filtering.motion import Motion, TimedContacts
 from netsway.model.filtering.ordered import as_reading
 
 AGENTS, STEPS = 4, 25
-NO_CONTACTS = Contacts(np.zeros(0, np.int64), np.zeros(0), np.zeros((0, AGENTS)), 0.0, 0.0, 0.0)
+NO_CONTACTS = TimedContacts(
+    np.zeros(0, np.int64), np.zeros(0), np.zeros((0, AGENTS)), 0.0, 0.0, 0.0
+)
 
 
 def motion(ties, continuous=False):
@@ -85,7 +87,7 @@ def test_a_long_step_follows_the_model_through_a_campaign(continuous):
         ties := rng.uniform(0, 0.2, (AGENTS, AGENTS)) * (1 - np.eye(AGENTS)), continuous
     )
     answers, spend = rng.normal(size=(AGENTS, 2)).astype(np.float32), rng.random((1, AGENTS))
-    contacts = Contacts(np.array([0]), np.array([2.0]), spend, 0.5, 1.5, 0.0)
+    contacts = TimedContacts(np.array([0]), np.array([2.0]), spend, 0.5, 1.5, 0.0)
     causes = noise(0.0, np.zeros((AGENTS, 0)), [])
     out = run_filter(Readings(answers, np.array([5.0]), np.zeros(0)), moving, causes, contacts)
     rates = ties - np.diag(moving.leak)

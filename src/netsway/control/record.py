@@ -23,7 +23,7 @@ class _Stretch(NamedTuple):
     offsets: Vector | None
 
 
-class Record:
+class LoopRecord:
     """The samples and campaigns of a closed loop so far. Time counts from the start of the loop.
 
     docs/steering.md states the rules by which samples get their times.

@@ -12,7 +12,7 @@ from netsway.arrays import Array, Vector
 from netsway.control.intervals import interval
 from netsway.control.options import Keyed, Span
 from netsway.control.plan import Plan, evaluate, plan
-from netsway.control.record import Record
+from netsway.control.record import LoopRecord
 from netsway.control.simulated import NUMBER, SimulatedSystem
 from netsway.control.system import System
 from netsway.data.assemble import check_period
@@ -133,7 +133,7 @@ def steer(
         raise NetswayError("learner and planner must be functions. Give such, or leave them out.")
     period = getattr(system, "period", None) if period is None else period
     gap = (period or 1.0) if gap is None else gap
-    record = Record(gap, goal, None if period is None else check_period(period, "day"))
+    record = LoopRecord(gap, goal, None if period is None else check_period(period, "day"))
     rounds = list(run_loop(system, record, learner, planner, budget, cap, campaigns))
 
     index = pd.RangeIndex(campaigns, name="campaign")
@@ -151,7 +151,7 @@ def steer(
 
 def run_loop(
     system: System,
-    record: Record,
+    record: LoopRecord,
     learner: Learner,
     planner: Planner,
     budget: float,
@@ -231,7 +231,7 @@ def _first_campaign(
     return np.minimum(spend, caps), spent
 
 
-def _expected_cost(turn: Round, record: Record) -> tuple[float, float, float]:
+def _expected_cost(turn: Round, record: LoopRecord) -> tuple[float, float, float]:
     if isinstance(turn.plan, Plan):
         return turn.plan.cost, turn.plan.low, turn.plan.high
     draws = [turn.network] if turn.network.uncertainty is None else turn.network.draws()

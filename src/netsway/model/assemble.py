@@ -11,13 +11,13 @@ from netsway.arrays import Array, Vector
 from netsway.data.names import by_agent, listing
 from netsway.errors import Message, NetswayError, Option
 from netsway.model.checks import check_shares, positive_number
-from netsway.model.core import Model
+from netsway.model.core import NetworkCore
 from netsway.model.dynamics import Dynamics, dynamics_named
 from netsway.model.parameters import VECTORS, Answers, Contagion, News, per_agent
 from netsway.model.structure import checked_ties, row_sums, scaled_rows
 from netsway.model.vocabulary import Vocabulary
 
-M = TypeVar("M", bound=Model)
+M = TypeVar("M", bound=NetworkCore)
 
 _UNITS = (None, "day", "month", "quarter", "year")
 _LONGEST_DELAY = 100  # Each period of delay adds a copy of everyone's opinion to the state.

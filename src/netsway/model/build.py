@@ -16,14 +16,14 @@ from netsway.data.options import Source
 from netsway.data.ties import TIE_KEYWORDS, Ties, read_ties
 from netsway.errors import NetswayError
 from netsway.model.assemble import Arcs, assemble
-from netsway.model.core import Model
+from netsway.model.core import NetworkCore
 from netsway.model.export import EDGE_COLUMNS
 from netsway.model.parameters import VECTORS
 
 if TYPE_CHECKING:
     from networkx import Graph
 
-M = TypeVar("M", bound=Model)
+M = TypeVar("M", bound=NetworkCore)
 Agents = Iterable[Hashable] | int | None
 
 

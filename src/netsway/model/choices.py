@@ -14,14 +14,14 @@ from netsway.data.names import listing, locate, name_key
 from netsway.data.observations import Observations
 from netsway.data.steps import Steps
 from netsway.errors import NetswayError
-from netsway.model.core import Model
+from netsway.model.core import NetworkCore
 from netsway.model.dynamics import VOTER
 from netsway.model.flow import Flow
 from netsway.model.history import in_periods
 from netsway.model.vocabulary import Vocabulary
 from netsway.runtime.memory import require_memory
 
-M = TypeVar("M", bound=Model)
+M = TypeVar("M", bound=NetworkCore)
 _LEAK = 1e-13
 _CELLS = 2**20  # Chances at work at once.
 
@@ -33,7 +33,7 @@ class Spoken:
     agent i's word so many periods ago; it is empty where that is unknown.
     """
 
-    def __init__(self, net: Model, opinions: object) -> None:
+    def __init__(self, net: NetworkCore, opinions: object) -> None:
         self.net, size = net, len(net.agents)
         if isinstance(opinions, Observations):
             agents, used, given = opinions.agents, *_one_each(_recent(net, opinions).ravel())
@@ -81,7 +81,7 @@ class Spoken:
         return habits[:, some].toarray().T + np.outer(shares[some], 1 - habits.sum(axis=1))
 
 
-def forecast_words(net: Model, opinions: object, time: float) -> pd.DataFrame:
+def forecast_words(net: NetworkCore, opinions: object, time: float) -> pd.DataFrame:
     """Return each agent's chance of each word, `time` from now."""
     spoken, size, flow = Spoken(net, opinions), len(net.agents), Flow(net)
     count, block = len(spoken.words), max(_CELLS // net.width, 1)
@@ -95,7 +95,7 @@ def forecast_words(net: Model, opinions: object, time: float) -> pd.DataFrame:
     return pd.DataFrame(chances.T, net.agents, spoken.words, copy=False)
 
 
-def _summing(net: Model, flow: Flow, time: float) -> Callable[[Matrix], Matrix]:
+def _summing(net: NetworkCore, flow: Flow, time: float) -> Callable[[Matrix], Matrix]:
     """Return the map from what comes in at each step to all that is left of it at `time`."""
     size = len(net.agents)
     if not (time and net.anchor.any()):
@@ -133,14 +133,14 @@ def of_word(net: M, word: Hashable, opinions: object) -> tuple[M, Observations |
     return voters, Observations(votes, agents=net.agents, period=net.period)
 
 
-def _recent(net: Model, data: Observations) -> Array:
+def _recent(net: NetworkCore, data: Observations) -> Array:
     """Return the last known words at each lag, as [lag, agent]."""
     data = in_periods(net, data.as_choices().select(-1))
     rows = np.maximum(data.starts[-1] - 1 - np.arange(net.lags + 1), 0)
     return data.labelled(Steps(data, rows).last_known())
 
 
-def _given(net: Model, opinions: object) -> tuple[pd.Index, pd.Index, csr_array]:
+def _given(net: NetworkCore, opinions: object) -> tuple[pd.Index, pd.Index, csr_array]:
     """Return the agents, the words, and the chances [agent, word] that these opinions give."""
     if isinstance(opinions, pd.DataFrame):
         chances = opinions.apply(pd.to_numeric, errors="coerce").to_numpy(float)

@@ -21,7 +21,7 @@ from netsway.model.findings import Finding, Findings
 from netsway.model.grouping import Reduction
 from netsway.model.parameters import NO_PARAMETERS, VECTORS, Contagion, Parameters
 from netsway.model.structure import (
-    Part,
+    GroupField,
     Structure,
     checked_ties,
     longest_delay,
@@ -35,26 +35,26 @@ _FINDINGS = {part.name for part in dataclasses.fields(Findings)}
 _NO_FINDINGS = Findings()
 
 
-class Model(Structure):
+class NetworkCore(Structure):
     """What a `Network` holds. Any field of `parameters` or `findings` may be given by itself."""
 
     dynamics: Dynamics
     unit: str | None
     findings: Findings
 
-    uncertainty = Part[Uncertainty | None]("findings")
-    notes = Part[tuple[str, ...]]("findings")
-    response = Part[tuple[float, float, float] | None]("findings")
-    free_response = Part[tuple[float, ...] | None]("findings")
-    contact_size = Part[float | None]("findings")
-    scale = Part[tuple[float, float] | None]("findings")
-    models = Part[pd.DataFrame | None]("findings")
-    coefficients = Part[pd.DataFrame | None]("findings")
-    left_out = Part[Mapping[Hashable, str]]("findings")
-    set_aside = Part[tuple[float, ...]]("findings")
-    reduction = Part[Reduction | None]("findings")
-    partial = Part[bool]("findings")
-    unweighted = Part[bool]("findings")
+    uncertainty = GroupField[Uncertainty | None]("findings")
+    notes = GroupField[tuple[str, ...]]("findings")
+    response = GroupField[tuple[float, float, float] | None]("findings")
+    free_response = GroupField[tuple[float, ...] | None]("findings")
+    contact_size = GroupField[float | None]("findings")
+    scale = GroupField[tuple[float, float] | None]("findings")
+    models = GroupField[pd.DataFrame | None]("findings")
+    coefficients = GroupField[pd.DataFrame | None]("findings")
+    left_out = GroupField[Mapping[Hashable, str]]("findings")
+    set_aside = GroupField[tuple[float, ...]]("findings")
+    reduction = GroupField[Reduction | None]("findings")
+    partial = GroupField[bool]("findings")
+    unweighted = GroupField[bool]("findings")
 
     def __init__(
         self,

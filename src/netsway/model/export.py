@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 from netsway.arrays import Array, Vector
 from netsway.errors import NetswayError
-from netsway.model.core import Model
+from netsway.model.core import NetworkCore
 from netsway.model.findings import COEFFICIENT_COLUMNS
 from netsway.model.parameters import VECTORS, Contagion
 from netsway.model.uncertainty import INTERVAL
@@ -24,7 +24,7 @@ EDGE_COLUMNS = ["source", "target", "weight", "low", "high", "probability"]
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def _listed(net: Model, min_probability: float) -> dict[str, Array]:
+def _listed(net: NetworkCore, min_probability: float) -> dict[str, Array]:
     """Return the columns of the edge table, with positions for names."""
     if not isinstance(min_probability, Real) or not 0 <= min_probability <= 1:
         raise NetswayError(f"min_probability is {min_probability!r}. Give a number from 0 to 1.")
@@ -47,12 +47,12 @@ def _listed(net: Model, min_probability: float) -> dict[str, Array]:
     return listed
 
 
-def edge_table(net: Model, min_probability: float) -> pd.DataFrame:
+def edge_table(net: NetworkCore, min_probability: float) -> pd.DataFrame:
     listed = _listed(net, min_probability)
     return pd.DataFrame(listed | {end: net.agents[listed[end]] for end in EDGE_COLUMNS[:2]})
 
 
-def term_table(net: Model) -> pd.DataFrame:
+def term_table(net: NetworkCore) -> pd.DataFrame:
     """List the parameters that are present. A row of `coefficients` replaces one of its name."""
     drawn = {} if net.uncertainty is None else net.uncertainty.terms
     everyone = np.ones(len(net.agents), bool)
@@ -102,12 +102,12 @@ def term_table(net: Model) -> pd.DataFrame:
     return pd.concat([table for table in tables if len(table)] or tables[:1], ignore_index=True)
 
 
-def to_scipy(net: Model, min_probability: float) -> csr_array:
+def to_scipy(net: NetworkCore, min_probability: float) -> csr_array:
     source, target, weight, *_ = _listed(net, min_probability).values()
     return csr_array((weight, (source, target)), shape=(len(net.agents),) * 2)
 
 
-def to_networkx(net: Model, min_probability: float) -> "nx.DiGraph":
+def to_networkx(net: NetworkCore, min_probability: float) -> "nx.DiGraph":
     import networkx as nx
 
     graph = nx.DiGraph(netsway_dynamics=str(net.dynamics), period=float(net.period))
@@ -147,7 +147,7 @@ def to_networkx(net: Model, min_probability: float) -> "nx.DiGraph":
     return graph
 
 
-def to_graphml(net: Model, path: str | PathLike[str], min_probability: float) -> None:
+def to_graphml(net: NetworkCore, path: str | PathLike[str], min_probability: float) -> None:
     import networkx as nx
 
     def text(name: object) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from netsway.arrays import Array, Matrix
-from netsway.model.core import Model
+from netsway.model.core import NetworkCore
 from netsway.model.linalg.longrun import LongRun
 from netsway.model.linalg.maps import LinearMaps
 
@@ -24,8 +24,10 @@ class Flow:
     dynamics. A looser `tolerance` shortens the series on large networks.
     """
 
-    def __init__(self, networks: Model | Sequence[Model], tolerance: float = 1e-13) -> None:
-        self._batch = batch = [networks] if isinstance(networks, Model) else list(networks)
+    def __init__(
+        self, networks: NetworkCore | Sequence[NetworkCore], tolerance: float = 1e-13
+    ) -> None:
+        self._batch = batch = [networks] if isinstance(networks, NetworkCore) else list(networks)
         self._first = first = batch[0]
         self.dynamics, self.period, self.lift = first.dynamics, first.period, first.lift
         self.draws, self.size, self.width = len(batch), len(first.agents), first.width

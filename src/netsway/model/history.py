@@ -11,7 +11,7 @@ from netsway.data.pooling import pool
 from netsway.data.screening.values import screen_values
 from netsway.data.steps import Steps
 from netsway.errors import NetswayError
-from netsway.model.core import Model
+from netsway.model.core import NetworkCore
 
 
 class History(NamedTuple):
@@ -30,7 +30,7 @@ class History(NamedTuple):
         return np.append(True, self.periods == 0)
 
 
-def in_periods(net: Model, data: Observations) -> Observations:
+def in_periods(net: NetworkCore, data: Observations) -> Observations:
     """Return the answers without codes, and pooled to the network's period if that is longer."""
     data = screen_values(data).data
     if net.set_aside and len((codes := np.nonzero(np.isin(data.values, net.set_aside)))[0]):
@@ -47,7 +47,7 @@ def in_periods(net: Model, data: Observations) -> Observations:
     return data
 
 
-def history(net: Model, data: Observations) -> History:
+def history(net: NetworkCore, data: Observations) -> History:
     """Lay out the data. Where the units of time differ, their usual step is one period."""
     if data.words is not None:
         raise NetswayError(
@@ -74,7 +74,7 @@ def history(net: Model, data: Observations) -> History:
     return History(answers, periods, drivers, spent.row, spent.delay / period, spend)
 
 
-def _by_agent(net: Model, data: Observations, rows: Array, absent: float) -> Array:
+def _by_agent(net: NetworkCore, data: Observations, rows: Array, absent: float) -> Array:
     if data.agents.equals(net.agents):
         return rows
     reduction = net.reduction

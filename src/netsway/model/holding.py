@@ -8,10 +8,10 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from netsway.arrays import Array, Vector
-from netsway.model.core import Model
+from netsway.model.core import NetworkCore
 from netsway.model.flow import Flow
 
-M = TypeVar("M", bound=Model)
+M = TypeVar("M", bound=NetworkCore)
 
 
 def as_private_views(net: M, held: Array, opinions: Vector) -> M:
@@ -42,7 +42,7 @@ def _folded(net: M, held: Array, opinions: list[Vector], pinned: bool) -> M:
     """`opinions` has one entry, and may go on with one for each topic."""
     rule, size = net.dynamics, len(net.agents)
 
-    def terms(one: Model, standing: Vector) -> dict[str, Vector]:
+    def terms(one: NetworkCore, standing: Vector) -> dict[str, Vector]:
         found = rule.holding(one, held, standing)
         for name, fixed in rule.pinned(one, standing).items() if pinned else ():
             found[name] = np.where(held, fixed, found.get(name, getattr(one, name)))

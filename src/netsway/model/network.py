@@ -13,7 +13,7 @@ from netsway.arrays import Vector
 from netsway.data.observations import Observations
 from netsway.model import build, export, saved
 from netsway.model.choices import forecast_words
-from netsway.model.core import Model
+from netsway.model.core import NetworkCore
 from netsway.model.flow import Flow
 from netsway.model.holding import without_spillover
 from netsway.model.state import by_topic, present
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     import networkx as nx
 
 
-class Network(Model):
+class Network(NetworkCore):
     """Agents, the ties between them, their `dynamics` and `parameters`, and the fit's `findings`.
 
     `ties` is [listener, source]; every exported matrix is [source, target]. Build one with

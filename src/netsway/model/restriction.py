@@ -7,10 +7,10 @@ import numpy as np
 
 from netsway.arrays import Indices
 from netsway.errors import NetswayError
-from netsway.model.core import Model
+from netsway.model.core import NetworkCore
 from netsway.model.parameters import VECTORS
 
-M = TypeVar("M", bound=Model)
+M = TypeVar("M", bound=NetworkCore)
 
 
 def restricted(net: M, kept: Indices) -> M:

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from netsway.arrays import Array
 from netsway.errors import NetswayError
-from netsway.model.core import Model
+from netsway.model.core import NetworkCore
 from netsway.model.encoding import (
     decode,
     decode_index,
@@ -32,7 +32,7 @@ from netsway.model.vocabulary import Vocabulary
 from netsway.runtime.memory import require_memory
 from netsway.runtime.writing import atomic
 
-M = TypeVar("M", bound=Model)
+M = TypeVar("M", bound=NetworkCore)
 
 VERSION = 2
 
@@ -60,7 +60,7 @@ def _holds_something_else(path: Path) -> bool:
         return True
 
 
-def save(net: Model, path: str | PathLike[str]) -> None:
+def save(net: NetworkCore, path: str | PathLike[str]) -> None:
     """Write a network whole, or leave `path` as it was."""
     if _holds_something_else(Path(path).expanduser()):
         raise NetswayError(

@@ -9,11 +9,11 @@ from netsway.arrays import Array, Matrix, Vector
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError
 from netsway.model.cascades.present import adoption_state
-from netsway.model.core import Model
+from netsway.model.core import NetworkCore
 from netsway.model.history import History, history, in_periods
 from netsway.model.tracking import track_numbers, track_votes
 
-M = TypeVar("M", bound=Model)
+M = TypeVar("M", bound=NetworkCore)
 
 
 class Present(NamedTuple):
@@ -23,7 +23,7 @@ class Present(NamedTuple):
     spread: Vector
 
 
-def present(net: Model, data: Observations, goal: float | None = None) -> Present:
+def present(net: NetworkCore, data: Observations, goal: float | None = None) -> Present:
     """Work out the state at the last sample of the last run, before any campaign from then on.
 
     Earlier campaigns moved people toward `goal`. Without one, the answers alone show how far.
@@ -44,7 +44,7 @@ def present(net: Model, data: Observations, goal: float | None = None) -> Presen
     return Present(tracked.state, np.sqrt(tracked.variance))
 
 
-def one_step_forecasts(net: Model, data: Observations, goal: float | None = None) -> Matrix:
+def one_step_forecasts(net: NetworkCore, data: Observations, goal: float | None = None) -> Matrix:
     """Return each answer's expected value [samples, the network's agents], given earlier samples.
 
     It is NaN where there is no answer, and at a person's first answer in a run. The data are
@@ -68,7 +68,7 @@ def by_topic(net: M, data: Observations) -> Iterator[tuple[Hashable, M, Array]]:
         yield label, net if net.topics is None else net.topic(label), data.run_topic == number
 
 
-def _is_plain(net: Model, past: History) -> bool:
+def _is_plain(net: NetworkCore, past: History) -> bool:
     """Whether the last answers are the state itself."""
     recent = len(past.answers) - 1 - net.lags
     return not (

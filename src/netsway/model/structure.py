@@ -17,7 +17,7 @@ from netsway.model.vocabulary import Vocabulary
 T = TypeVar("T")
 
 
-class Part(Generic[T]):
+class GroupField(Generic[T]):
     """An attribute that reads the field of the same name in one of its owner's groups."""
 
     def __init__(self, group: str) -> None:
@@ -44,23 +44,23 @@ class Structure:
     parameters: Parameters
     period: float
 
-    anchor = Part[Vector]("parameters")
-    view = Part[Vector]("parameters")
-    openness = Part[Vector]("parameters")
-    loudness = Part[Vector]("parameters")
-    field = Part[Vector]("parameters")
-    inertia = Part[Vector]("parameters")
-    base = Part[Vector]("parameters")
-    contagion = Part[Contagion | None]("parameters")
-    noise = Part[Vector]("parameters")
-    sizes = Part[Vector]("parameters")
-    middle = Part[float]("parameters")
-    news = Part[News | None]("parameters")
-    answers = Part[Answers | None]("parameters")
-    drivers = Part[Drivers | None]("parameters")
-    vocabulary = Part[Vocabulary | None]("parameters")
-    topics = Part[pd.Index | None]("parameters")
-    topic_views = Part[Matrix | None]("parameters")
+    anchor = GroupField[Vector]("parameters")
+    view = GroupField[Vector]("parameters")
+    openness = GroupField[Vector]("parameters")
+    loudness = GroupField[Vector]("parameters")
+    field = GroupField[Vector]("parameters")
+    inertia = GroupField[Vector]("parameters")
+    base = GroupField[Vector]("parameters")
+    contagion = GroupField[Contagion | None]("parameters")
+    noise = GroupField[Vector]("parameters")
+    sizes = GroupField[Vector]("parameters")
+    middle = GroupField[float]("parameters")
+    news = GroupField[News | None]("parameters")
+    answers = GroupField[Answers | None]("parameters")
+    drivers = GroupField[Drivers | None]("parameters")
+    vocabulary = GroupField[Vocabulary | None]("parameters")
+    topics = GroupField[pd.Index | None]("parameters")
+    topic_views = GroupField[Matrix | None]("parameters")
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError("A network cannot be changed. Use replace to make another.")

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from netsway.arrays import Array, Matrix, Vector
-from netsway.model.core import Model
+from netsway.model.core import NetworkCore
 from netsway.model.filtering.bundles import Noise, Readings
 from netsway.model.filtering.kalman import run_filter
-from netsway.model.filtering.motion import Contacts, Motion
+from netsway.model.filtering.motion import Motion, TimedContacts
 from netsway.model.flow import Flow
 from netsway.model.history import History
 from netsway.model.structure import row_sums
@@ -30,7 +30,7 @@ class Tracked(NamedTuple):
     forecasts: Matrix | None
 
 
-def track_numbers(net: Model, past: History, goal: float | None, forecasts: bool) -> Tracked:
+def track_numbers(net: NetworkCore, past: History, goal: float | None, forecasts: bool) -> Tracked:
     """Run the Kalman filter, in units in which the answers have a spread of 1."""
     size, answers = len(net.agents), past.answers
     # Forecasts may not look ahead, so for them the origin and unit come from the first samples.
@@ -64,7 +64,7 @@ def track_numbers(net: Model, past: History, goal: float | None, forecasts: bool
     shift, scatter = (
         (0.0, _UNKNOWN_GOAL) if goal is None else ((goal - centre) / scale, _KNOWN_GOAL)
     )
-    contacts = Contacts(past.step, past.delay, past.spend, moved, moved * shift, scatter)
+    contacts = TimedContacts(past.step, past.delay, past.spend, moved, moved * shift, scatter)
     out = run_filter(readings, _motion(net, past, centre, scale), causes, contacts)
 
     rows = np.maximum(len(answers) - 1 - np.arange(net.lags + 1), 0)
@@ -79,11 +79,11 @@ def track_numbers(net: Model, past: History, goal: float | None, forecasts: bool
     return Tracked(np.append(opinions, news), scale**2 * out.variance.clip(0), expected)
 
 
-def _response(net: Model) -> float:
+def _response(net: NetworkCore) -> float:
     return 1.0 if net.response is None else max(float(net.response[0]), 0.0)
 
 
-def _motion(net: Model, past: History, centre: float, scale: float) -> Motion:
+def _motion(net: NetworkCore, past: History, centre: float, scale: float) -> Motion:
     ties, size = net.ties_by_delay, len(net.agents)
     pace = net.period if net.dynamics.continuous else 1.0
     lag, source = np.divmod(ties.indices.astype(np.int64), size)
@@ -105,7 +105,7 @@ def _motion(net: Model, past: History, centre: float, scale: float) -> Motion:
     )
 
 
-def track_votes(net: Model, past: History, goal: float | None, forecasts: bool) -> Tracked:
+def track_votes(net: NetworkCore, past: History, goal: float | None, forecasts: bool) -> Tracked:
     """Keep a chance for each vote, as if votes were independent (Boyen and Koller, 1998).
 
     All runs move side by side. An answer is its vote, flipped with the chance in `net.answers`.

@@ -16,7 +16,7 @@ import pandas as pd
 
 from netsway.arrays import Matrix, Vector
 from netsway.control.plan import plan
-from netsway.control.record import Record
+from netsway.control.record import LoopRecord
 from netsway.control.simulated import SimulatedSystem
 from netsway.control.steer import Learner, Planner, Round, learn, run_loop
 from netsway.control.water_filling import water_fill
@@ -107,14 +107,14 @@ class Trial:
             return water_fill(self.net, first, goal=GOAL, gap=self.gap, **task)
         return plan(self.net, first, goal=GOAL, gap=self.gap, **task).spend.to_numpy()
 
-    def steer(self, method: Method) -> tuple[list[Round], Record]:
+    def steer(self, method: Method) -> tuple[list[Round], LoopRecord]:
         """Run the loop, which sees the opinions and never the graph."""
         setting = self.setting
         system = SimulatedSystem(
             self.net, self.start, goal=GOAL, noise=setting.noise, jitter=setting.jitter,
             seed=self.seed,
         )  # fmt: skip
-        record = Record(self.gap, GOAL, None)
+        record = LoopRecord(self.gap, GOAL, None)
         task = setting.budget, setting.cap, setting.campaigns
         learner = partial(method.learner, seed=self.seed) if method.seeded else method.learner
         return list(run_loop(system, record, learner, method.planner, *task)), record

@@ -25,14 +25,14 @@ _MOMENTS, _FEWEST_STEPS = 200, 80
 _ITERATIONS = 20
 
 
-class Change(NamedTuple):
+class WordChange(NamedTuple):
     time: float
     ties: Changed
 
 
 def changes_in_words(
     data: Observations, network: Network, options: FitOptions
-) -> tuple[list[Change], list[Network]]:
+) -> tuple[list[WordChange], list[Network]]:
     """Return the changes in order, and each period's network, by binary segmentation."""
     watched = _likely(network, 0.1)
     if len(data.steps()) < _FEWEST_STEPS or not len(watched):
@@ -62,7 +62,7 @@ def changes_in_words(
         profile = _Profile(between(data, *span), network)
         cut = profile.times.searchsorted(time)
     if len((ties := _changed(profile, cut, old[-1], new[0])).keys):
-        return [*early, Change(time, ties), *late], old + new
+        return [*early, WordChange(time, ties), *late], old + new
     joined = fit_network(between(data, *span), options)
     return early + late, [*old[:-1], joined, *new[1:]]
 

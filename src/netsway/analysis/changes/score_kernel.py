@@ -9,7 +9,7 @@ from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.runtime.jit import kernel
 
 
-class Residuals(NamedTuple):
+class ForecastMisses(NamedTuple):
     """What was heard, and what the forecasts left over, as [agent, step]."""
 
     state: Matrix  # With a further row for each agent and delay.
@@ -35,7 +35,7 @@ class WatchedTies(NamedTuple):
     """Ties sorted by listener."""
 
     starts: Indices
-    source: Indices  # A row of `Residuals.state`.
+    source: Indices  # A row of `ForecastMisses.state`.
     sign: Vector
     relative: bool  # A pull is the distance from the listener's own opinion.
 
@@ -57,7 +57,7 @@ def _project(basis: Matrix, rank: int, line: Vector, count: int) -> float:
 
 @kernel
 def add_scores(
-    residuals: Residuals, terms: FreeTerms, ties: WatchedTies, marks: Indices, sums: Array
+    residuals: ForecastMisses, terms: FreeTerms, ties: WatchedTies, marks: Indices, sums: Array
 ) -> None:
     """Add to `sums`, which is [period, 4, tie]. `marks` bound the periods."""
     state, seen, miss, weight, gain, quietest, binary = residuals

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netsway.analysis.changes.score_kernel import FreeTerms, Residuals, WatchedTies, add_scores
+from netsway.analysis.changes.score_kernel import ForecastMisses, FreeTerms, WatchedTies, add_scores
 from netsway.analysis.changes.stretches import model_share, momentum, noise_jumps, shared_news
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.inference.search.shortlist import Roster, distinct, find
@@ -162,7 +162,7 @@ class Watch:
         if not self.binary:
             own, memory = [*own, steps.last_move], momentum(miss, steps.last_move * usable, cuts)
         sums = np.zeros((len(marks) - 1, 4, len(self.keys)))
-        residuals = Residuals(
+        residuals = ForecastMisses(
             state=_by_agent(steps.heard),
             seen=_by_agent(steps.seen),
             miss=_by_agent(surprise),

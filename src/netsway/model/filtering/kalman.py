@@ -16,7 +16,7 @@ from netsway.model.filtering.bundles import (
     Readings,
     Smoothness,
 )
-from netsway.model.filtering.motion import Contacts, Motion, cross_step
+from netsway.model.filtering.motion import Motion, TimedContacts, cross_step
 from netsway.model.filtering.news import NewsState, carry_on
 from netsway.model.filtering.ordered import as_reading
 from netsway.model.filtering.update import bend_paths, correct, take_answers
@@ -30,7 +30,7 @@ def run_filter(
     readings: Readings,
     motion: Motion,
     noise: Noise,
-    contacts: Contacts,
+    contacts: TimedContacts,
     smoothness: Smoothness = Smoothness(),  # noqa: B008
 ) -> Filtered:
     """Filter the whole table."""
@@ -77,7 +77,7 @@ def _filter(
     readings: Readings,
     motion: Motion,
     noise: Noise,
-    contacts: Contacts,
+    contacts: TimedContacts,
     smoothness: Smoothness,
     state: FilterState,
     out: Filtered,

@@ -32,7 +32,7 @@ class Motion(NamedTuple):
     continuous: bool
 
 
-class Contacts(NamedTuple):
+class TimedContacts(NamedTuple):
     """Campaign k comes `delay[k]` periods into `step[k]`, and moves x by u (shift - share x)."""
 
     step: Indices
@@ -89,7 +89,7 @@ def advance(motion: Motion, push: Vector, time: float, tolerance: float, work: M
 @subroutine
 def cross_step(
     motion: Motion,
-    contacts: Contacts,
+    contacts: TimedContacts,
     step: int,
     length: float,
     push: Vector,

@@ -21,7 +21,7 @@ _FEWEST_DRAWS = 5  # With fewer that hold a tie, its weight is given the prior's
 _WORTH_A_FORECAST = 0.05  # Less likely ties are listed and drawn, but left out of the mean network.
 
 
-class Ties(NamedTuple):
+class DrawnTies(NamedTuple):
     """Ties in the panel's order, given that there are any."""
 
     keys: Indices
@@ -30,22 +30,22 @@ class Ties(NamedTuple):
     lags: Vector  # The share of a weight at each delay.
 
 
-def sampled_ties(shares: Shares) -> Ties:
+def sampled_ties(shares: Shares) -> DrawnTies:
     lags = np.mean([recency(fading) for fading in shares.fading], axis=0)
-    return Ties(shares.keys, shares.probability, shares.ties, lags)
+    return DrawnTies(shares.keys, shares.probability, shares.ties, lags)
 
 
-def met_ties(shares: Shares, keys: Indices, attention: Vector) -> Ties:
+def met_ties(shares: Shares, keys: Indices, attention: Vector) -> DrawnTies:
     """A tie's weight is the chance of copying someone who was met, times how often it was they."""
     met = shares.ways[:, :, [way.MET, way.MET_EARLIER]]
     now, earlier = met.sum(axis=(0, 1)) / met.sum()
     keys, attention = keys[attention > 0], attention[attention > 0]
     drawn = met.sum(axis=2)[:, keys // met.shape[1]] * attention
-    return Ties(keys, np.ones(len(keys)), drawn, now * recency(0) + earlier * EARLIER)
+    return DrawnTies(keys, np.ones(len(keys)), drawn, now * recency(0) + earlier * EARLIER)
 
 
 def choice_network(
-    data: Observations, panel: WordPanel, shares: Shares, ties: Ties, belief: float
+    data: Observations, panel: WordPanel, shares: Shares, ties: DrawnTies, belief: float
 ) -> Network:
     """Return the posterior in the user's order. `belief` is the chance that there are ties at all.
 

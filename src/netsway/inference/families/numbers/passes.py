@@ -13,14 +13,14 @@ from netsway.inference.search.shortlist import delay_of, sign_of
 from netsway.model.dynamics import dynamics_named
 from netsway.model.filtering.bundles import Filtered, Noise, Smoothness
 from netsway.model.filtering.kalman import run_filter
-from netsway.model.filtering.motion import Contacts, Motion
+from netsway.model.filtering.motion import Motion, TimedContacts
 
 
 @dataclass(frozen=True, eq=False)
 class Pass(FilterPass[NumberPanel, Filtered]):
     motion: Motion
     noise: Noise
-    contacts: Contacts
+    contacts: TimedContacts
     smoothness: Smoothness
 
     def run(self, panel: NumberPanel) -> Filtered:

@@ -8,7 +8,7 @@ import numpy as np
 
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.passes import Pass
-from netsway.model.filtering.motion import Contacts
+from netsway.model.filtering.motion import TimedContacts
 from netsway.model.response import FreeResponse
 
 
@@ -30,9 +30,9 @@ class Response(NamedTuple):
         errors = self.error**2, shared * unit, variance * unit**2
         return FreeResponse(panel.centre, self.share, self.shift * unit, *errors)
 
-    def contacts(self, panel: NumberPanel) -> Contacts:
+    def contacts(self, panel: NumberPanel) -> TimedContacts:
         spent, numbers = panel.campaigns, map(float, self[:3])
-        return Contacts(spent.row, spent.delay, spent.spend, *numbers)
+        return TimedContacts(spent.row, spent.delay, spent.spend, *numbers)
 
 
 def refit_response(

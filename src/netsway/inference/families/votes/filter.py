@@ -51,7 +51,7 @@ class Transition(NamedTuple):
     least_variance: float = 0.0
 
 
-class Filtered(NamedTuple):
+class FilteredVotes(NamedTuple):
     """All that a Gauss-Newton step needs, as float32 [agent, step]."""
 
     path: Array  # The chance of a yes at the start of the step.
@@ -71,18 +71,18 @@ _NEXT, _SUM, _VARIANCE, _CHANCE, _OWN_SLOPE, _SCORE, _ODDS = range(7)
 _KEPT, _BY_FLIP, _PRECISION, _SHIFT, _LAST, _GAPS = range(7, 13)
 
 
-def run_filter(ballots: Ballots, rule: Transition) -> Filtered:
+def run_filter(ballots: Ballots, rule: Transition) -> FilteredVotes:
     (steps, agents), series = ballots.after.shape, len(rule.persistence)
     cells = np.zeros((6 + 1 + series + rule.memory.shape[1], agents, steps), np.float32)
     path, gain, own_gain, carry, weight, residual = cells[:6]
     rest = np.zeros(steps), np.zeros((2, series, steps)), np.zeros(agents)
-    out = Filtered(path, gain, own_gain, carry, weight, residual, cells[6:], *rest)
+    out = FilteredVotes(path, gain, own_gain, carry, weight, residual, cells[6:], *rest)
     _run(ballots, rule, out)
     return out
 
 
 @kernel
-def _run(ballots: Ballots, rule: Transition, out: Filtered) -> None:
+def _run(ballots: Ballots, rule: Transition, out: FilteredVotes) -> None:
     (steps, agents), series, contact = ballots.after.shape, len(rule.persistence), 0
     state, heard = np.zeros((_GAPS + len(MEMORIES), agents)), np.ones(len(rule.source))
     news, covariance, column = np.zeros(series), np.zeros((series, series)), np.zeros(series)
@@ -143,7 +143,7 @@ def _remember(ballots: Ballots, t: int, state: Matrix) -> None:
 
 
 @subroutine
-def _sum_up(rule: Transition, t: int, age: int, state: Matrix, out: Filtered) -> None:
+def _sum_up(rule: Transition, t: int, age: int, state: Matrix, out: FilteredVotes) -> None:
     """Record the present chances, and write each listener's sum, given a no and without news."""
     agents, first, voice = len(rule.own), 1 + len(rule.persistence), 0.0
     for i in range(agents):
@@ -197,7 +197,7 @@ def _read_news(
     news: Vector,
     covariance: Matrix,
     column: Vector,
-    out: Filtered,
+    out: FilteredVotes,
 ) -> None:
     """Match the news' moments to each answer in turn, and keep what each answer added."""
     for i in range(len(rule.own)):
@@ -234,7 +234,7 @@ def _predict(
     news: Vector,
     covariance: Matrix,
     column: Vector,
-    out: Filtered,
+    out: FilteredVotes,
 ) -> None:
     """Forecast each answer, with the news as all the other answers of this step show it."""
     for i in range(len(rule.own)):
@@ -286,7 +286,7 @@ def _moved(chance: float, factor: float) -> float:
 
 @subroutine
 def _update(
-    ballots: Ballots, rule: Transition, t: int, state: Matrix, heard: Vector, out: Filtered
+    ballots: Ballots, rule: Transition, t: int, state: Matrix, heard: Vector, out: FilteredVotes
 ) -> None:
     """Read the answers. Each also shows how its sources had voted, and so how they vote next.
 

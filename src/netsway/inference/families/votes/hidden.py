@@ -7,7 +7,7 @@ import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.inference.families.passes import FilterPass
-from netsway.inference.families.votes.filter import Filtered, Transition, run_filter
+from netsway.inference.families.votes.filter import FilteredVotes, Transition, run_filter
 from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.families.votes.regression import LONGEST_STEP, Link
 from netsway.inference.kernels import CHUNK, add_gram, workspace
@@ -18,14 +18,14 @@ from netsway.runtime.jit import kernel, subroutine
 
 
 @dataclass(frozen=True, eq=False)
-class VotePass(FilterPass[BitPanel, Filtered]):
+class VotePass(FilterPass[BitPanel, FilteredVotes]):
     transition: Transition
 
-    def run(self, panel: BitPanel) -> Filtered:
+    def run(self, panel: BitPanel) -> FilteredVotes:
         return run_filter(panel.ballots, self.transition)
 
     @staticmethod
-    def latest(panel: BitPanel) -> dict[str, Filtered]:
+    def latest(panel: BitPanel) -> dict[str, FilteredVotes]:
         return panel.filtered
 
 
@@ -65,7 +65,12 @@ def transition_of(fit: Fit[BitPanel], link: Link, persistence: Vector) -> Transi
 
 @kernel
 def regress_hidden(
-    out: Filtered, age: Indices, features: Features, logistic: bool, rows: Listeners, sums: Sums
+    out: FilteredVotes,
+    age: Indices,
+    features: Features,
+    logistic: bool,
+    rows: Listeners,
+    sums: Sums,
 ) -> None:
     """Fill in `sums`. A regressor is the slope of an answer's forecast in one coefficient."""
     (terms, steps), offset, longest = features.shared.shape, 0, 0
@@ -91,7 +96,7 @@ def regress_hidden(
 
 @subroutine
 def _ties(
-    out: Filtered,
+    out: FilteredVotes,
     age: Indices,
     logistic: bool,
     rows: Listeners,
@@ -116,7 +121,7 @@ def _ties(
 
 @subroutine
 def _terms(
-    out: Filtered, features: Features, i: int, first: int, count: int, design: Array
+    out: FilteredVotes, features: Features, i: int, first: int, count: int, design: Array
 ) -> None:
     gain, own = out.gain[i, first:], out.own_gain[i, first:]
     for term in range(len(features.own)):
@@ -142,7 +147,13 @@ def _carry(carry: Array, count: int, carried: Array, design: Array) -> None:
 
 @subroutine
 def _respond(
-    out: Filtered, logistic: bool, rows: Listeners, k: int, first: int, count: int, design: Array
+    out: FilteredVotes,
+    logistic: bool,
+    rows: Listeners,
+    k: int,
+    first: int,
+    count: int,
+    design: Array,
 ) -> int:
     """Weight the rows, and write the working response in the last. Return the steps used."""
     i, ties, last, used = rows.agent[k], rows.starts[k + 1] - rows.starts[k], len(design) - 1, 0

@@ -12,7 +12,7 @@ from netsway.data.campaigns import Campaigns
 from netsway.data.observations import Observations
 from netsway.data.steps import Steps
 from netsway.inference.families.order import canonical_order
-from netsway.inference.families.votes.filter import Ballots, Filtered
+from netsway.inference.families.votes.filter import Ballots, FilteredVotes
 from netsway.inference.families.votes.rotation import turns
 from netsway.information.counts import pack, pair_counts, row_counts, unpack
 from netsway.model.filtering.motion import LAGS
@@ -46,7 +46,7 @@ class BitPanel:
     age: Indices  # Steps since the past was last unknown; 0 where positions do not follow time.
     skipped: int  # Steps left out because they are not one period long.
     rotation: int  # The steps between a person's turns, where repeats in between are no answers.
-    filtered: dict[str, Filtered] = field(default_factory=dict)  # This worker's latest pass.
+    filtered: dict[str, FilteredVotes] = field(default_factory=dict)  # This worker's latest pass.
 
     @classmethod
     def of(cls, data: Observations, goal: float = 0.5) -> "BitPanel":
