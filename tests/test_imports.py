@@ -47,7 +47,6 @@ def test_no_two_classes_share_a_name():
     names = Counter(
         node.name
         for module, path in MODULES.items()
-        if ".families.adoption." not in module  # Its kernels' bundles are not yet held to this.
         for node in ast.parse(path.read_bytes()).body
         if isinstance(node, ast.ClassDef)
     )

@@ -80,7 +80,7 @@ def test_a_sweep_gives_the_exact_posterior_of_a_listeners_ties():
     listed = ties.earlier_sources(record.lists, np.array([0, 1]), np.array([0, 0, 0, 2]))
     exposure = ties.exposures(record.lists, listed, np.ones(2), memory.passed(ages), np.ones(12))[0]
     grid, count = np.array([0.2, 0.6]), len(record.adopter)
-    prior = ties.Weighing(
+    prior = ties.TieWeighing(
         grid, np.array([0.5, 0.5]), np.full(2, 0.4), exposure, memory.strength(ages)
     )
     rate, sums, rng = np.zeros(2), np.zeros((2, 6)), np.random.default_rng(0)

@@ -14,7 +14,7 @@ from netsway.inference.constants import PART
 from netsway.inference.families.adoption.baseline import Baseline, drawn_factors
 from netsway.inference.families.adoption.record import Record
 from netsway.inference.families.adoption.ties import (
-    Weighing,
+    TieWeighing,
     earlier_sources,
     exposures,
     pressure,
@@ -45,7 +45,7 @@ _SPREADS = (0.35, 1.2)  # Of the log rates: no narrower than the grid, and no wi
 OVER_ODDS, ABSENT, PRESENT, RATE, LOG, SQUARE = range(6)
 
 
-class Chain:
+class HazardChain:
     def __init__(self, record: Record, listed: Shortlist, rng: np.random.Generator) -> None:
         self.record, self.listed, self._rng = record, listed, rng
         self._ties = earlier_sources(record.lists, listed.source, listed.starts)
@@ -70,7 +70,7 @@ class Chain:
         for _ in range(3):  # The baselines get the first try at explaining all.
             self._redraw_rest()
         for turn in range(first + kept):
-            announce("Weighing ties", turn + 1, first + kept)
+            announce("TieWeighing ties", turn + 1, first + kept)
             settling = turn < first
             if turn <= first:
                 self.sums *= 0.6 if settling else 0.1
@@ -111,7 +111,7 @@ class Chain:
         mean, deviation = self._log_rate
         chance = np.exp(-(((np.log(self._grid) - mean) / deviation) ** 2) / 2) + 1e-4
         strength, alone = self.memory.strength(self._ages), self.baseline.at_adoptions
-        prior = Weighing(self._grid, chance / chance.sum(), self._odds, exposure, strength)
+        prior = TieWeighing(self._grid, chance / chance.sum(), self._odds, exposure, strength)
         hits, luck = self._hits(alone + self._heard(self.memory)), self._rng.random(len(visited))
         sweep(self._ties, prior, visited, luck, hits, alone, self.rate, self.sums)
 

@@ -137,9 +137,9 @@ def _single(data: Observations, roster: Roster, seed: int, brief: bool = False) 
     record = Record.of(data, order, groups_of(roster))
     listed, rng = candidates(record, roster), np.random.default_rng(seed)
     if is_screened(roster) and not brief:
-        list((trial := chain.Chain(record, listed, rng)).run(chain.BRIEF[0], 0))
+        list((trial := chain.HazardChain(record, listed, rng)).run(chain.BRIEF[0], 0))
         listed = candidates(record, roster, trial)
-    walk, place = chain.Chain(record, listed, rng), np.argsort(order)
+    walk, place = chain.HazardChain(record, listed, rng), np.argsort(order)
     listener, source = order[listed.listener], order[listed.source]
 
     def matrix(weights: Vector, kept: Indices) -> csr_array:

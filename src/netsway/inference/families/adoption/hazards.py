@@ -27,7 +27,7 @@ MATTERS = 0.25  # An effect matters if it is this share of the usual chance of a
 _FOR_EVER = Contagion()
 
 
-class Regression(NamedTuple):
+class HazardRegression(NamedTuple):
     """A regressor that does not vary within the baselines gets 0, with an infinite variance."""
 
     coefficients: Vector
@@ -112,7 +112,7 @@ class RiskSet:
         personal = self.adopts.sum() >= _OWN_LEVELS * len(group)
         return [self.agent, cell] if personal else [cell]
 
-    def regress(self, regressors: Sequence[Vector], factors: list[Indices]) -> Regression:
+    def regress(self, regressors: Sequence[Vector], factors: list[Indices]) -> HazardRegression:
         """Fit by least squares within the factors' levels, with White's robust covariance."""
         columns, weight = np.array([*regressors, self.adopts]), self.weight
         before = columns[:-1] ** 2 @ weight
@@ -136,7 +136,7 @@ class RiskSet:
         robust += np.diag(np.maximum(np.diag(plain - robust), 0) * (slopes <= 0))
         coefficients, covariance = np.zeros(count), np.diag(np.where(varies, 0.0, np.inf))
         coefficients[varies], covariance[np.ix_(varies, varies)] = slopes, robust
-        return Regression(coefficients, covariance)
+        return HazardRegression(coefficients, covariance)
 
 
 def _hearings(data: Observations, ties: csr_array) -> tuple[Indices, Indices, Vector]:

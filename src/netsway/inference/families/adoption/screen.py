@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from netsway.arrays import Indices, Vector
-from netsway.inference.families.adoption.chain import Chain
+from netsway.inference.families.adoption.chain import HazardChain
 from netsway.inference.families.adoption.record import Lists, Record
 from netsway.inference.search.shortlist import VARIANTS, Roster, Shortlist, distinct, mirrored
 from netsway.model.parameters import Contagion
@@ -24,7 +24,7 @@ def is_screened(roster: Roster) -> bool:
     return roster.candidates is None and roster.count > _ALL * roster.agents
 
 
-def candidates(record: Record, roster: Roster, earlier: Chain | None = None) -> Shortlist:
+def candidates(record: Record, roster: Roster, earlier: HazardChain | None = None) -> Shortlist:
     """List the ties to weigh. After an `earlier` chain, look for what it leaves unexplained."""
     lists, agents = record.lists, roster.agents
     if is_screened(roster):

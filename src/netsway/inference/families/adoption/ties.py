@@ -16,7 +16,7 @@ from netsway.runtime.jit import kernel, subroutine
 _LARGE = 1e200  # A product is moved into its logarithm from here on.
 
 
-class Ties(NamedTuple):
+class CandidateTies(NamedTuple):
     """Candidates sorted by listener, each with the adoptions that came after its source's."""
 
     source: Indices
@@ -26,7 +26,7 @@ class Ties(NamedTuple):
     age: Array  # How long the source had been an adopter.
 
 
-class Weighing(NamedTuple):
+class TieWeighing(NamedTuple):
     """The prior of a sweep: the rates that a tie may have, their chances, and each tie's odds."""
 
     grid: Vector
@@ -44,7 +44,7 @@ def _mark(lists: Lists, listener: int, own: Indices, present: bool) -> None:
 
 
 @kernel
-def earlier_sources(lists: Lists, source: Indices, by_listener: Indices) -> Ties:
+def earlier_sources(lists: Lists, source: Indices, by_listener: Indices) -> CandidateTies:
     own, starts = np.full(len(lists.length), -1), np.zeros(len(source) + 1, np.int64)
     event = age = np.empty(0, np.int32)
     for writing in range(2):
@@ -67,12 +67,12 @@ def earlier_sources(lists: Lists, source: Indices, by_listener: Indices) -> Ties
             _mark(lists, listener, own, False)
         if not writing:
             event, age = np.empty(count, np.int32), np.empty(count, np.int32)
-    return Ties(source, by_listener, starts, event, age)
+    return CandidateTies(source, by_listener, starts, event, age)
 
 
 @kernel
 def exposures(
-    lists: Lists, ties: Ties, rate: Vector, passed: Vector, speed: Vector
+    lists: Lists, ties: CandidateTies, rate: Vector, passed: Vector, speed: Vector
 ) -> tuple[Vector, Vector]:
     """Return the hits due from ties with these rates: by tie, and by run at a speed of 1."""
     by_tie, by_run, until = np.zeros(len(rate)), np.zeros(len(speed)), lists.length.copy()
@@ -96,7 +96,7 @@ def exposures(
 
 
 @kernel
-def pressure(ties: Ties, rate: Vector, strength: Vector, adoptions: int) -> Vector:
+def pressure(ties: CandidateTies, rate: Vector, strength: Vector, adoptions: int) -> Vector:
     """Return the sum of the sources' rates at each adoption."""
     total = np.zeros(adoptions)
     for tie in range(len(rate)):
@@ -107,8 +107,8 @@ def pressure(ties: Ties, rate: Vector, strength: Vector, adoptions: int) -> Vect
 
 @kernel
 def sweep(
-    ties: Ties,
-    prior: Weighing,
+    ties: CandidateTies,
+    prior: TieWeighing,
     visited: Indices,
     luck: Vector,
     hits: Indices,
