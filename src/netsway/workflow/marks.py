@@ -6,7 +6,7 @@ import pandas as pd
 from netsway.arrays import Array
 from netsway.data.names import listing
 from netsway.data.observations import Observations
-from netsway.data.screening.people import constant_answers
+from netsway.data.screening.people import constant_answers, nearly_constant_answers
 from netsway.data.steps import Steps
 from netsway.errors import Message
 from netsway.model.holding import as_private_views
@@ -24,20 +24,22 @@ def without_constant(network: Network, data: Observations) -> Network:
     """Return `network`, which was fitted to `data`, with private views for those who never move."""
     if network.dynamics.irreversible:  # Those who never adopted are the very ones to contact.
         return network
-    answers = _constant(network, data)
+    nearly = nearly_constant_answers(data)
+    answers = _constant(network, data, nearly)
     if not len(answers):
         return network
     template = "always answers {answer:g}" if data.words is None else "always answers {answer}"
     reasons = {
-        agent: Message(template, "constant", answer=answer)
+        agent: Message(("nearly " if agent in nearly else "") + template, "constant", answer=answer)
         for agent, answer in zip(
             answers.index, data.labelled(answers.to_numpy()).tolist(), strict=True
         )
     }
     note = Message(
-        "Always the same answer, so neither ranked nor contacted: {names}. A pull toward such a "
+        "{how} the same answer, so neither ranked nor contacted: {names}. A pull toward such a "
         "person cannot be told from a pull toward a private view.",
         "constant",
+        how="Always, or nearly always," if answers.index.isin(nearly.index).any() else "Always",
         names=listing(answers.index, 10),
         agents=answers.index.tolist(),
     )
@@ -47,9 +49,11 @@ def without_constant(network: Network, data: Observations) -> Network:
     return network.replace(left_out={**network.left_out, **reasons}, notes=(*network.notes, note))
 
 
-def _constant(network: Network, data: Observations) -> pd.Series:
+def _constant(network: Network, data: Observations, nearly: pd.Series) -> pd.Series:
     """Return the one answer of each agent who never moves, unless the data show that they lead."""
     answers = constant_answers(data)
+    if len(nearly):
+        answers = answers.reindex(data.agents).fillna(nearly).dropna()
     still = data.agents.isin(answers.index)
     if still.all() or not still.any():
         return answers.iloc[:0]
@@ -64,15 +68,16 @@ def _constant(network: Network, data: Observations) -> pd.Series:
         return answers.iloc[:0]
     seen = np.isfinite(data.values[:, still]).sum(axis=0) - 1
     surprising = np.mean(changes == 0) ** seen < _CHANCE
-    return answers[surprising & ~_leads(network, still, float(np.mean(changes**2)))]
+    settled = answers.index.isin(nearly.index)
+    return answers[surprising & ~_genuine(network, still, settled, float(np.mean(changes**2)))]
 
 
-def _leads(network: Network, still: Array, variance: float) -> Array:
-    """Mark those of the `still` agents on whose very opinion the others close in, without noise."""
+def _genuine(network: Network, still: Array, settled: Array, variance: float) -> Array:
+    """Mark the `still` agents of a noiseless table who lead, or who moved and then `settled`."""
     noise = network.noise**2 * (network.period if network.dynamics.continuous else 1)
     if network.answers is not None:
         noise = noise + 2 * network.answers.noise**2
     if network.binary or noise[~still].mean() > _NOISELESS * variance:
         return np.zeros(still.sum(), bool)
     heard = network.agents[still].isin(network.edges()["source"])
-    return heard | (not network.anchor[~still].any())
+    return heard | settled | (not network.anchor[~still].any())

@@ -40,6 +40,7 @@ def prepare(data: Observations, options: FitOptions) -> Prepared:
     removed = sorted({value for note in notes for value in note.facts["values"]})
     # On one topic a value may be a code, and on another an answer.
     codes = tuple(value for value in removed if not (data.values == value).any())
+    notes += [n for n in data.notes if isinstance(n, Message) and n.kind == "filled-forward"]
     notes += [departure_note(left)] if len(left) else []
     # A paper's method, a known rate and a chosen `every` all refer to the table's own step.
     settled = options.method != "bayes" or options.rate is not None or data.step_chosen

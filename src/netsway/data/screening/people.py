@@ -4,11 +4,13 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtr
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.data.clock import time_text
 from netsway.data.names import printable
 from netsway.data.observations import Observations
+from netsway.data.screening.filled import without_filled
 from netsway.data.screening.missing_codes import CHANCE
 from netsway.data.screening.values import screen_values
 from netsway.errors import Message, NetswayError
@@ -17,16 +19,17 @@ _OTHER_SCALE = 3  # The nearest pair of customary scales that levels alone can t
 _SAMPLES = 200  # Evenly spaced samples are enough to show a person's scale.
 _SHORTEST_ABSENCE = 3  # Samples. Anyone can miss two.
 _HOLIDAY = 0.05  # Nor is an absence for this share of the record a departure.
+_NEARLY = 0.9  # With one answer this often, the few others say little about who follows.
 
 
 def screened(data: Observations) -> Observations:
-    """Take out codes and wild values, and refuse a table in which someone uses another scale."""
+    """Take out codes, wild values and filled answers, and refuse a person on another scale."""
     if data.events is not None:
         return data
     data = screen_values(data).data
     if mixed := other_scale(data):
         raise NetswayError(mixed)
-    return data
+    return without_filled(data)
 
 
 def other_scale(data: Observations) -> Message | None:
@@ -147,3 +150,29 @@ def constant_answers(data: Observations) -> pd.Series:
     if not data.complete:
         same[same] = np.isfinite(data.values[:, same]).sum(axis=0) > 1
     return pd.Series(low[same].astype(float), data.agents[same], name="answer")
+
+
+def nearly_constant_answers(data: Observations) -> pd.Series:
+    """Return the usual answer of each agent who strays from it far more rarely than others move.
+
+    Yes/no answers and words have too few values to tell, and a contact is a reason to move.
+    """
+    if data.bits is not None or data.binary or data.words is not None:
+        return pd.Series([], data.agents[:0], float, "answer")
+    rows = np.arange(0, len(data.values) - 1, -(-len(data.values) // _SAMPLES))
+    before, after = data.values[rows], data.values[rows + 1]
+    pairs = ((before == before) & (after == after)).sum(axis=0)
+    rates = 1 - (before == after).sum(axis=0) / np.maximum(pairs, 1)
+    rare = (rates <= 2 * (1 - _NEARLY)) & ~data.campaigns.spend.any(axis=0)
+    found = {}
+    for agent in np.flatnonzero(rare):
+        answers = data.values[:, agent]
+        answers = answers[answers == answers]
+        usual = np.quantile(answers, 0.5, method="lower")
+        if _NEARLY <= np.mean(answers == usual) < 1:
+            found[agent] = float(usual), np.count_nonzero(np.diff(answers)), len(answers) - 1
+    others = np.delete(np.where(pairs > 0, rates, 0), list(found))
+    # People differ in how often they move, so the measure is half the rate of the slowest tenth.
+    slow = np.quantile(others[others > 0], 0.1, method="lower") / 2 if others.any() else 0.0
+    kept = {k: usual for k, (usual, *moves) in found.items() if bdtr(*moves, slow) < CHANCE}
+    return pd.Series(list(kept.values()), data.agents[list(kept)], float, "answer")

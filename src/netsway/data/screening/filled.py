@@ -1,0 +1,78 @@
+"""Find the answers that were filled forward after someone left."""
+
+import numpy as np
+from scipy.special import betaln
+
+from netsway.arrays import Array, Indices, Matrix
+from netsway.data.names import listing
+from netsway.data.observations import Observations
+from netsway.data.screening.missing_codes import CHANCE
+from netsway.errors import Message
+
+_SHORTEST = 10  # Repeats. Fewer hardly bend a fit, and looking at no more keeps most tables cheap.
+_LONGER = 3  # Times the longest pause. At twice, slow opinions on a coarse scale would qualify.
+_LIVELY = 0.5  # Steps that have shrunk below this share of their old size are settling.
+_PEERS = 200  # People who are enough to show how long the others pause.
+
+
+def without_filled(data: Observations) -> Observations:
+    """Blank the repeats of a last answer in those who used to move, while the others move on."""
+    if data.bits is not None or data.binary or data.words is not None:
+        return data
+    rows: list[Indices] = []
+    agents: list[int] = []
+    for topic in np.unique(data.run_topic):
+        run = np.flatnonzero(data.run_topic == topic)[-1]
+        first, end = data.starts[run : run + 2]
+        own = (data.campaigns.row >= first) & (data.campaigns.row < end)
+        campaign, contacted = np.nonzero(data.campaigns.spend[own])
+        contacts = data.campaigns.row[own][campaign] - first, contacted
+        for agent, repeats in _frozen(data.values[first:end], contacts).items():
+            rows.append(np.arange(end - repeats, end))
+            agents += [agent] * repeats
+    if not agents:
+        return data
+    names = data.agents[np.unique(agents)]
+    note = Message(
+        "Stopped changing while the others moved on, as if filled forward: {names}. The repeats "
+        "of their last answer are taken as missing.",
+        "filled-forward",
+        names=listing(names, 10),
+        agents=names.tolist(),
+    )
+    return data.without(np.concatenate(rows), np.array(agents)).replace(notes=(*data.notes, note))
+
+
+def _frozen(values: Matrix, contacts: tuple[Indices, Indices]) -> dict[int, int]:
+    """Return, by column, the repeats at the end of one run that no pause explains."""
+    still = (values[-_SHORTEST - 1 :] == values[-1]).all(axis=0)
+    if len(values) <= _SHORTEST or still.all() or not still.any():
+        return {}
+    # Opinions that pass the end of the scale stay there honestly.
+    inside = (values[-1] > np.nanmin(values)) & (values[-1] < np.nanmax(values))
+    peers = np.flatnonzero(~still)
+    peers = peers[np.argsort(values[-1, peers], kind="stable")][:: -(-len(peers) // _PEERS)]
+    sizes = np.abs(np.diff(values[:, peers].astype(float), axis=0))
+    usual = np.quantile([_longest_pause(column) for column in sizes.T], 0.9)
+    total, known = np.nansum(sizes, axis=1), (sizes == sizes).sum(axis=1)
+    found = {}
+    for agent in np.flatnonzero(still & inside):
+        steps = np.abs(np.diff(values[:, agent].astype(float)))
+        repeats = int((steps[::-1] != 0).argmax())
+        if repeats <= _LONGER * max(usual, _longest_pause(steps[: len(steps) - repeats])):
+            continue
+        # A leader who moved only when contacted has not stopped doing anything.
+        steps[contacts[0][(contacts[1] == agent) & (contacts[0] < len(steps) - repeats)]] = np.nan
+        moves, pauses = int((steps > 0).sum()), int((steps == 0).sum())
+        # The chance of so many repeats, at the unknown rate at which they moved before.
+        chance = betaln(moves + 1, pauses + 1) - betaln(moves + 1, pauses - repeats + 1)
+        early, late = slice(-repeats), slice(-repeats // 2, None)
+        before, after = (total[part].sum() / max(known[part].sum(), 1) for part in (early, late))
+        if chance < np.log(CHANCE / values.shape[1]) and after > _LIVELY * before:
+            found[int(agent)] = repeats
+    return found
+
+
+def _longest_pause(steps: Array) -> int:
+    """Return the most steps from one change of answer to the next, or to an end of the record."""
+    return int(np.diff(np.flatnonzero(np.r_[True, steps[steps == steps] > 0, True])).max())
