@@ -56,13 +56,15 @@ def _stand_clear(codes: Vector, rest: Vector, values: Array, starts: Indices) ->
         return True
     if long and code < 0 <= rest[0] and size < 2 * abs(code):  # -99 on a scale of 0 to 100.
         return True
-    if 10 < code < 100 and size > SCALE_USED * 100:
-        return False
     # Fractions count as ten levels, so that answers which pile up at a bound leave no gap.
     step = np.diff(rest).min() if (rest % 1 == 0).all() else (rest[-1] - rest[0]) / 10
     places = abs(code - edge) / step
     if places < 2:
         return False
+    if 10 < code < 100 and size > SCALE_USED * 100:
+        # It may be an answer out of 100. A 99 can vouch for 96 to 98, but not for an honest 55.
+        kin = codes[np.abs(codes - code) <= 3]
+        return _jumped_to(np.isin(values, kin.astype(values.dtype)), values, starts, places)
     marked = np.isin(values, codes.astype(values.dtype))
     if not long and marked.sum() > SCALE_USED * (values == values).sum():
         return False
@@ -73,6 +75,17 @@ def _stand_clear(codes: Vector, rest: Vector, values: Array, starts: Indices) ->
     filled = np.array_equal(rest, np.arange(len(rest)) + 1) and not long
     filled = filled and np.count_nonzero(values == edge) * (places - 1) >= _HARD_EDGE
     return unlikely or (spells > 0 and (filled or size < SCALE_USED * abs(code)))
+
+
+def _jumped_to(marked: Array, values: Array, starts: Indices, places: float) -> bool:
+    """Whether several people, at different times, jump over so many levels and straight back.
+
+    People favour some numbers, so the chance must be as small as that of two tests together.
+    """
+    spells = _spells(marked, values == values, starts)
+    times, people = (int(marked.any(axis=axis).sum()) for axis in (1, 0))
+    unlikely = min(spells, times) * math.log(places) > -2 * math.log(CHANCE)
+    return bool(unlikely and people > 2 and marked.sum() < 2 * spells)
 
 
 def _spells(marked: Array, known: Array, starts: Indices) -> int:
