@@ -38,3 +38,14 @@ def test_contacts_that_pushed_the_other_way_do_not_count_as_failures():
     data = contacted_team(1)
     net = ns.infer(data)
     assert ns.plan(net, data, goal=0, **TASK).network.response == net.response
+
+
+@pytest.mark.parametrize("goal", [0, 10])
+def test_the_next_campaign_agrees_with_a_plan_whichever_way_the_goal_lies(goal):
+    data = contacted_team(1)
+    inside, given = (
+        ns.next_campaign(data, net, goal=goal, campaigns=19, **TASK)
+        for net in (None, ns.infer(data))
+    )
+    assert inside.moved == given.moved and inside.moved.estimate > 0
+    assert inside.plan.gain == given.plan.gain > 0

@@ -35,12 +35,12 @@ def load_input(
     out: Output,
     *,
     planning: bool = False,
-    goal: float | None = None,
+    goal: object = None,
     by: str | None = None,
 ) -> "Job":
     """Return the job of the network that `file` holds or implies, and say what was done to get it.
 
-    With `planning`, an exported edge table is refused. `goal` is where past campaigns pushed.
+    With `planning`, an exported edge table is refused. `goal` is the plan's.
     An edge list's column `by` joins the table of agents.
     """
     from netsway.data.files import read_table
@@ -88,16 +88,17 @@ def load_input(
 
 
 def _fitted(
-    data: "Observations", reading: Reading, inference: Inference, goal: float | None, out: Output
+    data: "Observations", reading: Reading, inference: Inference, goal: object, out: Output
 ) -> "FittedTable":
     from netsway.workflow.fitting import fit_table
     from netsway.workflow.groups import narrowed
+    from netsway.workflow.planning import for_plan
 
     data = inference.timed(data)
-    with inference.options(goal) as options:
+    with inference.options(None) as options:
         data, options = narrowed(data, options, reading.picked())
         out.say(data.summary, *data.notes)
-        return fit_table(data, options, not inference.no_check)
+        return fit_table(data, for_plan(options, goal), not inference.no_check)
 
 
 def _refuse_idle_flags(

@@ -7,7 +7,7 @@ from typer import Option
 
 from netsway.cli.inputs import EdgeList, Reading
 from netsway.cli.loading import load_input
-from netsway.cli.options import AnyInput, By, PlanningInference, flag, switch
+from netsway.cli.options import AnyInput, By, PlanningInference, flag, span, switch
 from netsway.cli.output import Output, verdict_facts
 from netsway.cli.plan_flags import Planning
 from netsway.errors import NetswayError
@@ -80,7 +80,7 @@ def plan(
     if by and not shared and (budget_curve or least_budget is not None or listed):
         raise NetswayError("The comparisons need one plan. Add --shared, or pick one with --where.")
     job = load_input(
-        file, reading, inference, edge_list, out, planning=True, goal=planning.past_goal(), by=by
+        file, reading, inference, edge_list, out, planning=True, goal=span(planning.goal), by=by
     )
     places = None if by is None else places_of(job, by)
     if by is not None and not shared:

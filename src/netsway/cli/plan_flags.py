@@ -73,11 +73,6 @@ class Planning:
         if not given(self).keys() & {"budget", "contacts", "per_campaign", "group_budgets"}:
             raise NetswayError("A plan needs a limit. Give --budget, or --contacts a campaign.")
 
-    def past_goal(self) -> float | None:
-        from netsway.workflow.planning import past_goal
-
-        return past_goal(span(self.goal))
-
     def start(self, job: "Job") -> "Job":
         return job.new_run() if self.new_run else job
 

@@ -40,7 +40,7 @@ def report(
     if planned := bool(given(planning).keys() - {"horizon"}):
         planning.check()
     out = Output()
-    goal = planning.past_goal()
+    goal = span(planning.goal)
     job = load_input(file, reading, inference, edge_list, out, planning=planned, goal=goal)
     plan, progress = planning.carry_out(job) if planned else (None, None)
     found = Contents(

@@ -14,7 +14,7 @@ from netsway.control.weekly import NextCampaign, continue_campaigns
 from netsway.data.observations import as_observations
 from netsway.data.screening.people import screened
 from netsway.errors import NetswayError, Option
-from netsway.inference.options import METHODS
+from netsway.inference.options import METHODS, FitOptions
 from netsway.model.network import Network
 from netsway.workflow.fitting import Data, fit_request, fit_table
 from netsway.workflow.job import Job
@@ -65,7 +65,7 @@ def start_job(subject: Data | Network, keywords: Mapping[str, Any], goal: object
     """Return the job of a `Network`, or of observations and the keywords of `infer`."""
     if not isinstance(subject, Network):
         data, options, check = fit_request(subject, keywords)
-        return Job.of(fit_table(data, replace(options, goal=past_goal(goal)), check))
+        return Job.of(fit_table(data, for_plan(options, goal), check))
     if keywords:
         raise NetswayError(
             "{option} is no option of a plan, and a given network needs no inference. "
@@ -76,6 +76,12 @@ def start_job(subject: Data | Network, keywords: Mapping[str, Any], goal: object
     return Job(subject)
 
 
-def past_goal(goal: object) -> float | None:
-    """Return where past campaigns pushed. With a goal by topic or group, the fit estimates it."""
-    return float(goal) if isinstance(goal, Real) else None
+def for_plan(options: FitOptions, goal: object) -> FitOptions:
+    """Return the options of the fit behind a plan toward `goal`.
+
+    Past campaigns may have pushed elsewhere, so the fit finds that out, just as `infer` does.
+    A paper's method cannot, and takes the plan's goal.
+    """
+    if options.method != "bayes" and isinstance(goal, Real):
+        return replace(options, goal=float(goal))
+    return options
