@@ -13,11 +13,12 @@ from netsway.control.inputs import Units
 from netsway.control.options import Groups, Objective, Opinions, Schedule
 from netsway.control.response import told_the_goal
 from netsway.control.seeding.course import SeedingCourse
-from netsway.control.start import as_of, loaded, start_of, topics_of
+from netsway.control.start import as_of, start_of, topics_of
 from netsway.control.timing import Timing
 from netsway.data.observations import Observations
 from netsway.errors import Message, NetswayError, Option
 from netsway.model.choices import of_word
+from netsway.model.given import loaded
 from netsway.model.holding import as_private_views, without_spillover
 from netsway.model.network import Network
 from netsway.model.structure import with_columns

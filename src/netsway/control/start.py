@@ -1,6 +1,5 @@
 """The state that a plan starts from, and what had to be assumed about it."""
 
-from os import PathLike
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +8,10 @@ import pandas as pd
 from netsway.arrays import Array, Matrix, Vector
 from netsway.control.options import Opinions
 from netsway.data.clock import time_text
-from netsway.data.names import positions
-from netsway.data.observations import Observations, as_observations, has_time_column
-from netsway.data.screening.people import departed, screened
+from netsway.data.names import listing, positions
+from netsway.data.observations import Observations
+from netsway.data.screening.outliers import on_scale
+from netsway.data.screening.people import constant_answers, departed
 from netsway.errors import Message, NetswayError
 from netsway.model.network import Network
 from netsway.model.state import by_topic, present
@@ -28,34 +28,20 @@ class Start(NamedTuple):
     notes: list[str]
 
 
-def loaded(net: Network, opinions: Opinions) -> Opinions:
-    """Return opinions over time as screened `Observations`, and anything else as it is."""
-    if not _over_time(net, opinions):
-        return opinions
-    data = as_observations(opinions)
-    if net.dynamics.irreversible:  # Times of adoption have no codes, and no scale but their own.
-        return data
-    return screened(data.as_choices() if net.dynamics.worded else data)
-
-
-def _over_time(net: Network, opinions: Opinions) -> bool:
-    if isinstance(opinions, np.ndarray):
-        return opinions.ndim > 1 and opinions.shape[-1] == len(net.agents)
-    if not isinstance(opinions, pd.DataFrame):
-        return isinstance(opinions, Observations | str | PathLike)
-    down, across = (positions(net.agents, names) >= 0 for names in opinions.axes)
-    # Numbered samples pass for numbered agents, so a column for everybody counts for more.
-    if across.sum() == len(net.agents) and not (down.all() and len(down) == len(net.agents)):
-        return True
-    dated = has_time_column(opinions) or isinstance(opinions.index, pd.DatetimeIndex)
-    return dated and not down.all()
-
-
 def as_of(net: Network, data: Observations) -> Network:
-    """Return `net` without those who have left by the end of `data`, which may be newer."""
+    """Return `net` without those who have left by the end of `data`, which may be newer.
+
+    Whoever had left `net`, and answers again in `data`, is back.
+    """
     if net.dynamics.irreversible:
         return net
     left = departed(data)
+    gone = [who for who, why in net.left_out.items() if getattr(why, "kind", None) == "left"]
+    if gone:  # One answer throughout may be their last, filled forward.
+        silent = left.index.append(constant_answers(data).index)
+        back = set(net.agents[positions(data.agents[~data.agents.isin(silent)], net.agents) >= 0])
+        back &= set(gone)
+        net = net.replace(left_out={k: why for k, why in net.left_out.items() if k not in back})
     if len(data.times) < _LONG_SILENCE:
         left = left.dropna()
     place = positions(net.agents, left.index)
@@ -92,9 +78,13 @@ def start_of(net: Network, opinions: Opinions, goal: Matrix) -> Start:
     columns = [opinions]
     if isinstance(opinions, pd.DataFrame):
         columns = [opinions[topic] for topic in opinions.columns]
-    states, answers = ([job(each) for each in columns] for job in (net.state, net.align))
+    answers = np.array([net.align(each) for each in columns])
+    wild, notes = _wild(net, answers)
+    answers = np.where(wild, np.nan, answers)
+    columns = [answers[k] if wild[k].any() else each for k, each in enumerate(columns)]
+    states = [net.state(each) for each in columns]
     seen = [np.append(each, net.scale or ()) for each in answers]
-    notes = _off_scale(seen, goal)
+    notes += _off_scale(seen, goal)
     if unknown := int(np.isnan(answers).sum()):
         note = Message(
             "{unknown:,} of {total:,} opinions are unknown, "
@@ -105,6 +95,39 @@ def start_of(net: Network, opinions: Opinions, goal: Matrix) -> Start:
         )
         notes.append(note)
     return Start(np.array(states), None, notes)
+
+
+def _wild(net: Network, answers: Matrix) -> tuple[Array, list[str]]:
+    """Mark the few opinions far outside the scale of the fit. If most are, they are only named."""
+    if net.scale is None or net.binary:
+        return np.zeros(answers.shape, bool), []
+    far = _far_outside(answers, *net.scale) & ~on_scale(answers, *net.scale)
+    if not far.any():
+        return far, []
+    few = bool(2 * far.sum() < np.isfinite(answers).sum())
+    names = net.agents[far.any(axis=0)]
+    note = Message(
+        "The opinions of {names} ({listed}) lie far outside the answers that the network was "
+        "fitted to, which run from {low:.3g} to {high:.3g}. "
+        + ("They are taken as unknown." if few else "Check that both are on one scale."),
+        "opinions-off-scale",
+        names=listing(names, 10),
+        listed=listing(f"{value:g}" for value in np.unique(answers[far])),
+        agents=names.tolist(),
+        low=net.scale[0],
+        high=net.scale[1],
+    )
+    return far & few, [note]
+
+
+def _far_outside(values: Array, low: float, high: float) -> Array:
+    """Mark the values that are off the scale of answers from `low` to `high`.
+
+    Answers seldom fill their scale, so it is taken to reach from 0 to twice as far as they do.
+    """
+    width = max(high, 0) - min(low, 0)
+    beyond = np.maximum(values - max(high, 1), min(low, -1) - values)  # Nor is ±1 a surprise.
+    return (beyond > width) & (width > 0)
 
 
 def _equally_far(net: Network, goal: Matrix) -> Start:
@@ -140,21 +163,16 @@ def _extremes(net: Network, data: Observations) -> Vector:
 
 
 def _off_scale(answers: list[Array], goal: Matrix) -> list[str]:
-    """Remark on a goal that suggests another scale, such as 100 for answers from 0 to 10.
-
-    Answers seldom fill their scale, so it is taken to reach from 0 to twice as far as they do.
-    """
+    """Remark on a goal that suggests another scale, such as 100 for answers from 0 to 10."""
     notes: list[str] = []
     for seen, goals in zip(answers, goal, strict=True):
         low, high = float(np.nanmin(seen)), float(np.nanmax(seen))
-        width = max(high, 0) - min(low, 0)
-        beyond = np.maximum(goals - max(high, 1), min(low, -1) - goals)  # Nor is ±1 a surprise.
-        if beyond.max() > width > 0:
+        if len(far := goals[_far_outside(goals, low, high)]):
             note = Message(
                 "The goal of {goal:g} lies far outside the opinions, which run from {low:.3g} to "
                 "{high:.3g}. The gain grows with that distance: check that both are on one scale.",
                 "goal-off-scale",
-                goal=float(goals[beyond.argmax()]),
+                goal=float(far[np.abs(far).argmax()]),
                 low=low,
                 high=high,
             )

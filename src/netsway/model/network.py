@@ -15,6 +15,7 @@ from netsway.model import build, export, saved
 from netsway.model.choices import forecast_words
 from netsway.model.core import NetworkCore
 from netsway.model.flow import Flow
+from netsway.model.given import loaded
 from netsway.model.holding import without_spillover
 from netsway.model.state import by_topic, present
 
@@ -58,11 +59,12 @@ class Network(NetworkCore):
     def forecast(self, opinions: object, horizon: object = None) -> pd.Series | pd.DataFrame:
         """Return the expected opinions `horizon` from now: one period by default, or `inf`.
 
-        `opinions` may be `Observations`, whose last sample is now. Otherwise an unknown opinion
-        is taken to be the mean of the known ones. With topics, observations or a DataFrame of
-        agents by topics give a DataFrame back. Under "choice", opinions are words, and the result
-        is each agent's chance of each word.
+        `opinions` may be a history, as `Observations`, a DataFrame or a path. It is screened, and
+        its last sample is now. Otherwise an unknown opinion is taken to be the mean of the known
+        ones. With topics, observations or a DataFrame of agents by topics give a DataFrame back.
+        Under "choice", opinions are words, and the result is each agent's chance of each word.
         """
+        opinions = loaded(self, opinions)
         if self.dynamics.worded:
             return forecast_words(
                 self, opinions, self.span(self.period if horizon is None else horizon)

@@ -35,7 +35,7 @@ def find_outliers(values: Array, starts: Indices, low: float, high: float) -> tu
     wild = np.abs(values - centre) > (distances[count - 1] + distances[count]) / 2
     rows, columns = np.nonzero(wild)
     honest = values[~wild]
-    lone = ~_on_scale(values[rows, columns], np.nanmin(honest), np.nanmax(honest))
+    lone = ~on_scale(values[rows, columns], np.nanmin(honest), np.nanmax(honest))
     # What most people do at once is an event.
     lone &= wild.sum(axis=1)[rows] <= np.maximum((values == values).sum(axis=1)[rows] / 2, 1)
     run = starts.searchsorted(rows, "right") - 1
@@ -75,7 +75,7 @@ def _discordant(distances: Vector, most: int, tail: int) -> int:
     return 0
 
 
-def _on_scale(candidates: Array, low: float, high: float) -> Array:
+def on_scale(candidates: Array, low: float, high: float) -> Array:
     """Mark the values that lie on a customary scale which the other answers may be using."""
     size = max(abs(low), abs(high))
     end = next((end for end in SCALE_ENDS if SCALE_USED * end < size <= end), None)
