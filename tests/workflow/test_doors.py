@@ -134,8 +134,16 @@ def test_every_door_carries_on_the_same_campaigns_after_a_change(tmp_path):
 
 
 def test_after_a_change_the_network_is_the_later_one():
-    found, later = ns.infer(answers("changed votes")), voter_case(8, 1)
-    assert ((found.to_scipy() != 0) != (later.to_scipy() != 0)).sum() <= 2
+    wrong = []
+    for seed in range(0, 10, 2):
+        nets = {k: voter_case(8, k) for k in (seed, seed + 1)}
+        early, late = (ns.simulate(one, 1000, seed=k).values for k, one in nets.items())
+        fits = ns.infer(np.vstack([early, late])), ns.infer(late, check=False), nets[seed + 1]
+        found, alone, true = (one.to_scipy() != 0 for one in fits)
+        assert (found != alone).sum() == 0  # The earlier half leaves no trace.
+        wrong.append((found != true).sum())
+    # Of 24 ties. A fit that ignores the change gets about 20 wrong, and chance alone 0 to 3.
+    assert np.mean(wrong) <= 1
 
 
 def test_reusing_an_array_does_not_change_a_pending_verdict():

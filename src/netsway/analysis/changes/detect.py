@@ -11,6 +11,7 @@ import pandas as pd
 from netsway.analysis.changes import contagion
 from netsway.analysis.changes.changed_ties import Changed, best_moment, changed_ties
 from netsway.analysis.changes.choices import changes_in_words
+from netsway.analysis.changes.handover import handover, may_hide_handover
 from netsway.analysis.changes.screen import hint_of_change
 from netsway.analysis.changes.tie_evidence import Judge, contrast, suspects
 from netsway.analysis.changes.tie_scores import Watch
@@ -82,28 +83,37 @@ def find_changes(data: Observations, network: Network | None, options: FitOption
     if network.dynamics.worded:
         return _changes_in_words(data.as_choices(), network, options)
     line = Timeline(sample, network.dynamics)
+    cuts, overdispersion, reason = _suspects(line, network, options)
+    moments, networks, ties = _confirm(line, cuts, overdispersion, options)
+    moments, networks, ties = _with_handovers(line, moments, networks or (network,), ties, options)
+    if not moments:
+        return _unchanged(data, network, reason)
+    times = [data.clock.label(float(f"{time:.15g}")) for time in line.times[moments]]
+    edges = [changed.table(time, data.agents) for changed, time in zip(ties, times, strict=True)]
+    present = between(data, line.times[moments[-1]], np.inf)
+    return Changes(times, pd.concat(edges, ignore_index=True), present, networks)
+
+
+def _suspects(
+    line: Timeline, network: Network, options: FitOptions
+) -> tuple[list[int], float, str | None]:
+    """Return the moments worth a refit, the overdispersion, and why none could show, if so."""
     # A fit may put a change of leader down to news, and leave the screen no tie to look at.
     if not (hint := hint_of_change(line, network)) and not network.news:
-        return _unchanged(data, network, _too_sparse(line))
-    watch = Watch.of(roster_of(data.agents, options), network)
+        return [], 1.0, _too_sparse(line)
+    watch = Watch.of(roster_of(line.data.agents, options), network)
     count = min(len(line.steps) // _SHORTEST_PERIOD, 64 if len(watch.keys) < 50_000 else 24)
     bounds = line.bounds(max(count, 1))
     sums = line.sums(watch, bounds)
     if sums[:, 1].any(axis=1).sum() < 4:
-        return _unchanged(data, network, _TOO_SPARSE)
+        return [], 1.0, _TOO_SPARSE
     judge = Judge(watch)
     overdispersion = judge.overdispersion(sums)
     cuts = bounds[suspects(sums, bounds, judge, overdispersion, _SUSPECT)].tolist()
     # Among votes, a fit that straddles a change may blunt those sums, and refits are cheap.
     if not cuts and network.binary and hint.evidence >= _SURE:
         cuts = [hint.moment]
-    moments, networks, ties = _confirm(line, cuts, overdispersion, options)
-    if not moments:
-        return _unchanged(data, network)
-    times = [data.clock.label(float(f"{time:.15g}")) for time in line.times[moments]]
-    edges = [changed.table(time, data.agents) for changed, time in zip(ties, times, strict=True)]
-    present = between(data, line.times[moments[-1]], np.inf)
-    return Changes(times, pd.concat(edges, ignore_index=True), present, networks)
+    return cuts, overdispersion, None
 
 
 def _changes_in_words(data: Observations, network: Network, options: FitOptions) -> Changes:
@@ -201,3 +211,26 @@ def _confirm(
             return marks[1:-1], tuple(fit(*pair) for pair in pairwise(marks)), ties
         del marks[1 + named.index(0)]
     return [], (), []
+
+
+def _with_handovers(
+    line: Timeline,
+    moments: list[int],
+    networks: tuple[Network, ...],
+    ties: list[Changed],
+    options: FitOptions,
+) -> tuple[list[int], tuple[Network, ...], list[Changed]]:
+    """Split each period further wherever the crowd changed its leader, and a tie can be named."""
+    marks, fits, ties, k = [0, *moments, len(line.times)], list(networks), list(ties), 0
+    while k < len(fits):
+        first, end = marks[k : k + 2]
+        if may_hide_handover(fits[k]) and (found := handover(line, first, end, _SURE)):
+            spans = (first, found.moment), (found.moment, end)
+            sides = [fit_network(line.between(*span), options) for span in spans]
+            if len((changed := found.ties(*sides)).keys):
+                marks.insert(k + 1, found.moment)
+                ties.insert(k, changed)
+                fits[k : k + 1] = sides
+                continue
+        k += 1
+    return marks[1:-1], tuple(fits), ties

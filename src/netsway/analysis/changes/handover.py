@@ -1,0 +1,136 @@
+"""A crowd turns from one leader to another: the evidence of all the listeners, pooled by source.
+
+Tie by tie, such a change is faint, and what the listeners share passes for news. So the crowd's
+mean move is regressed on the two leaders, on each side of a moment (Quandt, 1960). News is then
+part of the noise. The lead must pass from one to the other, which no change of scale brings about.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from netsway.analysis.changes.changed_ties import Changed
+from netsway.analysis.changes.timeline import Timeline
+from netsway.arrays import Array, Indices, Matrix
+from netsway.model.network import Network
+
+_FEWEST_AGENTS, _MOST_AGENTS = 4, 100  # Two leaders and a crowd; the cost grows as the square.
+_SHORTEST_SIDE = 20  # Steps.
+_LATEST = 1000  # Steps looked at. An older change has had the time to show in single ties.
+_COARSE = 40  # The most moments at which the two leaders are sought.
+_LEADS = 2.5  # The t by which each leader must lead on their own side.
+_SLACK = 0.02  # No model is exact: a pull on the crowd of this size may come and go.
+_RESTLESS = 2.0  # Answers that jump this many times more may lose the lead by their noise alone.
+_FEWEST_APART = 8  # Independent errors that a side must be worth, for a t to mean anything.
+_KEPT = 0.7  # A tie that keeps this share of its weight has not changed.
+
+
+class Handover(NamedTuple):
+    moment: int
+    old: int
+    new: int
+
+    def ties(self, earlier: Network, later: Network) -> Changed:
+        """Name the ties that the old leader lost and the new one gained, as the fits have them."""
+        size = len(earlier.agents)
+        before, after = (net.to_scipy().toarray().T for net in (earlier, later))
+        named = np.zeros((size, size), bool)
+        for leader, more, less in ((self.old, before, after), (self.new, after, before)):
+            named[:, leader] = np.maximum(less[:, leader], 0) < _KEPT * more[:, leader]
+        np.fill_diagonal(named, False)
+        return Changed(np.flatnonzero(named), before[named], after[named])
+
+
+def may_hide_handover(network: Network) -> bool:
+    """Whether a fit looks as one across a change of leader does: a hub, news, or no ties."""
+    most = np.bincount(network.ties.tocoo().col, minlength=1).max()
+    return not network.binary and bool(network.news or most == 0 or 4 * most >= len(network.agents))
+
+
+def handover(line: Timeline, first: int, end: int, bar: float) -> Handover | None:
+    """Return the likeliest change of leader between two moments, if it has `bar` nats."""
+    first = max(first, int(line.firsts.searchsorted(line.firsts[end] - _LATEST)))
+    size, marks = len(line.data.agents), line.firsts[first : end + 1] - line.firsts[first]
+    if not _FEWEST_AGENTS <= size <= _MOST_AGENTS or marks[-1] < 3 * _SHORTEST_SIDE:
+        return None
+    steps = line.batch(slice(line.firsts[first], line.firsts[end]))
+    opinions, move = steps.before - steps.before.mean(axis=0), steps.after - steps.before
+    usable = steps.seen & ~np.isnan(move)
+    move = np.where(usable, move, 0)
+
+    def table(crowd: Array, leaders: Array) -> Matrix:
+        """Return columns of the controls, the leaders' opinions and the crowd's move."""
+        count = np.maximum(crowd.sum(axis=1), 1)
+        level, last, moved = (
+            np.einsum("ti,ti->t", part, crowd) / count for part in (opinions, steps.last_move, move)
+        )
+        return np.column_stack([count**0, steps.drivers, level, last, leaders, moved])
+
+    if (pair := _rivals(table(usable, opinions), size, marks)) is None:
+        return None
+    usable[:, pair] = False
+    whole = steps.seen[:, pair].all(axis=1) & usable.any(axis=1)
+    rows, marks = table(usable, opinions[:, pair])[whole], np.append(0, whole.cumsum())[marks]
+    jumps = np.abs(steps.last_move[whole][:, pair])
+    if not len(cuts := _cuts(marks)):
+        return None
+    grams, counts = _sides(rows, marks[cuts])
+    misfit = _partial(grams, rows.shape[1] - 1)[..., 0, 0]
+    cut = cuts[(counts * np.log(np.maximum(misfit, 1e-300) / counts)).sum(axis=0).argmin()]
+    early, late = (side.mean(axis=0) for side in np.split(jumps, [marks[cut]]))
+    if late[0] > _RESTLESS * early[0] or early[1] > _RESTLESS * late[1]:
+        return None
+    lead, variance = np.transpose([_lead(side) for side in np.split(rows, [marks[cut]])])
+    # Any two people might have been picked, and that many chances are paid for.
+    evidence = (lead[1] - lead[0]) ** 2 / variance.sum() / 2 - np.log(size * (size - 1))
+    passed = (lead * [-1, 1] > _LEADS * np.sqrt(variance)).all()
+    return Handover(first + int(cut), *pair) if passed and evidence >= bar else None
+
+
+def _cuts(marks: Indices) -> Indices:
+    """Return the moments that leave enough steps on each side."""
+    return np.flatnonzero(np.minimum(marks, marks[-1] - marks) >= _SHORTEST_SIDE)
+
+
+def _sides(rows: Matrix, cuts: Indices) -> tuple[Array, Array]:
+    """Return the Gram matrices [side, cut] of the rows before and after each cut, and counts."""
+    totals = np.cumsum([part.T @ part for part in np.split(rows, cuts)], axis=0)
+    return np.array([totals[:-1], totals[-1] - totals[:-1]]), np.array([cuts, len(rows) - cuts])
+
+
+def _partial(grams: Array, controls: int) -> Array:
+    """Return the Gram matrices of the other columns, with the first ones regressed out."""
+    own, cross = grams[..., :controls, :controls], grams[..., :controls, controls:]
+    own = own + np.eye(controls) * (1e-9 * np.abs(own) + 1e-100)
+    return grams[..., controls:, controls:] - cross.mT @ np.linalg.solve(own, cross)
+
+
+def _rivals(rows: Matrix, size: int, marks: Indices) -> list[int] | None:
+    """Return who best foretells the crowd before some moment, and who else does after it."""
+    if not len(cuts := _cuts(marks)):
+        return None
+    grams, counts = _sides(rows, marks[cuts[:: len(cuts) // _COARSE + 1]])
+    grams = _partial(grams, rows.shape[1] - size - 1)
+    squares = np.maximum(np.diagonal(grams, axis1=2, axis2=3), 1e-100)
+    match = np.clip(grams[..., -1, :-1] / np.sqrt(squares[..., :-1] * squares[..., -1:]), 0, 0.999)
+    t = match * np.sqrt(counts[..., None] / (1 - match**2))
+    leaders = t.argmax(axis=2)
+    weaker = t.max(axis=2).min(axis=0) * (leaders[0] != leaders[1])
+    return leaders[:, weaker.argmax()].tolist() if weaker.max() > _LEADS else None
+
+
+def _lead(rows: Matrix) -> tuple[float, float]:
+    """Return by how much the second leader's pull exceeds the first's, and the variance of that.
+
+    It is the larger of the usual variance and White's (1980), and more if errors repeat.
+    """
+    inputs, move = rows[:, :-1], rows[:, -1]
+    solver = np.linalg.pinv(inputs)
+    miss, shares = move - inputs @ (solver @ move), solver[-1] - solver[-2]
+    variance = max(shares @ shares * np.mean(miss**2), shares**2 @ miss**2)
+    echo = np.clip(miss[1:] @ miss[:-1] / (miss @ miss + 1e-300), 0, 0.99)
+    repeats = (1 + echo) / (1 - echo)
+    if len(rows) < _FEWEST_APART * repeats:
+        return 0.0, np.inf
+    variance *= repeats * len(rows) / max(len(rows) - rows.shape[1], 1)
+    return shares @ move, variance + _SLACK**2

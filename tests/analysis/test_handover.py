@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+
+import netsway as ns
+from benchmarks.verdict_cases import null_world
+from netsway.analysis.changes.handover import _partial, _sides, handover
+from netsway.analysis.changes.timeline import Timeline
+
+
+def team(seed, turns=(), answer_noise=0.0, gaps=0.0, news=0.0):
+    """Eight people follow the first, and from each of `turns` on the last, and then the fourth."""
+    rng = np.random.default_rng(seed)
+    views, shared = rng.normal(5, 1, 8), 0.0
+    rows = [views]
+    for step in range(399):
+        now, shared = rows[-1], 0.8 * shared + news * rng.normal()
+        pull = 0.35 * (now[[0, 7, 3][np.searchsorted(turns, step, "right")]] - now)
+        rows.append(now + pull + 0.1 * (views - now) + shared + 0.5 * rng.normal(size=8))
+    values = rows + answer_noise * rng.normal(size=(400, 8))
+    return np.where(rng.random(values.shape) < gaps, np.nan, values)
+
+
+def pooled(values):
+    dynamics = ns.Network.from_scipy(np.zeros((2, 2)), dynamics="degroot").dynamics
+    line = Timeline(ns.Observations(values), dynamics)
+    return handover(line, 0, len(line.times), 8.0)
+
+
+@pytest.mark.parametrize(
+    ("turn", "flaws"), [(340, {}), (300, {}), (200, {"answer_noise": 0.4}), (200, {"gaps": 0.2})]
+)
+def test_a_new_leader_of_a_small_noisy_team_is_found(turn, flaws):
+    right = 0
+    for seed in range(5):
+        found = ns.changes(team(seed, [turn], **flaws))
+        followed = found.networks[-1].to_scipy().sum(axis=1)
+        right += found.times == [pytest.approx(turn, abs=30)] and followed[0] <= followed[7] / 2
+    assert right >= 4
+
+
+def test_the_plan_contacts_the_last_of_three_leaders():
+    values = team(0, [130, 260], answer_noise=0.3)
+    assert ns.changes(values).times == pytest.approx([130, 260], abs=30)
+    plan = ns.plan(ns.infer(values), values, goal=10, cap=0.2, contacts=1, horizon=5)
+    assert list(plan.table()["agent"]) == [3]
+
+
+@pytest.mark.parametrize("flaws", [{}, {"answer_noise": 0.4}, {"gaps": 0.2}, {"news": 0.4}])
+def test_a_team_that_keeps_its_leader_shows_no_handover(flaws):
+    for seed in range(20):
+        assert pooled(team(seed, **flaws)) is None
+
+
+def test_a_leader_whose_answers_turn_noisy_is_not_replaced():
+    for seed in range(60):
+        values = team(seed)
+        values[250:, 0] += 1.5 * np.random.default_rng(seed).normal(size=150)
+        assert pooled(values) is None
+
+
+def test_smooth_curves_have_no_leaders():
+    for seed in range(10, 16):
+        assert ns.changes(null_world("growth curves, no noise", seed, 5, 150)).times == []
+
+
+def test_the_misfit_on_each_side_matches_least_squares():
+    rows, cuts = np.random.default_rng(0).normal(size=(60, 4)), np.array([20, 35])
+    misfit = _partial(_sides(rows, cuts)[0], 3)[..., 0, 0]
+    for k, cut in enumerate(cuts):
+        slow = [np.linalg.lstsq(side[:, :3], side[:, 3])[1][0] for side in np.split(rows, [cut])]
+        assert misfit[:, k] == pytest.approx(slow)
