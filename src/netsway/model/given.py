@@ -1,6 +1,7 @@
 """Tell a history from present opinions, in whatever form a caller gives them."""
 
 from os import PathLike
+from pathlib import Path
 from typing import TypeVar, cast
 
 import numpy as np
@@ -27,6 +28,9 @@ def loaded(net: NetworkCore, opinions: Given) -> Given | Observations:
 def _over_time(net: NetworkCore, opinions: object) -> bool:
     if isinstance(opinions, np.ndarray):
         return opinions.ndim > 1 and opinions.shape[-1] == len(net.agents)
+    if net.dynamics.worded and isinstance(opinions, str):  # It may be everyone's word.
+        known = net.vocabulary is not None and opinions in net.vocabulary.words
+        return not known and (bool(Path(opinions).suffix) or Path(opinions).exists())
     if not isinstance(opinions, pd.DataFrame):
         return isinstance(opinions, Observations | str | PathLike)
     down, across = (positions(net.agents, names) >= 0 for names in opinions.axes)
