@@ -6,6 +6,8 @@ from typing import Any
 
 from numba import config, njit
 
+from netsway.runtime.source import FINGERPRINT
+
 _ROUNDING = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
 
 
@@ -17,6 +19,10 @@ def _cached(**options: Any) -> Callable[[Callable[..., Any]], Any]:
             # folder will not do, since whoever can write a cache can run code through it.
             with suppress(RuntimeError):
                 compiled.enable_caching()
+                # numba stamps a kernel with its own file alone, yet compiles its callees into it.
+                index = compiled._cache._cache_file
+                # The version is checked first, before types that may be gone are unpickled.
+                index._version = index._version, FINGERPRINT
         return compiled
 
     return decorate

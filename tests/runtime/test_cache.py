@@ -1,0 +1,39 @@
+CALLEE = """
+from netsway.runtime.jit import kernel
+@kernel
+def inner():
+    return {}
+"""
+CALLER = """
+from netsway.callee import inner
+from netsway.runtime.jit import kernel
+@kernel
+def outer():
+    return inner()
+"""
+CALL = "from netsway.caller import outer; print(outer(), len(outer.stats.cache_hits))"
+
+
+def test_the_cache_serves_until_a_callee_in_another_file_is_edited(package_copy, run_on_copy):
+    (package_copy / "caller.py").write_text(CALLER)
+    for value in (1, 20):
+        (package_copy / "callee.py").write_text(CALLEE.format(value))
+        assert [run_on_copy(CALL), run_on_copy(CALL)] == [f"{value} 0", f"{value} 1"]
+
+
+BUNDLED = """
+from typing import NamedTuple
+from netsway.runtime.jit import kernel
+class {0}(NamedTuple):
+    value: int
+@kernel
+def unpack(bundle):
+    return bundle.value
+print(unpack({0}(7)))
+"""
+
+
+def test_a_cache_that_names_a_class_which_is_gone_is_passed_over(package_copy, run_on_copy):
+    for name in ("Old", "New"):
+        (package_copy / "bundled.py").write_text(BUNDLED.format(name))
+        assert run_on_copy("import netsway.bundled") == "7"
