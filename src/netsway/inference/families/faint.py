@@ -33,7 +33,7 @@ def faint_errors(panel: P, model: Model, prior: TermPrior, steps: int, errors: M
     """Return the common means' `errors`, given draws of the faint pull from its posterior.
 
     Its prior is uniform, up to the whole anchor or to a few ties that the data could just miss.
-    Half of the prior is at 0, unless it stands for the weakest of ties that exist.
+    Half of the prior is at 0.
     """
     estimate, variance = prior.mean[-1], prior.covariance[-1, -1]
     most = FAINT_TIES / np.sqrt(panel.known.mean())
@@ -43,7 +43,7 @@ def faint_errors(panel: P, model: Model, prior: TermPrior, steps: int, errors: M
         # The mean opinion is one series, and its persistence is underestimated (Kendall 1954).
         estimate += (1 + 3 * (1 - min(most, 1))) / steps
     sizes, logs = np.append(0, (np.arange(_GRID) + 0.5) / _GRID * most), np.zeros(_GRID + 1)
-    logs[0] = -np.inf if model.ties and model.anchors else np.log(_GRID)
+    logs[0] = np.log(_GRID)
     if not model.news:
         logs -= (sizes - estimate) ** 2 / (2 * variance)
     elif model.ties:

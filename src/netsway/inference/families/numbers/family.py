@@ -129,10 +129,11 @@ class NumberFamily(Family[NumberPanel]):
 
     def network(self, model: Model, fit: NumberFit) -> Network:
         wide = self.rounds.widened(self.roster)
-        hidden = (model.noisy and not model.smooth) or len(self.panel.levels)
-        if hidden and model.ties and wide.width < self.rounds.width:
-            # Noise makes ties faint. Models are compared on like lists, so this one widens late.
-            fit = wide.run(fit, 4)
+        hidden = model.noisy or len(self.panel.levels) or not self.panel.complete
+        if hidden and model.ties and not (model.smooth or wide.width or self._short):
+            # Faint ties teach the priors slowly. Models are compared on like lists, so only the
+            # chosen one goes on, with every source weighed.
+            fit = wide.run(fit, 10)
         if model.news and model.ties:
             fit = self.rounds.converge(fit)
         return number_network(self, model, fit)
