@@ -1,4 +1,5 @@
 import shutil
+import signal
 import sys
 from pathlib import Path
 
@@ -41,3 +42,9 @@ def interpreted_instructions(monkeypatch):
         for twin in (popcount, spread_bits):
             if name.startswith("netsway.") and twin.__name__ in vars(module):
                 monkeypatch.setattr(module, twin.__name__, twin)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _ctrl_c_is_heard():
+    """A shell starts a background job with SIGINT ignored, and tests of Ctrl-C would never end."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
