@@ -21,7 +21,7 @@ from netsway.studies.control_trials import PAPER, Trial, control_benchmark
 SETTINGS = {
     "told": ("told the dynamics and the rate", {}, 0.003),
     "defaults": ("all defaults, in a 7 times finer time unit", {"told": False, "clock": 7}, 0.01),
-    "noisy": ("told, observation noise 0.01", {"noise": 0.01}, 0.03),
+    "noisy": ("told, observation noise 0.01", {"noise": 0.01}, 0.015),
     "large": ("told, 60 agents, budget 12", {"agents": 60, "budget": 12}, 0.02),
 }
 WORST_TOLD = 0.025
