@@ -100,3 +100,9 @@ def test_an_adoption_just_after_a_contact_is_not_left_to_the_ties_to_explain():
     spend[0, 1] = 1
     data = as_adoptions(ns.Observations([[1, 0, 0], [1, 1, 0], [1, 1, 1]], spend=spend))
     assert data.events.agent[data.events.counted].tolist() == [2] and len(data.campaigns) == 1
+
+
+@pytest.mark.parametrize("answers", [[1, 0, 1, 0], [1, 2, 2, 1]])
+def test_a_column_of_yes_or_no_is_not_taken_for_times(answers):
+    with pytest.raises(ns.NetswayError, match="who adopted, and not when"):
+        ns.read(PEOPLE.assign(adopted=answers))

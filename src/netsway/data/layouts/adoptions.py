@@ -127,6 +127,19 @@ def _stamps(
         raise sheet.error(
             template, "no-opinions", column=sheet.name(column), option=Option("adopted")
         )
+    if (
+        stamps.dtype.kind in "iufb"
+        and set(stamps) in ({0, 1}, {1, 2})
+        and (codes >= 0).all()
+        and dated.all()
+    ):
+        raise sheet.error(
+            "the column {column} holds just two values, so it says who adopted, and not when. "
+            "Give {option} the column of times, and leave it empty for those who have not.",
+            "one-time",
+            column=sheet.name(column),
+            option=Option("adopted"),
+        )
     stamps, notes = dates_in_numbers(stamps, sheet.name(column))
     rows = np.flatnonzero(np.append(dated, False)[codes])
     return rows, stamps[(np.cumsum(dated) - 1)[codes[rows]]], notes
