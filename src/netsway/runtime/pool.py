@@ -44,6 +44,16 @@ def progress(listener: Listener | None) -> Iterator[None]:
         _listener.reset(token)
 
 
+@contextmanager
+def stoppable(stop: threading.Event) -> Iterator[None]:
+    """End the jobs inside this block with `CancelledError`, soon after `stop` is set."""
+    token = _allowance.set(_Allowance(sys.maxsize, (stop,)))
+    try:
+        yield
+    finally:
+        _allowance.reset(token)
+
+
 def announce(label: str, done: int, total: int) -> None:
     """Tell the current listener, if any, how far a job has come.
 

@@ -4,9 +4,10 @@ import os
 import secrets
 import shutil
 import signal
+import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from netsway.errors import NetswayError
@@ -46,8 +47,13 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
         ) from None
 
 
+def scratch_folder() -> AbstractContextManager[Path]:
+    """Yield a private temporary folder, which `discard_drafts` removes too."""
+    return _draft_folder(Path(tempfile.gettempdir()))
+
+
 def discard_drafts() -> None:
-    """Remove what `atomic` has half written, before the process ends without unwinding."""
+    """Remove drafts and scratch folders, before the process ends without unwinding."""
     for folder in list(_draft_folders):
         shutil.rmtree(folder, ignore_errors=True)
 

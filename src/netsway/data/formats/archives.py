@@ -9,7 +9,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from io import BufferedIOBase
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
 from typing import IO
 
 from netsway.data.formats.file import File
@@ -17,6 +16,7 @@ from netsway.data.limits import SMALLER
 from netsway.data.names import listing, printable
 from netsway.errors import NetswayError, Option
 from netsway.runtime.memory import require_memory
+from netsway.runtime.writing import scratch_folder
 
 _COMPRESSED: dict[bytes, Callable[[Path], BufferedIOBase]] = {
     b"\x1f\x8b": gzip.GzipFile,
@@ -86,7 +86,7 @@ def _from_zip(file: File, archive: zipfile.ZipFile, stack: ExitStack) -> File:
 
 
 def _copied(file: File, stream: IO[bytes] | BufferedIOBase, name: str, stack: ExitStack) -> File:
-    path = Path(stack.enter_context(TemporaryDirectory()), "table" + Path(name).suffix)
+    path = Path(stack.enter_context(scratch_folder()), "table" + Path(name).suffix)
     with path.open("wb") as copy:
         while piece := stream.read(1 << 24):
             copy.write(piece)
