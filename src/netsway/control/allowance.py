@@ -23,6 +23,8 @@ class Allowance:
     per_unit: Vector
     """Full contacts allowed with each unit, over all campaigns."""
     whole: bool = False
+    required: Matrix | float = 0.0
+    """The shares that every plan holds. They are within the limits."""
 
     def spent(self, shares: Array) -> Array:
         return (shares @ self.price).sum(axis=-1)
@@ -36,7 +38,7 @@ class Allowance:
 
         By gain for money, this is the greedy rule for the fractional knapsack (Dantzig 1957).
         """
-        filled = shares.copy()
+        filled = np.maximum(shares, self.required, order="C")
         flat = priority.reshape(len(priority), -1)
         cells = flat.shape[1]
         # Sorting millions of cells costs more than a pass through the network: sort the top only.
@@ -52,6 +54,12 @@ class Allowance:
             if _fill(filled, order, flat, *limits) or count == cells:
                 return filled
             count *= 8
+
+    def requiring(self, units: Array) -> "Allowance":
+        """Return the allowance whose first campaign contacts `units`, as far as it can afford."""
+        wanted = np.zeros((1, len(self.per_campaign), len(self.price)))
+        wanted[0, 0] = units
+        return replace(self, required=self.fill(np.zeros_like(wanted), wanted)[0])
 
     def best(self, gains: Matrix) -> tuple[Matrix, float]:
         """Return the shares that gain most, and a ceiling on what any allowed shares can gain."""

@@ -92,7 +92,8 @@ def _on_reduced(problem: Problem, reduced: Network) -> Problem:
     )
     cap = np.minimum(problem.by_unit(problem.cap * share), 1)
     price = problem.by_unit(problem.cap * problem.price) / np.where(cap > 0, cap, 1)
-    return replace(problem, situation=coarse, cap=cap, price=price)
+    included = problem.by_unit(problem.included) > 0
+    return replace(problem, situation=coarse, cap=cap, price=price, included=included)
 
 
 def _range(values: Matrix) -> tuple[Matrix, Matrix]:

@@ -16,8 +16,10 @@ def follow_ridges(problem: Problem, shares: Matrix, cells: Indices, cost: float)
     """
     from scipy.optimize import LinearConstraint, minimize
 
+    required = np.zeros_like(shares) + problem.allowance.required
+
     def placed(values: Vector) -> Matrix:
-        moved = np.zeros_like(shares)
+        moved = required.copy()
         moved.flat[cells] = values
         return moved
 
@@ -25,7 +27,7 @@ def follow_ridges(problem: Problem, shares: Matrix, cells: Indices, cost: float)
         costs, gains = problem.course.gains(problem.pushes(placed(values)[None]), smoothing)
         return costs.mean() / cost, -problem.by_unit(gains[0] * problem.reach).flat[cells] / cost
 
-    rows, limits = _limits(problem.allowance, cells)
+    rows, limits = _limits(problem.allowance, cells, required)
     values = shares.flat[cells]
     for width in (0.1, 0.01, 0.0003):
         values = minimize(
@@ -44,12 +46,14 @@ def follow_ridges(problem: Problem, shares: Matrix, cells: Indices, cost: float)
     return placed(values * np.min(limits[over] / used[over], initial=1))
 
 
-def _limits(allowance: Allowance, cells: Indices) -> tuple[Matrix, Vector]:
+def _limits(allowance: Allowance, cells: Indices, required: Matrix) -> tuple[Matrix, Vector]:
     """Return the limits on the cells' shares, as rows @ shares <= limits."""
     campaign, unit = np.divmod(cells, len(allowance.price))
     price, units = allowance.price[unit], np.unique(unit)
     by_campaign = price * (campaign == np.arange(len(allowance.per_campaign))[:, None])
     rows = np.vstack([price, by_campaign, unit == units[:, None]])
     limits = np.r_[allowance.total, allowance.per_campaign, allowance.per_unit[units]]
+    taken = required @ allowance.price
+    limits = np.maximum(limits - np.r_[taken.sum(), taken, required.sum(axis=0)[units]], 0)
     binding = np.r_[True, (rows.sum(axis=1) > limits)[1:]]
     return rows[binding], limits[binding]

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from netsway.arrays import Indices, Matrix, Vector
-from netsway.control.options import Dates, Groups, Keyed, Numbers, Objective, Schedule
+from netsway.arrays import Array, Indices, Matrix, Vector
+from netsway.control.options import Agents, Dates, Groups, Keyed, Numbers, Objective, Schedule
 from netsway.control.timing import Timing
-from netsway.data.names import by_agent, listing, name_key
+from netsway.data.names import by_agent, listing, locate, name_key
+from netsway.data.options import several
 from netsway.errors import NetswayError
 from netsway.model.grouping import membership
 from netsway.model.network import Network
@@ -127,6 +128,12 @@ class Units:
         return keys <= set(map(name_key, self.labels)) and not keys >= set(
             map(name_key, self.agents)
         )
+
+    def marked(self, names: Agents, name: str) -> Array:
+        """Return a mask of the agents that are named."""
+        mask = np.zeros(len(self.agents), bool)
+        mask[locate(self.agents, several(names), name)] = True
+        return mask
 
     def vector(
         self, value: Keyed, name: str, remedy: str, low: float = 0.0, high: float = np.inf

@@ -1,7 +1,7 @@
 """What a user asks of a plan, as values. The fields are the keywords of `plan`."""
 
 import datetime as dt
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from os import PathLike
 from typing import Any, TypeAlias
@@ -18,6 +18,7 @@ Keyed: TypeAlias = Numbers | Mapping[Any, float] | pd.Series
 Span: TypeAlias = float | str | dt.timedelta
 Dates: TypeAlias = Sequence[Any] | Array | pd.Index
 Groups: TypeAlias = Sequence[Any] | Mapping[Any, Any] | Array | pd.Series
+Agents: TypeAlias = Hashable | Sequence[Hashable] | pd.Index
 Opinions: TypeAlias = Keyed | pd.DataFrame | Observations | str | PathLike[str] | None
 
 DRAWS = 32
@@ -60,6 +61,8 @@ class Limits:
     per_campaign: Numbers | None = None
     groups: Groups | None = None
     group_budgets: Keyed | None = None
+    exclude: Agents = None
+    include: Agents = None
 
 
 @dataclass(frozen=True, eq=False)

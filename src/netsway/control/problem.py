@@ -13,6 +13,7 @@ from netsway.control.course import Course
 from netsway.control.options import Limits
 from netsway.control.response import MeasuredResponse, correction
 from netsway.control.situation import Situation
+from netsway.data.names import listing
 from netsway.errors import NetswayError, Option
 
 CAP_REMEDY = "It is the share of the way to the goal that a contact moves someone: give 0 to 1."
@@ -29,6 +30,8 @@ class Problem:
     per_campaign: Vector
     per_person: Vector
     group_budgets: Vector
+    included: Array
+    """Marks the agents whom the first campaign has to contact."""
     response: MeasuredResponse | None = None
     """What contacts were measured to do, where that is not what `cap` says."""
     effect: float = 1.0
@@ -51,7 +54,33 @@ class Problem:
             per_unit = np.floor(per_unit + 1e-9)
         budget = np.inf if self.budget is None else self.budget
         total = float(min(budget, per_campaign.sum(), per_unit @ price))
-        return Allowance(price, total, per_campaign, per_unit, whole=self.contacts is not None)
+        free = Allowance(price, total, per_campaign, per_unit, whole=self.contacts is not None)
+        return free.requiring(self.by_unit(self.included) > 0) if self.included.any() else free
+
+    def check_included(self) -> None:
+        """Refuse to plan if the limits keep the first campaign from anyone whom it must contact."""
+        if not self.included.any():
+            return
+        agents, held = self.situation.net.agents, np.asarray(self.allowance.required)[0]
+        open_to = (self.cap > 0) & (self.by_agent(self.allowance.per_unit) >= 1)
+        if (barred := self.included & ~open_to).any():
+            raise NetswayError(
+                "{names} cannot be contacted: they are excluded, have left or never change, or "
+                "have had all their contacts. Take them out of {option}.",
+                "cannot-include",
+                names=listing(agents[barred]),
+                agents=agents[barred].tolist(),
+                option=Option("include"),
+            )
+        if (self.by_agent(held)[self.included] < 1).any():
+            raise NetswayError(
+                "The next campaign cannot afford all {count:,} in {option}. "
+                "Name fewer, or allow more.",
+                "cannot-include",
+                count=int(self.included.sum()),
+                agents=agents[self.included].tolist(),
+                option=Option("include"),
+            )
 
     def spend(self, shares: Array) -> Array:
         """Return u for each agent, from each unit's share of a full contact."""
@@ -132,6 +161,7 @@ def problem(setting: Situation, limits: Limits) -> Problem:
         contacts = inputs.each_campaign(contacts, campaigns, "contacts", whole=True)
     prices = units.vector(1 if price is None else price, "price", "Give a price of 0 or more.")
     cap = units.vector(limits.cap, "cap", CAP_REMEDY, high=1) * setting.net.reachable
+    cap = cap * ~units.marked(limits.exclude, "exclude")
     response = correction(setting.net, float(cap.max()))
     return Problem(
         setting,
@@ -144,6 +174,7 @@ def problem(setting: Situation, limits: Limits) -> Problem:
         ),
         per_person=most,
         group_budgets=for_groups,
+        included=units.marked(limits.include, "include"),
         response=response,
         effect=1.0 if response is None else response.effect,
     )

@@ -50,7 +50,8 @@ class Search:
 
     def solve(self) -> tuple[Matrix, Vector, float | None]:
         """Return the best shares found, their costs, and a floor under all plans' if one holds."""
-        point, floor = self.idle, None
+        required = self.idle.shares + self.allowance.required
+        point, floor = self.at(required) if required.any() else self.idle, None
         if self.course.positive:
             priority, floor = self.relax()
             shares = self.allowance.fill(point.shares[None], priority[None])[0]
@@ -176,6 +177,7 @@ class Search:
         for campaign in reversed(range(self.course.campaigns)):
             shares = point.shares.copy()
             shares[campaign, point.gains[campaign] <= 0] = 0
+            shares = np.maximum(shares, self.allowance.required)
             if np.any(shares != point.shares) and (trial := self.at(shares)).merit <= point.merit:
                 point = trial
         return point
@@ -183,7 +185,8 @@ class Search:
     def anneal(self, point: Point) -> Point:
         """Descend on ever sharper versions of the cost: at a corner, single moves get stuck."""
         sway = np.maximum(np.abs(point.gains + self.toll), np.abs(self.idle.gains + self.toll))
-        cells = np.flatnonzero((sway > self.toll) & (self.allowance.per_unit > 0))
+        free = (self.allowance.per_unit > 0) & (self.allowance.required == 0)
+        cells = np.flatnonzero((sway > self.toll) & free)
         moved = point
         if 0 < len(cells) <= MOST_CELLS:
             moved = self.at(follow_ridges(self.problem, point.shares, cells, point.merit))
@@ -197,7 +200,7 @@ class Search:
         """Take out each contact, then each two or three, and spend the money again."""
         work, size = 0.0, 1
         while size <= 3 and work < STAGE_WORK and point.costs.mean() > self.negligible:
-            held = np.flatnonzero(point.shares)
+            held = np.flatnonzero(point.shares > self.allowance.required)
             count = math.comb(len(held), size) + 1
             sweep = count * (3 * self.course.work + 300 * point.shares.size)
             if sweep > (SWEEP_WORK if size == 1 else WIDE_SWEEP_WORK):
@@ -227,7 +230,9 @@ class Search:
         trials = whole_plans(
             self.allowance, LISTING_WORK / (self.course.work + 20 * point.shares.size)
         )
-        if trials is None:
+        if trials is not None:
+            trials = trials[(trials >= self.allowance.required).all(axis=(1, 2))]
+        if trials is None or not len(trials):
             return point
         merits = self._merits(trials)
         if not self.allowance.whole:  # The best of them may have money left for a partial contact.
