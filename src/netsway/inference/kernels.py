@@ -8,7 +8,7 @@ from numba import void
 from numba.extending import intrinsic
 
 from netsway.arrays import Array, Matrix
-from netsway.runtime.jit import inlined, kernel
+from netsway.runtime.jit import inlined, kernel, subroutine
 
 CHUNK = 512  # Steps held at once, so that a listener's regressors stay in the cache.
 STRIDE = CHUNK + 16
@@ -39,7 +39,7 @@ def spread_bits(_context: Any, word: Any, out: Any, place: Any) -> Any:
     return void(word, out, place), build
 
 
-@kernel
+@inlined
 def workspace(rows: int, like: Array) -> Array:
     """Return zeroed rows for one chunk that start on cache lines, and do not compete for them."""
     cells = np.zeros(rows * STRIDE + 16, like.dtype)
@@ -47,7 +47,7 @@ def workspace(rows: int, like: Array) -> Array:
     return cells[skip : skip + rows * STRIDE].reshape(rows, STRIDE)
 
 
-@kernel
+@subroutine
 def add_gram(design: Array, rows: int, count: int, gram: Matrix) -> None:
     """Add the products of the first `rows` rows, over `count` columns, to the lower triangle."""
     zero, last = design.dtype.type(0), rows - 1

@@ -5,7 +5,9 @@ from contextlib import suppress
 from typing import Any
 
 from numba import config, njit
+from numba.extending import register_jitable
 
+from netsway.runtime.linking import LinkOnly
 from netsway.runtime.source import FINGERPRINT
 
 _ROUNDING = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
@@ -13,7 +15,7 @@ _ROUNDING = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": 
 
 def _cached(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     def decorate(function: Callable[..., Any]) -> Any:
-        compiled = njit(nogil=True, **options)(function)
+        compiled = njit(nogil=True, no_cfunc_wrapper=True, **options)(function)
         if not config.DISABLE_JIT:
             # With no writable folder, each process compiles for itself. A shared temporary
             # folder will not do, since whoever can write a cache can run code through it.
@@ -30,7 +32,9 @@ def _cached(**options: Any) -> Callable[[Callable[..., Any]], Any]:
 
 kernel = _cached(**_ROUNDING)
 exact_kernel = _cached()  # Rounds as written, and raises on a division by 0.
-inlined = njit(inline="always")
-# A part of a kernel that allocates nothing. It counts no references and is merged into its caller,
-# so it takes named tuples of arrays at no cost.
-subroutine = njit(_nrt=False, forceinline=True, no_cfunc_wrapper=True, **_ROUNDING)
+
+# Parts of kernels. Each is merged into its caller, and is a plain function to Python.
+_PART = {"forceinline": True, "pipeline_class": LinkOnly, "error_model": "numpy"}
+inlined = register_jitable(**_PART)  # Rounds as its caller does.
+# This one allocates nothing. It counts no references, so named tuples of arrays cost it nothing.
+subroutine = register_jitable(_nrt=False, fastmath=_ROUNDING["fastmath"], **_PART)

@@ -14,7 +14,7 @@ from netsway.analysis.changes.timeline import Timeline
 from netsway.arrays import Array, Indices, Vector
 from netsway.inference.search.shortlist import distinct
 from netsway.model.network import Network
-from netsway.runtime.jit import kernel
+from netsway.runtime.jit import inlined, kernel
 
 _PERIODS, _SHORTEST_PERIOD = 20, 20
 _HINT = 3.0  # Nats. A closer look takes 6, and sees more than the screen does.
@@ -55,7 +55,7 @@ def hint_of_change(line: Timeline, network: Network) -> Hint:
     return Hint(int(bounds[cut]), evidence)
 
 
-@kernel
+@inlined
 def _centred(values: Array, rows: Indices, out: Array) -> None:
     """Write these rows as [agent, step], less each agent's mean, with NaN where one is missing."""
     agents, count = values.shape[1], len(rows)

@@ -32,7 +32,7 @@ from netsway.inference.search.neighbours import (
     score_moves,
     set_rates,
 )
-from netsway.runtime.jit import kernel, subroutine
+from netsway.runtime.jit import inlined, subroutine
 
 NORMALS = 8191  # The draws read a table of this many normal deviates, from random places.
 _BURN_IN = 6.0  # A set this many nats better than any before shows the chain had not settled.
@@ -50,7 +50,7 @@ class Chain(NamedTuple):
     stays: Vector  # The time spent before each move.
 
 
-@kernel
+@inlined
 def new_chain(gram: Vector, prior: ListenerPrior, moves: int, jitter: float) -> Chain:
     ties = len(prior.odds)
     return Chain(

@@ -9,7 +9,7 @@ from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.inference.kernels import CHUNK, add_gram, workspace
 from netsway.inference.search.features import Features
 from netsway.inference.search.fit import Listeners, Sums
-from netsway.runtime.jit import kernel
+from netsway.runtime.jit import kernel, subroutine
 
 _OWN, _WEIGHT, _EARLY, _FITTED, _SCALE = range(5)
 
@@ -67,7 +67,7 @@ def regress(
                 add_gram(design, side, count, gram)
 
 
-@kernel
+@subroutine
 def _weights(
     tracks: Tracks,
     errors: Errors,
@@ -105,7 +105,7 @@ def _weights(
         work[_EARLY, t] = 1.0 if filtered else work[_WEIGHT, t]
 
 
-@kernel
+@subroutine
 def _features(
     tracks: Tracks,
     features: Features,
@@ -157,7 +157,7 @@ def _features(
             fitted[t] += factor * design[r, t]
 
 
-@kernel
+@subroutine
 def _carry(carry: Array, count: int, carried: Vector, work: Matrix, design: Matrix) -> None:
     """Let each push last as long as no answer has corrected it, then apply the weights."""
     last = len(carried) - 1
@@ -170,7 +170,7 @@ def _carry(carry: Array, count: int, carried: Vector, work: Matrix, design: Matr
         work[_FITTED, t] = carried[last] * weight
 
 
-@kernel
+@subroutine
 def _response(
     tracks: Tracks,
     clip: float,

@@ -13,7 +13,7 @@ from netsway.inference.families.votes.panel import Bits
 from netsway.inference.kernels import CHUNK, STRIDE, add_gram, quick_exp, spread_bits, workspace
 from netsway.inference.search.features import Features
 from netsway.inference.search.fit import Listeners, Sums
-from netsway.runtime.jit import kernel
+from netsway.runtime.jit import kernel, subroutine
 
 _NOW, _NEXT, _WEIGHT, _FITTED, _CHANCE = range(5)
 _f = np.float32
@@ -65,13 +65,13 @@ def regress(bits: Bits, features: Features, link: Link, rows: Listeners, sums: S
             add_gram(design, side, count, gram)
 
 
-@kernel
+@subroutine
 def _unpack(words: Array, row: int, first: int, count: int, out: Array, place: int) -> None:
     for w in range(count // 32):
         spread_bits(words[row, first // 32 + w], out, place * STRIDE + 32 * w)
 
 
-@kernel
+@subroutine
 def _ties(
     bits: Bits,
     link: Link,
@@ -104,7 +104,7 @@ def _ties(
             work[_FITTED, t] += weight * design[r, t]
 
 
-@kernel
+@subroutine
 def _terms(
     features: Features,
     rows: Listeners,
@@ -123,7 +123,7 @@ def _terms(
             work[_FITTED, t] += weight * design[r, t]
 
 
-@kernel
+@subroutine
 def _response(link: Link, noise: float, count: int, work: Matrix, design: Matrix, r: int) -> float:
     """Write the working response, the weights and the residuals. Return the steps used."""
     logistic, used, flat = link.logistic, _f(0), _f(noise)
@@ -148,7 +148,7 @@ def _response(link: Link, noise: float, count: int, work: Matrix, design: Matrix
     return float(used)
 
 
-@kernel
+@subroutine
 def _beyond_quadratic(count: int, work: Matrix) -> float:
     """Return the true log likelihood, less the quadratic that stands in for it."""
     total = 0.0

@@ -113,7 +113,7 @@ def logistic_lead(
     listed, likely = fit.shortlist, fit.probability > 0.3
     counts = listed.by_listener(likely).astype(np.int64)
     listeners = np.flatnonzero((counts > 0) & (counts <= 10))
-    listeners = listeners[:: max(1, len(listeners) // sample)]
+    listeners = listeners[:: max(1, len(listeners) // sample)].copy()  # Kernels take no strides.
     if not len(listeners):
         return 0.0, 0.3
     # Rows are padded to one length, so that they can be solved together.
