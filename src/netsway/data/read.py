@@ -14,6 +14,7 @@ from netsway.data.observations import Observations
 from netsway.data.options import Columns, Length, ReadOptions, Source
 from netsway.data.pivot.build import any_roles, build_table, read_opinions, require_opinions
 from netsway.data.pivot.labels import labels_in
+from netsway.data.sheet import Sheet
 from netsway.data.ties import Ties, build_ties
 
 
@@ -82,7 +83,12 @@ def read(
 def read_any(path: Source, **keywords: Any) -> Observations | Ties:
     """Read a table as what it is: opinions as `read` does, or a network as `read_ties` does."""
     options = ReadOptions.of(keywords)
-    if holds_adoptions(sheet := load_sheet(path, options), options):
+    return read_sheet(load_sheet(path, options), options)
+
+
+def read_sheet(sheet: Sheet, options: ReadOptions) -> Observations | Ties:
+    """Do what `read_any` does, with a table that is loaded already."""
+    if holds_adoptions(sheet, options):
         return build_adoptions(Observations, sheet, options)
     roles = any_roles(sheet, options)
     if isinstance(roles, Roles):
