@@ -15,6 +15,8 @@ class School:
 
     `settle` is the number of steps before the first wave. With `renamed`, friends are chosen anew
     at each wave, by present opinions. `push` moves a random fifth of the pupils after wave 2.
+    A share `churn` of the pupils join late, and as many drop out. `sulking` is the chance of
+    dropping out after an answer in the lowest fifth.
     """
 
     pull: float = 0.2
@@ -27,6 +29,8 @@ class School:
     noise: float = 0.5
     settle: int = 30
     answered: float = 1.0
+    churn: float = 0.0
+    sulking: float = 0.0
     renamed: bool = False
     cuts: tuple[float, ...] = ()
     push: float = 0.0
@@ -49,11 +53,19 @@ class School:
             x += self.shock * rng.normal(size=n) + 0.3 * rng.normal(size=group[-1] + 1)[group]
         answers = np.array(opinions) + self.noise * rng.normal(size=(self.waves, n))
         answers = np.searchsorted(self.cuts, answers).astype(float) if self.cuts else answers
-        answers[rng.random(answers.shape) > self.answered] = np.nan
+        answers[self._missing(answers, rng)] = np.nan
         spend = np.outer(np.arange(self.waves) == min(2, self.waves - 2), 0.2 * reached)
         data = Observations(answers, spend=spend if self.push else None)
         listed = pd.concat(ties) if self.renamed else ties[0].drop(columns="time")
         return data, listed, pd.Series(group)
+
+    def _missing(self, answers: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        missing, wave = rng.random(answers.shape) > self.answered, np.arange(self.waves)[:, None]
+        kind, turn = rng.random(self.people), rng.integers(1, self.waves, self.people)
+        missing |= np.where(wave < turn, kind < self.churn, kind > 1 - self.churn)
+        low = answers < np.quantile(answers, 0.2, axis=1, keepdims=True)
+        missing[1:] |= np.cumsum(low & (rng.random(low.shape) < self.sulking), axis=0)[:-1] > 0
+        return missing
 
     def _friends(self, views: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         views = views.reshape(-1, self.size)

@@ -7,6 +7,8 @@ import pytest
 import netsway as ns
 from benchmarks.effect import karnataka
 from benchmarks.effect_cases import School, small_group
+from netsway.inference.pooled.numbers.contrasts import _whitener
+from netsway.workflow.effect.study import Study
 
 
 def fitted(school, seed=0, **options):
@@ -34,11 +36,26 @@ def test_every_coefficient_is_recovered_and_the_placebo_finds_nothing():
     assert effect.placebo.low < 0 < effect.placebo.high
 
 
-@pytest.mark.parametrize("world", [{"answered": 0.85}, {"renamed": True}, {"settle": 0}], ids=str)
-def test_gaps_new_friends_and_a_fresh_start_leave_the_pull_as_it_is(world):
+@pytest.mark.parametrize("world", [{"churn": 0.2}, {"renamed": True}, {"settle": 0}], ids=str)
+def test_drop_outs_new_friends_and_a_fresh_start_leave_the_pull_as_it_is(world):
     effect = fitted(School(people=4000, waves=7, **world))
     assert effect.finding == "found"
     assert effect.low < 0.2 < effect.high
+
+
+def test_a_fifth_unanswered_costs_little_precision_and_leaves_no_bias():
+    effect = fitted(School(people=10_000, answered=0.8), 1)
+    assert effect.estimate == pytest.approx(0.2, abs=0.04)
+    assert effect.high - effect.low < 0.11
+
+
+def test_a_missing_answer_cancels_from_the_contrasts_across_it():
+    kept, answers = 0.6, np.random.default_rng(0).normal(size=(6, 2))
+    answers[[0, 2, 3, 5], 1] = answers[[0, 2, 3, 5], 0]
+    matrix = _whitener(np.array([0, 2, 3, 5]), kept, np.eye(5))
+    first, second = (matrix @ (answers[1:] - kept * answers[:-1] + [0, 7])).T
+    assert first == pytest.approx(second)
+    assert matrix @ matrix.T == pytest.approx(np.diag([1, 0, 1, 0, 0]))
 
 
 def test_opinions_that_move_almost_without_noise_give_their_pull():
@@ -108,7 +125,29 @@ def test_a_split_by_kind_of_tie_tells_friends_from_strangers():
     both = pd.concat([ties.assign(kind="friend"), strangers.assign(kind="desk")])
     effect = ns.peer_effect(data, both, groups=classes, split="kind")
     difference = row(effect, "difference: kind=friend - kind=desk")
-    assert 0 < difference.low < 0.2 < difference.high
+    assert 0 < difference.low < 0.4 < difference.high  # Friends are half the ties, and pull by 0.2.
+
+
+@pytest.mark.parametrize("waves", [2, 8])
+def test_kinds_of_tie_that_differ_only_in_number_have_the_same_effect(waves):
+    data, ties, classes = School(pull=0.3, people=2000, waves=waves).survey(4)
+    ties = ties.sample(frac=1, random_state=1)
+    ties["kind"] = np.where(ties.groupby("target").cumcount() == 0, "kin", "friend")
+    effect = ns.peer_effect(data, ties, groups=classes, split="kind")
+    for model in ("careful", "plain"):
+        difference = row(effect, "difference: kind=kin - kind=friend", model)
+        assert difference.low < 0 < difference.high
+    assert row(effect, "peer effect: kind=kin").high > 0.3
+
+
+def test_a_tie_of_two_kinds_or_of_none_counts_once():
+    data, ties, classes = School(people=100, waves=3).survey(4)
+    both = pd.concat([ties.assign(kind=["a", "a", "b", None] * 100), ties[::8].assign(kind="b")])
+    study = Study(data, both.reset_index(drop=True), classes)
+    whole = study.design(pd.DataFrame(index=data.agents))
+    parts = study.by_ties(whole, study.ties["kind"]).parts
+    assert [part.label for part in parts] == ["kind=a", "kind=b", "unknown"]
+    assert abs(sum(part.ties[0] for part in parts) - whole.parts[0].ties[0]).max() < 1e-12
 
 
 def test_a_split_by_condition_tells_schools_apart():

@@ -12,7 +12,7 @@ from netsway.data.observations import Observations
 from netsway.errors import NetswayError, Option
 from netsway.inference.families.adoption import pooled
 from netsway.inference.families.adoption.hazards import MATTERS, RiskSet
-from netsway.inference.pooled.design import Design, Part, as_shares
+from netsway.inference.pooled.design import Design, joint_shares
 from netsway.inference.pooled.estimates import Estimate, Estimator, PooledFit
 from netsway.model.network import Network
 
@@ -91,13 +91,10 @@ class AdoptionEstimator(Estimator):
         rows = RiskSet.of(self._adoptions, csr_array(sum(every[1:], every[0])), self.seed)
         wave = np.array([design.ties_at(time) for time in rows.data.times])[rows.sample]
 
-        def exposure(part: Part) -> Vector:
-            return sum(
-                (rows.exposure(as_shares(t)) * (wave == k) for k, t in enumerate(part.ties)),
-                0 * rows.adopts,
-            )
-
-        return rows, list(map(exposure, design.parts))
+        exposures = np.zeros((len(design.parts), len(wave)))
+        for k, parts in enumerate(zip(*(part.ties for part in design.parts), strict=True)):
+            exposures += [rows.exposure(shares) * (wave == k) for shares in joint_shares(parts)]
+        return rows, list(exposures)
 
 
 def _estimate(value: float, error: float) -> Estimate:

@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
+from netsway.arrays import Vector
 from netsway.data.campaigns import Campaigns
 from netsway.data.observations import Observations
 from netsway.errors import Message, NetswayError, Option
@@ -14,7 +15,7 @@ from netsway.inference.families.choices import panel as way
 from netsway.inference.families.choices.meetings import Meetings
 from netsway.inference.families.choices.mixture import fit_mixture
 from netsway.inference.families.choices.panel import WAYS, WordPanel
-from netsway.inference.pooled.design import Design
+from netsway.inference.pooled.design import Design, joint_shares
 from netsway.inference.pooled.estimates import Estimate, Estimator, PooledFit
 from netsway.model.network import Network
 from netsway.model.uncertainty import INTERVAL, Uncertainty
@@ -94,7 +95,7 @@ class ChoiceEstimator(Estimator):
             for part in design.parts
         ]
         # Parts with the same listeners are kinds of tie, which compete for the same answers.
-        for part, heard in zip(design.parts, met, strict=True):
+        for part, heard, share in zip(design.parts, met, _attention(design), strict=True):
             rivals = [
                 other
                 for each, other in zip(design.parts, met, strict=True)
@@ -102,7 +103,7 @@ class ChoiceEstimator(Estimator):
             ]
             counted = panel.counted & part.listeners[panel.order, None]
             mixture = fit_mixture(np.concatenate([own, *rivals, heard], axis=2)[counted])
-            pulls.append(Estimate.of(*mixture.total([-2, -1])))
+            pulls.append(Estimate.of(*mixture.total([-2, -1])).times(1 / share))
         terms = {WAYS[name]: Estimate.of(*mixture.total([k])) for k, name in enumerate(ways)}
         idle = Message(
             "A covariate cannot raise a word, so those were left out.", "idle-covariates"
@@ -126,3 +127,12 @@ class ChoiceEstimator(Estimator):
             )
             ways[place[members[own.order]]] = own.ways[:, :, way.COMMON :]
         return ways
+
+
+def _attention(design: Design) -> Vector:
+    """Return the share of its listeners' ties that each part holds."""
+    if not design.by_kind_of_tie:
+        return np.ones(len(design.parts))
+    waves = zip(*(part.ties for part in design.parts), strict=True)
+    totals = np.sum([[ties.sum() for ties in joint_shares(parts)] for parts in waves], axis=0)
+    return np.maximum(totals / totals.sum(), 1e-9)

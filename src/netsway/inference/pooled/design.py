@@ -1,6 +1,6 @@
 """Who hears whom, and what else is known of each person: all of a study but its answers."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -42,6 +42,11 @@ class Design:
     def has_ties(self) -> bool:
         return bool(self.parts[0].ties)
 
+    @property
+    def by_kind_of_tie(self) -> bool:
+        """Whether the parts divide each listener's ties, and not the listeners."""
+        return len(self.parts) > 1 and bool(self.parts[0].listeners.all())
+
     def ties_at(self, time: float) -> int:
         """Return the position in each part's `ties` of those that hold at `time`."""
         return max(int(self.times.searchsorted(time + 1e-9)) - 1, 0)
@@ -67,5 +72,13 @@ def pieces(ties: csr_array) -> Indices:
 
 def as_shares(ties: csr_array) -> csr_array:
     """Scale each listener's weights to sum to 1, so that a product gives their sources' mean."""
-    totals = row_sums(ties)
-    return scaled_rows(ties, 1 / np.where(totals > 0, totals, 1))
+    return joint_shares([ties])[0]
+
+
+def joint_shares(parts: Sequence[csr_array]) -> list[csr_array]:
+    """Scale each listener's weights to sum to 1 over all the parts.
+
+    Ties of equal strength then have the same effect in each part, however many each has.
+    """
+    totals = np.sum([row_sums(ties) for ties in parts], axis=0)
+    return [scaled_rows(ties, 1 / np.where(totals > 0, totals, 1)) for ties in parts]

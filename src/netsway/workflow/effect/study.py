@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from operator import mul
 
 import numpy as np
 import pandas as pd
@@ -63,10 +64,16 @@ class Study:
         )
 
     def by_ties(self, design: Design, column: pd.Series) -> Design:
-        """Give each kind of tie a mean, and an effect, of its own."""
-        kinds, everyone = _kinds(column), design.parts[0].listeners
-        parts = (self._part(k, everyone, (kinds == k).to_numpy()) for k in kinds.cat.categories)
-        return replace(design, parts=tuple(parts))
+        """Give each kind of tie an effect of its own. A tie of several kinds is shared by them."""
+        kinds, (whole,) = _kinds(column), design.parts
+        chosen = {kind: (kinds == kind).to_numpy() for kind in kinds.cat.categories}
+        if kinds.isna().any():
+            chosen["unknown"] = kinds.isna().to_numpy()
+        parts = [self._part(kind, whole.listeners, own) for kind, own in chosen.items()]
+        waves = zip(whole.ties, *(part.ties for part in parts), strict=True)
+        once = [ties * sum(each[1:], each[0]).power(-1) for ties, *each in waves]
+        shared = (replace(part, ties=tuple(map(mul, part.ties, once))) for part in parts)
+        return replace(design, parts=tuple(shared))
 
     def _part(self, label: Hashable, listeners: Indices, chosen: Indices | bool = True) -> Part:
         if self.ties is None:

@@ -3,11 +3,9 @@
 Arrays are [step, respondent, column], and the same linear map is applied to every column.
 """
 
-from itertools import pairwise
-
 import numpy as np
 
-from netsway.arrays import Array, Matrix
+from netsway.arrays import Array, Indices, Matrix
 from netsway.inference.pooled.numbers.survey import Survey
 
 _NEGLIGIBLE = 1e-9  # Of the largest eigenvalue. Below it lie directions that were taken out.
@@ -17,18 +15,17 @@ class Contrasts:
     """Forward orthogonal deviations (Arellano and Bover, 1995), for errors of a given covariance.
 
     The contrast of a step uses only that step and later ones, so ties that were chosen on past
-    opinions do not bias it. Respondents with the same usable steps should be next to each other.
+    opinions do not bias it. Steps across a gap are summed so that the missing answer cancels, for
+    a respondent who keeps the share `kept` of a deviation. Those with the same gaps should be next
+    to each other.
     """
 
-    def __init__(self, survey: Survey, usable: Array, covariance: Matrix) -> None:
+    def __init__(self, survey: Survey, kept: float, covariance: Matrix) -> None:
         self._survey = survey
-        changes = np.flatnonzero((usable[:, 1:] != usable[:, :-1]).any(axis=0)) + 1
-        ends = [0, *changes.tolist(), usable.shape[1]]
         self._blocks = [
-            (slice(first, last), _whitener(usable[:, first], covariance))
-            for first, last in pairwise(ends)
+            (block, _whitener(waves, kept, covariance)) for block, waves in survey.patterns
         ]
-        count = len(usable)
+        count, cells = len(covariance), survey.contacts.size
         precision = np.zeros((survey.group.max() + 1, count, count))
         for block, matrix in self._blocks:
             groups, members = np.unique(survey.group[block], return_counts=True)
@@ -37,10 +34,10 @@ class Contrasts:
         # Column (k, t) is covariate k acting in step t alone.
         covariates = survey.covariates / np.maximum(survey.covariates.std(axis=0), 1e-100)
         trends = np.einsum("nk,st->snkt", covariates, np.eye(count)[:, 1:])
-        trends = trends.reshape(count, usable.shape[1], -1)
-        self._trends = self._within_groups(trends).reshape(usable.size, -1)
+        trends = trends.reshape(count, len(survey.group), -1)
+        self._trends = self._within_groups(trends).reshape(cells, -1)
         sizes, directions = np.linalg.eigh(self._trends.T @ self._trends)
-        real = sizes > _NEGLIGIBLE * usable.size  # Covariates have a spread of 1.
+        real = sizes > _NEGLIGIBLE * cells  # Covariates have a spread of 1.
         self._trends = self._trends @ (directions[:, real] / np.sqrt(sizes[real]))
 
     def whiten(self, values: Array) -> Array:
@@ -75,11 +72,13 @@ class Contrasts:
         return result.reshape(values.shape)
 
 
-def _whitener(usable: Array, covariance: Matrix) -> Matrix:
-    """Return upper triangular L with L 1 = 0, whose rows make the usable steps' errors white."""
-    matrix, steps = np.zeros(covariance.shape), np.flatnonzero(usable)[::-1]
-    if len(steps) > 1:
-        differences = np.diff(np.eye(len(steps)), axis=0)
-        spread = differences @ covariance[np.ix_(steps, steps)] @ differences.T
-        matrix[np.ix_(steps[1:], steps)] = np.linalg.solve(np.linalg.cholesky(spread), differences)
+def _whitener(waves: Indices, kept: float, covariance: Matrix) -> Matrix:
+    """Return upper triangular L with L 1 = 0, whose rows make the errors between `waves` white."""
+    matrix, steps = np.zeros(covariance.shape), np.arange(len(covariance))
+    if len(waves) > 2:
+        first, last = waves[-2::-1, None], waves[:0:-1, None] - 1
+        spans = ((first <= steps) & (steps <= last)) * kept ** np.maximum(last - steps, 0)
+        differences = np.diff(spans / spans.sum(axis=1, keepdims=True), axis=0)
+        spread = differences @ covariance @ differences.T
+        matrix[first[1:, 0]] = np.linalg.solve(np.linalg.cholesky(spread), differences)
     return matrix

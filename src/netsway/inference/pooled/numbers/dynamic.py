@@ -117,7 +117,7 @@ def _least_squares_start(moments: Moments, usual: Vector) -> Vector:
     units = np.eye(
         len(usual) - 1, len(usual), -1
     )  # No coefficient, and then each but the variances.
-    errors = np.array([moments.contrasts(Coefficients.of(unit), weights) for unit in units])
+    errors = np.array([moments.contrasts(Coefficients.of(unit), weights).ravel() for unit in units])
     values = np.linalg.lstsq((errors[0] - errors[1:]).T, errors[0])[0]
     left = errors[0] - values @ (errors[0] - errors[1:])
     return np.r_[values, usual[-2:] * (left @ left) / np.count_nonzero(errors[0])]
@@ -148,7 +148,10 @@ def _covariates(
     if not names:
         return {}
     survey, nudges = moments.survey, _NUDGE * np.eye(len(vector) + 1, len(vector), -1)
-    drifts = np.array([moments.drifts(Coefficients.of(vector + nudge)) for nudge in nudges])
+    weights = moments.weights(Coefficients.of(vector))
+    drifts = np.array(
+        [moments.drifts(Coefficients.of(vector + nudge), weights) for nudge in nudges]
+    )
     known = np.isfinite(drifts[0])
     rows = np.where(known, np.vstack([survey.covariates.T, drifts]), np.nan)
     columns, drifts = np.split((rows - survey.group_means(rows))[:, known], [len(names)])

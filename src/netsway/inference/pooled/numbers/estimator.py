@@ -115,7 +115,11 @@ class NumberEstimator(Estimator):
         else:
             assumes = _NARROWS.format(whom="their sources" if survey.shares else "their group")
             early = _first_step(survey) if survey.shares else survey
-            pulls = [narrowing(early, part) for part in range(len(design.parts))]
+            if design.by_kind_of_tie:  # Closing on one source closes on all, whatever their kind.
+                whole = narrowing(early.merged(), 0)
+                pulls = [whole._replace(low=min(whole.low, b.low, 0)) for b in bare.pulls]
+            else:
+                pulls = [narrowing(early, part) for part in range(len(design.parts))]
             if survey.shares:
                 notes = (_TWO_WAVES,)
                 pairs = zip(pulls, bare.pulls, strict=True)

@@ -17,11 +17,12 @@ import numpy as np
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.inference.pooled.numbers.contrasts import Contrasts
+from netsway.inference.pooled.numbers.gaps import Filler
 from netsway.inference.pooled.numbers.survey import Survey
 
 # Probes add 1 / count to the variance of an estimate, which its interval includes.
 _FEWEST_PROBES, _MOST_PROBES, _PROBE_CELLS = 3, 48, 300_000
-_SWEEPS = 8  # Of alternating means, which only has to make filled gaps plausible.
+_SWEEPS = 8  # Of alternating means, which only has to centre the answers roughly.
 _SLOWEST = 0.9  # The persistence up to which the probes start from a settled spread.
 
 
@@ -43,6 +44,7 @@ class Weights(NamedTuple):
     """The working covariance. It decides how precise the estimate is, not whether it is right."""
 
     contrasts: Contrasts
+    filler: Filler
     at: Coefficients
     kept: float  # The share of a deviation that the average respondent keeps for a step.
 
@@ -57,11 +59,10 @@ class Moments:
         # In these units the variance of a change is 2, so that of the noise is at most 1.
         self.scale = float(np.sqrt(np.nanmean(np.diff(survey.answers - shocks, axis=0) ** 2) / 2))
         self._shocks = shocks / self.scale
-        self._answers = self._filled(((survey.answers - shocks) / self.scale)[..., None])
+        self._answers = np.nan_to_num((survey.answers - shocks) / self.scale)[..., None]
         self._count = int(np.clip(_PROBE_CELLS // survey.seen.size, _FEWEST_PROBES, _MOST_PROBES))
         signs = np.random.default_rng(seed).integers(2, size=(2, *survey.seen.shape, self._count))
-        self._kicks, noise = signs * 2.0 - 1
-        self._noise = self._filled(noise)
+        self._kicks, self._noise = signs * 2.0 - 1
 
     def weights(self, at: Coefficients) -> Weights:
         hearing = self.survey.hearing.mean(axis=(1, 2))
@@ -69,7 +70,9 @@ class Moments:
         beside = np.eye(count, k=1) + np.eye(count, k=-1)
         covariance = at.shock * np.eye(count) + at.noise * ((1 + kept**2) * np.eye(count))
         covariance -= at.noise * kept * beside
-        return Weights(Contrasts(self.survey, self.usable, covariance), at, kept)
+        lasting = min(kept, _SLOWEST)
+        filler = Filler(self.survey, lasting, at.noise / at.shock * (1 - lasting**2))
+        return Weights(Contrasts(self.survey, kept, covariance), filler, at, kept)
 
     def evaluate(self, at: Coefficients, weights: Weights) -> Array:
         """Return [3, respondent, condition]: the answers', and the means for unit variances.
@@ -79,15 +82,15 @@ class Moments:
         """
         contrasts, survey = weights.contrasts, self.survey
         values = np.concatenate([self._answers, self._probes(at, weights), self._noise], axis=2)
-        errors = contrasts.residuals(self._errors(values, at))
+        errors = contrasts.residuals(self._errors(weights.filler.fill(values), at))
         weighed = contrasts.back(errors)
         chosen = self._past(values) if survey.rewired else self._scores(values, weighed, weights)
         products = [_dot(weighed, weighed), _dot(errors, errors)]
         products += [_dot(errors, instrument) for instrument in chosen]
         if survey.contacts.any():
-            contacts = np.zeros_like(errors)
-            contacts[..., :1] = contrasts.residuals(survey.contacts[..., None])
-            products += [_dot(errors, instrument) for instrument in self._with_gaps(contacts)]
+            for contacts in self._with_gaps(survey.contacts[..., None]):
+                products.append(np.zeros(errors.shape[1:]))
+                products[-1][:, :1] = _dot(errors[..., :1], contrasts.residuals(contacts))
         # The way from the first opinion to the level shows the persistence too (Ahn and Schmidt,
         # 1995). Without this, the scores have a second root.
         fading = np.einsum("t,tnc->nc", weights.kept ** np.arange(len(weighed)), weighed)
@@ -104,13 +107,15 @@ class Moments:
             later += pull * (shares[step] @ values)
         return later
 
-    def contrasts(self, at: Coefficients, weights: Weights) -> Vector:
-        """Return all that these coefficients leave of the answers."""
-        return weights.contrasts.residuals(self._errors(self._answers, at)).ravel()
+    def contrasts(self, at: Coefficients, weights: Weights) -> Matrix:
+        """Return all that these coefficients leave of the answers, by step and respondent."""
+        answers = weights.filler.fill(self._answers.copy())
+        return weights.contrasts.residuals(self._errors(answers, at))[..., 0]
 
-    def drifts(self, at: Coefficients) -> Vector:
+    def drifts(self, at: Coefficients, weights: Weights) -> Vector:
         """Return what each respondent's level and covariates add in a step, or NaN if unseen."""
-        errors = np.where(self.usable, self._errors(self._answers, at)[..., 0], 0)
+        answers = weights.filler.fill(self._answers.copy())
+        errors = np.where(self.usable, self._errors(answers, at)[..., 0], 0)
         counts = self.usable.sum(axis=0)
         return self.scale * errors.sum(axis=0) / np.where(counts > 0, counts, np.nan)
 
@@ -131,7 +136,7 @@ class Moments:
         """Yield the likelihood's instruments: answers less the noise that the errors betray."""
         opinions = values[:-1] + weights.at.noise * weights.kept * weighed
         opinions[1:] -= weights.at.noise * weighed[:-1]
-        return self._with_gaps(weights.contrasts.whiten(opinions))
+        return map(weights.contrasts.whiten, self._with_gaps(opinions))
 
     def _past(self, values: Array) -> Iterator[Array]:
         """Yield instruments that look only back, since new ties may follow from new opinions."""
@@ -155,14 +160,7 @@ class Moments:
         paths[0] /= np.sqrt(1 - min(weights.kept, _SLOWEST) ** 2)
         for step in range(len(paths) - 1):
             paths[step + 1] += self.advance(paths[step], step, at)
-        return self._filled(paths)
-
-    def _filled(self, values: Array) -> Array:
-        """Put each respondent's mean in their gaps, for those who listen to them."""
-        if self.survey.seen.all():
-            return values
-        seen = self.survey.seen[..., None]
-        return np.where(seen, values, np.where(seen, values, 0).sum(axis=0) / seen.sum(axis=0))
+        return paths
 
 
 def _dot(first: Array, second: Array) -> Matrix:
@@ -183,4 +181,4 @@ def _canonical_order(survey: Survey) -> Array:
     mixed = np.sqrt(np.arange(2, len(ranks) + 2) + np.pi) @ ranks
     ties = sum(part[0] for part in survey.shares)
     around = [np.round(heard, 4) for heard in (ties @ mixed, mixed @ ties)]
-    return np.lexsort((*around, mixed, *(survey.seen[:-1] & survey.seen[1:])))
+    return np.lexsort((*around, mixed, *survey.seen))

@@ -48,7 +48,8 @@ class _Gaps:
     def __init__(self, survey: Survey, part: int) -> None:
         self._survey, answers = survey, _from_first_wave(survey)
         if survey.shares:
-            gaps = np.array([survey.heard(part, 0, row) - row for row in answers])
+            gaps = np.array([survey.gaps(row[None])[part, 0] for row in answers])
+            gaps[:, ~survey.listeners[part]] = np.nan
             # The sources' mean has noise of its own: this much of one answer's.
             self._echo = row_sums(survey.shares[part][0] ** 2)
         else:

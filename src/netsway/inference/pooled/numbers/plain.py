@@ -21,7 +21,7 @@ def plain_fit(survey: Survey, covariates: tuple[str, ...], own: bool = True) -> 
     With `own`, one's last answer is a regressor too. Without ties it is the gap itself.
     """
     before, change = survey.answers[:-1], np.diff(survey.answers, axis=0)
-    gaps = np.array([survey.gaps(part, before) for part in range(len(survey.listeners))])
+    gaps = survey.gaps(before)
     step, who = np.nonzero(np.isfinite(change) & np.isfinite(gaps).any(axis=0))
     others = dict(zip(covariates, survey.covariates[who].T, strict=True))
     if own and survey.shares:

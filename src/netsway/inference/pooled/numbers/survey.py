@@ -1,15 +1,17 @@
 """Answers by wave and respondent. A person in each run is a respondent of their own."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from itertools import pairwise
+from operator import add, matmul
 
 import numpy as np
 from scipy.sparse import block_diag, csr_array
 
-from netsway.arrays import Array, Indices, Matrix, Vector
+from netsway.arrays import Array, Indices, Matrix
 from netsway.data.observations import Observations
 from netsway.data.steps import Steps
-from netsway.inference.pooled.design import Design, as_shares
+from netsway.inference.pooled.design import Design, joint_shares
 from netsway.model.structure import row_sums
 
 
@@ -61,8 +63,12 @@ class Survey:
 
     def select(self, kept: Indices) -> "Survey":
         """Return these respondents in this order, each hearing only those of them."""
-        distinct = {id(ties): ties for part in self.shares for ties in part}
-        among = {key: as_shares(ties[kept][:, kept]) for key, ties in distinct.items()}
+        steps = list(zip(*self.shares, strict=True))
+        distinct = {id(parts[0]): parts for parts in steps}
+        among = {
+            key: joint_shares([ties[kept][:, kept] for ties in parts])
+            for key, parts in distinct.items()
+        }
         return Survey(
             self.answers[:, kept],
             self.contacts[:, kept],
@@ -70,12 +76,19 @@ class Survey:
             np.unique(self.group[kept], return_inverse=True)[1],
             self.covariates[kept],
             self.listeners[:, kept],
-            tuple(tuple(among[id(ties)] for ties in part) for part in self.shares),
+            tuple(zip(*(among[id(parts[0])] for parts in steps), strict=True)),
         )
 
     @cached_property
     def seen(self) -> Array:
         return ~np.isnan(self.answers)
+
+    @cached_property
+    def patterns(self) -> list[tuple[slice, Indices]]:
+        """Each stretch of respondents who answered the same waves, and those waves."""
+        changes = np.flatnonzero((self.seen[:, 1:] != self.seen[:, :-1]).any(axis=0)) + 1
+        ends = pairwise([0, *changes.tolist(), len(self.group)])
+        return [(slice(first, last), np.flatnonzero(self.seen[:, first])) for first, last in ends]
 
     @cached_property
     def members(self) -> csr_array:
@@ -85,8 +98,8 @@ class Survey:
 
     @cached_property
     def hearing(self) -> Array:
-        """Whether each respondent has a source, by part and step."""
-        return np.array([[row_sums(ties) > 0 for ties in part] for part in self.shares])
+        """The share of each respondent's attention that goes to a part's ties, by part and step."""
+        return np.array([[row_sums(ties) for ties in part] for part in self.shares])
 
     @cached_property
     def rewired(self) -> bool:
@@ -99,17 +112,20 @@ class Survey:
         counts = known @ self.members.T
         return (np.where(known, values, 0) @ self.members.T / np.maximum(counts, 1))[:, self.group]
 
-    def gaps(self, part: int, values: Matrix) -> Matrix:
+    def gaps(self, values: Matrix) -> Array:
         """Return the mean of the sources who answered, less one's own answer. NaN if none did.
 
-        Row k of `values` is heard through the ties of step k.
+        Row k of `values` is heard through the ties of step k. The result has a layer for each part,
+        and the layers sum to that gap.
         """
         if not self.shares:
-            return np.where(self.listeners[part], self.group_means(values) - values, np.nan)
-        return np.array([self.heard(part, step, row) - row for step, row in enumerate(values)])
+            return np.where(self.listeners[:, None], self.group_means(values) - values, np.nan)
+        both = np.stack([np.nan_to_num(values), ~np.isnan(values)], axis=2)
+        heard = np.array([list(map(matmul, part, both)) for part in self.shares])
+        total = heard[..., 1].sum(axis=0)
+        return (heard[..., 0] - heard[..., 1] * values) / np.where(total > 0, total, np.nan)
 
-    def heard(self, part: int, step: int, values: Vector) -> Vector:
-        """Return the mean of the sources' known values, or NaN."""
-        ties, known = self.shares[part][step], ~np.isnan(values)
-        total = ties @ known.astype(float)
-        return ties @ np.where(known, values, 0) / np.where(total > 0, total, np.nan)
+    def merged(self) -> "Survey":
+        """Return the survey with all its parts as one."""
+        shares = tuple(reduce(add, parts) for parts in zip(*self.shares, strict=True))
+        return replace(self, listeners=self.listeners.any(axis=0)[None], shares=(shares,))
