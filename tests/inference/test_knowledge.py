@@ -128,7 +128,7 @@ def test_no_response_is_claimed_before_a_sample_follows_a_campaign():
 
 @pytest.mark.parametrize("seed", range(6))
 def test_three_contacts_leave_the_response_open(seed):
-    system = ns.SimulatedSystem(control_case(12, seed), goal=1, seed=seed)
+    system = ns.SimulatedSystem(control_case(12, seed, keep_tree=True), goal=1, seed=seed)
     before = system.observe(12).values
     spend = np.zeros((len(before) + 1, 12))
     spend[-2, np.argsort(before[-1])[:3]] = 0.2

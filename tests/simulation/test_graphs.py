@@ -9,6 +9,7 @@ from netsway.simulation.graphs import (
     bollobas_riordan,
     one_way_random,
     planted_groups,
+    pruned_barabasi_albert,
 )
 
 
@@ -31,9 +32,38 @@ def test_bollobas_riordan_has_its_limiting_degrees():
     np.testing.assert_allclose(shares, [0.5, 0.2, 0.1], atol=0.01)
 
 
-def test_control_graphs_lose_up_to_half_their_arcs_and_reach_one_consensus():
-    networks = [control_case(15, seed, equal=seed % 2) for seed in range(200)]
-    assert {net.ties.nnz for net in networks} == set(range(26, 53))
+def pruned_by_the_text(rng):
+    """Prune at random, until a Laplacian has exactly one eigenvalue of 0."""
+    while True:
+        graph = nx.to_numpy_array(nx.barabasi_albert_graph(15, 2, int(rng.integers(2**31))))
+        graph.flat[rng.permutation(np.flatnonzero(graph))[: rng.integers(27)]] = 0
+        if np.linalg.matrix_rank(np.diag(graph.sum(axis=0)) - graph) == 14:
+            return graph
+
+
+def test_pruning_is_the_papers_and_leaves_a_leader_more_often_than_sparing_a_tree():
+    def leaders_and_arcs(graphs):
+        return np.mean([(graph.sum(axis=0).min() == 0, graph.sum()) for graph in graphs], axis=0)
+
+    rng, draws = np.random.default_rng(0), range(600)
+    ours = leaders_and_arcs(pruned_barabasi_albert(15, 2, rng) for _ in draws)
+    theirs = leaders_and_arcs(pruned_by_the_text(rng) for _ in draws)
+    spared = leaders_and_arcs(pruned_barabasi_albert(15, 2, rng, keep_tree=True) for _ in draws)
+    assert (np.abs(ours - theirs) < [0.075, 1.3]).all()  # Three standard errors.
+    assert (ours[0], spared[0]) == pytest.approx((0.25, 0.08), abs=0.05)
+
+
+def test_large_graphs_still_lose_a_quarter_of_their_arcs_on_average():
+    networks = [control_case(1000, seed) for seed in range(30)]
+    assert np.mean([net.ties.nnz for net in networks]) / 3992 == pytest.approx(0.75, abs=0.08)
+    assert {len(closed_groups(net)) for net in networks} == {1}
+
+
+@pytest.mark.parametrize("keep_tree", [False, True])
+def test_control_graphs_lose_up_to_half_their_arcs_and_reach_one_consensus(keep_tree):
+    networks = [control_case(15, seed, seed % 2, keep_tree=keep_tree) for seed in range(200)]
+    arcs = [net.ties.nnz for net in networks]
+    assert (min(arcs), max(arcs)) == (26, 52)
     for net in networks:
         assert len(closed_groups(net)) == 1
         assert set(net.ties.sum(axis=1).round(9)) <= {0, 1}

@@ -47,10 +47,12 @@ def adoption_case(agents: int, seed: Seed = 0) -> Network:
     return Network.from_scipy(graph, dynamics="adoption", base=0.005)
 
 
-def control_case(agents: int = 15, seed: Seed = 0, equal: bool = True) -> Network:
+def control_case(
+    agents: int = 15, seed: Seed = 0, equal: bool = True, *, keep_tree: bool = False
+) -> Network:
     """Consensus on a pruned graph; each listener's equal or random weights sum to 1."""
     rng = np.random.default_rng(seed)
-    graph = pruned_barabasi_albert(agents, 2, rng)
+    graph = pruned_barabasi_albert(agents, 2, rng, keep_tree=keep_tree)
     if not equal:
         graph.data = rng.uniform(0.2, 1, graph.nnz)
     return Network.from_scipy(graph, normalize=True)

@@ -9,6 +9,10 @@ from netsway.model.checks import positive_number, whole_number
 
 Seed = int | np.random.Generator | None
 
+# The control paper's largest graph. At 1,000 agents, those that pass its check have lost only 4%
+# of their arcs, and the draws that it takes keep growing.
+_MOST_REDRAWN = 240
+
 
 def barabasi_albert(agents: int, links: int = 2, seed: Seed = 0) -> csr_array:
     """Grow an undirected graph from a star: each newcomer links to `links` others, by degree."""
@@ -46,23 +50,24 @@ def bollobas_riordan(agents: int, links: int = 2, seed: Seed = 0) -> csr_array:
     return _undirected(node // links, chosen // links, agents, rng)
 
 
-def pruned_barabasi_albert(agents: int, links: int = 2, seed: Seed = 0) -> csr_array:
+def pruned_barabasi_albert(
+    agents: int, links: int = 2, seed: Seed = 0, *, keep_tree: bool = False
+) -> csr_array:
     """Drop up to half the arcs of a Barabási-Albert graph; some agent still reaches everyone.
 
-    The number dropped is uniform. The arcs of a random spanning tree, from a random root, stay.
+    The number dropped is uniform, and a graph in which nobody reaches everyone is drawn again.
+    That favours light pruning, the more so the larger the graph. With `keep_tree`, and always past
+    240 agents, the arcs of a random spanning tree from a random root are spared instead.
     """
-    from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
-
     rng = np.random.default_rng(seed)
-    graph = barabasi_albert(agents, links, rng)
-    graph.data += rng.random(graph.nnz)
-    parent = breadth_first_order(minimum_spanning_tree(graph), rng.integers(agents), False)[1]
-    source, target = graph.tocoo().coords
-    spare = np.flatnonzero(parent[target] != source)
-    graph.data[:] = 1
-    graph.data[rng.choice(spare, rng.integers(graph.nnz // 2 + 1), replace=False)] = 0
-    graph.eliminate_zeros()
-    return graph
+    while True:
+        graph = barabasi_albert(agents, links, rng)
+        spared = keep_tree or agents > _MOST_REDRAWN
+        exposed = _arcs_off_a_tree(graph, rng) if spared else np.arange(graph.nnz)
+        graph.data[rng.choice(exposed, rng.integers(graph.nnz // 2 + 1), replace=False)] = 0
+        graph.eliminate_zeros()
+        if spared or _has_root(graph):
+            return graph
 
 
 def planted_groups(
@@ -104,6 +109,27 @@ def one_way_random(agents: int, sources: int = 3, spread: float = 10, seed: Seed
     ends = np.where(rng.random(len(pair)) < 0.5, (high, low), (low, high))
     weights = positive_number(spread, "spread") ** -rng.random(len(pair))
     return csr_array((weights, tuple(ends)), shape=(agents, agents))
+
+
+def _arcs_off_a_tree(graph: csr_array, rng: np.random.Generator) -> Indices:
+    """Return the positions of the arcs outside a random spanning tree, directed from its root."""
+    from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
+
+    lengths = graph.copy()
+    lengths.data += rng.random(graph.nnz)
+    root = rng.integers(graph.shape[0])
+    parent = breadth_first_order(minimum_spanning_tree(lengths), root, False)[1]
+    source, target = graph.tocoo().coords
+    return np.flatnonzero(parent[target] != source)
+
+
+def _has_root(graph: csr_array) -> bool:
+    """Whether just one strong component has no arc into it: the Laplacian then has a single 0."""
+    from scipy.sparse.csgraph import connected_components
+
+    count, component = connected_components(graph, connection="strong")
+    source, target = component[np.array(graph.tocoo().coords)]
+    return bool(count - len(np.unique(target[source != target])) == 1)
 
 
 def _chosen_agents(newcomer: Array, choice: Array) -> Array:
