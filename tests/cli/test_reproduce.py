@@ -1,4 +1,7 @@
+import json
 from functools import partial
+
+import numpy as np
 
 from netsway.studies import control
 from tests.cli.running import netsway
@@ -10,13 +13,21 @@ def test_the_control_paper_is_printed_drawn_and_resumed(tmp_path, monkeypatch):
     ran = netsway(*command)
     assert ran.status == 0, ran.err
     assert all(part in ran.out for part in ("Table I", "Seconds", "Theorem 1", "0.089", "13.1"))
+    assert all(part in ran.out for part in ("Noisy observations", "uniform graph"))
     figures = sorted(tmp_path.glob("*.png"))
     assert [path.stem for path in figures] == [f"control-figure-{n}" for n in (1, 2, 3, 4)]
     assert all(path.read_bytes().startswith(b"\x89PNG") for path in figures)
 
     kept = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.json")}
     table = netsway(*command, "--format", "csv").table.set_index(["λ", "statistic"])
-    assert len(kept) == 6
+    assert len(kept) == 12
+    errors = {
+        part: np.mean(
+            [json.loads(path.read_bytes())["error"][-1] for path in kept if part in path.parts]
+        )
+        for part in ("loop", "noise0.05")
+    }
+    assert errors["loop"] < errors["noise0.05"]  # The noise reaches the learner.
     assert kept == {path: path.stat().st_mtime_ns for path in kept}
     assert table.loc[(0.5, "mean"), "default"] < table.loc[(0.5, "mean"), "paper's method"]
 

@@ -15,6 +15,7 @@ from netsway.studies.control_trials import (
     paper_method,
     random_plan,
     run_trials,
+    uniform_network,
 )
 
 
@@ -49,6 +50,16 @@ def test_theorem_1_holds_for_one_campaign(budget):
     assert (trials["excess"] > 1e-3).mean() > 0.3
     assert (trials["excess"] >= -1e-12).all()
     assert (trials["excess"] <= trials["bound"] + 1e-12).all()
+
+
+def test_the_penalty_ignores_the_data_which_helps_only_where_there_is_a_leader():
+    methods = {penalty: paper_method(penalty) for penalty in (0, 0.01, 0.5)}
+    methods["uniform"] = Method(uniform_network, water_fill, seeded=False)
+    trials = run_trials(methods, graphs=8, seed=3)
+    excess = trials.pivot_table("excess", "leader", "method", sort=False)
+    np.testing.assert_allclose(excess[0.5], excess["uniform"], rtol=0.01)
+    np.testing.assert_allclose(excess[0.01], excess["uniform"], rtol=0.15)
+    assert (excess[0] > excess["uniform"]).to_dict() == {True: True, False: False}
 
 
 def test_an_interrupted_study_resumes_with_the_same_results(tmp_path):

@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, vstack
 
-from netsway.arrays import Vector
+from netsway.arrays import Array, Matrix, Vector
 from netsway.data.names import locate
 from netsway.data.observations import AnyOpinions, Observations
 from netsway.errors import NetswayError
@@ -34,8 +35,7 @@ def fit_threshold(
             f"The threshold rule takes 4 to {MOST_AGENTS:,} agents, and these data have "
             f"{len(data.agents):,}. Use the default method."
         )
-    reach = multi_information(data)
-    margins = np.where(reach > reach.mean() + reach.std(ddof=0), INFLUENTIAL_MARGIN, USUAL_MARGIN)
+    margins = np.where(influential(multi_information(data)), INFLUENTIAL_MARGIN, USUAL_MARGIN)
     pairs = encode(data, 1, "auto", None)
     with Pool((pairs, margins), workers) as pool:
         linked = vstack(pool.map(_standing_out, pairs.blocks(), "Measuring information"), "csr")
@@ -67,13 +67,26 @@ def error_rate(found: Network, truth: Network) -> float:
     return wrong.nnz / len(order) ** 2
 
 
+def influential(reach: ArrayLike) -> Array:
+    """Return whether each agent's multi-information is a standard deviation above the mean."""
+    values = np.ma.masked_invalid(np.asarray(reach))
+    return np.ma.filled(values > values.mean() + values.std(), False)
+
+
+def above_threshold(information: Matrix, margins: Array) -> Array:
+    """Mark the cells that exceed their row's mean by its margin, in standard deviations.
+
+    `margins` is (..., sources), and the result (..., sources, targets).
+    """
+    known = np.ma.masked_invalid(information)
+    thresholds = known.mean(axis=1) + margins * known.std(axis=1)
+    # The allowance keeps rounding from making ties in a row of equal values.
+    return information > thresholds.filled(np.inf)[..., None] + 1e-12
+
+
 def _standing_out(shared: tuple[Categories | Scores, Vector], sources: slice) -> csr_array:
     pairs, margins = shared
-    information = pairs.measure(sources)
-    known = np.ma.masked_invalid(information)
-    thresholds = known.mean(axis=1) + margins[sources] * known.std(axis=1)
-    # The allowance keeps rounding from making ties in a row of equal values.
-    linked = information > thresholds.filled(np.inf)[:, None] + 1e-12
+    linked = above_threshold(pairs.measure(sources), margins[sources])
     np.fill_diagonal(linked[:, sources], False)
     return csr_array(linked)
 

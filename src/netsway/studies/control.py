@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -12,9 +11,11 @@ import pandas as pd
 
 from netsway.arrays import Matrix
 from netsway.control.simulated import SimulatedSystem
+from netsway.control.water_filling import water_fill
 from netsway.data.observations import Observations
 from netsway.model.network import Network
 from netsway.runtime.pool import announce, progress
+from netsway.runtime.source import FINGERPRINT
 from netsway.studies.control_trials import (
     GOAL,
     PAPER,
@@ -26,10 +27,13 @@ from netsway.studies.control_trials import (
     random_plan,
     run_trials,
     spend_of,
+    uniform_network,
 )
 
 QUICK, FULL = (50, 2), (500, 10)  # Graphs, and runs on each.
 PLAIN, SPARSE, RANDOM, DEFAULT = "GLO, λ=0", "GLO, λ=0.5", "GLO, random control", "default"
+UNIFORM = "uniform graph"
+NOISES = (0.01, 0.05)  # The paper gives none. At the start, opinions are 0.07 apart.
 PENALTIES = (0.0, 0.01, 0.1, 0.5)
 STATISTICS = {"min": 0.0, "max": 1.0, "mean": None, "median": 0.5, "Q3": 0.75}
 
@@ -62,6 +66,7 @@ class ControlStudy:
     seconds: pd.DataFrame
     example: ControlExample
     single: pd.DataFrame  # The trials of Theorem 1 with one campaign.
+    noisy: pd.DataFrame  # The trials with errors of observation, whose deviation is `noise`.
 
     def by_graph(self, method: str) -> pd.DataFrame:
         """Return each graph's mean excess and error under one method."""
@@ -84,6 +89,36 @@ class ControlStudy:
         )
 
     @property
+    def by_leader(self) -> pd.DataFrame:
+        """Each learner's mean excess, on all graphs and on those with and without a leader."""
+        trials = self.trials[self.trials["method"] != RANDOM]
+        parts = {"all graphs": trials, "with a leader": trials[trials["leader"]]}
+        parts["without"] = trials[~trials["leader"]]
+        means = {
+            name: part.groupby("method", sort=False)["excess"].mean()
+            for name, part in parts.items()
+        }
+        return pd.DataFrame(means).reindex(trials["method"].unique()).reset_index()
+
+    @property
+    def by_noise(self) -> pd.DataFrame:
+        """The mean error and excess under each noise, and their change from the same graphs' own.
+
+        The standard errors are those of the mean change, over graphs.
+        """
+        rows = []
+        for method in (PLAIN, DEFAULT):
+            clean = self.by_graph(method)
+            rows.append({"method": method, "noise": 0.0, **clean.mean()})
+            for noise, trials in self.noisy[self.noisy["method"] == method].groupby("noise"):
+                graphs = trials.groupby("graph")[list(clean)].mean()
+                row = {"method": method, "noise": noise, **graphs.mean()}
+                for name, change in (graphs - clean).items():
+                    row |= {f"change in {name}": change.mean(), f"se, {name}": change.sem()}
+                rows.append(row)
+        return pd.DataFrame(rows)
+
+    @property
     def tables(self) -> dict[str, pd.DataFrame]:
         """The study's tables, by title."""
         costs, errors = self.example.costs, self.trials.groupby("method")["error"].mean()
@@ -100,11 +135,13 @@ class ControlStudy:
         ]
         return {
             "Table I: excess over the known-graph optimum": self.excess,
+            "Mean excess, beside a learner that ignores the data": self.by_leader,
             "Seconds to learn one network": self.seconds,
             "Figure 1: final distance from the goal, on one graph": pd.DataFrame(example),
             "Figure 4: error of the learned influence": (
                 errors[[PLAIN, RANDOM, DEFAULT]].rename("mean error").reset_index()
             ),
+            "Noisy observations, published as no gain in learning": self.by_noise,
             "Theorem 1, under the paper's method": pd.DataFrame(
                 theorem, columns=["campaigns", "trials", "share held", "mean excess", "mean bound"]
             ),
@@ -115,7 +152,8 @@ class ControlStudy:
         return (
             f"{self.trials['graph'].nunique():,} graphs, {self.trials['run'].nunique()} runs each; "
             f"the paper has {FULL[0]} and {FULL[1]}. The median known-graph optimum is "
-            f"{self.trials['optimum'].median():.3f}.",
+            f"{self.trials['optimum'].median():.3f}, and {self.trials['leader'].mean():.0%} of the "
+            "graphs have a leader, who listens to nobody.",
             "Both methods are told the dynamics and the listening rate. The default has no λ, and "
             "may beat water-filling on the known graph slightly, which gives an excess below zero.",
             "The published seconds are from the authors' machine.",
@@ -125,7 +163,7 @@ class ControlStudy:
         means = self.trials.groupby("method")["excess"].mean()
         return (
             f"ControlStudy({self.trials['graph'].nunique():,} graphs, mean excess "
-            f"{means[SPARSE]:.3f} by the paper's method and {means[DEFAULT]:.4f} by default)"
+            f"{means[PLAIN]:.3f} by GLO at λ=0 and {means[DEFAULT]:.4f} by default)"
         )
 
 
@@ -143,18 +181,26 @@ def study_control(
     """Run the paper's experiments, at a quick size or, if `full`, at the paper's.
 
     Finished graphs are kept under the folder `store`, if given, so that a second call with the
-    same runs and seed resumes the first. `sizes` are the numbers of agents that are timed.
+    same runs, seed and code resumes the first. `sizes` are the numbers of agents that are timed.
     """
     usual_graphs, usual_runs = FULL if full else QUICK
     graphs = usual_graphs if graphs is None else graphs
     runs = usual_runs if runs is None else runs
     methods = {_glo_name(penalty): paper_method(penalty) for penalty in PENALTIES}
+    methods[UNIFORM] = Method(uniform_network, water_fill, seeded=False)
     methods |= {RANDOM: paper_method(planner=random_plan), DEFAULT: default_method()}
-    folder = None if store is None else Path(store, f"{version('netsway')}-seed{seed}-runs{runs}")
+    folder = None if store is None else Path(store, f"{FINGERPRINT}-seed{seed}-runs{runs}")
     run = partial(run_trials, graphs=graphs, runs=runs, seed=seed, workers=workers, client=client)
     trials = run(methods, store=folder and folder / "loop")
     single = run(
         {PLAIN: methods[PLAIN]}, Setting(budget=1, campaigns=1), store=folder and folder / "single"
+    )
+    rivals = {name: methods[name] for name in (PLAIN, DEFAULT)}
+    noisy = pd.concat(
+        run(rivals, Setting(noise=noise), store=folder and folder / f"noise{noise}").assign(
+            noise=noise
+        )
+        for noise in NOISES
     )
     # As in the paper, the example is where its method does best. Tasks easier than the median
     # are passed over, or the winner would be a graph whose leader starts at the goal.
@@ -167,7 +213,7 @@ def study_control(
         seconds.append((agents, PUBLISHED_SECONDS.get(agents, np.nan), *measured))
         announce("Timing", len(seconds), len(sizes))
     timing = pd.DataFrame(seconds, columns=["agents", "published", "paper's method", DEFAULT])
-    return ControlStudy(trials, timing, _example(best, seed), single)
+    return ControlStudy(trials, timing, _example(best, seed), single, noisy)
 
 
 def loop_observations(agents: int, seed: int) -> Observations:

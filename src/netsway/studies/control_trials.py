@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from netsway.arrays import Matrix, Vector
 from netsway.control.plan import plan
@@ -20,6 +21,7 @@ from netsway.control.record import LoopRecord
 from netsway.control.simulated import SimulatedSystem
 from netsway.control.steer import Learner, Planner, Round, learn, run_loop
 from netsway.control.water_filling import water_fill
+from netsway.data.observations import Observations
 from netsway.errors import NetswayError
 from netsway.inference.papers.glo import fit_glo
 from netsway.model.checks import whole_number
@@ -70,6 +72,12 @@ def default_method(setting: Setting = PAPER, told: bool = True) -> Method:
     """Return our defaults. If `told`, they get the dynamics and the rate, as the paper's do."""
     known: dict[str, Any] = {"dynamics": "consensus", "rate": 1 / setting.clock} if told else {}
     return Method(partial(learn, goal=GOAL, **known), plan)
+
+
+def uniform_network(data: Observations) -> Network:
+    """Learn nothing: everybody listens to everybody else alike. GLO's penalty pulls toward this."""
+    ties = (1 - np.eye(len(data.agents))) / (len(data.agents) - 1)
+    return Network(agents=data.agents, dynamics="consensus", ties=csr_array(ties))
 
 
 def random_plan(
@@ -172,9 +180,10 @@ def run_trials(
     client: Any = None,
     store: Path | None = None,
 ) -> pd.DataFrame:
-    """Return a row for each graph, run and method: optimum, cost, excess, error and bound.
+    """Return a row for each graph, run and method: optimum, cost, excess, error, bound, leader.
 
     `error` is the largest distance, at any campaign, between the learned and the true influence.
+    `leader` says whether some agent of the graph listens to nobody.
     `store` is a folder for these methods, setting, runs and seed alone. Each finished graph is
     kept there, and is not run again.
     """
@@ -205,15 +214,15 @@ def _graph_trials(job: _Job, graph: int) -> pd.DataFrame:
     for run in range(job.runs):
         trial = Trial(job.setting, job.seed, graph, run)
         best = trial.optimum()
-        optimum = trial.cost(best)
+        optimum, leader = trial.cost(best), not trial.net.attention.all()
         for name, method in job.methods.items():
             rounds = trial.steer(method)[0]
             made = spend_of(rounds)
             errors = np.transpose([_influence(turn.network) - trial.influence for turn in rounds])
             cost, error = trial.cost(made), np.linalg.norm(errors, axis=0).max()
             bound = loss_bound(best, made, trial.distances(made), errors)
-            rows.append((graph, run, name, optimum, cost, cost - optimum, error, bound))
-    columns = ["graph", "run", "method", "optimum", "cost", "excess", "error", "bound"]
+            rows.append((graph, run, name, optimum, cost, cost - optimum, error, bound, leader))
+    columns = ["graph", "run", "method", "optimum", "cost", "excess", "error", "bound", "leader"]
     return pd.DataFrame(rows, columns=columns)
 
 

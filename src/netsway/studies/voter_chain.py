@@ -12,6 +12,7 @@ from netsway.information.delayed import delayed_information
 from netsway.model.network import Network
 from netsway.runtime.pool import Pool
 from netsway.simulation.voter import simulate_voter
+from netsway.studies.voter_moments import steady_moments
 
 LENGTH = 50
 NOISES = (0.005, 0.01, 0.02, 0.03, 0.05)
@@ -26,11 +27,12 @@ class ChainResult:
     simulated: pd.DataFrame
     information: pd.DataFrame
     table: pd.DataFrame
+    lines: pd.DataFrame  # The straight lines that best give the exact λ from 1/ℓ.
 
 
-def chain_network(length: int, noise: float) -> Network:
-    """Return voters who each weigh themselves and the agent before them equally."""
-    graph = eye_array(length) + eye_array(length, k=1)
+def chain_network(length: int, noise: float, self_ties: bool = True) -> Network:
+    """Return voters who each weigh the agent before them, and with `self_ties` themselves alike."""
+    graph = self_ties * eye_array(length) + eye_array(length, k=1)
     return Network.from_scipy(graph, dynamics="voter", noise=noise)
 
 
@@ -52,7 +54,19 @@ def study_chain(
         "worst gap in profile": (simulated - exact).abs().max().to_numpy(),
         "information decay λ": [_decay_rate(decay) for decay in decays],
     }
-    return ChainResult(exact, simulated, information, pd.DataFrame(table))
+    lines = []
+    for name, self_ties in (("exact λ", True), ("exact λ, no self-ties", False)):
+        table[name] = decay = np.array([_exact_decay(each, self_ties) for each in NOISES])
+        line = np.polyfit(rate, decay, 1)
+        lines.append((name, *line, np.abs(np.polyval(line, rate) - decay).max()))
+    fitted = pd.DataFrame(lines, columns=["decay", "slope", "offset", "worst gap"])
+    return ChainResult(exact, simulated, information, pd.DataFrame(table), fitted)
+
+
+def _exact_decay(noise: float, self_ties: bool) -> float:
+    moments = steady_moments(chain_network(LENGTH, noise, self_ties), held=0)
+    decay = [moments.information(d)[SOURCE, SOURCE + d] for d in range(1, FARTHEST + 1)]
+    return _decay_rate(np.array(decay))
 
 
 def _measure(shared: tuple[int, int], noise: float) -> tuple[Vector, Vector]:

@@ -53,7 +53,11 @@ def _chain(chain: ChainResult) -> Figure:
         middle.semilogy(chain.information[noise], ".-", color=colour(rank))
     finish_series(left, "chance of a 1: exact line, simulated dots", "agent")
     tidy(middle, "distance, and delay", "delayed information (nats)")
-    right.plot(chain.table["published 1/ℓ"], chain.table["information decay λ"], "o-", color=BLUE)
+    decays = chain.table.set_index("published 1/ℓ")
+    right.plot(decays["information decay λ"], "o", color=BLUE, label="simulated")
+    right.plot(decays["exact λ"], color=BLUE, label="exact")
+    right.plot(decays["exact λ, no self-ties"], color=GREY, label="exact, no self-ties")
+    right.legend(frameon=False, fontsize="small")
     right.set(xlim=0, ylim=0)
     tidy(right, "1/ℓ", "decay rate of information, λ")
     return sheet
