@@ -77,7 +77,7 @@ def build_ties(roles: TieRoles, options: ReadOptions) -> Ties:
         sheet = replace(
             sheet, header=[*sheet.header[:column], "delay", *sheet.header[column + 1 :]]
         )
-    (source, target, listed), names = _ends(roles)
+    (source, target, listed), names, unnamed = _ends(roles)
     others = [k for k in sheet.free if k not in (roles.source, roles.target) and sheet.keys[k]]
     sheet, weight = _weight_column(sheet, others, (source, target), options)
     whole = (source >= 0) & (target >= 0)
@@ -101,6 +101,7 @@ def build_ties(roles: TieRoles, options: ReadOptions) -> Ties:
     used = np.zeros(len(names), bool)
     used[source[whole]] = used[target[whole]] = used[listed] = True
     notes = [*sheet.notes, *_left_out_notes(names[~used]), *_mixture_notes(sheet, others)]
+    notes += _code_notes(unnamed)
     table = table.assign(source=names[table["source"]], target=names[table["target"]])
     notes += lookalike_notes(names[used])
     altered = options.where or options.source or options.target or options.weight is not None
@@ -108,8 +109,10 @@ def build_ties(roles: TieRoles, options: ReadOptions) -> Ties:
     return Ties(table, names[used], bool(len(mutual) and mutual.all()), tuple(notes), graph)
 
 
-def _ends(roles: TieRoles) -> tuple[list[Array], pd.Index]:
-    """Return codes for the sources, the targets and the listed agents (-1: nobody), and names."""
+def _ends(roles: TieRoles) -> tuple[list[Array], pd.Index, list[object]]:
+    """Return codes for the sources, the targets and the listed agents (-1: nobody), their names,
+    and the cells that stand for nobody.
+    """
     sheet, ends = roles.sheet, (roles.source, roles.target)
     with sheet.located(*ends):
         columns = [distinct(sheet.frame[k]) for k in ends]
@@ -118,13 +121,15 @@ def _ends(roles: TieRoles) -> tuple[list[Array], pd.Index]:
         own.where(~_nobody(own, other, roles, k)) if len(own) and not len(roles.agents) else own
         for k, own, other in zip(ends, cells, cells[::-1], strict=True)
     ]
+    unnamed = [cell for own, left in zip(cells, kept, strict=True) for cell in own[left.isna()]]
     kept.append(pd.Index(roles.agents, tupleize_cols=False))
     parts = [pd.Series(part) for part in kept if len(part)]
     same = len({part.dtype for part in parts}) == 1
     joined = pd.concat([part if same else part.astype(object) for part in parts] or [pd.Series()])
     codes, names = parse_names(joined, sheet.typed, sheet.value_labels.get(roles.target))
     *own, listed = np.split(codes, np.cumsum([len(part) for part in cells]))
-    return [*(np.append(o, -1)[c] for o, (c, _) in zip(own, columns, strict=True)), listed], names
+    places = [np.append(o, -1)[c] for o, (c, _) in zip(own, columns, strict=True)]
+    return [*places, listed], names, unnamed
 
 
 def _nobody(cells: pd.Index, others: pd.Index, roles: TieRoles, column: int) -> Array:
@@ -227,6 +232,13 @@ def _left_out_notes(alone: pd.Index) -> list[Message]:
     template = "Left out those who name nobody, and whom nobody names: {listed}."
     note = Message(template, "isolated", listed=listing(alone), agents=alone.tolist())
     return [note] * bool(len(alone))
+
+
+def _code_notes(unnamed: list[object]) -> list[Message]:
+    """A number such as 99 may also be the id of someone who was never surveyed."""
+    codes = [cell for cell in unnamed if name_key(cell).isdigit() and int(name_key(cell))]
+    template = "Left out nominations of {listed}, which no row has: taken as a code for nobody."
+    return [Message(template, "nobody", listed=listing(codes), codes=codes)] * bool(codes)
 
 
 def _mixture_notes(sheet: Sheet, others: list[int]) -> list[Message]:
