@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from netsway.arrays import Indices
-from netsway.control.options import PlanOptions
+from netsway.control.options import Limits, PlanOptions
 from netsway.control.plan import make_plan
 from netsway.control.result import Plan
-from netsway.data.names import listing, positions
+from netsway.data.names import listing, locate, positions
+from netsway.data.options import several
 from netsway.data.rosters import picked_rows
 from netsway.data.ties import Ties
 from netsway.errors import NetswayError, Option
@@ -94,6 +95,7 @@ def plan_each(job: Job, by: str, options: PlanOptions) -> dict[Hashable, Plan]:
             replace(part, **_own_values(vars(part), everyone, own.network.agents))
             for part in (options.objective, options.limits)
         )
+        limits = replace(limits, **_own_names(options.limits, everyone, own.network.agents))
         asked = replace(options, objective=aim, limits=limits)  # type: ignore[arg-type]
         plans[label] = make_plan(own.network, own.opinions, asked)
     return plans
@@ -107,6 +109,15 @@ def _own_values(values: Mapping[str, Any], everyone: pd.Index, own: pd.Index) ->
         for name, value in keyed.items()
         if (positions(everyone, value.index) >= 0).all()
     }
+
+
+def _own_names(limits: Limits, everyone: pd.Index, own: pd.Index) -> dict[str, Any]:
+    """Return whom to exclude and include, without the agents of other places."""
+    named = {
+        name: everyone[locate(everyone, several(getattr(limits, name)), name)]
+        for name in ("exclude", "include")
+    }
+    return {name: agents[agents.isin(own)] for name, agents in named.items()}
 
 
 def picked(job: Job, where: Mapping[str, object]) -> Job:
