@@ -3,9 +3,16 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 
 import netsway as ns
 from benchmarks.effect_cases import School
+from netsway.inference.pooled.design import as_shares
+from netsway.inference.pooled.numbers.estimator import NumberEstimator
+from netsway.inference.pooled.numbers.single_ties import tie_chances
+from netsway.inference.pooled.numbers.survey import Survey
+from netsway.inference.pooled.roster import is_pooled
+from netsway.workflow.effect.study import Study
 
 
 def test_a_rosters_pull_is_the_peer_effect_and_reaches_forecasts_and_plans(tmp_path):
@@ -21,10 +28,37 @@ def test_a_rosters_pull_is_the_peer_effect_and_reaches_forecasts_and_plans(tmp_p
     assert errors[0] < 0.95 * errors[1]
 
 
-def test_a_like_minded_roster_is_weighed_and_not_chosen():
-    data, ties, _ = School(pull=0).survey(0)
+def test_single_ties_are_as_unsure_as_the_waves_leave_them():
+    data, ties, _ = School(pull=0.3, people=500).survey(1)
+    net = ns.infer(data, candidates=ties, check=False)
+    edges = net.edges(0)
+    assert is_pooled(net)
+    assert len(edges) == len(ties)
+    assert edges["probability"].between(0.2, 0.95).mean() > 0.99
+    mean = (edges["weight"] * edges["probability"]).sum()
+    assert mean == pytest.approx(net.ties.sum())
+    assert net.uncertainty.samples.sum() / net.uncertainty.count == pytest.approx(mean, rel=0.05)
+
+
+def test_decoys_on_the_roster_get_the_lower_chances_and_those_are_calibrated():
+    data, ties, classes = School(pull=0.4, waves=40, friends=2).survey(1)
+    decoys = ties.assign(source=ties.source // 50 * 50 + (ties.source + 7) % 50)
+    design = Study(data, pd.concat([ties, decoys]), classes).design(pd.DataFrame(index=data.agents))
+    shares, fit = as_shares(design.parts[0].ties[0]), NumberEstimator(data).careful(design)
+    chances = tie_chances(Survey.of(data, design), fit, shares)
+    real = csr_array((np.ones(len(ties)), (ties.target, ties.source)), shares.shape)
+    real = real[shares.tocoo().coords]
+    for rows in np.array_split(np.argsort(chances), 3):
+        assert chances[rows].mean() == pytest.approx(real[rows].mean(), abs=0.15)
+    assert chances[real > 0].mean() > chances[real == 0].mean() + 0.1
+
+
+@pytest.mark.parametrize(("people", "finding"), [(100, "unclear"), (2000, "absent")])
+def test_a_like_minded_roster_is_weighed_and_judged_as_the_peer_effect_is(people, finding):
+    data, ties, _ = School(pull=0, people=people).survey(0)
     net = ns.infer(data, candidates=ties)
-    assert net.finding != "found"
+    assert net.finding == ns.peer_effect(data, ties).finding == finding
+    assert "rule out no pull" not in net.verdict
     assert net.models.set_index("model")["score"]["degroot, one pull for the roster"] < 0
 
 

@@ -21,7 +21,7 @@ from netsway.data.adoptions import as_adoptions
 from netsway.data.observations import Observations
 from netsway.data.steps import Steps
 from netsway.inference.options import FitOptions
-from netsway.inference.pooled.roster import has_pooled_pull
+from netsway.inference.pooled.roster import is_pooled, roster_finding
 from netsway.model.findings import Finding
 from netsway.model.network import Network
 
@@ -83,10 +83,11 @@ def judge(data: Observations, network: Network, options: FitOptions) -> Validati
     errors = partial(held_out_errors, data, network, options)
     roster, steps = roster_of(data.agents, options), Steps.of(data)
     looks = list(samples(steps, roster)) if len(steps) and roster.count else []
-    if has_pooled_pull(network):  # That is a test in itself, of the user's own roster.
+    pooled, most = roster_finding(network)
+    if pooled == "found":  # That is a test in itself, of the user's own roster.
         return Validation("found", f"The network earns its place: {_POOLED}.", math.nan, errors)
     claimed = bool(len(network.edges())) or bool(network.openness.any())
-    if claimed and looks:
+    if claimed and looks and not is_pooled(network):
         sign = influence_shown(looks, network, options.seed)
         # Opinions that move without shocks hold few surprises to test.
         if sign is None and not data.binary and unexplained(data, network) < _EXACT:
@@ -101,6 +102,7 @@ def judge(data: Observations, network: Network, options: FitOptions) -> Validati
         limit = pull_ruled_out(full.seen, full.allowed, full.share_seen)
         matters = pull_that_matters(full.seen)
     finding: Finding = "absent" if limit < matters else "unclear"
+    finding, limit = "absent" if pooled == "absent" else finding, float(np.fmin(limit, most))
     return Validation(finding, _doubts(finding, limit, claimed), limit, errors)
 
 

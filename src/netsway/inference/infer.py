@@ -10,10 +10,8 @@ from netsway.errors import Message, NetswayError, Option
 from netsway.inference.comparison import Family, compare
 from netsway.inference.families.adoption.fit import fit_adoption, suits
 from netsway.inference.families.choices.fit import about_words, fit_choices
-from netsway.inference.families.numbers.family import NumberFamily
-from netsway.inference.families.votes.family import VoteFamily
 from netsway.inference.options import FitOptions
-from netsway.inference.pooled.roster import Chosen, with_pooled_roster
+from netsway.inference.pooled.roster import Numbers, Votes
 from netsway.inference.search.fit import P
 from netsway.inference.search.rounds import Rounds
 from netsway.inference.search.shortlist import Roster
@@ -21,7 +19,7 @@ from netsway.model.network import Network
 from netsway.runtime.memory import require_memory
 from netsway.runtime.pool import Pool
 
-FAMILIES: tuple[type[Family[Any]], ...] = (VoteFamily, NumberFamily)  # The first that suits.
+FAMILIES: tuple[type[Family[Any]], ...] = (Votes, Numbers)  # The first that suits.
 MOST_PAIRS = 10**10  # Screening costs one product for each pair of agents and step.
 
 
@@ -53,12 +51,11 @@ def _fit(kind: type[Family[P]], data: Observations, options: FitOptions) -> Netw
             "no-steps",
             option=Option("every"),
         )
-    listed, roster = roster, roster.reordered(panel.order)
+    roster = roster.reordered(panel.order)
     with Pool(panel, options.workers, options.client) as pool:
         family = kind(data, options, roster, Rounds.sized(panel, pool, roster, int(options.seed)))
         (model, fit, _), models = compare(family)
         net = family.network(model, fit)
-    model, net, models = with_pooled_roster(data, options, listed, Chosen(model, net, models))
     verb = "Picked" if options.dynamics == "auto" else "Fitted"
     notes = [
         Message(

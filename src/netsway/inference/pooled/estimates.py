@@ -12,6 +12,7 @@ from scipy.special import stdtrit
 from netsway.arrays import Matrix
 from netsway.data.observations import Observations
 from netsway.inference.pooled.design import Design
+from netsway.model.findings import Finding
 from netsway.model.network import Network
 
 LEVEL = 0.95  # As field studies report. A false finding then has a chance of 1 in 40.
@@ -102,13 +103,16 @@ class Estimator(ABC):
         """Repeat the careful fit where there is no influence to find."""
         return self.careful(design.shuffled(np.random.default_rng(self.seed)))
 
+    def finding(self, fit: PooledFit) -> Finding:
+        """Judge a careful fit."""
+        if fit.pulls[0].low > 0:
+            return "found"
+        small = max(fit.pulls[0].high, -fit.pulls[0].value) < self.MATTERS
+        return "absent" if fit.can_rule_out and small else "unclear"
+
     def advice(self, design: Design, pull: Estimate) -> tuple[str, ...]:
         """Say what study would settle an unclear finding."""
         return ()
-
-    def in_place(self, design: Design, shares: Network) -> tuple[Estimate, Network] | None:
-        """Return the effect and the network of the surveyed people themselves, for `infer`."""
-        return None
 
     @abstractmethod
     def network(self, fit: PooledFit, shares: Network, opinions: object) -> Network:

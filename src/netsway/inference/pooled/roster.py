@@ -1,112 +1,200 @@
-"""The far end of the prior on ties: every candidate is a tie, and all share one pull.
+"""The far end of the prior on ties: the roster as a whole has one pull.
 
-It is weighed where single ties cannot be told apart, by the fit that `peer_effect` makes.
+It is one more model in the comparison, and its pull is the fit that `peer_effect` makes.
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
-from scipy.special import log_ndtr, ndtri
+from scipy.special import expit, log_ndtr, ndtri
 
-from netsway.data.observations import Observations
+from netsway.data.steps import Steps
 from netsway.errors import Message, NetswayError
+from netsway.inference.comparison import Family
 from netsway.inference.constants import PART, SHORT_PANEL
+from netsway.inference.families.numbers.family import NumberFamily
+from netsway.inference.families.numbers.panel import NumberPanel
+from netsway.inference.families.votes.family import VoteFamily
+from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.models import Model
-from netsway.inference.options import FitOptions
 from netsway.inference.pooled.design import Design, Part, as_shares, pieces
-from netsway.inference.pooled.effect import EFFECT, estimator_for
-from netsway.inference.pooled.estimates import Estimate
-from netsway.inference.search.shortlist import Roster
-from netsway.model.findings import COEFFICIENT_COLUMNS
+from netsway.inference.pooled.effect import EFFECT
+from netsway.inference.pooled.estimates import LEVEL, PooledFit
+from netsway.inference.pooled.numbers.carry import at_rest, thinned
+from netsway.inference.pooled.numbers.estimator import NumberEstimator, is_dynamic
+from netsway.inference.pooled.numbers.single_ties import tie_chances
+from netsway.inference.pooled.numbers.survey import Survey
+from netsway.inference.search.fit import Fit, P
+from netsway.model.findings import COEFFICIENT_COLUMNS, Finding
 from netsway.model.network import Network
 from netsway.model.uncertainty import INTERVAL
 
 _USUAL_PULL = 0.25  # The scale of the pull's half-normal prior: most are below a half.
 _SURE = 0.9
+_FAINTEST = 0.01  # Verdicts tell a limit in whole percents.
+_KEPT = ("response", "free_response", "contact_size", "scale", "drivers")
+_WEIGHED = "pooled-roster"
+_FINDINGS = {
+    "found": "Single ties are in doubt, but the roster as a whole has a pull",
+    "absent": "The roster as a whole has no pull that would matter",
+    "unclear": "The roster as a whole may or may not have a pull",
+}
 
 
-class Chosen(NamedTuple):
-    model: Model
-    network: Network
-    models: pd.DataFrame
+class PooledModel(Model):
+    """A model without single ties, plus the roster's pull."""
+
+    def __str__(self) -> str:
+        return str(Model(self.dynamics, pooled=True))
 
 
-def with_pooled_roster(
-    data: Observations, options: FitOptions, roster: Roster, best: Chosen
-) -> Chosen:
-    """Weigh the pooled roster beside the best model so far. `roster` is in the data's order.
+class WithRoster(Family[P]):
+    """Adds the pooled roster to a family's models."""
 
-    Its score is that of the same model without ties, plus the log Bayes factor of its pull.
-    """
-    model, net, table = best
-    if roster.candidates is None or not roster.count or options.rate or _told_apart(net):
-        return best
-    if np.diff(data.starts).max() > SHORT_PANEL:  # The prior on single ties pools well enough.
-        return best
-    size = len(data.agents)
-    ties = csr_array((np.ones(roster.count), np.divmod(roster.candidates, size)), (size, size))
-    parts = (Part("all", np.ones(size, bool), (ties,)),)
-    design = Design(data.agents, pieces(ties), np.zeros((size, 0)), (), parts, np.zeros(1))
-    shares = Network(agents=data.agents, ties=as_shares(ties))
-    try:
-        found = estimator_for(data, int(options.seed)).in_place(design, shares)
-    except NetswayError as error:
-        if error.kind not in ("too-few", "no-change"):
-            raise
-        return best
-    if found is None or options.dynamics not in ("auto", found[1].dynamics):
-        return best
-    pull, pooled = found
-    gain = _log_bayes_factor(pull) - PART
-    scores = dict(zip(table["model"], table["score"], strict=True))
-    # A model without ties is left unweighed only where ties as a whole are beyond doubt.
-    score = scores.get(str(model.without_ties()), math.nan) + gain
-    rival = Model(pooled.dynamics, pooled=True)
-    row = pd.DataFrame({"model": [str(rival)], "score": score, "chosen": False})
-    table = pd.concat([table, row], ignore_index=True)
-    if gain <= 0:
-        return Chosen(model, net, table)
-    if score > 0:
-        names = "response", "free_response", "contact_size", "scale"
-        kept = {name: getattr(net, name) for name in names}
-        model, net = rival, pooled.replace(**kept)
-        table = table.assign(score=table["score"] - score, chosen=table["model"] == str(rival))
-    return Chosen(model, _with_pull(net, pull), table)
+    def with_ties(self, model: Model) -> Model:
+        return model if model.pooled else super().with_ties(model)
+
+    def rivals(self, model: Model, fit: Fit[P]) -> Iterator[Model]:
+        """The pooled roster comes last, so that it builds on the best of the others."""
+        if model.pooled:
+            return
+        yield from super().rivals(model, fit)  # type: ignore[safe-super]
+        if not model.ties and self.roster.candidates is not None:
+            yield self.with_ties(model)
+        if not _told_apart(fit) and self._pooled is not None:
+            base = model if model.dynamics == self._dynamics else Model(self._dynamics)
+            yield PooledModel(**vars(replace(base.without_ties(), pooled=True)))
+
+    def fit(self, model: Model) -> Fit[P]:
+        return super().fit(_unpooled(model))  # type: ignore[safe-super]
+
+    def evidence(self, model: Model, fit: Fit[P]) -> float:
+        """Whoever lists candidates expects a pull, so its prior odds are even."""
+        evidence = super().evidence(_unpooled(model), fit)
+        return evidence + self._gain + PART if model.pooled else evidence
+
+    def network(self, model: Model, fit: Fit[P]) -> Network:
+        net = super().network(_unpooled(model), fit)  # type: ignore[safe-super]
+        if _told_apart(fit) or self._pooled is None:
+            return net
+        if model.pooled:
+            net = self._pooled_network().replace(**{name: getattr(net, name) for name in _KEPT})
+        return _with_pull(net, self._pooled, self._estimator.finding(self._pooled))
+
+    @property
+    def _dynamics(self) -> str:
+        return "voter" if self.data.binary else "degroot"
+
+    @property
+    def _estimator(self) -> NumberEstimator:
+        return NumberEstimator(self.data, int(self.options.seed))
+
+    @cached_property
+    def _design(self) -> Design:
+        assert self.roster.candidates is not None
+        size, order = len(self.data.agents), self.panel.order
+        ends = tuple(order[end] for end in np.divmod(self.roster.candidates, size))
+        ties = csr_array((np.ones(self.roster.count), ends), (size, size))
+        parts = (Part("all", np.ones(size, bool), (ties,)),)
+        return Design(self.data.agents, pieces(ties), np.zeros((size, 0)), (), parts, np.zeros(1))
+
+    @cached_property
+    def _pooled(self) -> PooledFit | None:
+        """The roster's pull, where it is one of the models."""
+        options, roster = self.options, self.roster
+        told = options.rate or options.everyone_sees_average or options.one_speaker
+        if roster.candidates is None or not roster.count or told:
+            return None
+        if options.dynamics not in ("auto", self._dynamics):
+            return None
+        if np.diff(self.data.starts).max() > SHORT_PANEL:  # The prior on ties pools well enough.
+            return None
+        # Only the dynamic model says how a nudge fades, and it knows nothing of uneven steps.
+        if (Steps.of(self.data).periods != 1).any():
+            return None
+        if not is_dynamic(Survey.of(self.data, self._design)):
+            return None
+        try:
+            return self._estimator.careful(self._design)
+        except NetswayError as error:
+            if error.kind != "no-change":
+                raise
+            return None
+
+    @property
+    def _gain(self) -> float:
+        """The log Bayes factor of a half-normal pull against none, given a normal estimate."""
+        assert self._pooled is not None
+        pull = self._pooled.pulls[0]
+        ratio = pull.error**2 / (pull.error**2 + _USUAL_PULL**2)
+        z = pull.value / pull.error * math.sqrt(1 - ratio)
+        return float(math.log(2) + math.log(ratio) / 2 + z * z / 2 + log_ndtr(z))
+
+    def _pooled_network(self) -> Network:
+        assert self._pooled is not None
+        shares = as_shares(self._design.parts[0].ties[0])
+        chances = tie_chances(Survey.of(self.data, self._design), self._pooled, shares)
+        shares.data *= chances + 1e-9
+        likely = Network(agents=self.data.agents, ties=as_shares(shares))
+        net = self._estimator.network(self._pooled, likely, None)
+        net = thinned(net, chances * expit(self._gain), int(self.options.seed))
+        return at_rest(net, self.data)
 
 
-def has_pooled_pull(net: Network) -> bool:
-    """Whether the fit found that the roster as a whole has a pull."""
-    return net.coefficients is not None and bool(net.coefficients["term"].eq(EFFECT).any())
+class Numbers(WithRoster[NumberPanel], NumberFamily):
+    """The models of numbers, with the pooled roster."""
 
 
-def _told_apart(net: Network) -> bool:
-    """Whether sure ties hold most of the weight."""
-    if (unsure := net.uncertainty) is None:
+class Votes(WithRoster[BitPanel], VoteFamily):
+    """The models of yes or no, with the pooled roster."""
+
+
+def roster_finding(net: Network) -> tuple[Finding, float]:
+    """Return what `peer_effect` finds of the network's roster, and any pull that it rules out."""
+    for note in net.notes:
+        if isinstance(note, Message) and note.kind == _WEIGHED:
+            return note.facts["finding"], note.facts["ruled_out"] or math.nan
+    return "unclear", math.nan
+
+
+def is_pooled(net: Network) -> bool:
+    """Whether the pooled roster is the model that was chosen."""
+    if net.models is None:
         return False
-    weights = unsure.probability * np.abs(unsure.weight)
-    return bool(weights[unsure.probability > _SURE].sum() > weights.sum() / 2)
+    chosen = net.models["model"][net.models["chosen"]]
+    return bool(chosen.eq(str(PooledModel(str(net.dynamics)))).any())
 
 
-def _log_bayes_factor(pull: Estimate) -> float:
-    """Compare a half-normal pull with none, given a normal estimate."""
-    ratio = pull.error**2 / (pull.error**2 + _USUAL_PULL**2)
-    z = pull.value / pull.error * math.sqrt(1 - ratio)
-    return float(math.log(2) + math.log(ratio) / 2 + z * z / 2 + log_ndtr(z))
+def _unpooled(model: Model) -> Model:
+    return replace(Model(**vars(model)), pooled=False)
 
 
-def _with_pull(net: Network, pull: Estimate) -> Network:
+def _told_apart(fit: Fit[P]) -> bool:
+    """Whether sure ties hold most of the weight."""
+    return bool(fit.coefficient[fit.probability > _SURE].sum() > fit.coefficient.sum() / 2)
+
+
+def _with_pull(net: Network, fit: PooledFit, finding: Finding) -> Network:
+    pull = fit.pulls[0]
+    # An estimate below 0 is luck, and rules out no more than one of 0.
+    most = pull.high - min(pull.value, 0) * (finding != "absent")
     low, high = pull.value + pull.error * ndtri(np.array(INTERVAL))
     row = pd.DataFrame([(None, EFFECT, pull.value, low, high)], columns=COEFFICIENT_COLUMNS)
     note = Message(
-        "Single ties cannot be told apart, but the roster as a whole has a pull: people close "
-        "{pull:.0%} of the gap to their candidates' mean in a step (90%: {low:.0%} to {high:.0%}).",
-        "pooled-roster",
+        _FINDINGS[finding] + ": people close {pull:.0%} of the gap to their candidates' mean in a "
+        "step ({level:.0%}: {low:.0%} to {high:.0%}).",
+        _WEIGHED,
+        finding=finding,
         pull=pull.value,
-        low=low,
-        high=high,
+        level=LEVEL,
+        low=pull.low,
+        high=pull.high,
+        ruled_out=max(most, _FAINTEST) if fit.can_rule_out and most < 1 else None,
     )
     coefficients = pd.concat([net.coefficients, row], ignore_index=True)
     return net.replace(coefficients=coefficients, notes=(*net.notes, note))

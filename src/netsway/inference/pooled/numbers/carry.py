@@ -1,5 +1,7 @@
 """Put a pooled pull, with its uncertainty, on the ties of a place that has no history."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.sparse import csr_array, kron
 from scipy.special import ndtri
@@ -11,6 +13,7 @@ from netsway.inference.pooled.estimates import Estimate, PooledFit, critical
 from netsway.inference.pooled.numbers.dynamic import ANCHOR, NOISE, SHOCK
 from netsway.model.network import Network
 from netsway.model.parameters import Answers
+from netsway.model.structure import row_sums, scaled_rows
 from netsway.model.uncertainty import INTERVAL, Uncertainty
 
 _BATCH, _BATCHES, _MOST_WEIGHTS = 32, 4, 5_000_000  # A plan takes the first batch of draws.
@@ -65,6 +68,24 @@ def carried(
         notes=() if measured else (_NO_ANCHOR,),
     )
     return net if opinions is None else net.replace(view=net.complete(opinions))
+
+
+def thinned(net: Network, chances: Vector, seed: int) -> Network:
+    """Let each tie of a carried network exist with its chance, and keep its mean weight."""
+    unsure, size = net.uncertainty, len(net.agents)
+    assert unsure is not None
+    drawn, ends = unsure.samples.tocoo(), (unsure.listener, unsure.source)
+    chance = csr_array((chances, ends), (size, size))[drawn.row % size, drawn.col]
+    kept = np.random.default_rng(seed).random(drawn.nnz) < chance
+    cells = drawn.row[kept], drawn.col[kept]
+    samples = csr_array((drawn.data[kept] / chance[kept], cells), drawn.shape)
+    room = 1 - unsure.terms["anchor"].ravel()  # A listener's shares cannot exceed the whole.
+    samples = scaled_rows(samples, room / np.maximum(row_sums(samples), room + 1e-300))
+    sizes = {
+        name: np.minimum(getattr(unsure, name) / np.maximum(chances, 1e-300), 1)
+        for name in ("weight", "low", "high")
+    }
+    return net.replace(uncertainty=replace(unsure, probability=chances, samples=samples, **sizes))
 
 
 def at_rest(net: Network, data: Observations) -> Network:

@@ -40,13 +40,22 @@ class Contrasts:
         real = sizes > _NEGLIGIBLE * cells  # Covariates have a spread of 1.
         self._trends = self._trends @ (directions[:, real] / np.sqrt(sizes[real]))
 
-    def whiten(self, values: Array) -> Array:
-        """Return contrasts that are free of each respondent's level."""
-        return self._apply(values, False)
+    def whiten(self, values: Array, respondents: Indices | None = None) -> Array:
+        """Return contrasts that are free of each respondent's level.
+
+        With ascending `respondents`, each series of `values` is taken as that respondent's.
+        """
+        if respondents is None:
+            return _applied(self._blocks, values)
+        blocks = [
+            (slice(*respondents.searchsorted([block.start, block.stop])), matrix)
+            for block, matrix in self._blocks
+        ]
+        return _applied(blocks, values)
 
     def back(self, contrasts: Array) -> Array:
         """Apply the transpose of `whiten`."""
-        return self._apply(contrasts, True)
+        return _applied([(block, matrix.T) for block, matrix in self._blocks], contrasts)
 
     def residuals(self, values: Array) -> Array:
         """Return contrasts that are free of the levels, the shocks and the trends."""
@@ -63,13 +72,14 @@ class Contrasts:
         shocks = np.ascontiguousarray((self._shocks @ totals).transpose(1, 0, 2))
         return self.whiten(values - shocks.take(survey.group, axis=1))
 
-    def _apply(self, values: Array, transposed: bool) -> Array:
-        flat, width = values.reshape(len(values), -1), values.shape[2]
-        result = np.empty(flat.shape)
-        for block, matrix in self._blocks:
-            cells = slice(block.start * width, block.stop * width)
-            np.matmul(matrix.T if transposed else matrix, flat[:, cells], out=result[:, cells])
-        return result.reshape(values.shape)
+
+def _applied(blocks: list[tuple[slice, Matrix]], values: Array) -> Array:
+    flat, width = values.reshape(len(values), -1), values.shape[2]
+    result = np.empty(flat.shape)
+    for block, matrix in blocks:
+        cells = slice(block.start * width, block.stop * width)
+        np.matmul(matrix, flat[:, cells], out=result[:, cells])
+    return result.reshape(values.shape)
 
 
 def _whitener(waves: Indices, kept: float, covariance: Matrix) -> Matrix:

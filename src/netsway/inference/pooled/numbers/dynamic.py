@@ -46,7 +46,7 @@ _MOST_ROUNDS, _SETTLED, _NUDGE = 20, 0.05, 1e-5  # A fit is settled within 0.05 
 
 
 def dynamic_fit(survey: Survey, covariates: tuple[str, ...], seed: int) -> PooledFit:
-    """Needs ties, and three waves in a row from some people."""
+    """Needs ties, and three waves from some people."""
     moments, parts = Moments(survey, seed), len(survey.shares)
     rows = np.r_[np.zeros(parts, int), 1:5]
     vector, covariance, misfit = _solve(moments, rows, _MEAN[rows])

@@ -6,18 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from netsway.data.observations import Observations
-from netsway.data.steps import Steps
 from netsway.errors import Message, NetswayError
 from netsway.inference.pooled.design import Design
 from netsway.inference.pooled.estimates import Estimate, Estimator, PooledFit, critical
-from netsway.inference.pooled.numbers.carry import at_rest, carried
+from netsway.inference.pooled.numbers.carry import carried
 from netsway.inference.pooled.numbers.dynamic import dynamic_fit
 from netsway.inference.pooled.numbers.narrowing import narrowing
 from netsway.inference.pooled.numbers.plain import CONTACT, EXPOSURE, exposure, plain_fit
 from netsway.inference.pooled.numbers.survey import Survey
 from netsway.model.network import Network
 
-_FEWEST = 20  # People with three waves in a row: about two for each condition of the dynamic fit.
+_FEWEST = 20  # People with three waves: about two for each condition of the dynamic fit.
 # The dynamic fit's error with 1,000 people and 3 waves, and the power of (waves - 2) by which it
 # falls. They follow the classes of benchmarks/effect.py from 4 to 8 waves.
 _USUAL_ERROR, _FALL = 0.16, 0.6
@@ -88,14 +87,6 @@ class NumberEstimator(Estimator):
     def network(self, fit: PooledFit, shares: Network, opinions: object) -> Network:
         return carried(fit, shares, opinions, self.data, self.seed)
 
-    def in_place(self, design: Design, shares: Network) -> tuple[Estimate, Network] | None:
-        survey = Survey.of(self.data, design)
-        # Only the dynamic model says how a nudge fades, and it knows nothing of uneven steps.
-        if not _is_dynamic(survey) or (Steps.of(self.data).periods != 1).any():
-            return None
-        fit = self._fit(survey, design)
-        return fit.pulls[0], at_rest(self.network(fit, shares, None), self.data)
-
     def _fit(self, survey: Survey, design: Design) -> PooledFit:
         if not np.nan_to_num(
             np.diff(survey.answers - survey.group_means(survey.answers), 1, 0)
@@ -105,7 +96,7 @@ class NumberEstimator(Estimator):
                 "the right column holds the answers.",
                 "no-change",
             )
-        if _is_dynamic(survey):
+        if is_dynamic(survey):
             return dynamic_fit(survey, design.covariate_names, self.seed)
         bare = plain_fit(survey, design.covariate_names, own=False)
         notes: tuple[str, ...] = ()
@@ -128,9 +119,9 @@ class NumberEstimator(Estimator):
         return _with_campaign(fit, survey, design) if survey.contacts.any() else fit
 
 
-def _is_dynamic(survey: Survey) -> bool:
-    seen = survey.seen
-    return bool(survey.shares and (seen[:-2] & seen[1:-1] & seen[2:]).any(axis=0).sum() >= _FEWEST)
+def is_dynamic(survey: Survey) -> bool:
+    """Whether the ties and the waves allow the dynamic model."""
+    return bool(survey.shares and (survey.seen.sum(axis=0) > 2).sum() >= _FEWEST)
 
 
 def _first_step(survey: Survey) -> Survey:

@@ -23,7 +23,7 @@ from netsway.inference.pooled.numbers.survey import Survey
 # Probes add 1 / count to the variance of an estimate, which its interval includes.
 _FEWEST_PROBES, _MOST_PROBES, _PROBE_CELLS = 3, 48, 300_000
 _SWEEPS = 8  # Of alternating means, which only has to centre the answers roughly.
-_SLOWEST = 0.9  # The persistence up to which the probes start from a settled spread.
+SLOWEST = 0.9  # The persistence up to which the probes start from a settled spread.
 
 
 class Coefficients(NamedTuple):
@@ -70,7 +70,7 @@ class Moments:
         beside = np.eye(count, k=1) + np.eye(count, k=-1)
         covariance = at.shock * np.eye(count) + at.noise * ((1 + kept**2) * np.eye(count))
         covariance -= at.noise * kept * beside
-        lasting = min(kept, _SLOWEST)
+        lasting = min(kept, SLOWEST)
         filler = Filler(self.survey, lasting, at.noise / at.shock * (1 - lasting**2))
         return Weights(Contrasts(self.survey, kept, covariance), filler, at, kept)
 
@@ -107,14 +107,18 @@ class Moments:
             later += pull * (shares[step] @ values)
         return later
 
+    def answers(self, weights: Weights) -> Array:
+        """Return the answers net of their group's, with the gaps filled."""
+        return weights.filler.fill(self._answers.copy())
+
     def contrasts(self, at: Coefficients, weights: Weights) -> Matrix:
         """Return all that these coefficients leave of the answers, by step and respondent."""
-        answers = weights.filler.fill(self._answers.copy())
+        answers = self.answers(weights)
         return weights.contrasts.residuals(self._errors(answers, at))[..., 0]
 
     def drifts(self, at: Coefficients, weights: Weights) -> Vector:
         """Return what each respondent's level and covariates add in a step, or NaN if unseen."""
-        answers = weights.filler.fill(self._answers.copy())
+        answers = self.answers(weights)
         errors = np.where(self.usable, self._errors(answers, at)[..., 0], 0)
         counts = self.usable.sum(axis=0)
         return self.scale * errors.sum(axis=0) / np.where(counts > 0, counts, np.nan)
@@ -157,7 +161,7 @@ class Moments:
 
     def _probes(self, at: Coefficients, weights: Weights) -> Array:
         paths = self._kicks.copy()
-        paths[0] /= np.sqrt(1 - min(weights.kept, _SLOWEST) ** 2)
+        paths[0] /= np.sqrt(1 - min(weights.kept, SLOWEST) ** 2)
         for step in range(len(paths) - 1):
             paths[step + 1] += self.advance(paths[step], step, at)
         return paths

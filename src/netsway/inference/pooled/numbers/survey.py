@@ -128,4 +128,4 @@ class Survey:
     def merged(self) -> "Survey":
         """Return the survey with all its parts as one."""
         shares = tuple(reduce(add, parts) for parts in zip(*self.shares, strict=True))
-        return replace(self, listeners=self.listeners.any(axis=0)[None], shares=(shares,))
+        return replace(self, listeners=self.listeners.max(axis=0)[None], shares=(shares,))
