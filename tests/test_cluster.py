@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import netsway as ns
+from benchmarks.effect_cases import School
 from netsway import NetswayError
 from netsway.parallel import connect
 from netsway.runtime.pool import Pool, worker_count
@@ -192,3 +193,14 @@ def test_the_result_is_whole_though_workers_die_in_mid_run(client):
             assert pool.map(fatal, range(30)) == list(values)
             assert pool.map(fatal, range(30)) == list(values)
             assert doomed.isdisjoint(client.run(os.getpid).values())
+
+
+def test_the_peer_effect_is_that_of_one_thread(client):
+    data, ties, classes = School(people=100, waves=4, answered=0.9).survey(0)
+    here, there = (
+        ns.peer_effect(data, ties, groups=classes, split=classes, **where).table
+        for where in ({"workers": 1}, {"client": client})
+    )
+    assert here[["estimate", "error"]].to_numpy() == pytest.approx(
+        there[["estimate", "error"]].to_numpy()
+    )

@@ -170,6 +170,17 @@ def test_nominees_who_were_never_surveyed_are_left_out_with_a_note():
     assert effect.estimate == ns.peer_effect(data, ties, groups=classes).estimate
 
 
+def test_a_nominee_with_no_answer_or_with_an_id_like_a_missing_code_is_noted_too():
+    data, ties, classes = School(people=100, waves=4).survey(6)
+    silent = np.where(np.arange(100) == ties.source[0], np.nan, data.values)
+    notes = ns.peer_effect(silent, ties, groups=classes).notes
+    assert [n.facts["agents"] for n in notes if n.kind == "unsurveyed"] == [[ties.source[0]]]
+    named = pd.DataFrame(ties.source.to_numpy().reshape(100, 4)).add_prefix("friend")
+    named.loc[0, "friend3"] = 7777
+    notes = ns.peer_effect(data, named.reset_index(names="id"), groups=classes).notes
+    assert [n.facts["codes"] for n in notes if n.kind == "nobody"] == [[7777]]
+
+
 def test_groups_of_twelve_who_see_each_other_are_told_from_those_who_do_not():
     def found(pull):
         return sum(ns.peer_effect(small_group(pull, k)).finding == "found" for k in range(24))

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from netsway.cli.inputs import SAVED, Reading
-from netsway.cli.options import Seed, Table, flag, switch
+from netsway.cli.options import Cluster, Seed, Table, flag, switch
 from netsway.cli.output import Output, check_destination
 from netsway.errors import NetswayError
 
@@ -47,6 +47,7 @@ def effect(
     seed: Seed = 0,
     *,
     reading: Reading,
+    cluster: Cluster,
     out: Output,
 ) -> None:
     """Estimate one effect of peers, from a few waves and a known network or groups.
@@ -75,17 +76,20 @@ def effect(
 
     listed = len(covariates or ()) == 1 and covariates and Path(covariates[0]).is_file()
     names = [name.strip() for item in covariates or () for name in item.split(",")]
-    found = peer_effect(
-        file,
-        ties and read_ties(ties, source=source, target=target),
-        covariates=people(Path(covariates[0])) if covariates and listed else names or None,
-        groups=groups,
-        split=split,
-        people=nodes and people(nodes),
-        undirected=undirected,
-        seed=seed,
-        **reading.keywords(),
-    )
+    with cluster.client() as client:
+        found = peer_effect(
+            file,
+            ties and read_ties(ties, source=source, target=target),
+            covariates=people(Path(covariates[0])) if covariates and listed else names or None,
+            groups=groups,
+            split=split,
+            people=nodes and people(nodes),
+            undirected=undirected,
+            seed=seed,
+            workers=cluster.workers,
+            client=client,
+            **reading.keywords(),
+        )
     out.say(found.estimator.data.summary, *found.notes, found.summary())
     if onto and save:
         found.network(read_ties(onto, source=source, target=target), undirected=undirected).save(

@@ -1,6 +1,6 @@
 """One pooled effect: the careful fit, the plain one, a placebo, and any split."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -14,6 +14,7 @@ from netsway.inference.pooled.estimates import LEVEL, Estimate, Estimator, Poole
 from netsway.inference.pooled.numbers.estimator import NumberEstimator
 from netsway.model.findings import Finding, Verdict
 from netsway.model.network import Network
+from netsway.runtime.pool import Pool
 
 ESTIMATORS: tuple[type[Estimator], ...] = (
     ChoiceEstimator,
@@ -70,7 +71,7 @@ class PeerEffect:
     @property
     def finding(self) -> Finding:
         """Whether influence was "found", is "absent" or is "unclear"."""
-        return _finding(self.fits["careful"], self.estimator)
+        return self.estimator.finding(self.fits["careful"])
 
     @property
     def verdict(self) -> str:
@@ -144,29 +145,38 @@ def estimator_for(data: Observations, seed: int) -> Estimator:
 
 
 def pooled_effect(
-    data: Observations, design: Design, split: Design | None = None, seed: int = 0
+    data: Observations,
+    design: Design,
+    split: Design | None = None,
+    seed: int = 0,
+    workers: int | None = None,
+    client: object = None,
 ) -> PeerEffect:
     """Fit `design`, which has one part, and `split`, which is the same in several."""
     estimator = estimator_for(data, seed)
-    plain, careful = estimator.plain(design), estimator.careful(design)
-    fits = {"careful": careful, "plain": plain, "placebo": estimator.placebo(design)}
+    plain = estimator.plain(design)  # It is quick, and refuses a study that nothing can fit.
+    blocks = [(type(estimator).careful, 0), (type(estimator).placebo, 0)]
+    if split is not None:
+        blocks += [(type(estimator).careful, 1), (type(estimator).plain, 1)]
+    with Pool((estimator, (design, split)), workers, client) as pool:
+        careful, placebo, *by_part = pool.map(_fit_block, blocks, "Fitting the peer effect")
+    fits = {"careful": careful, "plain": plain, "placebo": placebo}
     notes = [*careful.notes, *plain.notes]
-    if _finding(careful, estimator) == "unclear":
+    if estimator.finding(careful) == "unclear":
         notes += estimator.advice(design, careful.pulls[0])
     if fits["placebo"].pulls[0].low > 0:
         notes.append(_FAILED_PLACEBO)
     splits = {}
     if split is not None:
-        splits["careful"] = _by_part(estimator.careful(split), split)
-        splits["plain"] = _by_part(estimator.plain(split), split)
+        splits = {name: _by_part(fit, split) for name, fit in zip(fits, by_part, strict=False)}
     return PeerEffect(estimator, fits, tuple(notes), splits)
 
 
-def _finding(fit: PooledFit, estimator: Estimator) -> Finding:
-    if fit.pulls[0].low > 0:
-        return "found"
-    small = max(fit.pulls[0].high, -fit.pulls[0].value) < estimator.MATTERS
-    return "absent" if fit.can_rule_out and small else "unclear"
+def _fit_block(
+    shared: tuple[Estimator, Sequence[Design]], block: tuple[Callable[..., PooledFit], int]
+) -> PooledFit:
+    (estimator, designs), (fit, which) = shared, block
+    return fit(estimator, designs[which])
 
 
 def _by_part(fit: PooledFit, split: Design) -> dict[str, Estimate]:

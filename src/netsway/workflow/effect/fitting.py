@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,9 @@ from netsway.model.network import Network
 from netsway.workflow.effect.people import GROUP_COLUMNS, aligned, column_of, read_study
 from netsway.workflow.effect.study import Study
 from netsway.workflow.fitting import Data, TableSource
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 ByAgent: TypeAlias = str | pd.Series | Mapping[Any, Any] | Sequence[Any] | np.ndarray
 """The name of a column, or a value for each agent."""
@@ -39,6 +42,8 @@ def peer_effect(
     people: pd.DataFrame | None = None,
     undirected: bool = False,
     seed: int = 0,
+    workers: int | None = None,
+    client: "Client | None" = None,
     **reading: Any,
 ) -> PeerEffect:
     """Estimate one effect of peers for everyone, with a 95% interval and a finding.
@@ -55,6 +60,7 @@ def peer_effect(
         split: Also give an effect for each value of this, and their differences: a Series by
             agent, or a column of `covariates`, `data`, `people` or `ties`.
         people: A table by agent, in which to look for columns that are named.
+        client: A Dask client, on which the fits run side by side. The answer is the same.
         reading: The keywords of `read`, for a table or file.
     """
     names = several(covariates) if isinstance(covariates, str | list | tuple) else []
@@ -90,7 +96,7 @@ def peer_effect(
             parts = study.by_people(design, find(split, "split"))
         else:
             parts = study.by_ties(design, kinds)
-    effect = pooled_effect(data, design, parts, seed)
+    effect = pooled_effect(data, design, parts, seed, workers, client)
     return replace(effect, notes=(*notes, *study.notes, *effect.notes))
 
 

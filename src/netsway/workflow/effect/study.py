@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from netsway.arrays import Indices, Vector
+from netsway.arrays import Array, Indices, Vector
 from netsway.data.cells.dates import are_times, parse_times
 from netsway.data.headings import TIMES
 from netsway.data.names import listing, name_key, positions
@@ -33,6 +33,9 @@ class Study:
     ) -> None:
         self.agents, self.notes = data.agents, list[Message]()
         self._times, self.ties = np.zeros(1), None
+        self._answered: Array = np.ones(len(self.agents), bool)
+        if not data.complete and data.events is None:
+            self._answered = ~np.isnan(data.values).min(axis=0)
         if ties is not None:
             self.ties = self._among_surveyed(ties, groups)
             self._times, self._wave = self._waves(self.ties, data, list(order))
@@ -100,6 +103,7 @@ class Study:
         if (source < 0).all() and within is not None:
             ends = [names_within(within, end) for end in ends]
             source, target = (positions(self.agents, end) for end in ends)
+        source, target = (np.where(self._answered[end], end, -1) for end in (source, target))
         known = (source >= 0) & (target >= 0)
         if not (known & (source != target)).any():
             raise NetswayError(
