@@ -9,6 +9,8 @@ import pytest
 
 import netsway
 
+pytest_plugins = ["tests.browsers"]
+
 OUTSIDE_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 

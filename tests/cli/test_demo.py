@@ -13,7 +13,7 @@ def test_the_demo_spares_old_files_and_its_last_command_gives_its_plan(here):
     ran = netsway("demo")
     assert ran.status == 0, ran.err
     assert (here / "netsway-demo/opinions.csv").read_text() == "mine"
-    assert "Who gets what" in (here / "netsway-demo-2/report.html").read_text("utf-8")
+    assert "Download the contact list" in (here / "netsway-demo-2/report.html").read_text("utf-8")
 
     again = netsway(*shlex.split(ran.out.splitlines()[-1])[1:], "--format", "json", "--brief").json
     expected = next(line for line in ran.out.splitlines() if line.startswith("  this plan"))

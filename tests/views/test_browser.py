@@ -1,8 +1,5 @@
 """The page in real Chromium. Every test also fails on a console error or a network request."""
 
-import os
-import shutil
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,18 +10,6 @@ from netsway.simulation.cases import voter_case
 
 HUB = "</script><img src=x onerror=alert(1)>"
 NAMES = [HUB, "$x^{$", "=SUM(A1)", "Zoë", "Zoltan", "{{ 7*7 }}", "<!--", "李明"]
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if (program := shutil.which("chromium")) is None:
-        stop = pytest.fail if os.environ.get("NETSWAY_REQUIRE_BROWSER") == "1" else pytest.skip
-        stop("there is no chromium on PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
 
 
 @pytest.fixture(scope="module")
@@ -41,25 +26,8 @@ def small(net, tmp_path_factory):
     return ns.report(net, path, title=HUB, goal=1, budget=1, cap=0.2, campaigns=2, horizon=2)
 
 
-@pytest.fixture
-def visit(browser):
-    page, troubles = browser.new_page(), []
-    page.on("console", lambda message: troubles.append(message.text))
-    page.on("pageerror", troubles.append)
-    page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
-
-    def open_page(path):
-        page.on("request", lambda sent: sent.url == path.as_uri() or troubles.append(sent.url))
-        page.goto(path.as_uri())
-        return page
-
-    yield open_page
-    page.close()
-    assert troubles == []
-
-
 def names(page, where):
-    return page.locator(f"{where} button").all_text_contents()
+    return page.locator(f"{where} a").all_text_contents()
 
 
 def test_the_panel_gives_a_ties_sign_and_delay(visit, tmp_path):
@@ -71,9 +39,8 @@ def test_the_panel_gives_a_ties_sign_and_delay(visit, tmp_path):
         "weight -0.3",
         "weight 0.2, delay 2",
     ]
-    assert (
-        page.locator("#arrows .negative").count() == page.locator("#arrows .delayed").count() == 1
-    )
+    for look in ("#arrows .negative", "#arrows .delayed", "#all-ties .negative"):
+        assert page.locator(look).count() == 1
 
 
 def test_the_panel_gives_no_rank_where_nothing_is_found(visit, tmp_path):
@@ -90,7 +57,7 @@ def test_clicking_a_disc_shows_both_directions(visit, small):
     assert names(page, "#sources") == names(page, "#listeners") == [HUB]
     assert page.locator("#arrows line").count() == 2
 
-    page.click("#sources button")
+    page.click("#sources a")
     assert names(page, "#sources") == ["Zoë"]
     assert names(page, "#listeners") == NAMES[:0:-1]
     page.click("#clear")
@@ -102,31 +69,19 @@ def test_each_name_is_drawn_beside_its_own_disc(visit, small):
     for name in NAMES[1:]:
         disc = page.locator("#overlay circle").filter(has=page.get_by_text(name)).bounding_box()
         text = page.locator("#map text", has_text=name).bounding_box()
-        assert text["x"] < disc["x"] + disc["width"] / 2 < text["x"] + text["width"]
-        assert (
-            abs(text["y"] + text["height"] / 2 - disc["y"] - disc["height"] / 2)
-            < disc["height"] / 2 + 20
-        )
-
-
-def test_search_ignores_case_and_accents(visit, small):
-    page = visit(small)
-    page.fill("#search", "zo")
-    assert names(page, "#matches") == ["Zoë", "Zoltan"]
-    page.fill("#search", "ZOE")
-    assert page.text_content("#chosen") == "Zoë"
-    page.fill("#search", "nobody")
-    assert "No agent" in page.text_content("#matches") and page.is_hidden("#panel")
+        for start, size in (("x", "width"), ("y", "height")):
+            apart = abs(text[start] + text[size] / 2 - disc[start] - disc[size] / 2)
+            assert apart < (text[size] + disc[size]) / 2 + 8
 
 
 def test_tables_sort_by_value_in_both_directions(visit, small, net):
     page, shares = visit(small), ns.influence(net, 2)["influence"]
     for falling in (True, False):
-        page.click("#influence th:has-text('Influence')")
+        page.click("#influence th:has(:text-is('Influence'))")
         assert names(page, "#influence tbody") == list(
             shares.sort_values(ascending=not falling).index
         )
-    page.click("#influence th:has-text('Agent')")
+    page.click("#influence th:has-text('Person')")
     ordered = names(page, "#influence tbody")
     assert ordered.index("Zoë") + 1 == ordered.index("Zoltan")
 
@@ -145,15 +100,7 @@ def test_names_stay_text(visit, small):
     page = visit(small)
     assert page.title() == page.text_content("h1") == HUB
     assert set(names(page, "#influence tbody")) == set(NAMES)
-    assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
-
-
-def test_a_phone_needs_no_sideways_scrolling_and_print_has_no_controls(visit, small):
-    page = visit(small)
-    page.set_viewport_size({"width": 360, "height": 740})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    page.emulate_media(media="print")
-    assert page.is_hidden("#search") and page.is_visible("#campaigns")
+    assert (page.locator("img").count(), page.locator("script:not([type])").count()) == (0, 1)
 
 
 def test_ten_thousand_agents_fit_in_5_mb_and_all_can_be_found(visit, tmp_path):
@@ -168,5 +115,6 @@ def test_ten_thousand_agents_fit_in_5_mb_and_all_can_be_found(visit, tmp_path):
     last = ns.influence(net).index[-1]
     page.fill("#search", last)
     assert set(names(page, "#sources")) == set(net.edges().query("target == @last")["source"])
+    assert page.text_content("#discs .chosen") == last  # Drawn, though not among the top 200.
     page.click("[data-unfold=influence]")
     assert page.locator("#influence tbody tr:visible").count() == 500

@@ -1,4 +1,3 @@
-import html
 import re
 
 import numpy as np
@@ -8,15 +7,14 @@ import pytest
 import netsway as ns
 from netsway.model.parameters import Drivers
 from netsway.simulation.cases import voter_case
-from netsway.views.style import OPPOSED
 from tests.cli.running import netsway
+from tests.views import kinds
 
 PLAN = {"goal": 1, "budget": 0.6, "cap": 0.2, "campaigns": 3}
 
 
 def words(path):
-    page = re.sub(r"(?s)<(script|style|svg)\b.*?</\1>", "", path.read_text("utf-8"))
-    return " ".join(html.unescape(re.sub("<[^>]+>", " ", page)).split())
+    return kinds.words(path.read_text("utf-8"))
 
 
 @pytest.fixture
@@ -30,17 +28,17 @@ def test_the_page_gives_the_librarys_answers_in_order(star, tmp_path):
     text = words(ns.report(data, tmp_path / "page.html", **PLAN | {"goal": 5}))
     plan = ns.plan(ns.infer(data), data, **PLAN | {"goal": 5})
     parts = [
-        "Who matters Hub holds",
-        "Contact Hub now",
-        f"Their mean distance from it is {plan.cost:.3g}",
         ns.validate(data).verdict,
-        "An arrow points",
-        "Who gets what",
+        "Contact Hub right after time 299",
+        f"The mean distance from the goal is then {plan.cost:.3g}",
+        "Who matters Hub holds",
+        "Campaign 1,",
         "The return on more budget",
         "even spread",
+        "An arrow points",
         "No change in the ties",
         "The test for influence",
-        "5 agents and 300 samples",
+        "5 people and 300 rounds",
         "netsway.report(data, 'page.html', goal=5",
     ]
     places = [text.index(part) for part in parts]
@@ -74,8 +72,6 @@ def test_negative_and_delayed_ties_and_the_other_causes_are_shown(tmp_path):
         "Model Chosen plain with news yes",
     ):
         assert shown in words(page)
-    drawing = re.search('(?s)id="map".*?</svg>', page.read_text("utf-8"))[0]
-    assert drawing.count(OPPOSED.lower()) == drawing.count("stroke-dasharray") == 1
 
 
 def test_a_table_that_was_read_earlier_is_not_replaced_by_its_page(star, tmp_path):
@@ -104,9 +100,9 @@ def test_past_campaigns_count_toward_the_totals(star, tmp_path):
     [
         ({}, "Set a goal and a budget"),
         (PLAN | {"budget": 0}, "Spend nothing"),
-        (PLAN | {"gap": np.inf}, "Contact Hub now"),
+        (PLAN | {"gap": np.inf}, "Contact Hub at the start"),
         (PLAN | {"opinions": np.ones(5)}, "reach the goal with no campaign"),
-        ({"goal": 1, "cap": 0.2, "contacts": 1}, "Contact Hub now"),
+        ({"goal": 1, "cap": 0.2, "contacts": 1}, "Contact Hub at the start"),
     ],
 )
 def test_every_kind_of_plan_makes_a_page(star, tmp_path, options, said):

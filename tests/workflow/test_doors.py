@@ -2,7 +2,6 @@
 
 import json
 import re
-from io import StringIO
 
 import numpy as np
 import pandas as pd
@@ -57,8 +56,8 @@ def same(table, other):
 
 
 def downloads(page):
-    script = re.search(r'type="application/json">(.*?)</script>', page.read_text("utf-8"))[1]
-    return {name: pd.read_csv(StringIO(text)) for name, text in json.loads(script)["csv"].items()}
+    saved = re.findall(r'(?s)data-csv="(.*?)".*?json">(.*?)</script>', page.read_text("utf-8"))
+    return {name: pd.read_csv(StringIO(json.loads(text))) for name, text in saved}
 
 
 def test_one_network_and_verdict(world, file, net):

@@ -34,9 +34,10 @@ def demo(
     """
     from netsway.studies import adoption_demo as launch
     from netsway.studies import demo as study
+    from netsway.views.contacts import ContactList
     from netsway.views.contents import Contents
     from netsway.views.report import write_report
-    from netsway.views.sections import campaigns
+    from netsway.views.words import shell_line
     from netsway.workflow.job import Job
 
     out, folder = Output(format), study.new_folder(folder)
@@ -61,7 +62,7 @@ def demo(
         )
         aim = f"The plan, toward an opinion of {study.GOAL}, on a budget of {study.BUDGET}:"
         measure = "Mean distance from the goal"
-    command = shlex.join(["netsway", *context.obj])
+    command = shell_line(context.obj)
     found = Contents(
         Job.of(run.fit), "A simulated community", command, run.plan.horizon, run.plan, spell=as_flag
     )
@@ -73,7 +74,7 @@ def demo(
     )
     out.aside(run.ranking.head(5), "The top influencers, beside their real share:")
     out.say(aim)
-    out.say(*(f"  {when}: {who}" for when, who in campaigns(found)))
+    out.say(*(f"  {line}" for line in ContactList(found, run.plan).lines()))
     write_report(found, page)
     out.result(
         "outcomes",

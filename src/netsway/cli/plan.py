@@ -68,7 +68,8 @@ def plan(
     import pandas as pd
 
     from netsway.control import compare
-    from netsway.views.campaigns import progress_sentences
+    from netsway.views.campaigns import group_members, progress_sentences
+    from netsway.workflow.communities import contacts_by_person
     from netsway.workflow.places import places_of
     from netsway.workflow.planning import contact_table
 
@@ -114,6 +115,9 @@ def plan(
         table.insert(0, str(by), places[table["agent"]].to_numpy())
         facts["places"] = table.groupby(by)[["contacts", "outlay"]].sum()
         out.aside(facts["places"], f"How the budget is split by {by}")
+    if best.grouped:
+        facts["members"] = contacts_by_person(best, progress)
+        out.aside(group_members(facts["members"]), "Who is in those groups")
     out.result("spend", table, title, **facts)
 
 

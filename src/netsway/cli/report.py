@@ -1,6 +1,5 @@
 """`netsway report`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -35,6 +34,7 @@ def report(
     """
     from netsway.views.contents import Contents
     from netsway.views.report import PAGE_SUFFIXES, write_report
+    from netsway.views.words import shell_line
 
     check_destination(output, PAGE_SUFFIXES)
     if planned := bool(given(planning).keys() - {"horizon"}):
@@ -46,7 +46,7 @@ def report(
     found = Contents(
         job,
         title or f"Who influences whom in {file.name}",
-        shlex.join(["netsway", *context.obj]),
+        shell_line(context.obj),
         span(planning.horizon),
         plan,
         progress,

@@ -13,6 +13,8 @@ from netsway.arrays import Indices, Vector
 from netsway.errors import NetswayError
 
 _WHOLE_FLOAT = re.compile(r"(0|-?[1-9]\d*)\.0+")
+_SEPARATOR = re.compile(r"[,،，、]|\sand\s")
+_RIGHT_TO_LEFT = frozenset({"R", "AL", "AN", "RLE", "RLO", "RLI"})
 
 
 def name_key(name: object) -> str:
@@ -25,8 +27,21 @@ def name_key(name: object) -> str:
 def listing(names: Iterable[object], most: int = 5) -> str:
     """Return the first few names, for a message."""
     names = list(names)
-    shown = ", ".join(printable(name) for name in names[:most])
+    shown = ", ".join(in_sentence(printable(name)) for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def in_sentence(name: str) -> str:
+    """Return a name that reads as one among others, and that stays in its place.
+
+    Without Unicode's isolates, two right-to-left names in a row would swap places.
+    """
+    text = f"\u2068{name}\u2069" if right_to_left(name) else name
+    return f"“{text}”" if _SEPARATOR.search(name) else text
+
+
+def right_to_left(text: str) -> bool:
+    return not _RIGHT_TO_LEFT.isdisjoint(map(unicodedata.bidirectional, text))
 
 
 def printable(name: object) -> str:

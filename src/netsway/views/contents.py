@@ -1,7 +1,7 @@
 """Everything that a report tells."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import pandas as pd
@@ -11,17 +11,22 @@ from netsway.analysis.communities import communities
 from netsway.analysis.explanation import explain_long_run, nearer_horizon
 from netsway.analysis.influence import influence
 from netsway.analysis.validation import Validation
-from netsway.control.compare import usual_rules
+from netsway.control.compare import budget_curve, usual_rules
 from netsway.control.options import Span
 from netsway.control.result import Plan
 from netsway.control.weekly import NextCampaign
 from netsway.data.observations import Observations
 from netsway.errors import Option, as_keyword
+from netsway.inference.pooled.roster import has_pooled_pull
 from netsway.model.network import Network
-from netsway.views.network import DOUBTFUL, group_ranks, loud_voices
+from netsway.views.network import DOUBTFUL, loud_voices
+from netsway.views.people import People
 from netsway.views.words import label, length_of_time
+from netsway.workflow.communities import plan_groups
 from netsway.workflow.job import Job, Ranking
-from netsway.workflow.planning import contact_table
+
+LIKELY = 0.5  # The bar of `Network.edges`. Ties below it are called doubtful, and counted apart.
+_FREE_OF_THE_PLAN = ("sooner", "_ranked", "ranking", "people", "communities", "ties", "voices")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +41,12 @@ class Contents:
     progress: NextCampaign | None = None
     spell: Callable[[Option], str] = as_keyword
     """How the maker of the page gives an option."""
+
+    def with_plan(self, plan: Plan | None, progress: NextCampaign | None) -> "Contents":
+        """Return these contents with another plan, and keep what is already worked out."""
+        other = replace(self, plan=plan, progress=progress)
+        vars(other).update({key: vars(self)[key] for key in _FREE_OF_THE_PLAN & vars(self).keys()})
+        return other
 
     @property
     def network(self) -> Network:
@@ -65,13 +76,26 @@ class Contents:
     def crowd(self) -> bool:
         return bool(self.network.openness.any())
 
+    @property
+    def pooled(self) -> bool:
+        """Whether the ties are a given list with one fitted strength, so that none was weighed."""
+        return has_pooled_pull(self.network) and bool((self.ties["probability"] == 1).all())
+
+    @property
+    def weighed(self) -> bool:
+        """Whether each tie has a probability of its own."""
+        return self.inferred and not self.pooled
+
+    def span(self, time: float) -> str:
+        return length_of_time(time, self.network.unit, self.network.period)
+
     @cached_property
     def sooner(self) -> str | None:
         """A nearer horizon in words, where the long run hands everything to a few."""
         near = self.horizon is not None or self.network.default_horizon is not None
         if near or not self.ranked or len(explain_long_run(self.network)) < 3:
             return None
-        return length_of_time(nearer_horizon(self.network), self.network.unit)
+        return self.span(nearer_horizon(self.network))
 
     @cached_property
     def _ranked(self) -> Ranking:
@@ -79,19 +103,40 @@ class Contents:
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
-        """Influence by agent, largest first, with communities numbered by size; 0 is none.
-
-        If no influence was found, all stand equal, in the table's order.
-        """
+        """Influence by agent, largest first. If none was found, all stand equal, as listed."""
         net = self.network
         if not self.ranked:
-            equal = {"influence": 1 / len(net.agents), "community": 0}
-            return pd.DataFrame(equal, net.agents.rename("agent"))
+            return pd.DataFrame({"influence": 1 / len(net.agents)}, net.agents.rename("agent"))
         table = self._ranked.table.copy()
         if self.sooner:
             table["sooner"] = influence(net, nearer_horizon(net))["influence"]
             table = table.sort_values(["influence", "sooner"], ascending=False)
-        return table.assign(community=group_ranks(communities(net)) + 1)
+        return table
+
+    @cached_property
+    def people(self) -> People:
+        return People.of(self.ranking.index)
+
+    @cached_property
+    def communities(self) -> pd.Series:
+        return communities(self.network)
+
+    @cached_property
+    def groups(self) -> pd.Series | None:
+        """Each agent's label in the page's one division: the plan's groups, or the communities."""
+        if self.plan is not None and self.plan.grouped:
+            return plan_groups(self.plan).reindex(self.ranking.index)
+        return self.communities.reindex(self.ranking.index) if self.ranked else None
+
+    @cached_property
+    def group_word(self) -> str:
+        own = self.plan is not None and self.plan.grouped and self.groups is not None
+        if own and self.groups.tolist() != self.communities[self.ranking.index].tolist():  # type: ignore[union-attr]
+            return "group"
+        return "community"
+
+    def group_name(self, group: object) -> str:
+        return f"{self.group_word.capitalize()} {label(group)}"
 
     @property
     def standing(self) -> pd.Series:
@@ -105,6 +150,14 @@ class Contents:
         mattering = ties["weight"].abs() * ties["probability"]
         return ties.loc[mattering.sort_values(ascending=False, kind="stable").index]
 
+    @property
+    def likely(self) -> pd.DataFrame:
+        return self.ties[self.ties["probability"] >= LIKELY]
+
+    @property
+    def doubtful(self) -> pd.DataFrame:
+        return self.ties[self.ties["probability"] < LIKELY]
+
     @cached_property
     def voices(self) -> pd.DataFrame:
         return loud_voices(self.network)
@@ -114,28 +167,11 @@ class Contents:
         assert self.plan is not None
         return usual_rules(self.plan)
 
+    @cached_property
+    def curve(self) -> pd.DataFrame:
+        assert self.plan is not None
+        return budget_curve(self.plan)
+
     @property
     def explanation(self) -> tuple[str, ...]:
         return self._ranked.notes
-
-    @cached_property
-    def schedule(self) -> dict[int, str]:
-        """When each campaign still to come is, in words, by its number."""
-        assert self.plan is not None
-        unit = self.network.unit
-        if self.progress is None or self.data is None:
-            words = [f"in {length_of_time(t, unit)}" if t else "now" for t in self.plan.times]
-            return dict(enumerate(words, start=1))
-        now, at = self.data.clock.label(self.data.times[-1]), "on" if unit else "at time"
-        words = ["now" if date == now else f"{at} {label(date)}" for date in self.progress.dates]
-        return dict(enumerate(words, start=self.progress.done + 1))
-
-    @cached_property
-    def contacts(self) -> pd.DataFrame:
-        """The plan's table, numbered as `schedule` is, with those who matter most first."""
-        assert self.plan is not None
-        table = contact_table(self.plan, self.progress)
-        if "agent" in table:
-            table = table.iloc[self.ranking.index.get_indexer(table["agent"]).argsort()]
-        table = table.sort_values(["campaign", "contacts"], ascending=[True, False])
-        return table.assign(time=table["campaign"].map(self.schedule))

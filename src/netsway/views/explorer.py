@@ -1,138 +1,165 @@
-"""The report's picture of the network, and what its search box knows."""
+"""What the page's script needs to draw the network, and the words around the drawing."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from markupsafe import Markup
 
-from netsway.views.contents import Contents
-from netsway.views.network import EDGE, MOST_ARROWS, draw_graph, draw_network
+from netsway.views.contents import LIKELY, Contents
+from netsway.views.network import (
+    MOST_AGENTS,
+    MOST_ARROWS,
+    TOP_AGENTS,
+    draw_graph,
+    group_ranks,
+    place_discs,
+)
 from netsway.views.style import PALETTE, colour, figure, svg
-from netsway.views.tables import short, significant
-from netsway.views.words import counted, label, percent
+from netsway.views.tables import significant, whole_percent
+from netsway.views.words import counted, percent
 
-MOST_AGENTS = 20_000
 MOST_TIES = 40_000
-MOST_NAME_BYTES = 400_000
-MOST_COMMUNITIES = 30
-FEW = 10
+MOST_GROUPS = 30
+MOST_PLANNED = 100  # Of a large network, this many of the plan's people are drawn as well.
 
 
-def searchable(found: Contents) -> pd.Index:
-    """Return the agents that the page has room for, the most influential first."""
-    agents = found.ranking.index[:MOST_AGENTS]
-    sizes = np.cumsum([len(short(label(agent)).encode()) for agent in agents])
-    return agents[sizes <= MOST_NAME_BYTES]
+class LegendEntry(NamedTuple):
+    colour: str
+    name: str
+    about: str
+    group: int | None = None  # Its number in the script's data, if it is a single group.
 
 
-def explorer_data(found: Contents, agents: pd.Index) -> dict[str, Any]:
-    """Return what the page's script needs. An agent is known there by its place in `agents`."""
-    ties, ranking = pd.concat([found.voices, found.ties]), found.ranking.head(len(agents))
-    source, target = (agents.get_indexer(ties[end]) for end in ("source", "target"))
-    held = np.flatnonzero((source >= 0) & (target >= 0))[:MOST_TIES]
-    openness = pd.Series(found.network.openness, found.network.agents)
-    weight, chance = (significant(ties[key].iloc[held], 2) for key in ("weight", "probability"))
-    delay = ties.reindex(columns=["delay"])["delay"].fillna(0).iloc[held].tolist()
-    left_out = found.network.left_out
-    places = agents.get_indexer(list(left_out)).tolist()
-    return {
-        "names": [short(label(agent)) for agent in agents],
-        "percent": significant(100 * ranking["influence"].round(6), 2) if found.ranked else None,
-        "leftOut": dict(zip(places, left_out.values(), strict=True)),
-        "community": ranking["community"].tolist(),
-        "inferred": found.inferred,
-        "crowd": np.flatnonzero(openness.loc[agents] > 0).tolist(),
-        "ties": list(
-            zip(source[held].tolist(), target[held].tolist(), weight, chance, delay, strict=True)
-        ),
-        "sources": np.bincount(target[target >= 0], minlength=len(agents)).tolist(),
-        "listeners": np.bincount(source[source >= 0], minlength=len(agents)).tolist(),
-    }
+class Explorer:
+    """The drawing of `found`, in which the people numbered in `marks` stand out."""
 
+    def __init__(self, found: Contents, marks: dict[int, str]) -> None:
+        self.found, self.marks = found, marks
+        everyone = found.ranking.index
+        self.groups = pd.Series(np.nan, everyone) if found.groups is None else found.groups
+        self.ranks = group_ranks(self.groups)
+        # The script knows a group by its place here.
+        self.codes, self.labels = pd.factorize(self.groups)
+        self.ties = pd.concat([found.voices.assign(voice=1), found.ties.assign(voice=0)])
+        sizes = found.standing.loc[found.people.agents]
+        if len(sizes) > MOST_AGENTS:
+            top = sizes.nlargest(TOP_AGENTS).index
+            planned = sizes.index[sorted(marks)].difference(top, sort=False)[:MOST_PLANNED]
+            sizes = sizes.loc[top.append(planned)]
+        self.discs = place_discs(self.ties, sizes, self.ranks.loc[sizes.index].to_numpy())
+        self.partial = len(sizes) < len(everyone)
 
-def network_map(found: Contents, agents: pd.Index) -> dict[str, Any]:
-    """Return the drawing, the discs to click on, a caption and a legend."""
-    ranking = found.ranking
-    sheet, ax = figure(size=(4, 4) if len(ranking) <= FEW else (6.2, 6.2))
-    sheet.set_layout_engine("none")
-    ax.set_position((0, 0, 1, 1))  # The script's overlay relies on the axes filling the figure.
-    grouped = ranking["community"].where(ranking["community"] > 0)
-    labels = 45 if len(ranking) <= 45 else 12 * found.ranked
-    discs = draw_network(ax, found.network, groups=grouped, sizes=found.standing, labels=labels)
-    discs = discs.assign(
-        agent=agents.get_indexer(discs.index),
-        colour=[colour(rank - 1) for rank in ranking.loc[discs.index, "community"]],
-    )
-    ties = pd.concat([found.voices, found.ties])
-    among = ties[["source", "target"]].isin(set(discs.index)).all(axis=1).sum()
-
-    within = f" within {found.sooner}" if found.sooner else ""
-    caption = [
-        "Colours are communities." * bool(grouped.count()),
-        f"A larger disc has more influence{within}." * found.ranked,
-        "An arrow points from a source to someone who listens to it." * bool(among),
-        "None of these ties was confirmed." * bool(among and not found.ranked),
-        "A magenta one pushes its listener the opposite way." * bool((ties["weight"] < 0).any()),
-        "A dashed one acts after a delay." * ("delay" in ties),
-        "The fainter it is, the more doubtful." * bool(among and found.inferred),
-        f"Drawn: {'the top ' * found.ranked}{len(discs):,} of {len(ranking):,} agents."
-        * (len(discs) < len(ranking)),
-        f"Only the {MOST_ARROWS} strongest ties are drawn." * bool(among > MOST_ARROWS),
-        "No tie was found between any two." * ties.empty,
-        "People follow the crowd as a whole, in which only a loud speaker gets arrows."
-        * found.crowd,
-    ]
-    return {
-        "svg": svg(sheet, "network"),
-        "edge": EDGE,
-        "few": len(ranking) <= FEW,
-        "discs": list(discs[discs["agent"] >= 0].round(4).itertuples()),
-        "caption": " ".join(filter(None, caption)),
-        "legend": _legend(community_table(found), grouped.isna().sum()) if found.ranked else [],
-        "communities": _community_map(found)
-        if len(discs) < len(ranking) and grouped.count()
-        else None,
-    }
-
-
-def community_table(found: Contents) -> pd.DataFrame:
-    """Return each community's size, share of the influence, and leading member."""
-    ranking = found.ranking.assign(influence=found.standing).query("community > 0").reset_index()
-    groups = ranking.sort_values("influence", ascending=False, kind="stable").groupby("community")
-    table = {
-        "size": groups.size(),
-        "influence": groups["influence"].sum(),
-        "agent": groups["agent"].first(),
-    }
-    return pd.DataFrame(table).reset_index()
-
-
-def _legend(table: pd.DataFrame, alone: int) -> list[tuple[str, str, str]]:
-    entries = [
-        (
-            colour(row.community - 1),
-            f"Community {row.community}",
-            f"{counted(row.size, 'agent')}, {percent(row.influence)} of the influence. "
-            f"Led by {short(label(row.agent))}.",
+    def data(self) -> dict[str, Any]:
+        """Return the script's data. A person is known there by their number on the page."""
+        found, people, count = self.found, self.found.people, len(self.found.people.agents)
+        net, ties = found.network, self.ties
+        source, target = (people.agents.get_indexer(ties[end]) for end in ("source", "target"))
+        held = np.flatnonzero((source >= 0) & (target >= 0))[:MOST_TIES]
+        shown = ties.iloc[held]
+        columns = (
+            source[held].tolist(),
+            target[held].tolist(),
+            significant(shown["weight"], 2),
+            list(map(whole_percent, shown["probability"])),
+            shown.reindex(columns=["delay"])["delay"].fillna(0).astype(int).tolist(),
+            shown["voice"].tolist(),
         )
-        for row in table.head(len(PALETTE)).itertuples()
-    ]
-    if len(rest := table.iloc[len(PALETTE) :]):
-        members = f"{counted(rest['size'].sum(), 'agent')}."
-        entries.append((colour(-1), counted(len(rest), "other community"), members))
-    if alone:
-        entries.append((colour(-1), "In no community", f"{counted(alone, 'agent')}."))
-    return entries
+        shares = 100 * found.ranking["influence"].head(count).round(6)
+        tints = self.ranks.groupby(self.codes).first()
+        return {
+            "names": people.names,
+            "total": len(net.agents),
+            "percent": significant(shares, 2) if found.ranked else None,
+            "leftOut": dict(zip(people.numbers(net.left_out), net.left_out.values(), strict=True)),
+            "group": self.codes[:count].tolist(),
+            "groups": [
+                (found.group_name(name), colour(tints[code]))
+                for code, name in enumerate(self.labels)
+            ],
+            "grey": colour(-1),
+            "inferred": found.inferred,
+            "weighed": found.weighed,
+            "confirmed": found.ranked,
+            "likely": 100 * LIKELY,
+            "crowd": np.flatnonzero(pd.Series(net.openness, net.agents)[people.agents]).tolist(),
+            "ties": list(zip(*columns, strict=True)),
+            "sources": np.bincount(target[target >= 0], minlength=count).tolist(),
+            "listeners": np.bincount(source[source >= 0], minlength=count).tolist(),
+            "discs": [
+                [number, *disc]
+                for number, disc in zip(
+                    people.numbers(self.discs.index),
+                    self.discs.round(4).to_numpy().tolist(),
+                    strict=True,
+                )
+            ],
+            "mostArrows": MOST_ARROWS,
+            "marks": self.marks,
+        }
 
+    def caption(self) -> str:
+        found, ties = self.found, self.ties
+        among = ties[["source", "target"]].isin(set(self.discs.index)).all(axis=1).sum()
+        within = f" within {found.sooner}" if found.sooner else ""
+        sentences = [
+            f"A larger disc has more influence{within}." * found.ranked,
+            "An arrow points from a source to someone who listens to it." * bool(among),
+            "None of these ties was confirmed." * bool(among and not found.ranked),
+            "A dotted one is doubtful." * bool(among and len(found.doubtful)),
+            "A magenta one pushes its listener the opposite way."
+            * bool((ties["weight"] < 0).any()),
+            "A dashed one acts after a delay." * ("delay" in ties),
+            f"Drawn: {len(self.discs):,} of {len(found.ranking):,} people"
+            f"{', the most influential first' * found.ranked}. Search for any other."
+            * self.partial,
+            f"Only the {MOST_ARROWS} strongest ties are drawn." * bool(among > MOST_ARROWS),
+            "No tie was found between any two." * ties.empty,
+            "People follow the crowd as a whole, in which only a loud speaker gets arrows."
+            * found.crowd,
+        ]
+        return " ".join(filter(None, sentences))
 
-def _community_map(found: Contents) -> str:
-    community = found.ranking.query("community > 0")["community"]
-    ends = {end: found.ties[end].map(community) for end in ("source", "target")}
-    between = found.ties.assign(**ends, weight=found.ties["weight"].abs()).query("source != target")
-    flows = between.groupby(["source", "target"], as_index=False)["weight"].sum()
-    flows = flows.nlargest(3 * MOST_COMMUNITIES, "weight")
-    flows["probability"] = np.sqrt(flows["weight"] / flows["weight"].max())
-    sizes = community.value_counts().sort_index().head(MOST_COMMUNITIES)
-    sheet, ax = figure(size=(4.6, 4.6))
-    draw_graph(ax, flows, sizes, sizes.index.to_numpy() - 1, labels=MOST_COMMUNITIES)
-    return svg(sheet, "communities")
+    def group_table(self) -> pd.DataFrame:
+        """Return the size, share of the influence and leader of each group of two or more."""
+        found = self.found
+        members = pd.DataFrame(
+            {"rank": self.ranks, found.group_word: self.groups, "influence": found.standing}
+        ).reset_index()
+        members = members[members["rank"] >= 0]
+        groups = members.sort_values("influence", ascending=False, kind="stable").groupby("rank")
+        return groups.agg(
+            **{found.group_word: (found.group_word, "first")},
+            size=("agent", "size"),
+            influence=("influence", "sum"),
+            agent=("agent", "first"),
+        ).reset_index(drop=True)
+
+    def legend(self) -> list[LegendEntry]:
+        found, table, entries = self.found, self.group_table(), []
+        for rank, group, size, share, leader in table.head(len(PALETTE)).itertuples():
+            about = counted(size, "person")
+            if found.ranked:
+                about += f", {percent(share)} of the influence, led by "
+                about += found.people.sentence([leader])
+            code = int(self.labels.get_loc(group))
+            entries.append(LegendEntry(colour(rank), found.group_name(group), about, code))
+        if len(rest := table.iloc[len(PALETTE) :]):
+            others = counted(len(rest), f"other {found.group_word}")
+            entries.append(LegendEntry(colour(-1), others, counted(rest["size"].sum(), "person")))
+        if entries and (alone := int((self.ranks < 0).sum())):
+            entries.append(LegendEntry(colour(-1), "On their own", counted(alone, "person")))
+        return entries
+
+    def group_map(self, salt: str) -> Markup:
+        """Draw the largest groups, and the weight that flows between them."""
+        ties, table = self.found.ties, self.group_table().head(MOST_GROUPS)
+        ends = {end: ties[end].map(self.groups) for end in ("source", "target")}
+        between = ties.assign(**ends, weight=ties["weight"].abs()).query("source != target")
+        flows = between.groupby(["source", "target"], as_index=False)["weight"].sum()
+        flows = flows.nlargest(3 * MOST_GROUPS, "weight")
+        flows["probability"] = np.sqrt(flows["weight"] / flows["weight"].max())
+        sizes = table.set_index(self.found.group_word)["size"]
+        sheet, ax = figure(size=(4.6, 4.6))
+        draw_graph(ax, flows, sizes, np.arange(len(sizes)), labels=MOST_GROUPS)
+        return Markup(svg(sheet, salt))

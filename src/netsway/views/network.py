@@ -82,29 +82,19 @@ def draw_graph(
     labels: int = 12,
 ) -> pd.DataFrame:
     """Draw the discs that `sizes` lists, and the rows of `edges` that join two of them."""
-    names, count = sizes.index, len(sizes)
-    source, target = (names.get_indexer(edges[end]) for end in ("source", "target"))
-    within = (source >= 0) & (target >= 0)
-    source, target = source[within], target[within]
-    weight, probability = edges[["weight", "probability"]].to_numpy(float)[within].T
-    radii = _radii(sizes.to_numpy(float))
-    if positions is None:
-        strength = np.zeros((count, count))
-        strength[source, target] = np.abs(weight) * probability
-        spots = place(strength, np.unique(ranks, return_inverse=True)[1], radii)
-    else:
-        spots = positions[["x", "y"]].to_numpy(float)
-    discs = pd.DataFrame({"x": spots[:, 0], "y": spots[:, 1], "radius": radii}, index=names)
+    discs = place_discs(edges, sizes, ranks, positions)
+    spots, radii = discs[["x", "y"]].to_numpy(), discs["radius"].to_numpy()
+    edges, source, target, strength = _among(edges, sizes.index)
 
     ax.set(xlim=(-EDGE, EDGE), ylim=(-EDGE, EDGE), aspect="equal")
     ax.set_axis_off()
-    drawn = np.argsort(-np.abs(weight) * probability, kind="stable")[:MOST_ARROWS]
+    drawn = np.argsort(-strength, kind="stable")[:MOST_ARROWS]
     if len(drawn):
-        _arrows(ax, discs, source[drawn], target[drawn], edges[within].iloc[drawn])
+        _arrows(ax, discs, source[drawn], target[drawn], edges.iloc[drawn])
     circles = EllipseCollection(
         2 * radii,
         2 * radii,
-        np.zeros(count),
+        np.zeros(len(discs)),
         units="xy",
         offsets=spots,
         offset_transform=ax.transData,
@@ -116,10 +106,33 @@ def draw_graph(
     ax.add_collection(circles, autolim=False)
     # A name goes on the side where it hides fewer arrowheads, or else away from the middle.
     rise = np.sin(np.angle((spots[source] - spots[target]) @ [1, 1j]))[drawn]
-    side = 1e-3 * spots[:, 1] - np.bincount(target[drawn], rise, count)
+    side = 1e-3 * spots[:, 1] - np.bincount(target[drawn], rise, len(discs))
     named = np.argsort(-sizes.to_numpy(float), kind="stable")[:labels]
     _names(ax, discs.assign(side=side).iloc[named])
     return discs
+
+
+def place_discs(
+    edges: pd.DataFrame, sizes: pd.Series, ranks: Indices, positions: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """Return x, y and radius for each disc that `sizes` lists."""
+    radii = _radii(sizes.to_numpy(float))
+    if positions is None:
+        _, source, target, strength = _among(edges, sizes.index)
+        pull = np.zeros((len(sizes), len(sizes)))
+        pull[source, target] = strength
+        spots = place(pull, np.unique(ranks, return_inverse=True)[1], radii)
+    else:
+        spots = positions[["x", "y"]].to_numpy(float)
+    return pd.DataFrame({"x": spots[:, 0], "y": spots[:, 1], "radius": radii}, index=sizes.index)
+
+
+def _among(edges: pd.DataFrame, names: pd.Index) -> tuple[pd.DataFrame, Indices, Indices, Vector]:
+    """Return the ties that join two of `names`, the places of their ends, and their strength."""
+    source, target = (names.get_indexer(edges[end]) for end in ("source", "target"))
+    within = (source >= 0) & (target >= 0)
+    weight, probability = edges[["weight", "probability"]].to_numpy(float)[within].T
+    return edges[within], source[within], target[within], np.abs(weight) * probability
 
 
 def _by_agent(net: Network, value: pd.Series | ArrayLike) -> pd.Series:

@@ -6,11 +6,10 @@ from matplotlib.axes import Axes
 
 from netsway.control.result import Plan
 from netsway.control.trajectory import trajectory
+from netsway.views.aim import Aim
 from netsway.views.influence import draw_bars
 from netsway.views.series import finish_series, mark_times
 from netsway.views.style import BLUE, GREY, INK, ORANGE, tidy
-
-DISTANCE = "mean distance from the goal"
 
 
 def draw_plan(ax: Axes, plan: Plan) -> None:
@@ -24,7 +23,9 @@ def draw_plan(ax: Axes, plan: Plan) -> None:
     _line_with_band(ax, path["time"], path, "distance", "with the plan")
     mark_times(ax, plan.times, "campaign")
     unit = plan.network.unit
-    finish_series(ax, _measure(plan), f"{unit}s from now" if unit else "time from now")
+    finish_series(
+        ax, Aim.of(plan).measure, f"{f'{unit}s' if unit else 'time'} since the first campaign"
+    )
 
 
 def draw_budgets(ax: Axes, curve: pd.DataFrame, plan: Plan) -> None:
@@ -32,8 +33,9 @@ def draw_budgets(ax: Axes, curve: pd.DataFrame, plan: Plan) -> None:
     _line_with_band(ax, curve.index, curve, "cost", "best plan")
     contacts = plan.problem.contacts
     size = plan.spent if contacts is None else contacts.max()
+    ax.locator_params(axis="x", integer=contacts is not None)
     ax.plot(size, plan.cost, "o", color=INK, label="this plan")
-    finish_series(ax, _measure(plan), "budget" if contacts is None else "contacts a campaign")
+    finish_series(ax, Aim.of(plan).measure, "budget" if contacts is None else "contacts a campaign")
 
 
 def draw_rules(ax: Axes, rules: pd.DataFrame) -> None:
@@ -41,10 +43,6 @@ def draw_rules(ax: Axes, rules: pd.DataFrame) -> None:
     gains = pd.DataFrame({"gain": rules["cost"].iloc[-1] - rules["cost"].iloc[:-1]})
     draw_bars(ax, gains, "gain", [BLUE] + [GREY] * (len(gains) - 1))
     tidy(ax, "gain over no campaign")
-
-
-def _measure(plan: Plan) -> str:
-    return "share who have not adopted" if plan.network.dynamics.irreversible else DISTANCE
 
 
 def _line_with_band(

@@ -10,8 +10,9 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from netsway.data.names import right_to_left
 from netsway.runtime.writing import atomic
-from netsway.views.words import label
+from netsway.views.words import label, shortened
 
 # Okabe and Ito's colours, which stay apart under every common kind of colour blindness.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442")
@@ -27,7 +28,8 @@ def colour(rank: int) -> str:
 def literal(name: object, longest: int = 24) -> str:
     """Return a name that matplotlib draws as it is: not as a formula, and not left off a legend."""
     text = re.sub("[\x00-\x1f\x7f-\x9f]", " ", label(name))
-    text = text if len(text) <= longest else f"{text[: longest - 1]}…"
+    # The left-to-right mark keeps what follows such a name in its place.
+    text = shortened(text, longest) + "\u200e" * right_to_left(text)
     return re.sub("^_", " _", text.replace("$", r"\$"))
 
 

@@ -1,5 +1,6 @@
 """The report's tables: some rows on the page, and as many as fit to download."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -7,75 +8,91 @@ import numpy as np
 import pandas as pd
 
 from netsway.data.files import csv_text
-from netsway.views.words import column_text
+from netsway.views.people import LONGEST_NAME, People
+from netsway.views.words import column_text, shortened
 
 MOST_ROWS = 500
 MOST_CSV_ROWS = 50_000
 MOST_CSV_BYTES = 600_000
-LONGEST_NAME = 80
+NAME_COLUMNS = ("agent", "source", "target")
 
 
 class Cell(NamedTuple):
     text: str
     value: float | None = None  # For sorting.
-    agent: int | None = None  # For the link to the network.
+
+
+class Bar(NamedTuple):
+    """A bar from `start` to `end` and a line from `low` to `high`, in percent of their room."""
+
+    start: float
+    end: float
+    low: float
+    high: float
+
+
+class Download(NamedTuple):
+    name: str
+    text: str
+    rows: int
+    total: int
 
 
 class Table(NamedTuple):
     name: str
     headings: list[tuple[str, bool]]  # Each with whether its column holds numbers.
     rows: list[tuple[Cell, ...]]
-    total: int
-    csv: str
-    csv_rows: int
+    download: Download
+    bars: list[Bar] | None = None
 
 
 def page_table(
     name: str,
     frame: pd.DataFrame,
     headings: dict[str, str],
-    agents: pd.Index,
+    people: People,
     styles: Mapping[str, Callable[[Any], str]] | None = None,
 ) -> Table:
-    """Return `frame` for the page, with those of its columns that `headings` names.
-
-    Names in the columns agent, source and target link to their place in `agents`.
-    """
+    """Return `frame` for the page, with those of its columns that `headings` names."""
     shown = frame.head(MOST_ROWS)[[column for column in headings if column in frame]]
-    columns = []
+    columns, tops = [], []
     for key, column in shown.items():
-        style = (styles or {}).get(key)
-        texts = [short(text) for text in (map(style, column) if style else column_text(column))]
-        if key in ("agent", "source", "target"):
-            places = agents.get_indexer(column).tolist()
-            cells = [
-                Cell(t, None, p if p >= 0 else None) for t, p in zip(texts, places, strict=True)
-            ]
+        numeric = column.dtype.kind in "iuf" and key not in NAME_COLUMNS
+        if key in NAME_COLUMNS:
+            links = zip(people.links(column), column.isna(), strict=True)
+            texts = ["everyone" if shared else link for link, shared in links]
         else:
-            values = column if column.dtype.kind in "iuf" else [None] * len(texts)
-            cells = [Cell(*cell) for cell in zip(texts, values, strict=True)]
-        columns.append(cells)
-    tops = [
-        (headings[key], any(cell.value is not None for cell in cells))
-        for key, cells in zip(shown, columns, strict=True)
-    ]
-    return Table(name, tops, list(zip(*columns, strict=True)), len(frame), *_download(frame))
+            style = (styles or {}).get(key)
+            styled = map(style, column) if style else column_text(column)
+            texts = [shortened(text, LONGEST_NAME) for text in styled]
+        columns.append(list(map(Cell, texts, column if numeric else [None] * len(texts))))
+        tops.append((headings[key], numeric))
+    return Table(name, tops, list(zip(*columns, strict=True)), download(name, frame))
 
 
-def short(text: str) -> str:
-    return text if len(text) <= LONGEST_NAME else f"{text[: LONGEST_NAME - 1]}…"
+def bars(values: pd.Series, low: pd.Series, high: pd.Series) -> list[Bar]:
+    """Return a bar for each row that a table shows, all on one scale that includes 0."""
+    ends = np.column_stack([values.clip(upper=0), values.clip(lower=0), low, high])[:MOST_ROWS]
+    scaled = 100 * (ends - ends.min()) / (np.ptp(ends) or 1)
+    return [Bar(*row) for row in scaled.round(1).tolist()]
+
+
+def whole_percent(chance: float) -> int:
+    """Round down, so that no tie passes a bar by rounding alone."""
+    return math.floor(100 * chance)
 
 
 def significant(values: pd.Series, digits: int) -> list[float]:
     return [float(f"{value:.{digits}g}") for value in np.asarray(values).tolist()]
 
 
-def _download(frame: pd.DataFrame) -> tuple[str, int]:
-    frame = frame.head(MOST_CSV_ROWS)
+def download(name: str, whole: pd.DataFrame) -> Download:
+    """Return as many rows as keep the page small."""
+    frame = whole.head(MOST_CSV_ROWS)
     if len(frame) > 1000:
         frame = frame.assign(
             **{key: significant(frame[key], 4) for key in frame.select_dtypes(float)}
         )
-    while (size := len((text := csv_text(frame)).encode())) > MOST_CSV_BYTES:
+    while (size := len((text := csv_text(frame)).encode(errors="replace"))) > MOST_CSV_BYTES:
         frame = frame.head(int(0.97 * len(frame) * MOST_CSV_BYTES / size))
-    return text, len(frame)
+    return Download(name, text, len(frame), len(whole))

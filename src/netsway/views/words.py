@@ -1,9 +1,14 @@
 """Numbers and names as people read them."""
 
 import math
+import os
+import re
+import shlex
 from collections.abc import Iterable
 
 import pandas as pd
+
+from netsway.data.names import in_sentence
 
 
 def number(value: float) -> str:
@@ -38,15 +43,37 @@ def label(value: object) -> str:
 def counted(count: float, thing: str) -> str:
     """Return, say, "1 tie" or "1,200 ties"."""
     plural = f"{thing[:-1]}ies" if thing.endswith("ity") else f"{thing}s"
-    return f"{number(count)} {thing if count == 1 else plural}"
+    return f"{number(count)} {thing if count == 1 else plural.replace('persons', 'people')}"
 
 
 def listed(names: Iterable[object], most: int = 5) -> str:
     """Return, say, "Ana, Bo and 3 more"."""
-    words = [label(name) for name in names]
+    return joined([in_sentence(label(name)) for name in names], most)
+
+
+def joined(words: list[str], most: int = 5) -> str:
+    """Join phrases that are ready for a sentence."""
     if len(words) > most:
         words = [*words[:most], f"{len(words) - most:,} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def shortened(text: str, longest: int) -> str:
+    """Cut out the middle, since long names often differ only in their ends."""
+    tail = longest // 4
+    return text if len(text) <= longest else f"{text[: longest - tail - 1]}…{text[-tail:]}"
+
+
+def without_folder(value: str) -> str:
+    """Return a path's last part, since its folders tell of the user's machine. Other text stays."""
+    flag, path = re.fullmatch(r"(--[\w-]+=|-\w)?(.*)", value, re.DOTALL).groups("")  # type: ignore[union-attr]
+    folder, name = os.path.split(os.path.expanduser(path).rstrip(os.sep))
+    return flag + name if name and os.path.isdir(folder) else value
+
+
+def shell_line(arguments: Iterable[str]) -> str:
+    """Return a command as a page may show it."""
+    return shlex.join(["netsway", *map(without_folder, arguments)])
 
 
 def percent(share: float) -> str:
@@ -54,6 +81,8 @@ def percent(share: float) -> str:
     return f"{share:.0%}" if abs(share) >= 0.0995 else f"{round(100 * share, 4) + 0.0:.2g}%"
 
 
-def length_of_time(time: float, unit: str | None) -> str:
-    """Return, say, "14 days"."""
-    return counted(time, unit or "time unit") if math.isfinite(time) else "a very long time"
+def length_of_time(time: float, unit: str | None, period: float) -> str:
+    """Return, say, "14 days". Without a calendar, time is counted in steps of `period`."""
+    if not math.isfinite(time):
+        return "a very long time"
+    return counted(time, unit) if unit else counted(time / period, "step")

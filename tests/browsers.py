@@ -1,0 +1,66 @@
+"""Fixtures that open the report or the app in real browsers.
+
+A test skips where its browser is missing, unless NETSWAY_REQUIRE_BROWSER is 1.
+"""
+
+import os
+import shutil
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+
+PHONE = {"width": 360, "height": 640}
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+
+def installed(name):
+    if (program := shutil.which(name)) is None:
+        stop = pytest.fail if os.environ.get("NETSWAY_REQUIRE_BROWSER") == "1" else pytest.skip
+        stop(f"there is no {name} on PATH")
+    return program
+
+
+# Playwright keeps an event loop running in this thread, so it must not outlast its module.
+@pytest.fixture(scope="module")
+def chromium():
+    program = installed("chromium")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+
+
+@pytest.fixture
+def visit(chromium):
+    """Open a path or an address, with the keywords of `new_page`.
+
+    The test fails on anything left in `visit.troubles`: console messages, dialogs, and requests
+    for another file or to another server.
+    """
+    pages, troubles = [], []
+
+    def open_page(where, **options):
+        address = where.as_uri() if isinstance(where, Path) else where
+        own = address if isinstance(where, Path) else "{}://{}/".format(*urlsplit(address))
+        pages.append(page := chromium.new_page(**options))
+        page.on("console", lambda message: troubles.append(message.text))
+        page.on("pageerror", troubles.append)
+        page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda sent: sent.url.startswith(own) or troubles.append(sent.url))
+        page.goto(address)
+        return page
+
+    open_page.troubles = troubles
+    yield open_page
+    for page in pages:
+        page.close()
+    assert troubles == []
+
+
+def accessibility_faults(page):
+    """Return what axe-core finds wrong with a Playwright page, by its default rules."""
+    from axe_playwright_python.sync_playwright import Axe
+
+    found = Axe().run(page).response["violations"]
+    return [f"{rule['id']}: {node['html'][:200]}" for rule in found for node in rule["nodes"]]
