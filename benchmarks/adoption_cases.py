@@ -40,6 +40,12 @@ def tastes(runs: int, agents: int, rng: np.random.Generator) -> np.ndarray:
     return np.where(rng.integers(2, size=(runs, 1, 1)) == np.arange(agents) % 2, 1, 0.1)
 
 
+def own_starts(runs: int, steps: int, group: np.ndarray, rng, hazard=0.3, smooth=False):
+    """Return baselines under which each run reaches each group at a date of its own."""
+    since = np.arange(steps + 1)[:, None] - rng.uniform(0, 0.7 * steps, (runs, 1, group.max() + 1))
+    return 0.002 + hazard * (expit(since) if smooth else since > 0)[:, :, group]
+
+
 def f1(found: np.ndarray, chances: np.ndarray) -> float:
     return 2 * ((found > 0) & (chances > 0)).sum() / ((found > 0).sum() + (chances > 0).sum())
 

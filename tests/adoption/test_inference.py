@@ -151,19 +151,6 @@ def test_the_pooled_effect_is_least_squares_with_a_term_for_each_group_and_step(
     )
 
 
-def test_a_sample_of_the_unexposed_stands_for_them_all(monkeypatch):
-    chances, panel = world(8, 400, 30, base=0.002, seeds=0.005)
-    data, shares = as_adoptions(ns.Observations(panel)), csr_array(chances.T)
-    sets = [hazards.RiskSet.of(data, shares)]
-    monkeypatch.setattr(hazards, "_ROWS", 0)
-    sets.append(hazards.RiskSet.of(data, shares))
-    whole, part = (
-        rows.regress([rows.exposure(shares)], rows.baselines(np.zeros(400, int))) for rows in sets
-    )
-    assert len(sets[1].adopts) < 0.7 * len(sets[0].adopts)
-    assert abs(part.coefficients[0] - whole.coefficients[0]) < 0.2 * whole.errors[0]
-
-
 def test_a_planted_effect_is_found_and_carried_to_a_new_village_and_shuffled_dates_show_none():
     rng = np.random.default_rng(2)
     people, links = cases.villages(rng)
@@ -180,15 +167,13 @@ def test_a_planted_effect_is_found_and_carried_to_a_new_village_and_shuffled_dat
     assert sum(ns.infer(table, candidates=links).influence_found for table in placebos) <= 1
 
 
-def test_a_split_shows_who_follows_and_no_ties_are_refused():
+def test_a_split_shows_who_follows():
     rng = np.random.default_rng(3)
     people, links = cases.villages(rng, 40)
     people = cases.planted(people, links, rng, 0.2 * (people["village"].to_numpy() % 2))
     table = ns.peer_effect(people.assign(arm=people["village"] % 2), links, split="arm").table
     gap = table[table["term"].str.startswith("difference")].iloc[0]
     assert 0 < gap["low"] < 0.2 < gap["high"]
-    with pytest.raises(ns.NetswayError, match="cannot be told from"):
-        ns.peer_effect(people)
 
 
 def test_real_doctors_show_no_contagion_and_shuffled_states_no_ties(outside_data):

@@ -75,7 +75,7 @@ def as_adoptions(data: Table) -> Table:
     grid = np.rint((data.times - np.repeat(origins, np.diff(data.starts))) / data.period)
     records = [_records(data, run, grid.astype(np.int64)) for run in range(len(data.runs))]
     events = Events.of(*map(np.concatenate, zip(*records, strict=True)))
-    kept = {name: getattr(data, name) for name in ("agents", "runs", "clock", "notes")}
+    kept = {name: getattr(data, name) for name in ("agents", "runs", "clock", "notes", "groups")}
     samples = grid[data.starts[1:] - 1].astype(np.int64) + 1
     table = with_events(type(data), events, origins, samples, data.period, **kept)
     if not len(spent := data.campaigns):
@@ -137,4 +137,5 @@ def window(data: Table, start: float, stop: float) -> Table:
         agents=data.agents,
         runs=data.runs[runs],
         clock=data.clock,
+        groups=data.groups,
     )

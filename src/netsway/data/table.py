@@ -35,6 +35,7 @@ class OpinionTable:
     notes: tuple[str, ...] = ()
     bits: Words | None = None
     events: Events | None = None  # Adoptions are kept as these, and `values` made when asked for.
+    groups: Indices | None = None  # Each adopter's group, from 0, if groups have their own trends.
 
     @classmethod
     def from_parts(cls, **parts: Any) -> Self:

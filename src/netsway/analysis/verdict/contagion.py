@@ -8,10 +8,12 @@ from scipy.special import ndtri
 
 from netsway.analysis.refits import refitting, roster_of
 from netsway.data.observations import Observations
-from netsway.inference.families.adoption.fit import FEWEST_RUNS, order_shown
+from netsway.inference.families.adoption.fit import order_shown
+from netsway.inference.families.adoption.hidden import with_hidden_groups
 from netsway.inference.families.adoption.hazards import MATTERS, RiskSet
-from netsway.inference.families.adoption.momentum import chances
-from netsway.inference.families.adoption.record import groups_of, roster_ties
+from netsway.inference.families.adoption.momentum import hits
+from netsway.inference.families.adoption.exposure import pieces
+from netsway.inference.families.adoption.record import FEWEST_RUNS, roster_ties
 from netsway.inference.infer import fit_network
 from netsway.inference.options import FitOptions
 from netsway.inference.pooled.design import as_shares
@@ -26,16 +28,16 @@ _SIGN = "those whose sources have adopted are likelier to follow than others at 
 def contagion_verdict(data: Observations, network: Network, options: FitOptions) -> Verdict:
     """Test a roster as it was given, and learnt ties on runs that had no part in learning them."""
     roster, limit, matters = roster_of(data.agents, options), math.inf, 0.0
-    group, claimed = groups_of(roster), bool(len(network.edges()))
+    groups, claimed = with_hidden_groups(data, network, roster), bool(len(network.edges()))
     if roster.candidates is not None:
-        rows = RiskSet.of(data, shares := as_shares(roster_ties(roster)), options.seed)
-        fit = rows.regress([rows.exposure(shares)], rows.baselines(group))
+        rows = RiskSet.of(data, groups.finest)
+        fit = rows.regress([rows.exposure(as_shares(roster_ties(roster)))])
         effect, margin = fit.coefficients[0], -ndtri(_LEVEL_OF_ROSTER) * fit.errors[0]
         if claimed and effect > margin:
             return Verdict("found", f"The network earns its place: {_SIGN}.")
         limit, matters = max(effect, 0) + margin, MATTERS * rows.usual
     testable = claimed and len(data.runs) >= FEWEST_RUNS
-    if testable and order_shown(data, roster, int(options.seed)) > -ndtri(_LEVEL_OF_LEARNT_TIES):
+    if testable and order_shown(data, roster, groups, options) > -ndtri(_LEVEL_OF_LEARNT_TIES):
         return Verdict("found", f"The network earns its place: in held-out runs, {_SIGN}.")
     words = ["The data cannot tell whether there is contagion."]
     if absent := limit < matters:
@@ -54,16 +56,28 @@ def contagion_errors(data: Observations, network: Network, options: FitOptions) 
     """Return the root mean square errors of one-step forecasts, in later steps or other runs."""
     errors = pd.Series(np.nan, ["network", "no ties", "no change"], name="error")
     if len(data.runs) >= FEWEST_RUNS:
-        first, (early, later) = 0, (data.select(runs=slice(k, None, 2)) for k in (0, 1))
+        early, later = (data.select(runs=slice(k, None, 2)) for k in (0, 1))
     else:
         first = max(int(np.diff(data.starts).max() * 0.75), 2) - 1
-        early, later = data.select(rows=slice(first + 1)), data
+        early, later = data.select(rows=slice(first + 1)), data.select(rows=slice(first, None))
     if early.events is None or not early.events.counted.any():
         return errors
-    net = fit_network(early, refitting(options, network))
-    rows, chance = chances(net, later, options.seed)
-    weight = rows.weight * (rows.sample - later.starts[later.run_of(rows.sample)] >= first)
-    if weight.any():
-        guesses = chance, RiskSet.of(early, net.ties, options.seed).usual, 0.0
-        errors[:] = [np.average((rows.adopts - g) ** 2, weights=weight) ** 0.5 for g in guesses]
+    rows, usual = RiskSet.of(later), RiskSet.of(early).usual
+    if steps := rows.steps.sum():
+        missed = _squared_errors(fit_network(early, refitting(options, network)), rows) / steps
+        errors[:] = np.sqrt([missed, rows.usual * (1 - 2 * usual) + usual**2, rows.usual])
     return errors
+
+
+def _squared_errors(net: Network, rows: RiskSet) -> float:
+    """Return the sum over the steps at risk of (adopts - chance)², without a row for each."""
+    exposure, alone, _ = hits(net, rows)
+    chances = -np.expm1(-alone[rows.record.adopter] - exposure.at_adoptions())
+    total = (1 - 2 * chances).sum() + np.expm1(-alone) ** 2 @ rows.steps
+    agent, steps, values = pieces([exposure])
+    own, heard = alone[agent], values[:, 0]
+    while len(steps):  # The exposed have more than their own chance. Unless it fades, it holds.
+        taken = steps if exposure.fading == 1 else np.ones_like(steps)
+        total += (np.expm1(-own - heard) ** 2 - np.expm1(-own) ** 2) @ taken
+        own, heard, steps = (x[steps > taken] for x in (own, heard * exposure.fading, steps - 1))
+    return max(float(total), 0.0)

@@ -30,7 +30,7 @@ class Adopters:
 
     def __str__(self) -> str:
         def count(number: float) -> str:
-            return f"{number + 0.0:,.{0 if self.added >= 10 else 1}f}".removesuffix(".0")
+            return f"{number:z,.{0 if self.added >= 10 else 1}f}".removesuffix(".0")
 
         lead = self.added - self.random
         return (

@@ -11,6 +11,7 @@ from netsway.data.adoptions import as_adoptions, never_falls
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError, Option
 from netsway.inference.families.adoption import pooled
+from netsway.inference.families.adoption.exposure import Exposure
 from netsway.inference.families.adoption.hazards import MATTERS, RiskSet
 from netsway.inference.pooled.design import Design, joint_shares
 from netsway.inference.pooled.estimates import Estimate, Estimator, PooledFit
@@ -36,15 +37,12 @@ class AdoptionEstimator(Estimator):
     def careful(self, design: Design) -> PooledFit:
         rows, exposures = self._rows(design)
         known = [*design.covariates.T, *(part.listeners * 1.0 for part in design.parts[1:])]
-        fit = rows.regress(
-            [*exposures, *(column[rows.agent] for column in known)], rows.baselines(design.group)
-        )
+        fit = rows.regress(exposures, known)
         found, parts = list(map(_estimate, fit.coefficients, fit.errors)), len(exposures)
         named = zip(design.covariate_names, found[parts:], fit.errors[parts:], strict=False)
         terms = {name: row for name, row, error in named if np.isfinite(error)}
-        levels = pooled.present_baselines(
-            rows, exposures[0], 0 * design.group, np.array(found[0][:3])
-        )
+        together = RiskSet.of(self._adoptions)
+        levels = pooled.present_baselines(together, exposures[0], np.array(found[0][:3]))
         terms[_BASELINE] = Estimate.between(*levels[[0, 2, 1], 0])
         errors = np.where(np.isfinite(fit.errors), fit.errors, 0)[:parts]
         scale = np.outer(errors, errors)
@@ -57,8 +55,7 @@ class AdoptionEstimator(Estimator):
 
     def plain(self, design: Design) -> PooledFit:
         rows, exposures = self._rows(design)
-        period: Indices = np.unique(rows.data.times, return_inverse=True)[1][rows.sample]
-        fit = rows.regress(exposures, [period])
+        fit = rows.regress(exposures, by_date=True)
         return PooledFit(tuple(map(_estimate, fit.coefficients, fit.errors)), _PLAIN)
 
     def network(self, fit: PooledFit, shares: Network, opinions: object) -> Network:
@@ -75,7 +72,7 @@ class AdoptionEstimator(Estimator):
     def _adoptions(self) -> Observations:
         return as_adoptions(self.data)
 
-    def _rows(self, design: Design) -> tuple[RiskSet, list[Vector]]:
+    def _rows(self, design: Design) -> tuple[RiskSet, list[Exposure]]:
         """Return those at risk, and their exposure in each part."""
         if not design.has_ties:
             raise NetswayError(
@@ -84,17 +81,15 @@ class AdoptionEstimator(Estimator):
                 "missing-option",
                 option=Option("ties"),
             )
-        every = [
-            csr_array(sum(ties[1:], ties[0]))
-            for ties in zip(*(p.ties for p in design.parts), strict=True)
-        ]
-        rows = RiskSet.of(self._adoptions, csr_array(sum(every[1:], every[0])), self.seed)
-        wave = np.array([design.ties_at(time) for time in rows.data.times])[rows.sample]
+        rows = RiskSet.of(self._adoptions, design.group)
+        times, place = np.unique(self._adoptions.times, return_inverse=True)
+        wave = np.array([design.ties_at(time) for time in times])[place]
 
-        exposures = np.zeros((len(design.parts), len(wave)))
-        for k, parts in enumerate(zip(*(part.ties for part in design.parts), strict=True)):
-            exposures += [rows.exposure(shares) * (wave == k) for shares in joint_shares(parts)]
-        return rows, list(exposures)
+        by_wave = [
+            [rows.exposure(shares, within=wave == k) for shares in joint_shares(parts)]
+            for k, parts in enumerate(zip(*(part.ties for part in design.parts), strict=True))
+        ]
+        return rows, [sum(rest, first) for first, *rest in zip(*by_wave, strict=True)]
 
 
 def _estimate(value: float, error: float) -> Estimate:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from netsway.arrays import Array, Indices, Vector
+from netsway.inference.families.adoption.exposure import faded_sums
 from netsway.inference.families.adoption.record import Record
 
 _SHAPES = np.geomspace(0.2, 200, 13)  # From wildly unequal to within 7% of each other.
@@ -68,9 +69,8 @@ class Baseline:
 
 def _recent(adoptions: Array, age: Array, kept: float) -> Array:
     """Sum the adoptions before each step of a run, each times `kept` for every step since."""
-    from scipy.signal import lfilter
-
-    sums = lfilter([0, 1], [1, -kept], adoptions, axis=0)
+    sums = faded_sums(adoptions, kept)
+    sums = np.vstack([0 * sums[:1], sums[:-1]])
     return np.maximum(sums - sums[np.arange(len(age)) - age[:, 0]] * kept**age, 0)
 
 
@@ -82,19 +82,21 @@ def _levels(record: Record) -> list[Indices]:
     date = np.rint((data.times - data.times.min()) / data.period).astype(np.int64)[:, None]
     everyone = np.bincount(record.group)
     stage = (_STAGES * (1 - record.at_risk(np.ones(everyone.sum())) / everyone)).astype(np.int64)
-    adoptions = np.bincount(record.adoption_cell, minlength=samples * groups).reshape(-1, groups)
-    adoptions += record.at_start
+    adoptions = record.adoptions + record.at_start
     crowd = [np.rint(2 * np.log2(1 + _recent(adoptions, age, kept))) for kept in _CROWD_MEMORIES]
     stretch = (np.arange(samples)[:, None] - age % _STRETCH) * groups + group
     levels: list[Indices] = []
     for labels in (
         group,
         run,
+        run * groups + group,
         date,
+        date * groups + group,
         age,
         stage,
         *crowd,
         stretch,
+        np.arange(samples)[:, None],
         np.arange(samples * groups).reshape(-1, groups),
     ):
         level = np.unique(np.broadcast_to(labels, record.shape).ravel(), return_inverse=True)[1]

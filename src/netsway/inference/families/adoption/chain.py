@@ -34,7 +34,7 @@ MEMORIES = (
 _FIRST = 3  # The chain starts between the extremes.
 # Rounds before and after the priors are fixed. Ties show within 20, but baselines then still hold
 # some of what ties explain, and take about 50 to let go of it.
-FULL, BRIEF = (56, 32), (20, 4)
+FULL, BRIEF, NO_TIES = (56, 32), (20, 4), (4, 32)
 _SWEEPS = 2  # In a round.
 _HOPELESS, _RARELY = 0.005, 8  # A less likely tie is visited once in so many sweeps.
 _GRID, _STRONGEST = 24, 3.0  # Rates that a tie may have. The last is a chance of 95%.
@@ -70,7 +70,7 @@ class HazardChain:
         for _ in range(3):  # The baselines get the first try at explaining all.
             self._redraw_rest()
         for turn in range(first + kept):
-            announce("TieWeighing ties", turn + 1, first + kept)
+            announce("Weighing ties", turn + 1, first + kept)
             settling = turn < first
             if turn <= first:
                 self.sums *= 0.6 if settling else 0.1

@@ -13,8 +13,9 @@ from netsway.data.observations import Observations
 from netsway.errors import Message, NetswayError, Option
 from netsway.inference.families.adoption import chain, pooled
 from netsway.inference.families.adoption.hazards import RiskSet
+from netsway.inference.families.adoption.hidden import Groups, with_hidden_groups
 from netsway.inference.families.adoption.momentum import with_momentum
-from netsway.inference.families.adoption.record import Record, groups_of, order_of, roster_ties
+from netsway.inference.families.adoption.record import FEWEST_RUNS, Record, groups_of, order_of, roster_ties
 from netsway.inference.families.adoption.screen import candidates, is_screened
 from netsway.inference.options import FitOptions
 from netsway.inference.pooled.design import as_shares
@@ -27,7 +28,6 @@ from netsway.model.uncertainty import INTERVAL, Uncertainty
 
 MEANING = "each adopter may pass it on to their listeners, and nobody gives it up"
 _TO_TELL_APART = 2  # Adoptions a person. One alone cannot say which of their sources it came from.
-FEWEST_RUNS = 6  # Half of them teach ties, and half test them.
 _SHOWN = 2.33  # A z-score that like tastes alone would pass once in 100 tables.
 _WORTH_A_FORECAST = 0.002  # Ties this unlikely are left out of the mean network.
 _EQUAL_SPEEDS = 0.15  # Runs that differ by less count as alike.
@@ -59,19 +59,32 @@ def fit_adoption(data: Observations, options: FitOptions) -> Network:
         )
     roster = Roster.of(data.agents, options.candidates, options.forbidden, options.undirected)
     few = adoptions < _TO_TELL_APART * len(np.unique(data.events.agent))
-    seed = int(options.seed)
     listed = roster.candidates is not None
     testable = len(data.runs) >= FEWEST_RUNS and not (few and listed)
-    if testable and order_shown(data, roster, seed) > _SHOWN:
-        net = _single(data, roster, seed)
-    elif listed:
-        net = _pooled(data, roster, seed)
-    else:
-        nobody = Roster(roster.agents, np.zeros(0, np.int64), roster.forbidden, False)
-        net = _single(data, nobody, seed)
+    known = groups_of(data, roster)
+    groups = Groups(known, known)
+    while True:
+        group = groups.best
+        if testable and order_shown(data, roster, groups, options) > _SHOWN:
+            net = _single(data, roster, group, options)
+        elif listed:
+            net = _pooled(data, roster, group)
+        else:
+            nobody = Roster(roster.agents, np.zeros(0, np.int64), roster.forbidden, False)
+            net = _single(data, nobody, group, options)
+        before, groups = groups, groups.finer(with_hidden_groups(data, net, roster))
+        if groups.best is before.best and groups.finest is before.finest:
+            break
     verb = "Picked" if options.dynamics == "auto" else "Fitted"
     template = "{verb} {dynamics} dynamics: {meaning}."
     notes = [Message(template, "dynamics", verb=verb, dynamics=str(ADOPTION), meaning=MEANING)]
+    if group.max() > known.max():
+        template = (
+            "People fall into {count} groups that adopt at times of their own, beyond what ties "
+            "explain. Each has its own trend, which is not taken for contagion."
+        )
+        members = [data.agents[group == k].tolist() for k in range(group.max() + 1)]
+        notes.append(Message(template, "hidden-groups", count=len(members), members=members))
     if testable and not listed and not net.ties.nnz:
         words = (
             "No ties are kept: those from half the runs do not foretell who is first in the rest."
@@ -84,32 +97,30 @@ def fit_adoption(data: Observations, options: FitOptions) -> Network:
         )
         options_ = {name: Option(name) for name in ("candidates", "run")}
         notes.append(Message(template, "few-cascades", **options_))
-    return with_momentum(net, data, seed).replace(notes=(*notes, *net.notes))
+    return with_momentum(net, data).replace(notes=(*notes, *net.notes))
 
 
-def order_shown(data: Observations, roster: Roster, seed: int) -> float:
+def order_shown(data: Observations, roster: Roster, groups: Groups, options: FitOptions) -> float:
     """Return the z-score with which ties from half the runs foretell who comes first in the rest.
 
     People of like tastes adopt the same things, which a fit would take for ties. So only those who
-    adopt in the end are compared, within their step, and net of how early each one usually is.
+    adopt in the end are compared, within their group and step, and net of how early each one usually is.
     """
     taught, held_out = (data.select(runs=slice(first, None, 2)) for first in (0, 1))
     if taught.events is None or not taught.events.counted.any():
         return 0.0
-    learnt = _single(taught, roster, seed, brief=True)
-    rows = RiskSet.of(held_out, shares := as_shares(learnt.ties), seed, adopters_only=True)
-    exposure = rows.exposure(shares, learnt.contagion or Contagion())
-    fit = rows.regress([exposure], [rows.agent, rows.baselines(groups_of(roster))[-1]])
+    learnt = _single(taught, roster, groups.best, options, brief=True)
+    rows = RiskSet.of(held_out, groups.finest, adopters_only=True)
+    fit = rows.regress([rows.exposure(as_shares(learnt.ties), learnt.contagion or Contagion())])
     return float(fit.coefficients[0] / (fit.errors[0] + 1e-300))
 
 
-def _pooled(data: Observations, roster: Roster, seed: int) -> Network:
-    shares, group = as_shares(roster_ties(roster)), groups_of(roster)
-    rows = RiskSet.of(data, shares, seed)
-    fit = rows.regress([exposure := rows.exposure(shares)], rows.baselines(group))
+def _pooled(data: Observations, roster: Roster, group: Indices) -> Network:
+    shares, rows = as_shares(roster_ties(roster)), RiskSet.of(data, group)
+    fit = rows.regress([exposure := rows.exposure(shares)])
     evidence, mean, spread = pooled.weighed(fit.coefficients[0], fit.errors[0], rows.usual)
     effects = pooled.drawn_effects(mean, spread)
-    bases = pooled.present_baselines(rows, exposure, group, expit(evidence) * effects)[:, group]
+    bases = pooled.present_baselines(rows, exposure, expit(evidence) * effects)[:, group]
     plain = Network(agents=data.agents, ties=shares, period=data.period, unit=data.clock.unit)
     low, high = pooled.positive_quantiles(mean, spread, np.array(INTERVAL))
     note = Message(
@@ -131,11 +142,11 @@ def _pooled(data: Observations, roster: Roster, seed: int) -> Network:
     )
 
 
-def _single(data: Observations, roster: Roster, seed: int, brief: bool = False) -> Network:
+def _single(data: Observations, roster: Roster, group: Indices, options: FitOptions, brief: bool = False) -> Network:
     order = order_of(data)
     roster, size = roster.reordered(order), len(order)
-    record = Record.of(data, order, groups_of(roster))
-    listed, rng = candidates(record, roster), np.random.default_rng(seed)
+    record = Record.of(data, order, group[order])
+    listed, rng = candidates(record, roster), np.random.default_rng(options.seed)
     if is_screened(roster) and not brief:
         list((trial := chain.HazardChain(record, listed, rng)).run(chain.BRIEF[0], 0))
         listed = candidates(record, roster, trial)
@@ -146,7 +157,7 @@ def _single(data: Observations, roster: Roster, seed: int, brief: bool = False) 
         return csr_array((weights, (listener[kept], source[kept])), (size, size))
 
     draws, bases, speeds, variations = [], [], [], []
-    for _ in walk.run(*(chain.BRIEF if brief else chain.FULL)):
+    for _ in walk.run(*(chain.BRIEF if brief else chain.FULL if len(listed) else chain.NO_TIES)):
         speed, alone = walk.typical()
         present = np.flatnonzero(walk.rate)
         draws.append(matrix(-np.expm1(-speed * walk.rate[present]), present))

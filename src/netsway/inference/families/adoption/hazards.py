@@ -2,7 +2,7 @@
 
 The chance of adopting in a step is a baseline plus the effect times the share of one's sources who
 have adopted. Each run, group and step has its own baseline, so only people who face the same trend
-are compared.
+are compared. The fit is least squares over all steps at risk, from sums that need no row for each.
 """
 
 from collections.abc import Sequence
@@ -14,15 +14,13 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from netsway.arrays import Array, Indices, Matrix, Vector
-from netsway.data.events import NEVER
 from netsway.data.observations import Observations
-from netsway.inference.search.shortlist import distinct, find
+from netsway.inference.families.adoption.exposure import Exposure, pieces
+from netsway.inference.families.adoption.record import Record
 from netsway.model.parameters import Contagion
-from netsway.runtime.jit import kernel
-from netsway.runtime.memory import require_memory
 
-_ROWS, _FEWEST = 1_000_000, 100  # Of those whom a run never came near: steps in all, people a run.
 _OWN_LEVELS = 5  # Adoptions a person. From here on, each has a baseline of their own as well.
+_PROJECTIONS = 8  # Turns of taking out persons and cells, which converge geometrically.
 MATTERS = 0.25  # An effect matters if it is this share of the usual chance of adopting.
 _FOR_EVER = Contagion()
 
@@ -40,123 +38,115 @@ class HazardRegression(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class RiskSet:
-    """A row for each step at which an agent was at risk, in spells of one run and agent.
+    """The steps at which agents were at risk of adopting."""
 
-    In large tables, those who neither adopt nor hear an adopter are a weighted sample.
-    """
-
-    data: Observations
-    spells: Indices  # run * agents + agent, ascending.
-    starts: Indices
-    weight: Vector
-    adopts: Vector
+    record: Record
 
     @classmethod
     def of(
-        cls, data: Observations, ties: csr_array, seed: int = 0, adopters_only: bool = False
+        cls, data: Observations, group: Indices | None = None, adopters_only: bool = False
     ) -> "RiskSet":
-        events, size, runs = data.events, len(data.agents), len(data.runs)
-        assert events is not None
-        own = events.run.astype(np.int64) * size + events.agent
-        near = own if adopters_only else distinct(own, _hearings(data, ties)[0])
-        taken = 0 if adopters_only else min(max(_ROWS // data.starts[-1], _FEWEST), size)
-        rng = np.random.default_rng(seed)
-        drawn = (rng.integers(size, size=(runs, 1)) + np.arange(taken)) % size
-        spells = distinct(
-            near, (np.arange(runs)[:, None] * size + rng.permutation(size)[drawn]).ravel()
-        )
-        length = np.diff(data.starts)[spells // size] - 1
-        length[at := spells.searchsorted(own)] = events.until * (
-            events.counted | (not adopters_only)
-        )
-        starts = np.append(0, np.cumsum(length))
-        require_memory(120 * starts[-1], "the pooled effect", "Use fewer runs, or longer steps.")
-        weight, adopts = (
-            np.where(np.isin(spells, near), 1, size / max(taken, 1)),
-            np.zeros(starts[-1]),
-        )
-        adopts[starts[at[events.counted] + 1] - 1] = 1
-        return cls(data, spells, starts, np.repeat(weight, length), adopts)
+        everyone = np.arange(len(data.agents))
+        group = 0 * everyone if group is None else group
+        return cls(Record.of(data, everyone, group, not adopters_only))
 
     @cached_property
-    def agent(self) -> Indices:
-        return np.repeat(self.spells % len(self.data.agents), np.diff(self.starts))
+    def waiting(self) -> Matrix:
+        """How many are at risk in each cell."""
+        return self.record.at_risk(np.ones(len(self.record.group)))
 
     @cached_property
-    def sample(self) -> Indices:
-        """The sample at which each row's step begins."""
-        first = self.data.starts[self.spells // len(self.data.agents)]
-        return np.repeat(first - self.starts[:-1], np.diff(self.starts)) + np.arange(
-            self.starts[-1]
-        )
+    def steps(self) -> Vector:
+        """For how many steps each agent was at risk."""
+        return self.record.time_at_risk(np.ones(self.record.shape))
 
     @property
     def usual(self) -> float:
         """The mean chance of adopting in a step."""
-        return float(self.adopts.sum() / max(self.weight.sum(), 1))
+        return len(self.record.adopter) / max(float(self.steps.sum()), 1)
 
-    def exposure(self, ties: csr_array, memory: Contagion = _FOR_EVER) -> Vector:
-        """Return, for each row, the weight of the sources who pass it on."""
-        spell, step, weight = _hearings(self.data, ties)
-        kept = (place := find(self.spells, spell)) >= 0
-        strength = memory.strength(
-            np.arange(np.diff(self.data.starts).max() - step.min(initial=0.0))
-        )
-        return _summed(self.starts, place[kept], step[kept], weight[kept], strength)
+    def exposure(
+        self, ties: csr_array, memory: Contagion = _FOR_EVER, within: Array | None = None
+    ) -> Exposure:
+        return Exposure.of(self.record, ties, memory, within)
 
-    def baselines(self, group: Indices) -> list[Indices]:
-        """Return each row's level in the factors that a careful fit takes out."""
-        cell = np.unique(self.sample * (group.max() + 1) + group[self.agent], return_inverse=True)[
-            1
+    def regress(
+        self,
+        exposures: Sequence[Exposure],
+        covariates: Sequence[Vector] = (),
+        by_date: bool = False,
+    ) -> HazardRegression:
+        """Fit on these and on `covariates` by agent, with Lin and Ying's robust covariance.
+
+        With `by_date`, the baseline differs by date alone.
+        """
+        record, count = self.record, len(exposures) + len(covariates)
+        by_cell, by_agent, at_adoptions, gram = self._sums(exposures, covariates)
+        before = np.diag(gram)[:-1].copy()
+        level = np.arange(self.waiting.size)
+        if by_date:
+            level = np.unique(record.data.times, return_inverse=True)[1].repeat(record.shape[1])
+        sizes = np.maximum(np.bincount(level, self.waiting.ravel()), 1e-300)[level]
+        many = len(record.adopter) >= _OWN_LEVELS * len(record.group)
+        personal = not by_date and (many or not record.everyone)
+        terms = [
+            self._baselines(*sums, level, sizes, personal)
+            for sums in zip(by_cell, by_agent, strict=True)
         ]
-        personal = self.adopts.sum() >= _OWN_LEVELS * len(group)
-        return [self.agent, cell] if personal else [cell]
+        cells, persons, unexplained = map(np.array, zip(*terms, strict=True))
+        gram -= by_cell @ cells.T + by_agent @ persons.T + persons @ unexplained.T
+        at_adoptions -= cells[:, record.adoption_cell] + persons[:, record.adopter]
 
-    def regress(self, regressors: Sequence[Vector], factors: list[Indices]) -> HazardRegression:
-        """Fit by least squares within the factors' levels, with White's robust covariance."""
-        columns, weight = np.array([*regressors, self.adopts]), self.weight
-        before = columns[:-1] ** 2 @ weight
-        totals = [np.maximum(np.bincount(level, weight), 1e-300) for level in factors]
-        for _ in range(1 if len(factors) == 1 else 6):  # Alternating projections.
-            for level, total in zip(factors, totals, strict=True):
-                for column in columns:
-                    column -= (np.bincount(level, weight * column) / total)[level]
-        varies = columns[:-1] ** 2 @ weight > 1e-9 * before
-        design, count = columns[:-1][varies], len(regressors)
-        inverse = np.linalg.pinv((design * weight) @ design.T, hermitian=True)
-        slopes = inverse @ (design @ (weight * columns[-1]))
-        # A level's mean takes this share of its rows' errors with it.
-        leverage = np.minimum(weight / totals[-1][factors[-1]], 0.5)
-        scores = design * weight * (columns[-1] - slopes @ design) / np.sqrt(1 - leverage)
-        # Where the exposed never adopt, the errors show nothing: the usual chance gives a floor.
-        robust, plain = (
-            inverse @ (scores @ scores.T) @ inverse,
-            inverse * self.usual * (1 - self.usual),
-        )
-        robust += np.diag(np.maximum(np.diag(plain - robust), 0) * (slopes <= 0))
+        varies = np.diag(gram)[:-1] > 1e-9 * before + 1e-12
+        inverse = np.linalg.pinv(gram[:-1, :-1][np.ix_(varies, varies)], hermitian=True)
+        slopes, design = inverse @ gram[:-1, -1][varies], at_adoptions[:-1][varies]
+        # An adoption's residual is 1 - p, so over all steps these have the variance p (1 - p).
+        # A level's mean takes a share of it: its leverage.
+        leverage = np.minimum(1 / sizes[record.adoption_cell], 0.5)
+        variances = np.maximum(at_adoptions[-1] - slopes @ design, 0) / (1 - leverage)
+        robust = inverse @ (design * variances) @ design.T @ inverse
+        # Where the exposed or the others never adopt, that shows nothing: a constant p is a floor.
+        plain = inverse * self.usual * (1 - self.usual)
+        robust += np.diag(np.maximum(np.diag(plain - robust), 0))
         coefficients, covariance = np.zeros(count), np.diag(np.where(varies, 0.0, np.inf))
         coefficients[varies], covariance[np.ix_(varies, varies)] = slopes, robust
         return HazardRegression(coefficients, covariance)
 
+    def _sums(
+        self, exposures: Sequence[Exposure], covariates: Sequence[Vector]
+    ) -> tuple[Matrix, Matrix, Matrix, Matrix]:
+        """Return the columns' sums by cell and by agent, values at adoptions, and cross products.
 
-def _hearings(data: Observations, ties: csr_array) -> tuple[Indices, Indices, Vector]:
-    """Return, for each adoption and each of its listeners: their spell, the step and the weight."""
-    events = data.events
-    assert events is not None
-    real = np.flatnonzero(events.step != NEVER)
-    heard = csr_array(ties.T)[events.agent[real]].tocoo()
-    record = real[heard.row]
-    spell = events.run[record].astype(np.int64) * len(data.agents) + heard.col
-    return spell, events.step[record].astype(np.int64), heard.data.astype(float)
+        The last column is 1 at an adoption, and otherwise 0.
+        """
+        record, first = self.record, len(exposures)
+        known = np.reshape(covariates, (len(covariates), len(record.group))).astype(float)
+        known -= known[:, :1]  # A constant is then exactly 0, and a large mean costs no digits.
+        by_cell = [one.by_cell(record.group) for one in exposures]
+        by_cell += [*map(record.at_risk, known), record.adoptions]
+        adopted = np.bincount(record.adopter, minlength=len(record.group))
+        by_agent = np.vstack([*(one.by_agent() for one in exposures), known * self.steps, adopted])
+        heard = (one.at_adoptions() for one in exposures)
+        at_adoptions = np.vstack([*heard, known[:, record.adopter], np.ones(len(record.adopter))])
+        _, steps, values = pieces(list(exposures))
+        squares = Contagion(fading=exposures[0].fading ** 2).passed(steps)
+        gram = np.zeros((len(by_agent),) * 2)
+        gram[:first, :first] = (values.T * squares) @ values
+        gram[first:-1] = known @ by_agent.T
+        gram[-1] = at_adoptions.sum(axis=1)
+        gram = np.tril(gram) + np.tril(gram, -1).T
+        return np.reshape(by_cell, (len(gram), -1)), by_agent, at_adoptions, gram
 
-
-@kernel
-def _summed(
-    starts: Indices, spell: Indices, step: Indices, weight: Vector, strength: Array
-) -> Vector:
-    total = np.zeros(starts[-1])
-    for k in range(len(spell)):
-        first = starts[spell[k]]
-        for now in range(max(step[k], 0), starts[spell[k] + 1] - first):
-            total[first + now] += weight[k] * strength[now - step[k]]
-    return total
+    def _baselines(
+        self, by_cell: Vector, by_agent: Vector, level: Indices, sizes: Vector, personal: bool
+    ) -> tuple[Vector, Vector, Vector]:
+        """Return a column's terms by cell and by person, and what they leave of persons' sums."""
+        record, steps = self.record, self.steps
+        cell, person = np.zeros(len(by_cell)), np.zeros(len(by_agent))
+        left = by_agent
+        for _ in range(_PROJECTIONS if personal else 1):
+            person = person + personal * left / np.maximum(steps, 1)
+            rest = (by_cell - record.at_risk(person).ravel()) * (self.waiting.ravel() > 0)
+            cell = np.bincount(level, rest)[level] / sizes
+            left = by_agent - steps * person - record.time_at_risk(cell.reshape(record.shape))
+        return cell, person, left

@@ -9,6 +9,7 @@ import numpy as np
 
 from netsway.arrays import Vector
 from netsway.data.observations import Observations
+from netsway.inference.families.adoption.exposure import Exposure
 from netsway.inference.families.adoption.hazards import RiskSet
 from netsway.inference.families.adoption.pooled import recency
 from netsway.model.cascades.spread import rates
@@ -16,28 +17,31 @@ from netsway.model.network import Network
 from netsway.model.parameters import Contagion
 
 
-def chances(net: Network, data: Observations, seed: int) -> tuple[RiskSet, Vector]:
-    """Return those at risk, and the chance that `net` gives each row at a speed of 1."""
-    heard = net.ties.copy()
+def hits(net: Network, rows: RiskSet) -> tuple[Exposure, Vector, Vector]:
+    """Return the rates that `net` gives at a speed of 1: from ties, and by agent alone.
+
+    Last comes each adoption's mean number of hits, so that on average hits add up to rates.
+    """
+    heard, alone = net.ties.copy(), rates(net.base)
     heard.data = rates(heard.data)
-    rows = RiskSet.of(data, heard, seed)
     exposure = rows.exposure(heard, net.contagion or Contagion())
-    return rows, 1 - (1 - net.base[rows.agent]) * np.exp(-exposure)
+    total = alone[rows.record.adopter] + exposure.at_adoptions() + 1e-12
+    return exposure, alone, total / -np.expm1(-total)
 
 
-def with_momentum(net: Network, data: Observations, seed: int) -> Network:
+def with_momentum(net: Network, data: Observations) -> Network:
     """Regress each step's adoptions, over those due, on the share who had adopted before it.
 
     The slope is shrunk by its own error (James and Stein, 1961), and is never negative.
     """
     assert net.contagion is not None and data.events is not None
-    if (samples := data.starts[-1]) - len(data.runs) < 4:
+    if data.starts[-1] - len(data.runs) < 4:
         return net
-    rows, chance = chances(net, data, seed)
-    seen, due, waiting = (
-        np.bincount(rows.sample, rows.weight * part, samples) for part in (rows.adopts, chance, 1)
-    )
-    share = 1 - waiting / len(data.agents)
+    record = (rows := RiskSet.of(data)).record
+    exposure, alone, counts = hits(net, rows)
+    seen = record.counts(counts)[:, 0]
+    due = np.maximum(exposure.by_cell(record.group) + record.at_risk(alone), 0)[:, 0]
+    share = 1 - rows.waiting[:, 0] / len(data.agents)
     centred = share - np.average(share, weights=due)
     if not (spread := due @ centred**2) > 1e-9:
         return net
@@ -47,6 +51,6 @@ def with_momentum(net: Network, data: Observations, seed: int) -> Network:
     if slope <= variance**0.5:
         return net
     slope -= variance / slope
-    usual = np.average(share, weights=due * recency(data, np.arange(samples)))
+    usual = np.average(share, weights=due * recency(data))
     momentum = slope / (level + slope * (usual - np.average(share, weights=due)))
     return net.replace(contagion=replace(net.contagion, momentum=momentum, usual_share=usual))

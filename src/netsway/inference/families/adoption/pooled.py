@@ -8,6 +8,7 @@ from scipy.special import expit, log_ndtr, ndtri_exp
 
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.data.observations import Observations
+from netsway.inference.families.adoption.exposure import Exposure
 from netsway.inference.families.adoption.hazards import RiskSet
 from netsway.model.network import Network
 from netsway.model.uncertainty import INTERVAL, Uncertainty
@@ -39,29 +40,28 @@ def weighed(estimate: float, error: float, usual: float) -> tuple[float, float, 
     return float(factor), mean, spread
 
 
-def recency(data: Observations, sample: Indices) -> Vector:
-    """Return the say of these samples in the present. Of many runs, none is more present."""
-    age = 1 - sample / data.starts[-1]
+def recency(data: Observations) -> Vector:
+    """Return the say in the present of the step to each sample. Of many runs, none is more present."""
+    age = 1 - np.arange(-1, data.starts[-1] - 1) / data.starts[-1]
     return 0.5 ** (age / _RECENT * (len(data.runs) == 1))
 
 
-def present_baselines(rows: RiskSet, exposure: Vector, group: Indices, effects: Vector) -> Matrix:
+def present_baselines(rows: RiskSet, exposure: Exposure, effects: Vector) -> Matrix:
     """Return each group's recent chance of adopting alone, under each of these effects.
 
     A group's lead over the others counts as far as leads lasted from the first half to the second.
     """
-    data, groups, own = rows.data, group.max() + 1, group[rows.agent]
+    record, heard = rows.record, exposure.by_cell(rows.record.group)
 
     def levels(weight: Vector) -> tuple[Matrix, Matrix, Array]:
-        size = np.bincount(own, weight, groups) + 1e-300
-        adopts, heard = (np.bincount(own, weight * x, groups) for x in (rows.adopts, exposure))
-        level = (adopts - effects[:, None] * heard) / size
+        size = weight @ rows.waiting + 1e-300
+        level = (weight @ record.adoptions - effects[:, None] * (weight @ heard)) / size
         mean = (level @ size / size.sum())[:, None]
         return mean, level - mean, size
 
-    late = rows.sample >= np.median(rows.sample)
-    mean, lead, size = levels(rows.weight * recency(data, rows.sample))
-    (_, first, _), (_, second, left) = levels(rows.weight * ~late), levels(rows.weight * late)
+    late = (passed := rows.waiting.sum(axis=1).cumsum()) >= passed[-1] / 2
+    mean, lead, size = levels(recency(record.data))
+    (_, first, _), (_, second, left) = levels(1.0 * ~late), levels(1.0 * late)
     lasting = np.clip((first * second) @ left / (first**2 @ left + 1e-300), 0, 1)[:, None]
     # Nobody is ever sure not to adopt, however few did of late.
     return np.clip(mean + lasting * lead, rows.usual / 20 + 0.5 / (size.sum() + 1), 0.9)

@@ -13,8 +13,11 @@ from netsway.data.events import NEVER
 from netsway.data.observations import Observations
 from netsway.inference.families.order import canonical_order
 from netsway.inference.search.shortlist import Roster
+from netsway.runtime.memory import require_memory
 
-_SMALLEST_GROUP = 5  # Smaller pieces of a roster are too few for a baseline, and share one.
+_BYTES_A_CELL = 200  # The levels of the baseline's factors, and the sums over them.
+SMALLEST_GROUP = 5  # Smaller pieces of a roster are too few for a baseline, and share one.
+FEWEST_RUNS = 6  # Half of them teach ties, and half test them.
 
 
 class Lists(NamedTuple):
@@ -40,13 +43,18 @@ def order_of(data: Observations) -> Indices:
     return canonical_order(digest, data.agents)
 
 
-def groups_of(roster: Roster) -> Indices:
-    """Return the pieces into which a roster falls, such as villages."""
+def groups_of(data: Observations, roster: Roster) -> Indices:
+    """Return the table's groups, split into the pieces into which a roster falls."""
+    group = np.zeros(roster.agents, np.int64) if data.groups is None else data.groups
     if roster.candidates is None:
-        return np.zeros(roster.agents, np.int64)
+        return group
     piece = connected_components(roster_ties(roster), directed=False)[1]
-    piece = np.where(np.bincount(piece)[piece] < _SMALLEST_GROUP, -1, piece)
-    return np.unique(piece, return_inverse=True)[1]
+    return crossed(group, np.where(np.bincount(piece)[piece] < SMALLEST_GROUP, -1, piece) + 1)
+
+
+def crossed(one: Indices, other: Indices) -> Indices:
+    """Return the groups of those who are together in both."""
+    return np.unique(one * (other.max() + 1) + other, return_inverse=True)[1]
 
 
 def roster_ties(roster: Roster) -> csr_array:
@@ -57,14 +65,25 @@ def roster_ties(roster: Roster) -> csr_array:
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    """Cells are [sample, group]: the step that leads to that sample. A run's first has none."""
+    """Cells are [sample, group]: the step that leads to that sample. A run's first has none.
+
+    Unless `everyone` is at risk, only those are who go on to adopt.
+    """
 
     data: Observations
     lists: Lists
     group: Indices
+    everyone: bool = True
 
     @classmethod
-    def of(cls, data: Observations, order: Indices, group: Indices) -> "Record":
+    def of(
+        cls, data: Observations, order: Indices, group: Indices, everyone: bool = True
+    ) -> "Record":
+        require_memory(
+            _BYTES_A_CELL * int(data.starts[-1]) * (int(group.max()) + 1),
+            "a baseline for each group and step",
+            "Use fewer groups, or longer steps.",
+        )
         events = data.events
         assert events is not None
         agent = np.argsort(order)[events.agent]
@@ -76,9 +95,8 @@ class Record:
         run, step, until = parts
         starts = agent.searchsorted(np.arange(len(order) + 1))
         event = np.where(counted, np.cumsum(counted) - 1, -1)
-        return cls(
-            data, Lists(starts, agent, run, step, until, event, np.diff(data.starts) - 1), group
-        )
+        lists = Lists(starts, agent, run, step, until, event, np.diff(data.starts) - 1)
+        return cls(data, lists, group, everyone)
 
     @cached_property
     def shape(self) -> tuple[int, int]:
@@ -101,13 +119,27 @@ class Record:
         return self._last_cell[self.lists.event >= 0]
 
     @cached_property
+    def adoptions(self) -> Array:
+        """Count the adoptions in each cell."""
+        return self.counts(np.ones(len(self.adopter)))
+
+    def counts(self, weights: Vector) -> Array:
+        """Sum the weights of the adoptions in each cell."""
+        cells = self.shape[0] * self.shape[1]
+        return np.bincount(self.adoption_cell, weights, cells).astype(float).reshape(self.shape)
+
+    @cached_property
     def _last_cell(self) -> Indices:
         """The last cell in which each record's agent was at risk."""
         return self._cell(self.data.starts[self.lists.run] + self.lists.until)
 
     @cached_property
-    def _end_cell(self) -> Indices:
-        return self._cell(self.data.starts[self.lists.run + 1] - 1)
+    def _edge_cell(self) -> Indices:
+        """The cell up to which a record takes its agent from everyone, or from which it adds them."""
+        if self.everyone:
+            return self._cell(self.data.starts[self.lists.run + 1] - 1)
+        first = self._cell(self.data.starts[self.lists.run])
+        return np.where(self.lists.event >= 0, first, self._last_cell)
 
     def _cell(self, sample: Indices) -> Indices:
         return sample * self.shape[1] + self.group[self.lists.agent]
@@ -126,14 +158,15 @@ class Record:
     def at_risk(self, weights: Vector) -> Array:
         """Sum the weights of the agents at risk in each cell."""
         own, cells = weights[self.lists.agent], self.shape[0] * self.shape[1]
-        left = np.bincount(self._last_cell, own, cells) - np.bincount(self._end_cell, own, cells)
+        left = np.bincount(self._last_cell, own, cells) - np.bincount(self._edge_cell, own, cells)
         left = left.reshape(self.shape)
-        gone = left.cumsum(axis=0) - left
-        return np.maximum(np.bincount(self.group, weights) - gone, 0) * self.stepped
+        sums = self.everyone * np.bincount(self.group, weights) - (left.cumsum(axis=0) - left)
+        return (np.maximum(sums, 0) if weights.min() >= 0 else sums) * self.stepped
 
     def time_at_risk(self, weights: Array) -> Vector:
         """Sum, for each agent, the weights of the cells in which they were at risk."""
         totals = (weights * self.stepped).cumsum(axis=0)
-        missed = totals.ravel()[self._end_cell] - totals.ravel()[self._last_cell]
+        missed = totals.ravel()[self._edge_cell] - totals.ravel()[self._last_cell]
         missed = np.bincount(self.lists.agent, missed, len(self.group))
-        return np.maximum(totals[-1, self.group] - missed, 0)
+        sums = self.everyone * totals[-1, self.group] - missed
+        return np.maximum(sums, 0) if weights.min() >= 0 else sums  # Rounding makes no sum negative.
