@@ -36,19 +36,20 @@ def seed(problem: Problem) -> tuple[Matrix, float]:
     # Those who have surely adopted would only give empty sets.
     waiting = course.weights[: course.size] * (course.states[:, : course.size] < 1).any(axis=0)
     if not (waiting.any() and allowance.per_unit.any()):
-        return np.zeros(shape), without
+        return np.zeros(shape) + allowance.required, without
     room = Room(*(getattr(allowance, name) for name in Room._fields))
+    required = (np.zeros(shape) + allowance.required).ravel()
     sample, wanted = _Sample(problem, course, np.cumsum(waiting)), _PILOT
     while True:
         sample.grow(wanted)
         cover = sample.cover()
-        shares, closed, open_ = _best(cover, room, shape[0] * shape[1])
+        shares, closed, open_ = _best(cover, room, required)
         needed = max(_PER_SEED * int(np.count_nonzero(shares)), _FEWEST)
         short = max(needed / closed if closed else _CHEAP * 10 / sample.work, _CHEAP / sample.work)
         if (factor := min(short, _MOST / sample.work, _GROWTH)) < 1.2:
             break
         wanted = math.ceil(factor * sample.count)
-    shares, closed, open_ = _exchanged(cover, room, shares, closed, open_)
+    shares, closed, open_ = _exchanged(cover, room, required, shares, closed, open_)
     # By submodularity, no plan closes more than these sets and the best of what each cell adds.
     added = slopes(cover, open_) * (shares < 1)
     most = closed + allowance.best(added.reshape(shape))[1]
@@ -58,25 +59,25 @@ def seed(problem: Problem) -> tuple[Matrix, float]:
     return shares.reshape(shape), max(without - ceiling, 0.0)
 
 
-def _best(cover: Cover, room: Room, cells: int) -> tuple[Vector, float, Array]:
+def _best(cover: Cover, room: Room, required: Vector) -> tuple[Vector, float, Array]:
     """Return the better of the two greedy plans: either alone can be far off under prices."""
     plans: list[tuple[Vector, float, Array]] = []
     for thrifty in (True, False)[: 1 + bool(np.ptp(room.price))]:
-        shares = np.zeros(cells)
+        shares = required.copy()
         closed, open_ = greedy(cover, room, shares, -1, thrifty)
         plans.append((shares, closed, open_))
     return max(plans, key=lambda plan: plan[1])
 
 
 def _exchanged(
-    cover: Cover, room: Room, shares: Vector, closed: float, open_: Array
+    cover: Cover, room: Room, required: Vector, shares: Vector, closed: float, open_: Array
 ) -> tuple[Vector, float, Array]:
     """Give up one seed at a time for others, while that helps and is cheap."""
     tries, improved = _SWAPS // (len(cover.sets) + cover.size + len(shares)), True
     while improved and (tries := tries - int(np.count_nonzero(shares))) >= 0:
         improved = False
-        for cell in np.flatnonzero(shares):
-            other = np.where(shares == 1, 1.0, 0.0)
+        for cell in np.flatnonzero(shares > required):
+            other = np.where(shares == 1, 1.0, required)
             other[cell] = 0
             more, left = greedy(cover, room, other, cell, True)
             if more > closed * (1 + 1e-6):
