@@ -5,12 +5,11 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.sparse import csr_array
 
 import netsway as ns
 from benchmarks import adoption_cases as cases
 from netsway.data.adoptions import as_adoptions
-from netsway.inference.families.adoption import chain, hazards, ties
+from netsway.inference.families.adoption import chain, ties
 from netsway.inference.families.adoption.record import Record
 from netsway.model.parameters import Contagion
 

@@ -8,11 +8,11 @@ from scipy.special import ndtri
 
 from netsway.analysis.refits import refitting, roster_of
 from netsway.data.observations import Observations
-from netsway.inference.families.adoption.fit import order_shown
-from netsway.inference.families.adoption.hidden import with_hidden_groups
-from netsway.inference.families.adoption.hazards import MATTERS, RiskSet
-from netsway.inference.families.adoption.momentum import hits
 from netsway.inference.families.adoption.exposure import pieces
+from netsway.inference.families.adoption.fit import order_shown
+from netsway.inference.families.adoption.hazards import MATTERS, RiskSet
+from netsway.inference.families.adoption.hidden import with_hidden_groups
+from netsway.inference.families.adoption.momentum import hits
 from netsway.inference.families.adoption.record import FEWEST_RUNS, roster_ties
 from netsway.inference.infer import fit_network
 from netsway.inference.options import FitOptions
@@ -79,5 +79,6 @@ def _squared_errors(net: Network, rows: RiskSet) -> float:
     while len(steps):  # The exposed have more than their own chance. Unless it fades, it holds.
         taken = steps if exposure.fading == 1 else np.ones_like(steps)
         total += (np.expm1(-own - heard) ** 2 - np.expm1(-own) ** 2) @ taken
-        own, heard, steps = (x[steps > taken] for x in (own, heard * exposure.fading, steps - 1))
+        left = steps > taken
+        own, heard, steps = own[left], heard[left] * exposure.fading, steps[left] - 1
     return max(float(total), 0.0)

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from netsway.arrays import Indices, Vector
 from netsway.data.adoptions import as_adoptions, never_falls
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError, Option

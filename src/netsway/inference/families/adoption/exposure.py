@@ -73,11 +73,11 @@ class Exposure:
     def _last(self) -> Vector:
         return self.weight * self.fading ** (self.end - self.first - 1)
 
-    def at_adoptions(self) -> Vector:
+    def at_adoptions(self) -> Array:
         return np.bincount(self.event + 1, self._last, len(self.record.adopter) + 1)[1:]
 
-    def by_agent(self) -> Vector:
-        totals = self.weight * Contagion(fading=self.fading).passed(self.end - self.first)
+    def by_agent(self) -> Array:
+        totals = self.weight * Contagion(fading=self.fading).passed(1.0 * (self.end - self.first))
         return np.bincount(self.agent, totals, len(self.record.group))
 
     def by_cell(self, group: Indices) -> Matrix:

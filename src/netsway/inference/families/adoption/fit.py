@@ -15,7 +15,13 @@ from netsway.inference.families.adoption import chain, pooled
 from netsway.inference.families.adoption.hazards import RiskSet
 from netsway.inference.families.adoption.hidden import Groups, with_hidden_groups
 from netsway.inference.families.adoption.momentum import with_momentum
-from netsway.inference.families.adoption.record import FEWEST_RUNS, Record, groups_of, order_of, roster_ties
+from netsway.inference.families.adoption.record import (
+    FEWEST_RUNS,
+    Record,
+    groups_of,
+    order_of,
+    roster_ties,
+)
 from netsway.inference.families.adoption.screen import candidates, is_screened
 from netsway.inference.options import FitOptions
 from netsway.inference.pooled.design import as_shares
@@ -104,7 +110,7 @@ def order_shown(data: Observations, roster: Roster, groups: Groups, options: Fit
     """Return the z-score with which ties from half the runs foretell who comes first in the rest.
 
     People of like tastes adopt the same things, which a fit would take for ties. So only those who
-    adopt in the end are compared, within their group and step, and net of how early each one usually is.
+    adopt in the end are compared, within their group and step, net of how early each usually is.
     """
     taught, held_out = (data.select(runs=slice(first, None, 2)) for first in (0, 1))
     if taught.events is None or not taught.events.counted.any():
@@ -142,7 +148,9 @@ def _pooled(data: Observations, roster: Roster, group: Indices) -> Network:
     )
 
 
-def _single(data: Observations, roster: Roster, group: Indices, options: FitOptions, brief: bool = False) -> Network:
+def _single(
+    data: Observations, roster: Roster, group: Indices, options: FitOptions, brief: bool = False
+) -> Network:
     order = order_of(data)
     roster, size = roster.reordered(order), len(order)
     record = Record.of(data, order, group[order])

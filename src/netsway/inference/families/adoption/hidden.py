@@ -56,7 +56,10 @@ def with_hidden_groups(data: Observations, net: Network, roster: Roster) -> Grou
     if not len(net.edges()):
         return Groups(group, finest)
     order, proposed = order_of(data), []
-    place, most = np.argsort(order), min(len(order) // SMALLEST_GROUP * 2, _CELLS // data.starts[-1])
+    place, most = (
+        np.argsort(order),
+        min(len(order) // SMALLEST_GROUP * 2, _CELLS // data.starts[-1]),
+    )
     if len(data.runs) >= FEWEST_RUNS:
         record = Record.of(data, order, group[order])
         proposed += [found[place] for found in _partitions(_timing(record), len(order), most)]

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 from scipy.special import expit, log_ndtr, ndtri_exp
 
-from netsway.arrays import Array, Indices, Matrix, Vector
+from netsway.arrays import Array, Matrix, Vector
 from netsway.data.observations import Observations
 from netsway.inference.families.adoption.exposure import Exposure
 from netsway.inference.families.adoption.hazards import RiskSet
@@ -41,7 +41,7 @@ def weighed(estimate: float, error: float, usual: float) -> tuple[float, float, 
 
 
 def recency(data: Observations) -> Vector:
-    """Return the say in the present of the step to each sample. Of many runs, none is more present."""
+    """Return the say in the present of the step to each sample. Many runs count alike."""
     age = 1 - np.arange(-1, data.starts[-1] - 1) / data.starts[-1]
     return 0.5 ** (age / _RECENT * (len(data.runs) == 1))
 

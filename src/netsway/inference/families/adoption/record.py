@@ -135,7 +135,7 @@ class Record:
 
     @cached_property
     def _edge_cell(self) -> Indices:
-        """The cell up to which a record takes its agent from everyone, or from which it adds them."""
+        """The cell up to which a record takes its agent away, or else from which it adds them."""
         if self.everyone:
             return self._cell(self.data.starts[self.lists.run + 1] - 1)
         first = self._cell(self.data.starts[self.lists.run])
@@ -169,4 +169,6 @@ class Record:
         missed = totals.ravel()[self._edge_cell] - totals.ravel()[self._last_cell]
         missed = np.bincount(self.lists.agent, missed, len(self.group))
         sums = self.everyone * totals[-1, self.group] - missed
-        return np.maximum(sums, 0) if weights.min() >= 0 else sums  # Rounding makes no sum negative.
+        return (
+            np.maximum(sums, 0) if weights.min() >= 0 else sums
+        )  # Rounding makes no sum negative.
