@@ -13,6 +13,7 @@ from netsway.errors import Message, Option, as_keyword
 from netsway.model.findings import Verdict
 from netsway.views import contacts
 from netsway.views.contents import Contents
+from netsway.views.model_parts import tie_count
 from netsway.views.parts import Page
 from netsway.views.plain import PlainWords
 from netsway.views.words import listed, without_folder
@@ -86,10 +87,11 @@ def test_the_card_and_the_table_count_the_same_ties(kind):
         table = re.search(f'(?s)<table id="{name}".*?</table>', evidence)
         assert (table[0].count("<tr>") - 1 if table else 0) == min(count, 500)
     if kind == "pooled":
-        assert page.found.pooled and "ties found" not in card and "no single" in card.lower()
+        assert "ties found" not in card and f"{likely:,} are more likely than not" in card
+        assert tie_count(page.found.network).startswith("Single ties are in doubt")
     else:
         assert f"{likely} ties found" in card
-        assert (f"Another {possible - likely} " in card) == (possible > likely)
+    assert (f"Another {possible - likely} " in card) == (possible > likely)
 
 
 @pytest.mark.parametrize("finding", ["absent", "unclear"])

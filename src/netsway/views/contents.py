@@ -17,7 +17,6 @@ from netsway.control.result import Plan
 from netsway.control.weekly import NextCampaign
 from netsway.data.observations import Observations
 from netsway.errors import Option, as_keyword
-from netsway.inference.pooled.roster import has_pooled_pull
 from netsway.model.network import Network
 from netsway.views.network import DOUBTFUL, loud_voices
 from netsway.views.people import People
@@ -77,14 +76,10 @@ class Contents:
         return bool(self.network.openness.any())
 
     @property
-    def pooled(self) -> bool:
-        """Whether the ties are a given list with one fitted strength, so that none was weighed."""
-        return has_pooled_pull(self.network) and bool((self.ties["probability"] == 1).all())
-
-    @property
     def weighed(self) -> bool:
-        """Whether each tie has a probability of its own."""
-        return self.inferred and not self.pooled
+        """Whether each tie has a probability. One that only carries a peer effect was given."""
+        kinds = [getattr(note, "kind", "") for note in self.network.notes]
+        return self.inferred and "carried" not in kinds
 
     def span(self, time: float) -> str:
         return length_of_time(time, self.network.unit, self.network.period)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from netsway.inference.pooled.roster import has_pooled_pull
+from netsway.inference.pooled.roster import is_pooled
 from netsway.views.contents import Contents
 from netsway.views.words import counted, percent
 
@@ -46,19 +46,19 @@ def verdict(found: Contents) -> Headline:
 
 def _tie_count(found: Contents) -> str:
     likely, doubtful = found.likely["probability"], len(found.doubtful)
-    if found.pooled:
-        return (
-            f"The {counted(len(likely), 'listed tie')} share one strength: "
-            "no single one was confirmed."
-        )
+    if not found.weighed:
+        return f"The {counted(len(likely), 'tie')} were given, and not checked one by one."
     if not len(likely):
-        return "No single tie was confirmed." * (not found.crowd)
-    return (
-        f"{counted(len(likely), 'tie')} found, {(likely >= SURE).sum():,} at least 90% sure."
-        + f" Another {doubtful:,} {'is' if doubtful == 1 else 'are'} doubtful." * bool(doubtful)
-        + " The evidence is for the list as a whole, more than for any one tie."
-        * has_pooled_pull(found.network)
-    )
+        said = "No single tie was confirmed." * (not found.crowd)
+    elif is_pooled(found.network):
+        said = (
+            "The evidence is for the list as a whole, and single ties are in doubt: "
+            f"{len(likely):,} are more likely than not."
+        )
+    else:
+        said = f"{counted(len(likely), 'tie')} found, {(likely >= SURE).sum():,} at least 90% sure."
+    more = f"{'Another ' * bool(len(likely))}{counted(doubtful, 'tie')}"
+    return said + f" {more} {'is' if doubtful == 1 else 'are'} doubtful." * bool(doubtful)
 
 
 def who_matters(found: Contents) -> Headline:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from netsway.inference.pooled.roster import is_pooled
 from netsway.model.network import Network
 from netsway.model.parameters import Contagion, Drivers
 from netsway.views.words import counted, listed, number, percent
@@ -11,6 +12,12 @@ from netsway.views.words import counted, listed, number, percent
 
 def tie_count(net: Network) -> str:
     """Say how many ties are likely, and how many of those are negative or delayed."""
+    if is_pooled(net):
+        chances = net.edges(0)["probability"]
+        return (
+            f"Single ties are in doubt: about {chances.sum():,.0f} of the {len(chances):,} "
+            f"candidates among {counted(len(net.agents), 'agent')} are ties."
+        )
     ties = net.edges()
     kinds = {"negative": ties["weight"] < 0, "delayed": ties.get("delay", 0 * ties["weight"]) > 0}
     special = [f"{marked.sum():,} {kind}" for kind, marked in kinds.items() if marked.any()]
