@@ -85,8 +85,8 @@ def new_folder(folder: Path | None) -> Path:
     return folder
 
 
-def run_demo(folder: Path, seed: int = 0) -> Demo:
-    """Write the table into `folder`, work from that file alone, and score the result."""
+def demo_table(seed: int = 0) -> pd.DataFrame:
+    """Return a year of the hidden community's opinions, with a row for each."""
     truth = hidden_community(seed)
     start = truth.view + np.random.default_rng(seed).uniform(-0.2, 0.2, len(truth.agents))
     table = pd.DataFrame(
@@ -94,7 +94,13 @@ def run_demo(folder: Path, seed: int = 0) -> Demo:
         pd.date_range("2025-01-01", periods=DAYS, name="date"),
         truth.agents.rename("agent"),
     )
-    write_table(table.stack().reset_index(name="opinion"), folder / TABLE)
+    return table.stack().reset_index(name="opinion")
+
+
+def run_demo(folder: Path, seed: int = 0) -> Demo:
+    """Write the table into `folder`, work from that file alone, and score the result."""
+    truth = hidden_community(seed)
+    write_table(demo_table(seed), folder / TABLE)
     write_table(truth.edges()[["source", "target", "weight"]], folder / TRUTH)
 
     data = read(folder / TABLE)
