@@ -62,6 +62,12 @@ class Planning:
         ),
     ] = None
     group_budgets: Annotated[Text, flag(LIMITS, "GROUP=N,...", "The most for each group.")] = None
+    exclude: Annotated[
+        list[str] | None, flag(LIMITS, "NAME", "Never contact this agent. Repeat for more.")
+    ] = None
+    include: Annotated[
+        list[str] | None, flag(LIMITS, "NAME", "Contact this agent next. Repeat for more.")
+    ] = None
 
     def check(self) -> None:
         """Refuse missing flags before the work of inference."""

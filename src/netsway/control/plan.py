@@ -9,6 +9,7 @@ import pandas as pd
 from netsway.arrays import Indices, Matrix
 from netsway.control.options import (
     DRAWS,
+    Agents,
     Dates,
     Groups,
     Keyed,
@@ -50,6 +51,8 @@ def plan(
     weights: Keyed | None = None,
     groups: Groups | None = None,
     group_budgets: Keyed | None = None,
+    exclude: Agents = None,
+    include: Agents = None,
     method: str | None = "search",
     draws: int = DRAWS,
 ) -> Plan:
@@ -77,13 +80,26 @@ def plan(
         weights: How much each opinion counts in the cost.
         groups: A label for each agent, or each group's members, who are then contacted alike.
         group_budgets: The most that each group named may receive.
+        exclude: Agents whom no campaign contacts.
+        include: Agents who get a full contact in the first campaign, whatever it brings.
         method: "search", or "water-filling" to try every split of the budget.
         draws: Networks drawn from an inferred one. The plan has the least mean cost over them.
     """
     options = PlanOptions(
         Objective(goal, objective, horizon, weights),
         Schedule(campaigns, gap, dates),
-        Limits(cap, budget, price, contacts, per_person, per_campaign, groups, group_budgets),
+        Limits(
+            cap,
+            budget,
+            price,
+            contacts,
+            per_person,
+            per_campaign,
+            groups,
+            group_budgets,
+            exclude,
+            include,
+        ),
         method or "search",
         draws,
     )
@@ -107,6 +123,7 @@ def pose(net: Network, opinions: Opinions, options: PlanOptions) -> Problem:
 
 
 def carry_out(posed: Problem, method: str) -> Plan:
+    posed.check_included()
     return _water_filled(posed) if method == "water-filling" else solve(posed)
 
 
@@ -185,6 +202,7 @@ def _water_filled(posed: Problem) -> Plan:
         or len(setting.start) > 1
         or setting.net.width > len(posed.cap)
         or setting.net.signed
+        or posed.included.any()
         or np.any(posed.price != 1)
         or any(np.any(values != values.flat[0]) for values in alike)
         or any(np.isfinite(values).any() for values in limits)
