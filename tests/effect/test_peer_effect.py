@@ -186,7 +186,14 @@ def test_groups_of_twelve_who_see_each_other_are_told_from_those_who_do_not():
         return sum(ns.peer_effect(small_group(pull, k)).finding == "found" for k in range(24))
 
     assert found(0.3) >= 20
+    assert found(0.15) >= 12
     assert found(0) <= 2
+
+
+def test_those_who_missed_the_first_round_still_count():
+    answers = small_group(0.3, 0, people=60).values.reshape(2, 5, 60).copy()
+    answers[:, 0, 3:] = np.nan
+    assert ns.peer_effect(ns.Observations(answers)).finding == "found"
 
 
 def test_a_drift_in_yes_or_no_answers_is_not_taken_for_the_groups_pull():
@@ -251,7 +258,8 @@ def test_the_plain_figures_of_s50_are_the_published_data_sets(outside_data, habi
 
 def test_partisans_who_saw_their_group_differ_from_those_who_did_not(outside_data):
     effect = ns.peer_effect(outside_data / "partisan/estimates.csv", split="condition")
-    assert row(effect, "difference: condition=Social - condition=Control").low > 0.2
+    difference = row(effect, "difference: condition=Social - condition=Control")
+    assert 0.1 < difference.low < 0.52 - 0.30 < difference.high  # The groups' median slopes.
     assert row(effect, "peer effect: condition=Control").low < 0.02
 
 
