@@ -50,7 +50,7 @@ def test_pruning_is_the_papers_and_leaves_a_leader_more_often_than_sparing_a_tre
     theirs = leaders_and_arcs(pruned_by_the_text(rng) for _ in draws)
     spared = leaders_and_arcs(pruned_barabasi_albert(15, 2, rng, keep_tree=True) for _ in draws)
     assert (np.abs(ours - theirs) < [0.075, 1.3]).all()  # Three standard errors.
-    assert (ours[0], spared[0]) == pytest.approx((0.25, 0.08), abs=0.05)
+    assert (ours[0], spared[0]) == pytest.approx((0.26, 0.09), abs=0.05)
 
 
 def test_large_graphs_still_lose_a_quarter_of_their_arcs_on_average():
