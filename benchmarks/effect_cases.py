@@ -1,6 +1,6 @@
 """Surveys of classes and small groups, in which the pull of peers is known."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -85,3 +85,55 @@ def small_group(pull: float, seed: int, people: int = 12, rounds: int = 5) -> Ob
         guesses.append(x + 0.3 * rng.standard_t(4, size=x.shape))
         x = x + yielding * (guesses[-1].mean(axis=1, keepdims=True) - x) + 0.2 * (first - x)
     return Observations(np.stack(guesses, axis=1))
+
+
+@dataclass(frozen=True)
+class Villages:
+    """Villages with trends of their own, in which a contact at step 2 takes with the chance `take`.
+
+    Each village's reach is one of `reaches`. With no `friends`, everyone hears the whole village.
+    """
+
+    effect: float = 0.15
+    count: int = 30
+    size: int = 60
+    friends: int = 4
+    take: float = 0.5
+    reaches: tuple[float, ...] = (0.15,)
+
+    def study(self, seed: int) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+        """Return a row for each person, and the ties."""
+        rng, n, steps = np.random.default_rng(seed), self.count * self.size, 10
+        village, place = np.divmod(np.arange(n), self.size)
+        hops = rng.integers(1, self.size // 5, (n, self.friends)).cumsum(axis=1)
+        sources = village[:, None] * self.size + (place[:, None] + hops) % self.size
+        trend = (
+            0.01 * rng.gamma(4, 0.25, self.count) * (1 + rng.random(self.count) * np.c_[:steps] / 3)
+        )
+        reached = rng.random(n) < np.resize(self.reaches, self.count)[village]
+        adopted = np.full(n, np.nan)
+        for step in range(steps):
+            done = np.isfinite(adopted)
+            heard = (
+                done[sources].mean(axis=1)
+                if self.friends
+                else (np.bincount(village, done) / (self.size - 1))[village]
+            )
+            chance = trend[step, village] + self.effect * heard + self.take * reached * (step == 2)
+            adopted[~done & (rng.random(n) < chance)] = step
+        told = np.where(reached, 2, np.nan)
+        people = pd.DataFrame(
+            {"agent": np.arange(n), "village": village, "adopted": adopted, "told": told}
+        )
+        ties = pd.DataFrame(
+            {"source": sources.ravel(), "target": np.arange(n).repeat(self.friends)}
+        )
+        return people, ties if self.friends else None
+
+    def added(self, seed: int) -> float:
+        """Return what the campaign added to the share of adopters, with the same luck."""
+        shares = [
+            world.study(seed)[0]["adopted"].notna().mean()
+            for world in (self, replace(self, take=0))
+        ]
+        return shares[0] - shares[1]

@@ -38,6 +38,9 @@ def effect(
     split: Annotated[
         str | None, flag(STUDY, "COLUMN", "Compare kinds of people or of ties, or conditions.")
     ] = None,
+    contacted: Annotated[
+        str | None, flag(STUDY, "COLUMN", "For adoption: when a past campaign reached each person.")
+    ] = None,
     onto: Annotated[
         Path | None, flag(ONWARD, "FILE", "Carry the effect to these ties, for --save.")
     ] = None,
@@ -83,6 +86,7 @@ def effect(
             covariates=people(Path(covariates[0])) if covariates and listed else names or None,
             groups=groups,
             split=split,
+            contacted=contacted,
             people=nodes and people(nodes),
             undirected=undirected,
             seed=seed,

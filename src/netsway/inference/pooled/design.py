@@ -37,6 +37,7 @@ class Design:
     covariate_names: tuple[str, ...]
     parts: tuple[Part, ...]
     times: Vector  # From when each matrix of ties holds. The first also serves before its time.
+    contacted: Vector | None = None  # For adoption: when each was contacted, or NaN.
 
     @property
     def has_ties(self) -> bool:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from netsway.data.observations import Observations
 from netsway.errors import Message, NetswayError
-from netsway.inference.pooled.adoption import AdoptionEstimator
+from netsway.inference.pooled.adoption.estimator import AdoptionEstimator
 from netsway.inference.pooled.choices import ChoiceEstimator
 from netsway.inference.pooled.design import Design, as_shares
 from netsway.inference.pooled.estimates import LEVEL, Estimate, Estimator, PooledFit

@@ -9,13 +9,20 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from netsway.arrays import Matrix
+from netsway.arrays import Indices, Matrix
 from netsway.data.observations import Observations
+from netsway.errors import Message
 from netsway.inference.pooled.design import Design
 from netsway.model.findings import Finding
 from netsway.model.network import Network
 
 LEVEL = 0.95  # As field studies report. A false finding then has a chance of 1 in 40.
+CAMPAIGN_EFFECTS = ("direct", "spill-over", "total")
+NO_COMPARISON = Message(
+    "Nobody who was contacted has an uncontacted peer in their group and step, so the campaign "
+    "cannot be told from the group's own shocks, and is not judged.",
+    "unjudged-campaign",
+)
 
 
 def critical(freedom: float = math.inf) -> float:
@@ -102,6 +109,10 @@ class Estimator(ABC):
     def placebo(self, design: Design) -> PooledFit:
         """Repeat the careful fit where there is no influence to find."""
         return self.careful(design.shuffled(np.random.default_rng(self.seed)))
+
+    def finer_groups(self, design: Design) -> Indices:
+        """Return the design's groups, split as far as the data show trends that nobody named."""
+        return design.group
 
     def finding(self, fit: PooledFit) -> Finding:
         """Judge a careful fit."""

@@ -17,7 +17,13 @@ from netsway.data.ties import Ties, read_ties
 from netsway.errors import Message, NetswayError, Option
 from netsway.inference.pooled.effect import PeerEffect, pooled_effect
 from netsway.model.network import Network
-from netsway.workflow.effect.people import GROUP_COLUMNS, aligned, column_of, read_study
+from netsway.workflow.effect.people import (
+    GROUP_COLUMNS,
+    aligned,
+    column_of,
+    contact_times,
+    read_study,
+)
 from netsway.workflow.effect.study import Study
 from netsway.workflow.fitting import Data, TableSource
 
@@ -39,6 +45,7 @@ def peer_effect(
     covariates: pd.DataFrame | pd.Series | str | Sequence[str] | None = None,
     groups: ByAgent | None = None,
     split: ByAgent | None = None,
+    contacted: ByAgent | None = None,
     people: pd.DataFrame | None = None,
     undirected: bool = False,
     seed: int = 0,
@@ -59,12 +66,14 @@ def peer_effect(
         groups: Who shares shocks, such as a class or village: a Series by agent, or a column.
         split: Also give an effect for each value of this, and their differences: a Series by
             agent, or a column of `covariates`, `data`, `people` or `ties`.
+        contacted: For adoption, when a past campaign reached each agent, or yes for those whom it
+            reached at the start: a Series by agent, or a column.
         people: A table by agent, in which to look for columns that are named.
         client: A Dask client, on which the fits run side by side. The answer is the same.
         reading: The keywords of `read`, for a table or file.
     """
     names = several(covariates) if isinstance(covariates, str | list | tuple) else []
-    wanted = [*names, split] if isinstance(split, str) else names
+    wanted = [*names, *(name for name in (split, contacted) if isinstance(name, str))]
     data, columns = _answers(data, reading, groups, wanted)
     given = None if names or covariates is None else aligned(covariates, data.agents, "covariates")
     tables = [columns, *([] if people is None else [aligned(people, data.agents, "people")])]
@@ -83,10 +92,16 @@ def peer_effect(
     elif (membership := column_of(pd.concat(tables, axis=1), GROUP_COLUMNS)) is not None:
         template = "Took the groups from the column {column}."
         notes.append(Message(template, "column", column=membership.name))
+    elif data.groups is not None:
+        membership = pd.Series(data.groups, data.agents)
     study = Study(data, listed and listed.table, membership, several(reading.get("order")))
     if given is None:
         given = pd.DataFrame({name: find(name, "covariates") for name in names}, data.agents)
     design, parts = study.design(given.drop(columns=_same(given, membership))), None
+    if contacted is not None:
+        design = replace(design, contacted=contact_times(find(contacted, "contacted"), data))
+    if membership is None:
+        design = study.with_own_trends(design, seed)
     if split is not None:
         kinds = None
         if isinstance(split, str) and study.ties is not None:

@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from netsway.arrays import Matrix
-from netsway.data.cells.column import folded
+from netsway.arrays import Matrix, Vector
+from netsway.data.adoptions import never_falls
+from netsway.data.cells.column import MISSING, CellError, folded
+from netsway.data.cells.dates import parse_times
+from netsway.data.cells.scales import YES_NO
 from netsway.data.formats.load import load_sheet
 from netsway.data.layouts.adoptions import agent_column, build_adoptions, holds_adoptions
 from netsway.data.layouts.roles import Roles
-from netsway.data.names import listing, positions
+from netsway.data.names import listing, name_key, positions
 from netsway.data.observations import Observations
 from netsway.data.options import ReadOptions, Source
 from netsway.data.pivot.build import build_table, require_opinions
@@ -104,6 +107,31 @@ def aligned(given: Any, agents: pd.Index, option: str) -> pd.DataFrame:
             raise NetswayError(template, "repeated-agent", **facts)
         table = table.groupby(level=0).first()
     return table.reindex(range(len(agents))).set_axis(agents)
+
+
+def contact_times(column: pd.Series, data: Observations) -> Vector:
+    """Return when each agent was contacted: NaN for never, and -inf for a plain yes."""
+    if not never_falls(data):
+        raise NetswayError(
+            "{option} is for adoption. Mark these contacts in a column of the answers that is "
+            "called spend, at the wave after which they happened.",
+            "idle-option",
+            option=Option("contacted"),
+        )
+    codes, cells = pd.factorize(column.mask(column.astype(str).map(folded).isin(["", *MISSING])))
+    marks = [YES_NO.get(folded(name_key(cell)), cell) for cell in cells.tolist()]
+    if set(marks) <= {0, 1}:
+        return np.append(np.where(marks, -np.inf, np.nan), np.nan)[codes]
+    try:
+        return np.append(data.clock.times(parse_times(cells)), np.nan)[codes]
+    except CellError as error:
+        raise NetswayError(
+            "{option} holds {cell!r}. Give times like those of adoption, and leave the others "
+            "empty, or give yes and no.",
+            "bad-contacts",
+            option=Option("contacted"),
+            cell=cells.tolist()[error.position],
+        ) from None
 
 
 def as_numbers(covariates: pd.DataFrame) -> tuple[Matrix, tuple[str, ...], list[Message]]:

@@ -16,6 +16,7 @@ from netsway.data.observations import Observations
 from netsway.data.pivot.times import wave_ranks
 from netsway.errors import Message, NetswayError, Option
 from netsway.inference.pooled.design import Design, Part, pieces
+from netsway.inference.pooled.effect import estimator_for
 from netsway.workflow.effect.people import as_numbers, column_of, names_within
 
 _MOST_PARTS = 8
@@ -31,7 +32,7 @@ class Study:
         groups: pd.Series | None,
         order: Sequence[Hashable] = (),
     ) -> None:
-        self.agents, self.notes = data.agents, list[Message]()
+        self._data, self.agents, self.notes = data, data.agents, list[Message]()
         self._times, self.ties = np.zeros(1), None
         self._answered: Array = np.ones(len(self.agents), bool)
         if not data.complete and data.events is None:
@@ -51,6 +52,20 @@ class Study:
             self.notes.append(Message(template, "complete"))
             self.ties, whole = None, replace(whole, ties=())
         return Design(self.agents, self._group, numbers, names, (whole,), self._times)
+
+    def with_own_trends(self, design: Design, seed: int) -> Design:
+        """Split groups that were only guessed, where the answers show finer ones."""
+        group = estimator_for(self._data, seed).finer_groups(design)
+        if group.max() > design.group.max():
+            template = (
+                "The answers show {count:,} groups with trends of their own, which were allowed "
+                "for. {option} gives others."
+            )
+            self.notes = [note for note in self.notes if note.kind not in ("groups", "one-group")]
+            self.notes.append(
+                Message(template, "groups", count=int(group.max()) + 1, option=Option("groups"))
+            )
+        return replace(design, group=group)
 
     def by_people(self, design: Design, column: pd.Series) -> Design:
         """Give each kind of listener an effect, and a trend, of its own."""

@@ -8,7 +8,14 @@ import numpy as np
 from netsway.data.observations import Observations
 from netsway.errors import Message, NetswayError
 from netsway.inference.pooled.design import Design
-from netsway.inference.pooled.estimates import Estimate, Estimator, PooledFit, critical
+from netsway.inference.pooled.estimates import (
+    CAMPAIGN_EFFECTS,
+    NO_COMPARISON,
+    Estimate,
+    Estimator,
+    PooledFit,
+    critical,
+)
 from netsway.inference.pooled.numbers.carry import carried
 from netsway.inference.pooled.numbers.dynamic import dynamic_fit
 from netsway.inference.pooled.numbers.narrowing import narrowing
@@ -138,7 +145,7 @@ def _with_campaign(fit: PooledFit, survey: Survey, design: Design) -> PooledFit:
     """Judge contacts by the wave after them, as an experiment's regression does."""
     plain = plain_fit(survey, design.covariate_names)
     if CONTACT not in plain.terms or plain.correlation is None:
-        return fit
+        return replace(fit, notes=(*fit.notes, NO_COMPARISON))
     steps = survey.contacts.any(axis=1)
     direct = plain.terms[CONTACT].times(survey.contacts[steps].mean())
     if EXPOSURE in plain.terms:
@@ -152,7 +159,7 @@ def _with_campaign(fit: PooledFit, survey: Survey, design: Design) -> PooledFit:
         spill = Estimate.of(direct.value * odds.value, error)
         error = math.hypot(direct.value * odds.error, direct.error * (1 + odds.value))
         total = Estimate.of(direct.value + spill.value, error)
-    campaign = {"direct": direct, "spill-over": spill, "total": total}
+    campaign = dict(zip(CAMPAIGN_EFFECTS, (direct, spill, total), strict=True))
     return replace(fit, terms={CONTACT: plain.terms[CONTACT]}, campaign=campaign)
 
 

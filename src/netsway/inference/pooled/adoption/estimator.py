@@ -1,18 +1,23 @@
-"""The pooled effect on times of adoption."""
+"""Choose the fit of adoptions that the ties and the campaigns allow."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from netsway.arrays import Array, Indices
 from netsway.data.adoptions import as_adoptions, never_falls
 from netsway.data.observations import Observations
-from netsway.errors import NetswayError, Option
 from netsway.inference.families.adoption import pooled
 from netsway.inference.families.adoption.exposure import Exposure
 from netsway.inference.families.adoption.hazards import MATTERS, RiskSet
-from netsway.inference.pooled.design import Design, joint_shares
+from netsway.inference.families.adoption.hidden import with_hidden_groups
+from netsway.inference.pooled.adoption import group_share
+from netsway.inference.pooled.adoption.campaign import with_campaign
+from netsway.inference.pooled.adoption.rows import Rows
+from netsway.inference.pooled.design import Design, as_shares, joint_shares
 from netsway.inference.pooled.estimates import Estimate, Estimator, PooledFit
+from netsway.inference.search.shortlist import Roster
 from netsway.model.network import Network
 
 _BASELINE = "recent chance of adopting alone"
@@ -33,9 +38,43 @@ class AdoptionEstimator(Estimator):
         return never_falls(data)
 
     def careful(self, design: Design) -> PooledFit:
+        fit = self._with_ties(design) if design.has_ties else self._without_ties(design)
+        if len(design.parts) > 1 or not self._contacted(design).any():
+            return fit
+        return with_campaign(fit, Rows(self._adoptions, design), self.seed)
+
+    def placebo(self, design: Design) -> PooledFit:
+        """Without ties, people are dealt into other groups."""
+        rng = np.random.default_rng(self.seed)
+        if design.has_ties:
+            return self._with_ties(design.shuffled(rng))
+        return self._without_ties(replace(design, group=rng.permutation(design.group)))
+
+    def finer_groups(self, design: Design) -> Indices:
+        if not design.has_ties or (fit := self._with_ties(design)).pulls[0].low <= 0:
+            return design.group  # A hidden trend can only pass for contagion, and none shows.
+        first, *later = design.parts[0].ties
+        shares = Network(agents=design.agents, ties=as_shares(sum(later, first)))
+        roster = Roster.of(design.agents, shares.edges()[["source", "target"]], None, False)
+        data = self._adoptions.replace(groups=design.group if design.group.any() else None)
+        return with_hidden_groups(data, self.network(fit, shares, None), roster).finest
+
+    def _without_ties(self, design: Design) -> PooledFit:
+        rows = Rows(self._adoptions, design)
+        fit, say = group_share.careful_fit(rows), pooled.recency(rows.data)[rows.at[0]]
+        value, low, high, _ = fit.pulls[0]
+        levels = (rows.adopts - np.outer([value, high, low], rows.exposure)) @ say / say.sum()
+        base = Estimate.between(*np.clip(levels, 0.5 / (say.sum() + 1), 0.9))
+        return replace(fit, terms={_BASELINE: base})
+
+    def _contacted(self, design: Design) -> Array:
+        marks = self.data.campaigns.spend.max(axis=0, initial=0) > 0
+        return marks if design.contacted is None else marks | ~np.isnan(design.contacted)
+
+    def _with_ties(self, design: Design) -> PooledFit:
         rows, exposures = self._rows(design)
         known = [*design.covariates.T, *(part.listeners * 1.0 for part in design.parts[1:])]
-        fit = rows.regress(exposures, known)
+        fit = rows.regress(exposures, [*known, 1.0 * self._contacted(design)])
         found, parts = list(map(_estimate, fit.coefficients, fit.errors)), len(exposures)
         named = zip(design.covariate_names, found[parts:], fit.errors[parts:], strict=False)
         terms = {name: row for name, row, error in named if np.isfinite(error)}
@@ -52,6 +91,8 @@ class AdoptionEstimator(Estimator):
         return PooledFit(tuple(found[:parts]), _CAREFUL, terms, correlation, can_rule_out=small)
 
     def plain(self, design: Design) -> PooledFit:
+        if not design.has_ties:
+            return group_share.plain_fit(Rows(self._adoptions, design))
         rows, exposures = self._rows(design)
         fit = rows.regress(exposures, by_date=True)
         return PooledFit(tuple(map(_estimate, fit.coefficients, fit.errors)), _PLAIN)
@@ -72,13 +113,6 @@ class AdoptionEstimator(Estimator):
 
     def _rows(self, design: Design) -> tuple[RiskSet, list[Exposure]]:
         """Return those at risk, and their exposure in each part."""
-        if not design.has_ties:
-            raise NetswayError(
-                "All in a group see the same share of adopters, so its effect cannot be told from "
-                "the group's own trend. Give {option}.",
-                "missing-option",
-                option=Option("ties"),
-            )
         rows = RiskSet.of(self._adoptions, design.group)
         times, place = np.unique(self._adoptions.times, return_inverse=True)
         wave = np.array([design.ties_at(time) for time in times])[place]

@@ -1,0 +1,1 @@
+"""The pooled effect on times of adoption."""
