@@ -5,6 +5,7 @@ A test skips where its browser is missing, unless NETSWAY_REQUIRE_BROWSER is 1.
 
 import os
 import shutil
+import subprocess
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -56,6 +57,28 @@ def visit(chromium):
     for page in pages:
         page.close()
     assert troubles == []
+
+
+@pytest.fixture(scope="module")
+def firefox(tmp_path_factory):
+    """Firefox, as a Marionette client. Playwright drives only its own build."""
+    program, profile = installed("firefox-esr"), tmp_path_factory.mktemp("firefox")
+    from marionette_driver import Wait
+    from marionette_driver.marionette import Marionette
+
+    # On port 0, Firefox picks a free one and names it in the profile.
+    (profile / "user.js").write_text('user_pref("marionette.port", 0);\n')
+    named = profile / "MarionetteActivePort"
+    command = [program, "--headless", "--marionette", "--no-remote", "--profile", profile]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            port = Wait(None, 120).until(lambda _: named.exists() and named.read_text().strip())
+            client = Marionette(port=int(port))
+            client.start_session()
+            yield client
+            client.delete_session()
+        finally:
+            process.terminate()
 
 
 def accessibility_faults(page):

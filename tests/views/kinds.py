@@ -33,7 +33,7 @@ def _numbers():
     return table.assign(time=pd.Timestamp("2024-01-01") + pd.to_timedelta(7 * table["time"], "D"))
 
 
-def _pooled():
+def pooled_study():
     """Many people in few waves, each of whom hears four of the others alike."""
     rng, size = np.random.default_rng(0), 150
     target = np.repeat(np.arange(size), 4)
@@ -54,7 +54,7 @@ def job_of(kind):
         "yes/no": lambda: (simulated("voter", 1, 200, noise=0.2), {}),
         "adoption": lambda: (simulated("adoption", 0.5, 8, runs=40, base=0.06), {}),
         "words": lambda: (simulated("choice", 1, 80, noise=0.3, words=["tea", "jam", "gin"]), {}),
-        "pooled": _pooled,
+        "pooled": pooled_study,
         "edge list": lambda: (ns.Network.from_edges(TIES), {}),
         "strangers": lambda: (
             pd.DataFrame(np.random.default_rng(0).random((60, 8)), columns=NAMES),
@@ -85,8 +85,13 @@ def html_of(kind):
     return page_of(kind).html()
 
 
+def saved(kind, folder):
+    (path := folder / "page.html").write_text(html_of(kind), "utf-8")
+    return path
+
+
 def words(markup, hidden="script|style|svg"):
     """Return the text that a reader sees."""
     shown = re.sub(rf"(?s)<({hidden})\b.*?</\1>", "", str(markup))
-    inline = re.sub(r"</?(a|bdi|code)\b[^>]*>", "", shown)
+    inline = re.sub(r"</?(a|bdi|code|time)\b[^>]*>", "", shown)
     return " ".join(html.unescape(re.sub("<[^>]+>", " ", inline)).split())

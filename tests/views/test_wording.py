@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import netsway as ns
+from netsway.analysis.explanation import explain_ranking
 from netsway.errors import Message, Option, as_keyword
 from netsway.model.findings import Verdict
 from netsway.views import contacts
@@ -29,6 +30,7 @@ from tests.views.kinds import (
     job_of,
     page_of,
     planned,
+    pooled_study,
     words,
 )
 
@@ -91,7 +93,7 @@ def test_the_card_and_the_table_count_the_same_ties(kind):
         assert tie_count(page.found.network).startswith("Single ties are in doubt")
     else:
         assert f"{likely} ties found" in card
-    assert (f"Another {possible - likely} " in card) == (possible > likely)
+    assert (f" {possible - likely} more tie" in card) == (possible > likely)
 
 
 @pytest.mark.parametrize("finding", ["absent", "unclear"])
@@ -106,6 +108,17 @@ def test_without_influence_nobody_is_ranked_or_urged(kind, finding):
     assert "data-agent" not in page.part("advice")
     assert not re.search("influential|of the influence|more influence", page.part("explorer"))
     assert page.explorer.data()["percent"] is None and page.explorer.discs["radius"].nunique() == 1
+
+
+def test_a_ranking_that_no_verdict_backs_says_so(tmp_path):
+    job = job_of("strangers")
+    assert "is a guess" in " ".join(explain_ranking(job.network, ns.influence(job.network)))
+    job.data.to_frame().to_csv(file := tmp_path / "opinions.csv", index=False)
+    assert netsway("rank", file, "--format", "json").json["influence"] == []
+    notes = netsway("rank", file, "--no-check", "--format", "json").json["notes"]
+    assert any("may be chance" in note for note in notes)
+    assert "rest on chance" in ns.report(file, tmp_path / "a.html", check=False).read_text("utf-8")
+    assert not any("chance" in note for note in job_of("numbers").rank().notes)
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "adoption"])
@@ -168,6 +181,17 @@ def test_plain_words_leave_the_users_own_text_alone():
         "Two people, agent 12 and Agent Smith &lt;i&gt;, in the column &#39;agent&#39;, "
         "wait 2 steps: <code>cap=1</code>."
     )
+
+
+def test_a_note_is_worded_before_there_is_a_network():
+    assert PlainWords(None, as_keyword)(["An agent waits 3 time units."]) == "A person waits 3 steps."
+
+
+def test_ties_that_only_carry_a_peer_effect_are_not_said_to_be_found(tmp_path):
+    data, options = pooled_study()
+    ns.peer_effect(data, options["candidates"]).network(TIES).save(file := tmp_path / "a.netsway")
+    page = Page(Contents(Job(ns.load(file)), "", ""))
+    assert "The 7 ties were given" in page.part("verdict") and "Sure" not in page.part("evidence")
 
 
 def test_no_folder_of_the_users_machine_reaches_the_page(tmp_path):

@@ -34,6 +34,10 @@ def explain_ranking(net: Network, ranking: pd.DataFrame, horizon: object = None)
         sentences = [f"{effect}. Every nudge fades here, so the effect is summed over time."]
     else:
         sentences = [f"{effect}, in the long run.", *explain_long_run(net)]
+    if net.influence_found is False:
+        sentences.append("No influence was confirmed, so this order is a guess.")
+    elif net.uncertainty is not None and net.finding is None:
+        sentences.append("The network was not tested for influence, so this order may be chance.")
     if not (net.dynamics.linear or net.dynamics.irreversible):
         sentences.append("It holds for single nudges, once the opinions have settled.")
     if horizon is None and net.unweighted:

@@ -26,6 +26,9 @@ def influence(net: Network, horizon: object = None, *, opinions: object = None) 
     time. The answer is always unique, however many closed groups there are. On an inferred
     network it is the mean over the draws.
 
+    It ranks any network, and does not wait for the verdict. Unless `net.finding` is "found", the
+    order of an inferred one is a guess, which `netsway rank` and the report do not show.
+
     A bare list of ties is judged at its `default_horizon`; give `inf` for its long run. With
     negative ties a share may be negative, and their sizes sum to 1. Those who are `left_out`
     have none. Under logistic dynamics the effect depends on the state: it is taken once the votes

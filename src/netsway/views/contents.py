@@ -125,10 +125,11 @@ class Contents:
 
     @cached_property
     def group_word(self) -> str:
-        own = self.plan is not None and self.plan.grouped and self.groups is not None
-        if own and self.groups.tolist() != self.communities[self.ranking.index].tolist():  # type: ignore[union-attr]
-            return "group"
-        return "community"
+        """What a label stands for: a community, unless a plan has groups of its own."""
+        if self.plan is None or not self.plan.grouped:
+            return "community"
+        same = plan_groups(self.plan).tolist() == self.communities.tolist()
+        return "community" if same else "group"
 
     def group_name(self, group: object) -> str:
         return f"{self.group_word.capitalize()} {label(group)}"

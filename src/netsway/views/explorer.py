@@ -21,6 +21,7 @@ from netsway.views.words import counted, percent
 
 MOST_TIES = 40_000
 MOST_GROUPS = 30
+MOST_AROUND = 40  # Neighbours in the ring around a person whose ties leave the drawing.
 MOST_PLANNED = 100  # Of a large network, this many of the plan's people are drawn as well.
 
 
@@ -95,6 +96,7 @@ class Explorer:
                 )
             ],
             "mostArrows": MOST_ARROWS,
+            "mostAround": MOST_AROUND,
             "marks": self.marks,
         }
 
@@ -111,8 +113,8 @@ class Explorer:
             * bool((ties["weight"] < 0).any()),
             "A dashed one acts after a delay." * ("delay" in ties),
             f"Drawn: {len(self.discs):,} of {len(found.ranking):,} people"
-            f"{', the most influential first' * found.ranked}. Search for any other."
-            * self.partial,
+            f"{', the most influential first' * found.ranked}. Choose anyone to see them "
+            f"among up to {MOST_AROUND} of their neighbours." * self.partial,
             f"Only the {MOST_ARROWS} strongest ties are drawn." * bool(among > MOST_ARROWS),
             "No tie was found between any two." * ties.empty,
             "People follow the crowd as a whole, in which only a loud speaker gets arrows."

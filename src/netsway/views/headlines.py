@@ -32,11 +32,11 @@ def verdict(found: Contents) -> Headline:
         return Headline(heading, lead, [detail])
     if not found.ranked:
         return Headline(heading, VERDICTS[net.finding], [net.verdict or "", "Nobody is ranked."])
-    caveat = "Ties are inferred from observation, so an unrecorded cause can still mislead."
+    caveat = "This comes from observation, so an unrecorded cause can still mislead."
     speakers = found.people.sentence(found.voices["source"].unique())
     crowd = Markup("People follow {}the crowd as a whole.").format(speakers and speakers + ", and ")
     details = [
-        net.verdict or "",
+        net.verdict or "So its ties, the ranking and any plan may rest on chance.",
         _tie_count(found),
         crowd * found.crowd,
         caveat * bool(len(found.likely) or found.crowd),
@@ -57,7 +57,7 @@ def _tie_count(found: Contents) -> str:
         )
     else:
         said = f"{counted(len(likely), 'tie')} found, {(likely >= SURE).sum():,} at least 90% sure."
-    more = f"{'Another ' * bool(len(likely))}{counted(doubtful, 'tie')}"
+    more = counted(doubtful, "more tie" if len(likely) else "tie")
     return said + f" {more} {'is' if doubtful == 1 else 'are'} doubtful." * bool(doubtful)
 
 

@@ -42,21 +42,21 @@ GLOSSARY |= {term.capitalize(): lay.capitalize() for term, lay in GLOSSARY.items
 _TERM = re.compile(rf"(?<![\w-])(?:{'|'.join(GLOSSARY)})(?![\w=-])")
 _TIME = r"(?P<time>\d+(?:\.\d+)?(?:e[+-]\d+)?) time units?\b"
 _OPTION = "\x02([^\x02\x03]*)\x03"
+_DATE = r"\b\d{4}-\d\d-\d\d\b"  # Marked up, so that no line breaks inside it.
 _QUOTED = r"“[^”]*”|(?<!\w)'[^']*'(?!\w)"
 
 
 @dataclass(frozen=True, eq=False)
 class PlainWords:
-    """Words messages about `network`. Its names, quoted text and options stay as they are."""
+    """Words messages about `network`, if there is one yet. Names, quotes and options stay."""
 
-    network: Network
+    network: Network | None
     spell: Callable[[Option], str]
 
     def __call__(self, messages: Iterable[str | None]) -> Markup:
         """Return the messages as one paragraph. One that is markup already is left alone."""
-        return Markup(" ").join(
-            text if isinstance(text, Markup) else self._marked_up(text) for text in messages if text
-        )
+        parts = (m if isinstance(m, Markup) else self._marked_up(m) for m in messages if m)
+        return Markup(re.sub(_DATE, r"<time>\g<0></time>", " ".join(parts)))
 
     def text(self, message: str) -> str:
         return self._parts.sub(self._translated, message)
@@ -67,13 +67,7 @@ class PlainWords:
 
     @cached_property
     def _parts(self) -> re.Pattern[str]:
-        net = self.network
-        own = [
-            *net.agents,
-            *(net.vocabulary.words if net.vocabulary else ()),
-            *(net.drivers.names if net.drivers else ()),
-            *(() if net.topics is None else net.topics),
-        ]
+        own = [] if self.network is None else _own_words(self.network)
         # Numbered names, such as "agent 17", share one pattern however many there are.
         risky = {re.sub(r"\d+", r"\\d+", re.escape(n)) for n in map(label, own) if _TERM.search(n)}
         kept = [rf"{name}(?!\w)" for name in sorted(risky, key=len, reverse=True)]
@@ -81,5 +75,16 @@ class PlainWords:
 
     def _translated(self, found: re.Match[str]) -> str:
         if found["time"]:
-            return length_of_time(float(found["time"]), None, self.network.period)
+            period = 1.0 if self.network is None else self.network.period
+            return length_of_time(float(found["time"]), None, period)
         return GLOSSARY.get(found["term"], found[0])
+
+
+def _own_words(net: Network) -> list[object]:
+    """Return the user's names for people, choices, drivers and topics."""
+    return [
+        *net.agents,
+        *(net.vocabulary.words if net.vocabulary else ()),
+        *(net.drivers.names if net.drivers else ()),
+        *(() if net.topics is None else net.topics),
+    ]

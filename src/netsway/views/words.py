@@ -66,7 +66,8 @@ def shortened(text: str, longest: int) -> str:
 
 def without_folder(value: str) -> str:
     """Return a path's last part, since its folders tell of the user's machine. Other text stays."""
-    flag, path = re.fullmatch(r"(--[\w-]+=|-\w)?(.*)", value, re.DOTALL).groups("")  # type: ignore[union-attr]
+    flag = attached[0] if (attached := re.match(r"--[\w-]+=|-\w", value)) else ""
+    path = value.removeprefix(flag)
     folder, name = os.path.split(os.path.expanduser(path).rstrip(os.sep))
     return flag + name if name and os.path.isdir(folder) else value
 

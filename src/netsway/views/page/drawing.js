@@ -3,8 +3,8 @@
 
 const EDGE = 1.14;
 const MOST_ZOOM = 12;
-const MOST_AROUND = 40; // Neighbours in the ring around a person who has no place of their own.
-const [ALL_NAMED, USUALLY_NAMED] = [45, 14];
+const ROOM_FOR_A_NAME = 85; // The side of a square of pixels, on average.
+const [CROWDED, NAMED_IN_A_CROWD] = [60, 16];
 const PRINTED_SIDE = 560;
 
 function drawing(part, data, { tap, signal }) {
@@ -19,7 +19,7 @@ function drawing(part, data, { tap, signal }) {
   /** Put a person in the middle and their neighbours around, if the usual drawing lacks any. */
   function placesFor({ agent, lit }) {
     if (agent === undefined || [...lit].every((one) => home.has(one))) return home;
-    const others = [...lit].filter((one) => one !== agent).slice(0, MOST_AROUND);
+    const others = [...lit].filter((one) => one !== agent).slice(0, data.mostAround);
     const ring = others.map((one, k) => {
       const angle = (2 * Math.PI * k) / others.length;
       return [one, { x: 0.8 * Math.cos(angle), y: 0.8 * Math.sin(angle), r: 0.035 }];
@@ -94,11 +94,13 @@ function drawing(part, data, { tap, signal }) {
   }
 
   function name(spots) {
-    const kind = (agent) => (agent === focus?.agent ? "chosen" : agent in marks ? "marked" : "");
+    const urged = (agent) => data.confirmed && agent in marks;
+    const kind = (agent) => (agent === focus?.agent ? "chosen" : urged(agent) ? "marked" : "");
     const first = (agent) => ["", "marked", "chosen"].indexOf(kind(agent));
     const wanted = [...spots.keys()].filter((agent) => !focus || focus.lit.has(agent));
     wanted.sort((a, b) => first(b) - first(a) || places.get(b).r - places.get(a).r);
-    const most = focus || spots.size <= ALL_NAMED ? Infinity : USUALLY_NAMED * view.zoom ** 2;
+    const usual = Math.min((side / ROOM_FOR_A_NAME) ** 2, spots.size > CROWDED ? NAMED_IN_A_CROWD : Infinity);
+    const most = focus ? Infinity : usual * view.zoom ** 2;
     const named = wanted.map((agent) => ({ ...spots.get(agent), name: data.names[agent], kind: kind(agent) }));
     part("labels").replaceChildren(...labelled(named, most, side, getComputedStyle(map).fontFamily));
   }

@@ -43,6 +43,7 @@ function panel(part, data) {
     part("standing").replaceChildren(...about);
     part("ties-of").hidden = part("person-actions").hidden = !isPerson;
     part("members").hidden = isPerson;
+    for (const list of part("panel").querySelectorAll("ul")) list.scrollTop = 0;
   }
 
   // The arrow keys walk the lists, as Tab does.
