@@ -80,15 +80,10 @@ def read(
     return read_opinions(Observations, path, options)
 
 
-def read_any(path: Source, **keywords: Any) -> Observations | Ties:
+def read_any(path: Source | Sheet, **keywords: Any) -> Observations | Ties:
     """Read a table as what it is: opinions as `read` does, or a network as `read_ties` does."""
     options = ReadOptions.of(keywords)
-    return read_sheet(load_sheet(path, options), options)
-
-
-def read_sheet(sheet: Sheet, options: ReadOptions) -> Observations | Ties:
-    """Do what `read_any` does, with a table that is loaded already."""
-    if holds_adoptions(sheet, options):
+    if holds_adoptions(sheet := load_sheet(path, options), options):
         return build_adoptions(Observations, sheet, options)
     roles = any_roles(sheet, options)
     if isinstance(roles, Roles):

@@ -47,7 +47,7 @@ class Ties:
     graph: "Graph | None" = None  # From a graph file that was read whole, with its attributes.
 
 
-def read_ties(path: Source, **keywords: Any) -> Ties:
+def read_ties(path: Source | Sheet, **keywords: Any) -> Ties:
     """Read a network from an edge list, a matrix, a list of nominations or a graph file.
 
     `source`, `target`, `weight` and `delay` name columns. One end may be a list of them, and

@@ -69,11 +69,14 @@ _DAMAGE = (OSError, EOFError, ValueError, TypeError, LookupError, SyntaxError, R
 _DAMAGED_STREAM = (csv.Error, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
-def load_sheet(source: Source, options: ReadOptions, all_text: bool = False) -> Sheet:
+def load_sheet(source: Source | Sheet, options: ReadOptions, all_text: bool = False) -> Sheet:
     """Return the rows of a file or a DataFrame that `options` ask for.
 
-    With `all_text`, a text file's cells stay as they were typed, in every column.
+    With `all_text`, a text file's cells stay as they were typed, in every column. A sheet was
+    loaded with these options already.
     """
+    if isinstance(source, Sheet):
+        return source
     if isinstance(source, pd.DataFrame):
         sheet = from_frame(source, FRAME, options.decimal)
     elif isinstance(source, str | os.PathLike):
