@@ -12,6 +12,7 @@ from netsway.data.cells.column import folded
 from netsway.data.observations import Observations, as_observations
 from netsway.data.options import ReadOptions, several
 from netsway.data.screening.values import screen_values
+from netsway.data.sheet import Sheet
 from netsway.data.steps import Steps
 from netsway.data.ties import Ties, read_ties
 from netsway.errors import Message, NetswayError, Option
@@ -39,7 +40,7 @@ _SUPERSEDED = ("mixed-ties", "isolated", "unclear-weight", "groups")
 
 
 def peer_effect(
-    data: Data,
+    data: Data | Sheet,
     ties: TableSource | Ties | Network | None = None,
     *,
     covariates: pd.DataFrame | pd.Series | str | Sequence[str] | None = None,
@@ -116,11 +117,13 @@ def peer_effect(
 
 
 def _answers(
-    data: Data, reading: Mapping[str, Any], groups: object, wanted: Sequence[Hashable]
+    data: Data | Sheet, reading: Mapping[str, Any], groups: object, wanted: Sequence[Hashable]
 ) -> tuple[Observations, pd.DataFrame]:
     ReadOptions.of(reading)
     long = isinstance(data, pd.DataFrame) and not _TABLE_COLUMNS.isdisjoint(map(folded, data))
-    if isinstance(data, str | PathLike) or (isinstance(data, pd.DataFrame) and (reading or long)):
+    if isinstance(data, str | PathLike | Sheet) or (
+        isinstance(data, pd.DataFrame) and (reading or long)
+    ):
         data, columns = read_study(
             data, reading, groups if isinstance(groups, str) else None, wanted
         )

@@ -20,6 +20,7 @@ from netsway.data.observations import Observations
 from netsway.data.options import ReadOptions, Source
 from netsway.data.pivot.build import build_table, require_opinions
 from netsway.data.pivot.labels import labels_in
+from netsway.data.sheet import Sheet
 from netsway.errors import Message, NetswayError, Option
 
 GROUP_COLUMNS = ("group", "class", "classroom", "village", "school", "team", "town", "city")
@@ -27,7 +28,10 @@ _MOST_KINDS = 30  # A column of words with more is a name or free text.
 
 
 def read_study(
-    source: Source, keywords: Mapping[str, Any], groups: Hashable, wanted: Sequence[Hashable]
+    source: Source | Sheet,
+    keywords: Mapping[str, Any],
+    groups: Hashable,
+    wanted: Sequence[Hashable],
 ) -> tuple[Observations, pd.DataFrame]:
     """Read the answers, and by agent those columns that the table has of `groups` and `wanted`.
 
