@@ -184,9 +184,9 @@ def test_plain_words_leave_the_users_own_text_alone():
 
 
 def test_a_note_is_worded_before_there_is_a_network():
-    assert (
-        PlainWords(None, as_keyword)(["An agent waits 3 time units."]) == "A person waits 3 steps."
-    )
+    said = PlainWords(None, as_keyword, own=["agent id"])
+    assert said(["Took agent id for the agents."]) == "Took agent id for the people."
+    assert said(["An agent waits 3 time units."]) == "A person waits 3 steps."
 
 
 def test_ties_that_only_carry_a_peer_effect_are_not_said_to_be_found(tmp_path):

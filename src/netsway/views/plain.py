@@ -5,7 +5,7 @@ text, so they are translated here, at the edge, and not where they are made.
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -52,6 +52,8 @@ class PlainWords:
 
     network: Network | None
     spell: Callable[[Option], str]
+    own: Sequence[object] = ()
+    """More of the user's own text, such as the names of columns."""
 
     def __call__(self, messages: Iterable[str | None]) -> Markup:
         """Return the messages as one paragraph. One that is markup already is left alone."""
@@ -67,7 +69,7 @@ class PlainWords:
 
     @cached_property
     def _parts(self) -> re.Pattern[str]:
-        own = [] if self.network is None else _own_words(self.network)
+        own = [*self.own, *([] if self.network is None else _own_words(self.network))]
         # Numbered names, such as "agent 17", share one pattern however many there are.
         risky = {re.sub(r"\d+", r"\\d+", re.escape(n)) for n in map(label, own) if _TERM.search(n)}
         kept = [rf"{name}(?!\w)" for name in sorted(risky, key=len, reverse=True)]
