@@ -103,7 +103,7 @@ def test_the_search_is_exact_where_no_weight_could_be_negative(known, pair, temp
         assert found.terms[i, 0] == pytest.approx(exact.mean[TIES], abs=0.01)
         assert found.term_covariance[i, 0, 0] == pytest.approx(exact.variance[TIES], rel=0.05)
 
-        ties, term = found.tie_draws[:, own], found.term_draws[:, i, 0]
+        ties, term = found.tie_draws[own].T, found.term_draws[i, 0]
         np.testing.assert_allclose(ties.mean(axis=0), exact.mean[:TIES], atol=0.02)
         assert max(np.bincount(pair, draw).max() for draw in ties > 0) == 1
         assert term.mean() == pytest.approx(exact.mean[TIES], abs=0.02)

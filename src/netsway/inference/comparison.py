@@ -19,9 +19,9 @@ from netsway.inference.constants import PART, TIE_PRIOR_PARAMETERS
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
 from netsway.inference.search.fit import Fit, P
-from netsway.inference.search.priors import WeightPrior
 from netsway.inference.search.rounds import Rounds
 from netsway.inference.search.shortlist import Roster, delay_of, sign_of
+from netsway.inference.search.weight_prior import WeightPrior
 from netsway.model.filtering.motion import LAGS
 from netsway.model.network import Network
 

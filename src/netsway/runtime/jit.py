@@ -38,3 +38,5 @@ _PART = {"forceinline": True, "pipeline_class": LinkOnly, "error_model": "numpy"
 inlined = register_jitable(**_PART)  # Rounds as its caller does.
 # This one allocates nothing. It counts no references, so named tuples of arrays cost it nothing.
 subroutine = register_jitable(_nrt=False, fastmath=_ROUNDING["fastmath"], **_PART)
+# The same, but left apart. That compiles sooner where a kernel calls it from several places.
+routine = register_jitable(_nrt=False, **_ROUNDING, forceinline=False, pipeline_class=LinkOnly)

@@ -174,14 +174,15 @@ def is_accurate(fit: Regression) -> bool:
 
 
 @subroutine
-def factorise(fit: Regression, prior: ListenerPrior, solved: Vector) -> int:
-    """Return the number of variables inside, and list them in `held`. This ends the sweeps.
+def factorise(fit: Regression, prior: ListenerPrior, ties: Array, solved: Vector) -> int:
+    """Return the number of these ties and the terms, and list them in `held`. This ends the sweeps.
 
-    `swept` gets their Cholesky factor, and `solved` its solve of the right-hand side.
+    `swept` gets their Cholesky factor, with its diagonal inverted, and `solved` its solve of the
+    right-hand side.
     """
     system, root, held, count = fit.system, fit.swept, fit.held, 0
     for c in range(len(system) - 2):
-        if fit.inside[c]:
+        if c >= len(ties) or ties[c]:
             held[count], count = c, count + 1
     mean = prior.typical[count - len(prior.term_mean)]
     for r in range(count):
@@ -190,7 +191,7 @@ def factorise(fit: Regression, prior: ListenerPrior, solved: Vector) -> int:
             value = system[held[r], held[c]]
             for k in range(c):
                 value -= root[r, k] * root[c, k]
-            root[r, c] = value / root[c, c] if c < r else math.sqrt(max(value, 1e-300))
+            root[r, c] = value * root[c, c] if c < r else 1 / math.sqrt(max(value, 1e-300))
             pull -= root[r, c] * solved[c] if c < r else 0.0
-        solved[r] = pull / root[r, r]
+        solved[r] = pull * root[r, r]
     return count

@@ -1,104 +1,136 @@
-"""Posterior means over a listener's sets, each weighted by the time that the chain stays in it."""
+"""Posterior means over a listener's sets, each weighted by the time that the chain stays in it.
+
+A chain keeps coming back to the same few sets. So what each adds to the means is worked out once,
+and kept in a small hash table, beside the time spent there.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from netsway.arrays import Array, Matrix, Vector
+from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.inference.search.algebra import ListenerPrior, Regression, penalised_error
 from netsway.inference.search.neighbours import Neighbours
 from netsway.runtime.jit import inlined, subroutine
 
+# A set's summary is one vector. After these four come the terms, measured from their prior means
+# against cancellation; their products; and five rows over the candidates: present, absent, the
+# weight and its square if present, and the weight.
+ERROR, USED, SCORE, TIME = range(4)
+_CELLS = 4096  # Sets times candidates. The table then stays in the processor's cache.
 
-class SetSums(NamedTuple):
-    """SetSums over the sets visited, weighted by time."""
 
-    ties: Matrix  # Rows: present, absent, the weight and its square if present, the weight.
-    terms: Vector  # Measured from their prior means, against cancellation.
-    products: Matrix  # Of those, in the upper triangle.
-    fit: Vector  # Squared error, parameters used, log marginal likelihood, and time itself.
+class Visits(NamedTuple):
+    """The sets last seen, one to a slot, and the sum over those that have lost their slot."""
+
+    key: Indices  # 0 marks an empty slot.
+    time: Vector
+    summary: Matrix
+    rate: Matrix  # Of each move from the set.
+    leaving: Matrix  # [slot, the total rate or the mean stay]
+    sums: Vector
 
 
 @inlined
-def empty_sums(ties: int, terms: int) -> SetSums:
-    return SetSums(np.zeros((5, ties)), np.zeros(terms), np.zeros((terms, terms)), np.zeros(4))
+def empty_visits(ties: int, terms: int, moves: int) -> Visits:
+    slots, length = max(min(2 * moves, _CELLS // (ties + 1)), 4), 4 + terms * (terms + 1) + 5 * ties
+    return Visits(
+        np.zeros(slots, np.int64),
+        np.zeros(slots),
+        np.empty((slots, length)),
+        np.empty((slots, ties)),
+        np.empty((slots, 2)),
+        np.zeros(length),
+    )
 
 
 @subroutine
-def clear(sums: SetSums) -> None:
-    sums.ties[:], sums.terms[:], sums.products[:], sums.fit[:] = 0.0, 0.0, 0.0, 0.0
+def forget_time(visits: Visits) -> None:
+    for slot in range(len(visits.time)):
+        visits.time[slot] = 0.0
+    for k in range(len(visits.sums)):
+        visits.sums[k] = 0.0
 
 
 @subroutine
-def add_set(
-    sums: SetSums,
-    fit: Regression,
-    prior: ListenerPrior,
-    near: Neighbours,
-    stay: float,
-    score: float,
+def vacate(visits: Visits, slot: int) -> None:
+    """Add a slot's set to the sums."""
+    time = visits.time[slot]
+    if time:
+        for k in range(len(visits.sums)):
+            visits.sums[k] += time * visits.summary[slot, k]
+        visits.time[slot] = 0.0
+
+
+@subroutine
+def summarise_set(
+    summary: Vector, fit: Regression, prior: ListenerPrior, near: Neighbours, score: float
 ) -> None:
-    """Add the present set's coefficients and fit. Its members' weights go into `near.weight`."""
+    """Write the present set's coefficients and fit. Its members' weights go into `near.weight`."""
     swept, b, t, ties = fit.swept, len(fit.swept) - 2, len(fit.swept) - 1, len(prior.odds)
-    size, shift = fit.length[0] - 2 - len(sums.terms), fit.row
+    terms, shift, means = b - ties, fit.row, summary[len(summary) - ties :]
+    size = fit.length[0] - 2 - terms
     mean = prior.typical[size]
     error, used, summed = penalised_error(swept, size, mean, prior.ridge), 0.0, 0.0
+    for c in range(ties):
+        means[c] = 0.0
     for slot in range(2, fit.length[0]):
         r = fit.held[slot]
         value = swept[b, r] + mean * swept[t, r]
         if r < ties:
-            near.weight[r], shift[r], precision = value, value - mean, prior.ridge
-            sums.ties[4, r] += stay * value
+            near.weight[r], means[r], shift[r], precision = value, value, value - mean, prior.ridge
             summed += value
         else:
             term = r - ties
             shift[r], precision = value - prior.term_mean[term], 1 / prior.term_variance[term]
-            sums.terms[term] += stay * shift[r]
-            for other in range(r, b):  # The later terms came earlier in this loop.
-                product = shift[r] * shift[other] - swept[r, other]
-                sums.products[term, other - ties] += stay * product
+            summary[4 + term] = shift[r]
+            for other in range(term, terms):  # The later terms came earlier in this loop.
+                product = shift[r] * shift[ties + other] - swept[r, ties + other]
+                summary[4 + terms * (1 + term) + other] = product
+                summary[4 + terms * (1 + other) + term] = product
         error -= shift[r] ** 2 * precision
         used += 1 + fit.diagonal[r] * precision
-    sums.fit[0] += stay * (error - prior.total_precision * (summed - prior.total) ** 2)
-    sums.fit[1] += stay * (used - (size > 0 and prior.total_precision > 0))
-    sums.fit[2] += stay * score
-    sums.fit[3] += stay
+    summary[ERROR] = error - prior.total_precision * (summed - prior.total) ** 2
+    summary[USED] = used - (size > 0 and prior.total_precision > 0)
+    summary[SCORE], summary[TIME] = score, 1.0
 
 
 @subroutine
-def add_candidates(sums: SetSums, near: Neighbours, stay: float, scale: float) -> None:
-    """Add each candidate's chance given the others, which is less noisy than a count of visits.
+def summarise_candidates(summary: Vector, near: Neighbours, scale: float) -> None:
+    """Write each candidate's chance given the others, which is less noisy than a count of visits.
 
     This is Rao-Blackwellisation (Gelfand and Smith 1990). A barred variant adds to neither side,
-    so `absent` is the chance that no variant of the tie is in.
+    so "absent" is the chance that no variant of the tie is in.
     """
-    for c in range(len(near.odds)):
-        share = near.free[c] * stay / (near.odds[c] + scale)
-        present, weight = share * near.odds[c], near.weight[c]
-        sums.ties[0, c] += present
-        sums.ties[1, c] += share * scale
-        sums.ties[2, c] += present * weight
-        sums.ties[3, c] += present * (weight * weight + near.variance[c])
+    ties = len(near.odds)
+    present = summary[len(summary) - 5 * ties :]
+    absent, weights, squares = present[ties:], present[2 * ties :], present[3 * ties :]
+    for c in range(ties):
+        share = near.free[c] / (near.odds[c] + scale)
+        chance, weight = share * near.odds[c], near.weight[c]
+        present[c], absent[c], weights[c] = chance, share * scale, chance * weight
+        squares[c] = chance * (weight * weight + near.variance[c])
 
 
 @subroutine
-def write_ties(sums: SetSums, out: Array) -> None:
-    """Write the rows of `Found.ties`."""
-    elapsed = sums.fit[3]
-    for c in range(out.shape[1]):
-        present = sums.ties[0, c]
-        weight = sums.ties[2, c] / present if present > 0 else 0.0
-        out[0, c], out[1, c], out[2, c] = present / elapsed, sums.ties[1, c] / elapsed, weight
-        out[3, c] = max(sums.ties[3, c] / present - weight**2, 0.0) if present > 0 else 0.0
-        out[4, c] = max(sums.ties[4, c] / elapsed, 0.0)
+def write_ties(sums: Vector, out: Array, first: int, ties: int) -> None:
+    """Write the rows of `Found.ties`, from the column `first` on."""
+    rows, elapsed = sums[len(sums) - 5 * ties :], sums[TIME]
+    for c in range(ties):
+        present = rows[c]
+        weight = rows[2 * ties + c] / present if present > 0 else 0.0
+        square = rows[3 * ties + c] / present if present > 0 else 0.0
+        out[0, first + c], out[1, first + c] = present / elapsed, rows[ties + c] / elapsed
+        out[2, first + c], out[3, first + c] = weight, max(square - weight**2, 0.0)
+        out[4, first + c] = max(rows[4 * ties + c] / elapsed, 0.0)
 
 
 @subroutine
-def write_terms(sums: SetSums, prior_mean: Vector, mean: Vector, covariance: Matrix) -> None:
-    elapsed = sums.fit[3]
-    for term in range(len(mean)):
-        shift = sums.terms[term] / elapsed
+def write_terms(sums: Vector, prior_mean: Vector, mean: Vector, covariance: Matrix) -> None:
+    elapsed, terms = sums[TIME], len(mean)
+    for term in range(terms):
+        shift = sums[4 + term] / elapsed
         mean[term] = prior_mean[term] + shift
-        for other in range(term, len(mean)):
-            value = (sums.products[term, other] - shift * sums.terms[other]) / elapsed
+        for other in range(term, terms):
+            value = (sums[4 + terms * (1 + term) + other] - shift * sums[4 + other]) / elapsed
             covariance[term, other] = covariance[other, term] = value

@@ -5,13 +5,12 @@ from typing import Generic, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from netsway.arrays import Array, Indices, Matrix, Vector
+from netsway.arrays import Array, Indices, Matrix
 from netsway.inference.search.fit import Likelihood, Listeners, P
 from netsway.inference.search.priors import TiePrior
 from netsway.inference.search.sets import Beliefs, Found, search
 from netsway.inference.search.shortlist import VARIANTS, Roster, delay_of, sign_of
 from netsway.model.filtering.motion import LAGS
-from netsway.runtime.jit import kernel
 
 
 class Screening(NamedTuple, Generic[P]):
@@ -70,42 +69,22 @@ def weigh_block(panel: P, task: Weighing[P]) -> tuple[Found, Matrix, Drawn | Non
     grams, _, measures = likelihood.grams(panel, rows)
     rng, sharp = np.random.default_rng(seed), 100 * measures[0].max()
     found = search(grams, rows.starts, beliefs, member, moves, draws, rng, tempered, sharp)
-    measures = np.vstack([measures, _errors(grams, rows.starts, found.ties[4], found.terms)])
     if not draws:
         return found, measures, None
-    draw, tie = np.nonzero(found.tie_draws > 0)
+    draw, tie = np.nonzero(found.tie_draws.T > 0)
     listeners, variant = len(rows.agent), rows.variant[tie]
     cell = draw * listeners + np.repeat(np.arange(listeners), np.diff(rows.starts))[tie]
     drawn = Drawn(
         np.bincount(cell, minlength=draws * listeners).reshape(draws, listeners),
         (delay_of(variant) * panel.shape[0] + rows.source[tie]).astype(np.int32),
-        found.tie_draws[draw, tie] * sign_of(variant).astype(np.float32),
+        found.tie_draws[tie, draw] * sign_of(variant).astype(np.float32),
     )
-    return found._replace(tie_draws=np.empty((draws, 0))), measures, drawn
-
-
-@kernel
-def _errors(grams: Vector, starts: Indices, weights: Vector, terms: Matrix) -> Vector:
-    """Return each listener's squared error at these coefficients."""
-    errors, offset = np.zeros(len(terms)), 0
-    values = np.empty(len(weights) + terms.shape[1] + 1)
-    for i in range(len(terms)):
-        ties = starts[i + 1] - starts[i]
-        side = ties + terms.shape[1] + 1
-        for r in range(side):
-            if r < ties:
-                values[r] = weights[starts[i] + r]
-            else:
-                values[r] = terms[i, r - ties] if r < side - 1 else -1.0
-            for c in range(r + 1):
-                errors[i] += (1 + (c < r)) * values[r] * values[c] * grams[offset + r * side + c]
-        offset += side * side
-    return errors
+    return found._replace(tie_draws=np.empty((0, draws))), measures, drawn
 
 
 def joined(parts: tuple[Found, ...]) -> Found:
     """Return the blocks' results as one."""
-    axes = Found(1, 0, 0, 0, 1, 1, 1)  # type: ignore[arg-type]
+    axes = Found(1, 0, 0, 0, 1, 0, 0)  # type: ignore[arg-type]
     return Found(*map(np.concatenate, zip(*parts, strict=True), axes))
 
 

@@ -18,11 +18,19 @@ from netsway.inference.search.algebra import (
     ListenerPrior,
     Regression,
     empty_regression,
-    factorise,
     is_accurate,
     sweep,
 )
-from netsway.inference.search.averages import SetSums, add_candidates, add_set, clear, empty_sums
+from netsway.inference.search.averages import (
+    SCORE,
+    TIME,
+    Visits,
+    empty_visits,
+    forget_time,
+    summarise_candidates,
+    summarise_set,
+    vacate,
+)
 from netsway.inference.search.neighbours import (
     Neighbours,
     empty_neighbours,
@@ -34,7 +42,6 @@ from netsway.inference.search.neighbours import (
 )
 from netsway.runtime.jit import inlined, subroutine
 
-NORMALS = 8191  # The draws read a table of this many normal deviates, from random places.
 _BURN_IN = 6.0  # A set this many nats better than any before shows the chain had not settled.
 _LARGEST_WEIGHTING = 400.0  # In nats, against overflow.
 
@@ -42,9 +49,11 @@ _LARGEST_WEIGHTING = 400.0  # In nats, against overflow.
 class Chain(NamedTuple):
     """A listener's chain: where it stands, what it has summed, and the way it came."""
 
-    fit: Regression
+    fit: Regression  # Of the last set that was new. Sets seen before need no arithmetic.
     near: Neighbours
-    sums: SetSums
+    visits: Visits
+    present: Array  # The set that it is in.
+    unswept: Indices  # The variables in which that differs from `fit`.
     best: Array  # The likeliest set so far.
     flips: Indices  # The candidate that each move took in or out, or -1.
     stays: Vector  # The time spent before each move.
@@ -52,11 +61,13 @@ class Chain(NamedTuple):
 
 @inlined
 def new_chain(gram: Vector, prior: ListenerPrior, moves: int, jitter: float) -> Chain:
-    ties = len(prior.odds)
+    ties, terms = len(prior.odds), len(prior.term_mean)
     return Chain(
         empty_regression(gram, prior, jitter),
         empty_neighbours(ties),
-        empty_sums(ties, len(prior.term_mean)),
+        empty_visits(ties, terms, moves),
+        np.zeros(ties, np.bool_),
+        np.zeros(ties + terms, np.int64),
         np.zeros(ties, np.bool_),
         np.zeros(moves, np.int64),
         np.zeros(moves),
@@ -64,113 +75,113 @@ def new_chain(gram: Vector, prior: ListenerPrior, moves: int, jitter: float) -> 
 
 
 @subroutine
-def _flip(fit: Regression, prior: ListenerPrior, near: Neighbours, tie: int) -> tuple[float, float]:
-    """Take a tie in or out, and return the changes in the log Occam factor and the log prior."""
-    leaving = fit.inside[tie]
-    log_occam = (
-        -math.log(abs(fit.diagonal[tie]) * (prior.ridge if leaving else 1 / prior.ridge)) / 2
-    )
-    free_variants(prior, near, tie, leaving)
-    sweep(fit, tie)
-    return log_occam, math.log(prior.odds[tie]) * (-1 if leaving else 1)
+def code_of(tie: int) -> int:
+    """Return 62 scrambled bits. A set's key is the exclusive or of its members' (Zobrist 1970)."""
+    bits = np.uint64(tie + 2) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ bits >> np.uint64(31)) * np.uint64(0xBF58476D1CE4E5B9)
+    return int(np.int64(bits >> np.uint64(2)))
 
 
 @subroutine
-def _start(chain: Chain, prior: ListenerPrior, member: Array) -> tuple[float, float]:
-    """Take in the terms and one variant of each member. Return what `_flip` does, in sum."""
-    fit, ties, log_occam, log_prior = chain.fit, len(member), 0.0, 0.0
-    for term in range(len(prior.term_mean) - 1, -1, -1):
-        log_occam -= math.log(fit.diagonal[ties + term] * prior.term_variance[term]) / 2
-        sweep(fit, ties + term)
-    for tie in range(ties - 1, -1, -1):
-        if member[tie] and chain.near.free[tie] and prior.odds[tie] > 0:
-            occam, odds = _flip(fit, prior, chain.near, tie)
-            log_occam, log_prior = log_occam + occam, log_prior + odds
+def _start(chain: Chain, prior: ListenerPrior, member: Array) -> tuple[int, int]:
+    """Stand on one variant of each member. Return that set's key, and the number left to sweep."""
+    key, taken, behind = code_of(-1), -1, 0
+    for c in range(len(chain.unswept) - 1, -1, -1):
+        if c < len(member):
+            if not member[c] or prior.pair[c] == taken or prior.odds[c] <= 0:
+                continue
+            chain.present[c], key, taken = True, key ^ code_of(c), prior.pair[c]
+        chain.unswept[behind], behind = c, behind + 1
+    return key, behind
+
+
+@subroutine
+def _flip(chain: Chain, tie: int, behind: int) -> int:
+    """Take a tie in or out, and return the number left to sweep."""
+    chain.present[tie] = not chain.present[tie]
+    for k in range(behind):
+        if chain.unswept[k] == tie:
+            chain.unswept[k] = chain.unswept[behind - 1]
+            return behind - 1
+    chain.unswept[behind] = tie
+    return behind + 1
+
+
+@subroutine
+def _catch_up(chain: Chain, prior: ListenerPrior, behind: int) -> tuple[float, float]:
+    """Sweep to the present set. Return the changes in the log Occam factor and the log prior."""
+    fit, ties, log_occam, log_prior = chain.fit, len(chain.present), 0.0, 0.0
+    for turn in range(2):
+        leaving = turn == 0  # First, since two variants of a tie may not be inside together.
+        for k in range(behind):
+            c = chain.unswept[k]
+            if (c < ties and not chain.present[c]) != leaving:
+                continue
+            variance = 1 / prior.ridge if c < ties else prior.term_variance[c - ties]
+            log_occam -= (
+                math.log(abs(fit.diagonal[c]) * (1 / variance if leaving else variance)) / 2
+            )
+            if c < ties:
+                log_prior += math.log(prior.odds[c]) * (-1 if leaving else 1)
+                free_variants(prior, chain.near, c, leaving)
+            sweep(fit, c)
     return log_occam, log_prior
+
+
+@subroutine
+def _weigh(
+    chain: Chain, prior: ListenerPrior, slot: int, log_occam: float, tempered: bool
+) -> float:
+    """Fill in a slot for the set that is swept, and return its score."""
+    fit, near, visits = chain.fit, chain.near, chain.visits
+    size = fit.length[0] - 2 - len(prior.term_mean)
+    score = score_moves(fit, prior, near, size) + log_occam
+    score -= penalise_signs(fit, near, size, prior.typical[size])
+    scale, death, total = set_rates(fit, prior, near, tempered, visits.rate[slot])
+    visits.leaving[slot, 0], visits.leaving[slot, 1] = total, death / total if total else 1.0
+    summarise_set(visits.summary[slot], fit, prior, near, score)
+    summarise_candidates(visits.summary[slot], near, scale)
+    return score
 
 
 @subroutine
 def walk(chain: Chain, prior: ListenerPrior, member: Array, uniform: Vector, tempered: bool) -> int:
     """Make a move for each of `uniform`, from the set `member`. Return the end of the burn-in."""
-    fit, near, sums = chain.fit, chain.near, chain.sums
-    log_occam, log_prior = _start(chain, prior, member)
+    key, behind = _start(chain, prior, member)
+    visits, log_occam, log_prior = chain.visits, 0.0, 0.0
     record, reference, settled = -np.inf, 0.0, 0
     for move in range(len(uniform)):
-        size = fit.length[0] - 2 - len(prior.term_mean)
-        score = score_moves(fit, prior, near, size) + log_occam
-        score -= penalise_signs(fit, near, size, prior.typical[size])
-        scale, death, total_rate = set_rates(fit, prior, near, tempered)
-        if score + log_prior > record + _BURN_IN:
-            clear(sums)
-            reference, settled = score, move
-        if score + log_prior > record:
-            record = score + log_prior
-            for c in range(len(member)):
-                chain.best[c] = fit.inside[c]
-        stay = death / total_rate if total_rate else 1.0
+        slot = (key >> 30) * len(visits.key) >> 32
+        if visits.key[slot] != key:
+            vacate(visits, slot)
+            occam, odds = _catch_up(chain, prior, behind)
+            visits.key[slot], behind = key, 0
+            log_occam, log_prior = log_occam + occam, log_prior + odds
+            score = _weigh(chain, prior, slot, log_occam, tempered)
+            if score + log_prior > record + _BURN_IN:
+                forget_time(visits)
+                reference, settled = score, move
+            if score + log_prior > record:
+                record = score + log_prior
+                for c in range(len(member)):
+                    chain.best[c] = chain.present[c]
+        stay = visits.leaving[slot, 1]
         if tempered:
-            stay *= math.exp(min(score - reference, _LARGEST_WEIGHTING) / 2)
-        add_set(sums, fit, prior, near, stay, score)
-        add_candidates(sums, near, stay, scale)
-        pivot = pick_move(near.rate, uniform[move] * total_rate)
+            stay *= math.exp(min(visits.summary[slot, SCORE] - reference, _LARGEST_WEIGHTING) / 2)
+        visits.time[slot] += stay
+        pivot = pick_move(visits.rate[slot], uniform[move] * visits.leaving[slot, 0])
         chain.flips[move], chain.stays[move] = pivot, stay
         if pivot >= 0:
-            occam, odds = _flip(fit, prior, near, pivot)
-            log_occam, log_prior = log_occam + occam, log_prior + odds
+            key, behind = key ^ code_of(pivot), _flip(chain, pivot, behind)
+    for slot in range(len(visits.key)):
+        vacate(visits, slot)
     return settled
 
 
 @subroutine
 def is_sound(chain: Chain) -> bool:
     """Whether the chain's arithmetic held."""
-    total = chain.sums.fit.sum() + chain.sums.ties.sum() + chain.sums.products.sum()
-    return math.isfinite(total) and chain.sums.fit[3] > 0 and is_accurate(chain.fit)
-
-
-class ListenerDraws(NamedTuple):
-    """Where one listener's draws go, and their randomness."""
-
-    ties: Array  # [draw, candidate]
-    terms: Array  # [draw, term]
-    uniform: Vector
-    normal: Vector
-    rotation: int  # Differs between listeners, so that their chains' ends are not paired.
-
-
-@subroutine
-def retrace(chain: Chain, prior: ListenerPrior, settled: int, out: ListenerDraws) -> None:
-    """Walk back, and draw at evenly spaced points of time: systematic sampling (Kitagawa 1996)."""
-    fit, draws, solved = chain.fit, len(out.ties), chain.fit.diagonal
-    spacing = chain.sums.fit[3] / draws
-    drawn, due = 0, out.uniform[0] * spacing
-    for move in range(len(chain.flips) - 1, settled - 1, -1):
-        if drawn == draws:
-            break
-        tie = chain.flips[move]
-        if tie >= 0:
-            fit.inside[tie] = not fit.inside[tie]
-        due -= chain.stays[move]
-        if due < 0 or move == settled:
-            count = factorise(fit, prior, solved)
-            while drawn < draws and (due < 0 or move == settled):
-                _draw(fit, count, solved, drawn, out)
-                drawn, due = drawn + 1, due + spacing
-
-
-@subroutine
-def _draw(fit: Regression, count: int, solved: Vector, number: int, out: ListenerDraws) -> None:
-    """Draw the coefficients of a factorised set, by back-substitution."""
-    root, drawn, ties = fit.swept, fit.row, out.ties.shape[1]
-    at = int(out.uniform[number % len(out.uniform)] * NORMALS) + number * 67
-    # A prime stride makes any leading part of the draws a fair sample.
-    stride = 37 if len(out.ties) % 37 else 1
-    slot = (number * stride + out.rotation) % len(out.ties)
-    for r in range(count - 1, -1, -1):
-        value = solved[r] + out.normal[(at + r) % NORMALS]
-        for c in range(r + 1, count):
-            value -= root[c, r] * drawn[c]
-        drawn[r] = value / root[r, r]
-        if fit.held[r] < ties:
-            out.ties[slot, fit.held[r]] = max(drawn[r], 0.0)
-        else:
-            out.terms[slot, fit.held[r] - ties] = drawn[r]
+    sums, total = chain.visits.sums, 0.0
+    for k in range(len(sums)):
+        total += sums[k]
+    return math.isfinite(total) and sums[TIME] > 0 and is_accurate(chain.fit)

@@ -9,9 +9,10 @@ from scipy.sparse import csr_array
 
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.inference.search.features import Terms
-from netsway.inference.search.priors import TiePrior, WeightPrior
-from netsway.inference.search.shortlist import Roster, Shortlist, find
+from netsway.inference.search.priors import TiePrior
+from netsway.inference.search.shortlist import Roster, Shortlist, carried_over
 from netsway.inference.search.term_priors import TermPrior
+from netsway.inference.search.weight_prior import WeightPrior
 
 
 class Panel(Protocol):
@@ -69,7 +70,7 @@ class Likelihood(ABC, Generic[P]):
     terms: Terms
 
     def grams(self, panel: P, rows: Listeners) -> Sums:
-        sides = np.diff(rows.starts) + len(self.terms.parts) + 1
+        sides = rows.starts[1:] - rows.starts[:-1] + (len(self.terms.parts) + 1)
         none, measures = np.empty((0, 0), np.float32), np.zeros((2, len(rows.agent)))
         self.regress(panel, rows, sums := Sums(np.zeros(sides @ sides), none, measures))
         return sums
@@ -164,10 +165,16 @@ class Fit(Generic[P]):
         return self.coefficient > least * self.spread[self.shortlist.listener]
 
     def rows(self, listeners: Indices) -> Listeners:
+        """Return these listeners, who are sorted."""
         listed = self.shortlist
-        sizes = listed.sizes[listeners]
-        starts = np.append(0, sizes.cumsum())
-        ties = (listed.starts[listeners] - starts[:-1]).repeat(sizes) + np.arange(starts[-1])
+        ties: slice | Indices
+        if len(listeners) and listeners[-1] - listeners[0] == len(listeners) - 1:
+            bounds = listed.starts[listeners[0] : listeners[-1] + 2]
+            starts, ties = bounds - bounds[0], slice(bounds[0], bounds[-1])
+        else:
+            sizes = listed.sizes[listeners]
+            starts = np.append(0, sizes.cumsum())
+            ties = (listed.starts[listeners] - starts[:-1]).repeat(sizes) + np.arange(starts[-1])
         return Listeners(
             listeners,
             starts,
@@ -180,20 +187,20 @@ class Fit(Generic[P]):
 
     def listing(self, keys: Indices) -> "Fit[P]":
         """Return the fit on another shortlist. Nothing is known yet of the new candidates."""
-        at, shortlist = find(self.shortlist.keys, keys), Shortlist(keys, self.shortlist.roster)
-        evidence, probability = (
-            np.append(self.evidence, 1.0)[at],
-            np.append(self.probability, 0)[at],
-        )
+        shortlist, carried = Shortlist(keys, self.shortlist.roster), np.zeros((6, len(keys)))
+        carried[0], carried[5] = 1, -1
+        known = self.evidence, self.probability, self.weight, self.variance, self.coefficient
+        carried_over(self.shortlist.keys, keys, np.array([*known, self.member]), carried)
+        evidence, probability, weight, variance, coefficient, member = carried
         _, odds, chance = self.tie_prior.learn(shortlist, evidence, probability, 0)
         return replace(
             self,
             shortlist=shortlist,
             evidence=evidence,
             probability=probability,
-            weight=np.append(self.weight, 0)[at],
-            variance=np.append(self.variance, 0)[at],
-            coefficient=np.append(self.coefficient, 0)[at],
+            weight=weight,
+            variance=variance,
+            coefficient=coefficient,
             odds=odds,
-            member=np.append(self.member, False)[at] | ((at < 0) & (chance > 0.8)),
+            member=np.where(member < 0, chance > 0.8, member > 0),
         )

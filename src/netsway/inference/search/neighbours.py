@@ -24,16 +24,14 @@ class Neighbours(NamedTuple):
     penalty: Vector  # The sum of the sign penalties after the move.
     log_ratio: Vector  # The log likelihood with it, less that without.
     odds: Vector  # That it is inside, given the others, scaled against overflow.
-    rate: Vector  # Of the move, scaled alike.
 
 
 @inlined
 def empty_neighbours(ties: int) -> Neighbours:
-    rows = np.zeros((9, ties))
-    rows[0] = 1
-    return Neighbours(
-        rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7], rows[8]
-    )
+    rows = np.zeros((8, ties))
+    for c in range(ties):
+        rows[0, c] = 1
+    return Neighbours(rows[0], rows[1], rows[2], rows[3], rows[4], rows[5], rows[6], rows[7])
 
 
 @subroutine
@@ -78,9 +76,9 @@ def penalise_signs(fit: Regression, near: Neighbours, size: int, mean: float) ->
 
 @subroutine
 def set_rates(
-    fit: Regression, prior: ListenerPrior, near: Neighbours, tempered: bool
+    fit: Regression, prior: ListenerPrior, near: Neighbours, tempered: bool, rates: Vector
 ) -> tuple[float, float, float]:
-    """Fill in odds and rates. Return the odds' scale, a death's rate, and the total rate."""
+    """Fill in odds and rates, scaled alike. Return the scale, a death's rate, and the total."""
     peak = total = 0.0
     for c in range(len(prior.odds)):
         peak = max(peak, near.log_ratio[c] * near.free[c] if not fit.inside[c] else 0.0)
@@ -91,7 +89,7 @@ def set_rates(
         odds = prior.odds[c] * occam * quick_exp(near.log_ratio[c] - peak)
         birth = math.sqrt(odds * prior.odds[c]) if tempered else odds
         rate = birth * near.free[c] if not fit.inside[c] else death
-        near.odds[c], near.rate[c] = odds, rate
+        near.odds[c], rates[c] = odds, rate
         total += rate
     return scale, death, total
 

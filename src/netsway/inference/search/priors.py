@@ -1,6 +1,6 @@
-"""What the whole network teaches about each listener: which ties are likely, and how strong.
+"""What the whole network teaches about each listener: which ties are likely.
 
-Every prior is estimated from the listeners' own evidence, so each fades where the data disagree.
+The prior is estimated from the listeners' own evidence, so it fades where the data disagree.
 """
 
 import math
@@ -52,7 +52,9 @@ class TiePrior:
         """Refit to each candidate's Bayes factor. Also return its prior odds and probability."""
         pairs, share = shortlist.pairs, self.variants[shortlist.variant]
         weighed = shortlist.by_pair(share * evidence)  # Variants that are not listed count as 0.
-        prior = replace(self, rates=self.rates.copy(), traits=self.traits.copy())
+        prior = (
+            replace(self, rates=self.rates.copy(), traits=self.traits.copy()) if passes else self
+        )
         odds, chance = np.empty(len(pairs)), shortlist.by_pair(probability).copy()
         unlisted = float(pairs.roster.count - len(pairs))
         ends = (
@@ -174,51 +176,3 @@ def _learn_ties(
                 feedback = min(sums[side, 1, i] * variance * shrink / trait, 1 - shrink / 2)
                 second += trait * (trait + variance * shrink / (1 - feedback))
             rates[2 + side] = min(max(second * agents / first**2 - 1, 0.01), 4.0)
-
-
-# How the mean weight falls with the number of sources k: as (k + shift) ** -power.
-_SHIFTS, _POWERS = np.array([[0.0, 0.0, 1.0, 0.0], [0.0, 0.5, 1.0, 1.0]])
-_NARROWEST = 0.15
-
-
-@dataclass(frozen=True, eq=False)
-class WeightPrior:
-    """Weights are normal, around a mean that may fall as a listener has more sources."""
-
-    scale: float
-    shape: int = 1
-    variation: float = 0.7  # The standard deviation, as a share of the mean.
-    total: float | None = None  # The known sum of a listener's weights.
-
-    def typical(self, sources: Array) -> Vector:
-        return self.scale * (np.maximum(sources, 1) + _SHIFTS[self.shape]) ** -_POWERS[self.shape]
-
-    def learn(
-        self, shortlist: Shortlist, probability: Vector, weight: Vector, variance: Vector
-    ) -> tuple["WeightPrior", Vector]:
-        """Refit to the weights found. Also return the prior's spread for each listener."""
-        sources = shortlist.by_listener(probability)
-        count = sources.sum()
-        sums = shortlist.by_listener(probability * weight)
-        squares = shortlist.by_listener(probability * (weight * weight + variance))
-        whole = shortlist.by_pair(probability)[shortlist.pair]
-        # A tie that exists has, in expectation, this many fellows, itself included.
-        sizes = (
-            sources + 1 - shortlist.by_listener(probability * whole) / np.maximum(sources, 1e-300)
-        )
-        prior = self
-        if count > 1:
-            shapes = (sizes + _SHIFTS[:, None]) ** _POWERS[:, None]
-            means = shapes @ sums / count
-            spreads = np.maximum(shapes**2 @ squares / count - means**2, (_NARROWEST * means) ** 2)
-            losses = count * np.log(spreads + 1e-300) / 2 - np.log(shapes) @ sources
-            shape = self.shape if self.total or count < 10 else int(losses.argmin())
-            # A few imagined ties keep the prior wide until many real ones agree.
-            variation = math.sqrt((count * spreads[shape] / means[shape] ** 2 + 2) / (count + 3))
-            scale = self.total or (count * means[shape] + 0.3) / (count + 1)
-            prior = replace(self, scale=scale, shape=shape, variation=min(variation, 1.5))
-        mean = prior.typical(sizes)
-        strays = squares - 2 * mean * sums + mean * mean * sources
-        usual = (prior.variation * mean) ** 2
-        # Heavy tails: a listener whose weights stray far gets a wider prior.
-        return prior, np.sqrt(np.maximum(usual, (6 * usual + strays) / (6 + sources)))

@@ -19,7 +19,7 @@ from netsway.inference.search.blocks import (
 )
 from netsway.inference.search.fit import Draws, Fit, P
 from netsway.inference.search.sets import Beliefs, Found
-from netsway.inference.search.shortlist import Roster, distinct, in_variants, mirrored
+from netsway.inference.search.shortlist import Roster, distinct, in_variants
 from netsway.runtime.pool import Pool
 
 _HOPELESS = 1e-3  # A screened tie that is less likely than this is not weighed again.
@@ -125,11 +125,10 @@ class Rounds(Generic[P]):
             fit = replace(fit, tie_prior=replace(prior, missed=0.0))
             return fit.listing(in_variants(roster.everything(), allowed))
         # Hubs have many ties, each too weak to pass a screen: their listeners name them.
-        likely = listed.pairs.keys[listed.by_pair(fit.probability) > 0.2]
-        returning = mirrored(likely, roster.agents)
-        wanted = returning[roster.allows(returning)]
+        pairs, likely = listed.pairs, listed.by_pair(fit.probability) > 0.2
+        wanted = (pairs.source * roster.agents + pairs.listener)[likely & (pairs.reverse > -2)]
         if len(allowed) > 1:  # A slow source fits nearly as well at another delay.
-            wanted = np.concatenate([wanted, likely])
+            wanted = np.concatenate([wanted, pairs.keys[likely]])
         wanted = in_variants(wanted, np.flatnonzero(prior.variants > 0.02))
         if not screen:
             return fit.listing(distinct(listed.keys[fit.probability > _HOPELESS], wanted))
@@ -152,7 +151,9 @@ class Rounds(Generic[P]):
         after = self._learnt(fit, found, np.concatenate(measures, axis=1))
         if draws:  # No round follows, so the likelihood stays as it is.
             ties = stacked(drawn, len(fit.noise))
-            return replace(after, draws=Draws(ties, found.term_draws, found.term_covariance))
+            return replace(
+                after, draws=Draws(ties, found.term_draws.transpose(2, 0, 1), found.term_covariance)
+            )
         after = fit.likelihood.advance(panel, after, fit)
         drop = np.log(fit.noise / after.noise) @ panel.moving / max(panel.moving.sum(), 1)
         return replace(after, noise_drop=drop)
@@ -188,7 +189,7 @@ class Rounds(Generic[P]):
         """Return the fit with the search's results, and the priors that they teach."""
         listed, chance = fit.shortlist, fit.probability
         present, absent, weight, variance, coefficient = found.ties
-        (error, used, likelihood), (steps, offset, mean_error) = found.fit, measures
+        (error, used, likelihood, mean_error), (steps, offset) = found.fit, measures
         evidence = _bayes_factors(fit, present, absent)
         if fit.round >= 2 and fit.noise_drop < 0.25 and not self.scarce:
             # Undamped, a listener's ties and their odds chase each other from round to round.
@@ -198,9 +199,7 @@ class Rounds(Generic[P]):
             # Alike sources each have evidence only given the others. Raising them all overshoots.
             tie_prior = replace(tie_prior, rates=np.sqrt(tie_prior.rates * fit.tie_prior.rates))
             odds, probability = np.sqrt(odds * fit.odds), (probability + present) / 2
-        weights, spread = fit.weight_prior.learn(
-            listed, probability, np.maximum(weight, 1e-6), variance
-        )
+        weights, spread = fit.weight_prior.learn(listed, probability, weight, variance)
         # The evidence is the mean log likelihood, less the divergence from the prior.
         none = np.maximum(1 - listed.by_pair(present), 0)
         divergence = present @ np.log(present / fit.odds + 1e-200) + none @ np.log(none + 1e-200)

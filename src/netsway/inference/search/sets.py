@@ -14,16 +14,10 @@ import numpy as np
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.errors import NetswayError
 from netsway.inference.search.algebra import ListenerPrior
-from netsway.inference.search.averages import write_terms, write_ties
-from netsway.inference.search.chain import (
-    NORMALS,
-    ListenerDraws,
-    is_sound,
-    new_chain,
-    retrace,
-    walk,
-)
-from netsway.runtime.jit import inlined, kernel
+from netsway.inference.search.averages import TIME, write_terms, write_ties
+from netsway.inference.search.chain import is_sound, new_chain, walk
+from netsway.inference.search.draws import NORMALS, ListenerDraws, retrace
+from netsway.runtime.jit import inlined, kernel, subroutine
 
 # The shares added to a Gram matrix's diagonal, in turn, until a chain's arithmetic holds. The first
 # keeps thousands of sweeps accurate. The last covers long sums in single precision.
@@ -52,9 +46,9 @@ class Found(NamedTuple):
     member: Array  # The best set, from which the next search starts.
     terms: Matrix  # [listener, term]
     term_covariance: Array
-    fit: Matrix  # Rows: squared error, parameters used, log marginal likelihood.
-    tie_draws: Array  # [draw, candidate]
-    term_draws: Array  # [draw, listener, term]
+    fit: Matrix  # Rows: squared error, parameters used, log marginal likelihood, error at the mean.
+    tie_draws: Array  # [candidate, draw]
+    term_draws: Array  # [listener, term, draw]
 
 
 def search(
@@ -80,9 +74,9 @@ def search(
         member.copy(),
         np.zeros((listeners, terms)),
         np.zeros((listeners, terms, terms)),
-        np.zeros((3, listeners)),
-        np.zeros((draws, len(member)), np.float32),
-        np.zeros((draws, listeners, terms), np.float32),
+        np.zeros((4, listeners)),
+        np.zeros((len(member), draws), np.float32),
+        np.zeros((listeners, terms, draws), np.float32),
     )
     uniform = rng.random(int(moves.sum()))
     normal = rng.standard_normal(draws and NORMALS)
@@ -124,23 +118,24 @@ def _search_block(
             return False
         for c in range(len(member)):
             member[c] = chain.best[c]
-        write_ties(chain.sums, found.ties[:, own])
-        write_terms(chain.sums, prior.term_mean, found.terms[i], found.term_covariance[i])
+        sums = chain.visits.sums
+        write_ties(sums, found.ties, starts[i], len(member))
+        write_terms(sums, prior.term_mean, found.terms[i], found.term_covariance[i])
         for measure in range(3):
-            found.fit[measure, i] = chain.sums.fit[measure] / chain.sums.fit[3]
-        if len(found.tie_draws):
-            out = ListenerDraws(
-                found.tie_draws[:, own], found.term_draws[:, i], own_uniform, normal, i
-            )
+            found.fit[measure, i] = sums[measure] / sums[TIME]
+        found.fit[3, i] = _error(gram, found.ties[4][own], found.terms[i])
+        if found.tie_draws.shape[1]:
+            out = ListenerDraws(found.tie_draws[own], found.term_draws[i], own_uniform, normal, i)
             retrace(chain, prior, settled, out)
     return True
 
 
 @inlined
 def _listener_prior(beliefs: Beliefs, i: int, own: slice, gram: Vector, side: int) -> ListenerPrior:
-    odds, ridge = beliefs.odds[own].copy(), 1 / beliefs.spread[i] ** 2
+    given, ridge = beliefs.odds[own], 1 / beliefs.spread[i] ** 2
+    odds = np.zeros(len(given))
     for c in range(len(odds)):  # One who never differs from the listener cannot be seen to matter.
-        odds[c] *= 1.0 if gram[c * side + c] > _UNSEEN * ridge else _UNSEEN
+        odds[c] = given[c] * (1.0 if gram[c * side + c] > _UNSEEN * ridge else _UNSEEN)
     return ListenerPrior(
         odds,
         beliefs.pair[own],
@@ -151,3 +146,17 @@ def _listener_prior(beliefs: Beliefs, i: int, own: slice, gram: Vector, side: in
         float(beliefs.total),
         float(beliefs.total_precision),
     )
+
+
+@subroutine
+def _error(gram: Vector, weights: Vector, terms: Vector) -> float:
+    """Return the squared error at these coefficients."""
+    ties, last = len(weights), len(weights) + len(terms)
+    error = gram[-1]
+    for r in range(last):
+        slope = -2 * gram[last * (last + 1) + r]
+        for c in range(r + 1):
+            value = weights[c] if c < ties else terms[c - ties]
+            slope += (1 + (c < r)) * value * gram[r * (last + 1) + c]
+        error += slope * (weights[r] if r < ties else terms[r - ties])
+    return error

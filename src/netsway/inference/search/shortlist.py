@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from netsway.arrays import Array, Indices
+from netsway.arrays import Array, Indices, Matrix
 from netsway.data.names import locate
 from netsway.errors import NetswayError
 from netsway.model.filtering.motion import LAGS
+from netsway.runtime.jit import kernel
 
 VARIANTS = 2 * LAGS
 
@@ -32,7 +33,9 @@ def mirrored(keys: Indices, agents: int) -> Indices:
 def distinct(*parts: Indices) -> Indices:
     """Return the sorted union of some keys. `np.unique` hashes first, which is slower."""
     keys = np.sort(np.concatenate(parts))
-    return keys[np.append(True, keys[1:] != keys[:-1])[: len(keys)]]
+    first = np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=first[1:])
+    return keys[first]
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,17 +131,14 @@ def _keys(agents: pd.Index, table: Any, what: str, undirected: bool) -> Indices:
 class Pairs:
     """Ties sorted by listener. `reverse` is the returning tie's place: -1 unlisted, -2 barred."""
 
-    def __init__(self, keys: Indices, roster: Roster) -> None:
-        self.keys, self.roster = keys, roster
-        self.listener, self.source = np.divmod(keys, roster.agents)
+    def __init__(self, table: Indices, roster: Roster) -> None:
+        self.keys, self.listener, self.source, self.reverse = table
+        self.roster = roster
+        if roster.candidates is not None or len(roster.forbidden):
+            self.reverse[~roster.allows(self.source * roster.agents + self.listener)] = -2
 
     def __len__(self) -> int:
         return len(self.keys)
-
-    @cached_property
-    def reverse(self) -> Indices:
-        turned = self.source * self.roster.agents + self.listener
-        return np.where(self.roster.allows(turned), find(self.keys, turned), -2)
 
 
 class Shortlist:
@@ -149,12 +149,11 @@ class Shortlist:
 
     def __init__(self, keys: Indices, roster: Roster) -> None:
         self.keys, self.roster = keys, roster
-        self.tie, self.variant = keys // VARIANTS, keys % VARIANTS
-        self.listener, self.source = np.divmod(self.tie, roster.agents)
-        self.starts = self.listener.searchsorted(np.arange(roster.agents + 1))
-        self.sizes = np.diff(self.starts)
-        first = np.append(True, self.tie[1:] != self.tie[:-1])[: len(keys)]
-        self.pairs, self.pair = Pairs(self.tie[first], roster), first.cumsum() - 1
+        columns, pairs = np.empty((5, len(keys)), np.int64), np.empty((4, len(keys)), np.int64)
+        self.starts = np.empty(roster.agents + 1, np.int64)
+        count = _index(keys, columns, pairs, self.starts)
+        self.tie, self.variant, self.listener, self.source, self.pair = columns
+        self.pairs, self.sizes = Pairs(pairs[:, :count], roster), self.starts[1:] - self.starts[:-1]
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -166,6 +165,43 @@ class Shortlist:
     def by_pair(self, values: Array) -> Array:
         """Sum one value a candidate over each tie's variants."""
         return values if len(self.pairs) == len(self) else np.bincount(self.pair, values)
+
+
+@kernel
+def _index(keys: Indices, columns: Indices, pairs: Indices, starts: Indices) -> int:
+    """Fill in the arrays of a `Shortlist` and of its `Pairs`, and return the number of pairs."""
+    agents, e, count = len(starts) - 1, 0, 0
+    cursor = np.zeros(agents, np.int64)
+    for i in range(agents):
+        starts[i], cursor[i] = e, count
+        while e < len(keys) and keys[e] < (i + 1) * agents * VARIANTS:
+            tie = keys[e] // VARIANTS
+            if not count or tie != pairs[0, count - 1]:
+                pairs[0, count], pairs[1, count], pairs[2, count] = tie, i, tie - i * agents
+                count += 1
+            columns[0, e], columns[1, e], columns[2, e] = tie, keys[e] % VARIANTS, i
+            columns[3, e], columns[4, e] = tie - i * agents, count - 1
+            e += 1
+    starts[agents] = e
+    for pair in range(count):  # Listeners come in order, so each row is passed through once.
+        source = pairs[2, pair]
+        turned, at = source * agents + pairs[1, pair], cursor[source]
+        while at < count and pairs[0, at] < turned:
+            at += 1
+        cursor[source], pairs[3, pair] = at, at if at < count and pairs[0, at] == turned else -1
+    return count
+
+
+@kernel
+def carried_over(before: Indices, keys: Indices, values: Matrix, out: Matrix) -> None:
+    """Copy to `out` the columns of `values` whose sorted keys are in both lists."""
+    old = 0
+    for new in range(len(keys)):
+        while old < len(before) and before[old] < keys[new]:
+            old += 1
+        if old < len(before) and before[old] == keys[new]:
+            for row in range(len(values)):
+                out[row, new] = values[row, old]
 
 
 def delay_of(variant: Indices) -> Indices:

@@ -7,8 +7,13 @@ import numpy as np
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.inference.search.features import Terms
+from netsway.inference.search.matrices import diagonalise, inner, inverse_root
+from netsway.runtime.jit import kernel, subroutine
 
 _MOST_LOST = 0.9  # Beyond this share of the information, its estimate is mostly noise.
+_FLATTEST = 0.02  # The least eigenvalue of the terms' correlations that a step trusts.
+_APART = 12  # A squared z that one listener in 2,000 passes by chance.
+_WIDEST = 25.0  # Terms are standardised, so a larger variance says nothing more.
 _POOLED_SHARE = 1e-4  # Of a pooled term's prior variance, what is left to differ by listener.
 
 
@@ -53,47 +58,96 @@ class TermPrior:
 
     def learn(self, mean: Matrix, covariance: Array, pooled: Array) -> "TermPrior":
         """Take a Newton step on the marginal likelihood, from the listeners' posteriors."""
-        precision = 1 / self.variance
-        slope = (mean - self.mean) * precision
-        curvature = np.maximum(1 - np.einsum("ikk->ik", covariance) * precision, 0) * precision
-        # Terms that look alike must move together, so the step takes their covariance in.
-        joint = -np.einsum("ik,ikl,il->kl", precision, covariance, precision)
-        np.fill_diagonal(joint, summed := curvature.sum(axis=0) + 1e-2)
-        sizes, axes = np.linalg.eigh(joint / np.sqrt(np.outer(summed, summed)))
-        root = axes / np.sqrt(np.outer(summed, np.maximum(sizes, 0.02)))
-        step = root @ (slope.sum(axis=0) @ root)
-        lost = _lost_to_variances(slope - slope.mean(axis=0), precision, covariance, ~pooled)
-        shares, axes = np.linalg.eigh(root.T @ lost @ root)
-        root = root @ axes / np.sqrt(1 - np.minimum(shares, _MOST_LOST))
-        step /= max(1, np.abs(step).max(initial=0))
-        slope -= step @ joint * curvature / summed  # What the step leaves of each listener's pull.
-        curvature = np.maximum(curvature, 0.1 * summed / len(curvature))
-        squares = (slope / curvature) ** 2  # Of each listener's own estimate, less the new mean.
-        error, common = np.maximum(1 / curvature - self.variance, 1e-12), self.common
-        for _ in range(2):
-            weight = 1 / (common + error) ** 2
-            total = weight.sum(axis=0)
-            # Part of a standard error is added, so that a few listeners cannot make it narrow.
-            common = np.maximum((weight * (squares - error)).sum(axis=0) / total, 0)
-            common = np.minimum(common + np.sqrt(0.125 / total), 25)
-        common = np.where(pooled, self.common, common)
-        apart = (squares > 12 * (common + error)) & ~pooled
-        own = np.where(apart, np.minimum(squares, 25), common)
-        return TermPrior(self.mean + step, common, own, root @ root.T)
+        prior = self.mean.copy(), self.common.copy(), self.variance.copy(), self.covariance.copy()
+        _learn_terms(mean, covariance, pooled, *prior)
+        return TermPrior(*prior)
 
 
-def _lost_to_variances(
-    slope: Matrix, precision: Matrix, covariance: Array, learnt: Array
-) -> Matrix:
-    """Return the information about the common means that goes to learning the `learnt` variances.
+@kernel
+def _learn_terms(
+    means: Matrix,
+    covariances: Array,
+    pooled: Array,
+    mean: Vector,
+    common: Vector,
+    variance: Matrix,
+    covariance: Matrix,
+) -> None:
+    """Update the last four, which are those of a `TermPrior`."""
+    listeners, terms = means.shape
+    slope, curvature = np.zeros((listeners, terms)), np.zeros((listeners, terms))
+    work, sums = np.zeros((7, terms, terms)), np.zeros((3, terms))
+    joint, cross, information, root, lost, axes, turned = work
+    total, step, summed = sums
+    for i in range(listeners):
+        for k in range(terms):
+            slope[i, k] = (means[i, k] - mean[k]) / variance[i, k]
+            total[k] += slope[i, k]
+    for i in range(listeners):
+        for k in range(terms):
+            for m in range(terms):
+                value = ((k == m) - covariances[i, k, m] / variance[i, m]) / variance[i, k]
+                if k == m:
+                    curvature[i, k] = max(value, 0.0)
+                # Terms that look alike must move together, so the step takes their covariance in.
+                joint[k, m] += curvature[i, k] if k == m else value
+                if not pooled[k]:
+                    cross[k, m] += (slope[i, k] - total[k] / listeners) * value
+                    information[k, m] += 0.0 if pooled[m] else value * value / 2
+    for k in range(terms):
+        summed[k] = joint[k, k] = joint[k, k] + 1e-2
+        information[k, k] = 1.05 * information[k, k] + 1e-30  # Alike terms would be singular.
+    inverse_root(joint, _FLATTEST, root, turned)
+    longest = 1.0
+    for k in range(terms):
+        for m in range(terms):
+            for axis in range(terms):
+                step[k] += root[k, axis] * root[m, axis] * total[m]
+        longest = max(longest, abs(step[k]))
 
-    In a short panel, people who differ more in level look like people who change more slowly.
-    """
-    curvature = precision[:, :, None] * (np.eye(len(learnt)) - covariance * precision[:, None, :])
-    cross = np.einsum("ik,ikl->kl", slope, curvature)[learnt]
-    information = np.square(curvature[:, learnt][:, :, learnt]).sum(axis=0) / 2
-    information += np.diag(0.05 * np.diag(information) + 1e-30)  # Alike terms would be singular.
-    return cross.T @ np.linalg.solve(information, cross)
+    # Some information about the common means goes to learning the variances. In a short panel,
+    # people who differ more in level look like people who change more slowly.
+    inverse_root(information, 1e-12, axes, turned)
+    inner(axes, cross, turned, True)
+    inner(turned, root, cross, False)
+    inner(cross, cross, lost, True)
+    diagonalise(lost, axes)
+    inner(root, axes, turned, False)
+    for k in range(terms):
+        for m in range(terms):
+            covariance[k, m] = 0.0
+            for axis in range(terms):
+                kept = 1 - min(lost[axis, axis], _MOST_LOST)
+                covariance[k, m] += turned[k, axis] * turned[m, axis] / kept
+
+    for k in range(terms):
+        mean[k] += step[k] / longest
+        taken = 0.0  # Of the listeners' summed pull, by the step.
+        for m in range(terms):
+            taken += step[m] / longest * joint[m, k]
+        for i in range(listeners):
+            steep = max(curvature[i, k], 0.1 * summed[k] / listeners)
+            # The square of each listener's own estimate less the new mean, and its variance.
+            slope[i, k] = ((slope[i, k] - taken * curvature[i, k] / summed[k]) / steep) ** 2
+            curvature[i, k] = max(1 / steep - variance[i, k], 1e-12)
+        if not pooled[k]:
+            common[k] = _common_variance(slope, curvature, k, common[k])
+        for i in range(listeners):
+            apart = not pooled[k] and slope[i, k] > _APART * (common[k] + curvature[i, k])
+            variance[i, k] = min(slope[i, k], _WIDEST) if apart else common[k]
+
+
+@subroutine
+def _common_variance(squares: Matrix, errors: Matrix, term: int, common: float) -> float:
+    """Take two steps of Fisher scoring on the variance of a term across listeners."""
+    for _ in range(2):
+        excess = total = 0.0
+        for i in range(len(squares)):
+            weight = 1 / (common + errors[i, term]) ** 2
+            excess, total = excess + weight * (squares[i, term] - errors[i, term]), total + weight
+        # Part of a standard error is added, so that a few listeners cannot make it narrow.
+        common = min(max(excess / total, 0.0) + math.sqrt(0.125 / total), _WIDEST)
+    return common
 
 
 def shrunk_noise(error: Vector, freedom: Vector, floor: float) -> Vector:

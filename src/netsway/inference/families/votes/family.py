@@ -24,7 +24,8 @@ from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
 from netsway.inference.search.features import Term, Terms, driver_terms, level_terms
 from netsway.inference.search.fit import Fit
-from netsway.inference.search.priors import TiePrior, WeightPrior
+from netsway.inference.search.priors import TiePrior
+from netsway.inference.search.weight_prior import WeightPrior
 from netsway.model.dynamics import dynamics_named
 from netsway.model.filtering.motion import LAGS
 from netsway.model.network import Network
