@@ -34,7 +34,7 @@ def popcount(word):
 
 
 def spread_bits(word, out, place):
-    out.flat[place : place + 32] = int(word) >> np.arange(32) & 1
+    out.flat[place : place + 64] = np.uint64(word) >> np.arange(64, dtype=np.uint64) & 1
 
 
 @pytest.fixture(autouse=numba.config.DISABLE_JIT != 0)

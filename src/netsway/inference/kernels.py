@@ -27,11 +27,11 @@ def quick_exp(x: float) -> float:
 
 @intrinsic
 def spread_bits(_context: Any, word: Any, out: Any, place: Any) -> Any:
-    """Write the 32 bits of `word` as float32 at `place` in the flat `out`, in one vector store."""
+    """Write the 64 bits of `word` as float32 at `place` in the flat `out`, in vector stores."""
 
     def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        floats = ir.VectorType(ir.FloatType(), 32)
-        bits = builder.bitcast(arguments[0], ir.VectorType(ir.IntType(1), 32))
+        floats = ir.VectorType(ir.FloatType(), 64)
+        bits = builder.bitcast(arguments[0], ir.VectorType(ir.IntType(1), 64))
         start = context.make_array(out)(context, builder, arguments[1]).data
         target = builder.bitcast(builder.gep(start, [arguments[2]]), floats.as_pointer())
         builder.store(builder.uitofp(bits, floats), target, align=4)

@@ -34,6 +34,7 @@ class Features(NamedTuple):
     own: Vector
     constant: Matrix  # [listener, term]
     hidden: Indices
+    steady: bool  # No row of `shared` changes with time.
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,8 @@ class Terms:
         for k, term in enumerate(self.parts):
             shared[k], constant[:, k] = term.shared, term.constant
         own = np.array([term.own for term in self.parts], float)
-        return Features(shared, own, constant, np.array([t.hidden for t in self.parts], np.int64))
+        hidden = np.array([term.hidden for term in self.parts], np.int64)
+        return Features(shared, own, constant, hidden, bool((shared == shared[:, :1]).all()))
 
     @cached_property
     def pooled(self) -> Array:

@@ -13,6 +13,7 @@ from netsway.data.observations import Observations
 from netsway.data.steps import Steps
 from netsway.inference.families.order import canonical_order
 from netsway.inference.families.votes.filter import Ballots, FilteredVotes
+from netsway.inference.families.votes.patterns import PATTERNS
 from netsway.inference.families.votes.rotation import turns
 from netsway.information.counts import pack, pair_counts, row_counts, unpack
 from netsway.model.filtering.motion import LAGS
@@ -23,11 +24,12 @@ _LEVELS = 1.25  # Levels to a standard deviation.
 
 
 class Bits(NamedTuple):
-    """A panel's words as the kernels take them, 32 bits at a time."""
+    """A panel's words as the kernels take them."""
 
-    before: Array  # Row delay * agents + agent.
-    after: Array
-    usable: Array
+    before: Words  # Row delay * agents + agent.
+    after: Words
+    usable: Words
+    patterns: Words = PATTERNS
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,8 +142,7 @@ class BitPanel:
         return (sum(sums, np.zeros(steps)) / agents).astype(np.float32)
 
     def bits(self, delayed: bool) -> Bits:
-        parts = self._by_delay if delayed else self.before, self.after, self.usable
-        return Bits(*(np.ascontiguousarray(words).view(np.uint32) for words in parts))
+        return Bits(self._by_delay if delayed else self.before, self.after, self.usable)
 
     @cached_property
     def _by_delay(self) -> Words:

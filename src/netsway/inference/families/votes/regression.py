@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netsway.arrays import Array, Matrix
+from netsway.arrays import Array, Matrix, Words
+from netsway.inference.families.votes.patterns import MOST_VOTES, count_patterns
 from netsway.inference.families.votes.panel import Bits
 from netsway.inference.kernels import CHUNK, STRIDE, add_gram, quick_exp, spread_bits, workspace
 from netsway.inference.search.features import Features
@@ -20,6 +21,7 @@ _f = np.float32
 # Newton's method would answer one vote of chance p with 1/p in log-odds, and overshoot. Such a
 # vote gets the curvature that limits its step to this. The optimum stays where it is.
 LONGEST_STEP = 12.0
+_FEWER = 4  # Patterns are counted where there are this many times as many steps.
 
 
 class Link(NamedTuple):
@@ -39,17 +41,40 @@ def regress(bits: Bits, features: Features, link: Link, rows: Listeners, sums: S
     for k in range(len(rows.agent)):
         longest = max(longest, rows.starts[k + 1] - rows.starts[k])
     work, design = workspace(5, features.shared), workspace(longest + terms + 1, features.shared)
+    places, counts = np.zeros(longest + 1, np.int64), np.zeros(0, np.int32)
+    minterms = np.empty((2 << MOST_VOTES // 2, bits.after.shape[1]), np.uint64)
     for k in range(len(rows.agent)):
-        i, side = rows.agent[k], rows.starts[k + 1] - rows.starts[k] + terms + 1
+        i, ties = rows.agent[k], rows.starts[k + 1] - rows.starts[k]
+        side = ties + terms + 1
         gram = grams[offset : offset + side * side].reshape(-1, side)
         offset += side * side
-        for first in range(0, steps, CHUNK):
-            real = min(CHUNK, steps - first)
+        for r in range(ties):
+            e = rows.starts[k] + r
+            places[r] = (rows.variant[e] >> 1) * len(bits.after) + rows.source[e]
+        places[ties], length = i, steps
+        before, after, usable = bits.before, bits.after[i], bits.usable[min(i, len(bits.usable) - 1)]
+        counted = features.steady and not len(residuals) and ties + 2 <= MOST_VOTES
+        if counted := counted and _FEWER << ties + 2 <= steps:
+            counts = count_patterns(before, places[: ties + 1], after, usable, minterms)
+            before, after, length = bits.patterns, bits.patterns[ties + 1], len(counts)
+            for r in range(ties + 1):
+                places[r] = r
+        for first in range(0, length, CHUNK):
+            real = min(CHUNK, length - first)
             count = (real + 63) // 64 * 64
-            _unpack(bits.before, i, first, count, work, _NOW)
-            _unpack(bits.after, i, first, count, work, _NEXT)
-            _unpack(bits.usable, min(i, len(bits.usable) - 1), first, count, work, _WEIGHT)
-            _ties(bits, link, rows, k, first, count, len(residuals) > 0, work, design)
+            _unpack(before[places[ties]], first, count, work, _NOW)
+            _unpack(after, first, count, work, _NEXT)
+            if counted:
+                _weigh_by(counts[first:], real, count, work)
+            else:
+                _unpack(usable, first, count, work, _WEIGHT)
+            for t in range(count):
+                work[_FITTED, t] = 0
+            for r in range(ties):
+                e = rows.starts[k] + r
+                if not len(residuals) or abs(rows.coefficient[e]) >= 1e-4:
+                    _unpack(before[places[r]], first, count, design, r)
+                    _tie(link, rows.coefficient[e], rows.variant[e], count, work, design[r])
             _terms(features, rows, k, first, real, work, design)
             sums.measures[0, k] += _response(link, rows.noise[k], count, work, design, side - 1)
             if link.scored:
@@ -66,42 +91,31 @@ def regress(bits: Bits, features: Features, link: Link, rows: Listeners, sums: S
 
 
 @subroutine
-def _unpack(words: Array, row: int, first: int, count: int, out: Array, place: int) -> None:
-    for w in range(count // 32):
-        spread_bits(words[row, first // 32 + w], out, place * STRIDE + 32 * w)
+def _unpack(words: Words, first: int, count: int, out: Array, place: int) -> None:
+    line = words[first // 64 :]
+    for w in range(count // 64):
+        spread_bits(line[w], out, place * STRIDE + 64 * w)
 
 
 @subroutine
-def _ties(
-    bits: Bits,
-    link: Link,
-    rows: Listeners,
-    k: int,
-    first: int,
-    count: int,
-    fitted_only: bool,
-    work: Matrix,
-    design: Matrix,
-) -> None:
-    """Write a row for each candidate: x_j - x_i for a voter, and else 2σ_j = 4 x_j - 2.
+def _weigh_by(counts: Array, real: int, count: int, work: Matrix) -> None:
+    for t in range(count):
+        work[_WEIGHT, t] = 0
+    for t in range(real):
+        work[_WEIGHT, t] = math.sqrt(_f(counts[t]))
+
+
+@subroutine
+def _tie(link: Link, size: float, variant: int, count: int, work: Matrix, line: Array) -> None:
+    """Turn a source's votes into their row: x_j - x_i for a voter, and else 2σ_j = 4 x_j - 2.
 
     A negative tie hears 1 - x_j.
     """
-    for t in range(count):
-        work[_FITTED, t] = 0
     times, less, mine = (_f(4), _f(2), _f(0)) if link.logistic else (_f(1), _f(0), _f(1))
-    for r in range(rows.starts[k + 1] - rows.starts[k]):
-        e = rows.starts[k] + r
-        weight, variant = _f(rows.coefficient[e]), rows.variant[e]
-        if fitted_only and abs(weight) < 1e-4:
-            continue
-        _unpack(
-            bits.before, (variant >> 1) * len(bits.after) + rows.source[e], first, count, design, r
-        )
-        slope, shift = (-times, times - less) if variant & 1 else (times, -less)
-        for t in range(count):
-            design[r, t] = slope * design[r, t] + shift - mine * work[_NOW, t]
-            work[_FITTED, t] += weight * design[r, t]
+    slope, shift = (-times, times - less) if variant & 1 else (times, -less)
+    for t in range(count):
+        line[t] = slope * line[t] + shift - mine * work[_NOW, t]
+        work[_FITTED, t] += _f(size) * line[t]
 
 
 @subroutine
@@ -140,7 +154,7 @@ def _response(link: Link, noise: float, count: int, work: Matrix, design: Matrix
         miss = work[_NEXT, t] - work[_CHANCE, t]
         variance = max(variance, abs(miss) / _f(LONGEST_STEP)) if logistic else variance
         slope = variance if logistic else _f(1)
-        used += work[_WEIGHT, t]
+        used += work[_WEIGHT, t] ** 2
         design[r, t] = work[_FITTED, t] + miss / slope
         work[_WEIGHT, t] *= slope / math.sqrt(variance)
         work[_NOW, t] = miss / slope * work[_WEIGHT, t]

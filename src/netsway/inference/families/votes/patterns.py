@@ -1,0 +1,42 @@
+"""Count how often each pattern of a few votes occurs.
+
+Where no term changes with time, a listener's likelihood depends on the steps only through these
+counts. A regression on a few hundred patterns then stands for one on all the steps.
+"""
+
+import numpy as np
+
+from netsway.arrays import Array, Indices, Words
+from netsway.information.counts import pack, pair_counts
+from netsway.runtime.jit import inlined, subroutine
+
+MOST_VOTES = 10  # In a pattern. Counting any more costs as much as passing over the steps.
+# Row r holds bit r of every pattern's number, packed as a panel's votes are.
+PATTERNS = pack(np.arange(2**MOST_VOTES) >> np.arange(MOST_VOTES)[:, None] & 1 > 0)
+
+
+@inlined
+def count_patterns(
+    before: Words, places: Indices, after: Words, usable: Words, space: Words
+) -> Array:
+    """Return the counts by number. The last bit is `after`, and the others are rows of `before`.
+
+    `space` has room for the minterms of both halves of the bits. Their products give the counts.
+    """
+    half = (len(places) + 2) // 2
+    low, high = space[: 1 << half], space[1 << half :][: 2 << len(places) - half]
+    for w in range(len(usable)):
+        low[0, w] = high[0, w] = usable[w]
+    for bit in range(len(places) + 1):
+        votes = before[places[bit]] if bit < len(places) else after
+        _split(low if bit < half else high, 1 << (bit if bit < half else bit - half), votes)
+    return pair_counts(high, low).ravel()
+
+
+@subroutine
+def _split(minterms: Words, count: int, votes: Words) -> None:
+    """Double the first `count` sets of steps: those with a no stay, and those with a yes follow."""
+    for r in range(count):
+        no, yes = minterms[r], minterms[count + r]
+        for w in range(len(votes)):
+            no[w], yes[w] = no[w] & ~votes[w], no[w] & votes[w]
