@@ -92,7 +92,16 @@ def test_the_screens_sums_match_least_squares():
     steps, sums = np.arange(100), np.zeros((1, 4, 2))
     ties = np.array([0, 2, 2, 2]), np.array([1, 2]), np.array([0, 1]), np.array([0.3, -0.2])
     _slopes(
-        values, steps, steps, np.zeros((0, 0), bool), np.array([0, 100]), *ties, np.ones(3), sums
+        values,
+        1.0,
+        steps,
+        steps,
+        np.zeros((0, 0), bool),
+        np.array([0, 100]),
+        1,
+        *ties,
+        np.ones(3),
+        sums,
     )
     heard = np.column_stack([values[:-1, 1], values[np.maximum(steps - 1, 0), 2]])
     both = np.column_stack([values[1:, 0] - heard @ ties[3], heard])

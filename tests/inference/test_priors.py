@@ -1,13 +1,17 @@
 """The priors that are learnt from all listeners."""
 
+from dataclasses import astuple
 from itertools import permutations
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from netsway.inference.search.features import Term, Terms
+from netsway.inference.search.term_priors import TermPrior
+from netsway.inference.search.weight_prior import WeightPrior
 from netsway.inference.search.priors import TiePrior
-from netsway.inference.search.shortlist import Roster, Shortlist, delay_of, in_variants, sign_of
+from netsway.inference.search.shortlist import VARIANTS, carried_over, Roster, Shortlist, delay_of, in_variants, sign_of
 
 
 def every_tie(agents, **kinds):
@@ -60,3 +64,77 @@ def test_the_shares_of_delays_and_signs_are_learnt_and_vanish_where_there_are_no
     assert prior.variants[delay_of(variants) == 2].sum() == pytest.approx(2 / 3, abs=0.08)
     assert prior.variants[sign_of(variants) < 0].sum() < 0.01
     np.testing.assert_allclose(chance, real, atol=0.01)
+
+
+def newton_step(prior, mean, covariance, pooled):
+    """`TermPrior.learn`, in NumPy."""
+    precision = 1 / prior.variance
+    slope = (mean - prior.mean) * precision
+    whole = precision[:, :, None] * (np.eye(len(pooled)) - covariance * precision[:, None, :])
+    curvature, joint = np.maximum(np.einsum("ikk->ik", whole), 0), whole.sum(axis=0)
+    np.fill_diagonal(joint, summed := curvature.sum(axis=0) + 1e-2)
+    sizes, axes = np.linalg.eigh(joint / np.sqrt(np.outer(summed, summed)))
+    root = axes / np.sqrt(np.outer(summed, np.maximum(sizes, 0.02)))
+    step = root @ (slope.sum(axis=0) @ root)
+    step /= max(1, np.abs(step).max())
+    cross = np.einsum("ik,ikl->kl", slope - slope.mean(axis=0), whole)[~pooled]
+    information = np.square(whole[:, ~pooled][:, :, ~pooled]).sum(axis=0) / 2
+    lost = cross.T @ np.linalg.solve(information + np.diag(np.diag(information)) / 20, cross)
+    shares, axes = np.linalg.eigh(root.T @ lost @ root)
+    root = root @ axes / np.sqrt(1 - np.minimum(shares, 0.9))
+    slope -= step @ joint * curvature / summed
+    curvature = np.maximum(curvature, 0.1 * summed / len(curvature))
+    squares, error = (slope / curvature) ** 2, np.maximum(1 / curvature - prior.variance, 1e-12)
+    common = prior.common
+    for _ in range(2):
+        weight = 1 / (common + error) ** 2
+        common = np.maximum(np.average(squares - error, 0, weight), 0)
+        common = np.minimum(common + np.sqrt(0.125 / weight.sum(axis=0)), 25)
+    common = np.where(pooled, prior.common, common)
+    own = np.where((squares > 12 * (common + error)) & ~pooled, np.minimum(squares, 25), common)
+    return TermPrior(prior.mean + step, common, own, root @ root.T)
+
+
+@pytest.mark.parametrize("terms", [1, 2, 6])
+def test_the_terms_prior_takes_a_newton_step(terms):
+    rng, pooled = np.random.default_rng(terms), np.arange(terms) == 3
+    parts = tuple(Term("driver", spread=0.2, pooled=flag) for flag in pooled)
+    prior = TermPrior.start(Terms(parts, (40, 1)))
+    design = rng.normal(size=(40, 30, terms)) + 2 * rng.normal(size=(40, 30, 1))
+    truth = 0.3 + 0.1 * rng.normal(size=(40, terms)) + 3 * (np.arange(40) == 0)[:, None]
+    covariance = np.linalg.inv(design.mT @ design + np.diag(1 / prior.common))
+    mean = (covariance @ design.mT @ design @ truth[..., None])[..., 0]
+    ours, slow = prior.learn(mean, covariance, pooled), newton_step(prior, mean, covariance, pooled)
+    for fast, plain in zip(astuple(ours), astuple(slow), strict=True):
+        np.testing.assert_allclose(fast, plain, rtol=1e-7, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("shape", "dilution"), enumerate([lambda k: 1, np.sqrt, lambda k: k + 1, lambda k: k])
+)
+def test_the_weights_prior_learns_how_ties_weaken_with_their_number(shape, dilution):
+    rng, ties = np.random.default_rng(shape), every_tie(60)[1]
+    real = rng.random(len(ties)) < (ties.listener % 10 + 1) / 60
+    usual = 0.4 / dilution(ties.by_listener(real).clip(1)[ties.listener])
+    weight = usual * (1 + 0.2 * rng.normal(size=len(ties)))
+    prior, spread = WeightPrior(1.0).learn(ties, real.astype(float), weight, 0 * weight)
+    assert (prior.shape, prior.scale) == (shape, pytest.approx(0.4, rel=0.05))
+    assert np.median(spread[ties.listener] / usual) == pytest.approx(0.2, rel=0.2)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_shortlist_finds_each_returning_tie_and_keeps_what_is_known(seed):
+    rng, barred = np.random.default_rng(seed), [(1, 0), (2, 5)]
+    roster = Roster.of(pd.RangeIndex(6), None, barred, False)
+    every = in_variants(roster.everything(), np.array([0, 3]))
+    before, keys = (every[rng.random(len(every)) < 0.1 * seed] for _ in range(2))
+    ties = Shortlist(keys, roster)
+    listed = list(zip(ties.listener, ties.source, strict=True))
+    assert listed == [divmod(key // VARIANTS, 6) for key in keys]
+    pairs = sorted(set(listed))
+    assert [pairs[pair] for pair in ties.pair] == listed
+    returns = [-2 if p in barred else pairs.index(p[::-1]) if p[::-1] in pairs else -1 for p in pairs]
+    assert ties.pairs.reverse.tolist() == returns
+    assert ties.sizes.tolist() == np.bincount(ties.listener, minlength=6).tolist()
+    carried_over(before, keys, before[None] + 1.0, out := np.zeros((1, len(keys))))
+    np.testing.assert_array_equal(out[0], (keys + 1) * np.isin(keys, before))

@@ -13,6 +13,8 @@ from netsway.inference.families.votes.hidden import VotePass
 from netsway.inference.families.votes.likelihood import VoteLikelihood
 from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.families.votes.regression import LONGEST_STEP, Link
+from netsway.inference.families.votes.patterns import count_patterns
+from netsway.information.counts import pack
 from netsway.inference.kernels import carry_back
 from netsway.inference.models import Model
 from netsway.inference.search.features import Term, Terms
@@ -91,6 +93,26 @@ def test_known_votes_give_a_step_of_reweighted_least_squares(logistic, steps):
     assert ours.log_likelihood(panel, rows) == pytest.approx(expected, rel=1e-3)
     filtered = run_filter(panel.ballots, hearing(np.append(values, 0), logistic, steps - 1))
     assert filtered.log_likelihood[0] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("sources", [0, 1, 4, 8])
+def test_patterns_are_counted_over_the_usable_steps(sources):
+    rng = np.random.default_rng(sources)
+    votes, usable = rng.random((11, 300)) < 0.4, rng.random(300) < 0.8
+    places, words = rng.permutation(10)[: sources + 1], pack(votes)
+    counts = count_patterns(words, places, words[10], pack(usable), np.empty((64, 5), np.uint64))
+    numbers = 2 ** np.arange(sources + 2) @ votes[[*places, 10]]
+    np.testing.assert_array_equal(counts, np.bincount(numbers[usable], minlength=4 << sources))
+
+
+def test_the_screens_match_is_that_of_the_rounded_residuals():
+    rng = np.random.default_rng(0)
+    panel = BitPanel.of(ns.Observations(rng.integers(2, size=(131, 7))))
+    residuals, votes = rng.normal(size=(3, 130)).astype(np.float32), panel.answers(slice(None), 130)
+    votes -= votes.mean(axis=1, keepdims=True)
+    rounded = np.round(1.25 * residuals).clip(-3, 3) / 1.25
+    slow = rounded @ votes.T / np.sqrt(np.vecdot(votes, votes) + 1)
+    np.testing.assert_allclose(panel.match(residuals), slow, atol=1e-4)
 
 
 @pytest.mark.parametrize("logistic", [False, True])

@@ -8,7 +8,8 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import ClassVar, Generic, NamedTuple
+from functools import cached_property
+from typing import ClassVar, Generic
 
 import numpy as np
 import pandas as pd
@@ -90,10 +91,20 @@ class Family(ABC, Generic[P]):
         return WeightPrior(total, 3, total=total) if total else WeightPrior(0.3)
 
 
-class Scored(NamedTuple, Generic[P]):
+@dataclass(frozen=True, eq=False)
+class Scored(Generic[P]):
+    family: Family[P]
     model: Model
     fit: Fit[P]
-    score: float
+    most: float = math.inf
+
+    @cached_property
+    def score(self) -> float:
+        """The log evidence, with the prior odds. A model that has no rival needs none."""
+        family, model = self.family, self.model
+        score = _finite(family.evidence(model, self.fit) - _occam(model, self.fit))
+        score -= PART * (model.parts + (model.dynamics != family.usual_dynamics))
+        return min(score, self.most)
 
 
 def compare(family: Family[P]) -> tuple[Scored[P], pd.DataFrame]:
@@ -101,36 +112,38 @@ def compare(family: Family[P]) -> tuple[Scored[P], pd.DataFrame]:
 
     This is stepwise selection: it moves to the first rival that scores higher, until none does.
     """
-    best = _scored(family, family.first())
-    scores = {best.model: best.score}
-    while better := next((r for r in _rivals(family, best, scores) if r.score > best.score), None):
+    best = _fitted(family, family.first())
+    scores = {best.model: 0.0}
+    while better := next((r for r in _rivals(best, scores) if r.score > best.score), None):
         best = better
     table = pd.DataFrame(
         {
             "model": list(map(str, scores)),
-            "score": np.array(list(scores.values())) - best.score,
-            "chosen": [model == best.model for model in scores],
-        }
+            "score": np.array(list(scores.values())) - scores[best.model],
+            "chosen": np.array([model == best.model for model in scores]),
+        },
+        copy=False,
     )
     return best, table
 
 
-def _rivals(family: Family[P], best: Scored[P], scores: dict[Model, float]) -> Iterator[Scored[P]]:
+def _rivals(best: Scored[P], scores: dict[Model, float]) -> Iterator[Scored[P]]:
     """Score each rival that is not yet in `scores`, and enter it there."""
+    family = best.family
 
     def entered(model: Model) -> Iterator[Scored[P]]:
         if model in scores:
             return
-        scores[model] = math.nan
+        scores[best.model], scores[model] = best.score, math.nan
         try:
-            rival = _scored(family, model)
+            rival = _fitted(family, model)
+            if not _uses_its_parts(rival):  # It is the same model, searched for longer.
+                rival = replace(rival, most=best.score)
+            scores[model] = rival.score
         except NetswayError as error:
             if error.kind != "numerical":
                 raise
             return
-        if not _uses_its_parts(rival):  # It is the same model, searched for longer.
-            rival = rival._replace(score=min(rival.score, best.score))
-        scores[model] = rival.score
         yield rival
         if model.news > best.model.news and _ties_in_doubt(family, rival):
             yield from entered(model.without_ties())
@@ -156,17 +169,20 @@ def _uses_its_parts(scored: Scored[P]) -> bool:
     return used == (model.opposed, model.delayed)
 
 
-def _scored(family: Family[P], model: Model) -> Scored[P]:
+def _fitted(family: Family[P], model: Model) -> Scored[P]:
     fit = family.fit(model)
-    score = family.evidence(model, fit) - _occam(model, fit)
-    score -= PART * (model.parts + (model.dynamics != family.usual_dynamics))
+    _finite(fit.score)
+    return Scored(family, model, fit)
+
+
+def _finite(score: float) -> float:
     if not math.isfinite(score):
         raise NetswayError(
             "The fit of these opinions diverged, so there is no result. Check that each column "
             "holds one person's answers to one question, on one scale.",
             "numerical",
         )
-    return Scored(model, fit, score)
+    return score
 
 
 def _occam(model: Model, fit: Fit[P]) -> float:

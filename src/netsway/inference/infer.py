@@ -54,8 +54,8 @@ def _fit(kind: type[Family[P]], data: Observations, options: FitOptions) -> Netw
     roster = roster.reordered(panel.order)
     with Pool(panel, options.workers, options.client) as pool:
         family = kind(data, options, roster, Rounds.sized(panel, pool, roster, int(options.seed)))
-        (model, fit, _), models = compare(family)
-        net = family.network(model, fit)
+        best, models = compare(family)
+        model, net = best.model, family.network(best.model, best.fit)
     verb = "Picked" if options.dynamics == "auto" else "Fitted"
     notes = [
         Message(

@@ -97,9 +97,11 @@ class Posterior(Generic[P]):
         listed, ties = self.fit.shortlist, self.draws.ties
         values = np.array([positive, negative])
         mean = listed.by_listener(self.mean_sizes * values[listed.variant & 1, listed.source])
-        each = np.abs(ties.data) * values[(ties.data < 0).astype(int), ties.indices % len(mean)]
-        drawn = csr_array((each, ties.indices, ties.indptr), ties.shape).sum(axis=1)
-        return np.vstack([mean, drawn.reshape(-1, len(mean))])
+        own, lags = values[:, self.place], ties.shape[1] // len(mean)
+        drawn = ties @ np.tile(own[0], lags)
+        if self.model.opposed:
+            drawn -= ties.minimum(0) @ np.tile(own.sum(axis=0), lags)
+        return np.vstack([mean, drawn.reshape(-1, len(mean))[:, self.panel.order]])
 
     def network(self, terms: dict[str, Matrix], **rest: Any) -> Network:
         """Return the network with these uncertain `terms`. `rest` is in the user's order."""
@@ -136,12 +138,8 @@ class Posterior(Generic[P]):
         best = np.lexsort((-fit.probability, keys))
         best = best[np.diff(keys[best], prepend=-1) > 0]
         weight, low, high = self._sizes[:, best] * sign_of(listed.variant[best]) * self.per_time
-        rows = np.arange(len(self.terms) - 1)[:, None] * agents + self.place
-        drawn = self.draws.ties[rows.ravel()]
-        columns = (
-            (np.arange(lags + 1)[:, None] * agents + order).astype(drawn.indices.dtype).ravel()
-        )
-        parts = drawn.data.astype(float) * self.per_time, columns[drawn.indices], drawn.indptr
+        drawn = self.draws.ties
+        parts = np.multiply(drawn.data, self.per_time, dtype=float), drawn.indices, drawn.indptr
         return Uncertainty(
             listener=listener[best],
             source=source[best],
@@ -149,7 +147,7 @@ class Posterior(Generic[P]):
             weight=weight,
             low=np.minimum(low, high),
             high=np.maximum(low, high),
-            samples=csr_array(parts, (rows.size, len(columns))),
+            samples=csr_array(parts, (drawn.shape[0], (lags + 1) * agents)),
             terms=terms,
             delay=delay_of(listed.variant[best]) if lags else None,
             lags=lags,

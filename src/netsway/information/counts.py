@@ -48,6 +48,13 @@ def pair_counts(a: Words, b: Words) -> Array:
     return counts
 
 
+def aligned(rows: int, words: int) -> Words:
+    """Return zero rows of at least `words`, each of whole cache lines."""
+    words = -(-words // 8) * 8
+    cells = np.zeros(rows * words + 8, np.uint64)
+    return cells[-cells.ctypes.data % 64 // 8 :][: rows * words].reshape(rows, words)
+
+
 def row_counts(rows: Words) -> Array:
     """Return the number of 1 bits in each row."""
     return np.bitwise_count(rows).sum(axis=-1, dtype=np.int64)

@@ -79,9 +79,7 @@ class FittedTable:
         """Return the same findings under the names of `network`, which is this one renamed."""
         names, changes = network.agents, self.changes
         if changes is not None:
-            naming = dict(zip(self.network.agents, names, strict=True))
-            ends = {end: changes.edges[end].map(naming) for end in ("source", "target")}
-            changes = replace(changes, edges=changes.edges.assign(**ends))
+            changes = replace(changes, present=changes.present.replace(agents=names))
         data, present = self.data.replace(agents=names), self.present.replace(agents=names)
         return replace(self, data=data, present=present, network=network, changes=changes)
 

@@ -1,7 +1,7 @@
 """When the network changed, and which ties."""
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -45,11 +45,19 @@ class Changes:
     """
 
     times: list[Any]
-    edges: pd.DataFrame
+    ties: list[Changed]
     present: Observations
     networks: tuple[Network, ...] = ()
     checked: bool = True
     notes: tuple[str, ...] = ()
+
+    @cached_property
+    def edges(self) -> pd.DataFrame:
+        agents = self.present.agents
+        if not self.times:
+            return Changed.none().table(self.present.clock.label(0.0), agents)
+        tables = [one.table(time, agents) for one, time in zip(self.ties, self.times, strict=True)]
+        return pd.concat(tables, ignore_index=True)
 
     def summary(self) -> list[str]:
         """Return the finding, in a sentence for each change."""
@@ -89,9 +97,8 @@ def find_changes(data: Observations, network: Network | None, options: FitOption
     if not moments:
         return _unchanged(data, network, reason)
     times = [data.clock.label(float(f"{time:.15g}")) for time in line.times[moments]]
-    edges = [changed.table(time, data.agents) for changed, time in zip(ties, times, strict=True)]
     present = between(data, line.times[moments[-1]], np.inf)
-    return Changes(times, pd.concat(edges, ignore_index=True), present, networks)
+    return Changes(times, ties, present, networks)
 
 
 def _suspects(
@@ -99,7 +106,7 @@ def _suspects(
 ) -> tuple[list[int], float, str | None]:
     """Return the moments worth a refit, the overdispersion, and why none could show, if so."""
     # A fit may put a change of leader down to news, and leave the screen no tie to look at.
-    if not (hint := hint_of_change(line, network)) and not network.news:
+    if not (hint := hint_of_change(line, network, options.workers)) and not network.news:
         return [], 1.0, _too_sparse(line)
     watch = Watch.of(roster_of(line.data.agents, options), network)
     count = min(len(line.steps) // _SHORTEST_PERIOD, 64 if len(watch.keys) < 50_000 else 24)
@@ -123,9 +130,8 @@ def _changes_in_words(data: Observations, network: Network, options: FitOptions)
     if not found:
         return _unchanged(data, network)
     times = [data.clock.label(float(f"{change.time:.15g}")) for change in found]
-    edges = [one.ties.table(time, data.agents) for one, time in zip(found, times, strict=True)]
     present = between(data, found[-1].time, np.inf)
-    return Changes(times, pd.concat(edges, ignore_index=True), present, tuple(networks))
+    return Changes(times, [one.ties for one in found], present, tuple(networks))
 
 
 def _changes_in_adoption(data: Observations, network: Network, options: FitOptions) -> Changes:
@@ -134,7 +140,7 @@ def _changes_in_adoption(data: Observations, network: Network, options: FitOptio
     if (found := contagion.change_in(data, network, options)) is None:
         return _unchanged(data, network)
     time = data.clock.label(float(f"{found.time:.15g}"))
-    return Changes([time], found.ties.table(time, data.agents), found.present, found.networks)
+    return Changes([time], [found.ties], found.present, found.networks)
 
 
 def _check_network(network: Network, data: Observations) -> None:
@@ -166,10 +172,9 @@ def _too_sparse(line: Timeline) -> str | None:
 
 
 def _unchanged(data: Observations, network: Network | None, reason: str | None = None) -> Changes:
-    edges = Changed.none().table(data.clock.label(0.0), data.agents)
     note = Message("Cannot tell whether the ties changed: {reason}.", "unchecked", reason=reason)
     notes = (note,) if reason else ()
-    return Changes([], edges, data, () if network is None else (network,), not reason, notes)
+    return Changes([], [], data, () if network is None else (network,), not reason, notes)
 
 
 def _confirm(

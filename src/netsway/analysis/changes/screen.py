@@ -14,11 +14,13 @@ from netsway.analysis.changes.timeline import Timeline
 from netsway.arrays import Array, Indices, Vector
 from netsway.inference.search.shortlist import distinct
 from netsway.model.network import Network
-from netsway.runtime.jit import inlined, kernel
+from netsway.runtime.jit import kernel, routine
+from netsway.runtime.pool import Pool
 
 _PERIODS, _SHORTEST_PERIOD = 20, 20
 _HINT = 3.0  # Nats. A closer look takes 6, and sees more than the screen does.
 _CHUNK = 256  # Steps at work at once, so that they stay in the cache.
+_BLOCK = 2**19  # Opinions that are worth a thread.
 _USUAL_SLOPE = 0.7  # Of a chance on a tie's weight, where the dynamics are not linear.
 
 
@@ -33,7 +35,7 @@ class Hint(NamedTuple):
         return self.evidence >= _HINT
 
 
-def hint_of_change(line: Timeline, network: Network) -> Hint:
+def hint_of_change(line: Timeline, network: Network, workers: int | None = None) -> Hint:
     """Screen the steps of `line`. `network` is the fit to all of them."""
     ties, size = network.ties.tocoo(), len(network.agents)
     watch = Watch(network, distinct(ties.row.astype(np.int64) * size + ties.col))
@@ -48,39 +50,58 @@ def hint_of_change(line: Timeline, network: Network) -> Hint:
     sums = np.zeros((len(bounds) - 1, 4, len(watch.keys)))
     layout = watch.starts, watch.source, watch.delay, watch.weight, gain
     marks, values = line.firsts[bounds], line.data.values
-    _slopes(values, steps.rows, steps.age, line.contacted, marks, *layout, sums)
+    origin = float(
+        np.nan_to_num(np.fmax.reduce(values[:8], None))
+    )  # Lest float32 lose the changes.
+    table = values, origin, steps.rows, steps.age, line.contacted
+
+    def add_up(lags: int, periods: Indices) -> None:
+        first, end = periods[0], periods[-1] + 1
+        _slopes(*table, marks[first : end + 1], lags, *layout, sums[first:end])
+
+    parts = np.array_split(np.arange(len(sums)), min(len(sums), 1 + values.size // _BLOCK))
+    Pool(int(watch.delay.max()), workers).map(add_up, parts)
     judge = Judge(watch)
     spread = judge.overdispersion(sums)
     cut, evidence = strongest_cut(running(sums), bounds, judge, spread, 0, len(sums))
     return Hint(int(bounds[cut]), evidence)
 
 
-@inlined
-def _centred(values: Array, rows: Indices, out: Array) -> None:
-    """Write these rows as [agent, step], less each agent's mean, with NaN where one is missing."""
-    agents, count = values.shape[1], len(rows)
-    total, known = np.zeros(agents), np.zeros(agents)
-    for t in range(count):
-        row = values[rows[t]]
-        for i in range(agents):
-            seen = row[i] == row[i]
-            total[i] += row[i] if seen else 0.0
-            known[i] += seen
-    mean = total / np.maximum(known, 1)
-    for first in range(0, agents, 16):
+@routine
+def _transpose(values: Array, rows: Indices, count: int, origin: float, out: Array) -> None:
+    """Write the first `count` of the `rows` as columns of `out`, which is [agent, step]."""
+    for low in range(0, values.shape[1], 16):
+        band = out[low : low + 16]
         for t in range(count):
-            row = values[rows[t]]
-            for i in range(first, min(first + 16, agents)):
-                out[i, t] = row[i] - mean[i]
+            row = values[rows[t], low:]
+            for i in range(len(band)):
+                band[i, t] = row[i] - origin
+
+
+@routine
+def _centre(series: Array, count: int) -> None:
+    """Take each agent's mean out of their first `count` answers. A missing one stays NaN."""
+    for i in range(len(series)):
+        total = known = np.float32(0)
+        for t in range(count):
+            seen = series[i, t] == series[i, t]
+            total, known = (
+                total + (series[i, t] if seen else np.float32(0)),
+                known + np.float32(seen),
+            )
+        for t in range(count):
+            series[i, t] -= total / max(known, np.float32(1))
 
 
 @kernel
 def _slopes(
     values: Array,
+    origin: float,
     rows: Indices,
     age: Indices,
     contacted: Array,
     marks: Indices,
+    lags: int,
     starts: Indices,
     source: Indices,
     delay: Indices,
@@ -93,19 +114,30 @@ def _slopes(
     Each listener's level, and the slope on their own opinion, are free in every chunk of steps.
     """
     agents, zero = values.shape[1], np.float32(0)
-    heard = np.empty((delay.max() + 1, agents, _CHUNK + 8), np.float32)
-    after = np.empty((agents, _CHUNK + 8), np.float32)
-    left, own, used = np.empty((3, _CHUNK), np.float32)
+    answers_at = np.zeros((lags + 2, agents, _CHUNK + 8), np.float32)
+    work, wanted = np.zeros((3, _CHUNK), np.float32), np.zeros(_CHUNK, np.int64)
+    after, heard, left, own, used = answers_at[0], answers_at[1:], work[0], work[1], work[2]
     for period in range(len(marks) - 1):
         length = marks[period + 1] - marks[period]
         pieces = -(-length // _CHUNK)
         for piece in range(pieces):
             first = marks[period] + length * piece // pieces
             count = marks[period] + length * (piece + 1) // pieces - first
-            here = rows[first : first + count]
-            _centred(values, here + 1, after)
-            for lag in range(len(heard)):
-                _centred(values, here - np.minimum(age[first : first + count], lag), heard[lag])
+            for lag in range(-1, lags + 1):
+                again = lag >= 0  # Whether these are the rows just read, moved on by one.
+                for t in range(count - 1, -1, -1):
+                    row = rows[first + t] - min(age[first + t], lag)
+                    again, wanted[t] = again and (t == 0 or row == wanted[t - 1]), row
+                for i in range(agents if again else 0):
+                    line, moved = answers_at[lag, i], answers_at[lag + 1, i, 1:]
+                    for t in range(count - 1):
+                        moved[t] = line[t]
+                _transpose(values, wanted, 1 if again else count, origin, answers_at[lag + 1])
+            for series in answers_at:
+                _centre(series, count)
+            whole = (count + 63) // 64 * 64  # Steps that do not count fill the last vector.
+            for t in range(count, whole):
+                used[t] = 0
             for i in range(agents):
                 if starts[i] == starts[i + 1]:
                     continue
@@ -114,19 +146,19 @@ def _slopes(
                 if len(contacted):
                     for t in range(count):
                         used[t] *= not contacted[first + t, i]
-                for t in range(count):
+                for t in range(whole):
                     left[t] = after[i, t] if used[t] else zero
                     own[t] = heard[0, i, t] if used[t] else zero
                 for tie in range(starts[i], starts[i + 1]):
                     line, pull = heard[delay[tie], source[tie]], np.float32(weight[tie] * gain[i])
-                    for t in range(count):
+                    for t in range(whole):
                         left[t] -= pull * used[t] * (line[t] if line[t] == line[t] else zero)
                 both = square = answers = noise = zero
-                for t in range(count):
+                for t in range(whole):
                     both, square = both + left[t] * own[t], square + own[t] * own[t]
                     answers += used[t]
                 square += np.float32(1e-30)
-                for t in range(count):
+                for t in range(whole):
                     left[t] -= both / square * own[t]
                     noise += left[t] * left[t]
                 if answers < 6 or noise == 0:
@@ -135,10 +167,10 @@ def _slopes(
                 for tie in range(starts[i], starts[i + 1]):
                     line = heard[delay[tie], source[tie]]
                     both = score = information = variance = zero
-                    for t in range(count):
+                    for t in range(whole):
                         both += own[t] * (line[t] if line[t] == line[t] else zero)
                     slope = both / square
-                    for t in range(count):
+                    for t in range(whole):
                         apart = used[t] * (line[t] - slope * own[t]) if line[t] == line[t] else zero
                         product = apart * left[t] * np.float32(precision)
                         score, variance = score + product, variance + product * product

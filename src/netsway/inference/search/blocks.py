@@ -11,6 +11,7 @@ from netsway.inference.search.priors import TiePrior
 from netsway.inference.search.sets import Beliefs, Found, search
 from netsway.inference.search.shortlist import VARIANTS, Roster, delay_of, sign_of
 from netsway.model.filtering.motion import LAGS
+from netsway.runtime.jit import kernel
 
 
 class Screening(NamedTuple, Generic[P]):
@@ -33,10 +34,10 @@ class Weighing(NamedTuple, Generic[P]):
 
 
 class Drawn(NamedTuple):
-    """A block's ties in each draw, in the order of draw and then listener."""
+    """A block's ties in each draw, in the order of listener and then draw."""
 
-    counts: Indices  # [draw, listener]
-    column: Array  # delay * agents + source
+    counts: Array  # int32 [listener, draw]
+    column: Array  # delay * agents + source, in the user's order.
     weight: Array
 
 
@@ -62,24 +63,32 @@ def screen_block(panel: P, task: Screening[P]) -> Indices:
 
 
 def weigh_block(panel: P, task: Weighing[P]) -> tuple[Found, Matrix, Drawn | None]:
-    """Search these listeners' sources. Also return any draws, and rows of the measures: the steps
-    used, the log likelihood's offset, and the squared error at the mean coefficients.
-    """
+    """Search these listeners' sources. Also return `Sums.measures`, and any draws."""
     likelihood, rows, beliefs, member, moves, draws, seed, tempered = task
     grams, _, measures = likelihood.grams(panel, rows)
     rng, sharp = np.random.default_rng(seed), 100 * measures[0].max()
     found = search(grams, rows.starts, beliefs, member, moves, draws, rng, tempered, sharp)
     if not draws:
         return found, measures, None
-    draw, tie = np.nonzero(found.tie_draws.T > 0)
-    listeners, variant = len(rows.agent), rows.variant[tie]
-    cell = draw * listeners + np.repeat(np.arange(listeners), np.diff(rows.starts))[tie]
-    drawn = Drawn(
-        np.bincount(cell, minlength=draws * listeners).reshape(draws, listeners),
-        (delay_of(variant) * panel.shape[0] + rows.source[tie]).astype(np.int32),
-        found.tie_draws[tie, draw] * sign_of(variant).astype(np.float32),
-    )
+    column = delay_of(rows.variant) * panel.shape[0] + panel.order[rows.source]
+    size = np.count_nonzero(found.tie_draws)
+    counts = np.zeros((len(rows.agent), draws), np.int32)
+    drawn = Drawn(counts, np.empty(size + 1, np.int32), np.empty(size + 1, np.float32))
+    _compact(found.tie_draws, rows.starts, column, sign_of(rows.variant), drawn)
     return found._replace(tie_draws=np.empty((0, draws))), measures, drawn
+
+
+@kernel
+def _compact(sizes: Array, starts: Indices, column: Indices, sign: Indices, drawn: Drawn) -> None:
+    """List the ties that are present in `sizes` [candidate, draw]. `drawn` has a spare place."""
+    at = 0
+    for i in range(len(starts) - 1):
+        for draw in range(sizes.shape[1]):
+            first = at
+            for e in range(starts[i], starts[i + 1]):
+                drawn.column[at], drawn.weight[at] = column[e], sign[e] * sizes[e, draw]
+                at += sizes[e, draw] > 0
+            drawn.counts[i, draw] = at - first
 
 
 def joined(parts: tuple[Found, ...]) -> Found:
@@ -88,16 +97,13 @@ def joined(parts: tuple[Found, ...]) -> Found:
     return Found(*map(np.concatenate, zip(*parts, strict=True), axes))
 
 
-def stacked(blocks: tuple[Drawn, ...], agents: int) -> csr_array:
-    """Return the draws with that listener's ties in row draw * agents + listener."""
-    counts = np.hstack([block.counts for block in blocks])
-    starts = np.append(0, np.cumsum(counts))
-    weight, column = np.empty(starts[-1], np.float32), np.empty(starts[-1], np.int32)
-    first = 0
-    for count, columns, weights in blocks:
-        lengths = count.sum(axis=1)
-        begins = starts[np.arange(len(count)) * agents + first] - (np.cumsum(lengths) - lengths)
-        places = np.repeat(begins, lengths) + np.arange(len(weights))
-        weight[places], column[places] = weights, columns
-        first += count.shape[1]
-    return csr_array((weight, column, starts), (counts.size, LAGS * agents))
+def stacked(blocks: tuple[Drawn, ...], order: Indices) -> csr_array:
+    """Return the draws with a listener's ties in row draw * agents + listener, in users' order."""
+    counts = np.concatenate([block.counts for block in blocks])
+    starts = np.zeros(counts.size + 1, np.int32 if counts.sum() < 2**31 else np.int64)
+    np.cumsum(counts, out=starts[1:])
+    weight = np.concatenate([block.weight[:-1] for block in blocks])
+    column = np.concatenate([block.column[:-1] for block in blocks])
+    by_listener = csr_array((weight, column, starts), (counts.size, LAGS * len(order)))
+    draws = np.arange(counts.shape[1])
+    return by_listener[(np.argsort(order) * len(draws) + draws[:, None]).ravel()]

@@ -99,7 +99,7 @@ class Likelihood(ABC, Generic[P]):
 
 
 class Draws(NamedTuple):
-    ties: csr_array  # Row draw * agents + listener; column delay * agents + source; signed.
+    ties: csr_array  # In the user's order: row draw * agents + listener, column delay * agents + source.
     terms: Array  # [draw, listener, term]
     covariance: Array  # Of each listener's terms, [listener, term, term].
 

@@ -150,7 +150,7 @@ class Rounds(Generic[P]):
         found, panel = joined(parts), self.panel
         after = self._learnt(fit, found, np.concatenate(measures, axis=1))
         if draws:  # No round follows, so the likelihood stays as it is.
-            ties = stacked(drawn, len(fit.noise))
+            ties = stacked(drawn, panel.order)
             return replace(
                 after, draws=Draws(ties, found.term_draws.transpose(2, 0, 1), found.term_covariance)
             )

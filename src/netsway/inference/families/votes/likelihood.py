@@ -50,7 +50,8 @@ class VoteLikelihood(Likelihood[BitPanel]):
     def match(self, panel: BitPanel, rows: Listeners, delays: int) -> Array:
         pushes = self.residuals(panel, rows).residuals
         if self.filter is None:
-            return np.array([panel.match(pushes[:, delay:]) for delay in range(delays)])
+            late = (np.ascontiguousarray(pushes[:, delay:]) for delay in range(delays))
+            return np.array(list(map(panel.match, late)))
         out, steps = self.filter.over(panel), panel.shape[1]
         carry_back(pushes, out.weight[rows.agent], out.carry[rows.agent])
         pushes *= out.gain[rows.agent]

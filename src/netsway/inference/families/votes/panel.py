@@ -15,7 +15,7 @@ from netsway.inference.families.order import canonical_order
 from netsway.inference.families.votes.filter import Ballots, FilteredVotes
 from netsway.inference.families.votes.patterns import PATTERNS
 from netsway.inference.families.votes.rotation import turns
-from netsway.information.counts import pack, pair_counts, row_counts, unpack
+from netsway.information.counts import aligned, pack, pair_counts, row_counts, unpack
 from netsway.model.filtering.motion import LAGS
 from netsway.runtime.jit import kernel
 
@@ -142,16 +142,19 @@ class BitPanel:
         return (sum(sums, np.zeros(steps)) / agents).astype(np.float32)
 
     def bits(self, delayed: bool) -> Bits:
-        return Bits(self._by_delay if delayed else self.before, self.after, self.usable)
+        return self._bits._replace(before=self._by_delay) if delayed else self._bits
+
+    @cached_property
+    def _bits(self) -> Bits:
+        return Bits(*map(_aligned, (self.before, self.after, self.usable)))
 
     @cached_property
     def _by_delay(self) -> Words:
         agents, steps = self.shape
         earlier = [np.arange(steps) - np.minimum(delay, self.age) for delay in range(LAGS)]
         parts = list(blocks(agents, steps))
-        return np.vstack(
-            [pack(unpack(self.before[p], steps)[:, at]) for at in earlier for p in parts]
-        )
+        rows = [pack(unpack(self.before[p], steps)[:, at]) for at in earlier for p in parts]
+        return _aligned(np.vstack(rows))
 
     @cached_property
     def ballots(self) -> Ballots:
@@ -181,31 +184,50 @@ class BitPanel:
 
     def match(self, residuals: Array) -> Array:
         """Return each residual series' product with each source, centred and of length 1."""
-        planes = np.zeros((len(residuals) * _PLANES, self.before.shape[1]), np.uint64)
-        _to_planes(residuals, planes)
-        ones, steps = self.ones, self.shape[1]
-        values = (2.0 ** np.arange(_PLANES)).astype(np.float32)
-        counts = pair_counts(planes, self.before).reshape(len(residuals), _PLANES, -1)
-        sums = row_counts(planes).reshape(-1, _PLANES) @ values
-        match = np.einsum("ipj,p->ij", counts, values, dtype=np.float32, casting="unsafe")
-        match -= np.outer(sums, ones / steps).astype(np.float32)
-        return match / (_LEVELS * np.sqrt(ones * (1 - ones / steps) + 1)).astype(np.float32)
+        planes = aligned(len(residuals) * _PLANES, self.before.shape[1])
+        _to_planes(residuals, planes.view(np.uint8))
+        match = np.empty((len(residuals), len(self.before)), np.float32)
+        counts = pair_counts(planes, self._bits.before)
+        _from_planes(counts, row_counts(planes), *self._scales, match)
+        return match
+
+    @cached_property
+    def _scales(self) -> tuple[Array, Array]:
+        """Each agent's share of yes, and what brings their series and the levels to length 1."""
+        share = self.ones / self.shape[1]
+        scale = 1 / (_LEVELS * np.sqrt(self.ones * (1 - share) + 1))
+        return share.astype(np.float32), scale.astype(np.float32)
+
+
+def _aligned(words: Words) -> Words:
+    copy = aligned(*words.shape)
+    copy[:, : words.shape[1]] = words
+    return copy
 
 
 @kernel
-def _to_planes(residuals: Array, planes: Words) -> None:
-    """Round each series to the levels 0 to 7, and pack each of their bits as a row of words."""
-    levels = np.zeros(planes.shape[1] * 64, np.uint8)
-    eights, octets = levels.view(np.uint64), planes.view(np.uint8)
+def _to_planes(residuals: Array, octets: Array) -> None:
+    """Round each series to the levels 0 to 7, and pack each of their bits as a row of bytes."""
+    eights = np.zeros(octets.shape[1], np.uint64)
+    levels = eights.view(np.uint8)
     for i in range(len(residuals)):
         for t in range(residuals.shape[1]):
-            levels[t] = np.uint8(
-                min(max(residuals[i, t] * np.float32(_LEVELS) + np.float32(4.5), 1), 7)
-            )
+            level = residuals[i, t] * np.float32(_LEVELS) + np.float32(4.5)
+            levels[t] = np.uint8(min(max(level, np.float32(1)), np.float32(7)))
         for plane in range(_PLANES):
             # The product gathers one bit of each byte in the top byte.
             for k in range(len(eights)):
                 bits = eights[k] >> np.uint64(plane) & np.uint64(0x0101010101010101)
-                octets[i * _PLANES + plane, k] = bits * np.uint64(0x0102040810204080) >> np.uint64(
-                    56
-                )
+                gathered = bits * np.uint64(0x0102040810204080)
+                octets[i * _PLANES + plane, k] = gathered >> np.uint64(56)
+
+
+@kernel
+def _from_planes(counts: Array, ones: Indices, share: Array, scale: Array, match: Array) -> None:
+    """Add up the planes' products with each source, and centre and scale them."""
+    for i in range(len(match)):
+        low, middle, high = counts[3 * i], counts[3 * i + 1], counts[3 * i + 2]
+        total = np.float32(ones[3 * i] + 2 * ones[3 * i + 1] + 4 * ones[3 * i + 2])
+        for j in range(len(share)):
+            product = np.float32(np.int32(low[j] + 2 * middle[j] + 4 * high[j]))
+            match[i, j] = (product - total * share[j]) * scale[j]

@@ -52,7 +52,11 @@ def regress(bits: Bits, features: Features, link: Link, rows: Listeners, sums: S
             e = rows.starts[k] + r
             places[r] = (rows.variant[e] >> 1) * len(bits.after) + rows.source[e]
         places[ties], length = i, steps
-        before, after, usable = bits.before, bits.after[i], bits.usable[min(i, len(bits.usable) - 1)]
+        before, after, usable = (
+            bits.before,
+            bits.after[i],
+            bits.usable[min(i, len(bits.usable) - 1)],
+        )
         counted = features.steady and not len(residuals) and ties + 2 <= MOST_VOTES
         if counted := counted and _FEWER << ties + 2 <= steps:
             counts = count_patterns(before, places[: ties + 1], after, usable, minterms)
