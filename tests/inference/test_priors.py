@@ -8,10 +8,18 @@ import pandas as pd
 import pytest
 
 from netsway.inference.search.features import Term, Terms
+from netsway.inference.search.priors import TiePrior
+from netsway.inference.search.shortlist import (
+    VARIANTS,
+    Roster,
+    Shortlist,
+    carried_over,
+    delay_of,
+    in_variants,
+    sign_of,
+)
 from netsway.inference.search.term_priors import TermPrior
 from netsway.inference.search.weight_prior import WeightPrior
-from netsway.inference.search.priors import TiePrior
-from netsway.inference.search.shortlist import VARIANTS, carried_over, Roster, Shortlist, delay_of, in_variants, sign_of
 
 
 def every_tie(agents, **kinds):
@@ -110,7 +118,7 @@ def test_the_terms_prior_takes_a_newton_step(terms):
 
 
 @pytest.mark.parametrize(
-    ("shape", "dilution"), enumerate([lambda k: 1, np.sqrt, lambda k: k + 1, lambda k: k])
+    ("shape", "dilution"), [(0, np.sign), (1, np.sqrt), (2, lambda k: k + 1), (3, np.abs)]
 )
 def test_the_weights_prior_learns_how_ties_weaken_with_their_number(shape, dilution):
     rng, ties = np.random.default_rng(shape), every_tie(60)[1]
@@ -133,7 +141,9 @@ def test_a_shortlist_finds_each_returning_tie_and_keeps_what_is_known(seed):
     assert listed == [divmod(key // VARIANTS, 6) for key in keys]
     pairs = sorted(set(listed))
     assert [pairs[pair] for pair in ties.pair] == listed
-    returns = [-2 if p in barred else pairs.index(p[::-1]) if p[::-1] in pairs else -1 for p in pairs]
+    returns = [
+        -2 if p in barred else pairs.index(p[::-1]) if p[::-1] in pairs else -1 for p in pairs
+    ]
     assert ties.pairs.reverse.tolist() == returns
     assert ties.sizes.tolist() == np.bincount(ties.listener, minlength=6).tolist()
     carried_over(before, keys, before[None] + 1.0, out := np.zeros((1, len(keys))))

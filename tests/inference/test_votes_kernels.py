@@ -12,13 +12,13 @@ from netsway.inference.families.votes.filter import Transition, run_filter
 from netsway.inference.families.votes.hidden import VotePass
 from netsway.inference.families.votes.likelihood import VoteLikelihood
 from netsway.inference.families.votes.panel import BitPanel
-from netsway.inference.families.votes.regression import LONGEST_STEP, Link
 from netsway.inference.families.votes.patterns import count_patterns
-from netsway.information.counts import pack
+from netsway.inference.families.votes.regression import LONGEST_STEP, Link
 from netsway.inference.kernels import carry_back
 from netsway.inference.models import Model
 from netsway.inference.search.features import Term, Terms
 from netsway.inference.search.fit import Listeners
+from netsway.information.counts import pack
 
 OWN = {False: Term("anchor", 0.5, own=-1.0), True: Term("inertia", -2.0, own=4.0)}
 SOURCES, VARIANTS = np.array([1, 2, 4]), np.array([0, 1, 4])  # Plain, negative, two steps late.

@@ -99,7 +99,7 @@ class Likelihood(ABC, Generic[P]):
 
 
 class Draws(NamedTuple):
-    ties: csr_array  # In the user's order: row draw * agents + listener, column delay * agents + source.
+    ties: csr_array  # As `Uncertainty.samples` has them, in the user's order.
     terms: Array  # [draw, listener, term]
     covariance: Array  # Of each listener's terms, [listener, term, term].
 

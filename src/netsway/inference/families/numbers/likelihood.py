@@ -125,7 +125,7 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         terms[:, named("noise")] = terms[:, named("noise")].clip(0, NOISIEST)
         momentum = named("memory")[:1]  # A negative one would be noise in the answers.
         terms[:, momentum] = terms[:, momentum].clip(0)
-        terms[:, named("news")] *= panel.moving[:, None]
+        terms[:, named("news")] *= panel.hears_news[:, None]
         fit = replace(fit, terms=terms, likelihood=self)
         motion = motion_of(model, fit, self.centres, self.loudness)
         shock, answer = variances(fit, motion)

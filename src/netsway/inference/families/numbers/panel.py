@@ -62,6 +62,17 @@ class NumberPanel:
         return self.squared_change > 0
 
     @cached_property
+    def hears_news(self) -> Array:
+        """Who may have a loading. A column that copies another may not, or the two would be news
+        with no error and an endless likelihood: Heywood's case in factor analysis.
+        """
+        alike = np.flatnonzero(self.means[1:] == self.means[:-1])  # Copies lie side by side.
+        one, other, copy = self.series[alike], self.series[alike + 1], np.zeros_like(self.moving)
+        copy[alike + 1] = ((one == other) | np.isnan(one) & np.isnan(other)).all(axis=1)
+        # On a scale of a few steps, people may well answer alike by chance.
+        return self.moving if len(self.levels) else self.moving & ~copy
+
+    @cached_property
     def levels(self) -> Vector:
         """The possible answers, if they are a few ordered steps. Otherwise none."""
         if len(np.unique(self.series[:, :: 1 + self.series.size // 500])) > MOST_LEVELS + 1:

@@ -47,7 +47,7 @@ def number_network(family: Family[NumberPanel], model: Model, fit: NumberFit) ->
         if model.speaker:  # These are the chances of being the one speaker.
             speakers = rng.choice(panel.shape[0], len(errors), p=likelihood.loudness)
             terms["loudness"][1:] = speakers[:, None] == np.arange(panel.shape[0])
-    place, loadings = posterior.place, posterior.named("news")[:, 0] * panel.moving
+    place, loadings = posterior.place, posterior.named("news")[:, 0] * panel.hears_news
     noise, answers = _noise(panel, likelihood, fit)
     net = posterior.network(
         terms,

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from netsway.arrays import Array, Matrix, Words
-from netsway.inference.families.votes.patterns import MOST_VOTES, count_patterns
 from netsway.inference.families.votes.panel import Bits
+from netsway.inference.families.votes.patterns import MOST_VOTES, count_patterns
 from netsway.inference.kernels import CHUNK, STRIDE, add_gram, quick_exp, spread_bits, workspace
 from netsway.inference.search.features import Features
 from netsway.inference.search.fit import Listeners, Sums
