@@ -67,3 +67,7 @@ def test_a_candidate_who_was_never_surveyed_stops_no_fit():
     more = pd.concat([ties, pd.DataFrame({"source": [777], "target": [1]})])
     notes = ns.infer(data, candidates=more, check=False).notes
     assert [n.facts["agents"] for n in notes if getattr(n, "kind", "") == "unsurveyed"] == [[777]]
+    named = pd.DataFrame(ties.source.to_numpy().reshape(50, 4)).add_prefix("friend")
+    named.loc[0, "friend3"] = 777
+    notes = ns.infer(data, candidates=named.reset_index(names="id"), check=False).notes
+    assert [n.facts["codes"] for n in notes if getattr(n, "kind", "") == "nobody"] == [[777]]

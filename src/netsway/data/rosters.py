@@ -12,10 +12,18 @@ from netsway.data.sheet import match_key
 from netsway.data.ties import read_ties
 from netsway.errors import Message
 
+_LOST = "netsway_notes"
+
 
 def roster_table(roster: Source) -> pd.DataFrame:
-    """Return a roster in any layout of a network as a table with source and target."""
-    return read_ties(roster, weight=False).table
+    """Return a roster in any layout of a network as a table with source and target.
+
+    It carries any note on nominations that were left out, for `roster_for` to pass on.
+    """
+    ties = read_ties(roster, weight=False)
+    lost = [note for note in ties.notes if getattr(note, "kind", "") == "nobody"]
+    ties.table.attrs[_LOST] = lost + getattr(roster, "attrs", {}).get(_LOST, [])
+    return ties.table
 
 
 def picked_rows(table: pd.DataFrame, where: Mapping[Any, Any]) -> pd.DataFrame:
@@ -36,16 +44,17 @@ def roster_for(
     A roster with a column of `where` is filtered by it, as the table was. A tie with an end that
     is not among `agents` belongs to another part of the table, or names someone never surveyed.
     """
-    roster = picked_rows(roster, where)
+    lost, roster = roster.attrs.get(_LOST, []), picked_rows(roster, where)
     ends = roster[["source", "target"]]
     names = pd.Index(pd.unique(ends.to_numpy().ravel()), tupleize_cols=False)
     absent = names[positions(agents, names) < 0].tolist()
     if not absent:
-        return roster, []
+        return roster, list(lost)
     inside = roster[~ends.isin(absent).any(axis=1)]
     template = "Kept {kept:,} of the {count:,} ties in {what}. The others name "
     template += "agents outside these rows" if where else "people who were never surveyed"
     facts = {"kept": len(inside), "count": len(roster), "what": what, "agents": absent}
     return inside, [
-        Message(template + ": {listed}.", "unsurveyed", listed=listing(absent, 3), **facts)
+        Message(template + ": {listed}.", "unsurveyed", listed=listing(absent, 3), **facts),
+        *lost,
     ]

@@ -40,7 +40,7 @@ _FAINTEST = 0.01  # Verdicts tell a limit in whole percents.
 _KEPT = ("response", "free_response", "contact_size", "scale", "drivers")
 _WEIGHED = "pooled-roster"
 _FINDINGS = {
-    "found": "Single ties are in doubt, but the roster as a whole has a pull",
+    "found": "The roster as a whole has a pull",
     "absent": "The roster as a whole has no pull that would matter",
     "unclear": "The roster as a whole may or may not have a pull",
 }
