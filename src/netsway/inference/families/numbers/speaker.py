@@ -1,46 +1,65 @@
-"""Whom a group follows, where nobody has enough answers to show single ties."""
+"""Whom a group follows, where nobody has enough answers to show single ties.
+
+Each step has a target. Whoever moves goes some share of the way to it, or now and then elsewhere,
+so the target lies between those who move up and those who move down. It is the speaker's answer,
+drawn toward the group's middle, plus a shock that all share. So a step counts as one observation
+of the speaker, however many people took it. Every size and share is summed over.
+"""
 
 import numpy as np
+from scipy.special import logsumexp, softmax
 
-from netsway.arrays import Vector
+from netsway.arrays import Array, Matrix, Vector
 from netsway.inference.families.numbers.likelihood import NumberFit
 from netsway.inference.families.numbers.panel import NumberPanel
 
-_SHARES = np.linspace(0.3, 1.2, 10)[:, None]  # Of the pull to the middle, what a speaker may hold.
-_NEWS = np.geomspace(0.03, 1, 8)  # Sizes of a shock that all share, in deviations of the answers.
+# Lengths are in deviations of the answers.
+_TARGETS = np.linspace(-4, 4, 161)  # From the group's middle.
+_WAYS = np.linspace(0.1, 1, 7)  # Of the gap, what one mover may close.
+_AIMS = np.array([0.05, 0.15, 0.4])  # How widely movers miss, for each unit of their gap.
+_NEAR = 0.5  # Even those who are at the target miss as if they were this far off.
+_ELSEWHERE = 0.2  # The share of the moves that owe nothing to the target.
+_SHARES = np.linspace(0.4, 1, 4)[:, None]  # Of the target, what a speaker may hold.
+_NEWS = np.geomspace(0.03, 1, 8)  # Sizes of a shock that all share.
+_MOVERS, _STEPS = 100, 64  # More would not sharpen a target, or the choice of a speaker.
+_UNLIKELY = 0.01  # Of the likeliest speaker's chance. Those with less are left out of the network.
 
 
 def speaker_chances(panel: NumberPanel, fit: NumberFit) -> Vector:
-    """Return each agent's chance of being the one whom the group follows.
-
-    `fit` has anchors and no ties. Shared shocks also move everybody at once, so each step counts
-    as one observation, however many people took it. Their size, and the speaker's share, are
-    summed over.
-    """
-    residuals = fit.likelihood.residuals(panel, fit.rows(np.arange(panel.shape[0]))).residuals
-    steps = np.flatnonzero(residuals.any(axis=0))
-    known, residuals = residuals[:, steps] != 0, residuals[:, steps] * np.sqrt(fit.noise)[:, None]
-    pull = np.maximum(fit.terms[:, 0], 1e-3)
-    # Where the group as a whole was heading at each step, beyond its usual anchor.
-    weight = pull @ (known * pull[:, None]) + 1e-12
-    heading = pull @ residuals / weight
-    error = pull**2 @ (known * (residuals - np.outer(pull, heading)) ** 2) / weight**2
-    middle, stands = panel.middle[steps], panel.series[:, steps]
-    stands = np.where(np.isnan(stands), middle, stands)
-    # The group may also drift by a constant, or along with its own mean.
-    usual = (
-        np.diag(error + error.sum() / (4 * len(error) + 1e-9) + 1e-9)
-        + 0.1
-        + 0.25 * np.outer(middle, middle)
-    )
-    evidence = []
-    for news in _NEWS:
-        covariance = usual + news**2 * np.eye(len(steps))
-        solved = np.linalg.solve(covariance, np.vstack([heading, stands]).T).T
-        nobody = -(heading @ solved[0] + np.linalg.slogdet(covariance)[1]) / 2
-        gain = _SHARES * (stands @ solved[0]) - _SHARES**2 / 2 * np.vecdot(stands, solved[1:])
-        evidence.append(nobody + np.logaddexp.reduce(gain))
-    logs = np.logaddexp.reduce(evidence)
-    chances = np.exp(logs - logs.max())
-    chances[chances < 0.01] = 0
+    """Return each agent's chance of being the one whom the group follows. `fit` has no ties."""
+    before, after = (end - panel.middle for end in panel.ends(slice(None)))
+    moved = np.isfinite(before + after) & (before != after)
+    wander = max(float(np.sqrt(fit.noise.mean())), _NEWS[0])
+    # Student's density with 4 degrees of freedom, as [size, what was said, target].
+    shocks = (1 + ((_TARGETS - _TARGETS[:, None]) / _NEWS[:, None, None]) ** 2 / 4) ** -2.5
+    shocks /= shocks.sum(axis=2, keepdims=True)
+    evidence = np.zeros((len(_NEWS) * len(_AIMS), len(_SHARES), len(before) + 1))
+    for step in _some(np.flatnonzero(moved.any(axis=0)), _STEPS):
+        movers = _some(np.flatnonzero(moved[:, step]), _MOVERS)
+        logs = _log_likelihoods(before[movers, step], after[movers, step], wander)
+        peak, said = logs.max(axis=0), _SHARES * np.append(np.nan_to_num(before[:, step]), 0)
+        by_answer = np.log(shocks @ np.exp(logs - peak)) + peak
+        evidence += [np.interp(said, _TARGETS, row) for row in np.hstack(by_answer).T]
+    # The last voice is the middle itself. It is as likely beforehand as all the speakers together,
+    # and if it is the one, everybody has an equal say.
+    prior = np.append(np.zeros(len(before)), np.log(len(before)))
+    posterior = softmax(prior + logsumexp(evidence, axis=(0, 1)))
+    chances = posterior[:-1] + posterior[-1] / len(before)
+    chances[chances < _UNLIKELY * chances.max()] = 0
     return chances / chances.sum()
+
+
+def _log_likelihoods(before: Vector, after: Vector, wander: float) -> Matrix:
+    """Return the log density of these moves, as [target, aim]."""
+    change, gap = (after - before)[:, None, None], (_TARGETS - before[:, None])[..., None]
+    width = _AIMS * (_NEAR + np.abs(gap))
+    toward = np.mean([_cauchy(change - way * gap, width) for way in _WAYS], axis=0)
+    return np.log((1 - _ELSEWHERE) * toward + _ELSEWHERE * _cauchy(change, wander)).sum(axis=0)
+
+
+def _cauchy(miss: Array, width: Array | float) -> Array:
+    return width / (np.pi * (width**2 + miss**2))
+
+
+def _some(places: Array, most: int) -> Array:
+    return places[:: -(-len(places) // most) or 1]
