@@ -4,13 +4,15 @@ import resource
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib.util import find_spec
+from itertools import combinations, product
 from time import perf_counter
 
 import numpy as np
 import pandas as pd
 
 import netsway as ns
-from benchmarks.effect_cases import School, small_group
+from benchmarks import trust_data as real
+from benchmarks.effect_cases import School, Villages, small_group
 from benchmarks.measure import Row, best_time
 from benchmarks.trust import OUTSIDE_DATA
 from netsway.inference.pooled.effect import estimator_for
@@ -22,6 +24,8 @@ VARIANTS = {
     "2 waves": {"waves": 2},
     "a fresh start": {"settle": 0},
     "a fifth unanswered": {"answered": 0.8},
+    "a quarter join late and a quarter drop out": {"churn": 0.25},
+    "low answers lead to dropping out": {"sulking": 0.3},
     "friends chosen anew each wave": {"renamed": True},
     "five ordered answers": {"cuts": (-1.5, -0.5, 0.5, 1.5)},
 }
@@ -34,7 +38,10 @@ def run(seed: int) -> Iterator[Row]:
     for name in VARIANTS:
         yield from classes(seeds[:20], name)
     yield from small_groups(seeds)
+    yield from adoption(seeds[:40])
     if OUTSIDE_DATA.is_dir():
+        yield from real_dozens(seed)
+        yield from stars()
         yield from real_studies()
 
 
@@ -58,6 +65,56 @@ def small_groups(seeds: range) -> Iterator[Row]:
     for pull in (0, 0.15, 0.3):
         found = sum(ns.peer_effect(small_group(pull, seed)).finding == "found" for seed in seeds)
         yield Row(f"Simulated groups of 12, pull {pull}: found", f"{found} of {len(seeds)}")
+
+
+def adoption(seeds: range) -> Iterator[Row]:
+    worlds = {
+        "ties": Villages(),
+        "no ties, uneven reach": Villages(friends=0, reaches=(0, 0.2, 0.4)),
+    }
+    for (name, world), truth in product(worlds.items(), (0, 0.15)):
+        villages, rows = replace(world, effect=truth), []
+        for seed in seeds:
+            effect, added = (
+                ns.peer_effect(*villages.study(seed), contacted="told"),
+                villages.added(seed),
+            )
+            total = effect.campaign.loc["total"]
+            covered = effect.low <= truth <= effect.high, total.low <= added <= total.high
+            rows.append(
+                (effect.estimate, effect.finding == "found", total.estimate, added, *covered)
+            )
+        words = "{0:.2f}; covered {4:.0%}; found {1:.0%}. "
+        words += "Campaign {2:.3f} (truly {3:.3f}); covered {5:.0%}"
+        job = f"{len(seeds)} studies of adoption in 30 villages, {name}, effect {truth}"
+        yield Row(job, words.format(*np.mean(rows, axis=0)))
+
+
+def real_dozens(seed: int, count: int = 200) -> Iterator[Row]:
+    """Draw 12 people and two questions from real groups, which have three rounds."""
+    rng = np.random.default_rng(seed)
+    table = pd.concat(
+        pd.read_csv(OUTSIDE_DATA / file).rename(columns={"network": "condition"})
+        for file in ("partisan/estimates.csv", "crowds/opinions.csv")
+    )
+    alone = table["condition"].isin(["Control", "Solo"])
+    for label, rows in (("saw nobody", table[alone]), ("saw others", table[~alone])):
+        groups, found = [own for _, own in rows.groupby("group", sort=False)], 0
+        for k in rng.integers(len(groups), size=count):
+            own = groups[k].pivot_table("opinion", "agent", ["run", "time"])
+            own = own[rng.choice(own.columns.unique("run"), 2, replace=False)].dropna()
+            answers = own.iloc[rng.permutation(len(own))[:12]].to_numpy().T.reshape(2, 3, -1)
+            found += ns.peer_effect(ns.Observations(answers)).finding == "found"
+        yield Row(f"Dozens from crowds and partisan who {label}: found", f"{found} of {count}")
+
+
+def stars() -> Iterator[Row]:
+    """Fewer questions make the hub harder to find than in the whole groups."""
+    first = []
+    for group in (group for group in real.crowds(OUTSIDE_DATA) if group.hub is not None):
+        for runs in combinations(range(len(group.data.runs)), 3):
+            first.append(real.hub_is_first(group._replace(data=group.data.select(list(runs)))))
+    yield Row("crowds, three questions at a time: hub first", f"{sum(first)} of {len(first)}")
 
 
 def real_studies() -> Iterator[Row]:

@@ -62,3 +62,9 @@ def test_an_unknown_column_is_refused():
     ran = netsway("rank", "ties.csv", "--by", "town")
     assert ran.status == 2
     assert "--by town" in ran.err
+
+
+def test_those_to_exclude_may_be_of_any_village():
+    flags = ("--by", "village", "--goal", 1, "--contacts", 1, "--cap", 0.5, "--exclude", "south/2")
+    agents = netsway("plan", "ties.csv", *flags, "--format", "csv").table["agent"]
+    assert agents.tolist() == ["north/1", "south/1"]
