@@ -104,9 +104,19 @@ def offsets(dates: Dates, unit: str | None, origin: float | pd.Timestamp | None 
                 times = np.asarray((stamps - stamps[0]) / pd.Timedelta(days=1))
     except (ValueError, TypeError):
         kind = "dates such as 2030-01-31" if unit else "numbers, as this network has no calendar"
-        raise NetswayError(f"dates holds {given[1:]!r}. Give {kind}.") from None
+        raise NetswayError(
+            "{name} holds {value!r}. Give {wanted}.",
+            "bad-value",
+            name="dates",
+            value=given[1:],
+            wanted=kind,
+        ) from None
     if not np.isfinite(times).all() or np.any(np.diff(times[1:]) <= 0):
-        raise NetswayError("The campaigns' dates do not rise. List each once, earliest first.")
+        raise NetswayError(
+            "The campaigns' dates do not rise. List each once, earliest first.",
+            "bad-value",
+            name="dates",
+        )
     return times[1:] - times[0]
 
 

@@ -241,8 +241,14 @@ class NetworkCore(Structure):
             steps = time / self.period
             if not math.isclose(steps, round(steps), rel_tol=1e-9):
                 raise NetswayError(
-                    f"{name} is {time:g}, but {self.dynamics} dynamics move in whole periods of "
-                    f"{self.period:g}. Give a multiple, such as {math.ceil(steps) * self.period:g}."
+                    "{name} is {value:g}, but {dynamics} dynamics move in whole periods of "
+                    "{period:g}. Give a multiple, such as {next:g}.",
+                    "bad-value",
+                    name=name,
+                    value=time,
+                    dynamics=str(self.dynamics),
+                    period=self.period,
+                    next=math.ceil(steps) * self.period,
                 )
         return float(time)
 
