@@ -21,10 +21,12 @@ from netsway.cli.rank import rank
 from netsway.cli.report import report
 from netsway.cli.reproduce import reproduce
 from netsway.cli.running import INTERRUPTED, TERMINATED, prompt_interrupt
+from netsway.cli.serve import app as serve
 from netsway.cli.simulate import simulate
 
 COMMANDS: list[Callable[..., None]] = [
     demo,
+    serve,
     infer,
     effect,
     communities,
@@ -51,6 +53,7 @@ def _netsway(
     \b
     Example:
       netsway demo
+      netsway app
       netsway infer opinions.csv
       netsway plan opinions.csv --goal 1 --budget 3 --cap 0.2
     """

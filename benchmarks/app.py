@@ -1,0 +1,103 @@
+"""How soon the app answers a change of plan, for each kind of data."""
+
+import time
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pandas as pd
+
+import netsway as ns
+from benchmarks.app_client import Client
+from benchmarks.measure import Row
+from netsway.app.server import serving
+from netsway.app.session import Session
+from netsway.cli.output import as_flag
+from netsway.simulation import cases
+
+PEOPLE, SECONDS = 500, 0.5
+# Each is sent on top of those before it, as a user would make them.
+CHANGES = (
+    {"contacts": "20"},
+    {"strength": "30"},
+    {"campaigns": "3"},
+    {"gap": "2"},
+    {"limit": "budget", "budget": "3000"},
+    {"budget": "1500"},
+    {"horizon": "4"},
+)
+
+
+def panel(case: Callable, steps: int) -> Callable:
+    def upload(app: Client, people: int, seed: int) -> None:
+        net = case(people, seed)
+        wide = ns.simulate(net, steps, seed=seed)
+        table = pd.DataFrame(
+            wide.labelled(wide.values + 0.0), columns=[f"p{k}" for k in net.agents]
+        )
+        app.upload("table", "answers.csv", table.round(3).rename_axis("time").reset_index())
+
+    return upload
+
+
+def adoptions(app: Client, people: int, seed: int) -> None:
+    events = ns.simulate(cases.adoption_case(people, seed), 8, runs=150, seed=seed).events
+    table = {"run": events.run, "agent": events.agent, "adopted": events.step}
+    app.upload("table", "adoptions.csv", pd.DataFrame(table))
+
+
+def survey(app: Client, people: int, seed: int) -> None:
+    net = cases.linear_case(people, seed)
+    app.upload("table", "survey.csv", ns.simulate(net, 8, seed=seed).to_frame())
+    app.upload("ties", "friends.csv", net.edges()[["source", "target"]])
+
+
+def edge_list(app: Client, people: int, seed: int) -> None:
+    app.upload("table", "ties.csv", cases.linear_case(people, seed).edges()[["source", "target"]])
+
+
+KINDS = {
+    "numbers": panel(cases.linear_case, 200),
+    "yes/no": panel(cases.voter_case, 400),
+    "words": panel(cases.choice_case, 100),
+    "adoption": adoptions,
+    "survey with a pooled effect": survey,
+    "edge list": edge_list,
+}
+
+
+def waits(upload: Callable, people: int, seed: int, clock: Callable[[], float]) -> tuple[list, str]:
+    """Return the time from each change to the whole answer, and the fit's finding."""
+    session = Session(as_flag)
+    with serving(session) as address:
+        app = Client(address)
+        upload(app, people, seed)
+        app.fit()
+        fields, times = app.form(), []
+
+        def timed(content: dict) -> dict:
+            app.ask("POST plan", content)  # Compiles what it needs. No plan is cached.
+            started = clock()
+            plans = app.ask("POST plan", content)
+            times.append(clock() - started)
+            if plans["error"]:
+                raise RuntimeError(plans["error"]["html"])
+            return plans
+
+        for change in CHANGES:
+            fields |= change
+            marks = timed({"fields": fields})["marks"]
+        timed({"fields": fields, "number": next(iter(marks)), "wish": "exclude"})
+        timed({"fields": fields, "number": people // 2, "wish": "include"})
+    return times, session.findings.outcome.job.network.finding or "given"
+
+
+def run(seed: int) -> Iterator[Row]:
+    for people in (PEOPLE, 10 * PEOPLE):
+        for kind, upload in KINDS.items():
+            times, finding = waits(upload, people, seed, time.perf_counter)
+            job = f"A new plan and its gain: {kind}, {people:,} people ({finding})"
+            measured = f"median {np.median(times):.2f} s, slowest {max(times):.2f} s"
+            if people == PEOPLE:
+                yield Row(job, measured, f"{SECONDS} s", max(times) <= SECONDS)
+            else:
+                yield Row(job, measured)

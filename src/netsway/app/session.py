@@ -1,0 +1,122 @@
+"""All that the user has entered and been given. It lives in memory, and ends with the process."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from netsway.app.background import Background
+from netsway.app.words import as_control
+from netsway.errors import NetswayError, Option
+from netsway.runtime.pool import announce
+from netsway.views.contents import Contents
+from netsway.views.parts import Page
+from netsway.workflow.project.entries import Slot
+from netsway.workflow.project.held import HeldFile
+from netsway.workflow.project.recipe import Outcome, Project
+from netsway.workflow.project.settings import Settings
+from netsway.workflow.project.wishes import Wishes
+
+KEPT = "kept-"  # It starts the ids of the second plan on the screen.
+
+
+@dataclass(frozen=True, eq=False)
+class Planned:
+    wishes: Wishes
+    page: Page
+
+
+@dataclass(eq=False)
+class FitAndPlans:
+    """A fit, and the plans that rest on it."""
+
+    outcome: Outcome
+    page: Page | None = None
+    planned: Planned | None = None
+    """The last plan that could be made."""
+    kept: Planned | None = None
+    refusal: NetswayError | None = None
+    """Why the latest wishes gave no plan."""
+
+    def plan(self, wishes: Wishes) -> None:
+        assert self.page is not None and self.outcome.job is not None
+        try:
+            page = self.page.with_plan(*wishes.plan(self.outcome.job))
+        except NetswayError as error:
+            self.refusal = error
+        else:
+            self.planned, self.refusal = Planned(wishes, page), None
+
+    def rank_as_planned(self) -> None:
+        """Rank people at the plan's horizon, as the report will. That numbers them anew."""
+        if not (self.page and self.planned):
+            return
+        if (horizon := self.planned.wishes.horizon) != self.page.found.horizon:
+            self.page = Page(replace(self.page.found, horizon=horizon))
+            self.planned = self._shown(self.planned, "")
+            self.kept = self.kept and self._shown(self.kept, KEPT)
+
+    def keep(self) -> None:
+        self.kept = self.planned and self._shown(self.planned, KEPT)
+
+    def _shown(self, planned: Planned, prefix: str) -> Planned:
+        assert self.page is not None
+        found = planned.page.found
+        return replace(planned, page=self.page.with_plan(found.plan, found.progress, prefix))
+
+
+class Session:
+    def __init__(self, spell: Callable[[Option], str]) -> None:
+        self.spell = spell
+        """How a command gives an option."""
+        self.project = Project()
+        self.fitting: Background | None = None
+        self.findings: FitAndPlans | None = None
+        self.wishes: Wishes | None = None
+        self.closed = threading.Event()
+        self._lock = threading.RLock()
+
+    def add(self, slot: Slot, file: HeldFile) -> None:
+        """Read a new file. The wishes for a plan belong to the main table, and go with it."""
+        self.revise(lambda project: project.with_new_file(slot, file))
+        if slot == "table":
+            self.wishes = None
+
+    def put(self, slot: Slot, file: HeldFile, settings: Settings) -> None:
+        self.revise(lambda project: project.with_file(slot, file, settings))
+
+    def revise(self, change: Callable[[Project], Project]) -> None:
+        """Change the project, and drop the findings that rested on it."""
+        with self._lock:
+            self.project = change(self.project)
+            self.cancel()
+            self.fitting = self.findings = None
+
+    def fit(self) -> None:
+        with self._lock:
+            project = self.project
+            if project.ready and not (self.findings or (self.fitting and self.fitting.running)):
+                self.fitting = Background(lambda task: self._fit(project, task))
+
+    def cancel(self) -> None:
+        if self.fitting is not None and self.findings is None:
+            self.fitting.stop.set()
+
+    def plan(self, findings: FitAndPlans, wishes: Wishes) -> None:
+        self.wishes = wishes
+        findings.plan(wishes)
+
+    def _fit(self, project: Project, task: Background) -> None:
+        findings, wishes = FitAndPlans(project.carry_out()), None
+        if (job := findings.outcome.job) is not None:
+            announce("Testing the network", 0, 1)
+            title = f"Who influences whom in {project.entries['table'].file.name}"
+            findings.page = page = Page(Contents(job, title, "netsway app", spell=as_control))
+            page.part("verdict")
+            announce("Drawing the network", 0, 1)
+            page.part("explorer")
+            announce("Planning", 0, 1)
+            wishes = Wishes.first(job) if self.wishes is None else self.wishes.carried_to(job)
+            findings.plan(wishes)
+        with self._lock:
+            if not task.stop.is_set():
+                self.findings, self.wishes = findings, wishes

@@ -1,0 +1,1 @@
+"""A job that is put together step by step, from files in memory, and its commands."""
