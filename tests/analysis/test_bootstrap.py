@@ -4,6 +4,8 @@ import pytest
 
 import netsway as ns
 from benchmarks.trust_data import triads
+from netsway.inference import comparison
+from netsway.inference.models import Model
 from tests.cli.running import netsway
 
 
@@ -113,3 +115,23 @@ def test_b_sways_c_only_where_c_sees_b(outside_data):
         for condition in ("independent", "lr")
     )
     assert by_tie(linked.compare(apart, 0)).low["B", "C"] > 0
+
+
+def test_resamples_keep_the_chosen_model(monkeypatch):
+    net, scored, weighed = ns.infer(data := runs(0.5)), comparison._fitted, set()
+
+    def watched(family, model):
+        weighed.add(str(model))
+        return scored(family, model)
+
+    monkeypatch.setattr(comparison, "_fitted", watched)
+    ns.bootstrap(data, network=net, resamples=20)
+    assert len(net.models) > 1
+    assert weighed == set(net.models["model"][net.models["chosen"]])
+
+
+def test_a_models_name_gives_the_model_back():
+    plain = Model("degroot")
+    flips = {name: not value for name, value in vars(plain).items() if isinstance(value, bool)}
+    for parts in (flips, {"news": 1}, {"news": 3}, *({name: flips[name]} for name in flips)):
+        assert Model.named(str(model := Model("degroot", **parts))) == model

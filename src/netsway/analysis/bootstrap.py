@@ -11,6 +11,7 @@ from netsway.arrays import Indices, Matrix, Vector
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError, Option
 from netsway.inference.infer import fit_network
+from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
 from netsway.model.checks import whole_number
 from netsway.model.network import Network
@@ -95,11 +96,23 @@ def resample_runs(
         )
     size = 16 * (network.to_scipy(0).nnz + len(data.agents)) + 8 * len(data.runs)
     require_memory(resamples * size, f"{resamples:,} resamples", "Ask for fewer.")
-    each_fit = replace(refitting(options, network), workers=None, client=None)
+    each_fit = replace(refitting(options, network), kept=_kept(network), workers=None, client=None)
     with Pool((data, each_fit), options.workers, options.client) as pool:
         fits = pool.map(_refit, range(resamples), "Resampling runs")
     weights, likely = zip(*fits, strict=True)
     return Bootstrap(network, weights, sum(likely[1:], likely[0]) / resamples)
+
+
+def _kept(network: Network) -> Model | None:
+    """Return the network's model, if that has single ties.
+
+    Repeated runs look like more evidence than they are, so a resample left to choose would add
+    news or delays, and take several times as long. With no single ties it has to look for some.
+    """
+    if network.models is None:
+        return None
+    model = Model.named(network.models["model"][network.models["chosen"]].iloc[0])
+    return model if model.ties and not model.pooled else None
 
 
 def _refit(shared: tuple[Observations, FitOptions], number: int) -> tuple[csr_array, csr_array]:

@@ -111,8 +111,9 @@ def compare(family: Family[P]) -> tuple[Scored[P], pd.DataFrame]:
     """Return the best model, and a table of all that were weighed.
 
     This is stepwise selection: it moves to the first rival that scores higher, until none does.
+    A model that the options keep has one rival at most, which is itself without ties.
     """
-    best = _fitted(family, family.first())
+    best = _fitted(family, family.options.kept or family.first())
     scores = {best.model: 0.0}
     while better := next((r for r in _rivals(best, scores) if r.score > best.score), None):
         best = better
@@ -148,11 +149,11 @@ def _rivals(best: Scored[P], scores: dict[Model, float]) -> Iterator[Scored[P]]:
         if model.news > best.model.news and _ties_in_doubt(family, rival):
             yield from entered(model.without_ties())
 
-    for model in family.rivals(best.model, best.fit):
+    for model in () if family.options.kept else family.rivals(best.model, best.fit):
         yield from entered(model)
-    if not best.model.ties:
+    if not (best.model.ties or family.options.kept):
         yield from entered(family.with_ties(best.model))
-    elif _ties_in_doubt(family, best):
+    elif best.model.ties and _ties_in_doubt(family, best):
         yield from entered(best.model.without_ties())
 
 

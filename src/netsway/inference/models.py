@@ -1,6 +1,7 @@
 """A model: a frozen description of what is fitted, with no estimate in it."""
 
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 from netsway.errors import Message
 
@@ -30,6 +31,15 @@ class Model:
             count = getattr(self, name)
             parts += [_PARTS[name][0] + f" ×{count}" * (count > 1)] * bool(count)
         return ", ".join(parts)
+
+    @classmethod
+    def named(cls, name: str) -> "Model":
+        """Return the model that has this name in a network's table of models."""
+        dynamics, *parts = name.split(", ")
+        counts = {part: int(count or 1) for part, _, count in (p.partition(" ×") for p in parts)}
+        held: dict[str, Any] = {key: short in counts for key, (short, _) in _PARTS.items()}
+        held["news"] = counts.get("news", 0)
+        return cls(dynamics, "no ties" not in counts, "no anchors" not in counts, **held)
 
     def without_ties(self) -> "Model":
         return replace(self, ties=False, echo=False, opposed=False, delayed=False)

@@ -8,6 +8,7 @@ from typing import Any
 
 from netsway.data.names import listing
 from netsway.errors import NetswayError, Option
+from netsway.inference.models import Model
 from netsway.model.dynamics import DYNAMICS
 
 # Each method, with the settings of its own.
@@ -35,11 +36,12 @@ class FitOptions:
     seed: int = 0
     workers: int | None = None
     client: Any = None
+    kept: Model | None = None  # No keyword: a refit keeps the model that was chosen before.
 
     @classmethod
     def of(cls, **keywords: Any) -> "FitOptions":
         """Sort a caller's keywords into the fields, and the settings of the method."""
-        known = {part.name for part in fields(cls)} - {"settings"}
+        known = {part.name for part in fields(cls)} - {"settings", "kept"}
         settings = {name: value for name, value in keywords.items() if name not in known}
         return cls(settings=settings, **{name: keywords[name] for name in known & set(keywords)})
 

@@ -38,7 +38,7 @@ def bootstrap(
     """Refit to runs drawn with replacement, within each topic. `options` are those of `infer`.
 
     Unlike the network's own intervals, these allow for runs that differ, as groups of people do.
-    Every refit has the dynamics and the span of `infer(data)`, which `network` saves making again.
+    Every refit has the model and the span of `infer(data)`, which `network` saves making again.
     """
     data, fitting, check = fit_request(data, options)
     return resample(fit_table(data, fitting, check, network), resamples)
