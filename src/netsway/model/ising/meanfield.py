@@ -31,8 +31,7 @@ class MeanField:
 
     def step_known(self, x: Matrix) -> Matrix:
         """Return the exact step from votes of 0 or 1."""
-        pressure = np.empty((len(x), self._size))
-        _pressure(*self._rows, self._field, self._inertia, x, pressure)
+        pressure, _ = self._pressure(x)
         return self._next(x, np.tanh(pressure, out=pressure))
 
     def _next(self, x: Matrix, spins: Matrix) -> Matrix:
@@ -54,32 +53,17 @@ class MeanField:
 
     def _arguments(self, x: Matrix) -> tuple[Matrix, Matrix, Matrix]:
         """Return what tanh takes after an own vote of 1 and of 0, and the factor in both."""
-        mean, variance = np.empty((2, len(x), self._size))
-        _moments(*self._rows, self._field, x, mean, variance)
-        own = np.tile(self._inertia, (len(x) // len(self._inertia), 1))
+        mean, variance = self._pressure(x)
+        swing = 2 * np.tile(self._inertia, (len(x) // len(self._inertia), 1))
+        no = mean - swing * x[:, : self._size]
         scale = 1 / np.sqrt(1 + math.pi / 2 * np.maximum(variance, -0.5))
-        return scale * (mean + own), scale * (mean - own), scale
+        return scale * (no + swing), scale * no, scale
 
-
-@exact_kernel
-def _pressure(
-    starts: Array,
-    sources: Array,
-    weights: Vector,
-    field: Matrix,
-    inertia: Matrix,
-    x: Matrix,
-    out: Matrix,
-) -> None:
-    size = field.shape[1]
-    for row in range(len(x)):
-        draw = row % len(field)
-        start, now = starts[draw * size :], x[row]
-        for i in range(size):
-            pressure = inertia[draw, i] * (now[i] - 0.5)
-            for tie in range(start[i], start[i + 1]):
-                pressure += weights[tie] * (now[sources[tie]] - 0.5)
-            out[row, i] = field[draw, i] + 2 * pressure
+    def _pressure(self, x: Matrix) -> tuple[Matrix, Matrix]:
+        """Return the mean of all the pressure, and the variance of the sources' part."""
+        mean, variance = np.empty((2, len(x), self._size))
+        _moments(*self._rows, self._field, self._inertia, x, mean, variance)
+        return mean, variance
 
 
 @exact_kernel
@@ -88,6 +72,7 @@ def _moments(
     sources: Array,
     weights: Vector,
     field: Matrix,
+    inertia: Matrix,
     x: Matrix,
     mean: Matrix,
     variance: Matrix,
@@ -97,7 +82,7 @@ def _moments(
         draw = row % len(field)
         start, now = starts[draw * size :], x[row]
         for i in range(size):
-            first, second = field[draw, i], 0.0
+            first, second = field[draw, i] + inertia[draw, i] * (2 * now[i] - 1), 0.0
             for tie in range(start[i], start[i + 1]):
                 spin = 2 * now[sources[tie]] - 1
                 first += weights[tie] * spin
