@@ -22,6 +22,7 @@ from netsway.inference.pooled.numbers.survey import Survey
 
 # Probes add 1 / count to the variance of an estimate, which its interval includes.
 _FEWEST_PROBES, _MOST_PROBES, _PROBE_CELLS = 3, 48, 300_000
+_LONG, _ENOUGH_PROBES = 20, 10  # Past 20 waves each probe costs more, and 10 add 5% to the error.
 _SWEEPS = 8  # Of alternating means, which only has to centre the answers roughly.
 SLOWEST = 0.9  # The persistence up to which the probes start from a settled spread.
 
@@ -60,7 +61,8 @@ class Moments:
         self.scale = float(np.sqrt(np.nanmean(np.diff(survey.answers - shocks, axis=0) ** 2) / 2))
         self._shocks = shocks / self.scale
         self._answers = np.nan_to_num((survey.answers - shocks) / self.scale)[..., None]
-        self._count = int(np.clip(_PROBE_CELLS // survey.seen.size, _FEWEST_PROBES, _MOST_PROBES))
+        count = int(np.clip(_PROBE_CELLS // survey.seen.size, _FEWEST_PROBES, _MOST_PROBES))
+        self._count = min(count, max(count * _LONG // len(survey.seen), _ENOUGH_PROBES))
         signs = np.random.default_rng(seed).integers(2, size=(2, *survey.seen.shape, self._count))
         self._kicks, self._noise = signs * 2.0 - 1
 
