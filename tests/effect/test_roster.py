@@ -40,6 +40,13 @@ def test_single_ties_are_as_unsure_as_the_waves_leave_them():
     assert net.uncertainty.samples.sum() / net.uncertainty.count == pytest.approx(mean, rel=0.05)
 
 
+def test_faint_single_ties_do_not_hide_a_pull_that_is_found():
+    data, ties, _ = School(answered=0.9).survey(701)  # Here they fit better than none.
+    net = ns.infer(data, candidates=ties, check=False)
+    assert net.attention.mean() == pytest.approx(net.terms()["value"].iloc[-1])
+    assert net.attention.mean() > 0.15
+
+
 def test_decoys_on_the_roster_get_the_lower_chances_and_those_are_calibrated():
     data, ties, classes = School(pull=0.4, waves=40, friends=2).survey(1)
     decoys = ties.assign(source=ties.source // 50 * 50 + (ties.source + 7) % 50)

@@ -35,7 +35,8 @@ from netsway.model.network import Network
 from netsway.model.uncertainty import INTERVAL
 
 _USUAL_PULL = 0.25  # The scale of the pull's half-normal prior: most are below a half.
-_SURE = 0.9
+_SURE, _LIKELY = 0.9, 0.5
+_FEW = 0.25  # With less of the weight on likely ties, a fit has singled out next to nobody.
 _FAINTEST = 0.01  # Verdicts tell a limit in whole percents.
 _KEPT = ("response", "free_response", "contact_size", "scale", "drivers")
 _WEIGHED = "pooled-roster"
@@ -47,7 +48,10 @@ _FINDINGS = {
 
 
 class PooledModel(Model):
-    """A model without single ties, plus the roster's pull."""
+    """Another model, plus the roster's pull."""
+
+    def without_ties(self) -> Model:
+        return _unpooled(self).without_ties()
 
     def __str__(self) -> str:
         return str(Model(self.dynamics, pooled=True))
@@ -66,11 +70,21 @@ class WithRoster(Family[P]):
         yield from super().rivals(model, fit)  # type: ignore[safe-super]
         if not model.ties and self.roster.candidates is not None:
             yield self.with_ties(model)
-        if not _told_apart(fit) and self._pooled is not None:
-            base = model if model.dynamics == self._dynamics else Model(self._dynamics)
-            yield PooledModel(**vars(replace(base.without_ties(), pooled=True)))
+        if _told_apart(fit) or self._pooled is None:
+            return
+        base = model if model.dynamics == self._dynamics else Model(self._dynamics, ties=False)
+        # Ties that single out nobody gain from the pull or the likeness of the roster as a whole.
+        # Where that pull is found, the pooled model has their gain too.
+        if _share_over(_LIKELY, fit) > _FEW or self._estimator.finding(self._pooled) != "found":
+            base = base.without_ties()
+        rival = PooledModel(**vars(replace(base, pooled=True)))
+        if base == model:
+            self._bases[rival] = fit
+        yield rival
 
     def fit(self, model: Model) -> Fit[P]:
+        if model in self._bases:
+            return self._bases[model]
         return super().fit(_unpooled(model))  # type: ignore[safe-super]
 
     def evidence(self, model: Model, fit: Fit[P]) -> float:
@@ -85,6 +99,11 @@ class WithRoster(Family[P]):
         if model.pooled:
             net = self._pooled_network().replace(**{name: getattr(net, name) for name in _KEPT})
         return _with_pull(net, self._pooled, self._estimator.finding(self._pooled))
+
+    @cached_property
+    def _bases(self) -> dict[Model, Fit[P]]:
+        """The fits that pooled models build on, where those are at hand."""
+        return {}
 
     @property
     def _dynamics(self) -> str:
@@ -176,7 +195,13 @@ def _unpooled(model: Model) -> Model:
 
 def _told_apart(fit: Fit[P]) -> bool:
     """Whether sure ties hold most of the weight."""
-    return bool(fit.coefficient[fit.probability > _SURE].sum() > fit.coefficient.sum() / 2)
+    return _share_over(_SURE, fit) > 0.5
+
+
+def _share_over(probability: float, fit: Fit[P]) -> float:
+    """Return the share of the weight that is held by ties over this probability."""
+    held = fit.coefficient[fit.probability > probability].sum()
+    return float(held / max(fit.coefficient.sum(), 1e-300))
 
 
 def _with_pull(net: Network, fit: PooledFit, finding: Finding) -> Network:
