@@ -19,6 +19,7 @@ TYPICAL = 0.6 / np.sqrt(np.maximum(np.arange(TIES + 2), 1))
 NARROW, WIDE = 0.08, 0.25  # Spreads of the weights. Under the first, none can be negative.
 DISTINCT, VARIANTS = tuple(range(TIES)), (0, 0, 0, 1, 2, 2)
 NO_TOTAL, TOTAL = (0.0, 0.0), (0.8, 100.0)
+LEADING = 2.0  # What the empty set gains in log prior, where the total is known.
 
 
 class Exact(NamedTuple):
@@ -52,6 +53,7 @@ def enumerated(seed, spread, known, pair):
         columns = design[:, inside]
         gain = drawn @ (response @ columns) - (drawn @ (columns.T @ columns) * drawn).sum(1) / 2
         mass = np.exp(gain) * prior / prior.sum() * odds[inside[:TIES]].prod()
+        mass *= np.exp(LEADING) if precision and not size else 1
         sums[:, k, inside] = np.full(size + 1, mass.sum()), mass @ drawn, mass @ drawn**2
     chances = sums[0, :, -1] / sums[0, :, -1].sum()
     present, mean, square = sums.sum(axis=1) / sums[0, :, -1].sum()
@@ -67,7 +69,8 @@ def searched(
     odds = np.concatenate([odds for *_, odds in problems])
     pair = np.arange(len(odds)) if pair is None else np.tile(pair, count)
     term = np.full((count, 1), TERM_MEAN), np.full((count, 1), TERM_VARIANCE)
-    beliefs = Beliefs(odds, pair, TYPICAL, np.full(count, spread), *term, *known)
+    leading = np.full(count, LEADING)
+    beliefs = Beliefs(odds, pair, TYPICAL, np.full(count, spread), *term, *known, leading)
     starts = np.cumsum([0, *(len(odds) for *_, odds in problems)])
     member, rng = np.full(len(odds), start), np.random.default_rng(0)
     return search(grams, starts, beliefs, member, np.full(count, moves), moves // 5, rng, tempering)

@@ -86,11 +86,14 @@ class Posterior(Generic[P]):
     def mean_sizes(self) -> Vector:
         """The size of each candidate's weight in the mean network."""
         fit, listed = self.fit, self.fit.shortlist
-        mean = fit.probability * self._sizes[0] * (fit.probability >= _WORTH_A_FORECAST)
-        if fit.weight_prior.total:  # Dropping the unlikely ties must not change a known rate.
-            scale = listed.by_listener(fit.coefficient) / (listed.by_listener(mean) + 1e-300)
-            mean *= scale[listed.listener]
-        return mean
+        mean, likely = fit.probability * self._sizes[0], fit.probability >= _WORTH_A_FORECAST
+        if not (total := fit.weight_prior.total):
+            return mean * likely
+        # Dropping the unlikely ties must not change a known rate, even where they are all it has.
+        rate = listed.by_listener(fit.coefficient)
+        spread_thin = (rate > total / 2) & (listed.by_listener(mean * likely) < rate / 2)
+        mean *= likely | spread_thin[listed.listener]
+        return mean * (rate / (listed.by_listener(mean) + 1e-300))[listed.listener]
 
     def heard(self, positive: Vector, negative: Vector) -> Matrix:
         """Sum each listener's ties' sizes, each times the source's value for a tie of that sign."""

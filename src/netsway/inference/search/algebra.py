@@ -25,6 +25,7 @@ class ListenerPrior(NamedTuple):
     term_variance: Vector
     total: float
     total_precision: float
+    leading: float
 
 
 class Regression(NamedTuple):
@@ -142,7 +143,7 @@ def log_likelihood(swept: Matrix, prior: ListenerPrior, size: int) -> float:
     if precision == 0:
         return -error / 2
     widening = 1 + size * precision / prior.ridge  # Given its total, the prior is normalised anew.
-    return (
+    return (prior.leading if size == 0 else 0.0) + (
         math.log(widening) + precision * (prior.total - size * mean) ** 2 / widening - error
     ) / 2
 

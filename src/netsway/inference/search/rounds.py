@@ -18,6 +18,7 @@ from netsway.inference.search.blocks import (
     weigh_block,
 )
 from netsway.inference.search.fit import Draws, Fit, P
+from netsway.inference.search.leaders import leader_prior
 from netsway.inference.search.sets import Beliefs, Found
 from netsway.inference.search.shortlist import Roster, distinct, in_variants
 from netsway.runtime.pool import Pool
@@ -174,12 +175,18 @@ class Rounds(Generic[P]):
             odds = (
                 odds * np.where((panel.known > 0) | (panel.variances > 0), 1, 1e-13)[listed.source]
             )
-        tasks = []
+        tasks, leading = [], leader_prior(fit).shift
         for number, block in enumerate(self.blocks):
             ties = slice(listed.starts[block[0]], listed.starts[block[-1] + 1])
             terms = prior.mean[None].repeat(len(block), axis=0), prior.variance[block]
             beliefs = Beliefs(
-                odds[ties], listed.source[ties], typical, fit.spread[block], *terms, *known
+                odds[ties],
+                listed.source[ties],
+                typical,
+                fit.spread[block],
+                *terms,
+                *known,
+                leading[block],
             )
             start = fit.likelihood, fit.rows(block), beliefs, fit.member[ties], moves[block]
             tasks.append(Weighing(*start, draws, (self.seed, fit.round, number), self.scarce))
@@ -209,6 +216,7 @@ class Rounds(Generic[P]):
             divergence += (listed.roster.count - len(none)) * math.log(
                 (1 + rate) / (1 + rate * missed)
             )
+        divergence += leader_prior(fit).log_normaliser @ self.panel.moving
         moving = self.panel.moving  # A constant fits any model exactly.
         score = float((likelihood + offset) @ moving - divergence)
         term_prior = fit.term_prior.learn(

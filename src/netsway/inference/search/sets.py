@@ -37,6 +37,9 @@ class Beliefs(NamedTuple):
     term_variance: Matrix
     total: float  # What the weights of a listener who has sources sum to...
     total_precision: float  # ...and how surely: 0 when unknown.
+    leading: (
+        Vector  # With a known total, what each listener's set of no sources gains in log prior.
+    )
 
 
 class Found(NamedTuple):
@@ -65,8 +68,9 @@ def search(
     """Weigh the candidates of each listener. `grams` holds their matrices one after another.
 
     With `tempering`, a listener whose squared response is over `temper_above` gets a tempered
-    chain, which crosses between rival exact fits about five times as fast. Arithmetic that fails
-    even with jitter raises an error of the kind "numerical".
+    chain, which crosses between rival exact fits about five times as fast. With a known total,
+    all get one: the way from no source to several leads through single ones, which fit badly.
+    Arithmetic that fails even with jitter raises an error of the kind "numerical".
     """
     listeners, terms = beliefs.term_mean.shape
     found = Found(
@@ -80,6 +84,7 @@ def search(
     )
     uniform = rng.random(int(moves.sum()))
     normal = rng.standard_normal(draws and NORMALS)
+    temper_above *= not beliefs.total_precision
     threshold = float(temper_above) if tempering else math.inf
     sound = _search_block(grams, starts, beliefs, moves, threshold, uniform, normal, found)
     if not sound or found.ties[4].max(initial=0) > _LARGEST_WEIGHT:
@@ -145,6 +150,7 @@ def _listener_prior(beliefs: Beliefs, i: int, own: slice, gram: Vector, side: in
         beliefs.term_variance[i],
         float(beliefs.total),
         float(beliefs.total_precision),
+        beliefs.leading[i],
     )
 
 

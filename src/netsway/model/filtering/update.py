@@ -16,6 +16,8 @@ from netsway.model.filtering.news import add_spread, condition
 from netsway.model.filtering.ordered import as_reading
 from netsway.runtime.jit import subroutine
 
+FASTEST_FADING = 2.0  # Past this leak a step, a bent path's Jacobian hardly grows.
+
 
 @subroutine
 def take_answers(
@@ -119,6 +121,9 @@ def bend_paths(
         bent[i] = surprise[i] / 2 - length / math.sqrt(144 + 4 * fading**2) * slope[i]
         out.path[i, t] += bent[i]
     drift(motion, bent, slope)
+    usual = 0.0
+    for leak in motion.leak:
+        usual += max(leak, 0.0) * length / len(x)
     for i in range(len(x)):
         if not state.precision[i]:
             continue
@@ -126,7 +131,9 @@ def bend_paths(
         variance, carry = state.variance[i], 0.0
         if noisy and t and out.weight[i, t - 1]:
             # One answer's error ends a step and starts the next: an MA(1) with this covariance.
-            shared = noise.shock[i] * max(1 - 0.35 * fading**2, 0.0) / (2 + 0.7 * fading**2)
+            # A leader's has a unit root, under which no source could fit again: take the usual.
+            square = max(fading, usual) ** 2
+            shared = noise.shock[i] * max(1 - 0.35 * square, 0.0) / (2 + 0.7 * square)
             root = state.correction[i]
             error += shared * root * out.residual[i, t - 1]
             variance -= (shared * root) ** 2
@@ -136,4 +143,4 @@ def bend_paths(
         out.surprise[i, t], out.residual[i, t] = surprise[i], error * root
         out.weight[i, t], out.carry[i, t] = length * root, carry
         # The change stands inside its own path, hence a Jacobian.
-        out.totals[OFFSET, i] += math.log(root) + min(fading, 2.0) / 2
+        out.totals[OFFSET, i] += math.log(root) + min(fading, FASTEST_FADING) / 2

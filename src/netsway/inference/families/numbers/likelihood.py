@@ -9,6 +9,7 @@ from netsway.arrays import Array, Vector
 from netsway.inference.constants import HUBER, NOISIEST, SLOWEST_NEWS
 from netsway.inference.families.news import refit_news
 from netsway.inference.families.numbers.echo import echo_evidence
+from netsway.inference.families.numbers.jacobian import Jacobian
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.passes import Pass, motion_of, variances
 from netsway.inference.families.numbers.regression import Errors, Tracks, regress
@@ -54,6 +55,14 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         middle = panel.middle if self.dispersion else np.empty(0)
         regress(tracks, features, Errors(clip, self.dispersion, middle), rows, sums)
         sums.measures[1] -= self.model.heavy_tails * huber_normaliser() * sums.measures[0]
+        if len(sums.grams) and (jacobian := self._jacobian(panel)):
+            jacobian.add_to(sums, rows, features.own)
+
+    def _jacobian(self, panel: NumberPanel) -> Jacobian | None:
+        """With exact answers, it is nothing beside the residuals."""
+        if self.filter is None or not (self.model.smooth and self.model.noisy):
+            return None
+        return Jacobian.of(panel, self.filter)
 
     def path(self, panel: NumberPanel) -> Array:
         """Return the opinions during each step."""
@@ -101,6 +110,10 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         return float(sums.measures[1].sum() - squares / 2 + joint)
 
     def advance(self, panel: NumberPanel, fit: NumberFit, before: NumberFit) -> NumberFit:
+        if jacobian := self._jacobian(panel):
+            fit = replace(
+                fit, error=np.maximum(fit.error - before.noise * jacobian.squares(fit), 0)
+            )
         error, dispersion = self._errors(panel, fit, before)
         noise = shrunk_noise(error, fit.freedom, QUIETEST)
         if self.model.smooth:  # With few steps, one who moves slowly would pass for a noisy leader.

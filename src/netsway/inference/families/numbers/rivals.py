@@ -115,7 +115,8 @@ class NumberRivals:
         smooth = replace(self.simplest, dynamics=FLOW, smooth=True, anchors=False)
         if len(panel.levels):
             return
-        if quiet or panel.transient or (panel.smooth and self._short):
+        # Noise hides these signs. But with no known rate, fast ties would explain pure noise too.
+        if quiet or panel.transient or (self._short and (panel.smooth or self.options.rate)):
             yield replace(smooth, noisy=True)
         if quiet:
             yield replace(smooth, anchors=True)

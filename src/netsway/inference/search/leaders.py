@@ -1,0 +1,37 @@
+"""The prior chance that a listener has no source, where a known rate makes that a kind of its own.
+
+Independent ties would leave one listener in twelve without any, and more where the data show few
+ties. Nearly every network would then have a leader, and a leader takes all long-run influence. So
+the share of leaders is learnt apart from the density: a hurdle model (Mullahy 1986).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from netsway.arrays import Vector
+from netsway.inference.search.fit import Fit, P
+
+# The share is Beta(_LEADERS, agents). At any size, seven networks in ten then have no leader.
+_LEADERS = 0.5
+
+
+class LeaderPrior(NamedTuple):
+    """By listener, against the prior of independent ties."""
+
+    shift: Vector  # Added to the log prior of the empty set.
+    log_normaliser: Vector  # The log of what the prior then sums to.
+
+
+def leader_prior(fit: Fit[P]) -> LeaderPrior:
+    """Return each listener's prior, given how many of the others seem to be leaders."""
+    listed, total, agents = fit.shortlist, fit.weight_prior.total, len(fit.noise)
+    if not total:
+        return LeaderPrior(*np.zeros((2, agents)))
+    some = np.expm1(listed.by_listener(np.log1p(fit.odds)))  # The odds of any source against none.
+    free = (some > 0) & (fit.coefficient.any())
+    leads = np.clip(1 - listed.by_listener(fit.coefficient) / total, 0, 1) * free
+    others = leads.sum() - leads
+    odds = (_LEADERS + others) / (2 * agents - 1 - others)
+    factor = np.where(some > 0, odds * some, 1.0)
+    return LeaderPrior(np.log(factor), np.log((factor + some) / (1 + some)))
