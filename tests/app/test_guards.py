@@ -19,7 +19,8 @@ from netsway.app.routes import ROUTES
 from netsway.app.server import serving
 from netsway.errors import NetswayError
 from netsway.runtime.pool import Pool, announce
-from netsway.workflow.project import recipe
+from netsway.workflow.effect.fitting import peer_effect
+from netsway.workflow.project import pooling
 from tests.app import tables
 
 
@@ -97,7 +98,7 @@ def test_a_cancelled_fit_stops_and_has_no_copy_on_disk(app, session, scratch, mo
             announce("", 0, 1)
             time.sleep(0.005)
 
-    monkeypatch.setattr(recipe, "peer_effect", lambda *_, **__: Pool(None, 2).map(block, [0, 1]))
+    monkeypatch.setattr(pooling, "peer_effect", lambda *_, **__: Pool(None, 2).map(block, [0, 1]))
     app.upload("table", "export.csv", tables.survey())
     app.ask("POST fit")
     assert started.wait(30) and list(scratch.iterdir()) == []
@@ -105,7 +106,7 @@ def test_a_cancelled_fit_stops_and_has_no_copy_on_disk(app, session, scratch, mo
     assert "Cancelled" in app.ask("GET screens/fit")["html"]
     session.fitting.wait(30)
     assert not session.fitting._thread.is_alive() and session.findings is None
-    monkeypatch.undo()
+    monkeypatch.setattr(pooling, "peer_effect", peer_effect)
     assert "plan" in app.fit()["reached"]
 
 

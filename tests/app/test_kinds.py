@@ -35,6 +35,9 @@ def with_roster(app, _):
     app.upload("ties", "ties.csv", tables.edges())
     app.settle("ties", "reverse", True)
     app.settle("ties", "undirected", True)
+    app.upload(
+        "people", "all.csv", pd.DataFrame({"id": [*tables.NAMES, "Cy"], "name": list("ABCDEFGHI")})
+    )
 
 
 def survey_export(app, _):
@@ -43,6 +46,21 @@ def survey_export(app, _):
     app.upload("people", "pupils.csv", tables.pupils())
     app.settle("people", "covariates", "age")
     return MONEY
+
+
+def worded_survey(app, _):
+    table = tables.survey()
+    waves = table.filter(like="trust").map(
+        lambda x: "tea" if x < 4.7 else "coffee" if x < 5.3 else "maté"
+    )
+    app.upload("table", "export.csv", table.assign(**waves))
+
+
+def friends_by_wave(app, _):
+    app.upload("table", "export.csv", tables.survey().filter(regex="^id|trust"))
+    ties = tables.nominations().melt("id", var_name="wave", value_name="source")
+    ties = ties.rename(columns={"id": "target"}).assign(wave=lambda t: t["wave"].str[-1])
+    app.upload("ties", "friends.csv", ties)
 
 
 def one_village(app, _):
@@ -72,6 +90,8 @@ KINDS = {
     "adoptions": single(tables.adoptions),
     "roster": with_roster,
     "survey": survey_export,
+    "words in a survey": worded_survey,
+    "friends by wave": friends_by_wave,
     "village": one_village,
     "edge list": edge_list,
     "saved": saved,

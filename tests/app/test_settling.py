@@ -147,3 +147,23 @@ def test_an_effect_without_ties_is_given_but_not_planned_on(app):
     fit = app.fit()
     assert fit["reached"] == ["start", "fit", "take"] and 'id="effect"' in fit["html"]
     assert b"careful,peer effect" in app.content("GET downloads/effect.csv")
+
+
+def test_a_study_is_planned_on_its_latest_ties_and_keeps_its_classes(app, session):
+    app.upload("table", "export.csv", tables.survey().filter(regex="^id|class|trust"))
+    ties = tables.nominations().rename(
+        columns={"id": "target", "friend1": 1, "friend2": 5, "friend3": 2}
+    )
+    ties = ties.melt("target", var_name="wave", value_name="source")
+    app.upload("ties", "friends.csv", ties)
+    app.fit()
+    planned, latest = session.findings.outcome.job.network.edges(), ties[ties["wave"] == 5]
+    assert len(planned) == len(planned.merge(latest, on=["source", "target"])) == 120
+    record = pd.read_csv(io.BytesIO(app.content("GET downloads/next-week.csv")))
+    assert (record["class"] == (record["agent"] - 101) // 30).all()
+
+
+def test_someone_who_is_only_in_the_list_of_people_is_named_and_left_out(app):
+    app.upload("table", "weeks.csv", tables.numbers())
+    app.upload("people", "all.csv", pd.DataFrame({"id": ["Zoë", "Stranger"], "name": ["Z", "S"]}))
+    assert "known of them: Stranger." in app.fit()["html"]

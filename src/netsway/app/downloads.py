@@ -14,7 +14,7 @@ from netsway.errors import Option
 from netsway.views.parts import Page
 from netsway.workflow.planning import contact_table
 from netsway.workflow.project.held import HeldFile
-from netsway.workflow.project.recipe import NETWORK
+from netsway.workflow.project.outcome import NETWORK
 from netsway.workflow.project.records import with_contacts
 from netsway.workflow.project.settings import as_options
 
@@ -34,9 +34,7 @@ class Downloads:
             progress = planned.page.found.progress
             makers[CONTACTS] = _as_csv(contact_table, plan, progress)
             if outcome.answers and plan.shares[0].any() and not planned.wishes.new_run:
-                makers[RECORD] = _as_csv(
-                    with_contacts, outcome.answers, plan, progress, outcome.ids
-                )
+                makers[RECORD] = _as_csv(with_contacts, outcome, plan, progress)
         if (job := outcome.job) is not None:
             makers[REPORT] = self._report
             makers[NETWORK] = lambda: HeldFile.saved(NETWORK, job.network).content
@@ -47,7 +45,8 @@ class Downloads:
     def commands(self) -> list[str]:
         """Return the lines that make the plan, or the effect, from the project's own files."""
         outcome, planned = self._outcome, self._planned
-        calls = outcome.calls if planned is None else planned.wishes.calls(outcome)
+        unplanned = outcome.calls if outcome.job is None else outcome.calls[:-1]
+        calls = unplanned if planned is None else planned.wishes.calls(outcome)
         return [
             " ".join(["netsway", verb, shlex.quote(file), *map(self._spell, as_options(settings))])
             for verb, file, settings in calls

@@ -13,6 +13,7 @@ from netsway.errors import Message, NetswayError, Option
 from netsway.model.network import Network
 from netsway.views.words import column_text, counted, label
 from netsway.workflow.project.entries import FIRST_ROWS, Entry, Slot
+from netsway.workflow.project.recipe import Project
 from netsway.workflow.project.settings import COLUMN_ROLES, remedies
 
 MOST_COLUMNS = 60  # With a menu each. A column that has a role is shown wherever it stands.
@@ -38,9 +39,25 @@ class SettingButton(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Preview:
+    project: Project
     slot: Slot
-    entry: Entry
-    error: NetswayError | None
+    failure: NetswayError | None
+    """Why the last fit failed, whichever file that concerns."""
+
+    @property
+    def entry(self) -> Entry:
+        return self.project.entries[self.slot]
+
+    @property
+    def error(self) -> NetswayError | None:
+        own = self.failure is not None and self.failure.facts.get("slot") == self.slot
+        return self.failure if own else self.entry.error
+
+    @property
+    def notes(self) -> list[str]:
+        """What reading assumed. A pooled effect takes waves of ties, and groups, apart itself."""
+        moot = ("mixed-ties", "groups") if self.project.pooled else ()
+        return [note for note in self.entry.notes if getattr(note, "kind", "") not in moot]
 
     @property
     def kind(self) -> str | None:
@@ -75,7 +92,7 @@ class Preview:
         entry, blamed = self.entry, self.error and self.error.facts.get("column")
         if entry.head is None:
             return []
-        given, found = entry.given_roles, entry.found_roles
+        given, found = entry.given_roles, self.project.found_roles(self.slot)
         return [
             ShownColumn(
                 name,

@@ -126,9 +126,9 @@ def _plan(asked: Asked) -> dict[str, Any]:
             session.wishes = wishes = wishes.with_person(job, str(name), form.get("wish"))
         if isinstance(fields := form.get("fields"), dict):
             wishes = wishes_from(fields, job, wishes)
-        session.plan(findings, wishes)
     except NetswayError as error:
-        findings.refusal = error
+        return screens.plans(session, findings, error)
+    session.plan(findings, wishes)
     return screens.plans(session, findings)
 
 

@@ -1,6 +1,7 @@
 """Render the app's five screens. FitAndPlans come from the report's own parts."""
 
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from dataclasses import replace
 from functools import cache, partial
 from importlib.resources import files
@@ -14,6 +15,8 @@ from netsway.app.forms import beside_field, field_of
 from netsway.app.previews import Preview
 from netsway.app.session import FitAndPlans, Planned, Session
 from netsway.data.names import name_key
+from netsway.errors import NetswayError
+from netsway.runtime.pool import stoppable
 from netsway.views import advice
 from netsway.views.campaigns import progress_sentences
 from netsway.views.headlines import Headline
@@ -69,12 +72,7 @@ def screen(session: Session, wanted: str) -> dict[str, Any]:
     if findings and step == "explore":
         findings.rank_as_planned()
     failure = None if task is None or task.stop.is_set() else task.error
-    previews = {
-        slot: Preview(
-            slot, entry, failure if failure and failure.facts.get("slot") == slot else entry.error
-        )
-        for slot, entry in session.project.used.items()
-    }
+    previews = {slot: Preview(session.project, slot, failure) for slot in session.project.used}
     html = _render(
         step,
         session=session,
@@ -94,10 +92,12 @@ def evidence(findings: FitAndPlans) -> dict[str, Any]:
     return {"html": findings.page.part("evidence")}
 
 
-def plans(session: Session, findings: FitAndPlans) -> dict[str, Any]:
+def plans(
+    session: Session, findings: FitAndPlans, error: NetswayError | None = None
+) -> dict[str, Any]:
     """Return the quick half of the plans: whom to contact, the gain, and any refusal."""
     assert findings.page is not None and session.wishes is not None
-    page, planned, error = findings.page, findings.planned, findings.refusal
+    page, planned, error = findings.page, findings.planned, error or findings.refusal
     wishes = session.wishes
     wished = dict.fromkeys(wishes.include, "include") | dict.fromkeys(wishes.exclude, "exclude")
     return {
@@ -126,10 +126,15 @@ def details(findings: FitAndPlans, kept: bool) -> dict[str, Any]:
     if planned is None or (plan := planned.page.found.plan) is None:
         return {"html": ""}
     found = planned.page.found
-    whole = advice.outcome(found, plan)
+    try:
+        with stoppable(findings.outdated):
+            whole = advice.outcome(found, plan)
+    except CancelledError:
+        return {"html": ""}
     more = [whole.lead, *whole.details]
     repeated = () if found.network.dynamics.irreversible else _sentence(advice.gain(found, plan))
-    return {"html": planned.page.said(each for each in more if each != repeated)}
+    planned.details = planned.page.said(each for each in more if each != repeated)
+    return {"html": planned.details}
 
 
 def _gain(planned: Planned) -> str:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from netsway.app.background import Background
 from netsway.app.words import as_control
@@ -12,17 +12,20 @@ from netsway.views.contents import Contents
 from netsway.views.parts import Page
 from netsway.workflow.project.entries import Slot
 from netsway.workflow.project.held import HeldFile
-from netsway.workflow.project.recipe import Outcome, Project
+from netsway.workflow.project.outcome import Outcome
+from netsway.workflow.project.recipe import Project
 from netsway.workflow.project.settings import Settings
 from netsway.workflow.project.wishes import Wishes
 
 KEPT = "kept-"  # It starts the ids of the second plan on the screen.
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Planned:
     wishes: Wishes
     page: Page
+    details: str = ""
+    """The slow half of its description, once that has been asked for."""
 
 
 @dataclass(eq=False)
@@ -36,9 +39,13 @@ class FitAndPlans:
     kept: Planned | None = None
     refusal: NetswayError | None = None
     """Why the latest wishes gave no plan."""
+    outdated: threading.Event = field(default_factory=threading.Event)
+    """It is set when a new plan is asked for, which stops the work on the last one's details."""
 
     def plan(self, wishes: Wishes) -> None:
         assert self.page is not None and self.outcome.job is not None
+        self.outdated.set()
+        self.outdated = threading.Event()
         try:
             page = self.page.with_plan(*wishes.plan(self.outcome.job))
         except NetswayError as error:

@@ -109,7 +109,8 @@ def as_control(option: Option) -> str:
     """Spell an option as the control that sets it."""
     name = FIELDS.get(option.name, option.name)
     if name not in CONTROLS:
-        return f"the command line's “{name.replace('_', ' ')}” option"
+        value = "" if option.value is None else f" {option.value}"
+        return f"“{name.replace('_', ' ')}{value}” on the command line"
     return f"“{CONTROLS[name] if option.value is None else as_remedy(option)}”"
 
 

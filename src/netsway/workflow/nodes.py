@@ -86,7 +86,9 @@ def join_nodes(
         names = _distinct_names(find_column(nodes, name, "name"))
         network, nodes = network.replace(agents=names), nodes.set_axis(names)
     if opinion := opinion or _first(nodes, ("opinion",)):
-        opinions = _opinions(find_column(nodes, opinion, "opinion"), values, decimal)
+        opinions = find_column(nodes, opinion, "opinion")
+        if not network.dynamics.worded:
+            opinions = _opinions(opinions, values, decimal)
         note = Message(
             "Present opinions come from the column {column!r} of the table of agents: {count:,}.",
             "node-opinions",

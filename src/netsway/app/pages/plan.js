@@ -60,7 +60,7 @@ function showPlans(plans) {
   const place = all("#current .strike").indexOf(focused);
   one("#plans").innerHTML = plans.html;
   one("#gain").innerHTML = plans.gain ?? "";
-  one("#plans").classList.toggle("stale", Boolean(plans.error));
+  one("#plans").classList.toggle("stale", Boolean(plans.error) && !plans.error.unknown);
   for (const [name, html] of Object.entries(plans.people)) one(`#${name}-people`).innerHTML = html;
   for (const row of all("#current [data-person]")) if (row.dataset.person >= 0) row.append(strikeButton(row));
   showRefusal(plans.error);
@@ -89,11 +89,11 @@ function showRefusal(error) {
     if (each.innerHTML !== html) each.innerHTML = html;
   }
   if (error && place === own) one(`:is(input, select)#${error.field}`)?.setAttribute("aria-invalid", "true");
-  if (error) one("#gain").textContent = "No new plan yet. See what is marked.";
+  if (error && !error.unknown) one("#gain").textContent = "No new plan yet. See what is marked.";
 }
 
 async function fillDetails() {
-  for (const place of all("[data-details]")) {
+  for (const place of all("[data-details]:empty")) {
     if (place.isConnected) place.innerHTML = (await ask(`GET ${place.dataset.details}`)).html;
   }
 }

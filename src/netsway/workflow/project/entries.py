@@ -21,8 +21,8 @@ from netsway.data.sheet import Sheet
 from netsway.data.ties import Ties, read_ties
 from netsway.errors import NetswayError
 from netsway.model.network import Network, load
-from netsway.workflow.effect.people import read_study
-from netsway.workflow.nodes import id_column, read_nodes
+from netsway.workflow.effect.people import column_of, read_study
+from netsway.workflow.nodes import NAME_COLUMNS, id_column, read_nodes
 from netsway.workflow.project.held import HeldFile
 from netsway.workflow.project.settings import COLUMN_ROLES, Settings
 
@@ -49,6 +49,12 @@ class Entry:
     def reading(self) -> dict[str, Any]:
         """The settings that are keywords of `read`."""
         return {name: value for name, value in self.settings.items() if name in _READING}
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The table of people."""
+        assert isinstance(self.content, pd.DataFrame)
+        return self.content
 
     @property
     def given_roles(self) -> dict[str, str]:
@@ -92,7 +98,10 @@ def _people(entry: Entry) -> pd.DataFrame:
     with entry.file.opened() as path:
         table = read_table(path, **entry.picked("decimal", "encoding"))
     entry.head, entry.rows = table.head(FIRST_ROWS).rename(columns=name_key), len(table)
-    entry.found_roles = {name_key(id_column(table).name): "agent"}
+    for role, names in (("name", NAME_COLUMNS), ("opinion", ("opinion",))):
+        if role not in entry.settings and (column := column_of(table, names)) is not None:
+            entry.found_roles[name_key(column.name)] = role
+    entry.found_roles[name_key(id_column(table).name)] = "agent"
     read_nodes(table)  # It refuses an agent who is listed twice.
     return table
 
@@ -135,6 +144,9 @@ def _find_roles(sheet: Sheet, options: ReadOptions, found: dict[str, str]) -> No
         note(roles.sheet, "source", roles.source)
         note(roles.sheet, "target", roles.target)
         note(sheet, "weight", sheet.matching("weight"))
+        if roles.respondents is not None and options.source is None and options.target is None:
+            for question in questions(dict(enumerate(sheet.keys))):
+                note(sheet, "source", [*question.waves] if NOMINATION.search(question.stem) else [])
         return
     note_all(roles)
     if roles.agent is None:

@@ -35,8 +35,8 @@ class HeldFile:
         return cls(last.lstrip("-.~ ") or "table", content)
 
     @classmethod
-    def of_table(cls, name: str, table: pd.DataFrame) -> "HeldFile":
-        return cls(name, csv_text(table).encode())
+    def of_table(cls, name: str, table: pd.DataFrame, encoding: str = "utf-8") -> "HeldFile":
+        return cls(name, csv_text(table).encode(encoding, "replace"))
 
     @classmethod
     def saved(cls, name: str, network: Network) -> "HeldFile":

@@ -1,57 +1,39 @@
 """From a project's files to its job, together with the commands that do the same."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
-from netsway.data.names import name_key, positions
+from netsway.data.cells.column import folded
+from netsway.data.names import listing, positions
 from netsway.data.observations import Observations
 from netsway.data.rosters import roster_table
-from netsway.data.ties import Ties, read_ties
-from netsway.errors import NetswayError
+from netsway.data.ties import Ties
+from netsway.errors import Message
 from netsway.inference.options import FitOptions
-from netsway.inference.pooled.effect import PeerEffect
 from netsway.model.network import Network
-from netsway.workflow.effect.fitting import peer_effect
-from netsway.workflow.effect.people import column_of
+from netsway.workflow.effect.people import GROUP_COLUMNS
 from netsway.workflow.fitting import fit_table
 from netsway.workflow.groups import narrowed
 from netsway.workflow.job import Job
-from netsway.workflow.nodes import NAME_COLUMNS, join_nodes, read_nodes
+from netsway.workflow.nodes import id_column, join_nodes, read_nodes
 from netsway.workflow.places import tied_places
 from netsway.workflow.project.entries import Entry, Slot, read_entry
 from netsway.workflow.project.held import HeldFile
+from netsway.workflow.project.outcome import (
+    DERIVED,
+    KNOWN_PEOPLE,
+    PLAIN_TIES,
+    Call,
+    Outcome,
+    concerning,
+)
+from netsway.workflow.project.pooling import pool
 from netsway.workflow.project.settings import Settings
 
-NETWORK, PLAIN_TIES, PRESENT = "network.netsway", "ties-as-read.csv", "latest-answers.csv"
 FEW_WAVES = 12  # Field studies have two to eight, and single ties show only in dozens.
-
-
-class Call(NamedTuple):
-    """A command, its file, and its options by their keywords."""
-
-    verb: str
-    file: str
-    settings: Settings
-
-
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    """What a project gave. There is no `job` if an effect was estimated without any ties."""
-
-    job: Job | None
-    calls: tuple[Call, ...]
-    """They give the job again. If there is one, the last lacks only the options of a plan."""
-    files: tuple[HeldFile, ...]
-    """All that the calls read."""
-    answers: Observations | None = None
-    """The table as it was read, under its own ids."""
-    ids: pd.Index | None = None
-    """The agents of the job, before a table of people gave them names."""
-    effect: PeerEffect | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +46,7 @@ class Project:
     def with_file(self, slot: Slot, file: HeldFile, settings: Settings) -> "Project":
         """Return the project with this file read into `slot`."""
         others = (entry.file for at, entry in self.entries.items() if at != slot)
-        taken = {other.name for other in others if other != file} | {PLAIN_TIES, PRESENT}
+        taken = {other.name for other in others if other != file} | DERIVED
         if file.name in taken:
             file = replace(file, name=f"{slot}-{file.name}")
         entries = {**self.entries, slot: Entry(file, settings)}
@@ -123,20 +105,29 @@ class Project:
         short = len(data.runs) == 1 if data.events is not None else len(data.times) <= FEW_WAVES
         return short and "ties" in self.entries
 
+    def found_roles(self, slot: Slot) -> dict[str, str]:
+        """Return the roles that nobody gave. A pooled effect finds the groups by their name."""
+        entry = self.entries[slot]
+        if entry.head is None or slot == "ties" or not self.pooled or "groups" in self.study:
+            return entry.found_roles
+        groups = next((name for name in entry.head if folded(name) in GROUP_COLUMNS), None)
+        return ({} if groups is None else {groups: "groups"}) | entry.found_roles
+
     def carry_out(self) -> Outcome:
         """Fit or load the network. An error's fact `slot` names the file that it concerns."""
         table, people = self.entries["table"], self.entries.get("people")
         if self.pooled:
-            return self._pool(table, people)
-        nodes = None if people is None else _frame(people)
-        files = [entry.file for entry in (table, people) if entry]
+            both_ways = self.entries["ties"].picked("undirected") if "ties" in self.entries else {}
+            return pool(table, self._plain_ties(), people, self.study, both_ways)
+        nodes, files = None if people is None else people.frame, [table.file]
+        notes: tuple[str, ...] = ()
         settings = table.reading
         if isinstance(table.content, Observations):
             job, more, roster = self._fit(table, table.content)
             files += roster
         elif isinstance(table.content, Ties):
             more = table.picked("reverse", "undirected", "dynamics")
-            with _concerning("table"):
+            with concerning("table"):
                 ties, known = tied_places(table.content, nodes, settings.get("where", {}), None)
                 agents = None if known is None else known.index
                 job, nodes = Job(Network.from_edges(ties, agents=agents, **more)), known
@@ -145,59 +136,30 @@ class Project:
             job, settings, more = Job(table.content), {}, {}
         ids = job.network.agents
         if people is not None and nodes is not None:
+            listed = people.file
+            if not isinstance(table.content, Ties):  # A list of ties gains those who have none.
+                nodes, listed, notes = _among(ids, people)
             said = people.picked("name", *(["opinion"] if job.data is None else []))
-            more |= {"nodes": people.file.name, **said}
-            with _concerning("people"):
-                job = join_nodes(
-                    job,
-                    read_nodes(nodes),
-                    said.get("name"),
-                    said.get("opinion"),
-                    settings.get("values"),
-                    settings.get("decimal"),
-                )
+            more |= {"nodes": listed.name, **said}
+            files.append(listed)
+            columns = said.get("name"), said.get("opinion")
+            with concerning("people"):
+                meanings = settings.get("values"), settings.get("decimal")
+                job = join_nodes(job, read_nodes(nodes), *columns, *meanings)
         call = Call("plan", table.file.name, settings | more)
-        return Outcome(job, (call,), tuple(files), self.answers, ids)
+        return Outcome(job, (call,), tuple(files), self.answers, ids, notes=notes)
 
     def _fit(self, table: Entry, data: Observations) -> tuple[Job, dict[str, Any], list[HeldFile]]:
         said, roster = table.picked("dynamics"), self._plain_ties()
         options = FitOptions.of(**said)
         if roster is not None:
             both_ways = self.entries["ties"].picked("undirected")
-            with _concerning("ties"), roster.opened() as path:
+            with concerning("ties"), roster.opened() as path:
                 options = FitOptions.of(candidates=roster_table(path), **said, **both_ways)
             said |= {"candidates": roster.name, **both_ways}
-        with _concerning("table"):
+        with concerning("table"):
             fitted = fit_table(*narrowed(data, options, table.settings.get("where", {})))
         return Job.of(fitted), said, [] if roster is None else [roster]
-
-    def _pool(self, table: Entry, people: Entry | None) -> Outcome:
-        roster, ties, nodes = self._plain_ties(), None, None
-        said = table.reading | self.study
-        both_ways = {} if roster is None else self.entries["ties"].picked("undirected")
-        if roster is not None:
-            with _concerning("ties"), roster.opened() as path:
-                ties = read_ties(path)
-        if people is not None:
-            nodes = read_nodes(_frame(people))
-        with _concerning("table"):
-            sheet = table.file.sheet(table.reading)
-            effect = peer_effect(sheet, ties, people=nodes, **said, **both_ways)
-        files = [table.file, *([people.file] if people else [])]
-        said |= {"nodes": people.file.name} if people else {}
-        if roster is None:
-            call = Call("effect", table.file.name, said)
-            return Outcome(None, (call,), tuple(files), effect=effect)
-
-        answers = effect.estimator.data
-        with _concerning("ties"):
-            network = effect.network(ties, **both_ways)
-        present = _present(network, answers, nodes, people.settings.get("name") if people else None)
-        with _concerning("table"), present.opened() as path:
-            job = join_nodes(Job(network), read_nodes(path), None, None, None, None)
-        said |= {"ties": roster.name, **both_ways, "onto": roster.name, "save": NETWORK}
-        calls = Call("effect", table.file.name, said), Call("plan", NETWORK, {"nodes": PRESENT})
-        return Outcome(job, calls, (*files, roster, present), answers, network.agents, effect)
 
     def _plain_ties(self) -> HeldFile | None:
         """Return the network as a file that needs no settings, since the commands take none."""
@@ -212,33 +174,14 @@ class Project:
         return HeldFile.of_table(PLAIN_TIES, table)
 
 
-def _frame(people: Entry) -> pd.DataFrame:
-    assert isinstance(people.content, pd.DataFrame)
-    return people.content
-
-
-def _present(
-    network: Network, answers: Observations, nodes: pd.DataFrame | None, name: str | None
-) -> HeldFile:
-    """Return a table of the network's people, with their latest answers and any names."""
-
-    def by_agent(column: pd.Series) -> Any:
-        return column.array.take(positions(column.index, network.agents), allow_fill=True)
-
-    latest = answers.latest()
-    table = pd.DataFrame({"id": network.agents.map(name_key)})
-    if isinstance(latest, pd.Series):
-        table["opinion"] = by_agent(latest)
-    names = None if nodes is None else column_of(nodes, [name] if name else NAME_COLUMNS)
-    if names is not None:
-        table["name"] = by_agent(names)
-    return HeldFile.of_table(PRESENT, table)
-
-
-@contextmanager
-def _concerning(slot: Slot) -> Iterator[None]:
-    try:
-        yield
-    except NetswayError as error:
-        facts = error.facts | {"slot": slot, "whole": error.message}
-        raise NetswayError("{whole}", error.kind, **facts) from None
+def _among(agents: pd.Index, people: Entry) -> tuple[pd.DataFrame, HeldFile, tuple[str, ...]]:
+    """Leave out those who are only in the list of people. If all are, it stays to be refused."""
+    nodes, ids = people.frame, id_column(people.frame)
+    known = positions(agents, ids) >= 0
+    if known.all() or not known.any():
+        return nodes, people.file, ()
+    template = "Left out of {file}, since nothing else is known of them: {listed}."
+    facts = {"listed": listing(ids[~known]), "agents": ids[~known].tolist()}
+    note = Message(template, "unsurveyed", file=people.file.name, **facts)
+    file = HeldFile.of_table(KNOWN_PEOPLE, nodes[known], **people.picked("encoding"))
+    return nodes[known], file, (note,)

@@ -7,16 +7,16 @@ from netsway.control.result import Plan
 from netsway.control.weekly import NextCampaign
 from netsway.data.campaigns import place_campaigns
 from netsway.data.names import positions
-from netsway.data.observations import Observations
+from netsway.workflow.project.outcome import Outcome
 
 
-def with_contacts(
-    data: Observations, plan: Plan, progress: NextCampaign | None, ids: pd.Index
-) -> pd.DataFrame:
-    """Return `data` as a long table whose `spend` holds the first campaign of `plan` too.
+def with_contacts(outcome: Outcome, plan: Plan, progress: NextCampaign | None) -> pd.DataFrame:
+    """Return the answers as a long table whose `spend` holds the first campaign of `plan` too.
 
-    `ids` are the plan's agents as `data` names them. Those whom it lacks cannot be recorded.
+    Someone in the network who never answered has no row, and cannot be recorded.
     """
+    data, ids = outcome.answers, outcome.ids
+    assert data is not None and ids is not None
     spend, places = np.zeros(len(data.agents)), positions(data.agents, ids)
     spend[places[places >= 0]] = plan.spend[0].to_numpy()[places >= 0]
     when = data.times[-1]
@@ -31,4 +31,7 @@ def with_contacts(
     record, _ = place_campaigns(
         data.times, data.starts, runs, times, (1 - kept).to_numpy().round(12)
     )
-    return data.replace(campaigns=record).to_frame()
+    table = data.replace(campaigns=record).to_frame()
+    return (
+        table if outcome.traits is None else table.join(outcome.traits, "agent", rsuffix=" (own)")
+    )

@@ -12,7 +12,7 @@ from netsway.control.weekly import NextCampaign
 from netsway.data.names import name_key, positions, printable
 from netsway.errors import NetswayError
 from netsway.workflow.job import Job
-from netsway.workflow.project.recipe import Call, Outcome
+from netsway.workflow.project.outcome import Call, Outcome
 
 _FIRST_CONTACTS = 10  # At most, and at most one person in ten: a first plan is read at a glance.
 

@@ -1,0 +1,59 @@
+"""What a project gives: its job, and the commands and files that give the same."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pandas as pd
+
+from netsway.data.observations import Observations
+from netsway.errors import NetswayError
+from netsway.inference.pooled.effect import PeerEffect
+from netsway.workflow.job import Job
+from netsway.workflow.project.entries import Slot
+from netsway.workflow.project.held import HeldFile
+from netsway.workflow.project.settings import Settings
+
+NETWORK = "network.netsway"
+# Files that are made where a command has no option for what was done.
+PLAIN_TIES, LATEST_TIES = "ties-as-read.csv", "latest-ties.csv"
+KNOWN_PEOPLE, PRESENT = "people-as-read.csv", "latest-answers.csv"
+DERIVED = {PLAIN_TIES, LATEST_TIES, KNOWN_PEOPLE, PRESENT}
+
+
+class Call(NamedTuple):
+    """A command, its file, and its options by their keywords."""
+
+    verb: str
+    file: str
+    settings: Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """There is no `job` if an effect was estimated without any ties."""
+
+    job: Job | None
+    calls: tuple[Call, ...]
+    """They give the job again. If there is one, the last lacks only the options of a plan."""
+    files: tuple[HeldFile, ...]
+    """All that the calls read."""
+    answers: Observations | None = None
+    """The table as it was read, under its own ids."""
+    ids: pd.Index | None = None
+    """The agents of the job, before a table of people gave them names."""
+    effect: PeerEffect | None = None
+    traits: pd.DataFrame | None = None
+    """The table's own columns of groups and covariates, by agent."""
+    notes: tuple[str, ...] = ()
+
+
+@contextmanager
+def concerning(slot: Slot) -> Iterator[None]:
+    """Give any error the fact `slot`, which says the file that it concerns."""
+    try:
+        yield
+    except NetswayError as error:
+        facts = error.facts | {"slot": slot, "whole": error.message}
+        raise NetswayError("{whole}", error.kind, **facts) from None
