@@ -40,7 +40,7 @@ def test_every_count_is_met_and_isolated_agents_are_kept():
     net = ns.Network.from_networkx(graph)
     assert as_sets(ns.communities(net)) == [{0, 1, 2, 3, 4}, {5, 6, 7, 8}, {10}, {9}]
     for count in range(1, 12):
-        assert sorted(set(ns.communities(net, count))) == list(range(1, count + 1))
+        assert sorted(set(ns.communities(net, count))) == list(range(count))
     strangers = ns.Network.from_networkx(nx.empty_graph(3))
     assert [ns.communities(strangers, k).nunique() for k in (None, 1, 2, 3)] == [3, 1, 2, 3]
     assert ns.describe_communities(strangers).modularity == 0

@@ -156,7 +156,7 @@ def test_the_commands_and_the_page_number_communities_alike(tmp_path):
     plan = netsway("plan", file, *flags, "--brief", "--format", "json").json
     (group,) = (row["group"] for row in plan["spend"])
     members = set(labels.index[labels == group])
-    assert labels.min() == 1 and {row["agent"] for row in plan["members"]} == members
+    assert labels.min() == 0 and {row["agent"] for row in plan["members"]} == members
     netsway("report", file, *flags, "-o", page := tmp_path / "page.html")
     assert f"Contact Community {group} ({len(members)} people, " in words(page.read_text("utf-8"))
 

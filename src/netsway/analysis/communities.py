@@ -24,7 +24,7 @@ Labels: TypeAlias = pd.Series | dict[Hashable, Hashable] | Sequence[Hashable] | 
 
 
 def communities(net: Network, count: int | None = None) -> pd.Series:
-    """Return each agent's community, numbered from 1, the largest first.
+    """Return each agent's community, numbered from 0, the largest first.
 
     Leiden raises the modularity of the ties in `net.edges()`, taken without direction. Negative
     ties keep their ends apart. An agent with no ties is a community of its own or, when `count`
@@ -62,7 +62,7 @@ def seed_communities(
 
     The `count` agents of highest multi-information (at `delay`) are the seeds. Every other agent
     joins the seed that tells most about it, over the delays from 1 to `radius`, which defaults to
-    ln n / (2 ln ln n). A community's label is its seed's rank, from 1.
+    ln n / (2 ln ln n). A community's label is its seed's rank.
     """
     data = as_observations(data)
     size = len(data.agents)
@@ -77,7 +77,7 @@ def seed_communities(
         proximity += np.nan_to_num([pairs.measure(slice(k, k + 1))[0] for k in seeds])
     labels = proximity.argmax(axis=0)
     labels[seeds] = np.arange(count)
-    return pd.Series(labels + 1, data.agents.rename("agent"), name="community")
+    return pd.Series(labels, data.agents.rename("agent"), name="community")
 
 
 def modularity(net: Network, labels: Labels, *, weighted: bool = True) -> float:
@@ -162,7 +162,7 @@ def _by_size(labels: Indices, order: Indices, agents: pd.Index) -> pd.Series:
     codes = np.empty_like(labels)
     codes[order] = pd.factorize(labels[order])[0]
     rank = np.argsort(np.argsort(-np.bincount(codes), kind="stable"))
-    return pd.Series(rank[codes] + 1, agents.rename("agent"), name="community")
+    return pd.Series(rank[codes], agents.rename("agent"), name="community")
 
 
 def _aligned(net: Network, labels: Labels) -> Array:
