@@ -16,7 +16,7 @@ import pandas as pd
 
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError
-from netsway.inference.constants import PART, TIE_PRIOR_PARAMETERS
+from netsway.inference.constants import MOST_TOLD, PART, TIE_PRIOR_PARAMETERS
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
 from netsway.inference.search.fit import Fit, P
@@ -41,6 +41,13 @@ class Family(ABC, Generic[P]):
     @property
     def panel(self) -> P:
         return self.rounds.panel
+
+    @property
+    def too_short(self) -> bool:
+        """Whether no listener has the steps to pick a source out of so many."""
+        choices = self.roster.count / self.roster.agents
+        screened = self.rounds.width > 0 and not self.options.rate
+        return bool(screened and MOST_TOLD * self.panel.known.max() < math.log(choices))
 
     @staticmethod
     @abstractmethod
@@ -113,7 +120,8 @@ def compare(family: Family[P]) -> tuple[Scored[P], pd.DataFrame]:
     This is stepwise selection: it moves to the first rival that scores higher, until none does.
     A model that the options keep has one rival at most, which is itself without ties.
     """
-    best = _fitted(family, family.options.kept or family.first())
+    first = family.options.kept or family.first()
+    best = _fitted(family, first.without_ties() if family.too_short else first)
     scores = {best.model: 0.0}
     while better := next((r for r in _rivals(best, scores) if r.score > best.score), None):
         best = better
@@ -133,6 +141,7 @@ def _rivals(best: Scored[P], scores: dict[Model, float]) -> Iterator[Scored[P]]:
     family = best.family
 
     def entered(model: Model) -> Iterator[Scored[P]]:
+        model = model.without_ties() if family.too_short else model
         if model in scores:
             return
         scores[best.model], scores[model] = best.score, math.nan

@@ -18,6 +18,9 @@ AUDIENCE = 5  # People for each further series. What moves fewer is no different
 SMALLEST_CROWD = 20  # In a smaller group, the mean opinion is nearly a sum of a few ties.
 SPEAKER_STEPS = (4, 16)  # With fewer, any speaker fits; with more, single ties find the speaker.
 SHORT_PANEL = 60  # Steps a person. Up to here, first answers still say much about people's levels.
+# Picking one source out of n takes log n nats. A step tells at most this many, even where the
+# source explains 98% of a listener's change.
+MOST_TOLD = 2.0
 NOISE_STEPS = 20  # With fewer a person, noise cannot be told from a level of their own.
 WEAK_ANCHOR = 2.5  # Standard errors. Without anchors, a wandering mean seems to revert this much.
 HUBER = 2.0  # Residuals count for at most this many deviations: 99% efficient on normal noise.

@@ -69,6 +69,13 @@ def _fit(kind: type[Family[P]], data: Observations, options: FitOptions) -> Netw
         *net.notes,
         *_unjudged(family),
     ]
+    if family.too_short:
+        note = (
+            "So few steps cannot pick anyone's source out of {count:,} people, so no single tie "
+            "was looked for. Say who knows whom with {option}, or measure one pooled effect."
+        )
+        facts = {"count": len(data.agents), "option": Option("candidates")}
+        notes.append(Message(note, "too-short-for-ties", **facts))
     if model.speaker:
         speaker = data.agents[[net.loudness.argmax()]]
         note = (

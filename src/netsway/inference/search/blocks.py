@@ -1,4 +1,4 @@
-"""The work on one block of listeners. Threads and Dask workers run the same two functions."""
+"""Weigh the candidates of one block of listeners, on a thread or on a Dask worker."""
 
 from typing import Generic, NamedTuple
 
@@ -7,19 +7,10 @@ from scipy.sparse import csr_array
 
 from netsway.arrays import Array, Indices, Matrix
 from netsway.inference.search.fit import Likelihood, Listeners, P
-from netsway.inference.search.priors import TiePrior
 from netsway.inference.search.sets import Beliefs, Found, search
-from netsway.inference.search.shortlist import VARIANTS, Roster, delay_of, sign_of
+from netsway.inference.search.shortlist import delay_of, sign_of
 from netsway.model.filtering.motion import LAGS
 from netsway.runtime.jit import kernel
-
-
-class Screening(NamedTuple, Generic[P]):
-    likelihood: Likelihood[P]
-    rows: Listeners
-    roster: Roster
-    prior: TiePrior
-    width: int
 
 
 class Weighing(NamedTuple, Generic[P]):
@@ -39,27 +30,6 @@ class Drawn(NamedTuple):
     counts: Array  # int32 [listener, draw]
     column: Array  # delay * agents + source, in the user's order.
     weight: Array
-
-
-def screen_block(panel: P, task: Screening[P]) -> Indices:
-    """Return the keys of the candidates that best match what each listener's fit leaves over."""
-    likelihood, rows, roster, prior, width = task
-    allowed, agents = prior.allowed, roster.agents
-    matches = likelihood.match(panel, rows, int(delay_of(allowed).max()) + 1)
-    scale = 2 * np.einsum("ij,ij->i", matches[0], matches[0])[:, None] / agents + 1e-30
-    listener, tables = np.repeat(np.arange(len(scale)), np.diff(rows.starts)), []
-    for variant in allowed:
-        scores = np.maximum(int(sign_of(variant)) * matches[delay_of(variant)], 0)
-        scores *= scores / scale
-        scores += np.log(prior.popularity * prior.variants[variant]).astype(np.float32)
-        listed = rows.variant == variant
-        scores[listener[listed], rows.source[listed]] = -np.inf
-        tables.append(roster.mask(scores, rows.agent[0]))
-    scores = np.hstack(tables) if len(tables) > 1 else tables[0]
-    width = min(width, scores.shape[1])
-    best = np.argpartition(scores, -width, axis=1)[:, -width:]
-    keys = (rows.agent[:, None] * agents + best % agents) * VARIANTS + allowed[best // agents]
-    return keys[np.take_along_axis(scores, best, axis=1) > -np.inf]
 
 
 def weigh_block(panel: P, task: Weighing[P]) -> tuple[Found, Matrix, Drawn | None]:

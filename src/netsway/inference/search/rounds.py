@@ -10,15 +10,14 @@ import numpy as np
 
 from netsway.arrays import Indices, Matrix, Vector
 from netsway.inference.search.blocks import (
-    Screening,
     Weighing,
     joined,
-    screen_block,
     stacked,
     weigh_block,
 )
 from netsway.inference.search.fit import Draws, Fit, P
 from netsway.inference.search.leaders import leader_prior
+from netsway.inference.search.screening import Screening, screen_block
 from netsway.inference.search.sets import Beliefs, Found
 from netsway.inference.search.shortlist import Roster, distinct, in_variants
 from netsway.runtime.pool import Pool

@@ -79,7 +79,8 @@ class VoteFamily(Family[BitPanel]):
     def first(self) -> Model:
         options = self.options
         free = options.dynamics != VOTER and not options.rate and not self._voter.crowd
-        if options.dynamics == LOGISTIC or (free and self.panel.exact and self._logistic[0] > PART):
+        tried = free and self.panel.exact and not self.too_short
+        if options.dynamics == LOGISTIC or (tried and self._logistic[0] > PART):
             return Model(LOGISTIC)
         return self._voter
 
