@@ -176,3 +176,11 @@ def test_one_who_never_answered_is_no_source_even_on_a_roster():
     assert hub not in set(found.edges(0.05).source)
     alone = ns.infer(opinions, candidates=net.edges().query("target != @hub"))
     assert ns.influence(alone).influence[hub] < 1 / 20
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_three_waves_of_a_crowd_are_not_searched_for_single_ties(binary):
+    answers = np.random.default_rng(0).normal(size=(3, 400))
+    found = ns.infer(answers > 0 if binary else answers)
+    assert found.models["model"].str.contains("no ties").all() and found.finding == "unclear"
+    assert "too-short-for-ties" in [getattr(note, "kind", "") for note in found.notes]

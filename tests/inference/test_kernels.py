@@ -11,7 +11,9 @@ from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.kernels import add_gram, quick_exp
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
+from netsway.inference.search.fit import Listeners
 from netsway.inference.search.rounds import Rounds
+from netsway.inference.search.screening import Named, best_matches
 from netsway.inference.search.shortlist import VARIANTS, Roster
 from netsway.runtime.pool import Pool
 
@@ -99,3 +101,20 @@ def test_the_screen_finds_the_source_and_its_delay(missing):
     matches = fit.likelihood.match(panel, fit.rows(np.array([listener])), 4)[:, 0]
     assert np.unravel_index(matches.argmax(), matches.shape) == (2, source)
     assert np.sort(np.abs(matches), axis=None)[-2] < 4
+
+
+@pytest.mark.parametrize("only", [False, True])
+def test_the_screen_keeps_the_best_matches_that_are_allowed_and_new(only):
+    rng, variants = np.random.default_rng(3), np.array([0, 1, 2])
+    matches, odds = rng.normal(size=(2, 1, 30)), rng.normal(size=(3, 30))
+    named, one = np.arange(0, 30, 3) + 4 * 30 + 2, np.ones(1)
+    rows = Listeners(np.array([4]), np.arange(2), np.array([5]), np.array([1]), one, one[None], one)
+    roster, keys = Named(named, np.array([0, 10]), only), np.full((1, 12), -1)
+    matches[0, 0, 4:6] = 9, -9  # The listener, and a candidate that is listed.
+    matches, odds, scratch = (np.float32(part) for part in (matches, odds, np.empty(42)))
+    best_matches(matches, rows, variants, odds, roster, scratch[:30], scratch[30:], keys)
+    signed = np.array([matches[0, 0], -matches[0, 0], matches[1, 0]])
+    scores = signed.clip(0) ** 2 / (2 * np.mean(matches[0] ** 2)) + odds
+    scores[:, np.isin(np.arange(30), named % 30) != only] = scores[:, 4] = scores[1, 5] = -np.inf
+    variant, source = np.unravel_index(np.argsort(-scores, axis=None)[:12], scores.shape)
+    assert sorted(keys[0]) == sorted((4 * 30 + source) * VARIANTS + variant)
