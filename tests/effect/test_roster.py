@@ -47,6 +47,12 @@ def test_faint_single_ties_do_not_hide_a_pull_that_is_found():
     assert net.attention.mean() > 0.15
 
 
+def test_the_response_to_past_contacts_comes_from_the_pooled_fit():
+    data, ties, _ = School(pull=0.3, push=1).survey(0)  # A spend of 0.2 toward 5 should move by 1.
+    _, low, high = ns.infer(data, candidates=ties, goal=5, check=False).response
+    assert 0.5 < low < 1 < high < 2
+
+
 def test_decoys_on_the_roster_get_the_lower_chances_and_those_are_calibrated():
     data, ties, classes = School(pull=0.4, waves=40, friends=2).survey(1)
     decoys = ties.assign(source=ties.source // 50 * 50 + (ties.source + 7) % 50)

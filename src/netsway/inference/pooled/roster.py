@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -27,17 +28,21 @@ from netsway.inference.pooled.effect import EFFECT
 from netsway.inference.pooled.estimates import LEVEL, PooledFit
 from netsway.inference.pooled.numbers.carry import at_rest, thinned
 from netsway.inference.pooled.numbers.estimator import NumberEstimator, is_dynamic
+from netsway.inference.pooled.numbers.plain import CONTACT
 from netsway.inference.pooled.numbers.single_ties import tie_chances
 from netsway.inference.pooled.numbers.survey import Survey
+from netsway.inference.posterior import with_response
 from netsway.inference.search.fit import Fit, P
 from netsway.model.findings import COEFFICIENT_COLUMNS, Finding
 from netsway.model.network import Network
+from netsway.model.response import FreeResponse
 from netsway.model.uncertainty import INTERVAL
 
 _USUAL_PULL = 0.25  # The scale of the pull's half-normal prior: most are below a half.
 _SURE, _LIKELY = 0.9, 0.5
 _FEW = 0.25  # With less of the weight on likely ties, a fit has singled out next to nobody.
 _FAINTEST = 0.01  # Verdicts tell a limit in whole percents.
+_RESPONSE = 0.5  # Beforehand, contacts do what their spend says, give or take this share of it.
 _KEPT = ("response", "free_response", "contact_size", "scale", "drivers")
 _WEIGHED = "pooled-roster"
 _FINDINGS = {
@@ -98,6 +103,7 @@ class WithRoster(Family[P]):
             return net
         if model.pooled:
             net = self._pooled_network().replace(**{name: getattr(net, name) for name in _KEPT})
+            net = self._with_response(net)
         return _with_pull(net, self._pooled, self._estimator.finding(self._pooled))
 
     @cached_property
@@ -153,6 +159,25 @@ class WithRoster(Family[P]):
         ratio = pull.error**2 / (pull.error**2 + _USUAL_PULL**2)
         z = pull.value / pull.error * math.sqrt(1 - ratio)
         return float(math.log(2) + math.log(ratio) / 2 + z * z / 2 + log_ndtr(z))
+
+    def _with_response(self, net: Network) -> Network:
+        """The push of past contacts measures the response to them, once their goal is known."""
+        assert self._pooled is not None
+        if (push := self._pooled.terms.get(CONTACT)) is None or self.data.binary:
+            return net
+        survey, spend = Survey.of(self.data, self._design), self.data.campaigns.spend
+        stood = survey.answers[:-1][(survey.contacts > 0) & survey.seen[:-1]]
+        if not stood.size:
+            return net
+        shift = push.times(1 / spend[spend > 0].mean())
+        free = FreeResponse(stood.mean(), 1.0, shift.value, _RESPONSE**2, 0.0, shift.error**2)
+        measured = with_response(net, self.data, 1.0, _RESPONSE, free)
+        net = net.replace(free_response=measured.free_response, contact_size=measured.contact_size)
+        goal = self.options.goal
+        if net.free_response is None or not isinstance(goal, Real):
+            return net
+        told = FreeResponse(*net.free_response).toward(float(goal))
+        return net.replace(response=told or net.response)
 
     def _pooled_network(self) -> Network:
         assert self._pooled is not None
