@@ -7,7 +7,9 @@ import pytest
 import netsway as ns
 from benchmarks.effect import karnataka
 from benchmarks.effect_cases import School, small_group
+from netsway.inference.pooled.numbers import dynamic
 from netsway.inference.pooled.numbers.contrasts import _whitener
+from netsway.simulation.cases import voter_case
 from netsway.workflow.effect.study import Study
 
 
@@ -47,6 +49,18 @@ def test_a_fifth_unanswered_costs_little_precision_and_leaves_no_bias():
     effect = fitted(School(people=10_000, answered=0.8), 1)
     assert effect.estimate == pytest.approx(0.2, abs=0.04)
     assert effect.high - effect.low < 0.11
+
+
+def test_a_long_series_is_fitted_in_stretches_and_keeps_its_pull():
+    effect = fitted(School(people=50, waves=200, answered=0.9))
+    assert 0.1 < effect.low < 0.2 < effect.high
+
+
+def test_voters_who_copy_strongly_do_not_get_the_explosive_root(monkeypatch):
+    monkeypatch.setattr(dynamic, "_STRETCH", 30)  # With these stretches it is the first one found.
+    net = voter_case(50, 0)
+    effect = ns.peer_effect(ns.simulate(net, 500, seed=5), net.edges()[["source", "target"]])
+    assert effect.estimate == pytest.approx(net.attention.mean(), abs=0.15)
 
 
 def test_a_missing_answer_cancels_from_the_contrasts_across_it():

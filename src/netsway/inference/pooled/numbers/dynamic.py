@@ -37,6 +37,7 @@ _MEAN, _SPREAD, _LOWEST, _HIGHEST = np.array(
     ]
 ).T
 _CHANCE = 0.01
+_STRETCH = 50  # Waves. A fit costs their square, and a new level for each stretch costs little.
 MISFIT = Message(
     "These answers do not move as the model expects, so the interval was widened. Something may "
     "move friends together, such as trends of their own. Add covariates or finer groups.",
@@ -47,12 +48,17 @@ _MOST_ROUNDS, _SETTLED, _NUDGE = 20, 0.05, 1e-5  # A fit is settled within 0.05 
 
 def dynamic_fit(survey: Survey, covariates: tuple[str, ...], seed: int) -> PooledFit:
     """Needs ties, and three waves from some people."""
+    if len(survey.answers) > 2 * _STRETCH and not survey.contacts.any():
+        survey = survey.cut(len(survey.answers) // _STRETCH)  # A campaign is followed to the end.
     moments, parts = Moments(survey, seed), len(survey.shares)
     rows = np.r_[np.zeros(parts, int), 1:5]
     vector, covariance, misfit = _solve(moments, rows, _MEAN[rows])
-    if misfit > 1:  # Where opinions move almost without noise, the root lies by least squares.
+    # Where opinions move almost without noise, the root lies by least squares. So it does where
+    # the first root is a false one, at which every nudge would grow.
+    if misfit > 1 or _explodes(vector):
         again = _solve(moments, rows, _least_squares_start(moments, _MEAN[rows]))
-        vector, covariance, misfit = again if again[2] < misfit else (vector, covariance, misfit)
+        roots = (vector, covariance, misfit), again
+        vector, covariance, misfit = min(roots, key=lambda root: (_explodes(root[0]), root[2]))
     contacted, freedom = survey.contacts.any(), len(survey.group) - len(vector)
     units = np.r_[np.ones(parts + 1), moments.scale ** np.array([1, 2, 2])]
     found = [
@@ -73,6 +79,11 @@ def dynamic_fit(survey: Survey, covariates: tuple[str, ...], seed: int) -> Poole
         can_rule_out=misfit <= 1,
         notes=(MISFIT,) if misfit > 1 else (),
     )
+
+
+def _explodes(vector: Vector) -> bool:
+    at = Coefficients.of(vector)
+    return bool(at.pulls.mean() + at.anchor < _LOWEST[1])
 
 
 def _solve(moments: Moments, rows: Array, start: Vector) -> tuple[Vector, Matrix, float]:

@@ -125,6 +125,33 @@ class Survey:
         total = heard[..., 1].sum(axis=0)
         return (heard[..., 0] - heard[..., 1] * values) / np.where(total > 0, total, np.nan)
 
+    def cut(self, count: int) -> "Survey":
+        """Return the waves in so many stretches, each with respondents and groups of its own."""
+        length, size = -(-len(self.answers) // count), len(self.group)
+
+        def side_by_side(values: Matrix, padding: float) -> Matrix:
+            lacking = ((0, length * count - len(values)), (0, 0))
+            return np.hstack(np.split(np.pad(values, lacking, constant_values=padding), count))
+
+        def joined(part: tuple[csr_array, ...]) -> tuple[csr_array, ...]:
+            padded = part + part[-1:] * (length * count - len(part))
+            steps = [padded[step::length] for step in range(length - 1)]
+            distinct = {tuple(map(id, ties)): ties for ties in steps}
+            made = {key: csr_array(block_diag(ties, "csr")) for key, ties in distinct.items()}
+            return tuple(made[tuple(map(id, ties))] for ties in steps)
+
+        stretch, old = np.divmod(np.arange(count * size), size)
+        whole = Survey(
+            side_by_side(self.answers, np.nan),
+            side_by_side(self.contacts, 0)[:-1],
+            self.person[old],
+            stretch * (self.group.max() + 1) + self.group[old],
+            self.covariates[old],
+            self.listeners[:, old],
+            tuple(map(joined, self.shares)),
+        )
+        return whole.select(np.flatnonzero(whole.seen.any(axis=0)))
+
     def merged(self) -> "Survey":
         """Return the survey with all its parts as one."""
         shares = tuple(reduce(add, parts) for parts in zip(*self.shares, strict=True))
