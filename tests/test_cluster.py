@@ -12,8 +12,10 @@ import numpy as np
 import pytest
 
 import netsway as ns
+from benchmarks import adoption_cases
 from benchmarks.effect_cases import School
 from netsway import NetswayError
+from netsway.inference.families.adoption import blocks, chain
 from netsway.parallel import connect
 from netsway.runtime.pool import Pool, worker_count
 from netsway.simulation.cases import voter_case
@@ -204,3 +206,20 @@ def test_the_peer_effect_is_that_of_one_thread(client):
     assert here[["estimate", "error"]].to_numpy() == pytest.approx(
         there[["estimate", "error"]].to_numpy()
     )
+
+
+def test_adoption_and_choices_run_in_blocks_there_and_give_the_same_network(client, monkeypatch):
+    rng = np.random.default_rng(0)
+    cascades = adoption_cases.cascades(adoption_cases.hidden_ties(20, rng), 60, 8, rng)
+    words = ns.simulate(
+        ns.Network.from_edges([(k, k + 1) for k in range(44)], dynamics="choice", noise=0.2), 40
+    )
+    monkeypatch.setattr(chain, "FULL", (4, 2))
+    monkeypatch.setattr(chain, "BRIEF", (4, 2))
+    for data in (cascades, words):
+        here = ns.infer(data, check=False)
+        with monkeypatch.context() as patch, distributed.get_task_stream(client) as tasks:
+            patch.setattr(blocks, "_WORK", 1000)
+            there = ns.infer(data, check=False, client=client)
+        assert tasks.data and len(here.edges())
+        assert np.array_equal(here.uncertainty.probability, there.uncertainty.probability)

@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import netsway as ns
 from benchmarks import adoption_cases as cases
+from netsway.cli.app import app
 
 
 def apart(seed, groups, runs=80):
@@ -41,3 +43,30 @@ def test_leaders_with_followers_are_ties_and_no_hidden_groups():
     net = ns.infer(cases.cascades(chances, 100, 8, np.random.default_rng(0), 0.02, seeds=0.1))
     assert net.influence_found and not hidden(net)
     assert cases.f1(net.to_scipy().toarray(), chances) > 0.9
+
+
+def dated(group, panel):
+    run, agent = np.nonzero(panel[:, -1])
+    when = panel.argmax(axis=1)[run, agent]
+    return pd.DataFrame({"run": run, "agent": agent, "adopted": when, "camp": group[agent]})
+
+
+def test_named_groups_serve_by_column_keyword_and_flag(tmp_path):
+    group, panel = apart(1, 2, 40)
+    (table := dated(group, panel)).to_csv(file := tmp_path / "t.csv", index=False)
+    assert ns.read(table).groups is None
+    for data in (ns.read(table, group="camp"), ns.read(table.rename(columns={"camp": "Village"}))):
+        assert np.array_equal(*(pd.factorize(g)[0] for g in (data.groups, group[data.agents])))
+    for net in (ns.infer(panel, groups=group), ns.infer(file, groups="camp")):
+        assert not len(net.edges()) and not hidden(net)
+    said = CliRunner().invoke(app, ["infer", str(file), "--group", "camp"]).output
+    assert "Took 2 groups from the column camp" in said and "times of their own" not in said
+
+
+def test_a_column_that_holds_no_groups_is_not_taken_for_them():
+    table = dated(*apart(1, 2, 10)).assign(group=lambda table: table["run"] % 2)
+    assert (data := ns.read(table)).groups is None and data.notes[0].kind == "mixed-groups"
+    with pytest.raises(ns.NetswayError, match="in two groups"):
+        ns.read(table, group="group")
+    with pytest.raises(ns.NetswayError, match="no adoptions"):
+        ns.infer(np.random.default_rng(0).random((20, 3)), groups=[0, 0, 1])

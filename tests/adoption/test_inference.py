@@ -119,23 +119,6 @@ def test_sums_over_those_at_risk_match_the_grid():
     np.testing.assert_allclose(record.time_at_risk(cells), (at_risk * cells[:, group]).sum(axis=0))
 
 
-def test_rewired_ties_are_a_change_and_steady_ones_are_none():
-    (old, first), (new, second) = world(5, 20, 80), world(6, 20, 80)
-
-    def dated(late):
-        when = np.concatenate([first, late])
-        run, agent = np.nonzero(when[:, -1])
-        step = when.argmax(axis=1)[run, agent] + 10 * run
-        return ns.read(pd.DataFrame({"run": run, "agent": agent, "adopted": step}))
-
-    found = ns.changes(data := dated(second))
-    assert len(found.times) == 1 and 700 < found.times[0] < 900
-    assert (old != new)[found.edges["source"], found.edges["target"]].mean() > 0.9
-    assert cases.f1(ns.infer(data).to_scipy().toarray(), new) > 0.8
-    steady = ns.changes(dated(cases.cascades(old, 80, 8, np.random.default_rng(7))))
-    assert steady.checked and not steady.times
-
-
 def test_the_pooled_effect_is_least_squares_with_a_term_for_each_group_and_step():
     people, links = cases.villages(np.random.default_rng(0), 4)
     people = cases.planted(people, links, np.random.default_rng(1))

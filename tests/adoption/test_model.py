@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import netsway as ns
+from netsway.control.seeding.adopters import Adopters
 from netsway.model.parameters import Contagion
 from tests.adoption.exact import path, reach, tiny
 
@@ -92,3 +93,17 @@ def test_saving_and_networkx_keep_the_model(net, tmp_path):
 def test_a_bad_model_is_refused(options, words):
     with pytest.raises(ns.NetswayError, match=words):
         ns.Network.from_edges([("a", "b", 0.5)], **{"dynamics": "adoption"} | options)
+
+
+def test_forcing_seeds_or_blocks_an_agent():
+    ties = [("Ana", "Ben", 0.5), ("Ben", "Cem", 0.4)]
+    net = ns.Network.from_edges(ties, dynamics="adoption", contagious=1)
+    np.testing.assert_allclose(3 * ns.forcing(net)["effect"], [1.7, 1.4, 1], atol=0.02)
+    blocked = ns.forcing(net, ["Ben"], vote=0, start={"Ana": 1, "Ben": 0, "Cem": 0})
+    np.testing.assert_allclose(3 * blocked.loc["Ben"], [1.4, -0.7], atol=0.02)
+    with pytest.raises(ns.NetswayError, match="1 to seed"):
+        ns.forcing(net, vote=0.5)
+
+
+def test_a_count_that_rounds_to_zero_has_no_sign():
+    assert "+2.5 adopters (0 to 6)" in str(Adopters(2.5, -1e-9, 6, 1, 1, 1))

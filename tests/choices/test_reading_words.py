@@ -1,8 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import netsway as ns
+from netsway.cli.app import app
 
 PARTIES = ["Labour", "Green", "Tory"]
 
@@ -87,3 +89,37 @@ def test_two_answers_at_once_are_named_as_words():
 def test_no_arithmetic_is_done_on_words(option):
     with pytest.raises(ns.NetswayError, match="words without an order"):
         ns.infer(long_table(PARTIES), **option)
+
+
+@pytest.mark.parametrize("words", [["Good", "Fair", "Apple"], ["low", "medium", "high"]])
+def test_choice_dynamics_take_words_that_look_graded(words, tmp_path):
+    wide = pd.DataFrame(np.random.default_rng(0).choice(words, (12, 4)), columns=list("abcd"))
+    wide.rename_axis("time").to_csv(file := tmp_path / "wide.csv")
+    long = wide.rename_axis("time").reset_index().melt("time", None, "agent", "opinion")
+    for table in (file, long):
+        with pytest.raises(ns.NetswayError, match="choices=True"):
+            ns.read(table)
+        assert set(ns.read(table, choices=True).words) == set(words)
+    for table in (wide, file, long):
+        assert set(ns.infer(table, dynamics="choice").forecast(table).columns) == set(words)
+    plan = [
+        "plan",
+        str(file),
+        "--goal",
+        words[0],
+        "--contacts",
+        "1",
+        "--cap",
+        "1",
+        "--horizon",
+        "2",
+    ]
+    assert "--choices" in CliRunner().invoke(app, plan).output
+    assert CliRunner().invoke(app, [*plan, "--dynamics", "choice"]).exit_code == 0
+
+
+def test_a_network_is_not_saved_under_the_suffix_of_another_format(tmp_path):
+    net = ns.Network.from_edges([("a", "b")], dynamics="choice")
+    with pytest.raises(ns.NetswayError, match="own format"):
+        net.save(tmp_path / "n.json")
+    assert not list(tmp_path.iterdir())

@@ -8,6 +8,7 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
+from netsway.analysis.held_adopters import forced_adoption
 from netsway.analysis.influence import influence
 from netsway.analysis.returns import return_times
 from netsway.arrays import Indices, Vector
@@ -28,15 +29,22 @@ _FEW = 100
 
 
 def forcing(
-    net: Network, agents: Iterable[object] | None = None, *, vote: float = 1, start: object = 0.5
+    net: Network, agents: Iterable[object] | None = None, *, vote: float = 1, start: object = None
 ) -> pd.DataFrame:
     """Return, exactly, what holding each agent at `vote` for ever does to the long-run mean.
 
     `reach` is the share of a change in the held opinion that the mean follows. `effect` is the
-    shift from the mean of the free network, whose opinions begin at `start`: that matters only
-    where a group has no noise and no anchor. On an inferred network the mean ties are used.
+    shift from the mean of the free network, whose opinions begin at `start` (by default 0.5): that
+    matters only where a group has no noise and no anchor. On an inferred network the mean ties are
+    used.
+
+    Under adoption, 1 seeds the agent and 0 blocks them. By default nobody has adopted at the start,
+    and the values are means over cascades, at the `default_horizon`.
     """
     require_network(net, "forcing")
+    held = np.arange(len(net.agents)) if agents is None else locate(net.agents, agents, "agents")
+    if net.dynamics.irreversible:
+        return forced_adoption(net, held, vote, start)
     if not net.dynamics.linear:
         raise NetswayError(
             f"Forcing has no exact value under {net.dynamics} dynamics. Use influence."
@@ -45,9 +53,8 @@ def forcing(
         raise NetswayError("Forcing holds a number, and these opinions are words. Use influence.")
     if not isinstance(vote, Real) or not np.isfinite(float(vote)):
         raise NetswayError(f"vote is {vote!r}. Give the opinion to hold, such as 0 or 1.")
-    held = np.arange(len(net.agents)) if agents is None else locate(net.agents, agents, "agents")
     reach = _reach(net, held)
-    free = net.forecast(start, np.inf).to_numpy()[held]
+    free = net.forecast(0.5 if start is None else start, np.inf).to_numpy()[held]
     index = net.agents[held].rename("agent")
     return pd.DataFrame({"reach": reach, "effect": reach * (vote - free)}, index)
 

@@ -57,7 +57,8 @@ def changes(
     if file.suffix.lower() == SAVED:
         raise NetswayError(f"{file} is a network, which has no past. Give opinions over time.")
     with inference.options() as options:
-        data, options = narrowed(inference.timed(reading.read(file)), options, reading.picked())
+        whole = reading.under(inference.dynamics).read(file)
+        data, options = narrowed(inference.timed(whole), options, reading.picked())
         out.say(data.summary, *data.notes)
         table = prepare(data, options)
         out.say(*(note for note in table.notes if note not in data.notes))

@@ -84,6 +84,7 @@ def infer(
     name = "terms" if terms else "models" if models else "edges"
     if name != "edges" and bootstrap is not None:
         raise NetswayError(f"--bootstrap is about ties, which --{name} does not list. Drop one.")
+    reading = reading.under(inference.dynamics)
     groups = read_groups(file, by, **reading.keywords()) if by else {None: reading.read(file)}
     tables: dict[Hashable, DataFrame] = {}
     facts: dict[Hashable, dict[str, object]] = {}

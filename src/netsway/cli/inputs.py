@@ -1,6 +1,6 @@
 """The flags that say how to read FILE: as opinions over time, or as an edge list."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -47,6 +47,12 @@ class Reading:
     adopted: Annotated[
         str | None, flag(READING, "COLUMN", "When each agent adopted. Empty means not yet.")
     ] = None
+    group: Annotated[
+        str | None, flag(READING, "COLUMN", "Adopters' groups, which have their own trends.")
+    ] = None
+    choices: Annotated[
+        bool, switch(READING, "--choices", "The answers are words without an order.")
+    ] = False
     run: Annotated[str | None, flag(READING, "COLUMN", "Separates runs of one network.")] = None
     topic: Annotated[str | None, flag(READING, "COLUMN", "Separates topics.")] = None
     spend: Annotated[str | None, flag(READING, "COLUMN", "What past campaigns spent.")] = None
@@ -92,6 +98,13 @@ class Reading:
         if self.order and len(self.order) == 1:
             keywords["order"] = self.order[0].split(",")
         return keywords
+
+    def under(self, dynamics: str | None) -> "Reading":
+        """Return these flags, with the answers taken as words if the dynamics are about words."""
+        from netsway.model.dynamics import DYNAMICS
+
+        asked = DYNAMICS.get(dynamics or "")
+        return replace(self, choices=True) if asked and asked.worded else self
 
     def picked(self) -> dict[str, list[str]]:
         """Return the values that --where asks of each column."""
@@ -161,4 +174,5 @@ def read_file(file: Path, reading: Reading, edge_list: EdgeList) -> "Observation
     flags = given(edge_list)
     columns = {name: flags[name] for name in COLUMN_FLAGS if name in flags}
     reader = read_ties if EDGE_LIST_FLAGS & flags.keys() else read_any
+    reading = reading if reader is read_any else replace(reading, choices=False)
     return reader(file, **reading.keywords(), **columns)

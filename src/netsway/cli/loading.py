@@ -56,7 +56,8 @@ def load_input(
     nodes = None
     if edge_list.nodes:
         nodes = read_table(edge_list.nodes, decimal=reading.decimal, encoding=reading.encoding)
-    table = None if file.suffix.lower() == SAVED else read_file(file, reading, edge_list)
+    saved, under = file.suffix.lower() == SAVED, reading.under(inference.dynamics)
+    table = None if saved else read_file(file, under, edge_list)
     listed = isinstance(table, Ties)
     if isinstance(table, Ties):
         table, nodes = tied_places(table, nodes, reading.picked(), by)

@@ -63,6 +63,14 @@ def as_adoptions(data: Table) -> Table:
     """
     if data.events is not None:
         return data
+    if data.words is not None:
+        raise NetswayError(
+            "Adoption is yes or no, and these answers are words. Map them to 0 and 1 with "
+            "{values}, or leave {dynamics} out.",
+            "not-binary",
+            values=Option("values"),
+            dynamics=Option("dynamics"),
+        )
     if not data.binary:
         raise NetswayError(
             "Adoption is yes or no, and these answers are not all 0 or 1. If they are the times of "

@@ -38,9 +38,10 @@ def assemble(
     drivers: Named | None,
     topics: Labels | None,
     names: Labels | None,
+    insist: bool = False,
 ) -> Parts:
     """Return the attributes of `Observations`, from the arguments of its constructor."""
-    data, choices = raw_choices(data)
+    data, choices = raw_choices(data, insist)
     if isinstance(data, Mapping) and data:
         each = [stack(raw, "opinions") for raw in data.values()]
         topics = [topic for topic, part in zip(data, each, strict=True) for _ in part.runs]

@@ -19,7 +19,7 @@ def with_words(roles: Roles, options: ReadOptions) -> Roles:
         found = _wide_choices(sheet.frame[columns], options)
     else:
         with sheet.located(*columns):
-            found = parse_choices(sheet.frame[roles.opinion], options.values)
+            found = parse_choices(sheet.frame[roles.opinion], options.values, bool(options.choices))
     if found is None:
         return roles
     coded = pd.DataFrame(found.codes.reshape(len(sheet.frame), -1), sheet.frame.index, columns)
@@ -30,12 +30,13 @@ def with_words(roles: Roles, options: ReadOptions) -> Roles:
 
 def _wide_choices(frame: pd.DataFrame, options: ReadOptions) -> Choices | None:
     kinds = frame.dtypes.tolist()
-    if not any(kind.kind == "O" for kind in kinds) or any(getattr(k, "ordered", 0) for k in kinds):
+    ordered = not options.choices and any(getattr(kind, "ordered", False) for kind in kinds)
+    if ordered or not any(kind.kind == "O" for kind in kinds):
         return None
     found = None
     for part in (frame.iloc[:: len(frame) // _GLANCE], frame) if len(frame) > _GLANCE else [frame]:
         cells = pd.Series(part.to_numpy(object).ravel(), dtype=object)
-        if (found := parse_choices(cells, options.values)) is None:
+        if (found := parse_choices(cells, options.values, bool(options.choices))) is None:
             return None
     assert found is not None
     # Agents use each other's words. Columns that share none are different things, such as names.
@@ -45,18 +46,22 @@ def _wide_choices(frame: pd.DataFrame, options: ReadOptions) -> Choices | None:
     return found if 2 * sharing > used["agent"].nunique() else None
 
 
-def raw_choices(data: object) -> tuple[object, Choices | None]:
+def raw_choices(data: object, insist: bool = False) -> tuple[object, Choices | None]:
     """Return a DataFrame, array or nested list of words as positions. Other data stay."""
     cells = data
     while isinstance(cells, list | tuple) and cells:
         cells = cells[0]
     if isinstance(data, pd.DataFrame):
-        found = _wide_choices(data, ReadOptions())
+        found = _wide_choices(data, ReadOptions(choices=insist))
         if found is not None:
             data = pd.DataFrame(found.codes.reshape(data.shape), data.index, data.columns)
         return data, found
     if not (isinstance(cells, str) or (isinstance(cells, np.ndarray) and cells.dtype.kind in "OU")):
         return data, None
     array = np.asarray(data, object)
-    found = parse_choices(pd.Series(array.ravel(), dtype=object)) if array.ndim > 1 else None
+    found = (
+        parse_choices(pd.Series(array.ravel(), dtype=object), None, insist)
+        if array.ndim > 1
+        else None
+    )
     return (data if found is None else found.codes.reshape(array.shape)), found

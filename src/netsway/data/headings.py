@@ -19,6 +19,7 @@ AGENTS = (
 ROLES = {"time": TIMES, "agent": AGENTS} | {
     role: ((role,),) for role in ("opinion", "run", "topic", "spend")
 }
+GROUPS = ("group", "class", "classroom", "village", "school", "team", "town", "city")
 ANY_TIME = frozenset(name for group in TIMES for name in group)
 ANY_AGENT = frozenset(name for group in AGENTS for name in group)
 

@@ -29,7 +29,7 @@ class Observations(OpinionTable):
     numbers or dates. `spend` holds each contact's u, applied just after the opinion of the same
     time: in the shape of `data`, or as a DataFrame whose times may fall between samples.
     `drivers` are outside series with a row per sample. `topics` has a label per run, and
-    `agents` a name per column.
+    `agents` a name per column. With `choices`, text is words without an order, whatever it says.
     """
 
     def __init__(
@@ -42,6 +42,7 @@ class Observations(OpinionTable):
         drivers: Named | None = None,
         topics: Labels | None = None,
         agents: Labels | None = None,
+        choices: bool = False,
     ) -> None:
         if isinstance(data, Observations) or has_time_column(data):
             if any(given is not None for given in (times, spend, drivers, topics, agents)):
@@ -49,23 +50,27 @@ class Observations(OpinionTable):
                     "These data have their own times. Give the opinions alone, "
                     "or name the other columns in netsway.read."
                 )
-            vars(self).update(vars(as_observations(data, period)))
+            vars(self).update(vars(as_observations(data, period, choices)))
         else:
-            vars(self).update(assemble(data, period, times, spend, drivers, topics, agents))
+            vars(self).update(
+                assemble(data, period, times, spend, drivers, topics, agents, choices)
+            )
 
 
 AnyOpinions: TypeAlias = Observations | Source | Named
 
 
-def as_observations(data: AnyOpinions, period: Length | None = None) -> Observations:
+def as_observations(
+    data: AnyOpinions, period: Length | None = None, choices: bool = False
+) -> Observations:
     """Return any form of opinions as `Observations`: raw data, a table with a time column, a path.
 
     Times that only count the samples are stretched to `period`. Other times stay as they are.
     """
     if isinstance(data, str | os.PathLike) or has_time_column(data):
-        data = read_opinions(Observations, data, ReadOptions())
+        data = read_opinions(Observations, data, ReadOptions(choices=choices or None))
     if not isinstance(data, Observations):
-        return Observations(data, period=period)
+        return Observations(data, period=period, choices=choices)
     if period is None or (step := check_period(period, data.clock.unit)) == data.period:
         return data
     if data.period != 1 or data.clock.unit is not None:

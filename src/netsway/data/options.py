@@ -25,6 +25,8 @@ class ReadOptions:
     agent: Hashable = None
     opinion: Hashable = None
     adopted: Hashable = None
+    group: Hashable = None
+    choices: bool | None = None
     run: Hashable = None
     topic: Hashable = None
     spend: Hashable = None

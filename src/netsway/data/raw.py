@@ -92,7 +92,8 @@ def numbers(data: Runs, what: str) -> Array:
     except (TypeError, ValueError) as error:
         raise NetswayError(
             f"The {what} are not a table of numbers ({error}). {_SHAPES} "
-            "For a table with words, names or dates in it, use netsway.read."
+            "For a table with words, names or dates in it, use netsway.read"
+            + (", with choices=True for words without an order." if what == "opinions" else ".")
         ) from None
 
 

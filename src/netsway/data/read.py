@@ -25,6 +25,8 @@ def read(
     agent: Hashable = None,
     opinion: Hashable = None,
     adopted: Hashable = None,
+    group: Hashable = None,
+    choices: bool = False,
     run: Hashable = None,
     topic: Hashable = None,
     spend: Hashable = None,
@@ -48,7 +50,8 @@ def read(
     columns to leave out.
 
     With `adopted`, the table has a row for each agent (and `run`), and that column holds the time
-    of adoption. Empty means not yet.
+    of adoption. Empty means not yet. Each `group`, such as a village, has its own trend.
+    With `choices`, the answers are words without an order, whatever they look like.
 
     `where={"group": 1}` keeps rows, by one value or a list, and `{"agent!": "Total"}` drops them.
     `values={"yes": 1, "no": 0, "abstain": nan}` turns answers into numbers. `every="1 week"` pools
@@ -62,6 +65,8 @@ def read(
         agent=agent,
         opinion=opinion,
         adopted=adopted,
+        group=group,
+        choices=choices or None,
         run=run,
         topic=topic,
         spend=spend,

@@ -45,6 +45,11 @@ class FitOptions:
         settings = {name: value for name, value in keywords.items() if name not in known}
         return cls(settings=settings, **{name: keywords[name] for name in known & set(keywords)})
 
+    @property
+    def worded(self) -> bool:
+        """Whether the answers are to be taken as words."""
+        return self.dynamics in DYNAMICS and DYNAMICS[self.dynamics].worded
+
     def check_rate_is_a_share(self) -> None:
         """Refuse a rate that cannot be the share of one step."""
         if self.rate and self.rate > 1:

@@ -19,7 +19,7 @@ def loaded(net: NetworkCore, opinions: Given) -> Given | Observations:
     """Return opinions over time as screened `Observations`, and anything else as it is."""
     if not _over_time(net, opinions):
         return opinions
-    data = as_observations(cast(AnyOpinions, opinions))
+    data = as_observations(cast(AnyOpinions, opinions), choices=net.dynamics.worded)
     if net.dynamics.irreversible:  # Times of adoption have no codes, and no scale but their own.
         return data
     return screened(data.as_choices() if net.dynamics.worded else data)

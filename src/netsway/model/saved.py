@@ -45,6 +45,7 @@ _TABLES = ("models", "coefficients")
 _GROUPS = {"news": News, "answers": Answers, "drivers": Drivers, "contagion": Contagion}
 _CSR = ("data", "indices", "indptr")
 _ERRORS = ["groups", "people", "mean"]
+_OTHER_FORMATS = (".json", ".csv", ".tsv", ".xlsx", ".parquet", ".graphml", ".gml", ".html")
 _COMPRESS_BELOW = 4 << 20  # Larger networks are mostly random digits, and are wanted quickly.
 _DAMAGE = (BadZipFile, EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError, zlib.error)
 
@@ -62,6 +63,14 @@ def _holds_something_else(path: Path) -> bool:
 
 def save(net: NetworkCore, path: str | PathLike[str]) -> None:
     """Write a network whole, or leave `path` as it was."""
+    if (suffix := Path(path).suffix.lower()) in _OTHER_FORMATS:
+        raise NetswayError(
+            "{path} would hold netsway's own format, which no reader of {suffix} files can open. "
+            "End the name in .netsway, or export the ties from edges() or to_networkx().",
+            "bad-suffix",
+            path=path,
+            suffix=suffix,
+        )
     if _holds_something_else(Path(path).expanduser()):
         raise NetswayError(
             "{path} exists, and is no saved network. End the name in .netsway.",

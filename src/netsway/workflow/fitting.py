@@ -16,11 +16,14 @@ from netsway.control.options import Span
 from netsway.control.start import without_departed
 from netsway.data.clock import time_text
 from netsway.data.observations import Observations, as_observations
+from netsway.data.read import read
 from netsway.data.rosters import roster_for, roster_table
 from netsway.errors import Message, NetswayError, Option
+from netsway.inference.families.adoption.fit import suits
 from netsway.inference.infer import fit_network
 from netsway.inference.options import FitOptions
 from netsway.model.findings import Verdict
+from netsway.model.grouping import membership
 from netsway.model.network import Network
 from netsway.workflow.marks import without_constant
 from netsway.workflow.screening import prepare
@@ -91,8 +94,26 @@ def fit_request(data: Data, keywords: Mapping[str, Any]) -> tuple[Observations, 
     for name in ("candidates", "forbidden"):
         if isinstance(given.get(name), str | PathLike | pd.DataFrame):
             given[name] = roster_table(given[name])
+    groups = given.pop("groups", None)
     options = FitOptions.of(**given)
-    return as_observations(data, period), options, check
+    return _table(data, period, groups, options), options, check
+
+
+def _table(data: Data, period: Span | None, groups: Any, options: FitOptions) -> Observations:
+    """Return the data as the options would have them read, with `groups` as labels or a column."""
+    if isinstance(groups, str) and isinstance(data, str | PathLike | pd.DataFrame):
+        return as_observations(read(data, group=groups), period)
+    table = as_observations(data, period, options.worded)
+    if groups is None:
+        return table
+    if not suits(table, options):
+        raise NetswayError(
+            "{option} gives adopters' groups their own trends, and these data are no adoptions. "
+            "Leave it out, or give it to peer_effect.",
+            "bad-option",
+            option=Option("groups"),
+        )
+    return table.replace(groups=membership(table.agents, groups)[0])
 
 
 def fit_table(
@@ -170,6 +191,7 @@ def infer(
     rate: float | None = None,
     candidates: TableSource | None = None,
     forbidden: TableSource | None = None,
+    groups: object = None,
     undirected: bool = False,
     everyone_sees_average: bool = False,
     one_speaker: bool = False,
@@ -187,6 +209,7 @@ def infer(
     `rate` is the sum of each non-leader's weights, when known. `candidates` and `forbidden` are
     source/target tables; with `undirected`, every tie is returned. `everyone_sees_average` adds the
     crowd term, and `one_speaker` says that a short panel follows one of its members.
+    `groups` gives adopters a label each, or names a column: each group has its own trend.
     `goal` is what past campaigns pushed toward; without it, that is estimated.
     `options` go to the methods "glo" and "mutual-information". The answer depends on `seed`, but
     not on the order of the columns, the units, `workers` or the Dask `client`.
@@ -206,7 +229,7 @@ def infer(
         workers=workers,
         client=client,
     )
-    fitted = fit_table(as_observations(data, period), asked, check)
+    fitted = fit_table(_table(data, period, groups, asked), asked, check)
     if fitted.check is not None and not isinstance(data, Observations | str | PathLike):
         fitted.check.copy_data()  # After the fit, whose own copy is gone by now.
     return fitted.network

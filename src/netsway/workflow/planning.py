@@ -39,7 +39,7 @@ def next_campaign(
     job = start_job(data if net is None else net, fitting, goal)
     if job.data is not None:
         return continue_campaigns(job.network, job.data, asked, opinions)
-    table = screened(as_observations(data))
+    table = screened(as_observations(data, choices=job.network.dynamics.worded))
     return continue_campaigns(as_of(job.network, table), table, asked, opinions)
 
 

@@ -1,9 +1,11 @@
-"""A change in who passes adoptions on to whom.
+"""Changes in who passes adoptions on to whom.
 
 Each tie is credited with its share of the adoptions. If nothing changed, its credits fall before
 and after any date as those of all ties do, given its exposure. So a shared trend is no change.
 """
 
+from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -24,15 +26,16 @@ from netsway.model.parameters import Contagion
 
 _FEWEST = 10  # Adoptions a person. With fewer, the two sides of a change show no single ties.
 _CUTS = np.linspace(0.15, 0.85, 15)  # The shares of the adoptions that may come before a change.
+_NEAR = np.linspace(-0.05, 0.05, 21)  # Around the best of those, to place the change.
 _SHARES = np.array([0.02, 0.1, 0.5])  # Of the ties that a change touches.
 _SURE = 8.0  # Nats of evidence, as for other dynamics.
+Sides = tuple[Network, Network]
 
 
 class Change(NamedTuple):
     time: float
     ties: Changed
-    present: Observations
-    networks: tuple[Network, ...]
+    networks: Sides
 
 
 def too_little(data: Observations, network: Network) -> str | None:
@@ -42,8 +45,47 @@ def too_little(data: Observations, network: Network) -> str | None:
     return None if network.to_scipy().nnz else "no tie is likely"
 
 
-def change_in(data: Observations, network: Network, options: FitOptions) -> Change | None:
-    """Return the one change for which there is most evidence, if that is strong."""
+def changes_in(data: Observations, network: Network, options: FitOptions) -> list[Change]:
+    """Find the changes by binary segmentation. Then place and test each between its neighbours."""
+    options = refitting(options, network)
+
+    @cache
+    def fit(start: float, stop: float) -> Network:
+        return (
+            network if -start == stop == np.inf else fit_network(window(data, start, stop), options)
+        )
+
+    @cache
+    def within(start: float, stop: float) -> Change | None:
+        if too_little(part := window(data, start, stop), fit(start, stop)):
+            return None
+        return change_in(part, fit(start, stop), lambda t: (fit(start, t), fit(t, stop)))[1]
+
+    def split(start: float, stop: float) -> list[float]:
+        if (found := within(start, stop)) is None:
+            return []
+        return [*split(start, found.time), found.time, *split(found.time, stop)]
+
+    marks, k = [-np.inf, *split(-np.inf, np.inf), np.inf], 1
+    while k < len(marks) - 1:
+        if (found := within(marks[k - 1], marks[k + 1])) is None:
+            del marks[k]
+        else:
+            marks[k], k = found.time, k + 1
+    changes = []
+    for start, time, stop in zip(marks, marks[1:], marks[2:], strict=False):
+        found, sides = within(start, stop), (fit(start, time), fit(time, stop))
+        changes += [found._replace(time=time, networks=sides)] if found else []
+    return changes
+
+
+def change_in(
+    data: Observations, network: Network, sides: Callable[[float], Sides]
+) -> tuple[float, Change | None]:
+    """Return the evidence for a change and, if that is strong, the likeliest one.
+
+    `sides` gives the networks before and after a time.
+    """
     likely, size = network.to_scipy().T.tocsr(), len(data.agents)
     record = Record.of(data, np.arange(size), np.zeros(size, np.int64))
     lists, memory, rate = record.lists, network.contagion or Contagion(), rates(likely.data)
@@ -73,23 +115,28 @@ def change_in(data: Observations, network: Network, options: FitOptions) -> Chan
             before, np.maximum(credits - before, 0), exposed, np.maximum(whole - exposed, 0)
         )
 
-    times = np.unique(np.quantile(dates, _CUTS, method="lower"))
-    if not len(times := times[times < dates.max()]):
-        return None
-    logs = np.array([factors(time) for time in times])[:, None] + np.log(_SHARES)[:, None]
-    mixed = np.logaddexp(logs, np.log1p(-_SHARES)[:, None])
-    if logsumexp(evidence := mixed.sum(axis=2)) - np.log(evidence.size) < _SURE:
-        return None
+    def weighed(cuts: Vector) -> tuple[Vector, Array, Array]:
+        times = np.quantile(dates, cuts, method="lower")
+        logs = np.array([factors(time) for time in times])[:, None] + np.log(_SHARES)[:, None]
+        mixed = np.logaddexp(logs, np.log1p(-_SHARES)[:, None])
+        return times, mixed.sum(axis=2), logs - mixed
+
+    if np.quantile(dates, _CUTS[0], method="lower") == dates.max():
+        return 0.0, None
+    evidence = weighed(_CUTS)[1]
+    if (overall := float(logsumexp(evidence) - np.log(evidence.size))) < _SURE:
+        return overall, None
+    near = _CUTS[evidence.max(axis=1).argmax()] + _NEAR
+    times, evidence, chances = weighed(near)
     best = np.unravel_index(evidence.argmax(), evidence.shape)
-    time, named = float(times[best[0]]), (logs - mixed)[best] > np.log(0.5)
-    sides = window(data, -np.inf, time), window(data, time, np.inf)
-    networks = tuple(fit_network(side, refitting(options, network)) for side in sides)
+    time, named = float(times[best[0]]), chances[best] > np.log(0.5)
+    if not named.any() or time == dates.max():
+        return overall, None
+    networks = sides(time)
     listener, source = (end[named].astype(np.int64) for end in likely.tocoo().coords)
-    if not named.any():
-        return None
     old, new = (net.to_scipy()[source, listener] for net in networks)
     changed = Changed(*(part[old != new] for part in (listener * size + source, old, new)))
-    return Change(time, changed, sides[1], networks) if len(changed.keys) else None
+    return overall, Change(time, changed, networks) if len(changed.keys) else None
 
 
 def _log_factors(before: Array, after: Array, early: Vector, late: Vector) -> Vector:

@@ -17,7 +17,7 @@ from netsway.analysis.changes.tie_evidence import Judge, contrast, suspects
 from netsway.analysis.changes.tie_scores import Watch
 from netsway.analysis.changes.timeline import Timeline, between
 from netsway.analysis.refits import first_runs, refitting, roster_of
-from netsway.data.adoptions import as_adoptions
+from netsway.data.adoptions import as_adoptions, window
 from netsway.data.clock import time_text
 from netsway.data.observations import Observations
 from netsway.data.steps import Steps
@@ -137,10 +137,12 @@ def _changes_in_words(data: Observations, network: Network, options: FitOptions)
 def _changes_in_adoption(data: Observations, network: Network, options: FitOptions) -> Changes:
     if reason := contagion.too_little(data, network):
         return _unchanged(data, network, reason)
-    if (found := contagion.change_in(data, network, options)) is None:
+    if not (found := contagion.changes_in(data, network, options)):
         return _unchanged(data, network)
-    time = data.clock.label(float(f"{found.time:.15g}"))
-    return Changes([time], [found.ties], found.present, found.networks)
+    times = [data.clock.label(float(f"{change.time:.15g}")) for change in found]
+    networks = *(change.networks[0] for change in found), found[-1].networks[1]
+    present = window(data, found[-1].time, np.inf)
+    return Changes(times, [change.ties for change in found], present, networks)
 
 
 def _check_network(network: Network, data: Observations) -> None:

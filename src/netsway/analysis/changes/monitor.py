@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from netsway.analysis.changes.cascade_watch import CascadeWatch
 from netsway.analysis.changes.changed_ties import Changed
 from netsway.analysis.changes.detect import FEWEST_STEPS
 from netsway.analysis.changes.tie_evidence import Judge, contrast, estimate
@@ -19,6 +20,7 @@ from netsway.data.names import locate
 from netsway.data.observations import Observations, as_observations
 from netsway.data.screening.values import screen_values
 from netsway.errors import NetswayError
+from netsway.inference.families.adoption.fit import suits
 from netsway.inference.infer import fit_network
 from netsway.inference.options import FitOptions
 from netsway.model.checks import whole_number
@@ -46,15 +48,6 @@ class Alarm:
         return f"Alarm(at {time_text(self.time)}: the ties changed near {time_text(self.since)})"
 
 
-def _require_reversible(network: Network) -> None:
-    if network.dynamics.irreversible:
-        raise NetswayError(
-            "A monitor watches one stream, and one cascade cannot show a change of ties. Give many "
-            "cascades to `changes`.",
-            "not-monitored",
-        )
-
-
 class Monitor:
     """Watches one run of evenly spaced rows, in memory that does not grow.
 
@@ -63,6 +56,9 @@ class Monitor:
 
     `network` is the network being watched (None while learning), `evidence` the nats for a change
     at the last check, `rows` the rows seen, history included, and `alarms` the last hundred alarms.
+
+    Under adoption it watches cascades. `start` is a table of them or a network, each update is a
+    table of further finished ones, and an alarm's times are the names of runs.
     """
 
     def __init__(self, start: Any = None, *, learn: int = 1000, **options: Any) -> None:
@@ -72,14 +68,25 @@ class Monitor:
         self.network: Network | None = None
         self.alarms: deque[Alarm] = deque(maxlen=_REMEMBERED_ALARMS)
         self.rows, self.evidence, self._binary = 0, 0.0, False
-        if isinstance(start, Network):
-            _require_reversible(start)
+        self._cascades: CascadeWatch | None = None
+        if not (start is None or isinstance(start, Network)):
+            start = as_observations(start, self._period)
+        if start is None:
+            return
+        if (
+            start.dynamics.irreversible
+            if isinstance(start, Network)
+            else suits(start, self._options)
+        ):
+            self._watch_cascades(start)
+        elif isinstance(start, Network):
             # Its own simulation says what the sums look like while the network holds.
             noisy = start if start.noise.any() else start.replace(noise=1.0)
             self._watch_over(start, simulate(noisy, 4 * self._learn, seed=self._options.seed))
             self._open(start.agents)
-        elif start is not None:
-            history = screen_values(as_observations(start, self._period)).data
+        else:
+            _require_numbers(start.words is not None)
+            history = screen_values(start).data
             if (steps := len(history.steps())) < FEWEST_STEPS:
                 raise NetswayError(
                     f"The history has {steps} steps, and a monitor needs {FEWEST_STEPS}. Start "
@@ -99,6 +106,8 @@ class Monitor:
         NaN is missing. `spend`, in the same form, holds the campaigns just after these rows. Times
         are a DataFrame's index or a Series' name; other rows are numbered from 0.
         """
+        if self._cascades is not None or (self.agents is None and _lists_adoptions(rows)):
+            return self._update_cascades(as_observations(rows, self._period), spend)
         values, agents = self._aligned(rows, "rows", self.agents)
         if self._binary and (values != values * values).any():
             _require_votes(values)
@@ -132,6 +141,23 @@ class Monitor:
                 self._relearn()
             elif alarm := self._check():
                 alarms.append(alarm)
+        self.alarms.extend(alarms)
+        return alarms
+
+    def _watch_cascades(self, start: Observations | Network) -> None:
+        self._cascades = watch = CascadeWatch(start, self._options)
+        self.agents, self.network = watch.agents, watch.network
+        self.rows = 0 if isinstance(start, Network) else int(start.starts[-1])
+
+    def _update_cascades(self, data: Observations, spend: Any) -> list[Alarm]:
+        if spend is not None:
+            raise NetswayError("Under adoption, give spend as part of the Observations.")
+        if (watch := self._cascades) is None:
+            self._watch_cascades(data)
+            return []
+        alarms = [Alarm(*found) for found in watch.update(data)]
+        self.network, self.evidence = watch.network, watch.evidence
+        self.rows += int(data.starts[-1])
         self.alarms.extend(alarms)
         return alarms
 
@@ -174,9 +200,13 @@ class Monitor:
         self._known = np.empty((0, len(agents)))  # The last opinions before the first row held.
 
     def _watch_over(self, network: Network, history: Observations) -> None:
-        if network.dynamics.worded:
-            raise NetswayError("A monitor takes no words. Call changes on the table so far.")
-        _require_reversible(network)
+        _require_numbers(network.dynamics.worded)
+        if network.dynamics.irreversible:
+            raise NetswayError(
+                "These rows are one cascade, which cannot show a change of ties. Give the monitor "
+                "tables of finished cascades, with the columns run, agent and adopted.",
+                "not-monitored",
+            )
         watch = Watch.of(roster_of(network.agents, self._options), network)
         if not len(watch.keys):
             raise NetswayError("There is no tie to watch. Give candidates, or a network with ties.")
@@ -244,6 +274,17 @@ class Monitor:
         self.network, now = None, self._times[-1]
         self._times.clear()
         return Alarm(now, since, self.evidence, changed.table(since, watch.network.agents))
+
+
+def _lists_adoptions(rows: Any) -> bool:
+    if isinstance(rows, pd.DataFrame):
+        return {"agent", "adopted"} <= set(rows)
+    return isinstance(rows, Observations) and rows.events is not None
+
+
+def _require_numbers(worded: bool) -> None:
+    if worded:
+        raise NetswayError("A monitor takes no words. Call changes on the table so far.")
 
 
 def _require_votes(values: Matrix) -> None:

@@ -140,15 +140,19 @@ def _unknown_answers(cells: pd.Index, codes: Array, unknown: Array) -> CellError
     cell = printable(name_key(cells[codes[position]]))
     answers = [name_key(answer) for answer in cells[unknown]]
     others = [answer for answer in answers if printable(answer) != cell]
+    # One odd word is a slip. Several may be what people choose among.
+    remedy = "If these are words without an order, give {words}. Otherwise correct"
     return CellError(
-        "the answer '{cell}' has no known value{others}. Correct it, or say what it means: "
-        "{number} for a number, or {gap} for no opinion.",
+        "the answer '{cell}' has no known value{others}. "
+        + (remedy if others else "Correct")
+        + " it, or say what it means: {number} for a number, or {gap} for no opinion.",
         "unknown-answer",
         position,
         cell=cell,
         others=f" (nor have {listing(others, 10)})" if others else "",
         number=Option("values", {cell: 0.5}),
         gap=Option("values", {cell: math.nan}),
+        words=Option("choices", True),
         answers=answers,
     )
 

@@ -10,6 +10,7 @@ import pandas as pd
 from netsway.arrays import Array, Vector
 from netsway.data.cells.answers import is_answer, kept_numbers
 from netsway.data.cells.column import MISSING, distinct, folded, unguarded
+from netsway.data.cells.numbers import readings
 from netsway.data.cells.scales import YES_NO, is_graded, is_no_answer, tidy
 from netsway.data.names import listing, natural_order
 from netsway.errors import Message, Option
@@ -30,13 +31,15 @@ class Choices(NamedTuple):
 
 
 def parse_choices(
-    column: pd.Series, values: Mapping[Any, float | None] | None = None
+    column: pd.Series, values: Mapping[Any, float | None] | None = None, insist: bool = False
 ) -> Choices | None:
     """Return the cells as choices, or None if they are numbers, votes or steps of a scale.
 
-    Words that differ only in case are one, under its commonest spelling.
+    Words that differ only in case are one, under its commonest spelling. With `insist`, any
+    words are choices.
     """
-    if column.dtype.kind != "O" or getattr(column.dtype, "ordered", False) or kept_numbers(values):
+    ordered = getattr(column.dtype, "ordered", False) and not insist
+    if column.dtype.kind != "O" or ordered or kept_numbers(values):
         return None
     codes, cells = distinct(column)
     uses = np.bincount(codes[codes >= 0], minlength=len(cells))
@@ -47,7 +50,8 @@ def parse_choices(
         [not (key in blank or tidy(key) in blank or is_no_answer(tidy(key))) for key in keys], bool
     )
     place, merged = pd.factorize(np.array(keys, object)[given])
-    if not _unordered(merged.tolist(), np.bincount(place, uses[given])):
+    told = insist and not all(map(readings, merged))
+    if not (told or _unordered(merged.tolist(), np.bincount(place, uses[given]))):
         return None
     commonest = np.lexsort((-uses[given], place))
     words = pd.Index(texts[given][commonest[np.diff(place[commonest], prepend=-1) > 0]].tolist())

@@ -10,6 +10,7 @@ from netsway.data.cells.dates import dates_in_numbers, parse_times
 from netsway.data.clock import Clock, duration, time_text, whole_months
 from netsway.data.events import Events
 from netsway.data.headings import AGENTS, ANY_TIME
+from netsway.data.layouts.adopter_groups import adopter_groups
 from netsway.data.layouts.roles import took
 from netsway.data.names import printable
 from netsway.data.options import ReadOptions
@@ -23,7 +24,7 @@ _RUNS = (("run",), ("cascade",))
 _MOST_STEPS = 200  # In a typical run. Times that are finer than this are pooled...
 _POOLED_STEPS = 40  # ...into about so many.
 _MOST_SAMPLES = 50_000_000
-_FOREIGN = ("time", "opinion", "topic", "spend", "drivers", "values", "order", "layout")
+_FOREIGN = ("time", "opinion", "topic", "spend", "drivers", "values", "order", "layout", "choices")
 
 
 def holds_adoptions(sheet: Sheet, options: ReadOptions) -> bool:
@@ -55,6 +56,8 @@ def build_adoptions(kind: type[Table], sheet: Sheet, options: ReadOptions) -> Ta
             option=Option("run"),
         )
     rows, stamps, notes = _stamps(sheet, column, options)
+    groups, said = adopter_groups(sheet, options, {column, who, which}, agent, agents)
+    notes += said
     if whole_months(options.every) and isinstance(stamps, pd.DatetimeIndex):
         stamps = stamps.to_period("M").to_timestamp()
     clock = Clock.of(stamps)
@@ -84,6 +87,7 @@ def build_adoptions(kind: type[Table], sheet: Sheet, options: ReadOptions) -> Ta
         agents=agents,
         runs=runs[used],
         clock=clock,
+        groups=groups,
         step_chosen=options.every is not None,
         notes=(*sheet.notes, *notes),
     )

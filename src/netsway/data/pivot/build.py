@@ -62,6 +62,13 @@ def require_opinions(sheet: Sheet, options: ReadOptions) -> Roles:
 
 def build_table(kind: type[Table], roles: Roles, options: ReadOptions) -> Table:
     """Return the opinions, without any missing-value codes, in steps of `options.every`."""
+    if options.group is not None:
+        template = (
+            "{option} is for a table with times of adoption. Leave it out, or give {adopted}."
+        )
+        raise roles.sheet.error(
+            template, "idle-option", option=Option("group"), adopted=Option("adopted")
+        )
     if (roles := with_words(roles, options)).words is not None:
         options = replace(options, values=None)
     if roles.agent is None:

@@ -49,7 +49,7 @@ class Adoption(Dynamics):
     ) -> None:
         raise NetswayError(
             "A group does not adopt all at once, so a network of adoption cannot be reduced. "
-            "Plan on the whole network, with {option}.",
+            "Plan on the whole network, with {option} to buy whole groups.",
             "not-reducible",
             option=Option("groups"),
         )

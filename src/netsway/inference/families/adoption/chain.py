@@ -12,18 +12,19 @@ import numpy as np
 from netsway.arrays import Indices, Vector
 from netsway.inference.constants import PART
 from netsway.inference.families.adoption.baseline import Baseline, drawn_factors
+from netsway.inference.families.adoption.blocks import blocks_of, sweep_blocks
 from netsway.inference.families.adoption.record import Record
 from netsway.inference.families.adoption.ties import (
     TieWeighing,
     earlier_sources,
     exposures,
     pressure,
-    sweep,
 )
+from netsway.inference.options import FitOptions
 from netsway.inference.search.priors import TiePrior
 from netsway.inference.search.shortlist import Shortlist
 from netsway.model.parameters import Contagion
-from netsway.runtime.pool import announce
+from netsway.runtime.pool import Pool, announce
 
 # How long an adopter passes it on. The first is kept unless the evidence for another is strong.
 MEMORIES = (
@@ -65,8 +66,12 @@ class HazardChain:
         _, self._odds, self.probability = self._prior.learn(listed, ones, 0 * ones, 0)
         self._sweeps = 0
 
-    def run(self, first: int, kept: int) -> Iterator[None]:
+    def run(self, options: FitOptions, first: int, kept: int) -> Iterator[None]:
         """Settle for the `first` rounds. Then stop after each sweep, at a posterior draw."""
+        with Pool(blocks_of(self.record, self._ties), options.workers, options.client) as pool:
+            yield from self._rounds(pool, first, kept)
+
+    def _rounds(self, pool: Pool, first: int, kept: int) -> Iterator[None]:
         for _ in range(3):  # The baselines get the first try at explaining all.
             self._redraw_rest()
         for turn in range(first + kept):
@@ -79,7 +84,7 @@ class HazardChain:
                     self._choose_memory()
                 exposure = self._exposures(np.ones(len(self.rate)), self.memory)[0]
             for _ in range(_SWEEPS):
-                self._sweep(exposure, turn == 0 or turn == first)
+                self._sweep(pool, exposure, turn == 0 or turn == first)
                 if not settling:
                     yield
             self._redraw_rest(speeds=turn % 4 == 3)
@@ -104,7 +109,9 @@ class HazardChain:
         rest = due + np.log1p(self._rng.random(len(due)) * np.expm1(-due))
         return 1 + self._rng.poisson(np.maximum(rest, 0))
 
-    def _sweep(self, exposure: Vector, everything: bool) -> None:
+    def _sweep(self, pool: Pool, exposure: Vector, everything: bool) -> None:
+        if not len(self.rate):
+            return
         self._sweeps += 1
         due = (np.arange(len(self.rate)) + self._sweeps) % _RARELY == 0
         visited = np.flatnonzero(due | (self.probability > _HOPELESS) | everything)
@@ -113,7 +120,7 @@ class HazardChain:
         strength, alone = self.memory.strength(self._ages), self.baseline.at_adoptions
         prior = TieWeighing(self._grid, chance / chance.sum(), self._odds, exposure, strength)
         hits, luck = self._hits(alone + self._heard(self.memory)), self._rng.random(len(visited))
-        sweep(self._ties, prior, visited, luck, hits, alone, self.rate, self.sums)
+        sweep_blocks(pool, prior, visited, luck, hits, alone, self.rate, self.sums)
 
     def _redraw_rest(self, speeds: bool = True) -> None:
         alone = self.baseline.at_adoptions

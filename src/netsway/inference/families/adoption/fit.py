@@ -154,10 +154,10 @@ def _single(
     order = order_of(data)
     roster, size = roster.reordered(order), len(order)
     record = Record.of(data, order, group[order])
-    listed, rng = candidates(record, roster), np.random.default_rng(options.seed)
+    listed, rng = candidates(record, roster, options), np.random.default_rng(options.seed)
     if is_screened(roster) and not brief:
-        list((trial := chain.HazardChain(record, listed, rng)).run(chain.BRIEF[0], 0))
-        listed = candidates(record, roster, trial)
+        list((trial := chain.HazardChain(record, listed, rng)).run(options, chain.BRIEF[0], 0))
+        listed = candidates(record, roster, options, trial)
     walk, place = chain.HazardChain(record, listed, rng), np.argsort(order)
     listener, source = order[listed.listener], order[listed.source]
 
@@ -165,7 +165,9 @@ def _single(
         return csr_array((weights, (listener[kept], source[kept])), (size, size))
 
     draws, bases, speeds, variations = [], [], [], []
-    for _ in walk.run(*(chain.BRIEF if brief else chain.FULL if len(listed) else chain.NO_TIES)):
+    for _ in walk.run(
+        options, *(chain.BRIEF if brief else chain.FULL if len(listed) else chain.NO_TIES)
+    ):
         speed, alone = walk.typical()
         present = np.flatnonzero(walk.rate)
         draws.append(matrix(-np.expm1(-speed * walk.rate[present]), present))

@@ -129,7 +129,7 @@ class RiskSet:
         heard = (one.at_adoptions() for one in exposures)
         at_adoptions = np.vstack([*heard, known[:, record.adopter], np.ones(len(record.adopter))])
         _, steps, values = pieces(list(exposures))
-        squares = Contagion(fading=exposures[0].fading ** 2).passed(1.0 * steps)
+        squares = Contagion(fading=exposures[0].fading ** 2).passed(steps.astype(float))
         gram = np.zeros((len(by_agent),) * 2)
         gram[:first, :first] = (values.T * squares) @ values
         gram[first:-1] = known @ by_agent.T

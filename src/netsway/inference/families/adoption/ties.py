@@ -118,8 +118,8 @@ def sweep(
 ) -> None:
     """Redraw the `rate` of each visited tie, given all the others: 0, or a point of the grid.
 
-    Add to the tie's `sums` its chance of being present over its odds, that of being absent, that of
-    being present, and this last times the rate, the rate's log and the square of that.
+    Add to the visit's `sums` its chance of being present over its odds, that of being absent, that
+    of being present, and this last times the rate, the rate's log and the square of that.
     """
     grid, size = prior.grid, len(prior.grid)
     heard, logs = pressure(ties, rate, prior.strength, len(alone)), np.log(grid)
@@ -150,7 +150,7 @@ def sweep(
         for k, part in enumerate(
             (total * scale, absent * scale, total * each, mean * each, first * each, second * each)
         ):
-            sums[tie, k] += part
+            sums[turn, k] += part
         drawn, left = 0.0, luck[turn]
         if left < total * each:
             for g in range(size):

@@ -17,7 +17,6 @@ from netsway.inference.families.choices.parameters import choice_network, met_ti
 from netsway.inference.families.choices.sampler import Shares, sample
 from netsway.inference.options import FitOptions
 from netsway.inference.search.shortlist import Roster
-from netsway.model.dynamics import DYNAMICS
 from netsway.model.network import Network
 from netsway.runtime.memory import require_memory
 
@@ -26,8 +25,7 @@ _BYTES_A_CELL = 200  # For an agent and sample: the ways, the listed ties, and t
 
 def about_words(data: Observations, options: FitOptions) -> bool:
     """Whether the answers are words, or are to be taken as such."""
-    asked = DYNAMICS.get(options.dynamics)
-    return data.words is not None or (asked is not None and asked.worded)
+    return data.words is not None or options.worded
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +36,7 @@ class Game:
     panel: WordPanel
     roster: Roster  # In the panel's order.
     meetings: Meetings | None
+    options: FitOptions
 
     @classmethod
     def of(cls, data: Observations, options: FitOptions) -> "Game":
@@ -51,11 +50,12 @@ class Game:
         panel = WordPanel.of(data)
         if (meetings := recorded_meetings(options.candidates, data, panel, roster)) is not None:
             panel = meetings.added_to(panel)
-        return cls(data, panel, roster.reordered(panel.order), meetings)
+        return cls(data, panel, roster.reordered(panel.order), meetings, options)
 
     def fit(self, panel: WordPanel, seed: int, effort: float = 1.0) -> Shares:
         """Fit some or all of the panel's answers. Where meetings are known, no tie is sought."""
-        return sample(panel, None if self.meetings else self.roster, seed, effort)
+        roster, asked = None if self.meetings else self.roster, self.options
+        return sample(panel, roster, seed, effort, workers=asked.workers, client=asked.client)
 
 
 def fit_choices(data: Observations, options: FitOptions) -> Network:
@@ -96,9 +96,8 @@ def fit_choices(data: Observations, options: FitOptions) -> Network:
 
 
 def _check_options(options: FitOptions) -> None:
-    asked = DYNAMICS.get(options.dynamics)
     unsuited = {
-        "dynamics": asked is not None and not asked.worded,
+        "dynamics": options.dynamics != "auto" and not options.worded,
         "method": options.method != "bayes",
         "rate": options.rate is not None,
         "one_speaker": options.one_speaker,

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import logit
@@ -13,11 +14,13 @@ from netsway.inference.families.choices.panel import BITS, RANDOM, WordPanel, re
 from netsway.inference.families.choices.tie_odds import tie_odds
 from netsway.inference.search.priors import TiePrior
 from netsway.inference.search.shortlist import Roster, distinct, find, mirrored
+from netsway.runtime.pool import Pool
 
 FADINGS = (0.0, 0.2, 0.4, 0.55, 0.7, 0.85)  # The rates at which a source's words may fade.
 _COPIED = np.array([BITS @ recency(fading) for fading in FADINGS])
 _ALL_LISTED = 40  # Candidates a listener, up to which no screen is needed.
 _NEWCOMERS = 10  # The sources that each screen adds for a listener.
+_BLOCK = 32  # Listeners whom one worker screens at a time.
 _SCREENS = 3  # A weak tie shows only once the strong ones are known.
 _WORK, _SWEEPS = 2e8, (120, 400)  # Ties times columns over all sweeps; the fewest and most sweeps.
 _DRAWS = 64
@@ -49,7 +52,13 @@ class Shares:
 
 
 def sample(
-    panel: WordPanel, roster: Roster | None, seed: int, effort: float = 1.0, ways: int | None = None
+    panel: WordPanel,
+    roster: Roster | None,
+    seed: int,
+    effort: float = 1.0,
+    ways: int | None = None,
+    workers: int | None = None,
+    client: Any = None,
 ) -> Shares:
     """Fit the first `ways`, or all, and the ties of a roster that is in the panel's order."""
     agents, columns = panel.said.shape
@@ -65,9 +74,10 @@ def sample(
     if chain.roster.count <= _ALL_LISTED * agents:
         chain.relist(chain.roster.everything())
     else:
-        for _ in range(_SCREENS):
-            chain.relist(chain.screened())
-            chain.run(sweeps // 8)
+        with Pool((panel, chain.roster), workers, client) as pool:
+            for _ in range(_SCREENS):
+                chain.relist(chain.screened(pool))
+                chain.run(sweeps // 8)
     chain.run(sweeps // 4)
     chain.run(sweeps // 3)
     if (score := chain.score()) > 0:  # Otherwise, any pattern in the ties would be one of chance.
@@ -82,6 +92,19 @@ def sample(
     )
     typical = float(chain.shapes[-1] / chain.state.totals.mean())
     return Shares(chain.keys, chain.found, by_way, by_tie, fading, typical, score)
+
+
+def _newcomers(shared: tuple[WordPanel, Roster], block: tuple[int, Matrix, Vector]) -> Indices:
+    """Return the most promising ties of the listeners from `first` on, given their chances now."""
+    (panel, roster), (first, chances, copied), keys = shared, block, []
+    for i, own in enumerate(chances, first):
+        answers, ties = float(panel.counted[i].sum()), i * roster.agents + np.arange(roster.agents)
+        share = min(2 / math.sqrt(answers + 1), 0.25)  # The weakest tie that so many answers show.
+        gains = gibbs.screen(panel.matches(ties), copied, own, answers, share)
+        gains = roster.mask(gains[None], i)[0]
+        best = np.argsort(-gains, kind="stable")[:_NEWCOMERS]
+        keys.append(ties[best[gains[best] > -np.inf]])
+    return np.concatenate(keys)
 
 
 class _Chain:
@@ -116,19 +139,12 @@ class _Chain:
         )
         gibbs.refresh(self.seen, self.state, _COPIED[self.fading])
 
-    def screened(self) -> Indices:
+    def screened(self, pool: Pool) -> Indices:
         """Return the ties that seem likely, and each listener's most promising other sources."""
-        agents, state, keys = self.roster.agents, self.state, [self.keys[self.found > 0.05]]
-        everyone, copied = np.arange(agents), _COPIED[self.fading]
-        for i, answers in enumerate(self.seen.answers):
-            # About the weakest tie that so many answers can show.
-            share = min(2 / math.sqrt(answers + 1), 0.25)
-            patterns, chances = self.panel.matches(i * agents + everyone), state.mass[i]
-            gains = gibbs.screen(patterns, copied, chances / state.totals[i], answers, share)
-            gains = self.roster.mask(gains[None], i)[0]
-            best = np.argsort(-gains, kind="stable")[:_NEWCOMERS]
-            keys.append(i * agents + best[gains[best] > -np.inf])
-        listed = distinct(*keys)
+        agents, state = self.roster.agents, self.state
+        chances, copied = state.mass / state.totals[:, None], _COPIED[self.fading]
+        blocks = [(i, chances[i : i + _BLOCK], copied) for i in range(0, agents, _BLOCK)]
+        listed = distinct(self.keys[self.found > 0.05], *pool.map(_newcomers, blocks))
         both = distinct(listed, mirrored(listed, agents))
         return both[self.roster.allows(both)]
 
