@@ -65,20 +65,41 @@ def ties(seed: int, graphs: int = 5) -> Iterator[Row]:
 
 
 def false_claims(seed: int, tables: int = 40) -> Iterator[Row]:
-    found = tied = 0
-    for table in range(tables):
-        base = cases.trends(100, 10, 30, rng := np.random.default_rng([seed, table]))
-        net = ns.infer(
-            cases.cascades(np.zeros((30, 30)), 100, 10, rng, base * cases.tastes(100, 30, rng))
-        )
-        found, tied = found + net.influence_found, tied + bool(len(net.edges()))
-    measured = f"found in {found}, and any tie in {tied}, of {tables}"
-    yield Row(
-        "trends, eager people and like tastes, with no ties",
-        measured,
-        "1 in 20",
-        found <= tables / 20,
+    def tastes(rng):
+        return cases.trends(100, 10, 30, rng) * cases.tastes(100, 30, rng)
+
+    def groups(rng):
+        group = np.arange(30) % rng.integers(2, 6)
+        return cases.own_starts(100, 10, group, rng, rng.uniform(0.1, 0.4), rng.random() < 0.5)
+
+    def waves(rng):
+        start = 3 + 3 * np.cos(2 * np.pi * (np.arange(30) / 30 - rng.random((100, 1, 1))))
+        return 0.002 + 0.3 * (np.arange(11)[:, None] > start)
+
+    for world, job in (
+        (tastes, "trends, eager people and like tastes"),
+        (groups, "2 to 5 unnamed groups whose cascades start at their own dates"),
+        (waves, "waves that cross a ring of people"),
+    ):
+        found = tied = 0
+        for table in range(tables):
+            base = world(rng := np.random.default_rng([seed, table]))
+            net = ns.infer(cases.cascades(np.zeros((30, 30)), 100, 10, rng, base))
+            found, tied = found + net.influence_found, tied + bool(len(net.edges()))
+        measured = f"found in {found}, and any tie in {tied}, of {tables}"
+        yield Row(f"{job}, with no ties", measured, "1 in 20", found <= tables / 20)
+
+
+def sparse_events(seed: int) -> Iterator[Row]:
+    run, agent, step = (
+        np.random.default_rng(seed).integers([5000, 50_000, 100], size=(200_000, 3)).T
     )
+    table = pd.DataFrame({"run": run, "agent": agent, "adopted": step})
+    data, start = ns.read(table.drop_duplicates(["run", "agent"])), perf_counter()
+    finding = ns.infer(data).finding
+    seconds, peak = perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    job = "200,000 random adoptions by 50,000 people, in 5,000 runs of 100 steps"
+    yield Row(job, f"{finding}; {seconds:.0f} s, {peak:.1f} GB")
 
 
 def ridge_logit(taught, held_out) -> tuple[float, float]:
@@ -105,20 +126,25 @@ def ridge_logit(taught, held_out) -> tuple[float, float]:
 
 def policies(seed: int) -> Iterator[Row]:
     table = pd.read_csv(OUTSIDE_DATA / "policies" / "adoptions.csv")
-    data = ns.read(table, **POLICIES)
-    held = np.arange(len(data.runs)) % 5 == 0
-    net, rival = (
-        ns.infer(data.select(~held), seed=seed),
-        ridge_logit(data.select(~held), data.select(held)),
-    )
-    for history, told in ((True, "the dates so far"), (False, "only who has adopted")):
-        auc, loss = cases.scores(*cases.next_adopters(net, data.select(held), history=history))
-        yield Row(
-            f"policies, every fifth held out, given {told}",
-            f"AUC {auc:.3f}, log-loss {loss:.4f}",
-            f"0.62, and a ridge logit's {rival[1]:.4f} (its AUC: {rival[0]:.3f})",
-            auc >= 0.62 and loss <= rival[1],
-        )
+    years = table.pivot(index="policy", columns="state", values="year")
+    recent = years[(years.count(axis=1) >= 10) & (years.min(axis=1) >= 1950)].to_numpy()
+    end = table["year"].max()
+    panels = [row <= np.arange(np.nanmin(row), end + 1)[:, None] for row in recent]
+    for data, rows in (
+        (ns.read(table, **POLICIES), "all, to their last adoption"),
+        (ns.Observations(panels), "with 10 adopters, begun from 1950, to 2017"),
+    ):
+        held = np.arange(len(data.runs)) % 5 == 0
+        net = ns.infer(data.select(~held), seed=seed)
+        rival = ridge_logit(data.select(~held), data.select(held))
+        for history, told in ((True, "the dates so far"), (False, "only who has adopted")):
+            auc, loss = cases.scores(*cases.next_adopters(net, data.select(held), history=history))
+            yield Row(
+                f"policies ({rows}), every fifth held out, given {told}",
+                f"AUC {auc:.3f}, log-loss {loss:.4f}",
+                f"0.62, and a ridge logit's {rival[1]:.4f} (its AUC: {rival[0]:.3f})",
+                auc >= 0.62 and loss <= rival[1],
+            )
     rng = np.random.default_rng(seed)
     placebos = (
         ns.read(cases.shuffled(table, "state", "policy", rng), **POLICIES) for _ in range(5)
@@ -241,5 +267,6 @@ def run(seed: int) -> Iterator[Row]:
         "0.97",
         share >= 0.97,
     )
+    yield from sparse_events(seed)
     yield from large(seed)
     yield from million(seed)

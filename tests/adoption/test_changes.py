@@ -36,7 +36,10 @@ def test_each_rewiring_is_a_change_and_steady_ties_have_none():
 @pytest.mark.parametrize("known", [False, True])
 def test_a_monitor_raises_one_alarm_after_the_ties_change(known):
     net = ns.Network.from_scipy(csr_array(OLD), dynamics="adoption", base=0.005)
-    monitor, later = ns.Monitor(net if known else dated(OLD)), dated(OLD, NEW, NEW, seed=1, first=80)
+    monitor, later = (
+        ns.Monitor(net if known else dated(OLD)),
+        dated(OLD, NEW, NEW, seed=1, first=80),
+    )
     assert not monitor.update(later.query("120 <= run < 160"))
     (alarm,) = monitor.update(later.query("160 <= run < 260"))
     assert 150 < alarm.since < 170 and alarm.since < alarm.time

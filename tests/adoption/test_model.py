@@ -1,10 +1,14 @@
 """Forecasts, simulations and influence against enumeration."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 
 import netsway as ns
+from benchmarks import adoption_cases as cases
 from netsway.control.seeding.adopters import Adopters
 from netsway.model.parameters import Contagion
 from tests.adoption.exact import path, reach, tiny
@@ -107,3 +111,25 @@ def test_forcing_seeds_or_blocks_an_agent():
 
 def test_a_count_that_rounds_to_zero_has_no_sign():
     assert "+2.5 adopters (0 to 6)" in str(Adopters(2.5, -1e-9, 6, 1, 1, 1))
+
+
+@pytest.mark.parametrize("fading", [0.6, 0.8, 1.0])
+def test_a_drifting_speed_is_judged_from_recent_steps(fading):
+    chances = cases.hidden_ties(12, rng := np.random.default_rng(0))
+    (panel,), memory = cases.cascades(chances, 1, 8, rng, 0.1), Contagion(4, fading)
+    net = ns.Network.from_scipy(csr_array(chances), dynamics="adoption", base=0.05)
+    net = net.replace(contagion=replace(memory, drift=0.5, recall=0.8))
+    passing = panel * memory.strength(panel.cumsum(axis=0) - 1.0)
+    rate = (-np.log(0.95) - passing @ np.log1p(-chances)) * (panel == 0)
+    recalled = 0.8 ** np.arange(8)[::-1]
+    speed = (4 + recalled @ np.diff(panel.sum(axis=1))) / (4 + recalled @ rate[:-1].sum(axis=1))
+    expected = np.where(panel[-1], 1, -np.expm1(-speed * rate[-1]))
+    np.testing.assert_allclose(net.forecast(ns.Observations(panel)), expected)
+
+
+def test_drift_is_learnt_only_from_runs_that_come_and_go():
+    rng, none = np.random.default_rng(0), np.zeros((30, 30))
+    bursts = np.repeat(rng.gamma(0.5, 0.06, (40, 4, 1)), 5, axis=1)
+    for base, drifts in ((bursts, True), (0.03, False)):
+        net = ns.infer(cases.cascades(none, 40, 19, rng, base), check=False)
+        assert (net.contagion.drift > 0 and net.contagion.recall < 1) == drifts

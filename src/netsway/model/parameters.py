@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from netsway.arrays import Matrix, Vector
+from netsway.arrays import Array, Matrix, Vector
 from netsway.data.names import printable
 from netsway.errors import NetswayError
 from netsway.model.vocabulary import Vocabulary
@@ -97,7 +97,9 @@ class Contagion:
 
     Whole runs are faster or slower by a factor with the mean 1 and the deviation `variation`.
     An adopter whose date is not given is taken to have been one for `usual_age` periods. A run's
-    speed rises by `momentum` times the share of adopters beyond `usual_share`.
+    speed rises by `momentum` times the share of adopters beyond `usual_share`. Where speed also
+    drifts within a run, with the deviation `drift`, its present value is judged from the steps so
+    far, each of which counts `recall` times as much as the next.
     """
 
     contagious: float = math.inf
@@ -106,6 +108,8 @@ class Contagion:
     usual_age: float = 0.0
     momentum: float = 0.0
     usual_share: float = 0.0
+    drift: float = 0.0
+    recall: float = 1.0
 
     def checked(self) -> "Contagion":
         try:
@@ -117,8 +121,10 @@ class Contagion:
                 f"contagious is {periods:g}. Give a whole number of periods, 1 or more, or leave "
                 "it out for an adopter who passes it on for ever."
             )
-        if not (0 < fading <= 1 and min(rest) >= 0 and sum(rest) < math.inf):
-            raise NetswayError("Give fading above 0 and at most 1, and finite terms of 0 or more.")
+        if not (0 < fading <= 1 and 0 < rest[-1] <= 1 and min(rest) >= 0 and sum(rest) < math.inf):
+            raise NetswayError(
+                "Give recall and fading above 0 and at most 1, and finite terms of 0 or more."
+            )
         return Contagion(periods, fading, *rest)
 
     @property
@@ -126,9 +132,9 @@ class Contagion:
         """Whether an adopter may never pass it on along a tie."""
         return self.contagious < math.inf or self.fading < 1
 
-    def speed(self, share: float) -> float:
+    def speed(self, share: Array) -> Array:
         """Return the expected speed of a run in which this share has adopted."""
-        return max(1 + self.momentum * (share - self.usual_share), _SLOWEST)
+        return np.maximum(1 + self.momentum * (share - self.usual_share), _SLOWEST)
 
     def strength(self, age: Vector) -> Vector:
         """Return the factor on an adopter's rates, so many periods after their first."""

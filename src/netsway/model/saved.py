@@ -63,6 +63,12 @@ def _holds_something_else(path: Path) -> bool:
 
 def save(net: NetworkCore, path: str | PathLike[str]) -> None:
     """Write a network whole, or leave `path` as it was."""
+    if _holds_something_else(Path(path).expanduser()):
+        raise NetswayError(
+            "{path} exists, and is no saved network. End the name in .netsway.",
+            "output-is-input",
+            path=path,
+        )
     if (suffix := Path(path).suffix.lower()) in _OTHER_FORMATS:
         raise NetswayError(
             "{path} would hold netsway's own format, which no reader of {suffix} files can open. "
@@ -70,12 +76,6 @@ def save(net: NetworkCore, path: str | PathLike[str]) -> None:
             "bad-suffix",
             path=path,
             suffix=suffix,
-        )
-    if _holds_something_else(Path(path).expanduser()):
-        raise NetswayError(
-            "{path} exists, and is no saved network. End the name in .netsway.",
-            "output-is-input",
-            path=path,
         )
     header = {"format": "netsway", "version": VERSION} | _findings_header(net.findings)
     header |= {key: getattr(net, key) for key in _PLAIN}

@@ -12,8 +12,8 @@ from netsway.inference.families.adoption.exposure import pieces
 from netsway.inference.families.adoption.fit import order_shown
 from netsway.inference.families.adoption.hazards import MATTERS, RiskSet
 from netsway.inference.families.adoption.hidden import with_hidden_groups
-from netsway.inference.families.adoption.momentum import hits
 from netsway.inference.families.adoption.record import FEWEST_RUNS, roster_ties
+from netsway.inference.families.adoption.trends import hits
 from netsway.inference.infer import fit_network
 from netsway.inference.options import FitOptions
 from netsway.inference.pooled.design import as_shares

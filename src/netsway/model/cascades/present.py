@@ -27,13 +27,24 @@ def adoption_state(net: Structure, data: Observations, unit: str | None) -> Vect
     step[listed[events.agent]], until[listed[events.agent]] = events.step, events.until
     adopted, contagion = step < NEVER, net.contagion or Contagion()
     speed = contagion.speed(adopted.mean())
-    if contagion.variation:  # Speeds are gamma and adoptions Poisson, so this is the mean.
-        ties = net.ties.tocoo()
+    if deviation := contagion.drift or contagion.variation:
+        # Speeds are gamma and adoptions Poisson, so this is the mean (Harvey and Fernandes, 1989).
+        ties, recall = net.ties.tocoo(), contagion.recall
+        since = np.maximum(now - step[ties.col], 0) * periods
         watched = np.maximum(until[ties.row] - step[ties.col], 0) * periods
+        watched = np.minimum(watched, contagion.contagious)
         earlier = np.minimum(np.maximum(-step[ties.col], 0) * periods, watched)
-        due = rates(ties.data) @ (contagion.passed(watched) - contagion.passed(earlier))
-        due += rates(net.base) @ until * periods
-        shape = contagion.variation**-2
-        speed = (shape + events.counted.sum()) / (shape + due)
+        heard = contagion.fading**earlier * _recalled(watched - earlier, contagion.fading, recall)
+        due = rates(ties.data) @ (heard * recall ** (since - watched))
+        alone = _recalled(until * periods, 1.0, recall) * recall ** ((now - until) * periods)
+        seen = (recall ** ((now - events.step[events.counted]) * periods)).sum()
+        speed = (deviation**-2 + seen) / (deviation**-2 + due + rates(net.base) @ alone)
     age = np.floor((now - step) * periods + 1e-9) * adopted
     return np.concatenate([adopted, age, [math.log(speed)]])
+
+
+def _recalled(periods: Vector, fading: float, recall: float) -> Vector:
+    """Sum a rate that fades from 1 over so many periods, as it is recalled in the last."""
+    if fading == recall:
+        return periods * recall ** (periods - 1)
+    return (recall**periods - fading**periods) / (recall - fading)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from netsway.arrays import Array, Indices, Vector
-from netsway.inference.families.adoption.exposure import faded_sums
+from netsway.inference.families.adoption.exposure import recent
 from netsway.inference.families.adoption.record import Record
 
 _SHAPES = np.geomspace(0.2, 200, 13)  # From wildly unequal to within 7% of each other.
@@ -67,13 +67,6 @@ class Baseline:
         return np.bincount(record.sample_run, (self.cells * at_risk).sum(axis=1))
 
 
-def _recent(adoptions: Array, age: Array, kept: float) -> Array:
-    """Sum the adoptions before each step of a run, each times `kept` for every step since."""
-    sums = faded_sums(adoptions, kept)
-    sums = np.vstack([0 * sums[:1], sums[:-1]])
-    return np.maximum(sums - sums[np.arange(len(age)) - age[:, 0]] * kept**age, 0)
-
-
 def _levels(record: Record) -> list[Indices]:
     """Return each factor's level in each cell. Factors that say the same appear once."""
     data, (samples, groups) = record.data, record.shape
@@ -83,7 +76,7 @@ def _levels(record: Record) -> list[Indices]:
     everyone = np.bincount(record.group)
     stage = (_STAGES * (1 - record.at_risk(np.ones(everyone.sum())) / everyone)).astype(np.int64)
     adoptions = record.adoptions + record.at_start
-    crowd = [np.rint(2 * np.log2(1 + _recent(adoptions, age, kept))) for kept in _CROWD_MEMORIES]
+    crowd = [np.rint(2 * np.log2(1 + recent(adoptions, age, kept))) for kept in _CROWD_MEMORIES]
     stretch = (np.arange(samples)[:, None] - age % _STRETCH) * groups + group
     levels: list[Indices] = []
     for labels in (

@@ -101,6 +101,13 @@ def faded_sums(values: Matrix, kept: float) -> Matrix:
     return sums
 
 
+def recent(values: Array, age: Array, kept: float) -> Array:
+    """Sum the values before each step of a run, each times `kept` for every step since."""
+    sums = faded_sums(values, kept)
+    sums = np.vstack([0 * sums[:1], sums[:-1]])
+    return np.maximum(sums - sums[np.arange(len(age)) - age[:, 0]] * kept**age, 0)
+
+
 def pieces(exposures: list[Exposure]) -> tuple[Indices, Indices, Matrix]:
     """Cut time wherever one of these jumps. They must fade alike.
 

@@ -14,7 +14,6 @@ from netsway.errors import Message, NetswayError, Option
 from netsway.inference.families.adoption import chain, pooled
 from netsway.inference.families.adoption.hazards import RiskSet
 from netsway.inference.families.adoption.hidden import Groups, with_hidden_groups
-from netsway.inference.families.adoption.momentum import with_momentum
 from netsway.inference.families.adoption.record import (
     FEWEST_RUNS,
     Record,
@@ -23,6 +22,7 @@ from netsway.inference.families.adoption.record import (
     roster_ties,
 )
 from netsway.inference.families.adoption.screen import candidates, is_screened
+from netsway.inference.families.adoption.trends import with_trends
 from netsway.inference.options import FitOptions
 from netsway.inference.pooled.design import as_shares
 from netsway.inference.search.shortlist import Roster
@@ -103,7 +103,7 @@ def fit_adoption(data: Observations, options: FitOptions) -> Network:
         )
         options_ = {name: Option(name) for name in ("candidates", "run")}
         notes.append(Message(template, "few-cascades", **options_))
-    return with_momentum(net, data).replace(notes=(*notes, *net.notes))
+    return with_trends(net, data).replace(notes=(*notes, *net.notes))
 
 
 def order_shown(data: Observations, roster: Roster, groups: Groups, options: FitOptions) -> float:

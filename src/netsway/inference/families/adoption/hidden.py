@@ -15,7 +15,6 @@ from netsway.arrays import Indices, Matrix
 from netsway.data.observations import Observations
 from netsway.inference.families.adoption.exposure import faded_sums
 from netsway.inference.families.adoption.hazards import RiskSet
-from netsway.inference.families.adoption.momentum import hits
 from netsway.inference.families.adoption.record import (
     FEWEST_RUNS,
     SMALLEST_GROUP,
@@ -25,8 +24,10 @@ from netsway.inference.families.adoption.record import (
     order_of,
     roster_ties,
 )
+from netsway.inference.families.adoption.trends import hits
 from netsway.inference.search.shortlist import Roster
 from netsway.model.network import Network
+from netsway.runtime.pool import Pool
 
 _SHOWN = 3.0  # A z-score. A needless split costs a little power, and a missed one gives false ties.
 _RANK, _POWER_STEPS = 40, 4  # Of the subspace iteration that places people.
@@ -52,10 +53,15 @@ class Groups(NamedTuple):
 
 def with_hidden_groups(data: Observations, net: Network, roster: Roster) -> Groups:
     """Split the known groups, for as long as what `net` leaves unexplained calls for it."""
-    group = finest = groups_of(data, roster)
+    group = groups_of(data, roster)
     if not len(net.edges()):
-        return Groups(group, finest)
-    order, proposed = order_of(data), []
+        return Groups(group, group)
+    with Pool():  # It holds BLAS to one thread, as suits these thin matrices.
+        return _split(data, net, roster, group)
+
+
+def _split(data: Observations, net: Network, roster: Roster, group: Indices) -> Groups:
+    finest, order, proposed = group, order_of(data), []
     place, most = (
         np.argsort(order),
         min(len(order) // SMALLEST_GROUP * 2, _CELLS // data.starts[-1]),
