@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from netsway.data.cells.column import folded
+from netsway.data.headings import GROUPS
 from netsway.data.observations import Observations, as_observations
 from netsway.data.options import ReadOptions, several
 from netsway.data.screening.values import screen_values
@@ -19,7 +20,6 @@ from netsway.errors import Message, NetswayError, Option
 from netsway.inference.pooled.effect import PeerEffect, pooled_effect
 from netsway.model.network import Network
 from netsway.workflow.effect.people import (
-    GROUP_COLUMNS,
     aligned,
     column_of,
     contact_times,
@@ -90,7 +90,7 @@ def peer_effect(
 
     if groups is not None:
         membership = find(groups, "groups")
-    elif (membership := column_of(pd.concat(tables, axis=1), GROUP_COLUMNS)) is not None:
+    elif (membership := column_of(pd.concat(tables, axis=1), GROUPS)) is not None:
         template = "Took the groups from the column {column}."
         notes.append(Message(template, "column", column=membership.name))
     elif data.groups is not None:

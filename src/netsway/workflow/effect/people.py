@@ -13,6 +13,7 @@ from netsway.data.cells.column import MISSING, CellError, folded
 from netsway.data.cells.dates import parse_times
 from netsway.data.cells.scales import YES_NO
 from netsway.data.formats.load import load_sheet
+from netsway.data.headings import GROUPS
 from netsway.data.layouts.adoptions import agent_column, build_adoptions, holds_adoptions
 from netsway.data.layouts.roles import Roles
 from netsway.data.names import listing, name_key, positions
@@ -23,7 +24,6 @@ from netsway.data.pivot.labels import labels_in
 from netsway.data.sheet import Sheet
 from netsway.errors import Message, NetswayError, Option
 
-GROUP_COLUMNS = ("group", "class", "classroom", "village", "school", "team", "town", "city")
 _MOST_KINDS = 30  # A column of words with more is a name or free text.
 
 
@@ -39,7 +39,7 @@ def read_study(
     """
     options = ReadOptions.of(keywords)
     sheet = load_sheet(source, options)
-    asked = {folded(name) for name in (*wanted, *([groups] if groups else GROUP_COLUMNS))}
+    asked = {folded(name) for name in (*wanted, *([groups] if groups else GROUPS))}
     asked -= {folded(name) for name in (options.run, options.topic, options.agent)}
     columns = [k for k, key in enumerate(sheet.keys) if key in asked]
     sheet = replace(sheet, ignored=sheet.ignored | set(columns))
@@ -54,7 +54,7 @@ def read_study(
         return data, pd.DataFrame(index=data.agents)
     sheet = roles.sheet
     table = sheet.frame[columns].set_axis([sheet.header[k] for k in columns], axis=1)
-    if (group := column_of(table, [groups] if groups else GROUP_COLUMNS)) is not None:
+    if (group := column_of(table, [groups] if groups else GROUPS)) is not None:
         roles = _named_apart(roles, group)
     data = build_table(Observations, roles, options)
     first = table.groupby(roles.sheet.frame[roles.agent].to_numpy(), sort=False).first()

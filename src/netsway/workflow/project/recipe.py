@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from netsway.data.cells.column import folded
+from netsway.data.headings import GROUPS
 from netsway.data.names import listing, positions
 from netsway.data.observations import Observations
 from netsway.data.rosters import roster_table
@@ -14,7 +15,6 @@ from netsway.data.ties import Ties
 from netsway.errors import Message
 from netsway.inference.options import FitOptions
 from netsway.model.network import Network
-from netsway.workflow.effect.people import GROUP_COLUMNS
 from netsway.workflow.fitting import fit_table
 from netsway.workflow.groups import narrowed
 from netsway.workflow.job import Job
@@ -110,7 +110,7 @@ class Project:
         entry = self.entries[slot]
         if entry.head is None or slot == "ties" or not self.pooled or "groups" in self.study:
             return entry.found_roles
-        groups = next((name for name in entry.head if folded(name) in GROUP_COLUMNS), None)
+        groups = next((name for name in entry.head if folded(name) in GROUPS), None)
         return ({} if groups is None else {groups: "groups"}) | entry.found_roles
 
     def carry_out(self) -> Outcome:

@@ -75,7 +75,7 @@ def _split(data: Observations, net: Network, roster: Roster, group: Indices) -> 
     while True:
         splits = [crossed(group, found) for found in proposed]
         splits = [finer for finer in splits if group.max() < finer.max() < most]
-        scores = list(map(Residuals(data, net, group).shown, splits)) if splits else [0.0]
+        scores = list(map(GroupResiduals(data, net, group).shown, splits)) if splits else [0.0]
         if max(scores) < _SHOWN:
             return Groups(group, finest)
         shown = [finer for finer, score in zip(splits, scores, strict=True) if score >= _SHOWN]
@@ -83,7 +83,7 @@ def _split(data: Observations, net: Network, roster: Roster, group: Indices) -> 
         finest = max(finest, *shown, key=np.max)
 
 
-class Residuals:
+class GroupResiduals:
     """The adoptions that a network leaves unexplained, once each known group has its own trend."""
 
     def __init__(self, data: Observations, net: Network, group: Indices) -> None:
