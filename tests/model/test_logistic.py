@@ -92,3 +92,11 @@ def test_larger_networks_agree_with_simulation(kind):
     net, start = network(kind, 40), np.arange(40) % 2
     runs = simulate(net, 2, runs=6000, start=start, period=30).to_numpy()[:, 1]
     np.testing.assert_allclose(net.forecast(start, 30), runs.mean(axis=0), atol=0.03)
+
+
+def test_threads_change_no_forecast(monkeypatch):
+    net, forecasts = ising_case(60), []
+    for threads in (1, 3):
+        monkeypatch.setattr("netsway.model.ising.replicas.worker_count", lambda _, n=threads: n)
+        forecasts.append(net.forecast(np.arange(60) % 2, 30))
+    assert forecasts[0].equals(forecasts[1])

@@ -3,7 +3,7 @@
 The log-odds of a 1 are 2 (field_i + inertia_i σ_i + Σ_j w_ij σ_j), where σ = 2x - 1.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +14,11 @@ from netsway.model.ising.enumeration import Enumeration
 from netsway.model.ising.meanfield import MeanField
 from netsway.model.ising.replicas import Replicas
 from netsway.model.structure import Structure
+from netsway.runtime.pool import Pool
 
+Method = Enumeration | Replicas
+
+_THREADED = 300  # Agents from which a draw spends its time in kernels, which threads can share.
 _ENUMERATED = 1 << 20  # Pairs of patterns, over all draws: one network of ten agents.
 _SURE = 1 - 1e-9  # Certainty would take an infinite field.
 
@@ -75,22 +79,29 @@ class LogisticPropagator(Propagator):
         return after
 
     def through(self, states: Matrix, times: Vector, spend: Matrix, goal: Matrix) -> Array:
-        steps, draws = np.rint(times / self._period), len(self._nets)
-        rows = [
-            self._methods[row % draws].follow(state, steps, spend, goal[row])
-            for row, state in enumerate(states)
-        ]
+        steps = np.rint(times / self._period)
+        rows = self._each(
+            lambda method, row: method.follow(states[row], steps, spend, goal[row]),
+            len(states),
+        )
         return np.stack(rows, axis=1)[:, :, : goal.shape[1]]
 
     def effects(self, weights: Matrix, time: float, start: Vector | None) -> Matrix:
         state = np.full(self._nets[0].width, 0.5) if start is None else start
         steps = float(np.rint(time / self._period))
-        pairs = zip(self._methods, weights, strict=True)
-        return np.array([method.effects(state, row, steps) for method, row in pairs])
+        return np.array(
+            self._each(lambda method, k: method.effects(state, weights[k], steps), len(weights))
+        )
+
+    def _each(self, job: Callable[[Method, int], Array], rows: int) -> list[Array]:
+        """Do `job` for each row, with the method of its draw."""
+        workers = None if self._nets[0].width >= _THREADED else 1
+        pool = Pool(self._methods, workers)
+        return pool.map(lambda methods, row: job(methods[row % len(methods)], row), range(rows))
 
     @cached_property
-    def _methods(self) -> Sequence[Enumeration | Replicas]:
+    def _methods(self) -> Sequence[Method]:
         nets, draws = self._nets, len(self._nets)
         if not nets[0].lags and draws << 2 * len(nets[0].agents) <= _ENUMERATED:
             return [Enumeration(net) for net in nets]
-        return [Replicas(net, draw, draws) for draw, net in enumerate(nets)]
+        return Replicas.of(nets)

@@ -5,6 +5,7 @@ nothing, and two plans are compared on common random numbers.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from netsway.arrays import Array, Matrix, Vector
 from netsway.model.ising.kernels import MOST_RUNS, carry_back, coins, threshold_table, vote
 from netsway.model.linalg.stack import kernel_rows
 from netsway.model.structure import Structure
+from netsway.runtime.pool import Pool, worker_count
 
 _LEAST_RUNS = 2048  # A chance then has a standard error of 0.011 at most.
 _WORK = 1 << 28  # Votes that one call may cast before it takes fewer runs: a fraction of a second.
@@ -26,16 +28,22 @@ _LIFETIME = 60  # Steps within which most pairs meet, and then cost no more work
 _FORGOTTEN = 0.003  # The share of a nudge that a sum over time may leave out.
 _DRIFT = 5.0  # Standard errors that chance alone hardly reaches, among any number of agents.
 _STRIDE = 1 << 32  # Each stretch of time has this many steps' random numbers to itself.
+_SHARED_WORK = 1 << 24  # Votes, a few milliseconds' worth, from which threads split the runs.
+_LANES = 64  # Runs are split in whole vectors, so that rounding is the same for any split.
 
 
 class Replicas:
     """Runs of one network, which shares the work with `fellows` whose results are averaged."""
 
-    def __init__(self, net: Structure, seed: int, fellows: int) -> None:
+    def __init__(self, net: Structure, keys: Array, fellows: int) -> None:
         self._net, self._size, self._fellows = net, len(net.agents), fellows
         self._rows = kernel_rows(net.ties_by_delay)
-        names = pd.util.hash_array(np.array(list(map(str, net.agents)), object))
-        self._keys = names + np.uint64(seed << 40)
+        self._keys, self._inertias = keys, {1.0: net.inertia}
+
+    @classmethod
+    def of(cls, nets: Sequence[Structure]) -> list["Replicas"]:
+        names = pd.util.hash_array(np.array(list(map(str, nets[0].agents)), object))
+        return [cls(net, names + np.uint64(k << 40), len(nets)) for k, net in enumerate(nets)]
 
     def follow(self, state: Vector, steps: Vector, spend: Matrix, goal: Vector) -> Matrix:
         """Return the expected states just after `spend[k]`, at each of `steps`."""
@@ -178,13 +186,24 @@ class Replicas:
 
     def _inertia(self, factor: float) -> Vector:
         """Flips either way gain alike from less inertia, so a few steps stand for many."""
-        inertia = self._net.inertia
-        return inertia if factor <= 1 else inertia - np.log(self._hastening(factor)) / 2
+        if factor not in self._inertias:
+            self._inertias[factor] = self._net.inertia - np.log(self._hastening(factor)) / 2
+        return self._inertias[factor]
 
     def _drawn(self, state: Vector, runs: int) -> Array:
         lags = enumerate(state.reshape(-1, self._size))
         return np.concatenate([coins(~self._keys, chances, runs, lag) for lag, chances in lags])
 
     def _advance(self, spins: Array, factor: float, clock: int, steps: int) -> Array:
-        terms = (self._net.field, self._inertia(factor), self._keys, threshold_table())
-        return vote(*self._rows, *terms, spins.copy(), clock, steps)
+        terms = (*self._rows, self._net.field, self._inertia(factor), self._keys)
+
+        def cast(_: None, runs: slice) -> Array:
+            thresholds = threshold_table()[runs.start :]
+            return vote(*terms, thresholds, spins[:, runs].copy(), clock, steps)
+
+        runs = spins.shape[1]
+        parts = min(worker_count(None), runs // _LANES) if spins.size * steps > _SHARED_WORK else 1
+        if parts <= 1:
+            return cast(None, slice(0, None))
+        width = _LANES * math.ceil(runs / parts / _LANES)
+        return np.hstack(Pool().map(cast, [slice(k, k + width) for k in range(0, runs, width)]))
