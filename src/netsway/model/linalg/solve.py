@@ -11,6 +11,7 @@ from netsway.errors import NetswayError
 from netsway.model.linalg.eliminate import Factors, factorize
 from netsway.model.linalg.stack import kernel_rows
 from netsway.runtime.jit import exact_kernel
+from netsway.runtime.pool import Pool
 
 SMALL = 500  # Up to this many agents, exact elimination is always quick.
 _FAINT = 1e-6  # A tie is faint below this share of all that its listener hears.
@@ -180,7 +181,8 @@ def _krylov(
     system = LinearOperator((len(target), len(target)), operator, dtype=np.float64)
     state, size = target, np.linalg.norm(target)
     for method, rounds in ((bicgstab, 150), (gcrotmk, restarts)):
-        with np.errstate(all="ignore"):
+        # A Pool keeps BLAS to one thread. On busy cores, its threads would stall at every product.
+        with np.errstate(all="ignore"), Pool():
             found, _ = method(system, target, state, rtol=tolerance / 10, maxiter=rounds)
             residual = np.linalg.norm(target - operator(found))
             if residual <= min(tolerance * size + _ROUNDING * np.linalg.norm(found), 1e-5 * size):
