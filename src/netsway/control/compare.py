@@ -15,10 +15,13 @@ from netsway.control.problem import Problem
 from netsway.control.result import Plan, solve
 from netsway.data.names import locate
 from netsway.errors import NetswayError
+from netsway.runtime.pool import Pool
 
 # A random rule is averaged over this many picks, or fewer where one pick's chance matters less.
 _PICKS, _PEOPLE_IN_PICKS = 16, 20_000
 _FARTHEST_STEPS = 30  # Beyond this, diffusion centrality is eigenvector centrality.
+_SHARED_WORK = 1e6  # From so many products a pass, a plan is mostly kernels, which threads share.
+_SIMULATED_PRECISION = 5e-3  # About the error of a simulated gain. Finer budgets would chase noise.
 
 
 def usual_rules(plan: Plan, listed: Iterable[Hashable] | None = None) -> pd.DataFrame:
@@ -66,12 +69,14 @@ def _at_random(problem: Problem, chances: Array) -> list[Matrix]:
 
 def _row(problem: Problem, picks: list[Matrix]) -> dict[str, float]:
     """Average over the picks. The interval is that of the most typical one."""
-    costs = np.array([problem.costs(shares) for shares in picks])
-    shifts = costs.mean() - costs.mean(axis=1)
-    typical = np.abs(shifts).argmin()
-    low, high = np.add(cost_interval(problem, picks[typical], costs[typical]), shifts[typical])
+    costs = problem.course.outcomes([problem.pushes(shares) for shares in picks])
+    cost = costs.mean()
+    place = np.abs(costs.mean(axis=1) - cost).argmin()
+    typical = picks[place]
+    own = problem.costs(typical) if place else costs[0]  # Only the first is sure to be precise.
+    low, high = np.add(cost_interval(problem, typical, own), cost - own.mean())
     spent = problem.spend(np.mean(picks, axis=0)).sum(axis=0) @ problem.price
-    return {"cost": costs.mean(), "low": low, "high": high, "spent": spent}
+    return {"cost": cost, "low": low, "high": high, "spent": spent}
 
 
 def _evenly(problem: Problem) -> Matrix:
@@ -131,21 +136,26 @@ def budget_curve(plan: Plan, budgets: Iterable[float] | None = None) -> pd.DataF
         spaced = np.linspace(0, 2 * _size(problem), 9)
         budgets = np.unique(np.round(spaced) if whole else spaced).tolist()
     name = "contacts" if whole else "budget"
-    rows = []
-    for budget in [amount(budget, name, whole=whole) for budget in budgets]:
-        best = _with_budget(problem, budget)
-        bound = np.nan if best.bound is None else best.bound
-        rows.append((budget, best.cost, best.low, best.high, bound, best.spent))
-    return pd.DataFrame(rows, columns=[name, "cost", "low", "high", "bound", "spent"]).set_index(
-        name
-    )
+    budgets = [amount(budget, name, whole=whole) for budget in budgets]
+    course = problem.course
+    shared = course.dynamics.linear and course.work > _SHARED_WORK
+    with Pool(problem, None if shared else 1) as pool:
+        rows = pool.map(_on_the_curve, budgets, "Trying budgets")
+    table = pd.DataFrame(rows, columns=[name, "cost", "low", "high", "bound", "spent"])
+    return table.set_index(name)
+
+
+def _on_the_curve(problem: Problem, budget: float) -> tuple[float, ...]:
+    best = _with_budget(problem, budget)
+    bound = np.nan if best.bound is None else best.bound
+    return budget, best.cost, best.low, best.high, bound, best.spent
 
 
 def least_budget(plan: Plan, cost: float) -> Plan:
     """Return the cheapest plan found, under the other limits of `plan`, that reaches `cost`.
 
-    Its `spent` is the least budget, to one part in 10,000. With whole contacts it has the fewest
-    a campaign.
+    Its `spent` is the least budget, to one part in 10,000, or in 200 where costs are simulated.
+    With whole contacts it has the fewest a campaign.
     """
     problem, cost = plan.problem, amount(cost, "cost") + 1e-9 * plan.cost_without
     whole = problem.contacts is not None
@@ -154,23 +164,35 @@ def least_budget(plan: Plan, cost: float) -> Plan:
     allowance = problem.allowance
     ceiling = float(len(allowance.price) if whole else allowance.per_unit @ allowance.price)
     low, high = 0.0, min(_size(problem) or 1.0, ceiling)
-    while (best := _with_budget(problem, high)).cost > cost:
+    tried: dict[float, Plan] = {}
+
+    def excess(budget: float) -> float:
+        if budget and budget not in tried:
+            tried[budget] = _with_budget(problem, budget)
+        return (tried[budget].cost if budget else plan.cost_without) - cost
+
+    while excess(high) > 0:
         if high >= ceiling:
             raise NetswayError(
                 "No budget brings the cost down to {cost:.6g}: the least is {least:.6g}. "
                 "Aim higher, or allow more campaigns or a higher cap.",
                 "out-of-reach",
                 cost=cost,
-                least=best.cost,
+                least=tried[high].cost,
             )
         low, high = high, min(4 * high, ceiling)
-    while high - low > (1 if whole else max(1e-4 * high, 1e-12 * ceiling)):
-        middle = (low + high) // 2 if whole else (low + high) / 2
-        if (trial := _with_budget(problem, middle)).cost <= cost:
-            high, best = middle, trial
-        else:
-            low = middle
-    return best
+    if whole:
+        while high - low > 1:
+            if excess(middle := (low + high) // 2) <= 0:
+                high = middle
+            else:
+                low = middle
+    else:  # The cost is nearly linear in the budget, so Brent's method needs few plans.
+        from scipy.optimize import brentq
+
+        precision = 1e-4 if problem.course.dynamics.linear else _SIMULATED_PRECISION
+        brentq(excess, low, high, xtol=1e-12 * ceiling, rtol=precision, disp=False)
+    return tried[min(budget for budget, best in tried.items() if best.cost <= cost)]
 
 
 def _size(problem: Problem) -> float:

@@ -110,6 +110,10 @@ class Course:
         spends = np.vstack([spend, np.zeros((len(reads), self.size))])[order]
         return self.distances(self.path(moments, spends)[order >= len(spend)]).mean(axis=0)
 
+    def outcomes(self, spends: Sequence[Matrix]) -> Matrix:
+        """Return [spend, scenario] the costs of spends whose mean is wanted."""
+        return np.array([self.outcome(spend) for spend in spends])
+
     @cached_property
     def without(self) -> Vector:
         """The outcome of no campaign."""
