@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import netsway as ns
-from benchmarks import areas, inference, page, scale
+from benchmarks import areas, features, inference, page, scale
 from benchmarks.__main__ import main
 from benchmarks.measure import Row
 from benchmarks.peers import Task, contest, decisions, var
@@ -101,3 +101,16 @@ def test_an_area_that_fails_fails_the_run_and_writes_nothing(monkeypatch, capfd)
     monkeypatch.setattr(page, "write", lambda *_: pytest.fail("wrote a failed area"))
     assert main(["--write"]) == 1
     assert "absent failed" in capfd.readouterr().out
+
+
+def test_a_feature_is_judged_by_its_wait_and_its_growth():
+    linear, pairs = (features.Job(print, seconds=1, pairs=pairs) for pairs in (False, True))
+    assert features.fault(linear, (0.5, 5)) is None and features.fault(linear, (0.001, 0.5)) is None
+    assert features.fault(linear, (1.5, 2)) and features.fault(linear, "crashed")
+    assert features.fault(linear, (0.1, 5)) and features.fault(pairs, (0.1, 5)) is None
+
+
+def test_a_silent_feature_is_reported_and_the_next_one_tried():
+    names = ["`infer`", "`read`"]
+    found = list(features.timings("voter", names, 0, patience=0.001))
+    assert found == [(name, "no answer in 0.001 s") for name in names]
