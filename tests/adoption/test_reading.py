@@ -106,3 +106,11 @@ def test_an_adoption_just_after_a_contact_is_not_left_to_the_ties_to_explain():
 def test_a_column_of_yes_or_no_is_not_taken_for_times(answers):
     with pytest.raises(ns.NetswayError, match="who adopted, and not when"):
         ns.read(PEOPLE.assign(adopted=answers))
+
+
+@pytest.mark.parametrize("code", [9999, 0, -99])
+def test_a_code_among_years_means_not_yet(code):
+    data = ns.read(pd.DataFrame({"agent": list("abcd"), "adopted": [1990, 1992, code, 1993]}))
+    assert data.latest().tolist() == [1, 1, 0, 1] and len(data.times) == 4
+    assert [note.kind for note in data.notes] == ["not-yet"]
+    assert ns.read(pd.DataFrame({"agent": list("abcd"), "adopted": [0, 2, 9, 3]})).latest().all()

@@ -12,7 +12,7 @@ from netsway.data.events import Events
 from netsway.data.headings import AGENTS, ANY_TIME
 from netsway.data.layouts.adopter_groups import adopter_groups
 from netsway.data.layouts.roles import took
-from netsway.data.names import printable
+from netsway.data.names import listing, printable
 from netsway.data.options import ReadOptions
 from netsway.data.pivot.labels import labels_in
 from netsway.data.sheet import Sheet
@@ -20,6 +20,8 @@ from netsway.data.table import Table
 from netsway.errors import Message, Option
 
 _NOT_YET = {"never", "not yet", "inf", "no"}
+_CODES = (0, -1, *(sign * (10**digits - 1) for sign in (1, -1) for digits in range(1, 9)))
+_FAR = 5  # Times the range of the other dates. A mere straggler is nearer.
 _RUNS = (("run",), ("cascade",))
 _MOST_STEPS = 200  # In a typical run. Times that are finer than this are pooled...
 _POOLED_STEPS = 40  # ...into about so many.
@@ -144,9 +146,26 @@ def _stamps(
             column=sheet.name(column),
             option=Option("adopted"),
         )
+    said = []
+    if (coded := _codes(stamps)).any():
+        template = "{codes} lies far from the other times, and is taken to mean not yet."
+        said.append(Message(template, "not-yet", codes=listing(cells[dated][coded])))
+        dated[np.flatnonzero(dated)[coded]], stamps = False, stamps[~coded]
     stamps, notes = dates_in_numbers(stamps, sheet.name(column))
     rows = np.flatnonzero(np.append(dated, False)[codes])
-    return rows, stamps[(np.cumsum(dated) - 1)[codes[rows]]], notes
+    return rows, stamps[(np.cumsum(dated) - 1)[codes[rows]]], said + notes
+
+
+def _codes(stamps: pd.Index) -> Array:
+    """Mark the usual codes for no answer, such as 9999 or 0, where they lie far from the rest."""
+    if stamps.dtype.kind not in "iuf":
+        return np.zeros(len(stamps), bool)
+    times = stamps.to_numpy(float)
+    rest = times[~(usual := np.isin(times, _CODES))]
+    if len(rest) < 2:
+        return np.zeros(len(stamps), bool)
+    gap = np.maximum(times - rest.max(), rest.min() - times)
+    return usual & (gap > _FAR * max(np.ptp(rest), len(rest)))
 
 
 def _period(
