@@ -76,8 +76,8 @@ class PeerEffect:
     @property
     def verdict(self) -> str:
         return (
-            f"{_FINDINGS[self.finding]}: the effect is {self.estimate:.2f} "
-            f"({LEVEL:.0%}: {self.low:.2f} to {self.high:.2f})."
+            f"{_FINDINGS[self.finding]}: the effect is {self.estimate:z.2f} "
+            f"({LEVEL:.0%}: {self.low:z.2f} to {self.high:z.2f})."
         )
 
     @property
