@@ -147,7 +147,7 @@ def test_a_doubt_and_a_role_are_settled_by_clicking_and_a_fit_is_cancelled(app, 
     expect(page.locator(".summary")).to_contain_text("to 25.71")
     page.click("#onward")
     expect(page.locator("#bar")).to_have_attribute("value", "0.25")
-    expect(page.locator("#stage")).to_have_text("Weighing the ties")
+    expect(page.locator("#stage")).to_have_text("Weighing the ties, round 1")
     page.click("#cancel")
     page.click("text=Back to the files")
     expect(page.get_by_label("Role of the column score")).to_have_value("opinion")

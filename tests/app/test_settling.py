@@ -167,3 +167,9 @@ def test_someone_who_is_only_in_the_list_of_people_is_named_and_left_out(app):
     app.upload("table", "weeks.csv", tables.numbers())
     app.upload("people", "all.csv", pd.DataFrame({"id": ["Zoë", "Stranger"], "name": ["Z", "S"]}))
     assert "known of them: Stranger." in app.fit()["html"]
+
+
+def test_the_goal_says_which_number_each_word_of_a_scale_has(app):
+    app.upload("table", "scale.csv", tables.ordered())
+    app.fit()
+    assert "strongly agree = 5" in app.ask("GET screens/plan")["html"] and app.form()["goal"] == "5"

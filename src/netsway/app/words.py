@@ -98,6 +98,7 @@ CHOICES = {
     },
 }
 _STAGES = {
+    "": "Looking for influence",
     "screening": "Looking for likely ties",
     "weighing": "Weighing the ties",
     "Planning": "Making a first plan",
@@ -143,4 +144,5 @@ def _condition(column: str, cells: object) -> str:
 
 def stage_words(stage: str) -> str:
     """Return the name of a stage of the fit, as the library announces it, in lay words."""
-    return _STAGES.get(stage.rpartition(": ")[2], stage) or "Reading the answers"
+    turn, _, work = stage.rpartition(": ")
+    return ", ".join(filter(None, [_STAGES.get(work, work), turn.lower()]))

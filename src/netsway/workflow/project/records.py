@@ -32,6 +32,6 @@ def with_contacts(outcome: Outcome, plan: Plan, progress: NextCampaign | None) -
         data.times, data.starts, runs, times, (1 - kept).to_numpy().round(12)
     )
     table = data.replace(campaigns=record).to_frame()
-    return (
-        table if outcome.traits is None else table.join(outcome.traits, "agent", rsuffix=" (own)")
-    )
+    if (traits := outcome.traits) is None:
+        return table
+    return table.join(traits.drop(columns=table.columns, errors="ignore"), "agent")
