@@ -104,7 +104,7 @@ def test_without_influence_nobody_is_ranked_or_urged(kind, finding):
     page = planned(job, goal=goal_of(kind), cap=0.5, contacts=2)
     assert page.part("leaders") == page.part("ranking") == ""
     assert "caution" in page.part("verdict")
-    assert 'class="lead"' not in page.part("advice") + page.part("gain")
+    assert 'class="lead"' not in page.part("advice")
     assert "data-agent" not in page.part("advice")
     assert not re.search("influential|of the influence|more influence", page.part("explorer"))
     assert page.explorer.data()["percent"] is None and page.explorer.discs["radius"].nunique() == 1

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from importlib.resources import files
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment
 
 from netsway import __version__
 from netsway.app import downloads, guards, words
@@ -19,10 +20,9 @@ from netsway.errors import NetswayError
 from netsway.runtime.pool import stoppable
 from netsway.views import advice
 from netsway.views.campaigns import progress_sentences
-from netsway.views.headlines import Headline
-from netsway.views.parts import Page, script, stylesheet
+from netsway.views.parts import Page, environment, script, stylesheet
 from netsway.views.plain import PlainWords
-from netsway.views.words import counted, label, percent
+from netsway.views.words import counted, label
 from netsway.workflow.project.wishes import goal_words
 
 STEPS = {
@@ -125,34 +125,13 @@ def details(findings: FitAndPlans, kept: bool) -> dict[str, Any]:
     planned = findings.kept if kept else findings.planned
     if planned is None or (plan := planned.page.found.plan) is None:
         return {"html": ""}
-    found = planned.page.found
-    try:
-        with stoppable(findings.outdated):
-            whole = advice.outcome(found, plan)
-    except CancelledError:
-        return {"html": ""}
-    more = [whole.lead, *whole.details]
-    repeated = () if found.network.dynamics.irreversible else _sentence(advice.gain(found, plan))
-    planned.details = planned.page.said(each for each in more if each != repeated)
+    with suppress(CancelledError), stoppable(findings.outdated):
+        planned.details = planned.page.said(advice.beyond_the_brief(planned.page.found, plan))
     return {"html": planned.details}
 
 
 def _gain(planned: Planned) -> str:
-    found, plan = planned.page.found, planned.page.found.plan
-    if plan is None:
-        sentence = _sentence(advice.without_plan(found))
-    elif found.network.dynamics.irreversible:
-        # The report's sentence adds a range and a random pick, which take longer than the plan.
-        added = plan.gain * found.network.sizes.sum()
-        sentence = f"Expect about {counted(round(added, 0 if added >= 10 else 1), 'more adopter')}."
-    else:
-        sentence = _sentence(advice.gain(found, plan))
-    return planned.page.said([sentence])
-
-
-def _sentence(headline: Headline) -> str:
-    """Return the bold sentence or, where the data back none, the first plain one."""
-    return headline.lead or headline.details[0]
+    return planned.page.said([advice.in_brief(planned.page.found)])
 
 
 def _dates(planned: Planned) -> list[str]:
@@ -184,22 +163,14 @@ def _render(name: str, **context: Any) -> str:
 
 @cache
 def _templates() -> Environment:
-    jinja = Environment(
-        loader=PackageLoader("netsway.app", "pages"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    jinja = environment("netsway.app", "pages")
     jinja.filters["plain"] = lambda value: "" if value is None else label(value)
     jinja.globals.update(
-        advice=advice,
         counted=counted,
         downloads=downloads,
         gain=_gain,
         goal_words=goal_words,
         most_suggested=MOST_SUGGESTED,
-        percent=percent,
         progress_sentences=progress_sentences,
         said=said,
         words=words,

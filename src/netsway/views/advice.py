@@ -82,8 +82,25 @@ def _recipients(contacts: ContactList, rows: pd.DataFrame) -> tuple[str, str]:
     return everyone, "Start with " + start + "; the plan has the rest."
 
 
-def gain(found: Contents, plan: Plan) -> Headline:
+def in_brief(found: Contents) -> str:
     """Say what the plan should achieve, without the intervals and rivals that take time."""
+    if (plan := found.plan) is None:
+        headline = without_plan(found)
+    elif found.network.dynamics.irreversible:
+        added = plan.gain * found.network.sizes.sum()
+        return f"Expect about {counted(round(added, 0 if added >= 10 else 1), 'more adopter')}."
+    else:
+        headline = _gain(found, plan)
+    return headline.lead or headline.details[0]
+
+
+def beyond_the_brief(found: Contents, plan: Plan) -> list[str]:
+    """Return the sentences of `outcome` that `in_brief` lacks."""
+    whole, brief = outcome(found, plan), in_brief(found)
+    return [sentence for sentence in (whole.lead, *whole.details) if sentence != brief]
+
+
+def _gain(found: Contents, plan: Plan) -> Headline:
     if not plan.cost_without > 0:
         return Headline(OUTCOME, "Opinions reach the goal with no campaign.", [])
     if plan.adopters is not None:
@@ -95,8 +112,8 @@ def gain(found: Contents, plan: Plan) -> Headline:
 
 
 def outcome(found: Contents, plan: Plan) -> Headline:
-    """Return `gain` with its interval, and beside the best rule of thumb."""
-    headline = gain(found, plan)
+    """Return the gain with its interval, and beside the best rule of thumb."""
+    headline = _gain(found, plan)
     if not plan.cost_without > 0:
         return headline
     if plan.adopters is not None:

@@ -62,7 +62,7 @@ class Page:
     def part(self, name: str) -> Markup:
         """Return verdict, leaders, advice, contacts, plan, explorer, ranking or evidence.
 
-        `gain` is the quick half of `advice`. A part that the findings do not call for is empty.
+        A part that the findings do not call for is empty.
         """
         template = _templates().get_template(f"{name}.html")
         shown = template.render(
@@ -91,16 +91,22 @@ def script() -> str:
     return f'window.netsway = (() => {{\n"use strict";\n{body}\nreturn {{ mount }};\n}})();\n'
 
 
-@cache
-def _templates() -> Environment:
+def environment(package: str, folder: str) -> Environment:
+    """Return the templates of a folder. They escape all text, and refuse an unknown name."""
     jinja = Environment(
-        loader=PackageLoader("netsway.views", "page"),
+        loader=PackageLoader(package, folder),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    return jinja
+
+
+@cache
+def _templates() -> Environment:
+    jinja = environment("netsway.views", "page")
     jinja.globals.update(
         advice=advice,
         headlines=headlines,
