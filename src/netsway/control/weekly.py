@@ -13,7 +13,8 @@ from netsway.control.options import Dates, Opinions, PlanOptions
 from netsway.control.plan import carry_out, pose
 from netsway.control.problem import Problem
 from netsway.control.response import MeasuredResponse, Moved, correction
-from netsway.control.result import Plan
+from netsway.control.result import Plan, package
+from netsway.control.search import Search
 from netsway.control.situation import Situation
 from netsway.data.clock import time_text
 from netsway.data.names import locate
@@ -113,14 +114,8 @@ def continue_campaigns(
         )
         best = carry_out(_remainder(whole, setting, past, done, left), method)
         if dates is None and best.shares.any() and not best.shares[0].any():
-            notes.append(
-                Message(
-                    "The next campaign is best left empty, and the table cannot record an empty "
-                    "one. Give {option}, so that later runs know that it has passed.",
-                    "empty-campaign",
-                    option=Option("dates"),
-                )
-            )
+            best, note = _on_record(best)
+            notes.append(note)
     if best is not None and data.topics is None and len(data.runs) > 1:
         notes.append(
             Message(
@@ -135,6 +130,33 @@ def continue_campaigns(
     times = () if best is None else now + wait + best.times
     labels = tuple(data.clock.label(float(time)) for time in times)
     return NextCampaign(done, remaining, spent, left, labels, best, cap, moved, tuple(notes))
+
+
+def _on_record(best: Plan) -> tuple[Plan, Message]:
+    """Bring forward the contact that loses least by it, into a first campaign that is empty.
+
+    A table cannot record an empty campaign, so every later run would advise waiting again.
+    """
+    problem, dates = best.problem, Option("dates")
+    price, room = problem.allowance.price, problem.allowance.per_campaign[0]
+    if not room or problem.course.dynamics.irreversible:
+        template = (
+            "The next campaign is best left empty, and the table cannot record an empty one. "
+            "Give {option}, so that later runs know that it has passed."
+        )
+        return best, Message(template, "empty-campaign", option=dates)
+    search, shares = Search(problem), best.shares.copy()
+    gains, (later, units) = search.at(shares).gains, np.nonzero(shares)
+    moved = np.minimum(shares[later, units], room / np.maximum(price[units], 1e-300))
+    k = np.argmin(moved * (gains[later, units] - gains[0, units]))
+    shares[later[k], units[k]] -= moved[k]
+    shares[0, units[k]] = moved[k]
+    plan = package(problem, shares, problem.costs(shares), search.idle.costs, best.bound)
+    template = (
+        "One contact was brought forward, since the table cannot record an empty campaign. "
+        "Waiting would give a cost of {waiting:.4g}: give {option} to allow it."
+    )
+    return plan, Message(template, "brought-forward", waiting=best.cost, option=dates)
 
 
 def _past_effect(net: Network, past: Matrix) -> float:
