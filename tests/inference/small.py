@@ -14,9 +14,7 @@ KINDS = ("voter", "logistic", "degroot", "consensus")
 def example(dynamics, agents=20, seed=0):
     """Return the true network, and its opinions as (time, agents). Treat both as read-only."""
     if dynamics == "consensus":
-        net = control_case(agents, seed, equal=False, keep_tree=True).replace(
-            noise=np.full(agents, 0.1)
-        )
+        net = control_case(agents, seed, equal=False).replace(noise=np.full(agents, 0.1))
     else:
         net = {"voter": voter_case, "logistic": ising_case, "degroot": linear_case}[dynamics]
         net = net(agents, seed)

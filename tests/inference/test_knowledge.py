@@ -6,6 +6,8 @@ import pytest
 
 import netsway as ns
 from benchmarks.trust_cases import f1, fading, pairs
+from netsway.inference.families.numbers.response import _USUAL_WEIGHT, _beyond_the_ties
+from netsway.model.filtering.motion import Motion
 from netsway.model.flow import Flow
 from netsway.simulation.cases import control_case
 from tests.inference.small import KINDS, dense, example
@@ -71,9 +73,9 @@ def test_recorded_drivers_are_not_mistaken_for_ties():
     assert f1(told, net) > max(0.9, f1(ns.infer(opinions), net))
 
 
-def campaigned(net, response, steps=600, every=1, goal=1.0):
+def campaigned(net, response, steps=600, every=1, goal=1.0, seed=0):
     """Simulate contacts that move people `response` times as far as their recorded u."""
-    rng, flow, agents = np.random.default_rng(0), Flow(net), len(net.agents)
+    rng, flow, agents = np.random.default_rng(seed), Flow(net), len(net.agents)
     binary = net.dynamics in ("voter", "logistic")
     opinions, spend = np.zeros((2, steps, agents))
     spend[3:-every:10] = 0.6 * (rng.random(spend[3:-every:10].shape) < 0.3)
@@ -102,12 +104,22 @@ def test_campaigns_are_not_ties_and_their_effect_is_measured(dynamics, response,
 
 @pytest.mark.parametrize("goal", [None, 1])
 def test_the_effect_of_campaigns_between_weekly_samples_is_measured(goal):
-    net = example("consensus")[0]
-    net = net.replace(ties=net.ties / 14, noise=np.full(20, 0.02))
-    found = ns.infer(campaigned(net, 0.5, 7 * 300, every=7, goal=1), goal=goal)
-    assert found.dynamics == "consensus"
-    assert f1(found, net) > 0.8  # 300 samples miss the weakest ties.
-    assert found.response[0] == pytest.approx(0.5, abs=0.05)
+    """300 samples miss the weak ties, and F1 is 0.79 ± 0.04. Each bar is three standard errors."""
+    scores = []
+    for seed in range(5):
+        net = control_case(20, seed, equal=False)
+        strong, true = pairs(net.edges().query("weight > 0.3")), pairs(net.edges())
+        net = net.replace(ties=net.ties / 14, noise=np.full(20, 0.02))
+        data = campaigned(net, 0.5, 7 * 300, every=7, goal=1, seed=seed)
+        found = ns.infer(data, goal=goal, check=False)
+        assert found.dynamics == "consensus"
+        assert found.response[0] == pytest.approx(0.5, abs=0.05)
+        listed = pairs(edges := found.edges())
+        right = len(listed & true) / len(listed)
+        scores.append((right - edges["probability"].mean(), len(listed & strong) / len(strong)))
+    miscalibration, recall = np.mean(scores, axis=0)
+    assert abs(miscalibration) < 0.06
+    assert recall > 0.83
 
 
 def test_campaigns_on_strangers_make_no_ties():
@@ -126,13 +138,33 @@ def test_no_response_is_claimed_before_a_sample_follows_a_campaign():
     assert ns.infer(opinions).response is None
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_three_contacts_leave_the_response_open(seed):
-    system = ns.SimulatedSystem(control_case(12, seed, keep_tree=True), goal=1, seed=seed)
-    before = system.observe(12).values
-    spend = np.zeros((len(before) + 1, 12))
-    spend[-2, np.argsort(before[-1])[:3]] = 0.2
-    system.act(spend[-2])
-    opinions = np.vstack([before, system.observe(1).values])
-    _, low, high = ns.infer(ns.Observations(opinions, spend=spend), goal=1).response
-    assert low < 1 < high
+@pytest.mark.parametrize(("response", "goal"), [(1, 1), (0.5, 1), (0.5, None)])
+def test_three_contacts_leave_the_response_open_and_no_tie_bends_it(response, goal):
+    """Twelve exact steps leave ties free enough to fit a wrong response in the thirteenth."""
+    for seed in range(7):
+        system = ns.SimulatedSystem(control_case(12, seed), goal=1, seed=seed)
+        before = system.observe(12).values
+        spend = np.zeros((len(before) + 1, 12))
+        spend[-2, np.argsort(before[-1])[:3]] = 0.2
+        system.act(response * spend[-2])
+        data = ns.Observations(np.vstack([before, system.observe(1).values]), spend=spend)
+        estimate, low, high = ns.infer(data, goal=goal, check=False).response
+        assert low < response < high and high - low > 0.3
+        assert goal is None or estimate == pytest.approx(response, abs=0.03)
+
+
+def test_whitening_against_the_ties_matches_the_inverse_of_their_covariance():
+    rng, starts, source = np.random.default_rng(0), np.array([0, 2, 2, 3]), np.array([1, 2, 0])
+    (path, weight), lines = (
+        rng.normal(size=(2, 3, 6)).astype(np.float32),
+        rng.normal(size=(2, 3, 6)),
+    )
+    ties, none = np.array([0.5, -0.2, 0.7]), np.empty(0)
+    rest = none, none, none, none, np.empty((0, 0)), np.empty((0, 0), np.float32), True
+    whitened = lines.copy()
+    _beyond_the_ties(Motion(starts, source, 0 * source, ties, *rest), path, weight, whitened)
+    for i, own in enumerate(map(slice, starts, starts[1:])):
+        pulls = (np.sign(ties[own, None]) * path[source[own]] - path[i]) * weight[i]
+        covariance = np.eye(6) + _USUAL_WEIGHT * pulls.T * np.abs(ties[own]) @ pulls
+        expected = lines[:, i] @ np.linalg.solve(covariance, lines[:, i].T)
+        np.testing.assert_allclose(whitened[:, i] @ whitened[:, i].T, expected, rtol=1e-5)

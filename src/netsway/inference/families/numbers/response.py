@@ -6,10 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netsway.arrays import Array
+from netsway.inference.constants import SHORT_PANEL
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.passes import Pass
-from netsway.model.filtering.motion import TimedContacts
+from netsway.model.filtering.motion import Motion, TimedContacts
 from netsway.model.response import FreeResponse
+from netsway.runtime.jit import kernel
+
+_USUAL_WEIGHT = 0.3  # A tie of chance p and this size has a mean square of its mean times this.
 
 
 class Response(NamedTuple):
@@ -48,11 +53,14 @@ def refit_response(
 
     directions = np.eye(2) if goal is None else np.array([[1.0, goal]])
     slopes, raw = np.stack([moved(*way) for way in directions], axis=1)
-    slopes = slopes.reshape(len(directions), -1)
+    lines = np.concatenate([slopes, here.residual[None]])
+    if panel.shape[1] <= SHORT_PANEL:  # Over more steps, ties cannot bend to fit a few of them.
+        _beyond_the_ties(present.motion, here.path, here.weight, lines)
+    slopes, residuals = lines[:-1].reshape(len(directions), -1), lines[-1].ravel()
     # A weak prior holds `share` near 1 where all who were contacted stood equally far away.
     prior = np.diag([1.0, 0.01])[: len(directions), : len(directions)]
     covariance = np.linalg.inv(slopes @ slopes.T + prior)
-    step = covariance @ (slopes @ here.residual.ravel() + prior[0] * (1 - old.share))
+    step = covariance @ (slopes @ residuals + prior[0] * (1 - old.share))
     campaign, agent = np.nonzero(spent.spend)
     cells = agent, spent.row[campaign]
     hit = here.weight[cells] > 0
@@ -65,3 +73,33 @@ def refit_response(
     spread = (covariance[1, 0], covariance[1, 1]) if goal is None else None
     scatter = max(2 * scatter, old.scatter / 10)
     return Response(share, shift, scatter, math.sqrt(covariance[0, 0]), spread)
+
+
+@kernel
+def _beyond_the_ties(motion: Motion, path: Array, weight: Array, lines: Array) -> None:
+    """Whiten `lines` [line, agent, step] against all that other weights of the ties could explain.
+
+    Otherwise ties that were fitted to a wrong response would hold it in place, and vouch for it.
+    A listener's residuals have the covariance I + Σ v x xᵀ over their ties' regressors x.
+    """
+    steps = path.shape[1]
+    root, pull = np.empty((steps, steps)), np.empty(steps)
+    for i in range(len(path)):
+        root[:] = 0.0
+        for e in range(motion.starts[i], motion.starts[i + 1]):
+            variance, sign = _USUAL_WEIGHT * abs(motion.weight[e]), np.sign(motion.weight[e])
+            for t in range(steps):
+                heard = path[motion.source[e], max(t - motion.lag[e], 0)]
+                pull[t] = (sign * heard - path[i, t]) * weight[i, t]
+                for s in range(t + 1):
+                    root[t, s] += variance * pull[t] * pull[s]
+        for t in range(steps):  # Cholesky's factor, and a forward substitution.
+            for s in range(t + 1):
+                value = root[t, s]
+                for k in range(s):
+                    value -= root[t, k] * root[s, k]
+                root[t, s] = value / root[s, s] if s < t else math.sqrt(1 + max(value, 0.0))
+            for line in range(len(lines)):
+                for s in range(t):
+                    lines[line, i, t] -= root[t, s] * lines[line, i, s]
+                lines[line, i, t] /= root[t, t]
