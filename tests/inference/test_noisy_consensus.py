@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import netsway as ns
+from benchmarks.trust_cases import pairs
 from netsway.inference.families.numbers.jacobian import Jacobian
 from netsway.inference.search.fit import Listeners, Sums
 from netsway.simulation.cases import control_case
@@ -33,6 +34,13 @@ def test_listeners_whose_every_tie_is_unlikely_keep_their_rate():
     system = ns.SimulatedSystem(control_case(100, 0), goal=1, period=0.5, noise=0.05, seed=0)
     found = ns.infer(ns.Observations(system.observe(1)), **TOLD)
     assert (found.attention < 0.5).sum() <= 2
+
+
+def test_small_shocks_do_not_pass_for_noise_and_fast_ties():
+    for seed in range(3):
+        net = control_case(15, seed).replace(noise=np.full(15, 0.03))
+        found = ns.infer(ns.simulate(net, 20, seed=seed), check=False)
+        assert len(pairs(found.edges()) - pairs(net.edges())) < 10
 
 
 def test_the_jacobian_adds_its_squares_to_the_error_of_any_coefficients():

@@ -16,8 +16,6 @@ from netsway.model.filtering.news import add_spread, condition
 from netsway.model.filtering.ordered import as_reading
 from netsway.runtime.jit import subroutine
 
-FASTEST_FADING = 2.0  # Past this leak a step, a bent path's Jacobian hardly grows.
-
 
 @subroutine
 def take_answers(
@@ -143,4 +141,6 @@ def bend_paths(
         out.surprise[i, t], out.residual[i, t] = surprise[i], error * root
         out.weight[i, t], out.carry[i, t] = length * root, carry
         # The change stands inside its own path, hence a Jacobian.
-        out.totals[OFFSET, i] += math.log(root) + min(fading, FASTEST_FADING) / 2
+        out.totals[OFFSET, i] += math.log(root) + math.log1p(
+            fading / 2 + fading**2 / math.sqrt(144 + 4 * fading**2)
+        )

@@ -154,6 +154,7 @@ class NumberFamily(Family[NumberPanel]):
             persistence=np.empty(0),
             goal=goal,
             response=Response() if goal is None else Response(1.0, goal, scatter=0.1),
+            rate_known=bool(options.rate),
         )
         per_step = self.data.period if dynamics_named(model.dynamics).continuous else 1
         noise = shrunk_noise(panel.squared_change * panel.known, panel.known, QUIETEST)

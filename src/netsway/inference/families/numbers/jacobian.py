@@ -14,7 +14,6 @@ from netsway.arrays import Matrix, Vector
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.passes import Pass
 from netsway.inference.search.fit import Fit, Listeners, Sums
-from netsway.model.filtering.update import FASTEST_FADING
 from netsway.runtime.jit import kernel
 
 
@@ -30,8 +29,10 @@ class Jacobian(NamedTuple):
         leak, lengths = present.motion.leak, panel.durations
         counted = present.over(panel).weight[:, :-1] > 0
         steps = counted.sum(axis=1, dtype=float)
-        rising = counted & (np.outer(leak, lengths) < FASTEST_FADING)
-        return cls(steps, rising @ lengths / (2 * np.maximum(steps, 1)), leak)
+        # The Jacobian is about f / (1 - exp(-f)), for a leak of f in the step.
+        fading = np.outer(leak, lengths).clip(1e-4, 100)
+        slopes = counted * (1 / fading - 1 / np.expm1(fading))
+        return cls(steps, slopes @ lengths / np.maximum(steps, 1), leak)
 
     def add_to(self, sums: Sums, rows: Listeners, own: Vector) -> None:
         """`own` is each term's slope in the listener's opinion."""

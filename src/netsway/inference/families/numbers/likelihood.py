@@ -36,6 +36,7 @@ class NumberLikelihood(Likelihood[NumberPanel]):
     persistence: Vector  # Of each series of news.
     goal: float | None  # What past campaigns pushed toward.
     response: Response
+    rate_known: bool = False
     dispersion: float = 0.0
     filter: Pass | None = None  # None while every opinion is known.
 
@@ -59,8 +60,10 @@ class NumberLikelihood(Likelihood[NumberPanel]):
             jacobian.add_to(sums, rows, features.own)
 
     def _jacobian(self, panel: NumberPanel) -> Jacobian | None:
-        """With exact answers, it is nothing beside the residuals."""
-        if self.filter is None or not (self.model.smooth and self.model.noisy):
+        """With exact answers, it is nothing beside the residuals. With no known rate, it would draw
+        listeners to fast ties with whoever shares their shocks, and those would pass for noise.
+        """
+        if self.filter is None or not (self.model.smooth and self.model.noisy and self.rate_known):
             return None
         return Jacobian.of(panel, self.filter)
 
