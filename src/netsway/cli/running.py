@@ -60,6 +60,8 @@ def compile_notice() -> Iterator[None]:
     """Say once why the run is slow, if numba finds a kernel missing from its cache."""
     from numba.core import event
 
+    from netsway.runtime.cache import second_process
+
     unsaid = threading.Lock()
 
     class Notice(event.Listener):
@@ -71,7 +73,7 @@ def compile_notice() -> Iterator[None]:
         def on_end(self, compiling: event.Event) -> None:
             """Nothing to add."""
 
-    with event.install_listener("numba:compile", Notice()):
+    with event.install_listener("numba:compile", Notice()), second_process():
         yield
 
 

@@ -14,6 +14,7 @@ from netsway.inference.options import FitOptions
 from netsway.inference.pooled.roster import Numbers, Votes
 from netsway.inference.search.fit import P
 from netsway.inference.search.rounds import Rounds
+from netsway.inference.search.sets import compile_search_ahead
 from netsway.inference.search.shortlist import Roster
 from netsway.model.network import Network
 from netsway.runtime.memory import require_memory
@@ -43,6 +44,7 @@ def fit_network(data: Observations, options: FitOptions) -> Network:
 def _fit(kind: type[Family[P]], data: Observations, options: FitOptions) -> Network:
     roster = Roster.of(data.agents, options.candidates, options.forbidden, options.undirected)
     _check_size(data, roster, kind.bytes_a_cell(data))
+    compile_search_ahead(options.workers)
     panel = kind.panel_of(data, options)
     if not panel.known.any():
         raise NetswayError(

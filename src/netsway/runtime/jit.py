@@ -7,8 +7,8 @@ from typing import Any
 from numba import config, njit
 from numba.extending import register_jitable
 
+from netsway.runtime.cache import KernelCache
 from netsway.runtime.linking import LinkOnly
-from netsway.runtime.source import FINGERPRINT
 
 _ROUNDING = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
 
@@ -20,11 +20,7 @@ def _cached(**options: Any) -> Callable[[Callable[..., Any]], Any]:
             # With no writable folder, each process compiles for itself. A shared temporary
             # folder will not do, since whoever can write a cache can run code through it.
             with suppress(RuntimeError):
-                compiled.enable_caching()
-                # numba stamps a kernel with its own file alone, yet compiles its callees into it.
-                index = compiled._cache._cache_file
-                # The version is checked first, before types that may be gone are unpickled.
-                index._version = index._version, FINGERPRINT
+                compiled._cache = KernelCache(function)
         return compiled
 
     return decorate

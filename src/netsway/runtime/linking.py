@@ -11,6 +11,9 @@ from numba.core.compiler import Compiler
 
 
 class _Unoptimised(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
     def _optimize_final_module(self) -> None:
         self._linkable = self._final_module.clone()
         for module, linkage in (

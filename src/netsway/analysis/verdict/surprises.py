@@ -142,10 +142,12 @@ def _filter(
     samples, people = answers.shape
     left, stance = np.zeros((samples, people)), np.zeros((samples, people))
     weight, kept, likelihood = np.zeros((samples, people)), np.zeros(samples), 0.0
-    for t in range(1, samples):
-        kept[t] = persistence ** periods[t] if periods[t] < 1e9 else 0.0
+    topics = 0
+    for t in range(samples):
+        kept[t] = persistence ** periods[t] if t and periods[t] < 1e9 else 0.0
+        topics = max(topics, topic[t] + 1)
     for i in range(people):
-        product, square = np.zeros(topic.max() + 1), np.zeros(topic.max() + 1)
+        product, square = np.zeros(topics), np.zeros(topics)
         level = ones = variance = squares = count = logs = 0.0
         volume = 1.0
         for t in range(samples):

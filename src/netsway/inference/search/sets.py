@@ -17,6 +17,7 @@ from netsway.inference.search.algebra import ListenerPrior
 from netsway.inference.search.averages import TIME, write_terms, write_ties
 from netsway.inference.search.chain import is_sound, new_chain, walk
 from netsway.inference.search.draws import NORMALS, ListenerDraws, retrace
+from netsway.runtime.cache import compile_ahead
 from netsway.runtime.jit import inlined, kernel, subroutine
 
 # The shares added to a Gram matrix's diagonal, in turn, until a chain's arithmetic holds. The first
@@ -94,6 +95,19 @@ def search(
             kind="numerical",
         )
     return found
+
+
+def compile_search_ahead(workers: int | None) -> None:
+    """The search is a third of all that a first fit compiles, and is not needed at once."""
+    compile_ahead(_search_block, rehearse, workers)
+
+
+def rehearse() -> None:
+    """Search one listener, who has one term and no candidates."""
+    none, one = np.empty(0), np.ones((1, 1))
+    beliefs = Beliefs(none, none.astype(np.int64), np.ones(2), one[0], one, one, 0.0, 0.0)
+    starts, moves = np.zeros(2, np.int64), np.ones(1, np.int64)
+    search(np.eye(2).ravel(), starts, beliefs, none > 0, moves, 0, np.random.default_rng(0))
 
 
 @kernel

@@ -185,7 +185,8 @@ class BitPanel:
     def match(self, residuals: Array) -> Array:
         """Return each residual series' product with each source, centred and of length 1."""
         planes = aligned(len(residuals) * _PLANES, self.before.shape[1])
-        _to_planes(residuals, planes.view(np.uint8))
+        levels = np.zeros(64 * planes.shape[1], np.uint8)
+        _to_planes(residuals, levels, levels.view(np.uint64), planes.view(np.uint8))
         match = np.empty((len(residuals), len(self.before)), np.float32)
         counts = pair_counts(planes, self._bits.before)
         _from_planes(counts, row_counts(planes), *self._scales, match)
@@ -206,10 +207,11 @@ def _aligned(words: Words) -> Words:
 
 
 @kernel
-def _to_planes(residuals: Array, octets: Array) -> None:
-    """Round each series to the levels 0 to 7, and pack each of their bits as a row of bytes."""
-    eights = np.zeros(octets.shape[1], np.uint64)
-    levels = eights.view(np.uint8)
+def _to_planes(residuals: Array, levels: Array, eights: Words, octets: Array) -> None:
+    """Round each series to the levels 0 to 7, and pack each of their bits as a row of bytes.
+
+    `levels` and `eights` are one scratch row, as bytes and as words.
+    """
     for i in range(len(residuals)):
         for t in range(residuals.shape[1]):
             level = residuals[i, t] * np.float32(_LEVELS) + np.float32(4.5)
