@@ -11,7 +11,7 @@ from netsway.inference.pooled.design import as_shares
 from netsway.inference.pooled.numbers.estimator import NumberEstimator
 from netsway.inference.pooled.numbers.single_ties import tie_chances
 from netsway.inference.pooled.numbers.survey import Survey
-from netsway.inference.pooled.roster import is_pooled
+from netsway.inference.pooled.weighed import is_pooled
 from netsway.workflow.effect.study import Study
 
 

@@ -1,3 +1,9 @@
+import numpy as np
+import pytest
+
+import netsway as ns
+from netsway.inference.search import sets
+
 CALLEE = """
 from netsway.runtime.jit import kernel
 @kernel
@@ -37,3 +43,33 @@ def test_a_cache_that_names_a_class_which_is_gone_is_passed_over(package_copy, r
     for name in ("Old", "New"):
         (package_copy / "bundled.py").write_text(BUNDLED.format(name))
         assert run_on_copy("import netsway.bundled") == "7"
+
+
+AHEAD = """
+from netsway.runtime.cache import compile_ahead, second_process
+from netsway.runtime.jit import kernel
+@kernel
+def double(x):
+    return 2 * x
+def rehearse():
+    double(1)
+def fail():
+    raise SystemExit(1)
+def main(rehearsal):
+    with second_process():
+        compile_ahead(double, rehearsal, 2)
+        print(double(4), len(double.stats.cache_hits))
+"""
+
+
+@pytest.mark.parametrize(("rehearsal", "loaded"), [("rehearse", 1), ("fail", 0)])
+def test_a_second_process_compiles_ahead_and_may_fail(package_copy, run_on_copy, rehearsal, loaded):
+    (package_copy / "early.py").write_text(AHEAD)
+    assert run_on_copy(f"from netsway.early import *; main({rehearsal})") == f"8 {loaded}"
+
+
+def test_the_rehearsal_compiles_the_search_that_a_fit_calls():
+    ns.infer(np.random.default_rng(0).normal(size=(80, 5)), check=False)
+    compiled = list(sets._search_block.signatures)
+    sets.rehearse()
+    assert sets._search_block.signatures == compiled

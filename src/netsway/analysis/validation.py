@@ -11,8 +11,6 @@ import pandas as pd
 from netsway.analysis.refits import first_runs, roster_of
 from netsway.analysis.verdict import leads
 from netsway.analysis.verdict.bound import pull_ruled_out, pull_that_matters
-from netsway.analysis.verdict.choices import HeldOut, choice_verdict
-from netsway.analysis.verdict.contagion import contagion_errors, contagion_verdict
 from netsway.analysis.verdict.factors import beyond_factors
 from netsway.analysis.verdict.forecasts import held_out_errors, unexplained
 from netsway.analysis.verdict.sample import Sample, samples
@@ -21,7 +19,7 @@ from netsway.data.adoptions import as_adoptions
 from netsway.data.observations import Observations
 from netsway.data.steps import Steps
 from netsway.inference.options import FitOptions
-from netsway.inference.pooled.roster import is_pooled, roster_finding
+from netsway.inference.pooled.weighed import is_pooled, roster_finding
 from netsway.model.findings import Finding
 from netsway.model.network import Network
 
@@ -73,9 +71,13 @@ def judge(data: Observations, network: Network, options: FitOptions) -> Validati
     Influence is found if the network claims some, and a test that owes nothing to the fit agrees.
     """
     if network.dynamics.worded:
+        from netsway.analysis.verdict.choices import HeldOut, choice_verdict
+
         said = choice_verdict(held := HeldOut(data, options), network)
         return Validation(said.finding, said.text, said.ruled_out or math.nan, held.errors)
     if network.dynamics.irreversible:
+        from netsway.analysis.verdict.contagion import contagion_errors, contagion_verdict
+
         said = contagion_verdict(data := as_adoptions(data), network, options)
         errors = partial(contagion_errors, data, network, options)
         return Validation(said.finding, said.text, said.ruled_out or math.nan, errors)

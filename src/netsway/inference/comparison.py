@@ -51,11 +51,6 @@ class Family(ABC, Generic[P]):
 
     @staticmethod
     @abstractmethod
-    def suits(data: Observations) -> bool:
-        """Whether these data are of the family's kind, when no dynamics is asked for."""
-
-    @staticmethod
-    @abstractmethod
     def bytes_a_cell(data: Observations) -> float:
         """Return the memory that the simplest model's fit needs for each agent and sample."""
 

@@ -8,10 +8,8 @@ from netsway.data.names import listing
 from netsway.data.observations import Observations
 from netsway.errors import Message, NetswayError, Option
 from netsway.inference.comparison import Family, compare
-from netsway.inference.families.adoption.fit import fit_adoption, suits
-from netsway.inference.families.choices.fit import about_words, fit_choices
+from netsway.inference.kinds import about_adoption, about_votes, about_words
 from netsway.inference.options import FitOptions
-from netsway.inference.pooled.roster import Numbers, Votes
 from netsway.inference.search.fit import P
 from netsway.inference.search.rounds import Rounds
 from netsway.inference.search.sets import compile_search_ahead
@@ -20,7 +18,6 @@ from netsway.model.network import Network
 from netsway.runtime.memory import require_memory
 from netsway.runtime.pool import Pool
 
-FAMILIES: tuple[type[Family[Any]], ...] = (Votes, Numbers)  # The first that suits.
 MOST_PAIRS = 10**10  # Screening costs one product for each pair of agents and step.
 
 
@@ -28,17 +25,32 @@ def fit_network(data: Observations, options: FitOptions) -> Network:
     """Fit one network to the whole of `data`. Its notes say what was chosen."""
     _check_data(data)
     if about_words(data, options):  # Rare words are far from any regression, so no `Family` fits.
+        from netsway.inference.families.choices.fit import fit_choices
+
         return fit_choices(data, options)
     if options.method != "bayes":
         from netsway.inference.papers.methods import fit_by_paper
 
         return fit_by_paper(data, options)
-    if suits(data, options):  # Events have no panel, so they are no `Family`.
+    if about_adoption(data, options):  # Events have no panel, so they are no `Family`.
+        from netsway.inference.families.adoption.fit import fit_adoption
+
         return fit_adoption(data, options)
-    for kind in FAMILIES:
-        if kind.suits(data) if options.dynamics == "auto" else options.dynamics in kind.MEANINGS:
-            return _fit(kind, data, options)
-    raise AssertionError(f"no family fits {options.dynamics} dynamics")
+    return _fit(_family(about_votes(data, options), options.candidates is not None), data, options)
+
+
+def _family(votes: bool, with_roster: bool) -> type[Family[Any]]:
+    if with_roster:
+        from netsway.inference.pooled.roster import Numbers, Votes
+
+        return Votes if votes else Numbers
+    if votes:
+        from netsway.inference.families.votes.family import VoteFamily
+
+        return VoteFamily
+    from netsway.inference.families.numbers.family import NumberFamily
+
+    return NumberFamily
 
 
 def _fit(kind: type[Family[P]], data: Observations, options: FitOptions) -> Network:

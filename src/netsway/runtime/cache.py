@@ -53,7 +53,7 @@ def second_process() -> Iterator[None]:
 def compile_ahead(kernel: Any, rehearsal: Callable[[], object], workers: int | None) -> None:
     """If `kernel` was never compiled, run `rehearsal`, which calls it, in a second process.
 
-    numba compiles on one thread at a time. Should the process fail, the kernel compiles when called.
+    numba compiles on one thread at a time. If that process fails, the first call compiles.
     """
     caches, cache = _caches.get(), getattr(kernel, "_cache", None)
     if caches is None or not isinstance(cache, KernelCache) or worker_count(workers) == 1:
@@ -61,5 +61,7 @@ def compile_ahead(kernel: Any, rehearsal: Callable[[], object], workers: int | N
     if cache.ahead is None and not cache._cache_file._load_index():
         code = f"from {rehearsal.__module__} import {rehearsal.__name__} as run; run()"
         # With -P, nothing is imported from the folder that holds the user's data.
-        cache.ahead = subprocess.Popen([sys.executable, "-P", "-c", code], stderr=subprocess.DEVNULL)
+        cache.ahead = subprocess.Popen(
+            [sys.executable, "-P", "-c", code], stderr=subprocess.DEVNULL
+        )
         caches.append(cache)

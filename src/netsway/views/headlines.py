@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from netsway.inference.pooled.roster import is_pooled
+from netsway.inference.pooled.weighed import is_pooled
 from netsway.views.contents import Contents
 from netsway.views.words import counted, percent
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from netsway.inference.pooled.roster import is_pooled
+from netsway.inference.pooled.weighed import is_pooled
 from netsway.model.network import Network
 from netsway.model.parameters import Contagion, Drivers
 from netsway.views.words import counted, listed, number, percent

@@ -19,8 +19,8 @@ from netsway.data.observations import Observations, as_observations
 from netsway.data.read import read
 from netsway.data.rosters import roster_for, roster_table
 from netsway.errors import Message, NetswayError, Option
-from netsway.inference.families.adoption.fit import suits
 from netsway.inference.infer import fit_network
+from netsway.inference.kinds import about_adoption
 from netsway.inference.options import FitOptions
 from netsway.model.findings import Verdict
 from netsway.model.grouping import membership
@@ -106,7 +106,7 @@ def _table(data: Data, period: Span | None, groups: Any, options: FitOptions) ->
     table = as_observations(data, period, options.worded)
     if groups is None:
         return table
-    if not suits(table, options):
+    if not about_adoption(table, options):
         raise NetswayError(
             "{option} gives adopters' groups their own trends, and these data are no adoptions. "
             "Leave it out, or give it to peer_effect.",

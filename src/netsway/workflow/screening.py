@@ -8,8 +8,7 @@ from netsway.data.adoptions import as_adoptions
 from netsway.data.observations import Observations
 from netsway.data.screening.people import departed, departure_note, screened
 from netsway.errors import Message
-from netsway.inference.families.adoption.fit import suits
-from netsway.inference.families.choices.fit import about_words
+from netsway.inference.kinds import about_adoption, about_words
 from netsway.inference.options import FitOptions
 from netsway.workflow.time_scale import pooled_by, pooling_note, samples_to_pool
 
@@ -30,7 +29,9 @@ class Prepared:
 
 def prepare(data: Observations, options: FitOptions) -> Prepared:
     """Screen the answers, find who left, and choose the step."""
-    if suits(data, options):  # Times of adoption have no codes, and no scale but their own.
+    if about_adoption(
+        data, options
+    ):  # Times of adoption have no codes, and no scale but their own.
         data = as_adoptions(data)
         return Prepared(data, data, pd.Series([], dtype=object), (), ())
     data = pooled = screened(data.as_choices() if about_words(data, options) else data)

@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from netsway.analysis.changes import contagion
 from netsway.analysis.changes.changed_ties import Changed, best_moment, changed_ties
-from netsway.analysis.changes.choices import changes_in_words
 from netsway.analysis.changes.handover import handover, may_hide_handover
 from netsway.analysis.changes.screen import hint_of_change
 from netsway.analysis.changes.tie_evidence import Judge, contrast, suspects
@@ -22,8 +20,8 @@ from netsway.data.clock import time_text
 from netsway.data.observations import Observations
 from netsway.data.steps import Steps
 from netsway.errors import Message, NetswayError
-from netsway.inference.families.adoption.fit import suits
 from netsway.inference.infer import fit_network
+from netsway.inference.kinds import about_adoption
 from netsway.inference.options import FitOptions
 from netsway.model.checks import require_network
 from netsway.model.network import Network
@@ -81,7 +79,7 @@ def find_changes(data: Observations, network: Network | None, options: FitOption
         network, options = None, replace(options, method="bayes", settings={})
     if network is not None:
         _check_network(network, data)
-    if suits(data, options) if network is None else network.dynamics.irreversible:
+    if about_adoption(data, options) if network is None else network.dynamics.irreversible:
         data = as_adoptions(data)
         return _changes_in_adoption(data, network or fit_network(data, options), options)
     sample = first_runs(data)
@@ -124,6 +122,8 @@ def _suspects(
 
 
 def _changes_in_words(data: Observations, network: Network, options: FitOptions) -> Changes:
+    from netsway.analysis.changes.choices import changes_in_words
+
     if any(getattr(note, "kind", "") == "meetings" for note in network.notes):
         return _unchanged(data, network, "who met whom is given for each time")
     found, networks = changes_in_words(data, network, options)
@@ -135,6 +135,8 @@ def _changes_in_words(data: Observations, network: Network, options: FitOptions)
 
 
 def _changes_in_adoption(data: Observations, network: Network, options: FitOptions) -> Changes:
+    from netsway.analysis.changes import contagion
+
     if reason := contagion.too_little(data, network):
         return _unchanged(data, network, reason)
     if not (found := contagion.changes_in(data, network, options)):

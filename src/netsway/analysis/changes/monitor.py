@@ -20,8 +20,8 @@ from netsway.data.names import locate
 from netsway.data.observations import Observations, as_observations
 from netsway.data.screening.values import screen_values
 from netsway.errors import NetswayError
-from netsway.inference.families.adoption.fit import suits
 from netsway.inference.infer import fit_network
+from netsway.inference.kinds import about_adoption
 from netsway.inference.options import FitOptions
 from netsway.model.checks import whole_number
 from netsway.model.network import Network
@@ -76,7 +76,7 @@ class Monitor:
         if (
             start.dynamics.irreversible
             if isinstance(start, Network)
-            else suits(start, self._options)
+            else about_adoption(start, self._options)
         ):
             self._watch_cascades(start)
         elif isinstance(start, Network):

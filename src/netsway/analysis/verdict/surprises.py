@@ -61,6 +61,8 @@ def surprises(steps: Steps, people: Indices) -> Surprises:
 
     model, attenuation = _own_model(answers, contacted, periods, topic)
     left, stance, weight = _filter(answers, contacted, periods, topic, *model)[:3]
+    most = max(weight.max(), 1e-300)
+    left, weight = left / most, weight / most
     drivers = by_sample(np.nan_to_num(steps.drivers), 0.0)
     stance = _lagged(stance, age, 1)
     first, left = left, _unforeseen(left, weight, stance, age, drivers)
@@ -174,8 +176,7 @@ def _filter(
                 stance[t, i] = level - ones * product[k] / square[k]
         if squares > 0:
             likelihood -= (count * math.log(squares / count) + logs + math.log(volume)) / 2
-    most = max(weight.max(), 1e-300)
-    return left / most, stance, weight / most, likelihood
+    return left, stance, weight, likelihood
 
 
 def _unforeseen(

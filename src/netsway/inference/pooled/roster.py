@@ -31,6 +31,7 @@ from netsway.inference.pooled.numbers.estimator import NumberEstimator, is_dynam
 from netsway.inference.pooled.numbers.plain import CONTACT
 from netsway.inference.pooled.numbers.single_ties import tie_chances
 from netsway.inference.pooled.numbers.survey import Survey
+from netsway.inference.pooled.weighed import WEIGHED
 from netsway.inference.posterior import with_response
 from netsway.inference.search.fit import Fit, P
 from netsway.model.findings import COEFFICIENT_COLUMNS, Finding
@@ -44,7 +45,6 @@ _FEW = 0.25  # With less of the weight on likely ties, a fit has singled out nex
 _FAINTEST = 0.01  # Verdicts tell a limit in whole percents.
 _RESPONSE = 0.5  # Beforehand, contacts do what their spend says, give or take this share of it.
 _KEPT = ("response", "free_response", "contact_size", "scale", "drivers")
-_WEIGHED = "pooled-roster"
 _FINDINGS = {
     "found": "The roster as a whole has a pull",
     "absent": "The roster as a whole has no pull that would matter",
@@ -198,22 +198,6 @@ class Votes(WithRoster[BitPanel], VoteFamily):
     """The models of yes or no, with the pooled roster."""
 
 
-def roster_finding(net: Network) -> tuple[Finding, float]:
-    """Return what `peer_effect` finds of the network's roster, and any pull that it rules out."""
-    for note in net.notes:
-        if isinstance(note, Message) and note.kind == _WEIGHED:
-            return note.facts["finding"], note.facts["ruled_out"] or math.nan
-    return "unclear", math.nan
-
-
-def is_pooled(net: Network) -> bool:
-    """Whether the pooled roster is the model that was chosen."""
-    if net.models is None:
-        return False
-    chosen = net.models["model"][net.models["chosen"]]
-    return bool(chosen.eq(str(PooledModel(str(net.dynamics)))).any())
-
-
 def _unpooled(model: Model) -> Model:
     return replace(Model(**vars(model)), pooled=False)
 
@@ -238,7 +222,7 @@ def _with_pull(net: Network, fit: PooledFit, finding: Finding) -> Network:
     note = Message(
         _FINDINGS[finding] + ": people close {pull:.0%} of the gap to their candidates' mean in a "
         "step ({level:.0%}: {low:.0%} to {high:.0%}).",
-        _WEIGHED,
+        WEIGHED,
         finding=finding,
         pull=pull.value,
         level=LEVEL,

@@ -38,9 +38,7 @@ class Beliefs(NamedTuple):
     term_variance: Matrix
     total: float  # What the weights of a listener who has sources sum to...
     total_precision: float  # ...and how surely: 0 when unknown.
-    leading: (
-        Vector  # With a known total, what each listener's set of no sources gains in log prior.
-    )
+    leading: Vector  # With a known total, what the set of no sources gains in log prior.
 
 
 class Found(NamedTuple):
@@ -105,7 +103,7 @@ def compile_search_ahead(workers: int | None) -> None:
 def rehearse() -> None:
     """Search one listener, who has one term and no candidates."""
     none, one = np.empty(0), np.ones((1, 1))
-    beliefs = Beliefs(none, none.astype(np.int64), np.ones(2), one[0], one, one, 0.0, 0.0)
+    beliefs = Beliefs(none, none.astype(np.int64), np.ones(2), one[0], one, one, 0.0, 0.0, one[0])
     starts, moves = np.zeros(2, np.int64), np.ones(1, np.int64)
     search(np.eye(2).ravel(), starts, beliefs, none > 0, moves, 0, np.random.default_rng(0))
 

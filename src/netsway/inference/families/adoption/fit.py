@@ -8,7 +8,7 @@ from scipy.sparse import csr_array, vstack
 from scipy.special import expit, ndtri
 
 from netsway.arrays import Indices, Vector
-from netsway.data.adoptions import as_adoptions, never_falls
+from netsway.data.adoptions import as_adoptions
 from netsway.data.observations import Observations
 from netsway.errors import Message, NetswayError, Option
 from netsway.inference.families.adoption import chain, pooled
@@ -26,7 +26,7 @@ from netsway.inference.families.adoption.trends import with_trends
 from netsway.inference.options import FitOptions
 from netsway.inference.pooled.design import as_shares
 from netsway.inference.search.shortlist import Roster
-from netsway.model.dynamics import ADOPTION, dynamics_named
+from netsway.model.dynamics import ADOPTION
 from netsway.model.findings import COEFFICIENT_COLUMNS
 from netsway.model.network import Network
 from netsway.model.parameters import Contagion
@@ -37,14 +37,6 @@ _TO_TELL_APART = 2  # Adoptions a person. One alone cannot say which of their so
 _SHOWN = 2.33  # A z-score that like tastes alone would pass once in 100 tables.
 _WORTH_A_FORECAST = 0.002  # Ties this unlikely are left out of the mean network.
 _EQUAL_SPEEDS = 0.15  # Runs that differ by less count as alike.
-
-
-def suits(data: Observations, options: FitOptions) -> bool:
-    """Whether adoption was asked for, or nothing was and the data never fall."""
-    if options.dynamics != "auto":
-        return dynamics_named(options.dynamics).irreversible
-    told = options.method != "bayes" or options.rate is not None
-    return not told and never_falls(data)
 
 
 def fit_adoption(data: Observations, options: FitOptions) -> Network:

@@ -23,11 +23,6 @@ from netsway.runtime.memory import require_memory
 _BYTES_A_CELL = 200  # For an agent and sample: the ways, the listed ties, and the sampler's own.
 
 
-def about_words(data: Observations, options: FitOptions) -> bool:
-    """Whether the answers are words, or are to be taken as such."""
-    return data.words is not None or options.worded
-
-
 @dataclass(frozen=True, eq=False)
 class Game:
     """The words, and what is known of who can hear whom."""

@@ -41,10 +41,6 @@ class NumberFamily(Family[NumberPanel]):
     _warm: dict[Model, NumberFit] = field(default_factory=dict)  # Other fits start from these.
 
     @staticmethod
-    def suits(data: Observations) -> bool:
-        return True
-
-    @staticmethod
     def bytes_a_cell(data: Observations) -> float:
         return 4 if data.complete and not len(data.campaigns) else 28  # The filter holds six more.
 

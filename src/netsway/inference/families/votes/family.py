@@ -43,10 +43,6 @@ class VoteFamily(Family[BitPanel]):
     _signs: dict[VoteFit, Signs] = field(default_factory=dict)  # Those of the latest fit.
 
     @staticmethod
-    def suits(data: Observations) -> bool:
-        return data.binary
-
-    @staticmethod
     def bytes_a_cell(data: Observations) -> float:
         return 0.5 if data.complete and not len(data.campaigns) else 40  # With the filter's.
 
