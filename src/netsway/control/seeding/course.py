@@ -73,6 +73,18 @@ class SeedingCourse(Course):
     def outcome(self, spend: Matrix) -> Vector:
         return np.maximum(self.without - self.added(spend).mean(axis=1), 0)
 
+    def outcomes(self, spends: Sequence[Matrix]) -> Matrix:
+        """The others share out the first one's number of runs, so the mean is about as precise."""
+        first, others = self.outcome(spends[0]), spends[1:]
+        each = math.ceil(self.added(spends[0]).shape[1] / max(len(others), 1))
+        unaided = self._unaided(False, 0, each * len(others)).reshape(len(first), len(others), each)
+        reached = [
+            self._reached(contacts_at(self.moments, spend), False, k * each, (k + 1) * each)[0]
+            for k, spend in enumerate(others)
+        ]
+        added = [(runs - unaided[:, k]).mean(axis=1) for k, runs in enumerate(reached)]
+        return np.array([first, *(np.maximum(self.without - gain, 0) for gain in added)])
+
     @cached_property
     def without(self) -> Vector:
         first = self._unaided(False, 0, self._pilot)
