@@ -23,10 +23,13 @@ def single(make):
 
 def dated(app, _):
     app.upload(
-        "table", "weeks.csv", tables.numbers().rename(columns={"opinion": "score"}).assign(note=1)
+        "table",
+        "weeks.csv",
+        tables.numbers().rename(columns={"opinion": "score", "agent": "who"}).assign(note=1),
     )
     app.settle("table", "opinion", "score")
-    app.settle("table", "where", {"agent!": "-x"})
+    app.settle("table", "where", {"who!": "-x"})
+    app.settle("table", "agent", "who")
     return MONEY | {"dates": ["2027-01-04", "2027-02-01"], "horizon": "14", "once_each": "on"}
 
 

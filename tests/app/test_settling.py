@@ -173,3 +173,9 @@ def test_the_goal_says_which_number_each_word_of_a_scale_has(app):
     app.upload("table", "scale.csv", tables.ordered())
     app.fit()
     assert "strongly agree = 5" in app.ask("GET screens/plan")["html"] and app.form()["goal"] == "5"
+
+
+def test_a_message_gives_a_columns_name_as_it_was_typed(app):
+    app.upload("table", "weeks.csv", tables.numbers())
+    app.ask("POST ties-in-table")
+    assert "two of time, agent, opinion" in app.ask("GET screens/start")["html"]
