@@ -3,9 +3,9 @@
 import argparse
 import secrets
 import sys
+from time import perf_counter
 
 from benchmarks import areas, page
-from benchmarks.measure import Row
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -25,7 +25,7 @@ def main(arguments: list[str] | None = None) -> int:
     missed, failed = [], []
     for area in options.areas or known:
         print(f"\n== {area}", flush=True)
-        results = []
+        results, start = [], perf_counter()
         try:
             for result in areas.results(area, seed):
                 print(page.shown(result), flush=True)
@@ -33,11 +33,13 @@ def main(arguments: list[str] | None = None) -> int:
         except ChildProcessError as error:
             failed.append(str(error))
             continue
-        missed += [row for row in results if isinstance(row, Row) and page.verdict(row) == "missed"]
+        seconds = perf_counter() - start
+        print(f"{area} took {seconds:.0f} s.", flush=True)
+        missed += [f"{area}: {miss}" for miss in page.misses(results)]
         if options.write:
-            page.write(area, seed, results)
+            page.write(area, seed, seconds, results)
     print(f"\nSeed {seed}. Targets missed: {len(missed)}.")
-    print(*map(page.shown, missed), *failed, sep="\n")
+    print(*missed, *failed, sep="\n")
     return 1 if failed else 0
 
 

@@ -9,6 +9,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from benchmarks.measure import Row, Table
+from benchmarks.trials import dismiss
 
 
 def names() -> list[str]:
@@ -40,3 +41,5 @@ def _send(area: str, seed: int, sender: Connection) -> None:
             sender.send(result)
     except KeyboardInterrupt:
         raise SystemExit(130) from None
+    finally:
+        dismiss()

@@ -7,11 +7,13 @@ from scipy import stats
 import netsway as ns
 from benchmarks import areas, features, inference, page, scale
 from benchmarks.__main__ import main
-from benchmarks.measure import Row
+from benchmarks.measure import Row, Table, across, headline, judged, rarely
 from benchmarks.peers import Task, contest, decisions, var
 from benchmarks.peers.cases import FEWER, HALF, one_way_linear
 from benchmarks.peers.contest import GRAPH_TOOL, OURS, PCMCI, VAR, Score
 from benchmarks.peers.worker import f1
+from benchmarks.trials import dismiss, trials, trials_by_kind
+from netsway.runtime.pool import worker_count
 from netsway.simulation.cases import linear_case, voter_case
 
 
@@ -83,16 +85,59 @@ def test_candidates_hold_every_true_tie_among_twenty():
     assert np.array_equal(np.bincount(listed["target"]), np.maximum(np.diff(net.ties.indptr), 20))
 
 
-def test_writing_replaces_only_that_areas_tables(tmp_path):
-    path = tmp_path / "page.md"
-    path.write_text("Before\n<!-- begin a -->\nold\n<!-- end a -->\nAfter\n")
-    page.write("b", 1, [Row("other", "1 s")], path)
+@pytest.fixture
+def path(tmp_path):
+    parts = (f"<!-- begin {name} -->\nold\n<!-- end {name} -->\n" for name in (page.LEAD, "a"))
+    (path := tmp_path / "page.md").write_text("Before\n{}## Yes/no towns\n{}After\n".format(*parts))
+    return path
+
+
+def test_writing_replaces_only_that_areas_tables(path):
+    page.write("b", 1, 0, [Row("other", "1 s")], path)
     after = path.read_text().partition("<!-- end a -->")[2]
-    page.write("a", 7, [Row("x|y", "3 s", "2 s", np.False_)], path)
+    page.write("a", 7, 0, [Row("x|y", "3 s", "2 s", np.False_)], path)
     text = path.read_text("utf-8")
     assert text.startswith("Before\n") and text.endswith(after) and "| other |" in after
     assert r"| x\|y | 3 s | 2 s | **missed** |" in text
     assert "\nold\n" not in text and "a --seed 7" in text
+
+
+def test_a_headline_stands_once_and_misses_below_are_counted_beside_it(path):
+    table = Table("", ["Case", "Result"], [["c", judged({"speed": False, "F1": True})]])
+    page.write("b", 1, 0, [headline(Row("second", "2 s", "1 s", False))], path)
+    for job in ("stale", "first"):
+        page.write("a", 1, 0, [headline(Row(job, "1 s")), table], path)
+    lead, _, rest = path.read_text("utf-8").partition(f"<!-- end {page.LEAD} -->")
+    assert lead.index("| first |") < lead.index("| second | 2 s | 1 s | **missed** | [b](#b) |")
+    assert "stale" not in lead and "first" not in rest and "second" not in rest
+    assert "target: [a](#yesno-towns) 1." in lead
+    assert page.misses([table, Row("fine", "", "", True)]) == ["c | **missed**: speed"]
+
+
+def test_tables_from_another_machine_keep_its_name(path, monkeypatch):
+    for area, machine in (("a", "one."), ("b", "two."), ("c", "two.")):
+        monkeypatch.setattr(page, "machine", lambda machine=machine: machine)
+        page.write(area, 1, 5, [], path)
+    text = path.read_text("utf-8")
+    assert "a --seed 1`, 5 s, on one." in text and "b --seed 1`, 5 s." in text
+    assert "Measured on two." in text
+
+
+def test_a_row_for_many_cases_names_each_one_that_falls_short():
+    row = across("job", {"a": 2, "b": 1, "c": 9}, "{} times", "3", lambda times: times >= 3)
+    assert row.measured == "1 times [b] to 9 times [c]. Short: a; b" and row.met is False
+    worlds = {"calm": [False] * 100, "edge": [True] + [False] * 19}
+    assert rarely("job", worlds).met
+    row = rarely("job", worlds | {"bad": [True] * 2 + [False] * 18})
+    assert row.measured == "3 of 140; at worst 2 of 20 [bad]" and row.met is False
+
+
+def test_trials_keep_their_order_and_have_one_thread_each():
+    try:
+        assert trials_by_kind(pow, (2, 3), iter(range(3))) == {2: [1, 2, 4], 3: [1, 3, 9]}
+        assert trials(worker_count, [None, 8]) == [1, 1]
+    finally:
+        dismiss()
 
 
 def test_an_area_that_fails_fails_the_run_and_writes_nothing(monkeypatch, capfd):

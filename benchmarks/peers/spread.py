@@ -19,10 +19,10 @@ def by_target(function: Callable[[np.ndarray], list], agents: int) -> list:
 @cache
 def _pool() -> ProcessPoolExecutor:
     """The processes start during the warm-up and are kept, so their start is not timed."""
-    return ProcessPoolExecutor(cores(), initializer=_one_thread)
+    return ProcessPoolExecutor(cores(), initializer=one_thread)
 
 
-def _one_thread() -> None:
+def one_thread() -> None:
     import scipy.linalg  # noqa: F401  The limit reaches only libraries that are loaded.
 
     threadpool_limits(1)

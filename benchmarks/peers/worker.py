@@ -4,15 +4,14 @@ This may run in a peer's own interpreter, so it does not import netsway.
 """
 
 import json
-import resource
 import sys
 from importlib import import_module
-from multiprocessing import active_children
 from pathlib import Path
 from time import perf_counter
 
 import numpy as np
 
+from benchmarks.measure import peak_memory
 from benchmarks.peers import CannotFit, Task
 
 
@@ -22,16 +21,6 @@ def f1(found, truth: np.ndarray) -> float:
     keys = (source * found.shape[0] + target)[source != target]
     hits = np.isin(keys, truth @ np.array([found.shape[0], 1])).sum()
     return float(2 * hits / (len(keys) + len(truth)))
-
-
-def peak_memory() -> int:
-    """Return the most bytes that this process, or any one of its workers, has held."""
-    if sys.platform != "linux":
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    # On Linux, ru_maxrss starts at the peak of whichever process started this one.
-    ids = ["self", *(child.pid for child in active_children())]
-    reports = [Path(f"/proc/{id}/status").read_text() for id in ids]
-    return 1024 * max(int(report.split("VmHWM:")[1].split()[0]) for report in reports)
 
 
 def measure(module: str, folder: Path, graphs: int, undirected: bool, **options) -> dict:
@@ -61,7 +50,8 @@ def measure(module: str, folder: Path, graphs: int, undirected: bool, **options)
                 seconds = fitting + perf_counter() - start
                 scores[kind][name].append((f1(found, truth), seconds))
         del evidence, found, series
-    return {**scores, "stopped": stopped, "memory": peak_memory(), "version": method.VERSION}
+    memory = peak_memory(workers=True)
+    return {**scores, "stopped": stopped, "memory": memory, "version": method.VERSION}
 
 
 if __name__ == "__main__":
