@@ -59,7 +59,7 @@ def test_goals_and_budgets_by_group(given):
 
 
 def test_the_same_command_serves_each_week(tmp_path):
-    net, rows = control_case(6, 1), []
+    net, rows = control_case(6, 1, keep_tree=True), []  # Here the first campaign spends.
     opinions, file = np.random.default_rng(1).random(6), tmp_path / "weeks.csv"
     command = ("plan", file, *USUAL, "--budget", 1.2, "--campaigns", 3, "--format", "json")
     for week, date in enumerate(pd.date_range("2030-01-07", periods=8, freq="7D")):

@@ -65,23 +65,23 @@ def test_a_calendar_skips_the_dates_that_have_passed():
     "limits",
     [
         {"budget": 0.8},
-        {"budget": 0.8, "per_campaign": [0.1, 1, 1]},
+        {"budget": 0.8, "per_campaign": [1, 0.1, 1]},
         {"budget": 1.6, "groups": np.arange(8) // 2},
         {"contacts": 2, "per_person": (np.arange(8) < 2) * 1},
     ],
 )
 def test_campaigns_that_are_best_left_empty_do_not_put_off_the_end(limits):
     """Nudges fade, so the last moment is always the best."""
-    net, spends = NET.replace(ties=NET.ties * 0, anchor=0.5, view=START), {}
+    net = NET.replace(ties=NET.ties * 0, anchor=0.5, view=START)
     task = {"goal": 1, "cap": 0.2, "campaigns": 3, "gap": 1, "horizon": 0, **limits}
     task["objective"] = "final"
-    for week in (1, 2):
-        now = ns.next_campaign(record(spends, week + 1), net, **task)
-        assert (now.done, now.when) == (week - 1, week)
-        assert 0 < now.spend.max() <= 0.2 and now.plan.shares[0].astype(bool).sum() == 1
-        assert [note.kind for note in now.notes] == ["brought-forward"]
-        spends[week] = now.spend.to_numpy()
-    assert spends[1].sum() <= limits.get("per_campaign", [1])[0] + 1e-9
+    first = ns.next_campaign(record({}, 2), net, **task)
+    assert not first.spend.any() and [note.kind for note in first.notes] == ["empty-campaign"]
+    now = ns.next_campaign(record({1: 0.2 * np.eye(8)[0]}, 3), net, **task)
+    assert (now.done, now.when) == (1, 2)
+    assert 0 < now.spend.max() <= 0.2 and now.plan.shares[0].astype(bool).sum() == 1
+    assert [note.kind for note in now.notes] == ["brought-forward"]
+    assert now.spend.sum() <= limits.get("per_campaign", [1, 1])[1] + 1e-9
 
 
 def test_the_objective_stays_that_of_all_the_campaigns():

@@ -114,7 +114,7 @@ def continue_campaigns(
         )
         best = carry_out(_remainder(whole, setting, past, done, left), method)
         if dates is None and best.shares.any() and not best.shares[0].any():
-            best, note = _on_record(best)
+            best, note = _on_record(best, under_way=done > 0)
             notes.append(note)
     if best is not None and data.topics is None and len(data.runs) > 1:
         notes.append(
@@ -132,14 +132,15 @@ def continue_campaigns(
     return NextCampaign(done, remaining, spent, left, labels, best, cap, moved, tuple(notes))
 
 
-def _on_record(best: Plan) -> tuple[Plan, Message]:
+def _on_record(best: Plan, under_way: bool) -> tuple[Plan, Message]:
     """Bring forward the contact that loses least by it, into a first campaign that is empty.
 
-    A table cannot record an empty campaign, so every later run would advise waiting again.
+    A table cannot record an empty campaign, so every later run would advise waiting again. Before
+    the first campaign, the plan stays the best one, as `plan` gives it.
     """
     problem, dates = best.problem, Option("dates")
     price, room = problem.allowance.price, problem.allowance.per_campaign[0]
-    if not room or problem.course.dynamics.irreversible:
+    if not (under_way and room) or problem.course.dynamics.irreversible:
         template = (
             "The next campaign is best left empty, and the table cannot record an empty one. "
             "Give {option}, so that later runs know that it has passed."
