@@ -6,7 +6,7 @@ from sklearn.metrics import mutual_info_score
 
 import netsway as ns
 from netsway.information import entropy
-from netsway.simulation.cases import voter_case
+from netsway.simulation.cases import choice_case, voter_case
 
 
 def plain(x, y):
@@ -201,3 +201,19 @@ def test_multi_information_takes_two_words_and_explains_why_not_three():
     words[0, 0] = "absent"
     with pytest.raises(ns.NetswayError, match="no order"):
         ns.multi_information(words)
+    with pytest.raises(ns.NetswayError, match="no order"):
+        ns.multi_information(ns.Observations(words, choices=True))
+
+
+def test_rankings_of_words_leave_information_out():
+    net = choice_case(8)
+    ranks = ns.rankings(net, ns.simulate(net, 50))
+    assert "information" not in ranks.table
+    assert "no order" in ranks.notes[-1]
+
+
+def test_many_words_are_categories_and_not_ranks():
+    rng = np.random.default_rng(0)
+    words, said = np.array([f"tag{k}" for k in range(30)]), rng.integers(30, size=6001)
+    table = pd.DataFrame({"Ana": words[said[1:]], "Bo": rng.permutation(words)[said[:-1]]})
+    assert ns.delayed_information(table).loc["Ana", "Bo"] == pytest.approx(np.log(30), abs=0.01)

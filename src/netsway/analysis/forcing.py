@@ -13,8 +13,10 @@ from netsway.analysis.influence import influence
 from netsway.analysis.returns import return_times
 from netsway.arrays import Indices, Vector
 from netsway.data.names import locate
+from netsway.data.observations import Observations
 from netsway.errors import NetswayError, Option
 from netsway.information.multi import multi_information
+from netsway.information.samples import summable
 from netsway.model.checks import require_network
 from netsway.model.dynamics import CONSENSUS
 from netsway.model.linalg.longrun import LongRun, closed_groups
@@ -155,7 +157,11 @@ def rankings(
             )
         if len(held) < len(order):
             notes.append(f"Forcing is given for the {_FEW} most influential agents only.")
-    if data is not None:
+    if isinstance(data, Observations) and not summable(data):
+        notes.append(
+            "Information adds up answers, and these words have no order, so it is left out."
+        )
+    elif data is not None:
         information = multi_information(data, delay, at=at)
         information.index = net.agents[locate(net.agents, information.index, "the data")]
         table["information"] = information

@@ -13,7 +13,7 @@ import pandas as pd
 from netsway.arrays import Array, Indices, Matrix, Vector, Words
 from netsway.data.names import listing
 from netsway.data.observations import AnyOpinions, Observations, as_observations
-from netsway.errors import NetswayError
+from netsway.errors import NetswayError, Option
 from netsway.information import entropy
 from netsway.information.counts import pack, pair_counts, row_counts
 from netsway.model.checks import whole_number
@@ -102,7 +102,16 @@ def chosen(
     data: AnyOpinions, delay: int, at: int | None, summed: bool = False
 ) -> tuple[Observations, int]:
     """Return the observations to measure (all, or one moment of every run) and the delay."""
-    data, delay = as_observations(_numbered(data, summed)), whole_number(delay, "delay", 0)
+    data = as_observations(data, choices=_only_words(data))
+    delay = whole_number(delay, "delay", 0)
+    if summed and data.words is not None and not summable(data):
+        raise NetswayError(
+            "Multi-information adds up the others' states, and {words} have no order. Give each "
+            "word a number with {option}, or measure pairs of agents.",
+            "unordered-words",
+            words=listing(data.words),
+            option=Option("values"),
+        )
     first = 0 if at is None else whole_number(at, "at", 0)
     lengths, last = np.diff(data.starts), first + delay
     if lengths.max() <= last:
@@ -122,23 +131,17 @@ def chosen(
     return Observations.from_bits(data.bits[first : last + 1], agents=data.agents, **shape), delay
 
 
-def _numbered(data: AnyOpinions, summed: bool) -> AnyOpinions:
-    """Return a table that holds only words with a number for each word, and any other as it is."""
-    if isinstance(data, pd.DataFrame):
-        if any(dtype.kind != "O" for dtype in data.dtypes):
-            return data
-        return pd.DataFrame(_numbered(data.to_numpy(), summed), data.index, data.columns)
+def summable(data: Observations) -> bool:
+    """Whether a sum of answers means something. Of two words, it counts one."""
+    return data.words is None or len(data.words) <= 2
+
+
+def _only_words(data: AnyOpinions) -> bool:
+    if isinstance(data, pd.DataFrame) and all(dtype.kind == "O" for dtype in data.dtypes):
+        data = data.to_numpy()
     if not isinstance(data, np.ndarray) or data.dtype.kind not in "OU":
-        return data
-    codes, words = pd.factorize(data.ravel())
-    if pd.notna(pd.to_numeric(words, errors="coerce")).any():
-        return data
-    if summed and len(words) > 2:
-        raise NetswayError(
-            f"Multi-information adds up the others' states, and {listing(words)} have no order. "
-            "Give each word a number, as with read(values=...), or use delayed_information."
-        )
-    return np.where(codes < 0, np.nan, codes).reshape(data.shape)
+        return False
+    return bool(pd.isna(pd.to_numeric(pd.unique(data.ravel()), errors="coerce")).all())
 
 
 def categories(data: Observations, states: str, bins: int | None) -> Array | None:
