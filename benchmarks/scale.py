@@ -1,6 +1,7 @@
-"""`infer` on 10,000 voters with every tie possible, and on 100,000 with a list of candidates."""
+"""`infer` on 10,000 voters, on 100,000 with a list of candidates, and on surveys of few waves."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -9,9 +10,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import netsway as ns
-from benchmarks.measure import Row, cores
+from benchmarks.measure import Row, best_time, cores, headline
 from benchmarks.peers.contest import OURS, enter, save
-from netsway.simulation.cases import voter_case
+from netsway.simulation.cases import linear_case, voter_case
 
 CANDIDATES = 20
 
@@ -21,6 +22,17 @@ def run(seed: int) -> Iterator[Row]:
     with TemporaryDirectory() as name:
         yield from all_pairs(Path(name), 10_000, 10_000, rng)
         yield from listed_pairs(Path(name), 100_000, 2000, rng)
+    yield from few_waves(rng)
+
+
+def few_waves(rng: np.random.Generator) -> Iterator[Row]:
+    surveys = [ns.simulate(linear_case(n, rng), 28, seed=rng).values for n in (2000, 20_000)]
+    for waves, name in ((3, "Three"), (8, "Eight")):
+        small, large = (best_time(partial(ns.infer, np.array(x[-waves:]))) for x in surveys)
+        measured = f"{large / small:.1f} times the time ({small:.2f} s, {large:.2f} s)"
+        job = f"{name} waves, from 2,000 to 20,000 people"
+        row = Row(job, measured, "at most 12 times", large <= 12 * small)
+        yield headline(row) if waves == 3 else row
 
 
 def all_pairs(folder: Path, agents: int, steps: int, rng: np.random.Generator) -> Iterator[Row]:

@@ -47,7 +47,8 @@ class Family(ABC, Generic[P]):
         """Whether no listener has the steps to pick a source out of so many."""
         choices = self.roster.count / self.roster.agents
         screened = self.rounds.width > 0 and not self.options.rate
-        return bool(screened and MOST_TOLD * self.panel.known.max() < math.log(choices))
+        hopeless = screened and MOST_TOLD * self.panel.known.max() < math.log(choices)
+        return bool(hopeless or self.panel.mixed)
 
     @staticmethod
     @abstractmethod

@@ -14,6 +14,7 @@ class Model:
     smooth: bool = False  # Opinions move with no shocks.
     noisy: bool = False  # An answer differs from the opinion behind it.
     news: int = 0  # The number of hidden series that move many people at once.
+    waves: bool = False  # Each of a few steps has a shock that moves everybody alike.
     echo: bool = False  # Tied people share part of their shocks.
     crowd: bool = False
     speaker: bool = False  # The crowd's voice is that of one member, who is not known.
@@ -63,6 +64,11 @@ _PARTS = {
         "news",
         "People move together at the same moments, as with shared news. That was allowed for, "
         "and is not counted as influence.",
+    ),
+    "waves": (
+        "shocks by wave",
+        "Everybody moves together from wave to wave. That was allowed for, and is not counted as "
+        "influence.",
     ),
     "echo": (
         "shocks shared along ties",

@@ -45,7 +45,7 @@ class Posterior(Generic[P]):
         """
         assert fit.draws is not None
         leaning = fit.draws.covariance / before.term_prior.variance[:, None]
-        if model.news and fit.likelihood.terms.named("faint"):
+        if (model.news or model.waves) and fit.likelihood.terms.named("faint"):
             # The news makes up for a faint pull, so that comes out of the anchor alone.
             leaning[:, :, -1] = 0
             leaning[:, 0, -1], leaning[:, -1, -1] = -1, 1

@@ -44,7 +44,7 @@ def faint_errors(panel: P, model: Model, prior: TermPrior, steps: int, errors: M
         estimate += (1 + 3 * (1 - min(most, 1))) / steps
     sizes, logs = np.append(0, (np.arange(_GRID) + 0.5) / _GRID * most), np.zeros(_GRID + 1)
     logs[0] = np.log(_GRID)
-    if not model.news:
+    if not (model.news or model.waves):
         logs -= (sizes - estimate) ** 2 / (2 * variance)
     elif model.ties:
         # Lasting news and a lasting mean can nearly trade places, and the regression cannot see
@@ -54,6 +54,6 @@ def faint_errors(panel: P, model: Model, prior: TermPrior, steps: int, errors: M
     # Van der Corput's sequence, so that any leading part of the draws spans the posterior.
     places = np.array([int(f"{d:016b}"[::-1], 2) / 2**16 for d in range(len(errors))])
     drawn = sizes[chances.searchsorted((places + 0.5 / len(errors)) % 1 * chances[-1])]
-    if model.news:  # See `Posterior.of`.
+    if model.news or model.waves:  # See `Posterior.of`.
         return np.column_stack([errors[:, :-1], drawn])
     return errors + np.outer(drawn - errors[:, -1], prior.covariance[-1] / prior.covariance[-1, -1])

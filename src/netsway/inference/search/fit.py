@@ -35,6 +35,10 @@ class Panel(Protocol):
         """Whether each agent's answer ever changes."""
 
     @property
+    def mixed(self) -> bool:
+        """Whether many people have too few steps to show ties, or more than a level each."""
+
+    @property
     def variances(self) -> Vector:
         """The variance of each agent's answers."""
 

@@ -9,6 +9,7 @@ from typing import Generic
 import numpy as np
 
 from netsway.arrays import Indices, Matrix, Vector
+from netsway.inference.constants import MOST_WEIGHED
 from netsway.inference.search.blocks import (
     Weighing,
     joined,
@@ -43,7 +44,7 @@ class Rounds(Generic[P]):
         """Suit the search to the data: few steps need a wide, long one."""
         steps, choices = panel.known.mean(), roster.count / roster.agents
         width = 8 if steps > 4000 else 14 if steps > 200 else 24 if steps > 60 else 64
-        everything = choices <= 2 * width or (steps <= 60 and choices <= 300)
+        everything = choices <= 2 * width or (steps <= 60 and choices <= MOST_WEIGHED)
         effort = 4 if steps > 200 else 5 if steps > 60 else 20 + 2 * min(choices, 300) ** 0.5
         return cls(
             panel, pool, seed, 0 if everything else width, effort * max(1, 12 / roster.agents)

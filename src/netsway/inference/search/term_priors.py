@@ -150,6 +150,11 @@ def _common_variance(squares: Matrix, errors: Matrix, term: int, common: float) 
     return common
 
 
+def pooled_noise(error: Vector, freedom: Vector, floor: float) -> Vector:
+    """Return one noise variance for every listener."""
+    return np.full(len(error), max(error.sum() / freedom.sum(), floor))
+
+
 def shrunk_noise(error: Vector, freedom: Vector, floor: float) -> Vector:
     """Return each listener's noise variance, drawn toward the common one as far as they agree."""
     freedom = np.maximum(freedom, 0.05)

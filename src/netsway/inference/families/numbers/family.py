@@ -11,20 +11,22 @@ from netsway.arrays import Vector
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError, Option
 from netsway.inference.comparison import Family
-from netsway.inference.constants import SHORT_PANEL
+from netsway.inference.constants import MIXED_ANCHOR, SHORT_PANEL, TREND
 from netsway.inference.families.news import first_guess
 from netsway.inference.families.numbers.likelihood import QUIETEST, NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.parameters import number_network
 from netsway.inference.families.numbers.response import Response
-from netsway.inference.families.numbers.rivals import FLOW, STEPS, NumberRivals
+from netsway.inference.families.numbers.rivals import FLOW, STEPS, NumberRivals, wave_speaker
 from netsway.inference.families.numbers.speaker import speaker_chances
+from netsway.inference.families.waves import is_mixed, wave_terms
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
 from netsway.inference.search.features import Term, Terms, driver_terms, level_terms
 from netsway.inference.search.fit import Fit
+from netsway.inference.search.mixed import fit_mixed
 from netsway.inference.search.priors import TiePrior
-from netsway.inference.search.term_priors import shrunk_noise
+from netsway.inference.search.term_priors import pooled_noise, shrunk_noise
 from netsway.model.dynamics import dynamics_named
 from netsway.model.filtering.kalman import MEMORIES
 from netsway.model.filtering.motion import LAGS
@@ -56,7 +58,7 @@ class NumberFamily(Family[NumberPanel]):
                     "uneven-times",
                     option=Option("dynamics", FLOW),
                 )
-        return panel
+        return replace(panel, mixed=True) if is_mixed(panel, options) else panel
 
     @property
     def _short(self) -> bool:
@@ -75,7 +77,8 @@ class NumberFamily(Family[NumberPanel]):
         return self._simplest.dynamics
 
     def first(self) -> Model:
-        if self.options.dynamics != STEPS and self.panel.smooth and not len(self.panel.levels):
+        free = self.options.dynamics != STEPS and not self.panel.mixed
+        if free and self.panel.smooth and not len(self.panel.levels):
             return replace(self._simplest, dynamics=FLOW, smooth=True, anchors=False)
         # With few steps, ties would fit whatever else is amiss, so the group is described first.
         return replace(self._simplest, ties=not self._short)
@@ -85,9 +88,12 @@ class NumberFamily(Family[NumberPanel]):
         return replace(self._simplest if model.noisy and not model.anchors else model, ties=True)
 
     def rivals(self, model: Model, fit: NumberFit) -> Iterator[Model]:
-        return iter(NumberRivals(self.panel, self.options, self._simplest, model, fit))
+        rivals = NumberRivals(self.panel, self.options, self._simplest, model, fit)
+        return rivals.mixed() if self.panel.mixed else iter(rivals)
 
     def fit(self, model: Model) -> NumberFit:
+        if self.panel.mixed:
+            return fit_mixed(self.panel, self._start(model))
         rounds, untied = self.rounds, model.without_ties()
         hidden = bool(model.news or model.memory or (model.noisy and not model.smooth))
         if hidden or not model.ties:  # Ties would stand in for terms that are still far off.
@@ -138,12 +144,16 @@ class NumberFamily(Family[NumberPanel]):
         panel, options, agents = self.panel, self.options, self.panel.shape[0]
         loudness = np.full(agents, 1 / agents)
         if model.speaker:
-            loudness = speaker_chances(panel, self.fit(Model(model.dynamics, ties=False)))
+            alone = self.fit(Model(model.dynamics, ties=False, waves=panel.mixed))
+            loudness = (
+                wave_speaker(panel, alone)[1] if panel.mixed else speaker_chances(panel, alone)
+            )
         told = options.goal
         goal = (float(told) - panel.centre) / panel.scale if isinstance(told, Real) else None
+        terms = Terms(tuple(self._terms(model, loudness)), panel.shape)
         likelihood = NumberLikelihood(
             model,
-            Terms(tuple(self._terms(model, loudness)), panel.shape),
+            terms.mixed() if panel.mixed else terms,
             # On a short panel, like-minded others would stand in for a person's own level.
             centres=panel.own_levels if model.anchors and self._short else np.zeros(agents),
             loudness=loudness,
@@ -153,11 +163,12 @@ class NumberFamily(Family[NumberPanel]):
             rate_known=bool(options.rate),
         )
         per_step = self.data.period if dynamics_named(model.dynamics).continuous else 1
-        noise = shrunk_noise(panel.squared_change * panel.known, panel.known, QUIETEST)
+        shared = pooled_noise if panel.mixed else shrunk_noise
+        noise = shared(panel.squared_change * panel.known, panel.known, QUIETEST)
         weights = self.weight_prior(options.rate and options.rate * per_step)
         fit = Fit.start(likelihood, self.roster, noise, weights)
         if model.news:
-            kept, loadings, persistence = first_guess(*panel.ends(slice(None)), model.news)
+            kept, loadings, persistence = first_guess(*panel.all_ends, model.news)
             likelihood = replace(likelihood, persistence=persistence)
             continuous = dynamics_named(model.dynamics).continuous
             anchor = likelihood.terms.named("anchor")
@@ -169,12 +180,18 @@ class NumberFamily(Family[NumberPanel]):
     def _terms(self, model: Model, loudness: Vector) -> Iterator[Term]:
         panel = self.panel
         if model.anchors:
-            yield Term("anchor", own=-1.0, mean=0.05)
-            yield from level_terms(panel.topic)
+            yield Term("anchor", own=-1.0, mean=MIXED_ANCHOR if panel.mixed else 0.05)
+            levels = level_terms(panel.topic)
+            # At the usual answer, one topic's level is the drift that the waves' shocks leave over.
+            yield from (
+                [levels[0]._replace(spread=TREND)] if panel.mixed and len(levels) == 1 else levels
+            )
         if model.anchors and self._short:
             # A person's level is not independent of where they start (Wooldridge 2005).
             yield Term("start", constant=panel.first_answers, pooled=True)
         yield from driver_terms(panel.drivers)
+        if model.waves:
+            yield from wave_terms(panel)
         if model.crowd or model.speaker:
             speakers = np.flatnonzero(loudness)
             before = panel.series[speakers, :-1]

@@ -7,6 +7,7 @@ from netsway.inference.comparison import Family
 from netsway.inference.families.faint import faint_errors, with_faint_pull
 from netsway.inference.families.numbers.likelihood import NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.panel import NumberPanel
+from netsway.inference.families.waves import as_news
 from netsway.inference.models import Model
 from netsway.inference.posterior import Posterior, with_response
 from netsway.model.network import Network
@@ -47,7 +48,7 @@ def number_network(family: Family[NumberPanel], model: Model, fit: NumberFit) ->
         if model.speaker:  # These are the chances of being the one speaker.
             speakers = rng.choice(panel.shape[0], len(errors), p=likelihood.loudness)
             terms["loudness"][1:] = speakers[:, None] == np.arange(panel.shape[0])
-    place, loadings = posterior.place, posterior.named("news")[:, 0] * panel.hears_news
+    place = posterior.place
     noise, answers = _noise(panel, likelihood, fit)
     net = posterior.network(
         terms,
@@ -57,7 +58,7 @@ def number_network(family: Family[NumberPanel], model: Model, fit: NumberFit) ->
         answers=Answers(answers[place], _levels(family))
         if model.noisy or len(panel.levels)
         else None,
-        news=News(loadings[:, place] * panel.scale, likelihood.persistence) if model.news else None,
+        news=_news(posterior, likelihood),
         drivers=posterior.drivers(panel.drivers, panel.scale),
         coefficients=posterior.coefficients(_LABELS),
         scale=(
@@ -107,6 +108,18 @@ def _pulls(
     return terms | {"anchor": floored * posterior.per_time}, levels / np.maximum(floored, 1e-9)
 
 
+def _news(posterior: Posterior[NumberPanel], likelihood: NumberLikelihood) -> News | None:
+    panel, terms = posterior.panel, likelihood.terms
+    if posterior.model.news:
+        loadings = posterior.named("news")[:, 0] * panel.hears_news
+        return News(loadings[:, posterior.place] * panel.scale, likelihood.persistence)
+    if not posterior.model.waves:
+        return None
+    shocks = posterior.named("wave")[:, 0].mean(axis=1) @ terms.features.shared[terms.named("wave")]
+    loading, persistence = as_news(shocks, panel.inside)
+    return News(np.full((1, panel.shape[0]), loading * panel.scale), np.array([persistence]))
+
+
 def _noise(panel: NumberPanel, likelihood: NumberLikelihood, fit: NumberFit) -> Matrix:
     """Return rows of the standard deviations of the shocks and of the answers."""
     model, variances = likelihood.model, np.array([fit.noise, 0 * fit.noise])
@@ -115,7 +128,7 @@ def _noise(panel: NumberPanel, likelihood: NumberLikelihood, fit: NumberFit) -> 
         variances = np.outer([0.25, 0.5], fit.noise)
     elif likelihood.filter is not None:
         variances = np.array([likelihood.filter.noise.shock, likelihood.filter.noise.answer])
-    varying = panel.moving | (panel.known == 0)
+    varying = panel.moving | (panel.known == 0) | panel.mixed
     return np.sqrt(variances * likelihood.inflation(panel)) * panel.scale * varying
 
 

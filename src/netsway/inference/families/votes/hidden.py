@@ -50,7 +50,7 @@ def transition_of(fit: Fit[BitPanel], link: Link, persistence: Vector) -> Transi
         slope=slope[kept],
         own=own,
         openness=named("crowd").sum(axis=1),
-        constant=constant,
+        constant=constant + np.vecdot(fit.terms, features.constant),
         effect=np.ascontiguousarray(fit.terms[:, outside]),
         outside=features.shared[outside],
         memory=named("memory"),
@@ -130,9 +130,9 @@ def _terms(
             for t in range(count):
                 design[term, t] = line[t]
         else:
-            line = features.shared[term, first:]
+            line, constant = features.shared[term, first:], features.constant[i, term]
             for t in range(count):
-                design[term, t] = gain[t] * line[t] + features.own[term] * own[t]
+                design[term, t] = gain[t] * (line[t] + constant) + features.own[term] * own[t]
 
 
 @subroutine

@@ -18,6 +18,7 @@ from netsway.inference.kernels import carry_back
 from netsway.inference.models import Model
 from netsway.inference.search.features import Terms
 from netsway.inference.search.fit import Fit, Likelihood, Listeners, Sums
+from netsway.inference.search.term_priors import pooled_noise
 
 VoteFit = Fit[BitPanel]
 # A count is near normal only from about this many events. So no vote of a voter weighs more than
@@ -70,7 +71,10 @@ class VoteLikelihood(Likelihood[BitPanel]):
 
     def advance(self, panel: BitPanel, fit: VoteFit, before: VoteFit) -> VoteFit:
         link, persistence = self.link, self.persistence
-        if not link.logistic:
+        if panel.mixed and not (link.logistic or link.floor):
+            # Levels from a few votes are too rough to give those votes variances of their own.
+            fit = replace(fit, noise=pooled_noise(fit.error, fit.freedom, 1e-6))
+        elif not link.logistic:
             # Half the chance that the usual anchor alone gives the rarer vote.
             mean = fit.term_prior.mean
             rarer = mean[0] / 2 - np.abs(mean[self.terms.named("level")]).max()

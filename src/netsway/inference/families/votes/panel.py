@@ -48,6 +48,7 @@ class BitPanel:
     age: Indices  # Steps since the past was last unknown; 0 where positions do not follow time.
     skipped: int  # Steps left out because they are not one period long.
     rotation: int  # The steps between a person's turns, where repeats in between are no answers.
+    mixed: bool = False  # See `is_mixed`.
     filtered: dict[str, FilteredVotes] = field(default_factory=dict)  # This worker's latest pass.
 
     @classmethod
@@ -170,6 +171,14 @@ class BitPanel:
     def answers(self, agents: Indices | slice, steps: int) -> Array:
         """Return the last known answers at the start of the first `steps` steps."""
         return self._unpacked(self.before[agents], steps).astype(np.float32)
+
+    @property
+    def inside(self) -> Array:
+        return np.ones(self.shape[1], bool)
+
+    @property
+    def all_ends(self) -> tuple[Array, Array]:
+        return self.ends(slice(None), self.shape[1])
 
     def ends(self, agents: Indices | slice, steps: int) -> tuple[Array, Array]:
         """Also return the next answers, which are NaN if they do not count."""

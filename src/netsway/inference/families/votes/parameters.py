@@ -56,7 +56,7 @@ def vote_network(family: Family[BitPanel], model: Model, before: VoteFit) -> Net
     if linear:
         terms, views = _pulls(posterior, errors[:, -1] * faint)
     else:
-        views = posterior.named("level")
+        views = _levels(posterior, 2.0)
         terms = {"inertia": posterior.named("inertia")[0], "field": views.mean(axis=0)}
     net = posterior.network(
         terms,
@@ -71,6 +71,12 @@ def vote_network(family: Family[BitPanel], model: Model, before: VoteFit) -> Net
     if not len(followed := followed_campaigns(data)):
         return net
     return with_response(net, data, *response_of(net, data, followed, family.options.goal))
+
+
+def _levels(posterior: Posterior[BitPanel], height: float) -> Array:
+    """Return the levels, with what first votes say of them, as [topic, mean then draws, agent]."""
+    constant = posterior.fit.likelihood.terms.features.constant
+    return posterior.named("level") + np.vecdot(posterior.terms, constant) / height
 
 
 def _pulls(posterior: Posterior[BitPanel], faint: Vector) -> tuple[dict[str, Matrix], Array]:
@@ -91,7 +97,7 @@ def _pulls(posterior: Posterior[BitPanel], faint: Vector) -> tuple[dict[str, Mat
         pull = fit.shortlist.by_listener(fit.coefficient) + crowd[:, 0].sum(axis=0)
         usual = np.median((pull + anchor[0])[~unseen])
         anchor[:, unseen] = np.maximum(anchor, usual - pull)[:, unseen]
-    levels, heard = posterior.named("level").copy(), posterior.panel.usual - 0.5
+    levels, heard = _levels(posterior, 1.0), posterior.panel.usual - 0.5
     levels[:, 0] += fit.shortlist.by_listener(
         (fit.coefficient - posterior.mean_sizes)
         * sign_of(fit.shortlist.variant)

@@ -136,8 +136,9 @@ def _terms(
     for term in range(len(features.own)):
         r, line = rows.starts[k + 1] - rows.starts[k] + term, features.shared[term, first:]
         weight, own = _f(rows.terms[k, term]), _f(features.own[term])
+        constant = _f(features.constant[rows.agent[k], term])
         for t in range(real):
-            design[r, t] = line[t] + own * work[_NOW, t]
+            design[r, t] = line[t] + constant + own * work[_NOW, t]
             work[_FITTED, t] += weight * design[r, t]
 
 
