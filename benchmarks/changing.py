@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 import netsway as ns
+from benchmarks.trust_cases import overlap, pairs
 from netsway.arrays import Array
 from netsway.model.flow import Flow
 from netsway.simulation.graphs import barabasi_albert
@@ -61,9 +62,7 @@ def rewired(
 
 def f1(edges: pd.DataFrame, before: Array, after: Array) -> float:
     """Score every listed tie, of whatever kind, against the arcs that came or went."""
-    true = set(zip(*np.nonzero(before != after), strict=True))
-    named = set(zip(edges["source"], edges["target"], strict=True))
-    return 2 * len(true & named) / (len(true) + len(named))
+    return overlap(pairs(edges), set(zip(*np.nonzero(before != after), strict=True)))
 
 
 def _disturbed(

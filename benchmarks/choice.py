@@ -1,15 +1,17 @@
 """Answers that are words: the ties found, false claims, time and memory."""
 
-import tracemalloc
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 import netsway as ns
-from benchmarks.choice_cases import average_precision, f1, naming_game, strangers
-from benchmarks.measure import Row, best_time
+from benchmarks.choice_cases import average_precision, naming_game, strangers
+from benchmarks.measure import Row, allocated, best_time
+from benchmarks.trials import trials
 from benchmarks.trust import OUTSIDE_DATA
+from benchmarks.trust_cases import f1
 from netsway.data.read import read_groups
 from netsway.simulation.cases import choice_case, voter_case
 
@@ -41,14 +43,13 @@ def run(seed: int) -> Iterator[Row]:
     job = "F1, 100 people, 5 words, 500 steps"
     yield Row(job, f"{five:.3f}", f"{two:.3f}, as with two states", bool(five >= two))
 
-    sizes = [(24, 25, 30), (40, 100, 8), (8, 300, 3), (100, 60, 200)]
-    fits = [ns.infer(strangers(seed + k, *sizes[k % 4]), undirected=k % 8 < 4) for k in range(80)]
-    tied, found = sum(len(n.edges()) > 0 for n in fits), sum(n.finding == "found" for n in fits)
+    tied, found = np.sum(trials(partial(_claims, seed), range(80)), axis=0)
     measured = f"some tie in {tied}, influence found in {found}"
     yield Row("80 groups of strangers who follow a fashion", measured, "found in 2", found <= 2)
 
-    few, many = (_peak(hashtags(seed, 200, 500, words)) for words in (10, 10_000))
-    job = "Peak memory of `infer`, 200 people, 500 steps, 10,000 words"
+    fits = (partial(ns.infer, hashtags(seed, 200, 500, words)) for words in (10, 10_000))
+    few, many = (allocated(fit) / 1e6 for fit in fits)
+    job = "Memory allocated, 200 people, 500 steps, 10,000 words"
     yield Row(job, f"{many:.0f} MB", f"about {few:.0f} MB, as with 10", many < 1.5 * few)
 
 
@@ -60,9 +61,7 @@ def _games(name, games, target):
     return Row(f"Average precision, {name}", measured, str(target or ""), met)
 
 
-def _peak(data):
-    tracemalloc.start()
-    ns.infer(data)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak / 1e6
+def _claims(seed: int, k: int) -> tuple[bool, bool]:
+    sizes = [(24, 25, 30), (40, 100, 8), (8, 300, 3), (100, 60, 200)]
+    net = ns.infer(strangers(seed + k, *sizes[k % 4]), undirected=k % 8 < 4)
+    return len(net.edges()) > 0, net.finding == "found"

@@ -65,8 +65,3 @@ def average_precision(net, ties):
     # Pairs of one probability count together.
     levels = true.groupby(-listed.reindex(pairs, fill_value=0).to_numpy()).agg(["sum", "size"])
     return float(levels["sum"] @ (levels["sum"].cumsum() / levels["size"].cumsum()) / true.sum())
-
-
-def f1(found, true):
-    found, true = (net.to_scipy().toarray() > 0 for net in (found, true))
-    return 2 * (found & true).sum() / (found.sum() + true.sum())

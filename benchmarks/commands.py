@@ -1,125 +1,120 @@
-"""Every command as a whole process, and the page at 10,000 agents."""
+"""A command as a whole process, what `infer` does around the fit, and a large report."""
 
 import os
 import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from statistics import mean
 from tempfile import TemporaryDirectory
 from time import perf_counter
+from typing import NamedTuple
+
+import pandas as pd
 
 import netsway as ns
-from benchmarks.measure import Row, best_time
+from benchmarks.measure import Row, across, best_time, headline
 from benchmarks.rivers import rivers
+from benchmarks.trials import trials_by_kind
+from benchmarks.trust_cases import overlap, pairs
 from netsway.data.files import write_table
 from netsway.inference.infer import fit_network
 from netsway.inference.options import FitOptions
 from netsway.simulation.cases import linear_case, voter_case
 
-STEPS, WORLDS = 2000, 12
-PLAN = "--goal 1 --budget 3 --cap 0.2 --campaigns 5"
-COMMANDS = (
-    "infer {agents}.csv",
-    "rank {agents}.csv",
-    "communities {agents}.csv",
-    f"plan {{agents}}.csv {PLAN}",
-    "changes {agents}.csv",
-    f"simulate --agents {{agents}} --steps {STEPS} -o simulated.csv",
-    f"report {{agents}}.csv {PLAN} -o page.html",
-)
+WORLDS = 12
+REPEATS = 7
+HERE = Path(__file__).parent
+INFER = ("-m", "netsway", "infer", "50.csv")
+
+
+class Process(NamedTuple):
+    seconds: float
+    megabytes: float
+    said: str  # On stderr.
 
 
 def run(seed: int) -> Iterator[Row]:
     with TemporaryDirectory() as name:
-        folder = Path(name)
-        for agents in (50, 500):
-            data = ns.simulate(voter_case(agents, seed), STEPS, seed=seed)
-            write_table(data.to_frame(), folder / f"{agents}.csv")
-
-        seconds = min(_process(folder, "--help")[0] for _ in range(3))
-        yield Row("`netsway --help`", f"{seconds:.2f} s", "0.3 s", seconds <= 0.3)
-        seconds, said = _process(folder, "infer 50.csv", NUMBA_CACHE_DIR=str(folder / "empty"))
-        job, met = "`netsway infer`, 50 agents, first run", seconds <= 20 and "Compiling" in said
-        yield Row(job, f"{seconds:.1f} s", "20 s, with a line saying why", met)
-
-        for command in COMMANDS:
-            usual, larger = (_warm(folder, command.format(agents=agents)) for agents in (50, 500))
-            job = f"`netsway {command.split()[0]}`, 50 and 500 agents, {STEPS:,} steps"
-            target = ("2 s at 50", usual <= 2) if command.startswith("infer") else ()
-            yield Row(job, f"{usual:.1f} s, {larger:.1f} s", *target)
-        yield Row("`netsway demo`", f"{_warm(folder, 'demo'):.1f} s")
-        yield from _default_fit(seed)
+        yield from _processes(Path(name), seed)
+        yield _default_fit(seed)
         yield from _time_scale(seed)
-        yield from _views(folder, seed)
+        yield _report(Path(name), seed)
 
 
-def _process(folder: Path, command: str, **environment: str) -> tuple[float, str]:
-    """Return the seconds that a command takes, and what it said on stderr."""
-    start = perf_counter()
+def process(folder: Path, *arguments: str | Path, **variables: str) -> Process:
+    """Run Python, which may cache its bytecode as an installed package's is."""
+    environment = os.environ | variables | {"PYTHONDONTWRITEBYTECODE": ""}
+    command = [sys.executable, "-I", HERE / "launcher.py", sys.executable, *arguments]
     done = subprocess.run(
-        [sys.executable, "-m", "netsway", *command.split()],
-        cwd=folder,
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
-        check=True,
+        command, cwd=folder, env=environment, capture_output=True, text=True, check=True
     )
-    return perf_counter() - start, done.stderr
+    seconds, peak = map(float, done.stdout.split())
+    return Process(seconds, peak / 1e6, done.stderr)
 
 
-def _warm(folder: Path, command: str) -> float:
-    seconds, said = _process(folder, command)
-    return _process(folder, command)[0] if "Compiling" in said else seconds
+def _warm(folder: Path, repeats: int, *arguments: str | Path, **variables: str) -> Process:
+    """Return the quickest run, after one that fills the caches."""
+    process(folder, *arguments, **variables)
+    return min(process(folder, *arguments, **variables) for _ in range(repeats))
 
 
-def _default_fit(seed: int) -> Iterator[Row]:
+def _processes(folder: Path, seed: int) -> Iterator[Row]:
+    write_table(ns.simulate(voter_case(50, seed), 2000, seed=seed).to_frame(), folder / "50.csv")
+    job, (seconds, peak, _) = "`netsway infer`, 50 agents", _warm(folder, REPEATS, *INFER)
+    yield headline(Row(f"{job}, whole process", f"{seconds:.2f} s", "0.8 s", seconds <= 0.8))
+    seconds, _, said = process(folder, *INFER, NUMBA_CACHE_DIR=str(folder / "empty"))
+    met = seconds <= 10 and "Compiling" in said
+    yield headline(Row(f"{job}, first run", f"{seconds:.1f} s", "10 s, saying why", met))
+    yield headline(Row(f"{job}, peak memory", f"{peak:.0f} MB", "200 MB", peak <= 200))
+    floor = _warm(folder, 1, HERE / "floor.py", NUMBA_CACHE_DIR=str(folder / "floor")).megabytes
+    yield headline(Row("Peak memory of its libraries and one trivial kernel", f"{floor:.0f} MB"))
+
+    seconds = _warm(folder, 3, "-m", "netsway", "--help").seconds
+    yield Row("`netsway --help`", f"{seconds:.2f} s", "0.3 s", seconds <= 0.3)
+    yield Row("`netsway demo`", f"{_warm(folder, 1, '-m', 'netsway', 'demo').seconds:.1f} s")
+
+
+def _default_fit(seed: int) -> Row:
     """Time what `infer` does around the fit: screening, the time scale, and the look for change."""
+    ratios = {}
     for name, net, steps in (
-        ("voter model (50; 500)", voter_case(50, seed), 500),
-        ("linear averaging (100; 300)", linear_case(100, seed), 300),
-        ("voter model (1,000; 10,000)", voter_case(1000, seed), 10_000),
+        ("voter (50; 500)", voter_case(50, seed), 500),
+        ("linear (100; 300)", linear_case(100, seed), 300),
+        ("voter (1,000; 10,000)", voter_case(1000, seed), 10_000),
     ):
         data = ns.simulate(net, steps, seed=seed)
-        bare = best_time(lambda data=data: fit_network(data, FitOptions()), 3)
-        ratio = best_time(lambda data=data: ns.infer(data), 3) / bare
-        yield Row(f"`infer` over the fit alone, {name}", f"{ratio:.2f} times", "1.5", ratio <= 1.5)
+        bare = best_time(partial(fit_network, data, FitOptions()))
+        ratios[name] = best_time(partial(ns.infer, data)) / bare
+    return across("`infer`'s time over the fit's", ratios, "{:.2f}", "1.5", lambda it: it <= 1.5)
+
+
+def _river(joined: bool, seed: int) -> dict:
+    table, ties = rivers(42, 90, seed, joined=joined)
+    net = ns.infer(table)
+    f1 = overlap(pairs(net.edges()), ties)
+    return {"hours": 24 * net.period, "f1": f1, "found": net.finding == "found"}
 
 
 def _time_scale(seed: int) -> Iterator[Row]:
     """Fit river gauges that are read every 15 minutes, with ties and with shared rain alone."""
-    for joined, name in ((True, "on one river"), (False, "that only share the rain")):
-        hours, scores, claims = [], [], 0
-        for world in range(seed, seed + WORLDS):
-            table, ties = rivers(42, 90, world, joined=joined)
-            net = ns.infer(table)
-            found = set(net.edges()[["source", "target"]].itertuples(index=False, name=None))
-            hours.append(24 * net.period)
-            scores.append(2 * len(found & ties) / max(len(found) + len(ties), 1))
-            claims += net.finding == "found"
-        measured = f"steps of {min(hours):g} to {max(hours):g} h, found in {claims} of {WORLDS}"
-        yield Row(f"42 gauges {name}, 90 days", measured + f", F1 {mean(scores):.2f}" * joined)
+    for joined, worlds in trials_by_kind(_river, (True, False), range(seed, seed + WORLDS)).items():
+        fits, name = pd.DataFrame(worlds), "on one river" if joined else "that only share the rain"
+        hours = " to ".join(f"{end:g}" for end in sorted({fits.hours.min(), fits.hours.max()}))
+        measured = f"steps of {hours} h, found in {fits.found.sum()} of {WORLDS}"
+        yield Row(f"42 gauges {name}, 90 days", measured + f", F1 {fits.f1.mean():.2f}" * joined)
 
 
-def _views(folder: Path, seed: int) -> Iterator[Row]:
-    from netsway.views.style import figure
-
-    nets = [voter_case(agents, seed) for agents in (50, 500)]
-    times = [best_time(lambda net=net: ns.plot(net, figure()[1]), 1) for net in nets]
-    yield Row("`plot` of a network, 50 and 500 agents", ", ".join(f"{t:.2f} s" for t in times))
-
-    start = perf_counter()
+def _report(folder: Path, seed: int) -> Row:
     plan = {"goal": 1, "budget": 100, "cap": 0.2, "campaigns": 5}
     page = ns.report(voter_case(10_000, seed), folder / "large.html", **plan)
     job, size = "`report` with a plan, 10,000 agents", page.stat().st_size / 1e6
-    yield Row(f"{job}: writing", f"{perf_counter() - start:.1f} s")
-    yield Row(f"{job}: size", f"{size:.1f} MB", "5 MB", size < 5)
     if (seconds := _opening(page)) is None:
-        yield Row(f"{job}: opening", "not measured: needs chromium and playwright", "2 s")
-    else:
-        yield Row(f"{job}: opening", f"{seconds:.2f} s", "2 s", seconds <= 2)
+        return Row(job, f"{size:.1f} MB; opening needs chromium and playwright", "5 MB", size < 5)
+    measured = f"{size:.1f} MB; opens in {seconds:.2f} s"
+    return Row(job, measured, "5 MB; 2 s", size < 5 and seconds <= 2)
 
 
 def _opening(path: Path) -> float | None:

@@ -2,14 +2,15 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.measure import Row, Table
+from benchmarks.measure import Row, Table, across, headline, judged
 from benchmarks.peers.cases import CASES, FEWER, HALF, LARGE_VOTER, NO_MORE, Case
 from benchmarks.peers.contest import (
     GRAPH_TOOL,
@@ -26,28 +27,37 @@ from benchmarks.peers.contest import (
     save,
 )
 
-METHODS = (OURS, VAR, LASSO, LASSO_GRAM, PCMCI, GRAPH_TOOL)
+SLOWER = (LASSO, PCMCI, GRAPH_TOOL)
+METHODS = (OURS, VAR, LASSO_GRAM, *SLOWER)
 PATIENCE = float(os.environ.get("BENCH_PATIENCE", 1))
 GRAPH_TOOL_SECONDS = 10 * PATIENCE
 GIVE_UP_SECONDS = 60 * PATIENCE
 # Past this many opinions, a method would spend its whole allowance without an answer.
 MOST_OPINIONS = {LASSO: 1e6, PCMCI: 2e5, GRAPH_TOOL: 1e6}
+NOT_RUN = "-"
+# The targets for speed: how many times as fast as a peer netsway should be.
+LARGE_LEADS, USUAL_LEAD = {VAR: 2, LASSO_GRAM: 10}, 3
 
 Results = dict[Method, Outcome]
 
 
+class Rival(NamedTuple):
+    """The peer that does best beside netsway, on the graphs that both ran."""
+
+    share: float  # Our errors, 1 - F1, over the peer's.
+    f1: float
+    ours: float
+    name: str
+
+    def beaten(self, target: str) -> bool:
+        return {HALF: self.share <= 0.5, FEWER: self.share < 1, NO_MORE: self.share <= 1}[target]
+
+
 def run(seed: int) -> Iterator[Row | Table]:
-    results: dict[str, Results] = {}
+    plain, told = {}, {}
     for number, case in enumerate(CASES):
-        plain, told = compare(case, np.random.default_rng([seed, number]))
-        results[str(case)] = plain
-        yield accuracy(str(case), plain, case.errors)
-        if case.undirected:
-            results[f"{case}, undirected"] = told
-            yield accuracy(f"{case}, undirected", told, FEWER)
-        for peer, times in _speed_targets(case).items():
-            yield speed(str(case), plain, peer, times)
-    yield from tables(results)
+        plain[case], told[case] = compare(case, np.random.default_rng([seed, number]))
+    yield from report(plain, {case: told[case] for case in CASES if case.undirected})
 
 
 def compare(case: Case, rng: np.random.Generator) -> tuple[Results, Results]:
@@ -60,7 +70,7 @@ def compare(case: Case, rng: np.random.Generator) -> tuple[Results, Results]:
         seed = int(rng.integers(2**31))
         for method in METHODS:
             if case.agents * case.steps > PATIENCE * MOST_OPINIONS.get(method, np.inf):
-                plain[method] = told[method] = "not run"
+                plain[method] = told[method] = NOT_RUN
                 continue
             job = method, folder, _graphs(method, case)
             options = {"seed": seed, "limit": GRAPH_TOOL_SECONDS}
@@ -69,7 +79,7 @@ def compare(case: Case, rng: np.random.Generator) -> tuple[Results, Results]:
             plain[method], told[method] = enter(*job, **options)
             if case.undirected and _refits(method, case):
                 told[method] = best([enter(*job, undirected=True, **options)[1], told[method]])
-            said = ", ".join(_cell(plain[method], words) for words in (_f1, _time))
+            said = _details(plain[method])
             print(f"{'':10}{case}, {method.name}: {said}", file=sys.stderr, flush=True)
     return plain, told
 
@@ -85,88 +95,106 @@ def _refits(method: Method, case: Case) -> bool:
     return method == OURS or (method == GRAPH_TOOL and case.kind == "Ising")
 
 
-def _speed_targets(case: Case) -> dict[Method, int]:
-    if case == LARGE_VOTER:
-        return {VAR: 2, LASSO_GRAM: 10}
-    return {LASSO: 5, PCMCI: 100, GRAPH_TOOL: 100} if 50 <= case.agents <= 100 else {}
-
-
-def accuracy(case: str, results: Results, target: str) -> Row:
-    """Compare 1 - F1 with each peer's on the graphs that both ran, and report the closest peer."""
-    job, ours = f"Errors (1 - F1), {case}", results[OURS]
-    contests = []
+def rival(results: Results) -> Rival:
+    rivals = []
     for peer, score in results.items():
         if peer != OURS and isinstance(score, Score):
-            mine, theirs = 1 - fmean(ours.f1[: len(score.f1)]), 1 - score.mean_f1
-            share = mine / theirs if theirs else np.inf if mine else 0
-            contests.append((share, -theirs, mine, peer.name, score))
-    share, _, mine, name, score = max(contests)
-    met = {HALF: share <= 0.5, FEWER: share < 1, NO_MORE: share <= 1}[target]
-    graphs = f"{len(score.f1)} graphs" if len(score.f1) > 1 else "1 graph"
-    measured = f"{mine:.4f} against {1 - score.mean_f1:.4f}{_mark(score)} for {name}, on {graphs}"
-    return Row(job, measured + (": we lose" if share > 1 else ""), target, bool(met))
+            ours, theirs = fmean(results[OURS].f1[: len(score.f1)]), score.mean_f1
+            share = (1 - ours) / (1 - theirs) if theirs < 1 else np.inf if ours < 1 else 0
+            rivals.append(Rival(share, theirs, ours, peer.name + _mark(score)))
+    return max(rivals)
 
 
-def speed(case: str, results: Results, peer: Method, times: int) -> Row:
-    job, target = f"Speed against {peer.name}, {case}", f"{times} times as fast"
-    ours, theirs = results[OURS], results[peer]
-    if not isinstance(theirs, Score):
-        return Row(job, theirs, target)
-    ratio = theirs.seconds / ours.seconds
-    words = (
-        f"{ratio:,.1f} times as fast" if ratio >= 1 else f"we lose, {1 / ratio:.1f} times as slow"
+def report(plain: dict[Case, Results], told: dict[Case, Results]) -> Iterator[Row | Table]:
+    """Yield the results. `told` holds those of the methods that knew the ties to be undirected."""
+    rivals = {case: rival(results) for case, results in plain.items()}
+    shares = {str(case): closest.share for case, closest in rivals.items()}
+    row = across("Finding ties: errors (1 - F1) over the best peer's", shares, "{:.2f}")
+    met = all(closest.beaten(case.errors) for case, closest in rivals.items())
+    yield headline(row._replace(target="0.5 or 1, by case", met=met))
+
+    yield from map(headline, _races(plain))
+    yield _table(plain)
+    yield _undirected(told)
+    yield _memory(plain)
+
+
+def _races(plain: dict[Case, Results]) -> Iterator[Row]:
+    large = plain[LARGE_VOTER]
+    ratio, times = large[VAR].seconds / large[OURS].seconds, LARGE_LEADS[VAR]
+    job = f"`infer` against least squares in float32, {LARGE_VOTER}"
+    yield Row(job, f"{ratio:.1f} times as fast", f"{times} times", ratio >= times)
+    ratios = {
+        str(case): results[LASSO_GRAM].seconds / results[OURS].seconds
+        for case, results in plain.items()
+        if case.usual and isinstance(results[LASSO_GRAM], Score)
+    }
+    job, target = "`infer` against the Gram Lasso, 50 to 100 agents", f"{USUAL_LEAD} times as fast"
+    if ratios:
+        row = across(job, ratios, "{:.1f}")
+        yield row._replace(target=target, met=min(ratios.values()) >= USUAL_LEAD)
+    else:
+        yield Row(job, "skipped: needs scikit-learn", target)
+
+
+def _speed_targets(case: Case) -> dict[Method, int]:
+    return LARGE_LEADS if case == LARGE_VOTER else {LASSO_GRAM: USUAL_LEAD} if case.usual else {}
+
+
+def _table(plain: dict[Case, Results]) -> Table:
+    lines = []
+    for case, results in plain.items():
+        ours, closest = results[OURS], rival(results)
+        checks = {"F1": closest.beaten(case.errors)} | {
+            f"speed against {peer.name}": results[peer].seconds >= times * ours.seconds
+            for peer, times in _speed_targets(case).items()
+            if isinstance(results[peer], Score)
+        }
+        f1, there = f"{ours.mean_f1:.3f}", f"{closest.ours:.3f}"
+        scores = f1 + f" ({there})" * (there != f1), f"{closest.f1:.3f} {closest.name}"
+        fast = (_time(results[method]) for method in (OURS, VAR, LASSO_GRAM))
+        slower = "; ".join(_time(results[method]) for method in SLOWER)
+        lines.append([str(case), *scores, *fast, slower, judged(checks)])
+    header = ["Case (agents; steps)", "F1", "Best peer's F1", "Time, ms", VAR.name, LASSO_GRAM.name]
+    header += ["; ".join(method.name for method in SLOWER), "Result"]
+    scores = [s for results in plain.values() for s in results.values() if isinstance(s, Score)]
+    note = (
+        f"† Stopped after the first sweep to end past {GRAPH_TOOL_SECONDS:g} s. Timed out: no "
+        f"answer in {GIVE_UP_SECONDS:g} s. {NOT_RUN} Too large for that. Skipped: not installed. "
+        f"With {', '.join(dict.fromkeys(score.version for score in scores))}."
     )
-    measured = f"{_time(ours)} against {_cell(theirs, _time)}: {words}"
-    # A peer that was stopped would have taken longer, so a shortfall proves nothing.
-    return Row(job, measured, target, None if theirs.stopped and ratio < times else ratio >= times)
+    return Table("", header, lines, note)
 
 
-def tables(results: dict[str, Results]) -> Iterator[Table]:
-    """Yield F1, time and memory. The last column names each peer that beats netsway."""
-    scores = [s for case in results.values() for s in case.values() if isinstance(s, Score)]
-    versions = ", ".join(dict.fromkeys(score.version for score in scores))
-    limits = (
-        f"† Stopped after the first sweep to end past {GRAPH_TOOL_SECONDS:g} s. "
-        f"Timed out: no answer in {GIVE_UP_SECONDS:g} s. "
-        "Not run: too large for that allowance. Skipped: not installed."
-    )
-    measures = (
-        ("Accuracy: mean F1 (graphs)", _f1, _more_accurate, f"{limits} Measured with {versions}."),
-        ("Time: median over the graphs", _time, lambda it, us: it.seconds < us.seconds, ""),
-        ("Peak memory", _memory, lambda it, us: it.memory < us.memory, ""),
-    )
-    header = ["Case (agents; steps)", *(method.name for method in METHODS), "We lose to"]
-    for title, words, beats, note in measures:
-        lines = []
-        for case, outcomes in results.items():
-            winners = [
-                method.name
-                for method, outcome in outcomes.items()
-                if isinstance(outcome, Score) and beats(outcome, outcomes[OURS])
-            ]
-            lines.append([case, *(_cell(outcomes[m], words) for m in METHODS), ", ".join(winners)])
-        yield Table(title, header, lines, note)
+def _undirected(told: dict[Case, Results]) -> Row:
+    rivals = {case: rival(results) for case, results in told.items()}
+    each = (f"{case} {it.ours:.3f} against {it.f1:.3f}" for case, it in rivals.items())
+    met = all(closest.beaten(FEWER) for closest in rivals.values())
+    return Row("F1 beside the best peer's, undirected", "; ".join(each), "fewer errors", met)
 
 
-def _more_accurate(peer: Score, ours: Score) -> bool:
-    return fmean(peer.f1) > fmean(ours.f1[: len(peer.f1)])
-
-
-def _cell(outcome: Outcome, words: Callable[[Score], str]) -> str:
-    return words(outcome) + _mark(outcome) if isinstance(outcome, Score) else outcome
+def _memory(plain: dict[Case, Results]) -> Row:
+    ranges = []
+    for method in METHODS:
+        outcomes = [results[method] for results in plain.values()]
+        if peaks := [score.memory / 1e6 for score in outcomes if isinstance(score, Score)]:
+            ranges.append(f"{method.name} {min(peaks):,.0f} to {max(peaks):,.0f}")
+    return Row("Peak memory over the cases run, MB", "; ".join(ranges))
 
 
 def _mark(score: Score) -> str:
     return "†" if score.stopped else ""
 
 
-def _f1(score: Score) -> str:
-    return f"{score.mean_f1:.3f} ({len(score.f1)})"
+def _time(outcome: Outcome) -> str:
+    """Return milliseconds, or why there are none."""
+    if not isinstance(outcome, Score):
+        return outcome
+    took = 1e3 * outcome.seconds
+    return (f"{took:.2g}" if took < 10 else f"{took:,.0f}") + _mark(outcome)
 
 
-def _time(score: Score) -> str:
-    return f"{1e3 * score.seconds:.3g} ms" if score.seconds < 0.9995 else f"{score.seconds:.1f} s"
-
-
-def _memory(score: Score) -> str:
-    return f"{score.memory / 1e6:,.0f} MB"
+def _details(outcome: Outcome) -> str:
+    if not isinstance(outcome, Score):
+        return outcome
+    return f"F1 {outcome.mean_f1:.3f}, {_time(outcome)} ms, {outcome.memory / 1e6:,.0f} MB"

@@ -3,6 +3,7 @@
 import os
 import resource
 import sys
+import tracemalloc
 from collections.abc import Callable, Mapping, Sequence
 from multiprocessing import active_children
 from pathlib import Path
@@ -87,6 +88,16 @@ def best_time(job: Callable[[], object], repeats: int = 3) -> float:
     """Return the shortest wall time of `job`, in seconds, after one call to warm it up."""
     job()
     return min(time_of(job) for _ in range(repeats))
+
+
+def allocated(job: Callable[[], object]) -> int:
+    """Return the most bytes that Python and NumPy have set aside for `job` at one time."""
+    tracemalloc.start()
+    try:
+        job()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 def peak_memory(workers: bool = False) -> int:

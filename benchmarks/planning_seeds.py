@@ -1,13 +1,10 @@
 """Default seeds on a bare list of nominations, judged by a contagion that the plan never sees."""
 
-from collections.abc import Iterator
-
 import networkx as nx
 import numpy as np
 import pandas as pd
 
 import netsway as ns
-from benchmarks.measure import Row
 
 CHANCE, STEPS, SEEDS = 0.3, 5, 3  # Each step, one adopts with 0.3 times the share of their sources.
 TARGET = 0.85
@@ -63,10 +60,3 @@ def share_of_lead(graphs: list[nx.Graph], choose=default_seeds, runs: int = 1000
             reach(graph, [choose(graph), best], 4 * runs, 1) - reach(graph, random, 100, 2).mean()
         )
     return float(leads[0] / leads[1])
-
-
-def run(seed: int) -> Iterator[Row]:
-    for name, make in GRAPHS.items():
-        share = share_of_lead([make(45, 25 * seed + graph) for graph in range(25)])
-        job = f"three default seeds on 25 bare lists ({name}): share of the best seeds' lead"
-        yield Row(job, f"{share:.2f}", f"{TARGET}", share >= TARGET)

@@ -1,4 +1,4 @@
-"""Reading and writing tables, and preparing observations for inference."""
+"""Reading tables, and preparing observations for inference."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,11 +11,9 @@ import pandas as pd
 
 from benchmarks.measure import Row, best_time
 from netsway import NetswayError, Observations, read
-from netsway.data.files import read_table, write_table
-from netsway.data.read import read_groups
+from netsway.data.files import write_table
 from netsway.data.screening.people import constant_answers, departed, other_scale
 from netsway.data.screening.values import screen_values
-from netsway.data.ties import read_ties
 
 
 def write_long(path: Path, steps: int, agents: int, seed: int, named: bool) -> None:
@@ -46,20 +44,11 @@ def run(seed: int) -> Iterator[Row]:
                 "1.5 times",
                 ours <= 1.5 * bare,
             )
-        write_long(path, 1_000, 1_000, seed, named=True)
-        write_table(pd.read_csv(path).sample(frac=0.9, random_state=seed), path)
-        bare, ours = (best_time(partial(reader, path)) for reader in (pd.read_csv, read))
-        yield Row(
-            "`read`, 900,000 shuffled rows with gaps",
-            f"{ours:.2f} s, {ours / bare:.2f} times `pandas.read_csv`",
-        )
         yield from _awkward(path, np.random.default_rng(seed))
-        for agents in (100, 1_000):
-            yield from _at_size(path, agents, np.random.default_rng(seed))
 
 
 def _awkward(path: Path, rng: np.random.Generator) -> Iterator[Row]:
-    """Time a log, a refusal, a list of ties, and the screening that every fit goes through."""
+    """Time a log, a refusal, and the screening that every fit goes through."""
     rows = 1_000_000
     columns = {"time": rng.random(rows), "agent": rng.integers(0, 20_000, rows)}
     write_table(pd.DataFrame(columns | {"opinion": rng.integers(0, 4, rows)}), path)
@@ -67,9 +56,6 @@ def _awkward(path: Path, rng: np.random.Generator) -> Iterator[Row]:
     yield Row(
         "`read`, a log of a million posts by 20,000 people", f"{took:.2f} s", "3 s", took <= 3
     )
-    write_table(pd.DataFrame(rng.integers(0, 200_000, (rows, 2)), columns=["from", "to"]), path)
-    took = best_time(partial(read_ties, path), repeats=2)
-    yield Row("`read_ties`, a million ties", f"{took:.2f} s")
 
     def refuse() -> None:
         with suppress(NetswayError):
@@ -77,7 +63,7 @@ def _awkward(path: Path, rng: np.random.Generator) -> Iterator[Row]:
 
     path.write_text("\n".join([",".join(["7"] * rows)] * 3))
     took = best_time(refuse, repeats=2)
-    yield Row("refusing a CSV of a million columns", f"{took:.2f} s", "1 s", took <= 1)
+    yield Row("Refusing a CSV of a million columns", f"{took:.2f} s", "1 s", took <= 1)
     answers = rng.normal(size=(500, 50))
 
     def screen() -> None:
@@ -86,24 +72,5 @@ def _awkward(path: Path, rng: np.random.Generator) -> Iterator[Row]:
 
     took = best_time(screen) * 1e3
     yield Row(
-        "screening answers and people, 50 agents, 500 steps", f"{took:.2f} ms", "1 ms", took <= 1
+        "Screening answers and people, 50 agents, 500 steps", f"{took:.2f} ms", "1 ms", took <= 1
     )
-
-
-def _at_size(path: Path, agents: int, rng: np.random.Generator) -> Iterator[Row]:
-    def timed(job, call):
-        return Row(f"{job}, {agents:,} agents, 500 steps", f"{best_time(call, 2) * 1e3:.3g} ms")
-
-    states = rng.integers(0, 2, (500, agents)).astype(float)
-    data = Observations(states)
-    table = data.to_frame()
-    yield timed("`Observations` from an array", partial(Observations, states))
-    yield timed("`bit_pairs`", data.bit_pairs)
-    yield timed("`to_frame`", data.to_frame)
-    yield timed("`write_table`", partial(write_table, table, path))
-    yield timed("`read`, long", partial(read, path))
-    yield timed("`read_table`", partial(read_table, path))
-    write_table(table.assign(group=table["agent"] % 10), path)
-    yield timed("`read_groups`, 10 groups", partial(read_groups, path, "group"))
-    write_table(pd.DataFrame(states).rename_axis("time"), path)
-    yield timed("`read`, wide", partial(read, path))

@@ -6,11 +6,11 @@ import networkx as nx
 import numpy as np
 
 import netsway as ns
+from benchmarks.trust_cases import overlap, pairs
 
 KINDS = ("plain", "noisy", "Likert", "sporadic", "delayed", "opposed", "news")
 CONTACTS, CAP, GOAL, HORIZON, MIDDLE = 5, 0.3, 10.0, 6, 5.0
-TASK = {"goal": GOAL, "cap": CAP, "contacts": CONTACTS, "horizon": HORIZON}
-_BURN_IN = 100
+BURN_IN = 100
 
 
 class Town(NamedTuple):
@@ -22,6 +22,7 @@ class Town(NamedTuple):
     history: np.ndarray  # The hidden opinions, [time, agent].
     news: float
     answers: np.ndarray
+    goal: float = GOAL
 
     def step(self, past, news, shocks):
         """Return the next opinions. `past` is [..., agent] for each of the last four times."""
@@ -67,7 +68,7 @@ def town(kind, seed, steps=300, agents=60, pull=1.0):
     parts = rng.uniform(0.05, 0.15, agents), view, loading, 1.0 if has("bounded") else np.inf
     place = Town(weights * (not has("strangers")), *parts, None, 0.0, None)
     past, news = [view] * 4, 0.0
-    for _ in range(_BURN_IN + steps):
+    for _ in range(BURN_IN + steps):
         past.append(place.step(past, news, rng.normal(0, 0.5, agents)))
         news = 0.8 * news + rng.normal()
     history = np.array(past[-steps:])
@@ -87,18 +88,15 @@ class Outcome(NamedTuple):
     best: float
     f1: float
     finding: str
-    model: str
 
 
 def outcome(place, **options):
-    """Infer and plan as a user would, and try the plan on the hidden town."""
+    """Infer and plan as a user would, and try the plan on the hidden town, of either kind."""
     data = ns.Observations(place.answers)
     net = ns.infer(data, **options)
-    plan = ns.plan(net, data, **TASK)
+    plan = ns.plan(net, data, goal=place.goal, cap=CAP, contacts=CONTACTS, horizon=HORIZON)
     everyone = CAP * np.eye(len(place.view))
     best = everyone[np.argsort(-place.gains(everyone))[:CONTACTS]].sum(axis=0)
     real, best = place.gains(np.array([plan.spend.to_numpy()[:, 0], best]))
-    found, ties = set(zip(net.edges().source, net.edges().target, strict=True)), place.ties
-    f1 = 2 * len(found & ties) / max(len(found) + len(ties), 1)
-    model = net.models.model[net.models.chosen].item()
-    return Outcome(plan.gain, plan.gain_low, plan.gain_high, real, best, f1, net.finding, model)
+    f1 = overlap(pairs(net.edges()), place.ties)
+    return Outcome(plan.gain, plan.gain_low, plan.gain_high, real, best, f1, net.finding)

@@ -1,15 +1,15 @@
 """Do plans keep their promise on noisy, coarse, sparse and polarised answers?"""
 
-import tracemalloc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 import netsway as ns
-from benchmarks.measure import Row, Table, best_time
-from benchmarks.town_cases import KINDS, outcome, town
+from benchmarks.measure import Row, Table, across, allocated, best_time, headline, judged, time_of
+from benchmarks.town_cases import KINDS, Outcome, outcome, town
+from benchmarks.trials import trials_by_kind
 from benchmarks.trust import OUTSIDE_DATA
 from benchmarks.trust_data import post_errors
 from netsway.simulation.cases import town_case
@@ -23,6 +23,7 @@ OTHERS = (
     "bounded",
 )
 TOWNS = 24
+KEPT = 0.8, 1.25  # The target for the promised gain over the real one.
 
 
 def run(seed: int) -> Iterator[Row | Table]:
@@ -31,83 +32,94 @@ def run(seed: int) -> Iterator[Row | Table]:
     yield from _short_panels(seeds)
     yield from _speed(seeds[0])
     if OUTSIDE_DATA.is_dir():
-        (ours, own), job = post_errors(OUTSIDE_DATA), "Posts (Okawa and Iwata 2022): "
-        yield Row(
-            job + "error from time 0.8 on", f"{ours:.3f}", f"under {own:.3f}", bool(ours < own)
-        )
-        yield Row(job + "time", f"{best_time(partial(post_errors, OUTSIDE_DATA), 1):.1f} s")
+        ours, own = post_errors(OUTSIDE_DATA)
+        job = "Posts (Okawa and Iwata 2022): error from time 0.8 on"
+        yield Row(job, f"{ours:.3f}", f"under own means' {own:.3f}", bool(ours < own))
 
 
-def _tried(kind: str, seeds: list[int], steps: int) -> pd.DataFrame:
-    tried = pd.DataFrame([outcome(town(kind, seed, steps)) for seed in seeds])
-    return tried.assign(covered=tried.real.between(tried.low, tried.high))
+def tried(make: Callable, kinds: Sequence[str], seeds: list[int], steps: int) -> pd.DataFrame:
+    """Return a line for each kind of town: how plans fare on those that `make` draws."""
+    lines = {}
+    for kind, outcomes in trials_by_kind(partial(_outcome, make, steps), kinds, seeds).items():
+        towns = pd.DataFrame(outcomes)
+        shares, promised = towns.real / towns.best, towns.promised.sum()
+        lines[kind] = {
+            "share": shares.mean(),
+            "error": shares.sem(),
+            "kept": promised / towns.real.sum(),
+            "width": (towns.high - towns.low).sum() / promised,
+            "covered": towns.real.between(towns.low, towns.high).mean(),
+            "f1": towns.f1.mean(),
+            "found": (towns.finding == "found").sum(),
+            "towns": len(towns),
+        }
+    return pd.DataFrame.from_dict(lines, orient="index")
+
+
+def keeps_promise(kept: float) -> bool:
+    return KEPT[0] <= kept <= KEPT[1]
+
+
+def _outcome(make: Callable, steps: int, kind: str, seed: int) -> Outcome:
+    return outcome(make(kind, seed, steps))
 
 
 def _promises(seeds: list[int]) -> Iterator[Row | Table]:
-    lines = []
-    for kind in (*KINDS, *OTHERS):
-        tried = _tried(kind, seeds if kind in KINDS else seeds[:12], 300)
-        shares, kept = tried.real / tried.best, tried.promised.sum() / tried.real.sum()
-        width = (tried.high - tried.low).sum() / tried.promised.sum()
-        share = f"{shares.mean():.2f} ± {shares.sem():.2f}"
-        found = f"{(tried.finding == 'found').sum()} of {len(tried)}"
-        lines.append(
-            [
-                kind,
-                share,
-                f"{kept:.2f}",
-                f"{width:.2f}",
-                f"{tried.covered.mean():.0%}",
-                f"{tried.f1.mean():.2f}",
-                found,
-            ]
-        )
-        if kind in KINDS:
-            met = shares.mean() >= SHARES[kind] and 0.8 <= kept <= 1.25 and width < 1
-            target = f"{SHARES[kind]:.2f}; 0.8 to 1.25; under 1"
-            measured = f"{shares.mean():.3f}; {kept:.2f}; {width:.2f}"
-            yield Row(f"{kind}: share; promised over real; width", measured, target, bool(met))
-    header = ["Town", "Share", "Promised over real", "Width", "Covered", "F1", "Found"]
-    yield Table("300 steps", header, lines, "± is one standard error.")
+    single, lines = tried(town, KINDS, seeds, 300), []
+    for it in pd.concat([single, tried(town, OTHERS, seeds[:12], 300)]).itertuples():
+        checks = it.Index in KINDS and {
+            f"share of {SHARES[it.Index]:.2f}": it.share >= SHARES[it.Index],
+            "promise": keeps_promise(it.kept),
+            "width": it.width < 1,
+            "found": it.found == it.towns,
+        }
+        plans = f"{it.share:.3f}±{it.error:.3f}", f"{it.kept:.2f}", f"{it.width:.2f}"
+        fits = f"{it.covered:.0%}", f"{it.f1:.2f}", f"{it.found}/{it.towns}"
+        lines.append([it.Index, *plans, *fits, judged(checks or {})])
+    header = ["Town", "Share", "Promised over real", "Width", "Covered", "F1", "Found", "Result"]
+    shares = ", ".join(f"{share:.2f}" for share in SHARES.values())
+    note = (
+        f"± is one standard error. The first {len(KINDS)} have targets: shares of {shares}; "
+        f"promised over real {KEPT[0]} to {KEPT[1]}; width under 1; influence found in all."
+    )
+    yield Table("", header, lines, note)
+    met = int((single.share >= pd.Series(SHARES)).sum())
+    job = "Plans on noisy towns: mean share of the best plan's gain"
+    measured = f"{single.share.mean():.2f}; {met} of {len(KINDS)} kinds reach their target"
+    yield headline(Row(job, measured, "all", met == len(KINDS)))
 
 
 def _short_panels(seeds: list[int]) -> Iterator[Row]:
     for steps in (52, 12):
-        covered = {
-            kind: _tried(kind, seeds, steps).covered.mean() for kind in (*KINDS, "strangers")
-        }
-        mean, each = np.mean(list(covered.values())), (f"{k} {v:.0%}" for k, v in covered.items())
-        measured = f"{mean:.0%} ({', '.join(each)})"
-        yield Row(
-            f"{steps} steps: the interval covers the real gain", measured, "80%", bool(mean >= 0.8)
+        lines = tried(town, (*KINDS, "strangers"), seeds, steps)
+        covered, tied = lines.covered, lines.drop("strangers").sum()
+        measured = (
+            f"{covered.mean():.0%}; at worst {covered.min():.0%} [{covered.idxmin()}]. "
+            f"Influence found in {tied.found:.0f} of {tied.towns:.0f} towns with ties"
         )
+        yield Row(f"{steps} steps: covered", measured, "80%", bool(covered.mean() >= 0.8))
 
 
 def _speed(seed: int) -> Iterator[Row]:
     times = {kind: best_time(partial(ns.infer, town(kind, seed).answers), 1) for kind in KINDS}
-    worst = max(times, key=times.get)
-    measured = f"{times['plain']:.2f} s (plain) to {times[worst]:.2f} s ({worst})"
-    yield Row("infer, 60 people, 300 steps", measured, "1 s", times[worst] <= 1)
-    parts = {
+    yield across("`infer`, 60 people, 300 steps", times, "{:.2f} s", "1 s", lambda it: it <= 1)
+
+    def panel(agents: int, steps: int, answered: float = 1.0, **parts: object) -> ns.Observations:
+        return ns.simulate(town_case(agents, seed, **parts), steps, seed=seed, answered=answered)
+
+    times = {}
+    kinds = {
         "noisy": {"answer_noise": 0.5},
         "delayed": {"delays": 3},
         "news": {"news": True},
-        "sporadic": {},
+        "sporadic": {"answered": 0.35},
     }
-    for kind, part in parts.items():
-        answered = 0.35 if kind == "sporadic" else 1.0
-        data = ns.simulate(town_case(1000, seed, **part), 1000, seed=seed, answered=answered)
-        seconds = best_time(partial(ns.infer, data), 1)
-        yield Row(
-            f"infer, 1,000 people, 1,000 steps, {kind}", f"{seconds:.1f} s", "20 s", seconds <= 20
-        )
-    peaks = []
-    for steps in (300, 3000):
-        data = ns.simulate(town_case(300, seed, answer_noise=0.5), steps, seed=seed)
-        tracemalloc.start()
-        ns.infer(data, check=False)
-        peaks.append(tracemalloc.get_traced_memory()[1] / 1e6)
-        tracemalloc.stop()
-    measured = f"{peaks[0]:.0f} and {peaks[1]:.0f} MB"
+    for kind, parts in kinds.items():
+        ns.infer(panel(100, 1000, **parts))  # This loads the kernels.
+        times[kind] = time_of(partial(ns.infer, panel(1000, 1000, **parts)))
+    job = "`infer`, 1,000 people, 1,000 steps"
+    yield across(job, times, "{:.1f} s", "20 s", lambda it: it <= 20)
+    panels = (panel(300, steps, **kinds["noisy"]) for steps in (300, 3000))
+    short, long = (allocated(partial(ns.infer, data, check=False)) / 1e6 for data in panels)
     job = "Memory allocated, 300 noisy people, 300 and 3,000 steps"
-    yield Row(job, measured, "at most ten times", peaks[1] <= 10 * peaks[0])
+    yield Row(job, f"{short:.0f} and {long:.0f} MB", "at most ten times", long <= 10 * short)

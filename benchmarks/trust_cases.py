@@ -24,9 +24,13 @@ def pairs(table):
     return set(zip(table.source, table.target, strict=True))
 
 
+def overlap(found: set, true: set) -> float:
+    """Return the F1 of one set of ties against another."""
+    return 2 * len(found & true) / max(len(found) + len(true), 1)
+
+
 def f1(found, truth):
-    ours, real = pairs(found.edges()), pairs(truth.edges())
-    return 2 * len(ours & real) / (len(ours) + len(real))
+    return overlap(pairs(found.edges()), pairs(truth.edges()))
 
 
 def judged(found, truth):

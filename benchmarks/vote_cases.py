@@ -6,15 +6,13 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr
 
-import netsway as ns
 from benchmarks import town_cases
-from benchmarks.town_cases import CAP, CONTACTS, HORIZON, Outcome
+from benchmarks.town_cases import BURN_IN, HORIZON
 from benchmarks.trust_cases import fading
 
 KINDS = ("plain", "flipped", "gaps", "sporadic", "delayed", "opposed", "news")
 NULLS = ("switch once", "filled forward", "five on the news", "two parties", "flipped", "habits")
 FLIP = 0.1
-_BURN_IN = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +26,8 @@ class VoteTown:
     history: np.ndarray  # The hidden votes, [time, agent].
     news: float
     answers: np.ndarray
+    goal: float = 1
+    ties = town_cases.Town.ties
 
     @cached_property
     def _arcs(self):
@@ -50,10 +50,6 @@ class VoteTown:
             past.append(self.chances(past, 0) - self.chances([0 * spends] * 4, 0))
         return past[-1].mean(axis=1)
 
-    @property
-    def ties(self):
-        return {(source, listener) for listener, source in np.argwhere(self.weights.any(axis=0))}
-
 
 def town(kind, seed, steps=1000, agents=60):
     """`kind` names troubles of `KINDS`, or "strangers", joined by "+"."""
@@ -62,27 +58,13 @@ def town(kind, seed, steps=1000, agents=60):
     view, heed = rng.uniform(0.2, 0.8, agents), numbers.loading
     place = VoteTown(numbers.weights, numbers.anchor, view, heed, None, 0.0, None)
     past, news = [1.0 * (rng.random(agents) < view)] * 4, 0.0
-    for _ in range(_BURN_IN + steps):
+    for _ in range(BURN_IN + steps):
         past.append(1.0 * (rng.random(agents) < place.chances(past, ndtr(0.6 * news))))
         news = 0.8 * news + rng.normal()
     history = np.array(past[-steps:])
     answers = np.abs(history - (rng.random(history.shape) < FLIP * has("flipped")))
     answers[rng.random(answers.shape) < 0.2 * has("gaps") + 0.65 * has("sporadic")] = np.nan
     return replace(place, history=history, news=news, answers=answers)
-
-
-def outcome(place, **options):
-    """Infer and plan as a user would, and try the plan on the hidden town."""
-    data = ns.Observations(place.answers)
-    net = ns.infer(data, **options)
-    plan = ns.plan(net, data, goal=1, cap=CAP, contacts=CONTACTS, horizon=HORIZON)
-    everyone = CAP * np.eye(len(place.view))
-    best = everyone[np.argsort(-place.gains(everyone))[:CONTACTS]].sum(axis=0)
-    real, best = place.gains(np.array([plan.spend.to_numpy()[:, 0], best]))
-    found, ties = set(zip(net.edges().source, net.edges().target, strict=True)), place.ties
-    f1 = 2 * len(found & ties) / max(len(found) + len(ties), 1)
-    model = net.models.model[net.models.chosen].item()
-    return Outcome(plan.gain, plan.gain_low, plan.gain_high, real, best, f1, "", model)
 
 
 def strangers(kind, seed, steps=200):

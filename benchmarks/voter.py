@@ -1,8 +1,7 @@
-"""The voter simulator, the information measures, forcing, topology and communities."""
+"""The voter simulator, the information measures, topology and communities."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -12,17 +11,18 @@ from threadpoolctl import threadpool_limits
 
 import netsway as ns
 from benchmarks.measure import Row, best_time
+from benchmarks.trust import OUTSIDE_DATA
 from netsway.analysis.communities import agreement
 from netsway.inference.threshold import error_rate, fit_threshold
 from netsway.simulation.cases import voter_case
 
-CONGRESS = Path(__file__).parents[2] / "shared" / "data" / "congress"
+CONGRESS = OUTSIDE_DATA / "congress"
 
 
 def run(seed: int) -> Iterator[Row]:
     with threadpool_limits(1):
         yield from _rivals(seed)
-    yield from _sizes(seed)
+    yield _paper_methods(seed)
     yield from _topology(seed)
     yield from _communities(seed)
 
@@ -79,33 +79,11 @@ def _rivals(seed: int) -> Iterator[Row]:
     yield Row("Largest gap between those two answers", f"{gap:.1e} nats", "1e-5", bool(gap < 1e-5))
 
 
-def _sizes(seed: int) -> Iterator[Row]:
-    def timed(name: str, sizes: str, jobs: list[Callable[[], object]]) -> Row:
-        return Row(f"{name}, {sizes}", " and ".join(f"{best_time(job, 1):.3f} s" for job in jobs))
-
-    nets = [voter_case(agents, seed) for agents in (1000, 10_000)]
-    for name, job in {
-        "Simulate one voter run of 2,000 steps": partial(ns.simulate, steps=2000),
-        "Forcing of every agent": ns.forcing,
-        "Communities": ns.communities,
-        "Five communities, described": lambda n: ns.describe_communities(n, ns.communities(n, 5)),
-    }.items():
-        yield timed(name, "1,000 and 10,000 agents", [partial(job, net) for net in nets])
-    nets = [voter_case(agents, seed) for agents in (50, 500)]
-    series = [ns.simulate(net, 5000, seed=seed) for net in nets]
-    sizes = "5,000 steps of 50 and 500 agents"
-    for name, job in {
-        "Delayed information": ns.delayed_information,
-        "Delayed information, as continuous": partial(ns.delayed_information, states="continuous"),
-        "Multi-information": ns.multi_information,
-        "Significance, 199 shuffles": ns.information_test,
-        "Sliding window of 1,000": partial(ns.sliding_information, window=1000),
-        "Threshold rule": fit_threshold,
-        "Communities around 4 seeds": partial(ns.seed_communities, count=4),
-    }.items():
-        yield timed(name, sizes, [partial(job, data) for data in series])
-    jobs = [partial(ns.rankings, *pair) for pair in zip(nets, series, strict=True)]
-    yield timed("Three rankings", sizes, jobs)
+def _paper_methods(seed: int) -> Row:
+    data = ns.simulate(net := voter_case(500, seed), 5000, seed=seed)
+    jobs = partial(fit_threshold, data), partial(ns.rankings, net, data)
+    measured = "; ".join(f"{best_time(job, 1):.3f} s" for job in jobs)
+    return Row("The threshold rule; `rankings`: 500 agents, 5,000 steps", measured)
 
 
 def _topology(seed: int) -> Iterator[Row]:

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
 import netsway as ns
 from benchmarks import vote_cases as cases
-from benchmarks.measure import Row, best_time
+from benchmarks.measure import Row, across, best_time, rarely, time_of
+from benchmarks.towns import KEPT, keeps_promise, tried
+from benchmarks.trials import trials_by_kind
 
 TOWNS = 12
 
@@ -20,32 +21,35 @@ def run(seed: int) -> Iterator[Row]:
 
 
 def _plans(seeds: list[int]) -> Iterator[Row]:
-    for kind in (*cases.KINDS, "flipped+gaps+news"):
-        towns = pd.DataFrame(cases.outcome(cases.town(kind, seed, 300)) for seed in seeds[:TOWNS])
-        ratio = towns.promised.sum() / towns.real.sum()
-        measured = (
-            f"share {towns.real.sum() / towns.best.sum():.2f}, promised over real {ratio:.2f}, "
-            f"covered in {towns.real.between(towns.low, towns.high).sum()} of {TOWNS}, "
-            f"F1 {towns.f1.mean():.2f}"
-        )
-        job = f"Yes/no town, 60 people, 300 steps: {kind}"
-        yield Row(job, measured, "promised over real 0.8 to 1.25", bool(0.8 <= ratio <= 1.25))
+    lines = tried(cases.town, (*cases.KINDS, "flipped+gaps+news"), seeds[:TOWNS], 300).to_dict()
+    target = "{} to {}".format(*KEPT)
+    yield across("Promised over real", lines["kept"], "{:.2f}", target, keeps_promise)
+    yield across("Share", lines["share"], "{:.2f}")
+    yield across("Covered", lines["covered"], "{:.0%}")
+    yield across("F1", lines["f1"], "{:.2f}")
+
+
+def _claims(kind: str, seed: int) -> tuple[bool, bool]:
+    net = ns.infer(cases.strangers(kind, seed))
+    return net.influence_found, len(net.edges()) > 0
 
 
 def _strangers(seeds: list[int]) -> Iterator[Row]:
-    for kind in cases.NULLS:
-        fits = [ns.infer(cases.strangers(kind, seed)) for seed in seeds]
-        tied = sum(len(net.edges()) > 0 for net in fits)
-        claims = sum(net.influence_found for net in fits)
-        measured = f"ties in {tied}, influence found in {claims} of {len(fits)}"
-        yield Row(f"Yes/no strangers: {kind}", measured, "found in 1 at most", claims <= 1)
+    fits = {k: np.array(v) for k, v in trials_by_kind(_claims, cases.NULLS, seeds).items()}
+    found = {kind: claims[:, 0] for kind, claims in fits.items()}
+    row = rarely(f"Strangers of {len(fits)} kinds: influence found", found)
+    tied = sum(claims[:, 1].sum() for claims in fits.values())
+    yield row._replace(measured=f"{row.measured}; some tie in {tied}")
     ties = len(ns.infer(cases.who_posted(seeds[0]), check=False).edges())
-    yield Row("Who posted, 1,651 users, 5,000 steps", f"{ties} ties", "none", not ties)
+    yield Row("Who posted, 1,651 users, 5,000 steps: ties", f"{ties}", "none", not ties)
 
 
 def _speed(seeds: list[int]) -> Iterator[Row]:
-    for agents, steps, limit in ((60, 300, 1), (1000, 1000, 20)):
+    def fit(agents: int, steps: int) -> partial:
         answers = cases.town("flipped+gaps", seeds[0], steps, agents).answers
-        seconds = best_time(partial(ns.infer, answers, check=False), 1)
-        job = f"infer, flipped votes with gaps, {agents:,} people, {steps:,} steps"
-        yield Row(job, f"{seconds:.2f} s", f"{limit} s", seconds <= limit)
+        return partial(ns.infer, answers, check=False)
+
+    # The small town loads the kernels for the large one.
+    small, large = best_time(fit(60, 300), 1), time_of(fit(1000, 1000))
+    measured, met = f"{small:.2f} s; {large:.1f} s", small <= 1 and large <= 20
+    yield Row("`infer`, flipped+gaps: (60; 300) and (1,000; 1,000)", measured, "1 s; 20 s", met)

@@ -5,20 +5,20 @@ import pytest
 from scipy import stats
 
 import netsway as ns
-from benchmarks import areas, features, inference, page, scale
+from benchmarks import areas, commands, features, inference, page, scale
 from benchmarks.__main__ import main
 from benchmarks.measure import Row, Table, across, headline, judged, rarely
 from benchmarks.peers import Task, contest, decisions, var
-from benchmarks.peers.cases import FEWER, HALF, one_way_linear
-from benchmarks.peers.contest import GRAPH_TOOL, OURS, PCMCI, VAR, Score
+from benchmarks.peers.cases import CASES, FEWER, HALF, one_way_linear
+from benchmarks.peers.contest import GRAPH_TOOL, LASSO_GRAM, OURS, PCMCI, VAR, Score
 from benchmarks.peers.worker import f1
 from benchmarks.trials import dismiss, trials, trials_by_kind
 from netsway.runtime.pool import worker_count
 from netsway.simulation.cases import linear_case, voter_case
 
 
-def score(*f1, seconds=1.0, stopped=False):
-    return Score(f1, (seconds,), 1, stopped, "any")
+def score(*f1, seconds=1.0):
+    return Score(f1, (seconds,), 1, False, "any")
 
 
 def test_f1_counts_direction_and_ignores_self_ties():
@@ -47,7 +47,7 @@ def test_discoveries_match_scipys_benjamini_hochberg(signal):
     assert np.array_equal(decisions.discoveries(decisions.Tests(t, 40), 0.05)[pairs], expected)
 
 
-@pytest.mark.parametrize("method", [VAR, contest.LASSO, contest.LASSO_GRAM, PCMCI], ids=str)
+@pytest.mark.parametrize("method", [VAR, contest.LASSO, LASSO_GRAM, PCMCI], ids=str)
 def test_each_peer_finds_one_way_ties_the_right_way_round(method, tmp_path):
     if not method.python:
         pytest.skip(f"{method.package} is not installed")
@@ -66,16 +66,28 @@ def test_a_peer_without_an_answer_is_given_its_reason(tmp_path, monkeypatch):
 
 def test_accuracy_is_compared_on_the_graphs_that_both_ran():
     results = {OURS: score(0.8, 1.0), VAR: score(0.7, 0.7), PCMCI: score(0.85)}
-    row = inference.accuracy("case", results, FEWER)
-    assert row.met is False
-    assert "PCMCI" in row.measured and "we lose" in row.measured
-    assert inference.accuracy("case", results | {PCMCI: "skipped"}, HALF).met
+    closest = inference.rival(results)
+    assert (closest.name, closest.ours, closest.f1) == ("PCMCI", 0.8, 0.85)
+    assert not closest.beaten(FEWER)
+    assert inference.rival(results | {PCMCI: "skipped"}).beaten(HALF)
 
 
-def test_a_stopped_peer_can_prove_a_speed_target_but_not_refute_it():
-    results = {OURS: score(1), VAR: score(1, seconds=10), PCMCI: score(1, seconds=10, stopped=True)}
-    races = (VAR, 100), (PCMCI, 100), (PCMCI, 5)
-    assert [inference.speed("case", results, *race).met for race in races] == [False, None, True]
+def test_one_slow_case_misses_in_its_own_line_and_in_the_headline():
+    results = dict.fromkeys(inference.METHODS, score(0.5, seconds=10)) | {OURS: score(0.9)}
+    plain = dict.fromkeys(CASES, results)
+    assert page.misses(list(inference.report(plain, plain))) == []
+    plain[CASES[1]] = results | {LASSO_GRAM: score(0.5, seconds=2.9)}
+    lead, line = page.misses(list(inference.report(plain, plain)))
+    assert f"2.9 [{CASES[1]}]" in lead
+    assert line.startswith(str(CASES[1])) and line.endswith("speed against Gram Lasso")
+
+
+def test_a_process_is_charged_its_own_memory_and_may_cache_bytecode(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    code = "import sys; held = b'x' * {}; print(sys.dont_write_bytecode, file=sys.stderr)"
+    small, large = (commands.process(tmp_path, "-c", code.format(size)) for size in (0, 10**8))
+    assert large.megabytes - small.megabytes == pytest.approx(100, abs=10)
+    assert small.said.strip() == "False"
 
 
 def test_candidates_hold_every_true_tie_among_twenty():

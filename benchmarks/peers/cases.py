@@ -28,6 +28,10 @@ class Case(NamedTuple):
     def small(self) -> bool:
         return self.agents <= 100
 
+    @property
+    def usual(self) -> bool:
+        return 50 <= self.agents <= 100
+
 
 def shaken_consensus(agents: int, rng: np.random.Generator) -> Network:
     """The control paper's graph. Without shocks, one run would agree within a few samples."""

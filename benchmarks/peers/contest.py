@@ -34,9 +34,9 @@ class Method(NamedTuple):
 
 
 OURS = Method("netsway", "ours", "netsway")
-VAR = Method("VAR", "var", "numpy")
+VAR = Method("least squares", "var", "numpy")
 LASSO = Method("LassoLarsIC", "lasso", "sklearn")
-LASSO_GRAM = Method("Lasso on a Gram matrix", "lasso_gram", "sklearn")
+LASSO_GRAM = Method("Gram Lasso", "lasso_gram", "sklearn")
 PCMCI = Method("PCMCI", "pcmci", "tigramite")
 GRAPH_TOOL = Method("graph-tool", "graph_tool", "graph_tool")
 

@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 
 import netsway as ns
 from benchmarks.choice import hashtags, real_games
-from benchmarks.choice_cases import average_precision, f1, naming_game, strangers
+from benchmarks.choice_cases import average_precision, naming_game, strangers
+from benchmarks.trust_cases import f1
 from netsway.simulation.cases import choice_case, voter_case
 from tests.model.naive import assert_same
 
