@@ -3,12 +3,11 @@
 import time
 from collections.abc import Callable, Iterator
 
-import numpy as np
 import pandas as pd
 
 import netsway as ns
 from benchmarks.app_client import Client
-from benchmarks.measure import Row
+from benchmarks.measure import Row, across, headline
 from netsway.app.server import serving
 from netsway.app.session import Session
 from netsway.cli.output import as_flag
@@ -92,12 +91,15 @@ def waits(upload: Callable, people: int, seed: int, clock: Callable[[], float]) 
 
 
 def run(seed: int) -> Iterator[Row]:
+    slowest, findings = {}, {}
     for people in (PEOPLE, 10 * PEOPLE):
         for kind, upload in KINDS.items():
-            times, finding = waits(upload, people, seed, time.perf_counter)
-            job = f"A new plan and its gain: {kind}, {people:,} people ({finding})"
-            measured = f"median {np.median(times):.2f} s, slowest {max(times):.2f} s"
-            if people == PEOPLE:
-                yield Row(job, measured, f"{SECONDS} s", max(times) <= SECONDS)
-            else:
-                yield Row(job, measured)
+            times, findings[people, kind] = waits(upload, people, seed, time.perf_counter)
+            slowest.setdefault(people, {})[kind] = max(times)
+    job = f"The app's slowest new plan, {PEOPLE} people"
+    yield headline(
+        across(job, slowest[PEOPLE], "{:.2f} s", f"{SECONDS} s", lambda it: it <= SECONDS)
+    )
+    yield across(f"The slowest new plan, {10 * PEOPLE:,} people", slowest[10 * PEOPLE], "{:.2f} s")
+    idle = [f"{kind}, {n:,}" for (n, kind), it in findings.items() if it not in ("found", "given")]
+    yield Row("Fits that found no influence", "; ".join(idle) or "none")

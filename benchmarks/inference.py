@@ -123,7 +123,7 @@ def _races(plain: dict[Case, Results]) -> Iterator[Row]:
     large = plain[LARGE_VOTER]
     ratio, times = large[VAR].seconds / large[OURS].seconds, LARGE_LEADS[VAR]
     job = f"`infer` against least squares in float32, {LARGE_VOTER}"
-    yield Row(job, f"{ratio:.1f} times as fast", f"{times} times", ratio >= times)
+    yield Row(job, f"{ratio:.2f} times as fast", f"{times} times", ratio >= times)
     ratios = {
         str(case): results[LASSO_GRAM].seconds / results[OURS].seconds
         for case, results in plain.items()
@@ -131,7 +131,7 @@ def _races(plain: dict[Case, Results]) -> Iterator[Row]:
     }
     job, target = "`infer` against the Gram Lasso, 50 to 100 agents", f"{USUAL_LEAD} times as fast"
     if ratios:
-        row = across(job, ratios, "{:.1f}")
+        row = across(job, ratios, "{:.2f}")
         yield row._replace(target=target, met=min(ratios.values()) >= USUAL_LEAD)
     else:
         yield Row(job, "skipped: needs scikit-learn", target)

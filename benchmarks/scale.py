@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 import netsway as ns
-from benchmarks.measure import Row, best_time, cores, headline
-from benchmarks.peers.contest import OURS, enter, save
+from benchmarks.measure import Row, best_time, cores, headline, time_of
+from benchmarks.peers.contest import OURS, Score, enter, save
 from netsway.simulation.cases import linear_case, voter_case
 
 CANDIDATES = 20
@@ -39,10 +38,13 @@ def all_pairs(folder: Path, agents: int, steps: int, rng: np.random.Generator) -
     product = _product_seconds(save(folder, 0, voter_case(agents, rng), steps, rng))
     score = enter(OURS, folder)[0]
     job, products = f"{agents:,} voters, {steps:,} steps, no candidates", score.seconds / product
-    yield Row(f"{job}: F1", f"{score.mean_f1:.4f}", "0.99", score.mean_f1 >= 0.99)
-    measured = f"{score.seconds:.1f} s, or {products:.1f} float32 products XᵀX of {product:.1f} s"
-    yield Row(f"{job}: time", measured, "4 products", products <= 4)
-    yield Row(f"{job}: peak memory", f"{score.memory / 1e9:.2f} GB", "3 GB", score.memory <= 3e9)
+    measured = f"{_summary(score)}; {products:.1f} float32 products XᵀX"
+    met = score.mean_f1 >= 0.99 and products <= 4 and score.memory <= 3e9
+    yield Row(job, measured, "F1 0.99; 3 GB; 4 products", met)
+
+
+def _summary(score: Score) -> str:
+    return f"F1 {score.mean_f1:.4f}; {score.seconds:.1f} s; {score.memory / 1e9:.2f} GB"
 
 
 def listed_pairs(folder: Path, agents: int, steps: int, rng: np.random.Generator) -> Iterator[Row]:
@@ -52,11 +54,8 @@ def listed_pairs(folder: Path, agents: int, steps: int, rng: np.random.Generator
         save(folder, 0, net, steps, rng, **candidates(net, rng))
         scores.append(score := enter(OURS, folder)[0])
         job = f"{size:,} voters, {steps:,} steps, {CANDIDATES} candidates each"
-        yield Row(f"{job}: F1", f"{score.mean_f1:.4f}")
-        time = ("120 s", score.seconds <= 120) if size == agents else ()
-        yield Row(f"{job}: time", f"{score.seconds:.1f} s", *time)
-        memory = ("4 GB", score.memory <= 4e9) if size == agents else ()
-        yield Row(f"{job}: peak memory", f"{score.memory / 1e9:.2f} GB", *memory)
+        aim = "120 s; 4 GB", score.seconds <= 120 and score.memory <= 4e9
+        yield Row(job, _summary(score), *(aim if size == agents else ()))
     growth = scores[1].seconds / scores[0].seconds
     measured, target = f"{growth:.1f} times the time", "linear: at most 12 times"
     yield Row("Ten times the agents, with candidates", measured, target, growth <= 12)
@@ -76,6 +75,4 @@ def candidates(net: ns.Network, rng: np.random.Generator) -> dict[str, np.ndarra
 def _product_seconds(series: np.ndarray) -> float:
     states = series.astype(np.float32)
     with threadpool_limits(cores()):
-        start = perf_counter()
-        states.T @ states
-        return perf_counter() - start
+        return time_of(lambda: states.T @ states)

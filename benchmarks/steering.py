@@ -13,7 +13,6 @@ import netsway as ns
 from benchmarks.measure import Row, best_time
 from netsway.control.water_filling import water_fill
 from netsway.runtime.pool import Pool
-from netsway.simulation.cases import control_case
 from netsway.studies.control import learning_seconds
 from netsway.studies.control_trials import PAPER, Trial, control_benchmark
 
@@ -36,10 +35,10 @@ def accuracy(name: str, graphs: int, seed: int) -> Iterator[Row]:
     title, _, target = SETTINGS[name]
     found = excess(name, graphs, seed)
     mean, worst = found.mean(), found.max()
-    yield Row(f"steer, {title}: mean excess", f"{mean:.4f}", f"{target}", bool(mean <= target))
+    yield Row(f"Mean excess, {title}", f"{mean:.4f}", f"{target}", bool(mean <= target))
     if name == "told":
         met = bool(worst <= WORST_TOLD)
-        yield Row(f"steer, {title}: worst excess", f"{worst:.4f}", f"{WORST_TOLD}", met)
+        yield Row(f"Worst excess, {title}", f"{worst:.4f}", f"{WORST_TOLD}", met)
 
 
 def speed(seed: int) -> Iterator[Row]:
@@ -49,19 +48,14 @@ def speed(seed: int) -> Iterator[Row]:
     ours = best_time(partial(loop, dynamics="consensus", rate=1))
     glo = best_time(partial(loop, method="glo", rate=1, planner=water_fill))
     measured = f"{ours:.3f} s (GLO {glo:.3f} s)"
-    yield Row("steer, 15 agents, five campaigns", measured, "0.3 s", ours <= 0.3)
+    yield Row("`steer`, 15 agents, five campaigns", measured, "0.3 s", ours <= 0.3)
 
     glo, ours = learning_seconds(240, seed)
     measured = f"{ours:.2f} s (GLO {glo:.2f} s)"
-    yield Row("one inference in the loop, 240 agents", measured, "5 s", ours <= 5)
+    yield Row("One inference in the loop, 240 agents", measured, "5 s", ours <= 5)
 
-    large = control_case(150, seed).replace(period=0.5)
-    wide = partial(ns.steer, large, **task | {"budget": 30}, dynamics="consensus", rate=1)
-    yield Row("steer, 150 agents, five campaigns", f"{best_time(wide, 1):.2f} s")
-    for net in (trial.net, large):
-        start = ns.simulate(net, 1, seed=seed).latest()
-        seconds = best_time(partial(water_fill, net, start, **task))
-        yield Row(f"water-filling, {len(start)} agents, 3,876 splits", f"{1e3 * seconds:.1f} ms")
+    seconds = best_time(partial(water_fill, trial.net, trial.start, **task))
+    yield Row("Water-filling, 15 agents, 3,876 splits", f"{1e3 * seconds:.1f} ms")
 
     def empty_pools() -> None:
         for _ in range(1000):
@@ -69,7 +63,7 @@ def speed(seed: int) -> Iterator[Row]:
                 pool.map(lambda _, block: block, range(4))
 
     each = best_time(empty_pools)
-    yield Row("starting a pool of threads", f"{each:.3f} ms", "0.2 ms", each <= 0.2)
+    yield Row("Starting a pool of threads", f"{each:.3f} ms", "0.2 ms", each <= 0.2)
 
 
 def run(seed: int) -> Iterator[Row]:

@@ -78,7 +78,7 @@ def test_one_slow_case_misses_in_its_own_line_and_in_the_headline():
     assert page.misses(list(inference.report(plain, plain))) == []
     plain[CASES[1]] = results | {LASSO_GRAM: score(0.5, seconds=2.9)}
     lead, line = page.misses(list(inference.report(plain, plain)))
-    assert f"2.9 [{CASES[1]}]" in lead
+    assert f"2.90 [{CASES[1]}]" in lead
     assert line.startswith(str(CASES[1])) and line.endswith("speed against Gram Lasso")
 
 
