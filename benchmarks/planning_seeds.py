@@ -1,5 +1,8 @@
 """Default seeds on a bare list of nominations, judged by a contagion that the plan never sees."""
 
+from collections.abc import Callable
+from functools import partial
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -46,17 +49,21 @@ def default_seeds(graph: nx.Graph) -> list[int]:
     return ns.plan(net, goal=1, cap=1, contacts=SEEDS).table()["agent"].tolist()
 
 
+def leads(reach: Callable, size: int, chosen: list[int], runs: int) -> np.ndarray:
+    """Return the lead over random seeds of those chosen, and of those found by greedy search.
+
+    `reach(choices, runs, seed)` gives the mean number of adopters from each choice.
+    """
+    best: list[int] = []
+    for _ in range(SEEDS):
+        others = [agent for agent in range(size) if agent not in best]
+        best.append(others[reach([[*best, one] for one in others], runs, 0).argmax()])
+    rng = np.random.default_rng(0)
+    random = [rng.choice(size, SEEDS, replace=False).tolist() for _ in range(200)]
+    return reach([chosen, best], 8 * runs, 1) - reach(random, 100, 2).mean()
+
+
 def share_of_lead(graphs: list[nx.Graph], choose=default_seeds, runs: int = 1000) -> float:
     """Return the chosen seeds' lead over random ones, as a share of greedy search's lead."""
-    leads = np.zeros(2)
-    for graph in graphs:
-        best: list[int] = []
-        for _ in range(SEEDS):
-            others = [agent for agent in range(len(graph)) if agent not in best]
-            best.append(others[reach(graph, [[*best, one] for one in others], runs, 0).argmax()])
-        rng = np.random.default_rng(0)
-        random = [rng.choice(len(graph), SEEDS, replace=False).tolist() for _ in range(200)]
-        leads += (
-            reach(graph, [choose(graph), best], 4 * runs, 1) - reach(graph, random, 100, 2).mean()
-        )
-    return float(leads[0] / leads[1])
+    ours, best = sum(leads(partial(reach, it), len(it), choose(it), runs) for it in graphs)
+    return float(ours / best)

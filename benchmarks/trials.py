@@ -5,7 +5,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from multiprocessing import get_context
 
-from benchmarks.measure import cores
+from benchmarks.measure import Row, cores, rarely
 from benchmarks.peers.spread import one_thread
 from netsway.runtime.pool import Pool
 
@@ -20,6 +20,15 @@ def trials_by_kind(function: Callable, kinds: Iterable, cases: Iterable) -> dict
     cases = list(cases)
     started = {k: _workers().map(partial(_alone, partial(function, k)), cases) for k in kinds}
     return {kind: list(results) for kind, results in started.items()}
+
+
+def false_influence(fit: Callable, worlds: Iterable[str], seeds: Iterable) -> Row:
+    """`fit(world, seed)` says whether influence, and whether any tie, is found where none is."""
+    fits = trials_by_kind(fit, worlds, seeds)
+    found = {world: [claim for claim, _ in claims] for world, claims in fits.items()}
+    row = rarely(f"Influence found in {len(fits)} worlds without it", found)
+    tied = sum(tie for claims in fits.values() for _, tie in claims)
+    return row._replace(measured=f"{row.measured}; some tie in {tied}")
 
 
 def dismiss() -> None:

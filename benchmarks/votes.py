@@ -7,9 +7,9 @@ import numpy as np
 
 import netsway as ns
 from benchmarks import vote_cases as cases
-from benchmarks.measure import Row, across, best_time, rarely, time_of
+from benchmarks.measure import Row, across, best_time, time_of
 from benchmarks.towns import KEPT, keeps_promise, tried
-from benchmarks.trials import trials_by_kind
+from benchmarks.trials import false_influence
 
 TOWNS = 12
 
@@ -35,11 +35,7 @@ def _claims(kind: str, seed: int) -> tuple[bool, bool]:
 
 
 def _strangers(seeds: list[int]) -> Iterator[Row]:
-    fits = {k: np.array(v) for k, v in trials_by_kind(_claims, cases.NULLS, seeds).items()}
-    found = {kind: claims[:, 0] for kind, claims in fits.items()}
-    row = rarely(f"Strangers of {len(fits)} kinds: influence found", found)
-    tied = sum(claims[:, 1].sum() for claims in fits.values())
-    yield row._replace(measured=f"{row.measured}; some tie in {tied}")
+    yield false_influence(_claims, cases.NULLS, seeds)
     ties = len(ns.infer(cases.who_posted(seeds[0]), check=False).edges())
     yield Row("Who posted, 1,651 users, 5,000 steps: ties", f"{ties}", "none", not ties)
 
