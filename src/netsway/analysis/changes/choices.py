@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
 
 from netsway.analysis.changes.changed_ties import Changed
 from netsway.analysis.changes.timeline import between
@@ -42,8 +41,8 @@ def changes_in_words(
     evidence = np.zeros(len(cuts))
     for sums in profile.sums(watched, _weights(network, watched, 0)):
         # A tie has one weight, or else one on each side, and every factor is as likely.
-        apart = logsumexp(sums[:, cuts], axis=0) + logsumexp(sums[:, -1:] - sums[:, cuts], axis=0)
-        odds = apart - logsumexp(sums[:, -1]) - np.log(len(_FACTORS))
+        early, late = _log_sum(sums), _log_sum(sums[:, -1:] - sums[:, cuts])
+        odds = early[cuts] + late - early[-1] - np.log(len(_FACTORS))
         evidence += np.logaddexp(np.log1p(-_TOUCHED), np.log(_TOUCHED) + odds)
     if evidence.max(initial=0) < _SUSPECT:
         return [], [network]
@@ -65,6 +64,12 @@ def changes_in_words(
         return [*early, WordChange(time, ties), *late], old + new
     joined = fit_network(between(data, *span), options)
     return early + late, [*old[:-1], joined, *new[1:]]
+
+
+def _log_sum(logs: Matrix) -> Vector:
+    """SciPy's logsumexp spends ten times as long on its checks, and this runs for every tie."""
+    top = logs.max(axis=0)
+    return top + np.log(np.exp(logs - top).sum(axis=0))
 
 
 class _Profile:
@@ -94,13 +99,13 @@ class _Profile:
     def sums(self, keys: Indices, weights: Vector) -> Iterator[Matrix]:
         """Yield each tie's log likelihood [factor, time]: up to each time, and then in all."""
         present = np.append(self._weights, 0)[find(self._keys, keys)]
+        shape = len(_FACTORS), len(self.times) + 1
+        cells = (shape[1] * np.arange(shape[0])[:, None] + self._period).ravel()
         for old, weight, (listener, heard) in zip(present, weights, self._heard(keys), strict=True):
             counted, tried = self._panel.counted[listener], np.minimum(_FACTORS * weight, 0.99)
             rest = np.maximum(self._chances[listener] - old * heard, 1e-12) / max(1 - old, 1e-6)
-            logs = np.log(np.outer(1 - tried, rest) + np.outer(tried, heard)) * counted
-            yield np.cumsum(
-                [np.bincount(self._period, row, len(self.times) + 1) for row in logs], 1
-            )
+            logs = np.log(rest + tried[:, None] * (heard - rest)) * counted
+            yield np.bincount(cells, logs.ravel(), shape[0] * shape[1]).reshape(shape).cumsum(1)
 
     def _heard(self, keys: Indices) -> Iterator[tuple[int, Vector]]:
         listener, source = (self._place[end] for end in np.divmod(keys, len(self._place)))

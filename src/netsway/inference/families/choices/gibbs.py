@@ -158,12 +158,20 @@ def allocate(seen: Evidence, state: State, copied: Vector, luck: Matrix) -> tupl
 @kernel
 def screen(patterns: Array, copied: Vector, chances: Array, answers: float, share: float) -> Vector:
     """Return the rise in one listener's log likelihood, if each source in turn took this share."""
-    gains = np.empty(len(patterns))
+    gains, columns = np.empty(len(patterns)), len(chances)
+    odds = np.empty(columns)
+    for c in range(columns):
+        odds[c] = share / (1 - share) / chances[c]
     for source in range(len(patterns)):
-        gain, product = answers * math.log1p(-share), 1.0
-        for c in range(len(chances)):
-            product *= 1 + share / (1 - share) * copied[patterns[source, c]] / chances[c]
+        gain, product, row = answers * math.log1p(-share), 1.0, patterns[source]
+        whole = columns - columns % 4
+        for c in range(0, whole, 4):  # Four factors at once need not wait for each other.
+            first = (1 + copied[row[c]] * odds[c]) * (1 + copied[row[c + 1]] * odds[c + 1])
+            second = (1 + copied[row[c + 2]] * odds[c + 2]) * (1 + copied[row[c + 3]] * odds[c + 3])
+            product *= first * second
             if product > 1e100:
                 gain, product = gain + math.log(product), 1.0
+        for c in range(whole, columns):
+            product *= 1 + copied[row[c]] * odds[c]
         gains[source] = gain + math.log(product)
     return gains

@@ -111,13 +111,15 @@ def _matches(held: Array, said: Array, listener: Indices, source: Indices) -> Ar
     """Copying someone who has said nothing yet leaves the listener's word as it is."""
     patterns = np.zeros((len(listener), held.shape[1]), np.uint8)
     for tie in range(len(listener)):
-        own, answer = held[listener[tie], MEMORY - 1 :], said[listener[tie], MEMORY - 1 :]
-        out = patterns[tie, MEMORY - 1 :]
-        for lag in range(MEMORY):
-            heard, bit = held[source[tie], MEMORY - 1 - lag :], np.uint8(1 << lag)
-            for c in range(len(out)):
-                word = heard[c] if heard[c] >= 0 else own[c]
-                out[c] |= bit if (word == answer[c]) & (word >= 0) else np.uint8(0)
+        i, j = listener[tie], source[tie]
+        # Unsigned places need no test for wrapping, so that the columns go as vectors.
+        for c in range(np.uint64(MEMORY - 1), np.uint64(held.shape[1])):
+            own, answer, pattern = held[i, c], said[i, c], 0
+            for lag in range(MEMORY):
+                heard = held[j, c - np.uint64(lag)]
+                word = heard if heard >= 0 else own
+                pattern |= (1 << lag) if (word == answer) & (word >= 0) else 0
+            patterns[tie, c] = pattern
     return patterns
 
 
