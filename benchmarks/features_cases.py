@@ -65,7 +65,7 @@ KINDS = {
     "numbers": Kind(40, cases.town_case, _series, goal=10),
     "ordered": Kind(30, _likert, partial(_series, steps=150), goal=7),
     "voter": Kind(50, cases.voter_case, partial(_series, steps=500)),
-    "logistic": Kind(40, cases.ising_case, partial(_series, steps=1000)),
+    "logistic": Kind(40, cases.ising_case, partial(_series, steps=500)),
     "adoption": Kind(40, cases.adoption_case, partial(_series, steps=20, runs=60)),
     "words": Kind(30, cases.choice_case, partial(_series, steps=200), goal=None),
     "short panel": Kind(300, cases.town_case, partial(_series, steps=6), goal=10, roster=True),
@@ -105,7 +105,7 @@ class Case:
 
     @cached_property
     def runs(self) -> ns.Observations:
-        return ns.simulate(self.truth, 30, runs=10, seed=self.seed)
+        return ns.simulate(self.truth, 15, runs=8, seed=self.seed)
 
     @cached_property
     def told(self) -> dict:

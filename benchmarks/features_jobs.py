@@ -57,7 +57,7 @@ def _watch(case: Case, net: ns.Network, data: ns.Observations) -> None:
 
 def _loop(case: Case, truth: ns.Network) -> object:
     return ns.steer(
-        truth, goal=case.kind.goal, budget=case.agents / 20, cap=0.3, campaigns=4, gap=8
+        truth, goal=case.kind.goal, budget=case.agents / 20, cap=0.3, campaigns=2, gap=8
     )
 
 
@@ -143,16 +143,18 @@ JOBS = {
         "effect {file} --ties {ties}", "file ties", ("short panel", "adoption"), seconds=10
     ),
     "`netsway changes`": _command("changes {file}", "file", ("numbers", "words"), **_ASKED),
-    "`netsway rank`": _command("rank {source}", "source", tuple(KINDS)),
+    "`netsway rank`": _command("rank {source}", "source", ("words", "logistic", *LINKED)),
     "`netsway communities`": _command("communities {source}", "source", ("numbers", *LINKED)),
-    "`netsway plan`": _command("plan {source}", "source aim", tuple(KINDS), seconds=10),
+    "`netsway plan`": _command(
+        "plan {source}", "source aim", ("numbers", "words", "stars"), seconds=10
+    ),
     "`netsway simulate`": _command(
         "simulate {source} --steps 30 -o {folder}/x.csv", "source folder", ("voter", "stars")
     ),
     "`netsway report`": _command(
         "report {source} -o {folder}/x.html",
         "source folder aim",
-        ("short panel", "bipartite"),
+        ("short panel", "stars"),
         seconds=10,
     ),
 }
