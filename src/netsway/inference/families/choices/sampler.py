@@ -14,7 +14,7 @@ from netsway.inference.families.choices.panel import BITS, RANDOM, WordPanel, re
 from netsway.inference.families.choices.tie_odds import tie_odds
 from netsway.inference.search.priors import TiePrior
 from netsway.inference.search.shortlist import Roster, distinct, find, mirrored
-from netsway.runtime.pool import Pool
+from netsway.runtime.pool import Pool, announce
 
 FADINGS = (0.0, 0.2, 0.4, 0.55, 0.7, 0.85)  # The rates at which a source's words may fade.
 _COPIED = np.array([BITS @ recency(fading) for fading in FADINGS])
@@ -144,7 +144,7 @@ class _Chain:
         agents, state = self.roster.agents, self.state
         chances, copied = state.mass / state.totals[:, None], _COPIED[self.fading]
         blocks = [(i, chances[i : i + _BLOCK], copied) for i in range(0, agents, _BLOCK)]
-        listed = distinct(self.keys[self.found > 0.05], *pool.map(_newcomers, blocks))
+        listed = distinct(self.keys[self.found > 0.05], *pool.map(_newcomers, blocks, "Screening"))
         both = distinct(listed, mirrored(listed, agents))
         return both[self.roster.allows(both)]
 
@@ -156,6 +156,7 @@ class _Chain:
             odds = np.full(len(self.keys), self.density) if self.odds is None else self.odds
             self.found += self.sweep(number, odds) / sweeps
             self.expected += odds / sweeps
+            announce("Weighing ties" if kept else "Settling", number + 1, sweeps)
             if number in marks:
                 ways, ties, totals, _ = self.state
                 shares = ways / totals[:, None], ties / totals[self.seen.listener]
