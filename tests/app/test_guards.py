@@ -66,8 +66,9 @@ def test_no_request_can_name_a_file_to_read_or_write(app, session, tmp_path):
     for name in ("candidates", "nodes", "ties", "forbidden"):
         assert app.send("PATCH files/table", {"name": name, "value": str(private)}).status == 422
     app.fit()
+    fields = app.form() | {"limit": "budget"}
     for name in ("goal", "strength", "fee"):
-        plans = app.plan(limit="budget", **{name: str(private)})
+        plans = app.ask("POST plan", {"fields": fields | {name: str(private)}})
         assert plans["error"]["field"] == name and "hidden-name" not in str(plans)
     for folder in ("assets", "downloads", "screens"):
         for name in (str(private), str(private).replace("/", "%2F"), "..%2Fguards.py", "plan.js"):

@@ -2,6 +2,7 @@
 
 import threading
 
+import pandas as pd
 import pytest
 
 from netsway.data.files import read_table
@@ -151,3 +152,54 @@ def test_a_doubt_and_a_role_are_settled_by_clicking_and_a_fit_is_cancelled(app, 
     page.click("#cancel")
     page.click("text=Back to the files")
     expect(page.get_by_label("Role of the column score")).to_have_value("opinion")
+
+
+def star_and_chain():
+    """Hub leads at first, and Root, whom Hub follows, in the long run."""
+    ends = [("Root", "Hub"), *(("Hub", f"Fan {k}") for k in range(6))]
+    return pd.DataFrame(ends, columns=["source", "target"]).assign(weight=0.5)
+
+
+def test_a_name_opens_that_person_though_the_horizon_ranks_them_anew(app, visit):
+    app.upload("table", "ties.csv", star_and_chain())
+    app.fit()
+    page = visit(app.address + "#plan")
+    expect(planned(page)).to_have_text(["Root"])
+    page.fill("#horizon", "1")
+    expect(planned(page)).to_have_text(["Hub"])
+    planned(page).click()
+    expect(page.locator("#chosen")).to_have_text("Hub")
+
+
+def test_a_tab_never_acts_on_a_plan_that_another_has_changed(app, visit, session):
+    app.upload("table", "ties.csv", tables.edges())
+    app.fit()
+    page = visit(app.address + "#plan")
+    expect(planned(page)).to_have_count(1)
+    app.plan(strength="50")
+    page.click("#keep")
+    expect(page.locator("#trouble")).to_contain_text("another tab")
+    expect(page.locator("#strength")).to_have_value("50")
+    assert session.findings.kept is None
+
+    page.click("[data-step=take]")
+    expect(page.locator("#commands")).to_contain_text("--cap 0.5")
+    app.plan(strength="10")
+    page.click("text=Download contacts.csv")
+    expect(page.locator("#commands")).to_contain_text("--cap 0.1")
+    app.plan(strength="30")
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(page.locator("#commands")).to_contain_text("--cap 0.3")
+    visit.troubles[:] = [text for text in visit.troubles if "409" not in text]
+
+
+def test_quick_changes_to_a_file_all_count_in_their_order(app, visit, session, monkeypatch):
+    app.upload("table", "ties.csv", tables.edges())
+    page, both_made, read = visit(app.address), threading.Event(), recipe.read_entry
+    monkeypatch.setattr(recipe, "read_entry", lambda *file: both_made.wait(30) and read(*file))
+    page.check("#table-reverse")
+    page.check("#table-undirected")
+    page.click("#onward")
+    both_made.set()
+    page.wait_for_selector(".verdict")
+    assert session.findings.outcome.calls[0].settings == {"reverse": True, "undirected": True}

@@ -6,31 +6,26 @@ from dataclasses import fields, replace
 from typing import Any
 
 from netsway.app.words import FIELDS
-from netsway.control.inputs import refusal
 from netsway.data.options import several
 from netsway.errors import NetswayError, Option
 from netsway.workflow.job import Job
 from netsway.workflow.project.wishes import Wishes
 
 PLAN_FIELDS = {field.name for field in fields(Wishes)}
+_NEEDED, _OPTIONAL = ("contacts", "budget", "fee", "strength", "campaigns"), ("gap", "horizon")
 
 
 def wishes_from(form: Mapping[str, Any], job: Job, before: Wishes) -> Wishes:
-    """Return `before` with what a form holds. A field that is out of use may hold anything."""
-    in_money, dates = form.get("limit") == "budget", tuple(map(str, several(form.get("dates"))))
-    needed = ["strength", "campaigns", *(["budget", "fee"] if in_money else ["contacts"])]
-    optional = ["horizon", *([] if dates else ["gap"])]
-    numbers: dict[str, Any] = {"horizon": None, "gap": None} | {
-        name: _number(form.get(name), name) for name in (*needed, *filter(form.get, optional))
-    }
-    if "" in dates:
-        raise NetswayError("Give each campaign a date.", "bad-value", name="dates")
+    """Return `before` with all that a form holds, right or wrong, so that none of it is lost."""
+    dates = tuple(map(str, several(form.get("dates"))))
+    numbers: dict[str, Any] = {name: _number(form.get(name)) for name in _NEEDED}
+    numbers |= {name: _number(form[name]) if form.get(name) else None for name in _OPTIONAL}
     goal = form.get("goal")
     return replace(
         before,
-        goal=str(goal) if job.network.dynamics.worded else _number(goal, "goal"),
-        in_money=in_money,
-        dates=dates if job.network.unit else tuple(_number(date, "dates") for date in dates),
+        goal=str(goal) if job.network.dynamics.worded else _number(goal),
+        in_money=form.get("limit") == "budget",
+        dates=dates if job.network.unit else tuple(map(_number, dates)),
         once_each=bool(form.get("once_each")),
         new_run=bool(form.get("new_run")),
         **numbers,
@@ -51,13 +46,8 @@ def beside_field(error: NetswayError) -> str:
     return error.facts.get("remedy", error.message) if field_of(error) else error.message
 
 
-def _number(text: object, name: str) -> float:
+def _number(text: object) -> float:
     try:
-        number = float(str(text))
+        return float(str(text))
     except ValueError:
-        number = math.nan
-    if not math.isfinite(number):
-        raise refusal(name, text, "Give a number.")
-    if number < 0 and name not in ("goal", "dates"):
-        raise refusal(name, text, "Give 0 or more.")
-    return number
+        return math.nan

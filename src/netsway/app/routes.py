@@ -22,10 +22,11 @@ from netsway.errors import NetswayError
 from netsway.studies.demo import TABLE, demo_table
 from netsway.workflow.project.entries import SLOTS, Entry, Slot
 from netsway.workflow.project.held import HeldFile
-from netsway.workflow.project.recipe import Project
 from netsway.workflow.project.settings import changed, without_column
 
 _SECONDS_BETWEEN_NEWS = 0.25  # How long a question about the fit waits for it to end.
+REVISION = "Netsway-Revision"
+OUTDATED = "Something was changed in another tab, and is now shown here. Check it, and try again."
 
 
 class Asked(NamedTuple):
@@ -50,13 +51,13 @@ class Asked(NamedTuple):
 
     def entry(self, slot: Slot) -> Entry:
         if (entry := self.session.project.entries.get(slot)) is None:
-            raise HTTPException(409, "That file is gone. Reload the page.")
+            raise HTTPException(409, OUTDATED)
         return entry
 
     def findings(self, with_network: bool = True) -> FitAndPlans:
         findings = self.session.findings
         if findings is None or (with_network and findings.page is None):
-            raise HTTPException(409, "The files have changed since the fit. Reload the page.")
+            raise HTTPException(409, OUTDATED)
         return findings
 
 
@@ -70,7 +71,9 @@ def _asset(asked: Asked) -> Response:
 
 
 def _screen(asked: Asked) -> dict[str, Any]:
-    return screens.screen(asked.session, asked.among(screens.STEPS))
+    return screens.screen(
+        asked.session, asked.among(screens.STEPS), asked.request.query_params.get("person")
+    )
 
 
 def _upload(asked: Asked) -> None:
@@ -79,8 +82,10 @@ def _upload(asked: Asked) -> None:
 
 
 def _remove(asked: Asked) -> None:
-    slot = asked.among(SLOTS)
-    asked.session.revise(lambda project: Project() if slot == "table" else project.without(slot))
+    if (slot := asked.among(SLOTS)) == "table":
+        asked.session.start_again()
+    else:
+        asked.session.revise(lambda project: project.without(slot))
 
 
 def _settle(asked: Asked) -> None:
@@ -117,15 +122,13 @@ def _plan(asked: Asked) -> dict[str, Any]:
     """Plan again, with any of the form's `fields`, and a `wish` on someone by name or number."""
     session, findings, form = asked.session, asked.findings(), asked.form()
     job, wishes = findings.outcome.job, session.wishes
-    assert job is not None and wishes is not None and findings.page is not None
-    name = form.get("name")
-    if "number" in form:
-        name = {str(k): who for k, who in enumerate(findings.page.people)}.get(str(form["number"]))
+    assert job is not None and wishes is not None
+    if isinstance(fields := form.get("fields"), dict):
+        wishes = wishes_from(fields, job, wishes)
+    name = findings.person(form["number"]) if "number" in form else form.get("name")
     try:
         if name is not None:
-            session.wishes = wishes = wishes.with_person(job, str(name), form.get("wish"))
-        if isinstance(fields := form.get("fields"), dict):
-            wishes = wishes_from(fields, job, wishes)
+            wishes = wishes.with_person(job, str(name), form.get("wish"))
     except NetswayError as error:
         return screens.plans(session, findings, error)
     session.plan(findings, wishes)
@@ -157,31 +160,75 @@ def _download(asked: Asked) -> Response:
     )
 
 
+def _details(asked: Asked) -> dict[str, Any]:
+    return screens.details(asked.findings(), "kept" in asked.request.query_params)
+
+
 Handler = Callable[[Asked], Response | dict[str, Any] | None]
+
+
+def _answer(handle: Handler, asked: Asked) -> Response:
+    try:
+        answer = handle(asked)
+    except NetswayError as error:
+        return PlainTextResponse(screens.said([error.message]).striptags(), 422)
+    return answer if isinstance(answer, Response) else JSONResponse(answer or {})
+
+
+def _draws(handle: Handler) -> Handler:
+    """Answer between two changes, and tell the tab which state it then shows."""
+
+    def in_turn(asked: Asked) -> Response:
+        with asked.session.turn:
+            response = _answer(handle, asked)
+            response.headers[REVISION] = str(asked.session.revision)
+        return response
+
+    return in_turn
+
+
+def _as_shown(handle: Handler) -> Handler:
+    """Refuse a tab that shows an earlier state: it would act on, or take away, what it cannot see."""
+
+    def checked(asked: Asked) -> Response | dict[str, Any] | None:
+        present = str(asked.session.revision)
+        if asked.request.headers.get(REVISION, present) != present:
+            raise HTTPException(409, OUTDATED)
+        return handle(asked)
+
+    return checked
+
+
+def _changes(handle: Handler) -> Handler:
+    def counted(asked: Asked) -> Response:
+        response = _answer(handle, asked)
+        asked.session.revision += 1
+        return response
+
+    return _draws(_as_shown(counted))
+
+
 ROUTES: list[tuple[str, str, Handler]] = [
     ("GET", "/", _shell),
     ("GET", "/assets/{name}", _asset),
-    ("GET", "/screens/{name}", _screen),
-    ("PUT", "/files/{name}", _upload),
-    ("PATCH", "/files/{name}", _settle),
-    ("DELETE", "/files/{name}", _remove),
-    ("POST", "/demo", _demo),
-    ("POST", "/ties-in-table", _ties_in_table),
-    ("POST", "/pooling", _pooling),
-    ("POST", "/fit", lambda asked: asked.session.fit()),
+    ("GET", "/screens/{name}", _draws(_screen)),
+    ("GET", "/unchanged", _as_shown(lambda _: None)),
+    ("PUT", "/files/{name}", _changes(_upload)),
+    ("PATCH", "/files/{name}", _changes(_settle)),
+    ("DELETE", "/files/{name}", _changes(_remove)),
+    ("POST", "/demo", _changes(_demo)),
+    ("POST", "/ties-in-table", _changes(_ties_in_table)),
+    ("POST", "/pooling", _changes(_pooling)),
+    ("POST", "/fit", _changes(lambda asked: asked.session.fit())),
     ("GET", "/fit", _progress),
     ("DELETE", "/fit", lambda asked: asked.session.cancel()),
-    ("GET", "/evidence", lambda asked: screens.evidence(asked.findings())),
-    ("POST", "/plan", _plan),
-    (
-        "GET",
-        "/details",
-        lambda asked: screens.details(asked.findings(), "kept" in asked.request.query_params),
-    ),
-    ("POST", "/kept", _keep),
-    ("DELETE", "/kept", _keep),
-    ("POST", "/swap", _swap),
-    ("GET", "/downloads/{name}", _download),
+    ("GET", "/evidence", _as_shown(lambda asked: screens.evidence(asked.findings()))),
+    ("POST", "/plan", _changes(_plan)),
+    ("GET", "/details", _details),
+    ("POST", "/kept", _changes(_keep)),
+    ("DELETE", "/kept", _changes(_keep)),
+    ("POST", "/swap", _changes(_swap)),
+    ("GET", "/downloads/{name}", _as_shown(_download)),
     ("POST", "/close", lambda asked: asked.session.closed.set()),
 ]
 
@@ -189,13 +236,9 @@ ROUTES: list[tuple[str, str, Handler]] = [
 def application(session: Session, key: str) -> Starlette:
     def route(method: str, path: str, handle: Handler) -> Route:
         async def endpoint(request: Request) -> Response:
-            most = guards.MOST_UPLOAD if handle is _upload else guards.MOST_FORM
+            most = guards.MOST_UPLOAD if method == "PUT" else guards.MOST_FORM
             asked = Asked(session, request, await guards.limited_body(request, most))
-            try:
-                answer = await run_in_threadpool(handle, asked)
-            except NetswayError as error:
-                return PlainTextResponse(screens.said([error.message]).striptags(), 422)
-            return answer if isinstance(answer, Response) else JSONResponse(answer or {})
+            return await run_in_threadpool(_answer, handle, asked)
 
         return Route(path, endpoint, methods=[method])
 

@@ -1,4 +1,4 @@
-"""Render the app's five screens. FitAndPlans come from the report's own parts."""
+"""Render the app's five screens. Findings come from the report's own parts."""
 
 from collections.abc import Callable
 from concurrent.futures import CancelledError
@@ -8,6 +8,7 @@ from functools import cache, partial
 from importlib.resources import files
 from typing import Any
 
+import pandas as pd
 from jinja2 import Environment
 
 from netsway import __version__
@@ -33,13 +34,8 @@ STEPS = {
     "take": "Take away",
 }
 MOST_SUGGESTED = 5_000  # Names under a box. Any other can still be typed.
-_SCRIPTS = (
-    "requests",
-    "start",
-    "fit",
-    "plan",
-    "steps",
-)  # In the order in which they need each other.
+# In the order in which they need each other.
+_SCRIPTS = ("requests", "start", "fit", "plan", "steps")
 _FOLDER = files("netsway.app") / "pages"
 
 said = PlainWords(None, words.as_control)
@@ -62,15 +58,21 @@ def shell() -> str:
     return _render("shell", steps=STEPS, most_upload=guards.MOST_UPLOAD, version=__version__)
 
 
-def screen(session: Session, wanted: str) -> dict[str, Any]:
-    """Return the screen that is wanted, or the last one before it that can be reached."""
+def screen(session: Session, wanted: str, number: str | None = None) -> dict[str, Any]:
+    """Return the screen that is wanted, or the last one before it that can be reached.
+
+    `number` is a person's on the screen that is being left, and `chosen` theirs on this one.
+    """
     findings, task = session.findings, session.fitting
     networked = findings is not None and findings.page is not None
     open_ = {"start": True, "fit": session.project.ready, "explore": networked, "plan": networked}
     reached = [step for step in STEPS if open_.get(step, findings is not None)]
     step = wanted if wanted in reached else "fit" if "fit" in reached else "start"
-    if findings and step == "explore":
-        findings.rank_as_planned()
+    chosen = None
+    if findings and findings.page and step == "explore":
+        person = findings.person(number)
+        session.revision += findings.rank_as_planned()
+        chosen = None if person is None else findings.page.found.people.numbers([person])[0]
     failure = None if task is None or task.stop.is_set() else task.error
     previews = {slot: Preview(session.project, slot, failure) for slot in session.project.used}
     html = _render(
@@ -84,7 +86,7 @@ def screen(session: Session, wanted: str) -> dict[str, Any]:
         files=findings and downloads.Downloads(findings, session.spell),
     )
     more = plans(session, findings) if findings and step in ("explore", "plan") else None
-    return {"step": step, "reached": reached, "html": html, "plans": more}
+    return {"step": step, "reached": reached, "html": html, "plans": more, "chosen": chosen}
 
 
 def evidence(findings: FitAndPlans) -> dict[str, Any]:
@@ -111,6 +113,7 @@ def plans(
             k: wished[key] for k, key in enumerate(map(name_key, page.people)) if key in wished
         },
         "dates": _dates(planned) if planned else [],
+        "stale": findings.refusal is not None,
         "error": error
         and {
             "field": field_of(error),
@@ -164,7 +167,7 @@ def _render(name: str, **context: Any) -> str:
 @cache
 def _templates() -> Environment:
     jinja = environment("netsway.app", "pages")
-    jinja.filters["plain"] = lambda value: "" if value is None else label(value)
+    jinja.filters["plain"] = lambda value: "" if pd.isna(value) else label(value)
     jinja.globals.update(
         counted=counted,
         downloads=downloads,

@@ -1,7 +1,7 @@
 """All that the user has entered and been given. It lives in memory, and ends with the process."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 
 from netsway.app.background import Background
@@ -53,14 +53,21 @@ class FitAndPlans:
         else:
             self.planned, self.refusal = Planned(wishes, page), None
 
-    def rank_as_planned(self) -> None:
-        """Rank people at the plan's horizon, as the report will. That numbers them anew."""
+    def rank_as_planned(self) -> bool:
+        """Rank people at the plan's horizon, as the report will. Say if they are numbered anew."""
         if not (self.page and self.planned):
-            return
-        if (horizon := self.planned.wishes.horizon) != self.page.found.horizon:
-            self.page = Page(replace(self.page.found, horizon=horizon))
-            self.planned = self._shown(self.planned, "")
-            self.kept = self.kept and self._shown(self.kept, KEPT)
+            return False
+        if (horizon := self.planned.wishes.horizon) == self.page.found.horizon:
+            return False
+        self.page = Page(replace(self.page.found, horizon=horizon))
+        self.planned = self._shown(self.planned, "")
+        self.kept = self.kept and self._shown(self.kept, KEPT)
+        return True
+
+    def person(self, number: object) -> Hashable | None:
+        """Return who has this number on the page, if anyone has."""
+        people = [] if self.page is None else self.page.people
+        return {str(k): who for k, who in enumerate(people)}.get(str(number))
 
     def keep(self) -> None:
         self.kept = self.planned and self._shown(self.planned, KEPT)
@@ -79,14 +86,20 @@ class Session:
         self.fitting: Background | None = None
         self.findings: FitAndPlans | None = None
         self.wishes: Wishes | None = None
+        self._wished_on: Outcome | None = None
+        self.revision = 0
+        """It rises with each change, so that a tab which shows an earlier state can be told."""
+        self.turn = threading.Lock()
+        """Held by a request that changes or draws the state."""
         self.closed = threading.Event()
         self._lock = threading.RLock()
 
     def add(self, slot: Slot, file: HeldFile) -> None:
-        """Read a new file. The wishes for a plan belong to the main table, and go with it."""
         self.revise(lambda project: project.with_new_file(slot, file))
-        if slot == "table":
-            self.wishes = None
+
+    def start_again(self) -> None:
+        self.revise(lambda _: Project())
+        self.wishes = self._wished_on = None
 
     def put(self, slot: Slot, file: HeldFile, settings: Settings) -> None:
         self.revise(lambda project: project.with_file(slot, file, settings))
@@ -113,8 +126,8 @@ class Session:
         findings.plan(wishes)
 
     def _fit(self, project: Project, task: Background) -> None:
-        findings, wishes = FitAndPlans(project.carry_out()), None
-        if (job := findings.outcome.job) is not None:
+        findings = FitAndPlans(outcome := project.carry_out())
+        if (job := outcome.job) is not None:
             announce("Testing the network", 0, 1)
             title = f"Who influences whom in {project.entries['table'].file.name}"
             findings.page = page = Page(Contents(job, title, "netsway app", spell=as_control))
@@ -122,8 +135,12 @@ class Session:
             announce("Drawing the network", 0, 1)
             page.part("explorer")
             announce("Planning", 0, 1)
-            wishes = Wishes.first(job) if self.wishes is None else self.wishes.carried_to(job)
+            wishes, before = self.wishes, self._wished_on
+            wishes = wishes.carried(before, outcome) if wishes and before else Wishes.first(job)
             findings.plan(wishes)
         with self._lock:
-            if not task.stop.is_set():
-                self.findings, self.wishes = findings, wishes
+            if task.stop.is_set():
+                return
+            if job is not None:
+                self.wishes, self._wished_on = wishes, outcome
+            self.findings = findings

@@ -101,6 +101,9 @@ _STAGES = {
     "": "Looking for influence",
     "screening": "Looking for likely ties",
     "weighing": "Weighing the ties",
+    "Screening": "Looking for likely ties",
+    "Screening ties": "Looking for likely ties",
+    "Settling": "Trying out the ties",
     "Planning": "Making a first plan",
     "Sampling cascades": "Making a first plan",
 }

@@ -3,7 +3,7 @@
 const PAUSE_BEFORE_DETAILS = 400; // Milliseconds, so that details never hold up the next change.
 const MOST_DATES = 60;
 let latest = null; // The server's last word on the plans.
-let [queue, formWaits, detailsTimer] = [Promise.resolve(), false, 0];
+let [formWaits, detailsTimer] = [false, 0];
 
 function fields() {
   const form = one("#wishes");
@@ -16,9 +16,7 @@ function fields() {
 
 function enqueue(work) {
   clearTimeout(detailsTimer);
-  const turn = queue.then(async () => showPlans(await busy(one("#plans") ?? one("#screen"), work())));
-  queue = turn.catch(() => {});
-  return turn;
+  return inTurn(async () => showPlans(await busy(one("#plans") ?? one("#screen"), work())));
 }
 
 const wish = (person) => enqueue(() => ask("POST plan", { fields: fields(), ...person }));
@@ -60,7 +58,7 @@ function showPlans(plans) {
   const place = all("#current .strike").indexOf(focused);
   one("#plans").innerHTML = plans.html;
   one("#gain").innerHTML = plans.gain ?? "";
-  one("#plans").classList.toggle("stale", Boolean(plans.error) && !plans.error.unknown);
+  one("#plans").classList.toggle("stale", plans.stale);
   for (const [name, html] of Object.entries(plans.people)) one(`#${name}-people`).innerHTML = html;
   for (const row of all("#current [data-person]")) if (row.dataset.person >= 0) row.append(strikeButton(row));
   showRefusal(plans.error);
@@ -89,7 +87,7 @@ function showRefusal(error) {
     if (each.innerHTML !== html) each.innerHTML = html;
   }
   if (error && place === own) one(`:is(input, select)#${error.field}`)?.setAttribute("aria-invalid", "true");
-  if (error && !error.unknown) one("#gain").textContent = "No new plan yet. See what is marked.";
+  if (latest.stale) one("#gain").textContent = "No new plan yet. See what is marked.";
 }
 
 async function fillDetails() {

@@ -5,7 +5,7 @@ const slotOf = (element) => element.closest("[data-slot]")?.dataset.slot;
 /** Change something on the server, and draw the screen again. */
 async function change(origin, line, content) {
   const slot = slotOf(origin);
-  await busy(origin.closest("[data-slot]") ?? origin, request(line, content));
+  await busy(origin.closest("[data-slot]") ?? origin, inTurn(() => request(line, content)));
   if (origin.dataset.then) return go(origin.dataset.then);
   const fresh = origin.matches("[type=file], [data-slot]");
   return draw(step, [!fresh && origin.id, `${slot}-error`, `${slot}-title`]);

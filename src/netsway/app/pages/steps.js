@@ -1,13 +1,13 @@
 // Which screen shows. The server keeps all that was entered, so Back and reloading lose nothing.
 
-let [step, drawings] = [null, 0];
+let step = null;
 
 /** Draw a screen, and focus the first of `ids` that it has, or else its heading. */
-async function draw(wanted, ids = []) {
-  const turn = ++drawings;
-  await queue;
-  const answer = await busy(one("#screen"), ask(`GET screens/${wanted}`));
-  if (turn !== drawings) return;
+function draw(wanted, ids = [], query = "") {
+  return inTurn(async () => show(await busy(one("#screen"), ask(`GET screens/${wanted}${query}`)), ids));
+}
+
+function show(answer, ids) {
   const [stays, opened] = [answer.step === step, all("details[open]").map((each) => each.id)];
   // A new element each time, so that an earlier explorer keeps its own.
   const screen = Object.assign(document.createElement("div"), { id: "screen", innerHTML: answer.html });
@@ -23,7 +23,8 @@ async function draw(wanted, ids = []) {
   if (step === "plan") arrangeForm();
   if (latest) showPlans(latest);
   const focus = ids.map((id) => document.getElementById(id)).find((each) => each?.offsetParent);
-  (focus ?? one("h1")).focus();
+  if (answer.chosen !== null) explorer.choose(answer.chosen);
+  (answer.chosen === null ? (focus ?? one("h1")) : one("#chosen")).focus();
   if (one("#bar")) attempt(null, () => followFit(one("#bar")));
 }
 
@@ -37,14 +38,19 @@ function markSteps(reached) {
   }
 }
 
-function go(wanted, ids) {
+function go(wanted, ids, query) {
   history.pushState(null, "", `#${wanted}`);
-  return draw(wanted, ids);
+  return draw(wanted, ids, query);
 }
 
 function follow() {
   const wanted = all("[data-step]").find((link) => location.hash === `#${link.dataset.step}`);
   if (!step || (wanted && wanted.dataset.step !== step)) attempt(null, () => draw(wanted?.dataset.step ?? "start"));
+}
+
+/** Show what another tab has changed. Any other failure is told at the next click. */
+function catchUp() {
+  inTurn(() => request("GET unchanged")).catch((error) => error.outdated && attempt(null, () => draw(step)));
 }
 
 // A name anywhere opens that person in the explorer.
@@ -53,11 +59,7 @@ document.addEventListener("click", (event) => {
   if (!link || step === "explore") return;
   event.preventDefault();
   event.stopImmediatePropagation();
-  attempt(null, async () => {
-    await go("explore");
-    explorer.choose(Number(link.dataset.agent));
-    one("#chosen").focus();
-  });
+  attempt(null, () => go("explore", [], `?person=${link.dataset.agent}`));
 }, { capture: true });
 
 // A report can take a while, and a plain link would show neither that nor a failure.
@@ -80,10 +82,12 @@ on("click", "#leave", async () => {
   await request("POST close");
   clearTimeout(detailsTimer);
   removeEventListener("hashchange", follow);
+  removeEventListener("focus", catchUp);
   for (const gone of all("nav, #close")) gone.remove();
   one("#screen").replaceChildren(one("#closed").content);
   one("h1").focus();
 });
 
 addEventListener("hashchange", follow);
+addEventListener("focus", catchUp);
 follow();

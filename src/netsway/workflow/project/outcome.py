@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from netsway.data.names import name_key
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError
 from netsway.inference.pooled.effect import PeerEffect
@@ -38,7 +39,7 @@ class Outcome:
     calls: tuple[Call, ...]
     """They give the job again. If there is one, the last lacks only the options of a plan."""
     files: tuple[HeldFile, ...]
-    """All that the calls read."""
+    """All that the calls read, the main file first."""
     answers: Observations | None = None
     """The table as it was read, under its own ids."""
     ids: pd.Index | None = None
@@ -47,6 +48,11 @@ class Outcome:
     traits: pd.DataFrame | None = None
     """The table's own columns of groups and covariates, by agent."""
     notes: tuple[str, ...] = ()
+
+    def ids_by_name(self) -> dict[str, str]:
+        assert self.job is not None and self.ids is not None
+        names = map(name_key, self.job.network.agents)
+        return dict(zip(names, map(name_key, self.ids), strict=True))
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """A plan as a campaign lead asks for it: in people, money and percent."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,6 +20,8 @@ _FIRST_CONTACTS = 10  # At most, and at most one person in ten: a first plan is 
 
 @dataclass(frozen=True)
 class Wishes:
+    """A number that is NaN was left empty, or was none. Only `keywords` refuses it."""
+
     goal: float | str
     contacts: float = 1
     """People a campaign. It counts unless `in_money`."""
@@ -62,13 +65,10 @@ class Wishes:
 
     def keywords(self) -> dict[str, Any]:
         """Return the keywords of `plan`."""
-        if not 0 < self.strength <= 100:
-            raise refusal("strength", self.strength, "Give a percentage above 0, up to 100.")
+        self._check()
         cap = round(self.strength / 100, 12)
         limit = {"contacts": self.contacts}
         if self.in_money:
-            if not self.fee > 0:
-                raise refusal("fee", self.fee, "Give an amount above 0.")
             limit = {"budget": self.budget, "price": self.fee / cap}
         given = {
             "goal": self.goal,
@@ -82,6 +82,24 @@ class Wishes:
             "include": list(self.include) or None,
         }
         return {name: value for name, value in given.items() if value is not None}
+
+    def _check(self) -> None:
+        """Refuse a wrong number in a field that is in use."""
+        limit = ("budget", "fee") if self.in_money else ("contacts",)
+        spans = ("horizon",) if self.dates else ("gap", "horizon")
+        for name in ("goal", *limit, "strength", "campaigns", *spans):
+            if (value := getattr(self, name)) is None or isinstance(value, str):
+                continue
+            if not math.isfinite(value):
+                raise refusal(name, value, "Give a number.")
+            if value < 0 and name != "goal":
+                raise refusal(name, value, "Give 0 or more.")
+        if not 0 < self.strength <= 100:
+            raise refusal("strength", self.strength, "Give a percentage above 0, up to 100.")
+        if self.in_money and self.fee == 0:
+            raise refusal("fee", self.fee, "Give an amount above 0.")
+        if any(date == "" or pd.isna(date) for date in self.dates):
+            raise refusal("dates", self.dates, "Give each campaign a date.")
 
     def plan(self, job: Job) -> tuple[Plan | None, NextCampaign | None]:
         job.network.require_whole()
@@ -111,18 +129,34 @@ class Wishes:
 
         return replace(self, include=listed("include"), exclude=listed("exclude"))
 
-    def carried_to(self, job: Job) -> "Wishes":
-        """Return the wishes without what a new fit has no place for."""
-        known, words = set(map(name_key, job.network.agents)), goal_words(job)
-        suits = self.goal in words if words else not isinstance(self.goal, str)
-        dated = job.network.unit is not None
+    def carried(self, before: Outcome, after: Outcome) -> "Wishes":
+        """Return the wishes without what a new fit has no place for.
+
+        People are followed by their ids, since a list of people may have renamed them. Another
+        main table starts afresh, but whoever was struck out stays so.
+        """
+        assert before.job is not None and after.job is not None
+        net, fresh = after.job.network, self.first(after.job)
+        ids, names = before.ids_by_name(), {id_: who for who, id_ in after.ids_by_name().items()}
+
+        def followed(people: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(names[ids[who]] for who in people if ids[who] in names)
+
+        if before.files[0] != after.files[0]:
+            return replace(fresh, exclude=followed(self.exclude))
+        if words := goal_words(after.job):
+            suits = self.goal in words
+        else:
+            alike = net.dynamics == before.job.network.dynamics or not net.binary
+            suits = alike and fresh.goal == self.first(before.job).goal
+        dated = net.unit is not None
         return replace(
             self,
-            goal=self.goal if suits else self.first(job).goal,
+            goal=self.goal if suits else fresh.goal,
             dates=tuple(date for date in self.dates if isinstance(date, str) == dated),
-            new_run=self.new_run and job.network.dynamics.irreversible,
-            exclude=tuple(name for name in self.exclude if name in known),
-            include=tuple(name for name in self.include if name in known),
+            new_run=self.new_run and net.dynamics.irreversible,
+            exclude=followed(self.exclude),
+            include=followed(self.include),
         )
 
 
