@@ -41,8 +41,8 @@ def changes_in_words(
     evidence = np.zeros(len(cuts))
     for sums in profile.sums(watched, _weights(network, watched, 0)):
         # A tie has one weight, or else one on each side, and every factor is as likely.
-        early, late = _log_sum(sums), _log_sum(sums[:, -1:] - sums[:, cuts])
-        odds = early[cuts] + late - early[-1] - np.log(len(_FACTORS))
+        until, since = _log_sum(sums), _log_sum(sums[:, -1:] - sums[:, cuts])
+        odds = until[cuts] + since - until[-1] - np.log(len(_FACTORS))
         evidence += np.logaddexp(np.log1p(-_TOUCHED), np.log(_TOUCHED) + odds)
     if evidence.max(initial=0) < _SUSPECT:
         return [], [network]
