@@ -18,7 +18,7 @@ from netsway import NetswayError
 from netsway.inference.families.adoption import blocks, chain
 from netsway.parallel import connect
 from netsway.runtime.pool import Pool, worker_count
-from netsway.simulation.cases import voter_case
+from netsway.simulation.cases import town_case, voter_case
 from netsway.studies.control_trials import paper_method, run_trials
 
 distributed = pytest.importorskip("distributed")
@@ -79,6 +79,30 @@ def test_a_study_and_an_inference_equal_the_local_ones(client):
     assert run_trials(methods, graphs=3, client=client).equals(run_trials(methods, graphs=3))
     data = ns.simulate(voter_case(300), 400)
     assert ns.infer(data, client=client).edges(0).equals(ns.infer(data).edges(0))
+
+
+@pytest.mark.parametrize(
+    ("net", "answered"),
+    [(town_case(8, 1, answer_noise=0.25, levels=range(3, 8)), 0.8), (voter_case(8), 0.7)],
+    ids=["ordered", "votes"],
+)
+def test_a_fit_with_hidden_opinions_equals_the_local_one(client, net, answered):
+    data = ns.simulate(net, 100, answered=answered)
+    here, there = (ns.infer(data, dynamics=str(net.dynamics), client=c) for c in (None, client))
+    assert len(here.edges(0)) and here.edges(0).equals(there.edges(0))
+
+
+def test_a_bootstrap_equals_the_local_one(client):
+    data = ns.simulate(voter_case(4), 30, runs=8)
+    here, there = (ns.bootstrap(data, resamples=20, client=c).edges(0) for c in (None, client))
+    assert len(here) and here.equals(there)
+
+
+def test_held_out_errors_outlive_the_client(client):
+    data = ns.simulate(voter_case(6), 200)
+    with connect(client.scheduler.address) as brief:
+        found = ns.validate(data, client=brief)
+    assert found.errors.notna().all() and found.errors.equals(ns.validate(data).errors)
 
 
 def test_each_worker_gets_the_data_once_and_frees_them(client, tmp_path):

@@ -1,5 +1,6 @@
 """`validate`, `changes` and `bootstrap`: each starts from the same table and fit as `infer`."""
 
+from dataclasses import replace
 from typing import Any
 
 from netsway.analysis.bootstrap import Bootstrap, resample_runs
@@ -18,7 +19,10 @@ def validate(data: Data, *, network: Network | None = None, **options: Any) -> V
     """
     data, fitting, check = fit_request(data, options)
     fitted = fit_table(data, fitting, check, network)
-    return judge(fitted.present, fitted.network, fitting)
+    found = judge(fitted.present, fitted.network, fitting)
+    if fitting.client is None:
+        return found
+    return replace(found, measure_errors=found.errors.copy)  # Later, the cluster may be gone.
 
 
 def changes(data: Data, *, network: Network | None = None, **options: Any) -> Changes:
