@@ -133,6 +133,9 @@ def _far_outside(values: Array, low: float, high: float) -> Array:
 def _equally_far(net: Network, goal: Matrix) -> Start:
     if net.binary:
         opinions = np.where(goal >= 0.5, 0.0, 1.0)
+    elif net.anchor.any() and not np.ptp(net.view) and not np.isclose(net.view[0], goal).any():
+        # From anywhere else, their drift to the level that they share would blur the forecast.
+        opinions = goal + (net.view[0] - goal.mean())
     else:
         opinions = goal + (1 if net.anchor @ (net.view - goal.mean()) > 0 else -1)
     words = "No opinions were given, so all are taken to be equally far from the goal."

@@ -1,6 +1,6 @@
 """What is known of each person in a study: their group, covariates and condition."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -57,14 +57,40 @@ def read_study(
     if (group := column_of(table, [groups] if groups else GROUPS)) is not None:
         roles = _named_apart(roles, group)
     data = build_table(Observations, roles, options)
-    first = table.groupby(roles.sheet.frame[roles.agent].to_numpy(), sort=False).first()
-    return data, aligned(first, data.agents, "agent")
+    by_agent = table.groupby(roles.sheet.frame[roles.agent].to_numpy(), sort=False)
+    data = data.replace(notes=(*data.notes, *_changes(table, roles)))
+    return data, aligned(by_agent.first(), data.agents, "agent")
+
+
+def _changes(table: pd.DataFrame, roles: Roles) -> Iterator[Message]:
+    """Note the columns that change for a person. Refuse those that are a property of the run."""
+    for name, column in table.items():
+        if not (count := _changing(column, roles, roles.agent)):
+            continue
+        if not _changing(column, roles, roles.agent, roles.run, roles.topic):
+            raise NetswayError(
+                "{column} differs from run to run for the same people, and must be fixed for each. "
+                "Fit one of its values at a time, with {option}.",
+                "changing-column",
+                column=name,
+                option=Option("where"),
+            )
+        template = "{column} changes over time for {count:,} of the people. Their first value is used."
+        yield Message(template, "changing-column", column=name, count=count)
+
+
+def _changing(column: pd.Series, roles: Roles, *keys: int | None) -> int:
+    """Count the combinations of these columns of the sheet that have several values."""
+    by = [roles.sheet.frame[k].to_numpy() for k in keys if k is not None]
+    return int(column.groupby(by, sort=False).nunique().gt(1).sum())
 
 
 def _named_apart(roles: Roles, group: pd.Series) -> Roles:
     sheet, keys = roles.sheet, [roles.agent, *roles.time, roles.run, roles.topic]
     rows = sheet.frame[[k for k in keys if k is not None]].dropna()
-    if rows.duplicated().sum() == rows.assign(group=group.dropna()).duplicated().sum():
+    clash = rows.duplicated().sum() != rows.assign(group=group.dropna()).duplicated().sum()
+    by_run = _changing(group, roles, roles.agent, roles.run, roles.topic) == 0
+    if not clash and not (by_run and _changing(group, roles, roles.agent)):
         return roles
     assert roles.agent is not None
     codes, ids = labels_in(sheet, roles.agent)
@@ -160,7 +186,7 @@ def as_numbers(covariates: pd.DataFrame) -> tuple[Matrix, tuple[str, ...], list[
             columns[str(name)] = column.fillna(column.mean())
         if column.isna().any():
             columns[f"{name} unknown"] = column.isna()
-            template = "{column} is unknown for {count:,} people, who get a term of their own."
+            template = "{column} is unknown for {count:,} of the people, who get a term of their own."
             notes.append(Message(template, "unknown", column=name, count=int(column.isna().sum())))
     table = pd.DataFrame(columns, covariates.index).astype(float)
     table = table.loc[:, table.std() > 0]

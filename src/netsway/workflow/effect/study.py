@@ -73,6 +73,15 @@ class Study:
         parts = tuple(self._part(kind, (kinds == kind).to_numpy()) for kind in kinds.cat.categories)
         if (unknown := kinds.isna().to_numpy()).any():
             parts += (self._part("unknown", unknown),)
+        if untied := [p.label for p in parts if p.ties and not any(t.nnz for t in p.ties)]:
+            raise NetswayError(
+                "Nobody with {listed} has a source, so they have no effect to compare. Leave them "
+                "out with {where}, or give no {ties}, so that everyone hears their group.",
+                "bad-split",
+                listed=listing(untied),
+                where=Option("where"),
+                ties=Option("ties"),
+            )
         marks = np.array([part.listeners - part.listeners.mean() for part in parts[1:]]).T
         return replace(
             design,

@@ -1,6 +1,7 @@
 """Fit the dynamic model of `moments` by the generalized method of moments (Hansen, 1982)."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import reduce
 from operator import add
 
@@ -10,7 +11,7 @@ from scipy.special import chdtri
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.errors import Message
-from netsway.inference.pooled.estimates import Estimate, PooledFit
+from netsway.inference.pooled.estimates import CAMPAIGN_EFFECTS, NO_COMPARISON, Estimate, PooledFit
 from netsway.inference.pooled.numbers.moments import Coefficients, Moments, Weights
 from netsway.inference.pooled.numbers.plain import (
     CONTACT,
@@ -43,22 +44,23 @@ MISFIT = Message(
     "move friends together, such as trends of their own. Add covariates or finer groups.",
     "misfit",
 )
+AIMED = Message(
+    "The first contacts were picked by earlier answers. Such people drift back anyway, which was "
+    "not counted as the campaign's doing.",
+    "aimed-campaign",
+)
+_FAINT = 2 / 3  # The false root's shocks had at most about half the noise's variance, in trials.
 _MOST_ROUNDS, _SETTLED, _NUDGE = 20, 0.05, 1e-5  # A fit is settled within 0.05 standard errors.
 
 
 def dynamic_fit(survey: Survey, covariates: tuple[str, ...], seed: int) -> PooledFit:
     """Needs ties, and three waves from some people."""
+    if unjudged := survey.contacts.any() and not survey.uneven_contacts.any():
+        survey = replace(survey, contacts=np.zeros(survey.contacts.shape))
     if len(survey.answers) > 2 * _STRETCH and not survey.contacts.any():
         survey = survey.cut(len(survey.answers) // _STRETCH)  # A campaign is followed to the end.
     moments, parts = Moments(survey, seed), len(survey.shares)
-    rows = np.r_[np.zeros(parts, int), 1:5]
-    vector, covariance, misfit = _solve(moments, rows, _MEAN[rows])
-    # Where opinions move almost without noise, the root lies by least squares. So it does where
-    # the first root is a false one, at which every nudge would grow.
-    if misfit > 1 or _explodes(vector):
-        again = _solve(moments, rows, _least_squares_start(moments, _MEAN[rows]))
-        roots = (vector, covariance, misfit), again
-        vector, covariance, misfit = min(roots, key=lambda root: (_explodes(root[0]), root[2]))
+    vector, covariance, misfit = _best_root(moments, np.r_[np.zeros(parts, int), 1:5])
     contacted, freedom = survey.contacts.any(), len(survey.group) - len(vector)
     units = np.r_[np.ones(parts + 1), moments.scale ** np.array([1, 2, 2])]
     found = [
@@ -68,6 +70,7 @@ def dynamic_fit(survey: Survey, covariates: tuple[str, ...], seed: int) -> Poole
     names = {ANCHOR: parts, CONTACT: parts + 1, SHOCK: parts + 2, NOISE: parts + 3}
     if not contacted:
         del names[CONTACT]
+    noted = ((MISFIT, misfit > 1), (NO_COMPARISON, unjudged), (AIMED, moments.aimed.any()))
     listed = [*range(parts), *names.values()]
     return PooledFit(
         tuple(found[:parts]),
@@ -77,8 +80,37 @@ def dynamic_fit(survey: Survey, covariates: tuple[str, ...], seed: int) -> Poole
         correlation_of(covariance[np.ix_(listed, listed)]),
         _campaign(moments, vector, covariance, freedom) if contacted else {},
         can_rule_out=misfit <= 1,
-        notes=(MISFIT,) if misfit > 1 else (),
+        notes=tuple(note for note, applies in noted if applies),
     )
+
+
+def _best_root(moments: Moments, rows: Array) -> tuple[Vector, Matrix, float]:
+    """Solve from the priors' means, and again from least squares if that root may be false.
+
+    At one false root every nudge would grow. At another all movement is noise: the instruments
+    vanish there, so it passes its own test, and fails only with the other root's weights.
+    """
+    first = vector, _, misfit = _solve(moments, rows, _MEAN[rows])
+    at = Coefficients.of(vector)
+    if misfit <= 1 and not _explodes(vector) and at.shock > _FAINT * at.noise:
+        return first
+    roots = first, _solve(moments, rows, _least_squares_start(moments, _MEAN[rows]))
+    weights = [moments.weights(Coefficients.of(root[0])) for root in roots]
+
+    def faults(vector: Vector) -> tuple[bool, float]:
+        parts = (moments.evaluate(Coefficients.of(vector), each) for each in weights)
+        return _explodes(vector), sum(_hansen(_conditions(vector, each)) for each in parts)
+
+    return min(roots, key=lambda root: faults(root[0]))
+
+
+def _conditions(vector: Vector, parts: Array) -> Matrix:
+    return np.tensordot(np.r_[1, -vector[-2:]], parts, 1)
+
+
+def _hansen(scores: Matrix) -> float:
+    centred, total = scores - scores.mean(axis=0), scores.sum(axis=0)
+    return float(total @ np.linalg.lstsq(centred.T @ centred, total)[0])
 
 
 def _explodes(vector: Vector) -> bool:
@@ -94,9 +126,8 @@ def _solve(moments: Moments, rows: Array, start: Vector) -> tuple[Vector, Matrix
     mean, spread, lowest, highest = _MEAN[rows], _SPREAD[rows], _LOWEST[rows], _HIGHEST[rows]
     vector, stride, last = np.clip(start, lowest, highest), 1.0, np.zeros(len(rows))
     for _ in range(_MOST_ROUNDS):
-        scores, slopes = _linearized(moments, vector, moments.weights(Coefficients.of(vector)))
-        total = scores.sum(axis=0)
-        scores = scores - total / len(scores)
+        raw, slopes = _linearized(moments, vector, moments.weights(Coefficients.of(vector)))
+        total, scores = raw.sum(axis=0), raw - raw.mean(axis=0)
         # Weights and slopes from the same sample bias the estimate. Under the probabilities that
         # the conditions imply they do not (Antoine, Bonnal and Renault, 2007).
         whitening = _whitening(scores.T @ scores)
@@ -119,15 +150,14 @@ def _solve(moments: Moments, rows: Array, start: Vector) -> tuple[Vector, Matrix
     between = influence.T @ ((ties + ties.T).sign() @ influence)
     growth = np.sqrt(1 + np.maximum(np.diag(between), 0) / np.diag(covariance))
     spare = max(whitening.shape[1] - len(rows) + (not moments.survey.contacts.any()), 1)
-    misfit = float(total @ np.linalg.lstsq(scores.T @ scores, total)[0] / chdtri(spare, _CHANCE))
+    misfit = _hansen(raw) / float(chdtri(spare, _CHANCE))
     return vector, covariance * np.outer(growth, growth) * max(misfit, 1), misfit
 
 
 def _least_squares_start(moments: Moments, usual: Vector) -> Vector:
     weights = moments.weights(Coefficients.of(usual))
-    units = np.eye(
-        len(usual) - 1, len(usual), -1
-    )  # No coefficient, and then each but the variances.
+    # No coefficient, and then each but the variances.
+    units = np.eye(len(usual) - 1, len(usual), -1)
     errors = np.array([moments.contrasts(Coefficients.of(unit), weights).ravel() for unit in units])
     values = np.linalg.lstsq((errors[0] - errors[1:]).T, errors[0])[0]
     left = errors[0] - values @ (errors[0] - errors[1:])
@@ -142,14 +172,13 @@ def _whitening(covariance: Matrix) -> Matrix:
 
 def _linearized(moments: Moments, vector: Vector, weights: Weights) -> tuple[Matrix, Array]:
     """Return each respondent's conditions, and their slopes in each coefficient."""
-    mixing = np.r_[1, -vector[-2:]]
     parts = moments.evaluate(Coefficients.of(vector), weights)
     slopes = np.zeros((len(vector), *parts.shape[1:]))
     slopes[-2:] = -parts[1:]
     for k in range(len(vector) - (2 if moments.survey.contacts.any() else 3)):
         nudged = Coefficients.of(vector + _NUDGE * np.eye(len(vector))[k])
-        slopes[k] = np.tensordot(mixing, moments.evaluate(nudged, weights) - parts, 1) / _NUDGE
-    return np.tensordot(mixing, parts, 1), slopes
+        slopes[k] = _conditions(vector, moments.evaluate(nudged, weights) - parts) / _NUDGE
+    return _conditions(vector, parts), slopes
 
 
 def _covariates(
@@ -181,11 +210,8 @@ def _campaign(
     first = int(contacts.any(axis=1).argmax())
 
     def shift(vector: Vector, spill: bool) -> float:
-        at, moved, total = Coefficients.of(vector), np.zeros((contacts.shape[1], 1)), 0.0
-        for step in range(first, len(contacts)):
-            moved = moments.advance(moved + at.push * contacts[step, :, None], step, at, spill)
-            total += moved.mean()
-        return moments.scale * total / (len(contacts) - first)
+        moved = moments.shifts(contacts, Coefficients.of(vector), spill)
+        return moments.scale * float(moved[first:].mean())
 
     def estimate(effect: Callable[[Vector], float]) -> Estimate:
         value = effect(vector)
@@ -194,8 +220,7 @@ def _campaign(
         )
         return Estimate.of(value, np.sqrt(slopes @ covariance @ slopes) / _NUDGE, freedom)
 
-    return {
-        "direct": estimate(lambda at: shift(at, False)),
-        "spill-over": estimate(lambda at: shift(at, True) - shift(at, False)),
-        "total": estimate(lambda at: shift(at, True)),
-    }
+    direct = estimate(lambda at: shift(at, False))
+    spill = estimate(lambda at: shift(at, True) - shift(at, False))
+    total = estimate(lambda at: shift(at, True))
+    return dict(zip(CAMPAIGN_EFFECTS, (direct, spill, total), strict=True))

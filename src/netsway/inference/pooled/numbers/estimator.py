@@ -18,7 +18,7 @@ from netsway.inference.pooled.estimates import (
 )
 from netsway.inference.pooled.numbers.carry import carried
 from netsway.inference.pooled.numbers.dynamic import dynamic_fit
-from netsway.inference.pooled.numbers.narrowing import narrowing
+from netsway.inference.pooled.numbers.narrowing import follows_sources, narrowing
 from netsway.inference.pooled.numbers.plain import CONTACT, EXPOSURE, exposure, plain_fit
 from netsway.inference.pooled.numbers.survey import Survey
 from netsway.model.network import Network
@@ -37,7 +37,8 @@ _NARROWS = (
 _TOO_FEW = "These waves are too few to separate influence from own levels and noise. "
 _TWO_WAVES = Message(
     "Two waves in a row cannot tell a settled pull from friends being alike, so the interval "
-    "reaches up to what a regression on the gap alone gives.",
+    "reaches up to what a regression on the gap alone gives. It reaches down to 0 unless changes "
+    "follow what the sources answered, since answers that grow less noisy close gaps too.",
     "few-waves",
 )
 _YES_OR_NO = (
@@ -120,8 +121,9 @@ class NumberEstimator(Estimator):
                 pulls = [narrowing(early, part) for part in range(len(design.parts))]
             if survey.shares:
                 notes = (_TWO_WAVES,)
-                pairs = zip(pulls, bare.pulls, strict=True)
-                pulls = [Estimate.between(p.value, p.low, max(p.high, b.high)) for p, b in pairs]
+                for part, (pull, most) in enumerate(zip(pulls, bare.pulls, strict=True)):
+                    low = pull.low if follows_sources(early, part) else min(pull.low, 0)
+                    pulls[part] = Estimate.between(pull.value, low, max(pull.high, most.high))
         fit = PooledFit(tuple(pulls), assumes, can_rule_out=bool(survey.shares), notes=notes)
         return _with_campaign(fit, survey, design) if survey.contacts.any() else fit
 

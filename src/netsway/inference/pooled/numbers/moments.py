@@ -19,6 +19,7 @@ from netsway.arrays import Array, Matrix, Vector
 from netsway.inference.pooled.numbers.contrasts import Contrasts
 from netsway.inference.pooled.numbers.gaps import Filler
 from netsway.inference.pooled.numbers.survey import Survey
+from netsway.inference.pooled.numbers.targeting import aimed_part
 
 # Probes add 1 / count to the variance of an estimate, which its interval includes.
 _FEWEST_PROBES, _MOST_PROBES, _PROBE_CELLS = 3, 48, 300_000
@@ -61,6 +62,7 @@ class Moments:
         self.scale = float(np.sqrt(np.nanmean(np.diff(survey.answers - shocks, axis=0) ** 2) / 2))
         self._shocks = shocks / self.scale
         self._answers = np.nan_to_num((survey.answers - shocks) / self.scale)[..., None]
+        self.aimed = aimed_part(survey.uneven_contacts, self._answers[..., 0])
         count = int(np.clip(_PROBE_CELLS // survey.seen.size, _FEWEST_PROBES, _MOST_PROBES))
         self._count = min(count, max(count * _LONG // len(survey.seen), _ENOUGH_PROBES))
         signs = np.random.default_rng(seed).integers(2, size=(2, *survey.seen.shape, self._count))
@@ -86,11 +88,13 @@ class Moments:
         values = np.concatenate([self._answers, self._probes(at, weights), self._noise], axis=2)
         errors = contrasts.residuals(self._errors(weights.filler.fill(values), at))
         weighed = contrasts.back(errors)
+        if self.aimed.any():  # The probes know nothing of aiming, so the instruments must not.
+            values[1:, :, 0] -= self.shifts(self.aimed, at)
         chosen = self._past(values) if survey.rewired else self._scores(values, weighed, weights)
         products = [_dot(weighed, weighed), _dot(errors, errors)]
         products += [_dot(errors, instrument) for instrument in chosen]
         if survey.contacts.any():
-            for contacts in self._with_gaps(survey.contacts[..., None]):
+            for contacts in self._with_gaps((survey.contacts - self.aimed)[..., None]):
                 products.append(np.zeros(errors.shape[1:]))
                 products[-1][:, :1] = _dot(errors[..., :1], contrasts.residuals(contacts))
         # The way from the first opinion to the level shows the persistence too (Ahn and Schmidt,
@@ -108,6 +112,13 @@ class Moments:
         for pull, shares in zip(at.pulls, survey.shares, strict=True) if spill else ():
             later += pull * (shares[step] @ values)
         return later
+
+    def shifts(self, contacts: Matrix, at: Coefficients, spill: bool = True) -> Matrix:
+        """Return how far these contacts have moved each respondent, after each step."""
+        moved = np.zeros((len(contacts) + 1, contacts.shape[1], 1))
+        for step, row in enumerate(contacts):
+            moved[step + 1] = self.advance(moved[step] + at.push * row[:, None], step, at, spill)
+        return moved[1:, :, 0]
 
     def answers(self, weights: Weights) -> Array:
         """Return the answers net of their group's, with the gaps filled."""

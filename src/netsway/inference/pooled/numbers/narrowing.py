@@ -28,14 +28,14 @@ _BOUND = 0.5  # Mean gaps. A change counts for little more beyond this, and a ga
 _FEWEST_PARTNERS, _MOST_PARTNERS, _CELLS = 1, 20, 200_000  # Partners on each side of a person.
 _ANCHORS = np.linspace(0, 1, 6)
 _PULLS = np.linspace(0, 1, 6)  # Where to look for a change of sign.
-UNKNOWN = Estimate.between(0, -1, 1)
+_UNKNOWN = Estimate.between(0, -1, 1)
 
 
 def narrowing(survey: Survey, part: int) -> Estimate:
     """With ties, the survey has one step."""
     gaps = _Gaps(survey, part)
     if gaps.freedom < 2:
-        return UNKNOWN
+        return _UNKNOWN
     limit = critical(gaps.freedom)
     # Later waves depend on the anchors too. Keep those that suit the way the narrowing levels off.
     anchors = _ANCHORS if gaps.steps > 1 else _ANCHORS[:1]
@@ -48,6 +48,25 @@ def narrowing(survey: Survey, part: int) -> Estimate:
     alone = _ALONE * min(2 / gaps.steps, 1)  # They think again once, however many the waves.
     low = value - np.hypot(max(value - low, 0), critical() * alone)
     return Estimate.between(value, max(low, -1), max(high, value))
+
+
+def follows_sources(survey: Survey, part: int) -> bool:
+    """Whether the changes of one step go toward what the sources answered at first.
+
+    Answers that merely grow less noisy narrow every gap too, but whatever the sources said.
+    """
+    first, later = survey.answers
+    heard = first + survey.gaps(first[None])[part, 0]
+    used = np.isfinite(heard + later) & survey.listeners[part]
+    heard, change = _centred(survey, np.where(used, [heard, later - first], np.nan))[:, used]
+    terms = heard * change
+    freedom = len(terms) - len(np.unique(survey.group[used]))
+    if freedom < 2:
+        return False
+    # Nobody is their own source, so within a group the sources lean away from one's own answer.
+    own = _centred(survey, np.where(used, first, np.nan)[None])[0, used]
+    terms += own * change / np.maximum(np.bincount(survey.group[used])[survey.group[used]] - 1, 1)
+    return bool(terms.mean() > critical(freedom) * terms.std() / np.sqrt(freedom))
 
 
 class _Gaps:

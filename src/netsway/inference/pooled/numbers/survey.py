@@ -106,6 +106,11 @@ class Survey:
         """Whether the ties differ between steps."""
         return any((ties != part[0]).nnz for part in self.shares for ties in part[1:])
 
+    @cached_property
+    def uneven_contacts(self) -> Matrix:
+        """The contacts less their group's mean, which is lost in its shocks."""
+        return (self.contacts - self.group_means(self.contacts)).round(12)
+
     def group_means(self, values: Matrix) -> Matrix:
         """Return the mean of the known values in each respondent's group, row by row."""
         known = ~np.isnan(values)
