@@ -11,12 +11,16 @@ from benchmarks.effect_cases import School
 def study(pull, waves, people=1500, first_noise=0.4, pick=None):
     """Return answers, random ties in classes of 30, and the mean shift from a push after wave 2."""
     rng, ids = np.random.default_rng(0), np.arange(people)
-    friends = ids[:, None] // 30 * 30 + (ids[:, None] + rng.integers(1, 9, (people, 3)).cumsum(1)) % 30
+    friends = (
+        ids[:, None] // 30 * 30 + (ids[:, None] + rng.integers(1, 9, (people, 3)).cumsum(1)) % 30
+    )
     level = rng.normal(size=people)
     opinion, shift, rows, shifts = level + 0.8 * rng.normal(size=people), np.zeros(people), [], []
     for wave in range(waves):
         answer = opinion + rng.normal(0, 0.4 if wave else first_noise, people)
-        push = 1.0 * pick(rows[-1]["opinion"].to_numpy(), answer, level) if pick and wave == 2 else 0.0
+        push = (
+            1.0 * pick(rows[-1]["opinion"].to_numpy(), answer, level) if pick and wave == 2 else 0.0
+        )
         row = {"id": ids, "class": ids // 30, "wave": wave, "opinion": answer}
         rows.append(pd.DataFrame(row | ({"spend": 0.2 * push} if pick else {})))
         shifts.append(shift.mean())
@@ -80,7 +84,9 @@ def test_people_who_are_regrouped_in_each_run_hear_that_runs_group():
     answers = study(0.2, 3, people=90)[0]
     again = answers.assign(run=1, id=np.random.default_rng(0).permutation(90)[answers["id"]])
     once = ns.peer_effect(answers).plain.value
-    assert ns.peer_effect(pd.concat([answers.assign(run=0), again])).plain.value == pytest.approx(once)
+    assert ns.peer_effect(pd.concat([answers.assign(run=0), again])).plain.value == pytest.approx(
+        once
+    )
 
 
 def test_a_split_names_the_condition_that_has_no_ties():

@@ -67,7 +67,7 @@ def _changes(table: pd.DataFrame, roles: Roles) -> Iterator[Message]:
     for name, column in table.items():
         if not (count := _changing(column, roles, roles.agent)):
             continue
-        if not _changing(column, roles, roles.agent, roles.run, roles.topic):
+        if _set_by_run(column, roles):
             raise NetswayError(
                 "{column} differs from run to run for the same people, and must be fixed for each. "
                 "Fit one of its values at a time, with {option}.",
@@ -75,8 +75,16 @@ def _changes(table: pd.DataFrame, roles: Roles) -> Iterator[Message]:
                 column=name,
                 option=Option("where"),
             )
-        template = "{column} changes over time for {count:,} of the people. Their first value is used."
+        template = (
+            "{column} changes over time for {count:,} of the people. Their first value is used."
+        )
         yield Message(template, "changing-column", column=name, count=count)
+
+
+def _set_by_run(column: pd.Series, roles: Roles) -> bool:
+    """Whether someone's value differs between runs or topics, and nobody's within one."""
+    within = _changing(column, roles, roles.agent, roles.run, roles.topic)
+    return not within and _changing(column, roles, roles.agent) > 0
 
 
 def _changing(column: pd.Series, roles: Roles, *keys: int | None) -> int:
@@ -89,8 +97,7 @@ def _named_apart(roles: Roles, group: pd.Series) -> Roles:
     sheet, keys = roles.sheet, [roles.agent, *roles.time, roles.run, roles.topic]
     rows = sheet.frame[[k for k in keys if k is not None]].dropna()
     clash = rows.duplicated().sum() != rows.assign(group=group.dropna()).duplicated().sum()
-    by_run = _changing(group, roles, roles.agent, roles.run, roles.topic) == 0
-    if not clash and not (by_run and _changing(group, roles, roles.agent)):
+    if not clash and not _set_by_run(group, roles):
         return roles
     assert roles.agent is not None
     codes, ids = labels_in(sheet, roles.agent)
@@ -186,7 +193,9 @@ def as_numbers(covariates: pd.DataFrame) -> tuple[Matrix, tuple[str, ...], list[
             columns[str(name)] = column.fillna(column.mean())
         if column.isna().any():
             columns[f"{name} unknown"] = column.isna()
-            template = "{column} is unknown for {count:,} of the people, who get a term of their own."
+            template = (
+                "{column} is unknown for {count:,} of the people, who get a term of their own."
+            )
             notes.append(Message(template, "unknown", column=name, count=int(column.isna().sum())))
     table = pd.DataFrame(columns, covariates.index).astype(float)
     table = table.loc[:, table.std() > 0]

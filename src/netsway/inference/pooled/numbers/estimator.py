@@ -96,9 +96,8 @@ class NumberEstimator(Estimator):
         return carried(fit, shares, opinions, self.data, self.seed)
 
     def _fit(self, survey: Survey, design: Design) -> PooledFit:
-        if not np.nan_to_num(
-            np.diff(survey.answers - survey.group_means(survey.answers), 1, 0)
-        ).any():
+        changes = np.diff(survey.answers - survey.group_means(survey.answers), axis=0)
+        if not np.nan_to_num(changes).any():
             raise NetswayError(
                 "Nobody's answer changes against their group's, so no pull can show. Check that "
                 "the right column holds the answers.",
