@@ -15,7 +15,9 @@ import netsway as ns
 from benchmarks import adoption_cases
 from benchmarks.effect_cases import School
 from netsway import NetswayError
+from netsway.analysis.verdict.forecasts import held_out_errors
 from netsway.inference.families.adoption import blocks, chain
+from netsway.inference.options import FitOptions
 from netsway.parallel import connect
 from netsway.runtime.pool import Pool, worker_count
 from netsway.simulation.cases import town_case, voter_case
@@ -103,6 +105,14 @@ def test_held_out_errors_outlive_the_client(client):
     with connect(client.scheduler.address) as brief:
         found = ns.validate(data, client=brief)
     assert found.errors.notna().all() and found.errors.equals(ns.validate(data).errors)
+
+
+def test_a_lost_cluster_does_not_pass_for_a_thin_fold(client):
+    data = ns.simulate(voter_case(6), 200)
+    with connect(client.scheduler.address) as brief:
+        options = FitOptions(client=brief)
+    with pytest.raises(NetswayError, match="not connected"):
+        held_out_errors(data, ns.infer(data), options)
 
 
 def test_each_worker_gets_the_data_once_and_frees_them(client, tmp_path):

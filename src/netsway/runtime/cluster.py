@@ -44,7 +44,8 @@ class Remote:
         if not isinstance(client, Client):
             raise NetswayError(
                 f"client is a {type(client).__name__}, not a Dask client. "
-                "Pass distributed.Client(address), or leave it out to use this machine."
+                "Pass distributed.Client(address), or leave it out to use this machine.",
+                "cluster",
             )
         self.client: Client = client
         self.shared = shared
@@ -55,7 +56,9 @@ class Remote:
     ) -> Generator[tuple[int, Any], None, None]:
         """Yield (index, result) as blocks end, and withdraw the rest if the caller stops."""
         if self.client.status != "running":
-            raise NetswayError("The Dask client is not connected. Connect again, then repeat.")
+            raise NetswayError(
+                "The Dask client is not connected. Connect again, then repeat.", "cluster"
+            )
         if not self.names:
             self._send()
         # As bytes, a block is safe from Dask, which reads tuples and strings as tasks and keys.
@@ -70,11 +73,12 @@ class Remote:
         except KilledWorker as error:
             raise NetswayError(
                 "Several workers died on the same block, most likely for lack of memory. "
-                "Give them more, or fewer threads each."
+                "Give them more, or fewer threads each.",
+                "cluster",
             ) from error
         except CancelledError as error:
             raise NetswayError(
-                "The Dask scheduler went away in mid-run. Start it again, then repeat."
+                "The Dask scheduler went away in mid-run. Start it again, then repeat.", "cluster"
             ) from error
         finally:
             for future in futures:
@@ -92,7 +96,8 @@ class Remote:
             self.client.wait_for_workers(1, timeout=PATIENCE)
         except TimeoutError as error:
             raise NetswayError(
-                "The Dask scheduler has no workers. Start some with `dask worker ADDRESS`."
+                "The Dask scheduler has no workers. Start some with `dask worker ADDRESS`.",
+                "cluster",
             ) from error
         self._check_workers()
         payload = pack(self.shared)

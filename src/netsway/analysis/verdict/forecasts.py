@@ -36,7 +36,9 @@ def held_out_errors(data: Observations, network: Network, options: FitOptions) -
     for training, fitted, held in _folds(data):
         try:
             part = fit_network(training, options)
-        except NetswayError:
+        except NetswayError as error:
+            if error.kind in ("cluster", "worker-version", "memory"):
+                raise
             continue  # The options suit the whole table, so this part is merely too thin.
         misses.append(_misses(part, _thinned(fitted), _thinned(held)))
     squares = np.hstack(misses) ** 2
