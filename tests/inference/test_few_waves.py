@@ -62,6 +62,13 @@ def test_a_real_speaker_is_named():
     assert net.openness.mean() == pytest.approx(0.3, abs=0.05)
 
 
+def test_noisy_answers_do_not_pass_for_a_strong_anchor():
+    opinions = survey(3000, 8)
+    net = ns.infer(opinions + np.random.default_rng(1).normal(0, 0.5, opinions.shape))
+    assert net.anchor.mean() == pytest.approx(0.3, abs=0.08)
+    assert net.answers.noise.mean() == pytest.approx(0.5, abs=0.05)
+
+
 def test_more_people_take_no_more_rounds(monkeypatch):
     solved, rounds = Mixed.solved, []
     monkeypatch.setattr(Mixed, "solved", lambda *given: rounds.append(1) or solved(*given))

@@ -5,7 +5,8 @@ the common terms and the noise have closed forms, so that one ratio is searched 
 together (Bates et al. 2015). Taken in turns, they would chase each other along a ridge.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -21,14 +22,19 @@ _MOST_ROUNDS = 12
 _SETTLED = 0.005  # In standardised terms and in log noise, so that more people need no more rounds.
 
 
-def fit_mixed(panel: P, fit: Fit[P]) -> Fit[P]:
-    """Fit a model without ties. Where the likelihood is normal, the second round only confirms."""
+def fit_mixed(panel: P, fit: Fit[P], held: Sequence[int] = ()) -> Fit[P]:
+    """Fit a model without ties. The terms in `held` stay as they are.
+
+    Where the likelihood is normal, the second round only confirms the first.
+    """
     everybody = np.arange(panel.shape[0])
     for _ in range(_MOST_ROUNDS):
         before, terms = fit, fit.likelihood.terms
         grams, _, (steps, offset) = fit.likelihood.grams(panel, fit.rows(everybody))
         grams = np.tril(grams.reshape(len(everybody), len(terms.parts) + 1, -1))
-        after = Mixed(grams, terms, steps).solved(fit, offset.sum())
+        after = Mixed(grams, terms, steps, {k: fit.terms[0, k] for k in held}).solved(
+            fit, offset.sum()
+        )
         fit = fit.likelihood.advance(panel, after, before)
         moved = np.abs(fit.term_prior.mean - before.term_prior.mean).max(initial=0)
         if fit.round > 1 and max(moved, abs(np.log(fit.noise[0] / before.noise[0]))) < _SETTLED:
@@ -43,6 +49,7 @@ class Mixed:
     grams: Array  # Lower triangles as [listener, term then response, the same], in units of noise.
     terms: Terms
     steps: Vector
+    held: dict[int, float] = field(default_factory=dict)  # Terms whose values are given.
 
     def solved(self, fit: Fit[P], offset: float) -> Fit[P]:
         """Return `fit` at the maximum. `offset` is the log likelihood of no residuals."""
@@ -92,7 +99,10 @@ class Mixed:
         gram = self._summed - (self._crossed.T * (variance / spread)) @ self._crossed
         prior, precision = self._prior
         system = gram[:-1, :-1] + np.diag(precision)
-        mean = np.linalg.solve(system, gram[-1, :-1] + precision * prior)
+        equations, pull = system.copy(), gram[-1, :-1] + precision * prior
+        for term, value in self.held.items():
+            equations[term], pull[term] = np.arange(len(pull)) == term, value
+        mean = np.linalg.solve(equations, pull)
         weights = np.append(-mean, 1)
         return mean, system, max(weights @ gram @ weights, 1e-12), np.log(spread).sum()
 

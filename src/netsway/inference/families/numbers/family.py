@@ -11,7 +11,7 @@ from netsway.arrays import Vector
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError, Option
 from netsway.inference.comparison import Family
-from netsway.inference.constants import MIXED_ANCHOR, SHORT_PANEL, TREND
+from netsway.inference.constants import MIXED_ANCHOR, PART, SHORT_PANEL, TREND
 from netsway.inference.families.news import first_guess
 from netsway.inference.families.numbers.likelihood import QUIETEST, NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.panel import NumberPanel
@@ -19,6 +19,7 @@ from netsway.inference.families.numbers.parameters import number_network
 from netsway.inference.families.numbers.response import Response
 from netsway.inference.families.numbers.rivals import FLOW, STEPS, NumberRivals, wave_speaker
 from netsway.inference.families.numbers.speaker import speaker_chances
+from netsway.inference.families.numbers.variogram import anchor_and_noise
 from netsway.inference.families.waves import is_mixed, wave_terms
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
@@ -93,7 +94,7 @@ class NumberFamily(Family[NumberPanel]):
 
     def fit(self, model: Model) -> NumberFit:
         if self.panel.mixed:
-            return fit_mixed(self.panel, self._start(model))
+            return self._fit_mixed(model)
         rounds, untied = self.rounds, model.without_ties()
         hidden = bool(model.news or model.memory or (model.noisy and not model.smooth))
         if hidden or not model.ties:  # Ties would stand in for terms that are still far off.
@@ -113,6 +114,16 @@ class NumberFamily(Family[NumberPanel]):
         continuous = dynamics_named(model.dynamics).continuous
         return rounds.settle(rounds.run(fit, 3, 3), 1 + continuous + 2 * hidden)
 
+    def _fit_mixed(self, model: Model) -> NumberFit:
+        fit = self._start(model)
+        if not (model.noisy and model.anchors and (values := anchor_and_noise(self.panel))):
+            return fit_mixed(self.panel, fit)
+        likelihood = fit.likelihood
+        assert isinstance(likelihood, NumberLikelihood)
+        held = likelihood.terms.named("anchor") + likelihood.terms.named("noise")
+        fit.terms[:, held] = values
+        return fit_mixed(self.panel, likelihood.follow(self.panel, fit), held)
+
     def evidence(self, model: Model, fit: NumberFit) -> float:
         likelihood, score = fit.likelihood, fit.score
         assert isinstance(likelihood, NumberLikelihood)
@@ -124,6 +135,10 @@ class NumberFamily(Family[NumberPanel]):
         ):
             # The regression was only a quadratic stand-in for these.
             score = likelihood.log_likelihood(self.panel, fit) - fit.complexity
+        if self.panel.mixed and model.noisy and model.anchors:
+            score += (
+                PART  # A few waves show noise only faintly, and surveys have it as often as not.
+            )
         if model.speaker:  # The divergence of the speaker's posterior from an even prior.
             chances = likelihood.loudness[likelihood.loudness > 0]
             score -= float(chances @ np.log(chances * len(likelihood.loudness)))

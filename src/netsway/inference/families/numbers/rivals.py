@@ -12,6 +12,7 @@ from netsway.inference import constants
 from netsway.inference.constants import SURPRISING
 from netsway.inference.families.numbers.likelihood import QUIETEST, NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.panel import NumberPanel
+from netsway.inference.families.numbers.variogram import anchor_and_noise
 from netsway.inference.families.waves import speaker_odds, waves_differ
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
@@ -75,10 +76,13 @@ class NumberRivals:
         if not model.waves and (waves_differ(sums.residuals) or any(abs(drift) > constants.TREND)):
             yield replace(model, waves=True)
         steps = panel.inside.sum()
-        free = model.waves and model.anchors and not (model.crowd or model.speaker)
+        free = model.waves and model.anchors and not (model.crowd or model.speaker or model.noisy)
         enough = steps >= constants.SPEAKER_STEPS[0]
         if free and enough and wave_speaker(panel, self.fit)[0] > constants.PART:
             yield replace(model, speaker=True, waves=False)
+        plain = not (model.crowd or model.speaker) and model.dynamics == STEPS
+        if plain and anchor_and_noise(panel):
+            yield replace(model, noisy=True, anchors=True)
         if steps > 1:
             yield from (replace(rival, waves=model.waves) for rival in self._errors())
 
