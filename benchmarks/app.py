@@ -74,7 +74,8 @@ def waits(upload: Callable, people: int, seed: int, clock: Callable[[], float]) 
         fields, times = app.form(), []
 
         def timed(content: dict) -> dict:
-            app.ask("POST plan", content)  # Compiles what it needs. No plan is cached.
+            if people <= PEOPLE:  # It loads the kernels, for both sizes. No plan is cached.
+                app.ask("POST plan", content)
             started = clock()
             plans = app.ask("POST plan", content)
             times.append(clock() - started)

@@ -1,8 +1,8 @@
 """The pooled effect: its coverage and power, real studies, and its speed."""
 
-import resource
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from itertools import combinations, product
 from time import perf_counter
@@ -13,7 +13,8 @@ import pandas as pd
 import netsway as ns
 from benchmarks import trust_data as real
 from benchmarks.effect_cases import School, Villages, small_group
-from benchmarks.measure import Row, best_time
+from benchmarks.measure import Row, Table, best_time, headline, peak_memory, time_of
+from benchmarks.trials import trials, trials_by_kind
 from benchmarks.trust import OUTSIDE_DATA
 from netsway.inference.pooled.effect import estimator_for
 from netsway.workflow.effect.study import Study
@@ -31,81 +32,109 @@ VARIANTS = {
 }
 
 
-def run(seed: int) -> Iterator[Row]:
+def run(seed: int) -> Iterator[Row | Table]:
     seeds = range(1000 * seed, 1000 * seed + 60)
     yield from speed(seed)  # First, so that the peak memory is its own.
-    yield from classes(seeds)
-    for name in VARIANTS:
-        yield from classes(seeds[:20], name)
-    yield from small_groups(seeds)
-    yield from adoption(seeds[:40])
+    yield headline(schools(seeds))
+    yield variants(seeds[:20])
+    yield small_groups(seeds)
+    yield adoption(seeds[:40])
     if OUTSIDE_DATA.is_dir():
-        yield from real_dozens(seed)
+        yield real_dozens(seed)
         yield from stars()
         yield from real_studies()
 
 
-def classes(seeds: range, variant: str = "") -> Iterator[Row]:
-    for pull in (0, 0.2):
-        school, effects = replace(School(pull), **VARIANTS.get(variant, {})), []
-        for seed in seeds:
-            data, ties, groups = school.survey(seed)
-            effects.append(ns.peer_effect(data, ties, groups=groups))
-        covered = np.mean([effect.low <= pull <= effect.high for effect in effects])
-        found = np.mean([effect.finding == "found" for effect in effects])
-        careful, plain = np.mean([(effect.estimate, effect.plain.value) for effect in effects], 0)
-        measured = f"{careful:.2f} (plain {plain:.2f}); covered {covered:.0%}; found {found:.0%}"
-        target = f"covered 85%; found {'80%' if pull else 'at most 5%'}"
-        met = bool(covered >= 0.85 and (found >= 0.8 if pull else found <= 0.05))
-        job = f"{len(seeds)} schools, pull {pull}" + f", {variant}" * bool(variant)
-        yield Row(job, measured, *(() if variant else (target, met)))
+def _survey(school: School, seed: int) -> dict:
+    data, ties, groups = school.survey(seed)
+    effect = ns.peer_effect(data, ties, groups=groups)
+    covered, found = effect.low <= school.pull <= effect.high, effect.finding == "found"
+    return {
+        "careful": effect.estimate,
+        "plain": effect.plain.value,
+        "covered": covered,
+        "found": found,
+    }
 
 
-def small_groups(seeds: range) -> Iterator[Row]:
-    for pull in (0, 0.15, 0.3):
-        found = sum(ns.peer_effect(small_group(pull, seed)).finding == "found" for seed in seeds)
-        yield Row(f"Simulated groups of 12, pull {pull}: found", f"{found} of {len(seeds)}")
+def _surveys(seeds: range, **variant: object) -> list[pd.Series]:
+    """Return the mean results without a pull, and with a pull of 0.2."""
+    worlds = (replace(School(pull), **variant) for pull in (0, 0.2))
+    return [pd.DataFrame(trials(partial(_survey, school), seeds)).mean() for school in worlds]
 
 
-def adoption(seeds: range) -> Iterator[Row]:
+def _cells(pair: list[pd.Series]) -> list[str]:
+    forms = {"careful": ".2f", "plain": ".2f", "covered": ".0%", "found": ".0%"}
+    return [", ".join(format(it[name], form) for it in pair) for name, form in forms.items()]
+
+
+def schools(seeds: range) -> Row:
+    none, some = pair = _surveys(seeds)
+    measured = "{}; plain regression {}; covered {}; found {}".format(*_cells(pair))
+    met = min(none.covered, some.covered) >= 0.85 and none.found <= 0.05 and some.found >= 0.8
+    job = f"Peer effect in {len(seeds)} schools, with true pulls of 0 and 0.2"
+    return Row(job, measured, "covered 85%; found at most 5%, at least 80%", bool(met))
+
+
+def variants(seeds: range) -> Table:
+    lines = [[name, *_cells(_surveys(seeds, **variant))] for name, variant in VARIANTS.items()]
+    header = [f"{len(seeds)} schools: pulls of 0, 0.2", "Estimate", "Plain", "Covered", "Found"]
+    return Table("", header, lines)
+
+
+def _found_in_group(pull: float, seed: int) -> bool:
+    return ns.peer_effect(small_group(pull, seed)).finding == "found"
+
+
+def small_groups(seeds: range) -> Row:
+    found = trials_by_kind(_found_in_group, (0, 0.15, 0.3), seeds)
+    job = f"{len(seeds)} groups of 12, pulls of {', '.join(map(str, found))}: found"
+    return Row(job, ", ".join(str(sum(each)) for each in found.values()))
+
+
+def _study(villages: Villages, seed: int) -> tuple:
+    effect, added = ns.peer_effect(*villages.study(seed), contacted="told"), villages.added(seed)
+    total = effect.campaign.loc["total"]
+    covered = effect.low <= villages.effect <= effect.high, total.low <= added <= total.high
+    return effect.estimate, effect.finding == "found", total.estimate, added, *covered
+
+
+def adoption(seeds: range) -> Table:
     worlds = {
         "ties": Villages(),
         "no ties, uneven reach": Villages(friends=0, reaches=(0, 0.2, 0.4)),
     }
+    forms, lines = ("{0:.2f}", "{4:.0%}", "{1:.0%}", "{2:.3f} ({3:.3f})", "{5:.0%}"), []
     for (name, world), truth in product(worlds.items(), (0, 0.15)):
-        villages, rows = replace(world, effect=truth), []
-        for seed in seeds:
-            effect, added = (
-                ns.peer_effect(*villages.study(seed), contacted="told"),
-                villages.added(seed),
-            )
-            total = effect.campaign.loc["total"]
-            covered = effect.low <= truth <= effect.high, total.low <= added <= total.high
-            rows.append(
-                (effect.estimate, effect.finding == "found", total.estimate, added, *covered)
-            )
-        words = "{0:.2f}; covered {4:.0%}; found {1:.0%}. "
-        words += "Campaign {2:.3f} (truly {3:.3f}); covered {5:.0%}"
-        job = f"{len(seeds)} studies of adoption in 30 villages, {name}, effect {truth}"
-        yield Row(job, words.format(*np.mean(rows, axis=0)))
+        means = np.mean(trials(partial(_study, replace(world, effect=truth)), seeds), axis=0)
+        lines.append([f"{name}, effect {truth}", *(form.format(*means) for form in forms)])
+    title = f"{len(seeds)} studies of adoption in 30 villages"
+    return Table("", [title, "Estimate", "Covered", "Found", "Campaign (truly)", "Covered"], lines)
 
 
-def real_dozens(seed: int, count: int = 200) -> Iterator[Row]:
+def _found(answers: np.ndarray) -> bool:
+    return ns.peer_effect(ns.Observations(answers)).finding == "found"
+
+
+def real_dozens(seed: int, count: int = 200) -> Row:
     """Draw 12 people and two questions from real groups, which have three rounds."""
     rng = np.random.default_rng(seed)
     table = pd.concat(
         pd.read_csv(OUTSIDE_DATA / file).rename(columns={"network": "condition"})
         for file in ("partisan/estimates.csv", "crowds/opinions.csv")
     )
-    alone = table["condition"].isin(["Control", "Solo"])
+    alone, counts = table["condition"].isin(["Control", "Solo"]), []
     for label, rows in (("saw nobody", table[alone]), ("saw others", table[~alone])):
-        groups, found = [own for _, own in rows.groupby("group", sort=False)], 0
-        for k in rng.integers(len(groups), size=count):
-            own = groups[k].pivot_table("opinion", "agent", ["run", "time"])
-            own = own[rng.choice(own.columns.unique("run"), 2, replace=False)].dropna()
-            answers = own.iloc[rng.permutation(len(own))[:12]].to_numpy().T.reshape(2, 3, -1)
-            found += ns.peer_effect(ns.Observations(answers)).finding == "found"
-        yield Row(f"Dozens from crowds and partisan who {label}: found", f"{found} of {count}")
+        groups = rows.groupby("group", sort=False)
+        wide, dozens = (
+            [own.pivot_table("opinion", "agent", ["run", "time"]) for _, own in groups],
+            [],
+        )
+        for k in rng.integers(len(wide), size=count):
+            own = wide[k][rng.choice(wide[k].columns.unique("run"), 2, replace=False)].dropna()
+            dozens.append(own.iloc[rng.permutation(len(own))[:12]].to_numpy().T.reshape(2, 3, -1))
+        counts.append(f"{sum(trials(_found, dozens))} of {count} who {label}")
+    return Row("Dozens from crowds and partisan: found", "; ".join(counts))
 
 
 def stars() -> Iterator[Row]:
@@ -118,28 +147,28 @@ def stars() -> Iterator[Row]:
 
 
 def real_studies() -> Iterator[Row]:
-    job = "partisan (Becker, Porter and Centola 2019): "
     table = ns.peer_effect(OUTSIDE_DATA / "partisan/estimates.csv", split="condition").table
     gap = table[table["term"].str.startswith("difference")].iloc[0]
-    yield Row(job + "Social less Control", _quoted(gap), "above 0", bool(gap.low > 0))
-    crowds = "crowds (Becker, Brackbill and Centola 2017): "
+    job = "Real partisan groups (Becker, Porter and Centola 2019): pull, Social less Control"
+    yield headline(Row(job, _quoted(gap), "above 0", bool(gap.low > 0)))
     for name, file, kind in (
-        (job, "partisan/estimates.csv", "condition"),
-        (crowds, "crowds/opinions.csv", "network"),
+        ("partisan", "estimates", "condition"),
+        ("crowds", "opinions", "network"),
     ):
-        for label, rows in pd.read_csv(OUTSIDE_DATA / file).groupby(kind):
+        counts = []
+        for label, rows in pd.read_csv(OUTSIDE_DATA / name / f"{file}.csv").groupby(kind):
             found = [ns.peer_effect(own).finding == "found" for _, own in rows.groupby("group")]
-            yield Row(f"{name}found in {label} groups", f"{sum(found)} of {len(found)}")
+            counts.append(f"{label} {sum(found)} of {len(found)}")
+        yield Row(f"{name}: found, by group", "; ".join(counts))
     for habit, expected in (("alcohol", 0.14), ("smoking", 0.33)):
         files = (OUTSIDE_DATA / "s50" / name for name in ("answers.csv", "ties.csv"))
         effect = ns.peer_effect(*files, opinion=habit)
-        plain = f"{effect.plain.value:.2f}, error {effect.plain.error:.2f}"
+        plain = f"plain {effect.plain.value:.2f}±{effect.plain.error:.2f}"
         job, target = (
             f"s50 (West, Sweeting, Michell and Pearson), {habit}",
-            f"{expected}, error 0.11",
+            f"plain {expected}±0.11",
         )
-        yield Row(f"{job}: plain", plain, target, plain == target)
-        yield Row(f"{job}: careful", _quoted(effect))
+        yield Row(job, f"{_quoted(effect)}; {plain}", target, plain == target)
     share = karnataka(OUTSIDE_DATA)
     job = "karnataka (Banerjee and others 2013): R² of take-up on the leaders' diffusion centrality"
     yield Row(job, f"{share:.2f}", "0.44", round(share, 2) == 0.44)
@@ -167,12 +196,9 @@ def karnataka(folder) -> float:
 
 def speed(seed: int) -> Iterator[Row]:
     data, ties, groups = School(people=100_000, waves=5).survey(seed)
-    start = perf_counter()
-    ns.peer_effect(data, ties, groups=groups)
-    seconds, peak = perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    job = "100,000 people, 5 waves, 2,000 groups"
-    yield Row(job, f"{seconds:.1f} s", "30 s", seconds <= 30)
-    yield Row(f"{job}: peak memory", f"{peak:.2f} GB", "2 GB", peak <= 2)
+    seconds, peak = time_of(lambda: ns.peer_effect(data, ties, groups=groups)), peak_memory() / 1e9
+    job, met = "100,000 people, 5 waves, 2,000 groups", seconds <= 30 and peak <= 2
+    yield Row(job, f"{seconds:.1f} s; {peak:.2f} GB", "30 s; 2 GB", met)
     if find_spec("statsmodels"):
         yield _beside_statsmodels(seed)
 

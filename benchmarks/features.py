@@ -1,5 +1,6 @@
 """Every feature on each kind of data that it takes, at a usual size and at ten times that."""
 
+import sys
 from collections.abc import Iterator
 from multiprocessing import get_context
 from multiprocessing.connection import Connection
@@ -9,7 +10,7 @@ from time import perf_counter
 
 from benchmarks.features_cases import KINDS, Case
 from benchmarks.features_jobs import JOBS, Job
-from benchmarks.measure import Row, Table
+from benchmarks.measure import Row, Table, headline
 
 GROWTH = 10
 SLACK = 2  # A larger table leaves the processor's caches.
@@ -25,20 +26,21 @@ def run(seed: int) -> Iterator[Row | Table]:
         for kind in KINDS
         for name, result in timings(kind, [n for n, job in JOBS.items() if kind in job.kinds], seed)
     }
+    for (name, kind), result in results.items():
+        print(f"{'':10}{name}, {kind}: {result}", file=sys.stderr)
+    sizes = ", ".join(f"{name} {kind.agents:,}" for name, kind in KINDS.items())
     yield Table(
-        "Seconds at the usual size, and with ten times the agents",
-        ["Feature", *(f"{name}, {kind.agents:,}" for name, kind in KINDS.items())],
-        [
-            [name, *(_cell(job, results.get((name, kind))) for kind in KINDS)]
-            for name, job in JOBS.items()
-        ],
-        f"A heading gives the usual number of agents. Growth is shown from {_NOTICED} s up.",
+        "",
+        ["Feature", "Most seconds: at the usual size; at ten times that"],
+        [[name, _slowest({k: results[name, k] for k in job.kinds})] for name, job in JOBS.items()],
+        f"The usual numbers of agents: {sizes}.",
     )
     missed = {key: why for key, got in results.items() if (why := fault(JOBS[key[0]], got))}
     for (name, kind), (measured, target) in missed.items():
         yield Row(f"{name}, {kind}", measured, target, False)
     measured = f"{len(results) - len(missed)} of {len(results)}"
-    yield Row("Cases that take no longer than their job needs", measured, "all", not missed)
+    job = "Features by kind of data, at two sizes, that take no longer than their job needs"
+    yield headline(Row(job, measured, "all", not missed))
 
 
 def fault(job: Job, result: Result) -> tuple[str, str] | None:
@@ -97,12 +99,10 @@ def _seconds(job: Job, case: Case) -> float:
     return perf_counter() - start
 
 
-def _cell(job: Job, result: Result | None) -> str:
-    if result is None:
-        return ""
-    if isinstance(result, str):
-        return "**failed**"
-    usual, large = result
-    text = ", ".join(f"{seconds:.{2 if seconds < 1 else 1}f}" for seconds in result)
-    text += f" ×{large / usual:.0f}" * (large >= _NOTICED)
-    return f"**{text}**" if fault(job, result) else text
+def _slowest(results: dict[str, Result]) -> str:
+    """Name the kind of data too, where the wait is noticed."""
+    timed = {kind: result for kind, result in results.items() if not isinstance(result, str)}
+    if not timed:
+        return "no answer"
+    ends = (max((result[size], kind) for kind, result in timed.items()) for size in (0, 1))
+    return "; ".join(f"{s:.2f}" if s < _NOTICED else f"{s:.1f} [{kind}]" for s, kind in ends)

@@ -109,6 +109,7 @@ def _cells(row: Row) -> list[str]:
 def _markdown(table: Table, aligned: bool = False) -> str:
     rows = [[cell.replace("|", r"\|") for cell in row] for row in (table.header, *table.lines)]
     widths = [max(map(len, column)) if aligned else 0 for column in zip(*rows, strict=True)]
-    rows.insert(1, ["---".ljust(width, "-") for width in widths])
-    grid = "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+    lines = [f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows]
+    lines.insert(1, f"|{'|'.join('-' * max(width + 2, 3) for width in widths)}|")
+    grid = "\n".join(lines)
     return "\n\n".join(filter(None, [table.title and f"### {table.title}", grid, table.note]))

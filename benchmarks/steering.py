@@ -11,6 +11,7 @@ import pandas as pd
 
 import netsway as ns
 from benchmarks.measure import Row, best_time
+from benchmarks.trials import trials_by_kind
 from netsway.control.water_filling import water_fill
 from netsway.runtime.pool import Pool
 from netsway.studies.control import learning_seconds
@@ -24,16 +25,20 @@ SETTINGS = {
     "large": ("told, 60 agents, budget 12", {"agents": 60, "budget": 12}, 0.02),
 }
 WORST_TOLD = 0.025
+GRAPHS = 100
 
 
-def excess(name: str, graphs: int = 100, seed: int = 0, **changes) -> pd.Series:
+def excess(name: str, graphs: int = GRAPHS, seed: int = 0, **changes) -> pd.Series:
     """Return each graph's excess in one of the `SETTINGS`; `changes` go to `control_benchmark`."""
     return control_benchmark(graphs=graphs, seed=seed, **SETTINGS[name][1] | changes)["ours"]
 
 
-def accuracy(name: str, graphs: int, seed: int) -> Iterator[Row]:
+def _half(name: str, seed: int) -> pd.Series:
+    return excess(name, GRAPHS // 2, seed)
+
+
+def accuracy(name: str, found: pd.Series) -> Iterator[Row]:
     title, _, target = SETTINGS[name]
-    found = excess(name, graphs, seed)
     mean, worst = found.mean(), found.max()
     yield Row(f"Mean excess, {title}", f"{mean:.4f}", f"{target}", bool(mean <= target))
     if name == "told":
@@ -67,10 +72,10 @@ def speed(seed: int) -> Iterator[Row]:
 
 
 def run(seed: int) -> Iterator[Row]:
-    for name in SETTINGS:
-        yield from accuracy(name, 100, seed)
+    for name, halves in trials_by_kind(_half, SETTINGS, (2 * seed, 2 * seed + 1)).items():
+        yield from accuracy(name, pd.concat(halves))
     yield from speed(seed)
 
 
 if __name__ == "__main__":
-    print(*accuracy(sys.argv[1], int(sys.argv[2]), seed=0), sep="\n")
+    print(*accuracy(sys.argv[1], excess(sys.argv[1], int(sys.argv[2]))), sep="\n")
