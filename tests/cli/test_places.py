@@ -68,3 +68,12 @@ def test_those_to_exclude_may_be_of_any_village():
     flags = ("--by", "village", "--goal", 1, "--contacts", 1, "--cap", 0.5, "--exclude", "south/2")
     agents = netsway("plan", "ties.csv", *flags, "--format", "csv").table["agent"]
     assert agents.tolist() == ["north/1", "south/1"]
+
+
+def test_villages_of_an_untested_network_are_ranked_with_the_same_caveat():
+    ties = pd.DataFrame({"source": [*"ax"], "target": [*"by"], "weight": 0.4})
+    net = ns.Network.from_edges(ties, dynamics="degroot", anchor=0.1, noise=1)
+    ns.infer(ns.simulate(net, 200, seed=0), check=False).replace(openness=0).save("n.netsway")
+    pd.DataFrame({"id": [*"abxy"], "place": [1, 1, 2, 2]}).to_csv("where.csv", index=False)
+    ran = netsway("rank", "n.netsway", "--nodes", "where.csv", "--by", "place")
+    assert "this order may be chance" in " ".join((ran.out + ran.err).split())

@@ -34,12 +34,7 @@ def explain_ranking(net: Network, ranking: pd.DataFrame, horizon: object = None)
         sentences = [f"{effect}. Every nudge fades here, so the effect is summed over time."]
     else:
         sentences = [f"{effect}, in the long run.", *explain_long_run(net)]
-    if net.influence_found is False:
-        sentences.append("No influence was confirmed, so this order is a guess.")
-    elif net.uncertainty is not None and net.finding is None:
-        sentences.append("The network was not tested for influence, so this order may be chance.")
-    if not (net.dynamics.linear or net.dynamics.irreversible):
-        sentences.append("It holds for single nudges, once the opinions have settled.")
+    sentences += ranking_caveats(net)
     if horizon is None and net.unweighted:
         template = "A list without weights is judged this soon. For the long run, give {option}."
         sentences.append(Message(template, "near-horizon", option=Option("horizon", math.inf)))
@@ -57,6 +52,18 @@ def explain_ranking(net: Network, ranking: pd.DataFrame, horizon: object = None)
             )
     if len(unresolved := net.unresolved):
         sentences.append(f"The data cannot yet tell apart the sources of {listing(unresolved)}.")
+    return sentences
+
+
+def ranking_caveats(net: Network) -> list[str]:
+    """Return what limits any ranking of this network, or of a part of it."""
+    sentences = []
+    if net.influence_found is False:
+        sentences.append("No influence was confirmed, so this order is a guess.")
+    elif net.uncertainty is not None and net.finding is None:
+        sentences.append("The network was not tested for influence, so this order may be chance.")
+    if not (net.dynamics.linear or net.dynamics.irreversible):
+        sentences.append("It holds for single nudges, once the opinions have settled.")
     return sentences
 
 

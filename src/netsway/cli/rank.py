@@ -58,13 +58,15 @@ def rank(
 
 
 def _rank_places(job: "Job", by: str, horizon: str | None, compare: bool, out: Output) -> None:
+    from netsway.analysis.explanation import ranking_caveats
     from netsway.workflow.groups import stacked
+    from netsway.workflow.job import NO_RANKING
     from netsway.workflow.places import by_place
 
     jobs = by_place(job, by)
     rankings = {label: own.rank(span(horizon), compare=compare) for label, own in jobs.items()}
     table = stacked({label: found.table.reset_index() for label, found in rankings.items()}, by)
-    notes = () if job.ranked else next(iter(rankings.values())).notes
+    notes = ranking_caveats(job.network) if job.ranked else [NO_RANKING]
     out.say(*notes, f"Each {by} is ranked alone, so its shares sum to 1." if job.ranked else None)
     horizons = {label: found.horizon for label, found in rankings.items()}
     facts = {"horizon": horizons, **verdict_facts(job.network)}
