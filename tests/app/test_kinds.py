@@ -59,6 +59,12 @@ def worded_survey(app, _):
     app.upload("table", "export.csv", table.assign(**waves))
 
 
+def scale_as_words(app, _):
+    app.upload("table", "scale.csv", tables.ordered())
+    app.settle("table", "dynamics", "choice")
+    return {"goal": "agree"}
+
+
 def friends_by_wave(app, _):
     app.upload("table", "export.csv", tables.survey().filter(regex="^id|trust"))
     ties = tables.nominations().melt("id", var_name="wave", value_name="source")
@@ -89,6 +95,7 @@ KINDS = {
     "ordered": single(tables.ordered),
     "yes or no": single(tables.yes_or_no),
     "words": single(tables.words),
+    "a scale as words": scale_as_words,
     "log": single(tables.log),
     "adoptions": single(tables.adoptions),
     "roster": with_roster,
@@ -135,7 +142,7 @@ def test_the_commands_and_next_weeks_table_hold_the_plan(kind, app, session, tmp
     assert ("next-week.csv" in names) == (kind not in WITHOUT_A_TABLE)
     if "next-week.csv" in names:
         answers, ids = session.findings.outcome.answers, session.findings.outcome.ids
-        recorded = ns.read(tmp_path / "next-week.csv")
+        recorded = ns.read(tmp_path / "next-week.csv", choices=answers.words is not None)
         planned = session.findings.planned.page.found.plan.spend[0].set_axis(ids)
         assert recorded.spend.iloc[0][lambda u: u > 0].to_dict() == pytest.approx(
             planned[planned > 0].to_dict()

@@ -179,3 +179,33 @@ def test_a_message_gives_a_columns_name_as_it_was_typed(app):
     app.upload("table", "weeks.csv", tables.numbers())
     app.ask("POST ties-in-table")
     assert "two of time, agent, opinion" in app.ask("GET screens/start")["html"]
+
+
+def test_a_plan_on_a_pooled_effect_deducts_past_campaigns(app, session):
+    app.upload("table", "export.csv", tables.survey())
+    app.upload("people", "pupils.csv", tables.pupils())
+    app.fit()
+    asked = {"limit": "budget", "budget": "1000", "campaigns": "2", "once_each": "on"}
+    app.plan(**asked)
+    first = session.findings.planned.page.found.plan.spend[0]
+    table = pd.read_csv(io.BytesIO(app.content("GET downloads/next-week.csv")))
+    later = table.tail(120).assign(time=7, spend=None, opinion=lambda t: t["opinion"] + 0.01)
+    app.upload("table", "next.csv", pd.concat([table, later]))
+    app.fit()
+    assert "Campaign 2, right after time 7" in app.plan(**asked)["html"]
+    second = session.findings.planned.page.found.progress.spend
+    assert first.sum() > 0 and not (first * second).any()
+    assert (first.sum() + second.sum()) / 0.2 * 100 == pytest.approx(1000)
+
+
+@pytest.mark.parametrize("name", ["old.netsway", "table.parquet"])
+def test_a_damaged_file_is_told_of_in_plain_words(app, name):
+    app.upload("table", name, b"PAR1 and no more")
+    error = re.search('id="table-error".*?</div>', app.ask("GET screens/start")["html"], re.S)[0]
+    assert "is damaged" in error and not re.search(r"[(_]", error)
+
+
+def test_a_column_of_text_offers_no_column_that_the_file_lacks(app):
+    app.upload("table", "a.csv", pd.DataFrame({"a": ["x y", "z", "w"], "b": [1, 2.5, 3], "c": 2}))
+    start = app.ask("GET screens/start")["html"]
+    assert "holds text" in start and "command line" not in start and not BUTTON.findall(start)

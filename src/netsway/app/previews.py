@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from netsway.app.words import CHOICES, FOUND_ROLES, OFFERED_ROLES, as_remedy
+from netsway.app.words import CHOICES, DAMAGED, FOUND_ROLES, OFFERED_ROLES, as_remedy
 from netsway.data.names import name_key, printable
 from netsway.data.observations import Observations
 from netsway.data.ties import Ties
@@ -51,7 +51,8 @@ class Preview:
     @property
     def error(self) -> NetswayError | None:
         own = self.failure is not None and self.failure.facts.get("slot") == self.slot
-        return self.failure if own else self.entry.error
+        error = self.failure if own else self.entry.error
+        return NetswayError(DAMAGED, error.kind) if error and error.kind == "damaged" else error
 
     @property
     def notes(self) -> list[str]:

@@ -188,7 +188,7 @@ def _draws(handle: Handler) -> Handler:
 
 
 def _as_shown(handle: Handler) -> Handler:
-    """Refuse a tab that shows an earlier state: it would act on, or take away, what it cannot see."""
+    """Refuse a tab that shows an earlier state, since it would act on what it cannot see."""
 
     def checked(asked: Asked) -> Response | dict[str, Any] | None:
         present = str(asked.session.revision)

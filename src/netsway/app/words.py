@@ -97,6 +97,8 @@ CHOICES = {
         "adoption": "Taking something up, for good",
     },
 }
+# The library's own message quotes the parser's, which may hold the path of the private copy.
+DAMAGED = "This file is damaged, or is not what its name says. Save it again, or use another copy."
 _STAGES = {
     "": "Looking for influence",
     "screening": "Looking for likely ties",
@@ -111,9 +113,11 @@ _STAGES = {
 
 def as_control(option: Option) -> str:
     """Spell an option as the control that sets it."""
+    if option.name == "choices":
+        option = Option("dynamics", "choice")
     name = FIELDS.get(option.name, option.name)
     if name not in CONTROLS:
-        value = "" if option.value is None else f" {option.value}"
+        value = "" if option.value is None or option.value is True else f" {option.value}"
         return f"“{name.replace('_', ' ')}{value}” on the command line"
     return f"“{CONTROLS[name] if option.value is None else as_remedy(option)}”"
 

@@ -37,11 +37,12 @@ def load_input(
     planning: bool = False,
     goal: object = None,
     by: str | None = None,
+    network: Path | None = None,
 ) -> "Job":
     """Return the job of the network that `file` holds or implies, and say what was done to get it.
 
     With `planning`, an exported edge table is refused. `goal` is the plan's.
-    An edge list's column `by` joins the table of agents.
+    An edge list's column `by` joins the table of agents. A saved `network` replaces the fit.
     """
     from netsway.data.files import read_table
     from netsway.data.observations import Observations
@@ -57,13 +58,17 @@ def load_input(
     if edge_list.nodes:
         nodes = read_table(edge_list.nodes, decimal=reading.decimal, encoding=reading.encoding)
     saved, under = file.suffix.lower() == SAVED, reading.under(inference.dynamics)
+    ready = None if network is None else load(network)
+    under = under if ready is None else reading.under(str(ready.dynamics))
     table = None if saved else read_file(file, under, edge_list)
     listed = isinstance(table, Ties)
     if isinstance(table, Ties):
         table, nodes = tied_places(table, nodes, reading.picked(), by)
     elif nodes is not None:
         nodes = read_nodes(nodes)
-    if isinstance(table, Observations):
+    if ready is not None:
+        job = _following(ready, table, inference, out)
+    elif isinstance(table, Observations):
         job = Job.of(_fitted(table, reading, inference, goal, out))
     else:
         _refuse_idle_flags(file, table is None, reading, inference, edge_list)
@@ -100,6 +105,21 @@ def _fitted(
         data, options = narrowed(data, options, reading.picked())
         out.say(data.summary, *data.notes)
         return fit_table(data, for_plan(options, goal), not inference.no_check)
+
+
+def _following(
+    network: "Network", table: "Observations | Ties | None", inference: Inference, out: Output
+) -> "Job":
+    from netsway.data.observations import Observations
+    from netsway.workflow.job import Job
+
+    if not isinstance(table, Observations):
+        raise NetswayError("--network is for a FILE of opinions, and this FILE is a network too.")
+    if idle := given(inference).keys() & {*FITTING_FLAGS, "dynamics", "undirected", "no_check"}:
+        flag = min(idle).replace("_", "-")
+        raise NetswayError(f"With --network nothing is fitted. Leave out --{flag}.")
+    out.say(table.summary, *table.notes)
+    return Job.following(network, inference.timed(table))
 
 
 def _refuse_idle_flags(

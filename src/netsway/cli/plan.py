@@ -47,6 +47,10 @@ def plan(
     listed: Annotated[
         str | None, flag(MORE, "NAMES", "Compare with your own picks: Ana,Bo or a table of ids.")
     ] = None,
+    network: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Plan on this saved network, in place of a fit to FILE."),
+    ] = None,
     by: By = None,
     shared: Annotated[
         bool, Option("--shared", help="With --by, split one budget among the villages.")
@@ -81,7 +85,15 @@ def plan(
     if by and not shared and (budget_curve or least_budget is not None or listed):
         raise NetswayError("The comparisons need one plan. Add --shared, or pick one with --where.")
     job = load_input(
-        file, reading, inference, edge_list, out, planning=True, goal=span(planning.goal), by=by
+        file,
+        reading,
+        inference,
+        edge_list,
+        out,
+        planning=True,
+        goal=span(planning.goal),
+        by=by,
+        network=network,
     )
     places = None if by is None else places_of(job, by)
     if by is not None and not shared:

@@ -151,7 +151,8 @@ def read_network(kind: type[M], path: str | PathLike[str]) -> M:
     except (*_DAMAGE, AttributeError, IndexError, MemoryError) as error:
         raise NetswayError(
             f"{path} is damaged, or is not a saved network ({error}). Restore it from a copy, or "
-            "infer and save the network again. An edge table opens with Network.from_edges."
+            "infer and save the network again. An edge table opens with Network.from_edges.",
+            "damaged",
         ) from None
 
 

@@ -9,8 +9,11 @@ from netsway.analysis.influence import influence, ranking_horizon
 from netsway.control.options import Opinions, PlanOptions, Span
 from netsway.control.plan import make_plan
 from netsway.control.result import Plan
+from netsway.control.start import as_of
 from netsway.control.weekly import NextCampaign, continue_campaigns
-from netsway.data.observations import Observations
+from netsway.data.names import locate
+from netsway.data.observations import AnyOpinions, Observations, as_observations
+from netsway.data.screening.people import screened
 from netsway.errors import Message, NetswayError, Option
 from netsway.model.network import Network
 from netsway.workflow.fitting import FittedTable
@@ -41,15 +44,24 @@ class Job:
     """Present opinions that were given apart. They stand in for those of the table."""
     nodes: pd.DataFrame | None = None
     """The table of agents, in the order of the network's."""
+    observed: Observations | None = None
+    """A table of opinions and past campaigns to which the network was not fitted."""
 
     @classmethod
     def of(cls, fitted: FittedTable) -> "Job":
         return cls(fitted.network, fitted)
 
+    @classmethod
+    def following(cls, network: Network, data: AnyOpinions) -> "Job":
+        """Return the job of a given network, whose people's opinions so far are `data`."""
+        table = screened(as_observations(data, choices=network.dynamics.worded))
+        locate(network.agents, table.agents, "the observations")
+        return cls(as_of(network, table), observed=table)
+
     @property
     def data(self) -> Observations | None:
         """The whole table, screened."""
-        return None if self.fitted is None else self.fitted.data
+        return self.observed if self.fitted is None else self.fitted.data
 
     @property
     def latest(self) -> Opinions:

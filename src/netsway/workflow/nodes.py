@@ -8,7 +8,7 @@ import pandas as pd
 from netsway.data.cells.answers import parse_answers
 from netsway.data.cells.column import CellError
 from netsway.data.files import read_table
-from netsway.data.names import listing, locate
+from netsway.data.names import listing, locate, positions
 from netsway.errors import Message, NetswayError, Option
 from netsway.model.network import Network
 from netsway.workflow.fitting import TableSource
@@ -79,12 +79,13 @@ def join_nodes(
     decimal: str | None,
 ) -> Job:
     """Return `job` with the names and the opinions in `nodes`, which `read_nodes` gave."""
-    network, fitted, opinions = job.network, job.fitted, None
+    network, fitted, observed, opinions = job.network, job.fitted, job.observed, None
     ids = network.agents
     nodes = nodes.set_axis(ids[locate(ids, nodes.index, "the table of agents")]).reindex(ids)
     if name := name or _first(nodes, NAME_COLUMNS):
         names = _distinct_names(find_column(nodes, name, "name"))
         network, nodes = network.replace(agents=names), nodes.set_axis(names)
+        observed = observed and observed.replace(agents=names[positions(ids, observed.agents)])
     if opinion := opinion or _first(nodes, ("opinion",)):
         opinions = find_column(nodes, opinion, "opinion")
         if not network.dynamics.worded:
@@ -102,6 +103,7 @@ def join_nodes(
         fitted=fitted and fitted.renamed(network),
         opinions=job.opinions if opinions is None else opinions,
         nodes=nodes,
+        observed=observed,
     )
 
 

@@ -65,7 +65,7 @@ def _homes(ends: Mapping[str, pd.Series], place: pd.Series) -> pd.Series:
 def places_of(job: Job, by: str) -> pd.Series:
     """Return each agent's place, from the table of agents."""
     places = None if job.nodes is None else column_of(job.nodes, [by])
-    if places is None or job.fitted is not None:
+    if places is None or job.data is not None:
         raise NetswayError(
             "{option} needs a network, with that column in its edge list or in {nodes}. For a "
             "table of opinions, pick one group at a time with {where}.",

@@ -9,10 +9,7 @@ import pandas as pd
 
 from netsway.control.options import PLAN_KEYWORDS, Keyed, Opinions, PlanOptions
 from netsway.control.result import Plan
-from netsway.control.start import as_of
 from netsway.control.weekly import NextCampaign, continue_campaigns
-from netsway.data.observations import as_observations
-from netsway.data.screening.people import screened
 from netsway.errors import NetswayError, Option
 from netsway.inference.options import METHODS, FitOptions
 from netsway.model.network import Network
@@ -37,10 +34,9 @@ def next_campaign(
     planning, fitting = split_keywords({"goal": goal, **options})
     asked = PlanOptions.of(**planning)
     job = start_job(data if net is None else net, fitting, goal)
-    if job.data is not None:
-        return continue_campaigns(job.network, job.data, asked, opinions)
-    table = screened(as_observations(data, choices=job.network.dynamics.worded))
-    return continue_campaigns(as_of(job.network, table), table, asked, opinions)
+    job = job if job.data is not None else Job.following(job.network, data)
+    assert job.data is not None
+    return continue_campaigns(job.network, job.data, asked, opinions)
 
 
 def contact_table(plan: Plan, progress: NextCampaign | None) -> pd.DataFrame:

@@ -139,13 +139,13 @@ def _refuse_text(roles: Roles, column: int, options: ReadOptions) -> None:
             "the column {column} holds text such as '{cell}', and every column was taken as an "
             "agent. For a row per opinion, name the columns with {time}, {agent} and {opinion}. "
             "For a row per tie, use {source} and {target}. If these are the answers, number them "
-            "with {values}, or give {choices} for words without an order. Otherwise use {run} or "
+            "with {values}, or give {as_words} for words without an order. Otherwise use {run} or "
             "{ignore}.",
             "text-column",
             None,
             column=roles.sheet.name(column),
             cell=printable(texts[0]),
-            choices=Option("choices", True),
+            as_words=Option("choices", True),
             **{name: Option(name) for name in names},
         ) from None
 

@@ -20,6 +20,7 @@ from netsway.data.read import read_any
 from netsway.data.sheet import Sheet
 from netsway.data.ties import Ties, read_ties
 from netsway.errors import NetswayError
+from netsway.model.dynamics import DYNAMICS
 from netsway.model.network import Network, load
 from netsway.workflow.effect.people import column_of, read_study
 from netsway.workflow.nodes import NAME_COLUMNS, id_column, read_nodes
@@ -48,7 +49,9 @@ class Entry:
     @property
     def reading(self) -> dict[str, Any]:
         """The settings that are keywords of `read`."""
-        return {name: value for name, value in self.settings.items() if name in _READING}
+        given = {name: value for name, value in self.settings.items() if name in _READING}
+        asked = DYNAMICS.get(self.settings.get("dynamics", ""))
+        return given | ({"choices": True} if asked and asked.worded else {})
 
     @property
     def frame(self) -> pd.DataFrame:

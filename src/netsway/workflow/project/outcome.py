@@ -19,8 +19,8 @@ from netsway.workflow.project.settings import Settings
 NETWORK = "network.netsway"
 # Files that are made where a command has no option for what was done.
 PLAIN_TIES, LATEST_TIES = "ties-as-read.csv", "latest-ties.csv"
-KNOWN_PEOPLE, PRESENT = "people-as-read.csv", "latest-answers.csv"
-DERIVED = {PLAIN_TIES, LATEST_TIES, KNOWN_PEOPLE, PRESENT}
+KNOWN_PEOPLE, NAMES, TIED_ANSWERS = "people-as-read.csv", "names-as-read.csv", "answers-as-read.csv"
+DERIVED = {PLAIN_TIES, LATEST_TIES, KNOWN_PEOPLE, NAMES, TIED_ANSWERS}
 
 
 class Call(NamedTuple):

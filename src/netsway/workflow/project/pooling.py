@@ -1,23 +1,24 @@
 """A project's pooled effect, carried onto the study's own ties so that it can be planned on."""
 
-from typing import Any
-
 import pandas as pd
 
 from netsway.data.cells.dates import are_times, parse_times
 from netsway.data.headings import TIMES
 from netsway.data.names import name_key, positions
 from netsway.data.observations import Observations
+from netsway.data.read import read_any
 from netsway.data.ties import Ties, read_ties
 from netsway.workflow.effect.fitting import peer_effect
 from netsway.workflow.effect.people import column_of, read_study
-from netsway.workflow.nodes import NAME_COLUMNS, read_nodes, with_nodes
+from netsway.workflow.job import Job
+from netsway.workflow.nodes import NAME_COLUMNS, join_nodes, read_nodes
 from netsway.workflow.project.entries import Entry
 from netsway.workflow.project.held import HeldFile
 from netsway.workflow.project.outcome import (
     LATEST_TIES,
+    NAMES,
     NETWORK,
-    PRESENT,
+    TIED_ANSWERS,
     Call,
     Outcome,
     concerning,
@@ -50,16 +51,19 @@ def pool(
     onto, answers = _latest_ties(ties) or roster, effect.estimator.data
     with concerning("ties"):
         network = effect.network(read_ties(onto.sheet({})), **both_ways)
-    names = None
-    if people is not None and nodes is not None:
-        names = column_of(nodes, list(people.picked("name").values()) or NAME_COLUMNS)
-    present = _present(network.agents, answers, names)
-    with concerning("table"), present.opened() as path:
-        job = with_nodes(network, path)
+    followed = _answers_of(network.agents, answers)
+    with concerning("table"):
+        job = Job.following(network, read_any(followed.sheet({}), choices=network.dynamics.worded))
     said |= {"ties": roster.name, "onto": onto.name, "save": NETWORK}
-    calls = Call("effect", table.file.name, said), Call("plan", NETWORK, {"nodes": PRESENT})
+    planned_on = {"network": NETWORK}
+    files += [roster, onto, followed]
+    if people is not None and (named := _names(network.agents, people)) is not None:
+        with concerning("people"), named.opened() as path:
+            job = join_nodes(job, read_nodes(path), None, None, None, None)
+        planned_on["nodes"] = named.name
+        files.append(named)
+    calls = Call("effect", table.file.name, said), Call("plan", followed.name, planned_on)
     traits = read_study(sheet, table.reading, study.get("groups"), study.get("covariates", ()))[1]
-    files += [roster, onto, present]
     return Outcome(job, calls, tuple(files), answers, network.agents, effect, traits)
 
 
@@ -74,15 +78,16 @@ def _latest_ties(ties: Ties) -> HeldFile | None:
     return HeldFile.of_table(LATEST_TIES, ties.table[codes == parse_times(labels).argmax()])
 
 
-def _present(agents: pd.Index, answers: Observations, names: pd.Series | None) -> HeldFile:
-    """Return a table of these agents, with their latest answers and any names."""
+def _answers_of(agents: pd.Index, answers: Observations) -> HeldFile:
+    """Return the answers and past contacts of those who are in the network."""
+    table = answers.to_frame().drop(columns=list(answers.driver_names))
+    return HeldFile.of_table(TIED_ANSWERS, table[positions(agents, table["agent"]) >= 0])
 
-    def by_agent(column: pd.Series) -> Any:
-        return column.array.take(positions(column.index, agents), allow_fill=True)
 
-    table = pd.DataFrame({"id": agents.map(name_key)})
-    if isinstance(latest := answers.latest(), pd.Series):
-        table["opinion"] = by_agent(latest)
-    if names is not None:
-        table["name"] = by_agent(names)
-    return HeldFile.of_table(PRESENT, table)
+def _names(agents: pd.Index, people: Entry) -> HeldFile | None:
+    """Return a table of these agents' names, if the list of people has any."""
+    columns = list(people.picked("name").values()) or NAME_COLUMNS
+    if (names := column_of(read_nodes(people.frame), columns)) is None:
+        return None
+    own = names.array.take(positions(names.index, agents), allow_fill=True)
+    return HeldFile.of_table(NAMES, pd.DataFrame({"id": agents.map(name_key), "name": own}))

@@ -49,8 +49,8 @@ class Wishes:
             goal = words[0]
         elif net.scale is not None:
             goal = float(f"{net.scale[1]:.2g}")
-        elif isinstance(job.opinions, pd.Series) and not net.binary and job.opinions.count():
-            goal = float(f"{job.opinions.max():.2g}")
+        elif not net.binary and isinstance(latest := job.latest, pd.Series) and latest.count():
+            goal = float(f"{latest.max():.2g}")
         fresh = data is not None and net.dynamics.irreversible and len(data.runs) > 1
         done = 0
         if data is not None and not fresh:
