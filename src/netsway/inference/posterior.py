@@ -49,7 +49,7 @@ class Posterior(Generic[P]):
             # The news makes up for a faint pull, so that comes out of the anchor alone.
             leaning[:, :, -1] = 0
             leaning[:, 0, -1], leaning[:, -1, -1] = -1, 1
-        draws = fit.draws.terms + (leaning @ errors.T).transpose(2, 0, 1)
+        draws = fit.draws.terms + np.tensordot(errors, leaning, (1, 2))
         return cls(data, panel, model, fit, np.concatenate([fit.terms[None], draws]))
 
     @property

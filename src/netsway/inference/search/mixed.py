@@ -18,6 +18,7 @@ from netsway.inference.search.term_priors import TermPrior
 
 _RATIOS = np.log([1e-3, 1e4])  # Of the levels' variance to that of one person's estimate.
 _POINTS, _ZOOMS = 9, 4  # Each grid spans two intervals of the last, which ends at steps of 3%.
+_ALIKE = 0.02  # In log information. Complete answers all have the same, and lose nothing.
 _MOST_ROUNDS = 12
 _SETTLED = 0.005  # In standardised terms and in log noise, so that more people need no more rounds.
 
@@ -95,8 +96,9 @@ class Mixed:
         """Integrate out levels of this variance. Return the common terms and their precision, the
         penalised squared error, and the log determinant of the answers' covariance.
         """
-        spread = 1 + variance * self._information.ravel()
-        gram = self._summed - (self._crossed.T * (variance / spread)) @ self._crossed
+        sizes, information, taken = self._groups
+        spread = 1 + variance * information
+        gram = self._summed - np.tensordot(1 - 1 / spread, taken, 1)
         prior, precision = self._prior
         system = gram[:-1, :-1] + np.diag(precision)
         equations, pull = system.copy(), gram[-1, :-1] + precision * prior
@@ -104,7 +106,7 @@ class Mixed:
             equations[term], pull[term] = np.arange(len(pull)) == term, value
         mean = np.linalg.solve(equations, pull)
         weights = np.append(-mean, 1)
-        return mean, system, max(weights @ gram @ weights, 1e-12), np.log(spread).sum()
+        return mean, system, max(weights @ gram @ weights, 1e-12), float(sizes @ np.log(spread))
 
     @cached_property
     def _prior(self) -> Matrix:
@@ -124,6 +126,21 @@ class Mixed:
     @cached_property
     def _information(self) -> Matrix:
         return self.grams[:, self._levels, self._levels]
+
+    @cached_property
+    def _groups(self) -> tuple[Vector, Vector, Array]:
+        """Group the levels that are known about equally well, so that the search costs the same
+        for any number of people. Return each group's size, its information, and what levels with
+        no prior would take from the summed matrix.
+        """
+        information = self._information.ravel() + 1e-12
+        rows = self._crossed / np.sqrt(information)[:, None]
+        keys = np.rint(np.log(information) / _ALIKE)
+        groups = [keys == key for key in np.unique(keys)]
+        taken = np.array([(part := rows[group]).T @ part for group in groups])
+        sizes = np.array([group.sum() for group in groups], float)
+        usual = np.array([information[group].mean() for group in groups])
+        return sizes, usual, taken.reshape(-1, *self._summed.shape)
 
     @cached_property
     def _crossed(self) -> Matrix:
