@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
 from scipy.special import expit
 from scipy.stats import rankdata
 
@@ -44,6 +46,26 @@ def own_starts(runs: int, steps: int, group: np.ndarray, rng, hazard=0.3, smooth
     """Return baselines under which each run reaches each group at a date of its own."""
     since = np.arange(steps + 1)[:, None] - rng.uniform(0, 0.7 * steps, (runs, 1, group.max() + 1))
     return 0.002 + hazard * (expit(since) if smooth else since > 0)[:, :, group]
+
+
+def waves(runs: int, agents: int, rng: np.random.Generator) -> np.ndarray:
+    """Return baselines for 10 steps, under which each run crosses a ring from a random place."""
+    start = 3 + 3 * np.cos(2 * np.pi * (np.arange(agents) / agents - rng.random((runs, 1, 1))))
+    return 0.002 + 0.3 * (np.arange(11)[:, None] > start)
+
+
+def delayed(chances, starts, rng) -> np.ndarray:
+    """Return times by run and agent. A tie passes it on or never does, after a gamma delay."""
+    passing = ((rng.random(chances.shape) < chances) for _ in starts)
+    delays = (csr_array(ties * rng.gamma(2, size=ties.shape)) for ties in passing)
+    return np.array([dijkstra(d, indices=first) for d, first in zip(delays, starts, strict=True)])
+
+
+def dated(when: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
+    """Return a row for each finite time [run, agent], with each run begun at a date of its own."""
+    run, agent = np.nonzero(np.isfinite(when))
+    dates = when[run, agent] + rng.integers(100, size=len(when))[run]
+    return pd.DataFrame({"run": run, "agent": agent, "adopted": dates})
 
 
 def f1(found: np.ndarray, chances: np.ndarray) -> float:

@@ -37,6 +37,16 @@ def test_ties_their_weights_and_how_long_they_act_are_recovered(contagious):
     assert errors["network"] < errors["no ties"] < errors["no change"]
 
 
+def test_cascades_that_die_out_at_their_own_dates_keep_a_plans_promise():
+    chances = 1.5 * cases.hidden_ties(40, rng := np.random.default_rng(0))
+    panel = cases.cascades(chances, 400, 12, rng, 0, contagious=1, seeds=0.03)
+    net = ns.infer(cases.dated(np.where(panel[:, -1], panel.argmax(axis=1), np.inf), rng))
+    plan = ns.plan(net, goal=1, cap=1, contacts=2, horizon=12)
+    seeds = np.isin(np.arange(40), net.agents[plan.spend[0] > 0])
+    reached = cases.cascades(chances, 3000, 12, rng, 0, contagious=1, seeds=seeds)[:, -1]
+    assert plan.adopters.added == pytest.approx(reached.sum(axis=1).mean(), rel=0.08)
+
+
 def test_it_makes_far_fewer_errors_than_maximum_likelihood():
     chances, panel = world(1, 50)
     ours = cases.f1(ns.infer(panel, check=False).to_scipy().toarray(), chances)

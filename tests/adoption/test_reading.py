@@ -36,7 +36,21 @@ def test_fine_times_get_a_step_and_a_note():
 def test_runs_that_begin_apart_have_their_own_windows():
     rows = {"law": list("xxyyzz"), "state": list("abbcca"), "year": [1, 3, 10, 11, 5, 9]}
     data = ns.read(pd.DataFrame(rows), adopted="year", agent="state", run="law")
-    assert np.diff(data.starts).tolist() == [3, 2, 5] and data.latest().tolist() == [1, 0, 1]
+    assert np.diff(data.starts).tolist() == [5, 2, 5] and data.latest().tolist() == [1, 0, 1]
+
+
+@pytest.mark.parametrize(("counts", "after"), [([1, 3, 2, 1], 1), ([1, 1, 2, 3], 0)])
+def test_runs_that_die_out_were_watched_for_longer_and_those_cut_off_were_not(counts, after):
+    steps = [np.arange(4).repeat(counts), np.arange(7) + 20]
+    rows = {"run": np.repeat([0, 1], 7), "agent": np.tile(range(7), 2), "adopted": np.hstack(steps)}
+    table = pd.DataFrame(rows)
+    table = pd.concat([table, table[:7].assign(run=2, adopted=steps[0] + 10)])
+    assert np.diff(ns.read(table).starts).tolist() == [4 + after, 7, 4 + after]
+
+
+def test_a_pooled_step_divides_round_horizons():
+    times = np.random.default_rng(0).uniform(0, 3.3, 200)
+    assert ns.read(pd.DataFrame({"agent": range(200), "adopted": times})).period == 0.1
 
 
 def test_many_people_and_runs_are_never_laid_out_as_a_grid():

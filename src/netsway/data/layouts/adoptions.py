@@ -25,6 +25,7 @@ _FAR = 5  # Times the range of the other dates. A mere straggler is nearer.
 _RUNS = (("run",), ("cascade",))
 _MOST_STEPS = 200  # In a typical run. Times that are finer than this are pooled...
 _POOLED_STEPS = 40  # ...into about so many.
+_LONG_PAUSE = 0.95  # A run is over once it has stood still for longer than this share of pauses.
 _MOST_SAMPLES = 50_000_000
 _FOREIGN = ("time", "opinion", "topic", "spend", "drivers", "values", "order", "layout", "choices")
 
@@ -185,7 +186,9 @@ def _period(
     on_grid = np.allclose(offsets / finest, np.rint(offsets / finest), rtol=0, atol=1e-6)
     if on_grid and span / finest <= _MOST_STEPS:
         return finest
-    period = float(f"{span / _POOLED_STEPS:.1g}")
+    # Horizons are whole steps, so the step is one that divides round numbers.
+    rounds = np.array([1, 2, 5, 10]) * 10.0 ** np.floor(np.log10(wanted := span / _POOLED_STEPS))
+    period = float(f"{rounds[np.abs(np.log(rounds / wanted)).argmin()]:.1g}")
     template = "Pooled the times of adoption into steps of {step}. {option} gives another."
     step = f"{time_text(period)} {clock.unit + 's' * (period != 1) if clock.unit else ''}".strip()
     notes.append(Message(template, "pooled", step=step, option=Option("every")))
@@ -198,6 +201,30 @@ def _windows(ticks: Indices, run: Array, notes: list[Message]) -> tuple[Indices,
     first, last = grouped.min().to_numpy(), grouped.max().to_numpy()
     if np.mean(first == 0) >= 0.5:  # Runs that begin together were watched for as long.
         return first, np.full_like(last, last.max())
-    template = "Each run is taken to have been watched from its first adoption to its last."
-    notes.append(Message(template, "own-windows"))
-    return first, last
+    latest = np.minimum(first + (last - first).max(), last.max())
+    if pause := _last_pause(ticks, run, last < latest):
+        template = (
+            "The runs die out, so each is taken to have been watched from its first adoption "
+            "until it had stood still for {steps:,} of its steps."
+        )
+    else:
+        template = "Each run is taken to have been watched from its first adoption to its last."
+    notes.append(Message(template, "own-windows", steps=pause))
+    return first, np.minimum(last + pause, latest)
+
+
+def _last_pause(ticks: Indices, run: Array, early: Array) -> int:
+    """Return the steps for which runs were watched after their last adoption.
+
+    Those that slow down before an `early` end died out. To end them at an adoption would hide that
+    the last adopters passed it on to nobody. Those that stop at full pace were cut off.
+    """
+    counts = pd.Series(ticks).groupby(run).value_counts(sort=False).sort_index()
+    run, tick = (counts.index.get_level_values(level).to_numpy() for level in (0, 1))
+    follows = np.diff(run) == 0
+    gaps, run = np.diff(tick)[follows], run[1:][follows]
+    paces = pd.Series(np.log(counts.to_numpy()[1:][follows] / gaps))[early[run]]
+    by_run = paces.groupby(run[early[run]])
+    if not len(gaps) or (by_run.last() - by_run.mean()).sum() > 0:
+        return 0
+    return int(np.quantile(gaps, _LONG_PAUSE, method="higher"))
