@@ -73,8 +73,7 @@ def false_claims(seed: int, tables: int = 40) -> Iterator[Row]:
         return cases.own_starts(100, 10, group, rng, rng.uniform(0.1, 0.4), rng.random() < 0.5)
 
     def waves(rng):
-        start = 3 + 3 * np.cos(2 * np.pi * (np.arange(30) / 30 - rng.random((100, 1, 1))))
-        return 0.002 + 0.3 * (np.arange(11)[:, None] > start)
+        return cases.waves(100, 30, rng)
 
     for world, job in (
         (tastes, "trends, eager people and like tastes"),
@@ -131,7 +130,7 @@ def policies(seed: int) -> Iterator[Row]:
     end = table["year"].max()
     panels = [row <= np.arange(np.nanmin(row), end + 1)[:, None] for row in recent]
     for data, rows in (
-        (ns.read(table, **POLICIES), "all, to their last adoption"),
+        (ns.read(table, **POLICIES), "all, as read"),
         (ns.Observations(panels), "with 10 adopters, begun from 1950, to 2017"),
     ):
         held = np.arange(len(data.runs)) % 5 == 0

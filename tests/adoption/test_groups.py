@@ -45,6 +45,19 @@ def test_leaders_with_followers_are_ties_and_no_hidden_groups():
     assert cases.f1(net.to_scipy().toarray(), chances) > 0.9
 
 
+def test_a_wave_that_crosses_a_ring_is_no_contagion():
+    rng = np.random.default_rng([1, 1])
+    net = ns.infer(cases.cascades(np.zeros((30, 30)), 100, 10, rng, cases.waves(100, 30, rng)))
+    assert not net.influence_found and not len(net.edges())
+
+
+def test_small_cascades_with_delays_keep_their_ties_and_show_no_groups():
+    chances = 1.5 * cases.hidden_ties(40, rng := np.random.default_rng(1))
+    net = ns.infer(cases.dated(cases.delayed(chances, rng.integers(40, size=200), rng), rng))
+    assert net.influence_found and not hidden(net)
+    assert cases.f1(net.to_scipy().toarray(), chances[np.ix_(net.agents, net.agents)]) > 0.8
+
+
 def dated(group, panel):
     run, agent = np.nonzero(panel[:, -1])
     when = panel.argmax(axis=1)[run, agent]

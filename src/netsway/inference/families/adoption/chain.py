@@ -29,10 +29,10 @@ from netsway.runtime.pool import Pool, announce
 # How long an adopter passes it on. The first is kept unless the evidence for another is strong.
 MEMORIES = (
     Contagion(),
-    *(Contagion(fading=fading) for fading in (0.95, 0.88, 0.78, 0.65, 0.5, 0.3)),
+    *(Contagion(fading=fading) for fading in (0.98, 0.95, 0.88, 0.78, 0.65, 0.5, 0.3)),
     *(Contagion(contagious=periods) for periods in (1, 2, 3, 4, 6)),
 )
-_FIRST = 3  # The chain starts between the extremes.
+_FIRST = 4  # The chain starts between the extremes.
 # Rounds before and after the priors are fixed. Ties show within 20, but baselines then still hold
 # some of what ties explain, and take about 50 to let go of it.
 FULL, BRIEF, NO_TIES = (56, 32), (20, 4), (4, 32)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, vstack
-from scipy.special import expit, ndtri
+from scipy.special import expit, ndtr, ndtri
 
 from netsway.arrays import Indices, Vector
 from netsway.data.adoptions import as_adoptions
@@ -37,6 +37,8 @@ _TO_TELL_APART = 2  # Adoptions a person. One alone cannot say which of their so
 _SHOWN = 2.33  # A z-score that like tastes alone would pass once in 100 tables.
 _WORTH_A_FORECAST = 0.002  # Ties this unlikely are left out of the mean network.
 _EQUAL_SPEEDS = 0.15  # Runs that differ by less count as alike.
+# A share of the adoptions. Groups whose trends explain less are the trace of a few missed ties.
+_TRENDS_MATTER = 0.1
 
 
 def fit_adoption(data: Observations, options: FitOptions) -> Network:
@@ -76,7 +78,7 @@ def fit_adoption(data: Observations, options: FitOptions) -> Network:
     verb = "Picked" if options.dynamics == "auto" else "Fitted"
     template = "{verb} {dynamics} dynamics: {meaning}."
     notes = [Message(template, "dynamics", verb=verb, dynamics=str(ADOPTION), meaning=MEANING)]
-    if group.max() > known.max():
+    if group.max() > known.max() and _share_alone(net, data) > _TRENDS_MATTER:
         template = (
             "People fall into {count} groups that adopt at times of their own, beyond what ties "
             "explain. Each has its own trend, which is not taken for contagion."
@@ -98,19 +100,43 @@ def fit_adoption(data: Observations, options: FitOptions) -> Network:
     return with_trends(net, data).replace(notes=(*notes, *net.notes))
 
 
+def _share_alone(net: Network, data: Observations) -> float:
+    """Return the share of the adoptions that the baselines explain."""
+    rows = RiskSet.of(data)
+    return float(net.base @ rows.steps / len(rows.record.adopter))
+
+
 def order_shown(data: Observations, roster: Roster, groups: Groups, options: FitOptions) -> float:
     """Return the z-score with which ties from half the runs foretell who comes first in the rest.
 
     People of like tastes adopt the same things, which a fit would take for ties. So only those who
     adopt in the end are compared, within their group and step, net of how early each usually is.
+    Where groups are hidden, the ties must also pass among everyone within the finest of them.
+    To ask both at once would leave nobody to compare in small cascades.
     """
     taught, held_out = (data.select(runs=slice(first, None, 2)) for first in (0, 1))
     if taught.events is None or not taught.events.counted.any():
         return 0.0
-    learnt = _single(taught, roster, groups.best, options, brief=True)
-    rows = RiskSet.of(held_out, groups.finest, adopters_only=True)
-    fit = rows.regress([rows.exposure(as_shares(learnt.ties), learnt.contagion or Contagion())])
-    return float(fit.coefficients[0] / (fit.errors[0] + 1e-300))
+    known = groups_of(data, roster)
+    tests = [(known, RiskSet.of(held_out, known, adopters_only=True))]
+    if groups.finest.max() > known.max():
+        tests.append((groups.best, RiskSet.of(held_out, groups.finest)))
+    return min(
+        _foretold(_single(taught, roster, group, options, brief=True), rows)
+        for group, rows in tests
+    )
+
+
+def _foretold(net: Network, rows: RiskSet) -> float:
+    """Return the z-score of exposure, under the fitted memory or one that never fades.
+
+    Fading misjudges people who take a while to follow. The choice costs Bonferroni's correction.
+    """
+    shares, fitted = as_shares(net.ties), net.contagion or Contagion()
+    memories = {Contagion(), Contagion(fitted.contagious, fitted.fading)}
+    fits = [rows.regress([rows.exposure(shares, memory)]) for memory in memories]
+    best = max(fit.coefficients[0] / (fit.errors[0] + 1e-300) for fit in fits)
+    return float(-ndtri(min(len(fits) * ndtr(-best), 0.5)))
 
 
 def _pooled(data: Observations, roster: Roster, group: Indices) -> Network:

@@ -2,7 +2,7 @@
 
 A fit without them takes their shared trend for ties. Such ties cannot explain all of it: members
 still adopt together more than the fit allows. So groups are proposed from who adopts with whom, and
-from the roster, and are kept if the fit's residuals show them. Real ties leave no such residuals.
+from the roster, and are kept if the fit's residuals show them. Ties leave none, unless missed.
 """
 
 from collections.abc import Callable, Iterator
@@ -30,6 +30,8 @@ from netsway.model.network import Network
 from netsway.runtime.pool import Pool
 
 _SHOWN = 3.0  # A z-score. A needless split costs a little power, and a missed one gives false ties.
+# A trend too faint to show still biases a test. Halving a group's width leaves a quarter of that.
+_BEYOND = 2
 _RANK, _POWER_STEPS = 40, 4  # Of the subspace iteration that places people.
 _LINKED, _REASSIGNMENTS = 2000, 3  # Ward's method takes the square of the people. The rest join.
 _CELLS = 4_000_000  # Steps times groups. No finer groups are tried.
@@ -38,7 +40,7 @@ _SCALINGS = 5  # Turns of fitting the runs' speeds and the known trends.
 
 
 class Groups(NamedTuple):
-    """Each agent's group: as the data best show them, and in the finest split that they show.
+    """Each agent's group: as the data best show them, and in a split finer than any they show.
 
     A trend may shade from one person to the next, so tests compare people within the finest.
     """
@@ -78,9 +80,11 @@ def _split(data: Observations, net: Network, roster: Roster, group: Indices) -> 
         scores = list(map(GroupResiduals(data, net, group).shown, splits)) if splits else [0.0]
         if max(scores) < _SHOWN:
             return Groups(group, finest)
-        shown = [finer for finer, score in zip(splits, scores, strict=True) if score >= _SHOWN]
+        shown = max(
+            finer.max() + 1 for finer, score in zip(splits, scores, strict=True) if score >= _SHOWN
+        )
         group = splits[int(np.argmax(scores))]
-        finest = max(finest, *shown, key=np.max)
+        finest = max(finest, *(s for s in splits if s.max() < _BEYOND * shown), key=np.max)
 
 
 class GroupResiduals:

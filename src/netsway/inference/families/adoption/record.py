@@ -169,6 +169,5 @@ class Record:
         missed = totals.ravel()[self._edge_cell] - totals.ravel()[self._last_cell]
         missed = np.bincount(self.lists.agent, missed, len(self.group))
         sums = self.everyone * totals[-1, self.group] - missed
-        return (
-            np.maximum(sums, 0) if weights.min() >= 0 else sums
-        )  # Rounding makes no sum negative.
+        # Rounding makes no sum negative.
+        return np.maximum(sums, 0) if weights.min() >= 0 else sums
