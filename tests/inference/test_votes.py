@@ -93,3 +93,9 @@ def test_hidden_votes_do_not_depend_on_the_order_of_columns_or_on_workers():
     one, other = fitted(answers, workers=1), fitted(answers.iloc[:, ::-1], workers=2)
     tables = (net.edges(0).set_index(["source", "target"]).sort_index() for net in (one, other))
     pd.testing.assert_frame_equal(*tables)
+
+
+@pytest.mark.parametrize("seed", [0, 4, 5])
+def test_weak_news_is_not_taken_for_a_crowd(seed):
+    found = ns.infer(vote_cases.town("news", seed, 300).answers, check=False)
+    assert not found.openness.any()

@@ -32,6 +32,7 @@ class Family(ABC, Generic[P]):
     """The models for one kind of opinion. Each method is a pure function of its arguments."""
 
     MEANINGS: ClassVar[dict[str, str]]  # The family's dynamics, each in a few words.
+    CROWD_MARGIN: ClassVar[float] = 0.0  # The nats by which a crowd must beat news, to replace it.
 
     data: Observations
     options: FitOptions
@@ -144,6 +145,9 @@ def _rivals(best: Scored[P], scores: dict[Model, float]) -> Iterator[Scored[P]]:
         try:
             rival = _fitted(family, model)
             if not _uses_its_parts(rival):  # It is the same model, searched for longer.
+                rival = replace(rival, most=best.score)
+            swapped = model.crowd > best.model.crowd and model.news < best.model.news
+            if swapped and rival.score < best.score + family.CROWD_MARGIN:
                 rival = replace(rival, most=best.score)
             scores[model] = rival.score
         except NetswayError as error:

@@ -39,6 +39,9 @@ class VoteFamily(Family[BitPanel]):
         VOTER: "each step, a person copies one of their sources, or keeps their vote",
         LOGISTIC: "the odds of a yes grow with the sources who say yes",
     }
+    # Over a few hundred steps, the mean vote mimics news, and the two scores err by several nats.
+    # A false crowd doubles a plan's promise. Of 15 towns with news alone, one passed this.
+    CROWD_MARGIN: ClassVar[float] = 5 * PART
 
     _fits: dict[Model, VoteFit] = field(default_factory=dict)  # Other fits start from these.
 
