@@ -97,5 +97,5 @@ def test_hidden_votes_do_not_depend_on_the_order_of_columns_or_on_workers():
 
 @pytest.mark.parametrize("seed", [0, 4, 5])
 def test_weak_news_is_not_taken_for_a_crowd(seed):
-    found = ns.infer(vote_cases.town("news", seed, 300).answers, check=False)
+    found = ns.infer(cases.town("news", seed, 300).answers, check=False)
     assert not found.openness.any()
