@@ -6,10 +6,10 @@ that has them: tick, CyNetDiff and PyNetIM.
 
 import json
 import os
-import resource
 import subprocess
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -20,7 +20,9 @@ from scipy.sparse import csr_array, hstack
 
 import netsway as ns
 from benchmarks import adoption_cases as cases
-from benchmarks.measure import Row, best_time, cores
+from benchmarks.measure import Row, best_time, cores, headline, peak_memory
+from benchmarks.planning_seeds import leads
+from benchmarks.trials import false_influence, trials
 from benchmarks.trust import OUTSIDE_DATA
 from netsway.simulation.graphs import barabasi_albert
 
@@ -64,29 +66,26 @@ def ties(seed: int, graphs: int = 5) -> Iterator[Row]:
     yield race(job, best_time(lambda: ns.infer(panel)), peer("tick", panel=panel), "tick", 5)
 
 
-def false_claims(seed: int, tables: int = 40) -> Iterator[Row]:
-    def tastes(rng):
-        return cases.trends(100, 10, 30, rng) * cases.tastes(100, 30, rng)
+def _tastes(rng: np.random.Generator) -> np.ndarray:
+    return cases.trends(100, 10, 30, rng) * cases.tastes(100, 30, rng)
 
-    def groups(rng):
-        group = np.arange(30) % rng.integers(2, 6)
-        return cases.own_starts(100, 10, group, rng, rng.uniform(0.1, 0.4), rng.random() < 0.5)
 
-    def waves(rng):
-        return cases.waves(100, 30, rng)
+def _groups(rng: np.random.Generator) -> np.ndarray:
+    group = np.arange(30) % rng.integers(2, 6)
+    return cases.own_starts(100, 10, group, rng, rng.uniform(0.1, 0.4), rng.random() < 0.5)
 
-    for world, job in (
-        (tastes, "trends, eager people and like tastes"),
-        (groups, "2 to 5 unnamed groups whose cascades start at their own dates"),
-        (waves, "waves that cross a ring of people"),
-    ):
-        found = tied = 0
-        for table in range(tables):
-            base = world(rng := np.random.default_rng([seed, table]))
-            net = ns.infer(cases.cascades(np.zeros((30, 30)), 100, 10, rng, base))
-            found, tied = found + net.influence_found, tied + bool(len(net.edges()))
-        measured = f"found in {found}, and any tie in {tied}, of {tables}"
-        yield Row(f"{job}, with no ties", measured, "1 in 20", found <= tables / 20)
+
+NULLS = {"like tastes": _tastes, "groups": _groups, "waves": partial(cases.waves, 100, 30)}
+
+
+def _claims(world: str, seed: list[int]) -> tuple[bool, bool]:
+    base = NULLS[world](rng := np.random.default_rng(seed))
+    net = ns.infer(cases.cascades(np.zeros((30, 30)), 100, 10, rng, base))
+    return net.influence_found, len(net.edges()) > 0
+
+
+def false_claims(seed: int, tables: int = 40) -> Row:
+    return false_influence(_claims, NULLS, ([seed, table] for table in range(tables)))
 
 
 def sparse_events(seed: int) -> Iterator[Row]:
@@ -96,7 +95,7 @@ def sparse_events(seed: int) -> Iterator[Row]:
     table = pd.DataFrame({"run": run, "agent": agent, "adopted": step})
     data, start = ns.read(table.drop_duplicates(["run", "agent"])), perf_counter()
     finding = ns.infer(data).finding
-    seconds, peak = perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    seconds, peak = perf_counter() - start, peak_memory() / 1e9
     job = "200,000 random adoptions by 50,000 people, in 5,000 runs of 100 steps"
     yield Row(job, f"{finding}; {seconds:.0f} s, {peak:.1f} GB")
 
@@ -145,11 +144,19 @@ def policies(seed: int) -> Iterator[Row]:
                 auc >= 0.62 and loss <= rival[1],
             )
     rng = np.random.default_rng(seed)
-    placebos = (
-        ns.read(cases.shuffled(table, "state", "policy", rng), **POLICIES) for _ in range(5)
+    count = sum(
+        trials(_policy_ties, (cases.shuffled(table, "state", "policy", rng) for _ in range(5)))
     )
-    count = sum(len(ns.infer(placebo).edges()) for placebo in placebos)
     yield Row("policies, states shuffled 5 times: ties", str(count), "0", count == 0)
+
+
+def _policy_ties(table: pd.DataFrame) -> int:
+    return len(ns.infer(ns.read(table, **POLICIES)).edges())
+
+
+def _found(links: pd.DataFrame, table: pd.DataFrame) -> tuple[bool, bool]:
+    whole = ns.infer(table, candidates=links).influence_found
+    return whole, ns.peer_effect(table, links).finding == "found"
 
 
 def villages(seed: int) -> Iterator[Row]:
@@ -160,8 +167,7 @@ def villages(seed: int) -> Iterator[Row]:
     (people, links), rng = studies["family_planning"], np.random.default_rng(seed)
 
     def found(tables: list[pd.DataFrame]) -> list[int]:
-        whole = sum(ns.infer(table, candidates=links).influence_found for table in tables)
-        return [whole, sum(ns.peer_effect(table, links).finding == "found" for table in tables)]
+        return np.sum(trials(partial(_found, links), tables), axis=0).tolist()
 
     words = "{} of 10 by infer, {} by peer_effect"
     counts = found([cases.planted(people, links, rng) for _ in range(10)])
@@ -188,7 +194,7 @@ def villages(seed: int) -> Iterator[Row]:
 
 def share_of_lead(rng: np.random.Generator, count: int, runs: int = 1000) -> float:
     """Return three seeds' lead over random ones in each village, as a share of greedy search's."""
-    leads, (_, links) = np.zeros(2), cases.villages(rng, count)
+    total, (_, links) = np.zeros(2), cases.villages(rng, count)
     for _, own in links.groupby("village"):
         net = ns.Network.from_edges(
             own[["source", "target"]], dynamics="adoption", normalize=True, scale=0.15, base=0.01
@@ -203,13 +209,9 @@ def share_of_lead(rng: np.random.Generator, count: int, runs: int = 1000) -> flo
                 adopted = np.maximum(adopted, luck > 0.99 * np.exp(adopted @ logs))
             return adopted.sum(axis=2).mean(axis=1)
 
-        best: list[int] = []
-        for _ in range(3):
-            best.append(int(reach([[*best, one] for one in range(size)], runs, 0).argmax()))
         ours = np.flatnonzero(ns.plan(net, goal=1, cap=1, contacts=3, horizon=HORIZON).spend[0])
-        random = [rng.choice(size, 3, replace=False) for _ in range(200)]
-        leads += reach([ours, best], 8 * runs, 1) - reach(random, 100, 2).mean()
-    return float(leads[0] / leads[1])
+        total += leads(reach, size, ours.tolist(), runs)
+    return float(total[0] / total[1])
 
 
 def weighted_cascade(agents: int, seed: int) -> ns.Network:
@@ -232,12 +234,12 @@ def large(seed: int) -> Iterator[Row]:
     seconds = best_time(lambda: ns.plan(net, goal=1, cap=1, contacts=50))
     plan, imm = ns.plan(net, goal=1, cap=1, contacts=50), peer("pynetim", count=50, **arcs)
     reach = reach_of(net, seeds := np.flatnonzero(plan.spend[0]))
-    yield race(job, seconds, imm, "PyNetIM's IMM at ε = 0.3", 10)
+    yield headline(race(f"Choosing {job}", seconds, imm, "PyNetIM's IMM at ε = 0.3", 10))
     hubs = reach_of(net, np.argsort(-np.diff(graph.indptr))[:50])
     yield Row(f"{job}: reach", f"{reach:,.0f}; those of highest degree reach {hubs:,.0f}")
     if imm is not None:
         ratio = reach / reach_of(net, imm["seeds"])
-        yield Row(f"{job}: reach over IMM's", f"{ratio:.4f}", "0.997", ratio >= 0.997)
+        yield headline(Row("Their reach over IMM's", f"{ratio:.4f}", "0.997", ratio >= 0.997))
     error = abs(plan.gain * 100_000 / reach - 1)
     yield Row(f"{job}: error of the promised reach", f"{error:.1%}", "2%", error <= 0.02)
     seconds = best_time(lambda: ns.simulate(net, 200, runs=1000, start=plan.spend[0]))
@@ -248,14 +250,14 @@ def large(seed: int) -> Iterator[Row]:
 def million(seed: int) -> Iterator[Row]:
     net, start = weighted_cascade(1_000_000, seed), perf_counter()
     ns.plan(net, goal=1, cap=1, contacts=1000)
-    seconds, peak = perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    seconds, peak = perf_counter() - start, peak_memory() / 1e9
     measured = f"{seconds:.1f} s, {peak:.1f} GB"
     yield Row("1,000 seeds among a million", measured, "20 s, 3 GB", seconds <= 20 and peak <= 3)
 
 
 def run(seed: int) -> Iterator[Row]:
     yield from ties(seed)
-    yield from false_claims(seed)
+    yield false_claims(seed)
     if OUTSIDE_DATA.is_dir():
         yield from policies(seed)
         yield from villages(seed)
