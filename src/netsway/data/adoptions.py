@@ -88,7 +88,7 @@ def as_adoptions(data: Table) -> Table:
     table = with_events(type(data), events, origins, samples, data.period, **kept)
     if not len(spent := data.campaigns):
         return table
-    when, run = data.times[spent.row] + spent.delay, data.run_of(spent.row)
+    when, run = data.campaign_times, data.run_of(spent.row)
     spent, _ = place_campaigns(table.times, table.starts, run, when, spent.spend)
     # Whoever adopts just after a contact was not persuaded by their sources.
     campaign, agent = np.nonzero(spent.spend)

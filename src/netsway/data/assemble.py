@@ -115,10 +115,14 @@ def fill_drivers(
         )
     if not gaps.any():
         return drivers, ()
-    run = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+    run = _run_of_each(starts)
     filled = pd.DataFrame(drivers).groupby(run).ffill().groupby(run).bfill()
     note = f"Filled {gaps.sum():,} missing values of the drivers from the samples beside them."
     return np.array(filled.fillna(filled.mean()), order="C"), (note,)
+
+
+def _run_of_each(starts: Indices) -> Indices:
+    return np.repeat(np.arange(len(starts) - 1), np.diff(starts))
 
 
 def _check_values(values: Array, agents: pd.Index) -> bool:
@@ -168,7 +172,7 @@ def _timing(given: StackedRuns, times: Labels | None, period: Length | None) -> 
 
 def _sort_by_time(parts: Parts) -> None:
     times, starts = parts["times"], parts["starts"]
-    run = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
+    run = _run_of_each(starts)
     same_run = run[1:] == run[:-1]
     if not (same_run & (times[1:] <= times[:-1])).any():
         return
@@ -203,7 +207,7 @@ def _spend_rows(
         and (isinstance(index, pd.RangeIndex) if given.index is None else index.equals(given.index))
     )
     if by_sample or index is None:
-        run = np.repeat(np.arange(len(lengths)), lengths)
+        run = _run_of_each(given.starts)
         return run, parts["times"], amounts[sample_rows(len(amounts), lengths, "spends")]
     labelled = isinstance(spend, pd.DataFrame) and spend.index.nlevels > 1
     run = given.runs.get_indexer(table.runs) if labelled else np.arange(len(table.runs))

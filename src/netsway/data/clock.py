@@ -17,7 +17,7 @@ _DAYS = {"second": 1 / 86400, "minute": 1 / 1440, "hour": 1 / 24, "day": 1, "wee
 _DAYS |= {unit: months * 365.25 / 12 for unit, months in _MONTHS.items()}
 _SHORT = {"s": "second", "sec": "second", "min": "minute", "h": "hour", "d": "day", "w": "week"}
 _SHORT |= {"mo": "month", "q": "quarter", "y": "year"}
-_DAY = pd.Timedelta(days=1)
+DAY = pd.Timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -54,19 +54,19 @@ class Clock:
             )
         if self.unit is None:
             return stamps.to_numpy(float)
-        days = np.asarray((stamps - self.origin) / _DAY, float)
+        days = np.asarray((stamps - self.origin) / DAY, float)
         if self.unit == "day" or not len(days):
             return days
         reach = np.array([days.min(), days.max()]) / _DAYS[self.unit]
         steps = range(math.floor(reach[0]) - 1, math.ceil(reach[1]) + 2)
-        return np.interp(days, [(self._date(step) - self.origin) / _DAY for step in steps], steps)
+        return np.interp(days, [(self._date(step) - self.origin) / DAY for step in steps], steps)
 
     def label(self, time: float) -> float | pd.Timestamp:
         """Return a time as the user would write it: a number, or a date."""
         if self.unit is None or not math.isfinite(time):
             return int(time) if float(time).is_integer() else float(time)
         if self.unit == "day":
-            return self.origin + (time * _DAY).round("ms")
+            return self.origin + (time * DAY).round("ms")
         step = math.floor(time)
         start = self._date(step)
         return start + ((time - step) * (self._date(step + 1) - start)).round("s")
@@ -111,7 +111,7 @@ def duration(value: Any, unit: str | None, name: str) -> float:
     """Return 2, inf, "2 weeks" or a timedelta as a length of time in `unit`."""
     count, named = _in_words(value)
     if isinstance(value, dt.timedelta | np.timedelta64):
-        length = _in_unit(pd.Timedelta(value) / _DAY, value, unit, name)
+        length = _in_unit(pd.Timedelta(value) / DAY, value, unit, name)
     elif named in _DAYS:
         length = _in_unit(count * _DAYS[named], value, unit, name)
     else:

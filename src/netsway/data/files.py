@@ -15,7 +15,7 @@ from netsway.data.options import ReadOptions, Source
 from netsway.data.sheet import Sheet
 from netsway.runtime.writing import atomic
 
-_NAME_COLUMNS = {*ANY_AGENT, *ANY_END, "username", "label"}
+_NAME_COLUMNS = {*ANY_AGENT, *ANY_END, "label"}
 
 
 def csv_text(frame: pd.DataFrame) -> str:

@@ -35,6 +35,7 @@ WEIGHTS = ("weight", "weights", "value", "strength", "count", "frequency", "freq
 KNOWN = ANY_TIME | ANY_AGENT | {"source", "target", "from", "to", "opinion", "weight", "run"}
 UNIX_TIME = 8e8  # 1995. No tie is so strong.
 
+MOST_SEARCHED = 50  # Columns that are searched for a role. A wide table has thousands, all agents.
 NOBODY = re.compile(r"0|-\d+|9+[6-9]|8{2,}|7{2,}|nobody|no one")  # In a slot for a nomination.
 NOMINATION = re.compile(r"(best_?)?friend|nom|alter|advi[cs]|peer|neighbo|partner|colleague|name")
 

@@ -5,6 +5,8 @@ from typing import TypeAlias
 
 import pandas as pd
 
+from netsway.arrays import Matrix
+from netsway.data import export
 from netsway.data.assemble import assemble, check_period
 from netsway.data.campaigns import Campaigns
 from netsway.data.cells.column import folded
@@ -55,6 +57,19 @@ class Observations(OpinionTable):
             vars(self).update(
                 assemble(data, period, times, spend, drivers, topics, agents, choices)
             )
+
+    @property
+    def summary(self) -> str:
+        """One line on the people, the waves and the scale, in which a misreading shows."""
+        return export.summary(self)
+
+    def to_numpy(self) -> Matrix:
+        """Return floats of shape (runs, time, agents), with NaN after the end of a short run."""
+        return export.to_numpy(self)
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return a long table that `read` reads back. Drivers need naming again, with `drivers`."""
+        return export.to_frame(self)
 
 
 AnyOpinions: TypeAlias = Observations | Source | Named

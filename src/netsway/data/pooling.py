@@ -9,7 +9,7 @@ import pandas as pd
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.data.bits import is_binary
 from netsway.data.campaigns import place_campaigns
-from netsway.data.clock import Clock, duration, whole_months
+from netsway.data.clock import DAY, Clock, duration, whole_months
 from netsway.data.limits import require_table
 from netsway.data.options import Length
 from netsway.data.table import OpinionTable, Table
@@ -60,7 +60,7 @@ def pool_answers(frame: Table, answers: Replies, every: Length) -> Table:
         np.minimum.at(contact, step[spent.row[campaign]] * width + reached, spent.row[campaign])
         before = answers.row <= contact[cell]
         cell, value = cell[before], value[before]
-        when = frame.times[spent.row] + spent.delay
+        when = frame.campaign_times
         when = when if clock is frame.clock else clock.times(frame.clock.labels(when))
         parts["campaigns"], _ = place_campaigns(
             begins[first], starts, run[spent.row], when, spent.spend
@@ -107,7 +107,7 @@ def _step_starts(data: OpinionTable, every: Length) -> tuple[Vector, Clock]:
     origin = times.min()
     if clock.unit == "day":  # Steps are counted from midnight.
         opening = pd.Timestamp(clock.label(origin))
-        into_day = (opening - opening.normalize()) / pd.Timedelta(days=1)
+        into_day = (opening - opening.normalize()) / DAY
         origin -= into_day if length >= 1 else into_day - _whole(into_day / length) * length
     begins = _whole((times - origin) / length) * length
     if clock.unit == "day" and origin != 0:

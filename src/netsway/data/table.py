@@ -1,4 +1,4 @@
-"""Opinions by sample and agent, and the views of them. `Observations` adds the ways to make one."""
+"""Opinions by sample and agent. `Observations` adds the ways to make one, and to export it."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -11,8 +11,8 @@ from netsway.arrays import Array, Indices, Matrix, Vector, Words
 from netsway.data.assemble import check_period
 from netsway.data.bits import BitPairs, blocks, ensemble_pairs, is_binary, sample_pairs, unpack
 from netsway.data.campaigns import Campaigns, place_campaigns
-from netsway.data.clock import Clock, time_text, usual_step
-from netsway.data.events import NEVER, Events
+from netsway.data.clock import Clock, usual_step
+from netsway.data.events import Events
 from netsway.data.raw import Labels
 from netsway.data.screening.suspects import suspects_by_topic
 from netsway.errors import NetswayError, Option
@@ -128,10 +128,15 @@ class OpinionTable:
         """Whether every known opinion is 0 or 1."""
         return self.words is None and is_binary(self.values)
 
+    @property
+    def categorical(self) -> bool:
+        """Whether the answers are yes or no, or words, and so lie on no scale."""
+        return self.binary or self.words is not None
+
     @cached_property
     def suspects(self) -> tuple[Indices, Indices] | None:
         """The rows and agents of any missing-value codes and lone wild values."""
-        if self.bits is not None or self.binary or self.words is not None:
+        if self.categorical:
             return None
         return suspects_by_topic(self.values, self.starts, self.run_topic)
 
@@ -158,34 +163,19 @@ class OpinionTable:
         return self.replace(values=values)
 
     @property
+    def campaign_times(self) -> Vector:
+        """The time of each campaign, in the unit of `clock`."""
+        return self.times[self.campaigns.row] + self.campaigns.delay
+
+    @property
     def spend(self) -> pd.DataFrame:
         """The recorded u, with a row per campaign and a column per agent."""
-        row = self.campaigns.row
-        index = self.clock.labels(self.times[row] + self.campaigns.delay)
+        row, index = self.campaigns.row, self.clock.labels(self.campaign_times)
         if len(self.runs) > 1:
             index = pd.MultiIndex.from_arrays(
                 [self.runs[self.run_of(row)], index], names=["run", "time"]
             )
         return pd.DataFrame(self.campaigns.spend, index, self.agents)
-
-    @property
-    def summary(self) -> str:
-        """One line on the people, the waves and the scale, in which a misreading shows."""
-        first, last = (time_text(self.clock.label(t)) for t in (self.times.min(), self.times.max()))
-        runs = f" in {len(self.runs):,} runs" if len(self.runs) > 1 else ""
-        if self.events is not None:
-            count = np.count_nonzero(self.events.step != NEVER)
-            people = f"{len(self.agents):,} agents"
-            return f"Read {count:,} adoptions among {people}{runs}, {first} to {last}."
-        low, high = (
-            (0, 1) if self.binary else (f.reduce(self.values, None) for f in (np.fmin, np.fmax))
-        )
-        scale = "of yes or no" if self.binary else f"from {low:.4g} to {high:.4g}"
-        scale = scale if self.words is None else f"of {len(self.words):,} different words"
-        return (
-            f"Read {len(self.agents):,} agent{'s' * (len(self.agents) > 1)} and "
-            f"{self.starts[-1]:,} waves{runs}, {first} to {last}, with answers {scale}."
-        )
 
     def run_of(self, rows: Indices) -> Indices:
         """Return the position in `runs` of the run that holds each row."""
@@ -239,54 +229,6 @@ class OpinionTable:
             latest[unknown] = block[np.isnan(block).argmin(axis=0), np.arange(len(unknown))]
         return latest
 
-    def to_numpy(self) -> Matrix:
-        """Return floats of shape (runs, time, agents), with NaN after the end of a short run."""
-        lengths = np.diff(self.starts)
-        shape = (len(lengths), int(lengths.max()), len(self.agents))
-        require_memory(
-            8 * np.prod(shape, dtype=float),
-            "an array of all runs",
-            "Use `values`, or `select` fewer runs.",
-        )
-        if lengths.min() == lengths.max():
-            return np.array(self.values, float).reshape(shape)
-        padded = np.full(shape, np.nan)
-        padded[np.arange(shape[1]) < lengths[:, None]] = self.values
-        return padded
-
-    def to_frame(self) -> pd.DataFrame:
-        """Return a long table that `read` reads back. Drivers need naming again, with `drivers`."""
-        samples, width, spent = int(self.starts[-1]), len(self.agents), self.campaigns
-        require_memory(
-            80 * samples * width, "a long table", "Use `values`, or `select` fewer runs."
-        )
-        # A campaign between samples takes rows of its own, for the agents that it reached.
-        between = spent.delay > 0
-        campaign, reached = np.nonzero(spent.spend * between[:, None])
-        row = np.concatenate([np.repeat(np.arange(samples), width), spent.row[campaign]])
-        moment = np.concatenate([row[: samples * width], samples + campaign])
-        run = self.run_of(np.arange(samples))[row]
-        table: dict[str, Any] = {}
-        if self.topics is not None:
-            table["topic"] = self.topics[self.run_topic[run]]
-        if len(self.runs) > 1:
-            table["run"] = self.runs[run]
-        table["time"] = self.clock.labels(
-            np.append(self.times, self.times[spent.row] + spent.delay)
-        )[moment]
-        table["agent"] = self.agents[np.concatenate([np.tile(np.arange(width), samples), reached])]
-        opinions = (
-            self.values.ravel().view(np.int8) if self.values.dtype == bool else self.values.ravel()
-        )
-        table["opinion"] = self.labelled(
-            np.append(opinions, np.full(len(campaign), np.nan)) if len(campaign) else opinions
-        )
-        if len(spent):
-            at_samples = np.zeros((samples, width))
-            at_samples[spent.row[~between]] = spent.spend[~between]
-            table["spend"] = np.append(at_samples, spent.spend[campaign, reached])
-        return pd.DataFrame(table | dict(zip(self.driver_names, self.drivers[row].T, strict=True)))
-
     def select(
         self, runs: int | Sequence[int] | Array | slice | None = None, rows: slice | None = None
     ) -> Self:
@@ -298,21 +240,16 @@ class OpinionTable:
                 f"Select runs by position, from 0 to {len(self.runs) - 1}."
             ) from None
         spans = [range(self.starts[r], self.starts[r + 1])[rows or slice(None)] for r in chosen]
-        chosen, spans = (
-            chosen[np.array([len(span) > 0 for span in spans], bool)],
-            [s for s in spans if s],
-        )
+        chosen = chosen[np.array([len(span) > 0 for span in spans], bool)]
+        spans = [span for span in spans if span]
         if not spans or spans[0].step < 0:
             raise NetswayError("The selection holds no samples in the order of time. Widen it.")
         # A single run gets a view.
         kept: Indices | slice = slice(spans[0].start, spans[0].stop, spans[0].step)
         if len(spans) > 1:
             kept = np.concatenate([np.arange(span.start, span.stop, span.step) for span in spans])
-        starts, times, labels = (
-            np.cumsum([0, *map(len, spans)]),
-            self.times[kept],
-            self.runs[chosen],
-        )
+        starts = np.cumsum([0, *map(len, spans)])
+        times, labels = self.times[kept], self.runs[chosen]
         parts: dict[str, Any] = {"starts": starts, "times": times, "drivers": self.drivers[kept]}
         if self.events is None:
             parts["values"] = self.values[kept]
@@ -325,11 +262,9 @@ class OpinionTable:
         parts["period"] = self.period if spans[0].step == 1 else usual_step(times, starts)
         if len(spent := self.campaigns):
             inside = [np.arange(*spent.row.searchsorted([span[0], span[-1] + 1])) for span in spans]
-            run, k = (
-                np.repeat(np.arange(len(spans)), list(map(len, inside))),
-                np.concatenate(inside),
-            )
-            when = self.times[spent.row[k]] + spent.delay[k]
+            run = np.repeat(np.arange(len(spans)), list(map(len, inside)))
+            k = np.concatenate(inside)
+            when = self.campaign_times[k]
             parts["campaigns"], _ = place_campaigns(times, starts, run, when, spent.spend[k])
         return self.replace(**parts)
 

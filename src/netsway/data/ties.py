@@ -13,7 +13,7 @@ from netsway.data.cells.column import MISSING, distinct, folded, is_total
 from netsway.data.cells.labels import lookalike_notes, parse_names
 from netsway.data.cells.numbers import numbers_or_none, parse_numbers
 from netsway.data.formats.load import FRAME, load_sheet
-from netsway.data.headings import ANY_TIME, NOBODY, UNIX_TIME, WEIGHTS
+from netsway.data.headings import ANY_TIME, MOST_SEARCHED, NOBODY, UNIX_TIME, WEIGHTS
 from netsway.data.layouts.choose import tie_roles
 from netsway.data.layouts.roles import COUNTER, TieRoles, took
 from netsway.data.names import listing, name_key
@@ -159,7 +159,7 @@ def _weight_column(
         return sheet, sheet.find(options.weight, "weight")
     if plain := [k for k in others if sheet.keys[k] == "weight"]:
         return sheet, plain[0]
-    candidates = [k for k in others[:50] if _may_weigh(sheet, k, ends)]
+    candidates = [k for k in others[:MOST_SEARCHED] if _may_weigh(sheet, k, ends)]
     chosen = [k for k in candidates if sheet.keys[k] in WEIGHTS] or candidates
     if len(chosen) == 1:
         return took(sheet, "weight", *chosen), chosen[0]

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from netsway.arrays import Array, Matrix, Vector
-from netsway.runtime.jit import exact_kernel
+from netsway.runtime.jit import exact_kernel, inlined
 
-_LONGEST_TABLE = 1 << 18
+_LONGEST_TABLE = 1 << 18  # 2 MB. A longer one would not stay in the cache.
 
 
 def log_table(count: int) -> Vector:
@@ -16,7 +16,7 @@ def log_table(count: int) -> Vector:
     return n * np.log(np.maximum(n, 1))
 
 
-@exact_kernel
+@inlined
 def _n_log_n(logs: Vector, n: int) -> float:
     return logs[np.uint64(n)] if n < len(logs) else n * math.log(n)
 

@@ -13,7 +13,7 @@ from netsway.information.counts import unpack
 from netsway.information.samples import binned, categories, chosen, normal_scores, pair_rows
 from netsway.information.shuffles import Measure, bias
 
-_CELLS_WORTH_KEEPING = 1 << 24
+_CELLS_WORTH_KEEPING = 1 << 24  # Coded samples that are kept between shuffles: 270 MB at most.
 
 Series = Callable[[int], Array]
 

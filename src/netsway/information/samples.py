@@ -19,9 +19,9 @@ from netsway.information.counts import pack, pair_counts, row_counts
 from netsway.model.checks import whole_number
 from netsway.runtime.jit import exact_kernel
 
-USUAL_CATEGORIES = 24
-MOST_CATEGORIES = 256
-_BLOCK_CELLS = 1 << 19
+USUAL_CATEGORIES = 24  # Ample for a rating scale, such as one from -10 to 10.
+MOST_CATEGORIES = 256  # Each pair of agents takes the square of this in counts.
+_BLOCK_CELLS = 1 << 19  # 2 MB of counts, which stay in the cache.
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ def chosen(
             f"counted from 0. Give a smaller {'delay' if at is None else 'delay or at'}."
         )
     if at is None:
-        if np.maximum(lengths - delay, 0).sum() >= 1 << 31:
+        if np.maximum(lengths - delay, 0).sum() >= 1 << 31:  # Counts are int32.
             raise NetswayError("There are over 2 billion pairs of samples. Select fewer runs.")
         return data, delay
     if (lengths > last).sum() < 2:

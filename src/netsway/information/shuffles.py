@@ -8,8 +8,8 @@ from netsway.arrays import Array, Indices
 
 Measure = Callable[[Indices | None], Array]
 
-_ENOUGH_RUNS = 8
-_SHUFFLES_TO_CORRECT = 20
+_ENOUGH_RUNS = 8  # They have 40,320 orders, far more than a test draws.
+_SHUFFLES_TO_CORRECT = 20  # Their mean adds a twentieth to the variance under the null.
 
 
 def shuffles(

@@ -14,7 +14,7 @@ from netsway.information.shuffles import shuffles as draw_orders
 from netsway.model.checks import whole_number
 from netsway.runtime.pool import announce
 
-_ROUNDING = 1e-12
+_ROUNDING = 1e-12  # A shuffle that ties with the data, up to rounding, counts against them.
 
 
 @dataclass(frozen=True, eq=False)

@@ -60,6 +60,7 @@ def sliding_information(
     ends = np.arange(window, steps + 1, stride)
     pairs = encode(data, delay, states, bins)
     agents = len(data.agents)
+    # A table of counts, or six moments and their change.
     sums_each = len(pairs.before) ** 2 if isinstance(pairs, Categories) else 12
     require_memory(
         8 * agents**2 * (len(ends) + sums_each),

@@ -1,1 +1,1 @@
-"""The network, its four dynamics and its saved format."""
+"""The network, its dynamics and its saved format."""

@@ -1,6 +1,6 @@
 """Turn a list of ties and a user's options into a network."""
 
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,11 @@ from netsway.arrays import Array, Vector
 from netsway.data.names import by_agent, listing
 from netsway.errors import Message, NetswayError, Option
 from netsway.model.checks import check_shares, positive_number
-from netsway.model.core import NetworkCore
+from netsway.model.core import Net
 from netsway.model.dynamics import Dynamics, dynamics_named
 from netsway.model.parameters import VECTORS, Answers, Contagion, News, per_agent
 from netsway.model.structure import checked_ties, row_sums, scaled_rows
 from netsway.model.vocabulary import Vocabulary
-
-M = TypeVar("M", bound=NetworkCore)
 
 _UNITS = (None, "day", "month", "quarter", "year")
 _LONGEST_DELAY = 100  # Each period of delay adds a copy of everyone's opinion to the state.
@@ -35,7 +33,7 @@ class Arcs(NamedTuple):
 
 
 def assemble(
-    kind: type[M],
+    kind: type[Net],
     arcs: Arcs,
     /,
     *,
@@ -54,7 +52,7 @@ def assemble(
     contagious: float | None = None,
     fading: float | None = None,
     **given: object,
-) -> M:
+) -> Net:
     rule, agents = dynamics_named(dynamics), arcs.agents
     if unit not in _UNITS:
         raise NetswayError(f"unit is {unit!r}. Choose one of {listing(_UNITS)}.")

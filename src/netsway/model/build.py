@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable
 from numbers import Integral
 from os import PathLike
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -11,29 +11,30 @@ from scipy.sparse import csr_array
 
 from netsway.arrays import Vector
 from netsway.data.cells.column import folded
-from netsway.data.names import listing, locate, printable
+from netsway.data.names import locate, printable
 from netsway.data.options import Source
 from netsway.data.ties import TIE_KEYWORDS, Ties, read_ties
 from netsway.errors import NetswayError
 from netsway.model.assemble import Arcs, assemble
-from netsway.model.core import NetworkCore
+from netsway.model.checks import require_distinct
+from netsway.model.core import Net
 from netsway.model.export import EDGE_COLUMNS
 from netsway.model.parameters import VECTORS
 
 if TYPE_CHECKING:
     from networkx import Graph
 
-M = TypeVar("M", bound=NetworkCore)
+
 Agents = Iterable[Hashable] | int | None
 
 
 def from_edges(
-    kind: type[M],
+    kind: type[Net],
     table: object,
     *,
     agents: Agents = None,
     **options: Any,
-) -> M:
+) -> Net:
     reading = {name: options.pop(name) for name in TIE_KEYWORDS if name in options}
     ties = table if isinstance(table, Ties) else read_ties(_as_table(table), **reading)
     if ties.graph is not None and "netsway_dynamics" in ties.graph.graph:
@@ -50,7 +51,7 @@ def from_edges(
     return net.replace(notes=(*ties.notes, *net.notes)) if ties.notes else net
 
 
-def from_scipy(kind: type[M], matrix: Any, *, agents: Agents = None, **options: Any) -> M:
+def from_scipy(kind: type[Net], matrix: Any, *, agents: Agents = None, **options: Any) -> Net:
     if isinstance(matrix, pd.DataFrame):
         agents = matrix.index if agents is None else agents
         names = _labels(agents)
@@ -72,13 +73,13 @@ def from_scipy(kind: type[M], matrix: Any, *, agents: Agents = None, **options: 
 
 
 def from_networkx(
-    kind: type[M],
+    kind: type[Net],
     graph: "Graph",
     *,
     weight: Hashable = "weight",
     agents: Agents = None,
     **options: Any,
-) -> M:
+) -> Net:
     if not hasattr(graph, "is_directed"):
         raise NetswayError(f"Give a networkx graph, not a {type(graph).__name__}.")
     nodes = _labels(list(graph))
@@ -147,9 +148,5 @@ def _labels(agents: Any) -> pd.Index:
     names = (names.to_flat_index() if isinstance(names, pd.MultiIndex) else names).rename(None)
     if not len(names):
         raise NetswayError("The network has no agents. Give at least one tie, or list the agents.")
-    if names.has_duplicates:
-        raise NetswayError(
-            f"Listed twice among the agents: {listing(names[names.duplicated()].unique())}. "
-            "Give each name once."
-        )
+    require_distinct(names)
     return names

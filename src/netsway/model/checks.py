@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from netsway.arrays import Vector
-from netsway.data.names import by_agent, printable
+from netsway.data.names import by_agent, listing, printable
 from netsway.errors import NetswayError
 
 
@@ -15,6 +15,14 @@ def require_network(net: object, verb: str) -> None:
         raise NetswayError(
             f"{verb} takes a Network, not a {type(net).__name__}. "
             "Get one from infer, load or Network.from_edges."
+        )
+
+
+def require_distinct(agents: pd.Index) -> None:
+    if agents.has_duplicates:
+        raise NetswayError(
+            f"Listed twice among the agents: {listing(agents[agents.duplicated()].unique())}. "
+            "Give each name once."
         )
 
 

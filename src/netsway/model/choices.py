@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Hashable, Mapping
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,15 +13,14 @@ from netsway.data.names import listing, locate, name_key
 from netsway.data.observations import Observations
 from netsway.data.steps import Steps
 from netsway.errors import NetswayError
-from netsway.model.core import NetworkCore
+from netsway.model.core import Net, NetworkCore
 from netsway.model.dynamics import VOTER
 from netsway.model.flow import Flow
 from netsway.model.history import in_periods
 from netsway.model.vocabulary import Vocabulary
 from netsway.runtime.memory import require_memory
 
-M = TypeVar("M", bound=NetworkCore)
-_LEAK = 1e-13
+_LEAK = 1e-13  # Some hundred roundings of a weight of 1: see `_summing`.
 _CELLS = 2**20  # Chances at work at once.
 
 
@@ -107,7 +105,7 @@ def _summing(net: NetworkCore, flow: Flow, time: float) -> Callable[[Matrix], Ma
 
     # At rest, delays are moot. The crowd is one more unknown. Groups that no anchor reaches get
     # nothing, and a slight leak keeps their equations from being singular.
-    leak = net.attention + net.openness * net.loudness.sum() + net.anchor + _LEAK
+    leak = net.total_pull + _LEAK
     blocks = [
         [diags_array(leak) - net.ties, -net.openness[:, None]],
         [-net.loudness[None], [[1.0]]],
@@ -116,7 +114,9 @@ def _summing(net: NetworkCore, flow: Flow, time: float) -> Callable[[Matrix], Ma
     return lambda fresh: solver.solve(np.pad(fresh, ((0, 0), (0, 1))).T)[:size].T
 
 
-def of_word(net: M, word: Hashable, opinions: object) -> tuple[M, Observations | pd.Series | None]:
+def of_word(
+    net: Net, word: Hashable, opinions: object
+) -> tuple[Net, Observations | pd.Series | None]:
     """Return the voter network in which a yes is this word, and the opinions as its votes."""
     if opinions is None and net.vocabulary is None:
         return net.replace(dynamics=VOTER), None
@@ -136,7 +136,7 @@ def of_word(net: M, word: Hashable, opinions: object) -> tuple[M, Observations |
 def _recent(net: NetworkCore, data: Observations) -> Array:
     """Return the last known words at each lag, as [lag, agent]."""
     data = in_periods(net, data.as_choices().select(-1))
-    rows = np.maximum(data.starts[-1] - 1 - np.arange(net.lags + 1), 0)
+    rows = net.recent_rows(data.starts[-1])
     return data.labelled(Steps(data, rows).last_known())
 
 

@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Hashable, Mapping
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,9 +13,9 @@ from scipy.sparse import csr_array, sparray
 
 from netsway.arrays import Array, Vector
 from netsway.data.clock import duration
-from netsway.data.names import listing, locate
+from netsway.data.names import locate
 from netsway.errors import NetswayError
-from netsway.model.checks import opinions_by_agent, positive_number, whole_number
+from netsway.model.checks import opinions_by_agent, positive_number, require_distinct, whole_number
 from netsway.model.dynamics import Dynamics, dynamics_named
 from netsway.model.findings import Finding, Findings
 from netsway.model.grouping import Reduction
@@ -72,11 +72,7 @@ class NetworkCore(Structure):
             raise TypeError(f"a network has no part called {min(unknown)!r}")
         rule = dynamics_named(dynamics)
         names = agents if isinstance(agents, pd.Index) else pd.Index(agents, tupleize_cols=False)
-        if names.has_duplicates:
-            raise NetswayError(
-                f"Listed twice among the agents: {listing(names[names.duplicated()].unique())}. "
-                "Give each name once."
-            )
+        require_distinct(names)
         ties, size = checked_ties(ties, names), len(names)
         terms = {name: parts[name] for name in parts.keys() & _PARAMETERS}
         terms |= {"middle": 0.5} if rule.binary else {}
@@ -85,10 +81,10 @@ class NetworkCore(Structure):
         found = {name: parts[name] for name in parts.keys() & _FINDINGS}
         # A network and its draws share one layout of the state, the shortest that serves all.
         lags = longest_delay(ties, size)
-        if (unsure := found.get("uncertainty", findings.uncertainty)) is not None:
-            lags = max(lags, longest_delay(unsure.samples, size))
-            samples = with_columns(unsure.samples, size * (lags + 1))
-            found["uncertainty"] = dataclasses.replace(unsure, samples=samples, lags=lags)
+        if (posterior := found.get("uncertainty", findings.uncertainty)) is not None:
+            lags = max(lags, longest_delay(posterior.samples, size))
+            samples = with_columns(posterior.samples, size * (lags + 1))
+            found["uncertainty"] = dataclasses.replace(posterior, samples=samples, lags=lags)
         vars(self).update(
             agents=names,
             ties_by_delay=with_columns(ties, size * (lags + 1)),
@@ -103,13 +99,13 @@ class NetworkCore(Structure):
             locate(names, list(self.left_out), "left_out")
 
     def __repr__(self) -> str:
-        unsure = self.uncertainty
-        ties = self.ties.nnz if unsure is None else int((unsure.probability >= 0.5).sum())
+        posterior = self.uncertainty
+        ties = self.ties.nnz if posterior is None else int((posterior.probability >= 0.5).sum())
         parts = [self.dynamics, f"{len(self.agents):,} agents", f"{ties:,} ties"]
         parts += ["a crowd"] * bool(self.openness.any())
         parts += ["noise" if self.binary else "anchors"] * bool(self.anchor.any())
         parts += ["news"] * bool(self.news)
-        parts += ["inferred"] * (unsure is not None)
+        parts += ["inferred"] * (posterior is not None)
         if self.reduction is not None:
             parts.append(f"reduced from {len(self.reduction.people):,} people")
         return f"{type(self).__name__}({', '.join(parts)})"
@@ -128,7 +124,7 @@ class NetworkCore(Structure):
         parts = {name: getattr(self, name) for name in kept} | {"ties": self.ties_by_delay}
         changed = type(self)(**parts | changes)
         if changed.lags < self.lags and not changes.keys() & {"ties", "uncertainty"}:
-            # A draw that has no long delay keeps the layout of its fellows.
+            # A draw that has no long delay keeps the layout of the others.
             return changed.unchecked(self.ties_by_delay, changed.parameters, changed.findings)
         return changed
 
@@ -147,9 +143,10 @@ class NetworkCore(Structure):
     @property
     def monotone(self) -> bool:
         """Whether raising one opinion never lowers another, here or in any draw."""
-        unsure = self.uncertainty
-        drawn = unsure is not None and (
-            unsure.samples.data.min(initial=0) < 0 or np.min(unsure.terms.get("inertia", 0)) < 0
+        posterior = self.uncertainty
+        drawn = posterior is not None and (
+            posterior.samples.data.min(initial=0) < 0
+            or np.min(posterior.terms.get("inertia", 0)) < 0
         )
         return self.dynamics.monotone and not (self.signed or drawn or self.inertia.min() < 0)
 
@@ -198,10 +195,10 @@ class NetworkCore(Structure):
         A network that was given, not inferred, is its own only draw, and is repeated.
         """
         count = whole_number(count, "count")
-        if (unsure := self.uncertainty) is None:
+        if (posterior := self.uncertainty) is None:
             return [self] * count
         findings = dataclasses.replace(self.findings, uncertainty=None, verdict=None)
-        return [self._draw(*unsure.draw(index), findings) for index in range(count)]
+        return [self._draw(*posterior.draw(index), findings) for index in range(count)]
 
     def _draw(self, ties: csr_array, drawn: dict[str, Vector], findings: Findings) -> Self:
         terms: dict[str, Any] = {
@@ -225,12 +222,12 @@ class NetworkCore(Structure):
         if self.topic_views is None:
             return self.replace(topics=None)
         name = self.dynamics.topic_term
-        unsure = self.uncertainty
-        if unsure is not None:
-            terms = {term: draws for term, draws in unsure.terms.items() if term != name}
-            unsure = dataclasses.replace(unsure, terms=terms)
+        posterior = self.uncertainty
+        if posterior is not None:
+            terms = {term: draws for term, draws in posterior.terms.items() if term != name}
+            posterior = dataclasses.replace(posterior, terms=terms)
         views = {name: self.topic_views[position]}
-        return self.replace(topics=None, topic_views=None, uncertainty=unsure, **views)
+        return self.replace(topics=None, topic_views=None, uncertainty=posterior, **views)
 
     def span(self, value: object, name: str = "horizon") -> float:
         """Return a length of time in the network's unit; step dynamics take whole periods only."""
@@ -292,3 +289,6 @@ class NetworkCore(Structure):
                 "network (a .netsway file, from Network.save). To plan on the bare ties anyway, "
                 "keep only the columns source, target and weight."
             )
+
+
+Net = TypeVar("Net", bound=NetworkCore)

@@ -29,15 +29,15 @@ def _listed(net: NetworkCore, min_probability: float) -> dict[str, Array]:
     if not isinstance(min_probability, Real) or not 0 <= min_probability <= 1:
         raise NetswayError(f"min_probability is {min_probability!r}. Give a number from 0 to 1.")
     size = len(net.agents)
-    if (unsure := net.uncertainty) is None:
+    if (posterior := net.uncertainty) is None:
         ties = net.ties_by_delay.tocoo()
         delay, source = np.divmod(ties.col, size) if net.lags else (None, ties.col)
         columns = [source, ties.row, ties.data, ties.data, ties.data, np.ones(ties.nnz)]
         kept = ties.data != 0
     else:
-        delay, columns = unsure.delay, [unsure.source, unsure.listener]
-        columns += [unsure.weight, unsure.low, unsure.high, unsure.probability]
-        kept = unsure.probability >= min_probability
+        delay, columns = posterior.delay, [posterior.source, posterior.listener]
+        columns += [posterior.weight, posterior.low, posterior.high, posterior.probability]
+        kept = posterior.probability >= min_probability
     own = (columns[0] == columns[1]) & (True if delay is None else delay == 0)
     chosen = np.flatnonzero(kept & ~own)
     chosen = chosen[np.argsort(columns[0][chosen] * np.int64(size) + columns[1][chosen])]

@@ -2,19 +2,16 @@
 
 import dataclasses
 import math
-from typing import TypeVar
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from netsway.arrays import Array, Vector
-from netsway.model.core import NetworkCore
+from netsway.model.core import Net, NetworkCore
 from netsway.model.flow import Flow
 
-M = TypeVar("M", bound=NetworkCore)
 
-
-def as_private_views(net: M, held: Array, opinions: Vector) -> M:
+def as_private_views(net: Net, held: Array, opinions: Vector) -> Net:
     """Fix the `held` agents at `opinions`, and fold the ties from them into listeners' own terms.
 
     While they keep those opinions, no forecast changes. A nudge to one of them is gone at once.
@@ -24,7 +21,7 @@ def as_private_views(net: M, held: Array, opinions: Vector) -> M:
     return _folded(net, held, [np.where(held, opinions, 0.0)], pinned=True)
 
 
-def without_spillover(net: M, state: Vector | None) -> M:
+def without_spillover(net: Net, state: Vector | None) -> Net:
     """Fold every tie into its listener's own terms, with the sources at `state`, or at rest."""
     size = len(net.agents)
     if state is not None:
@@ -34,11 +31,11 @@ def without_spillover(net: M, state: Vector | None) -> M:
     return _folded(net, np.ones(size, bool), resting, pinned=False)
 
 
-def _topics(net: M) -> list[M]:
+def _topics(net: Net) -> list[Net]:
     return [] if net.topics is None or net.topic_views is None else list(map(net.topic, net.topics))
 
 
-def _folded(net: M, held: Array, opinions: list[Vector], pinned: bool) -> M:
+def _folded(net: Net, held: Array, opinions: list[Vector], pinned: bool) -> Net:
     """`opinions` has one entry, and may go on with one for each topic."""
     rule, size = net.dynamics, len(net.agents)
 
@@ -59,17 +56,17 @@ def _folded(net: M, held: Array, opinions: list[Vector], pinned: bool) -> M:
         terms(one, opinions[number % len(opinions)])[rule.topic_term]
         for number, one in enumerate(_topics(net), 1)
     ]
-    if (unsure := net.uncertainty) is not None:
-        drawn = [terms(draw, opinions[0]) for draw in net.draws(unsure.count)]
-        unsure = dataclasses.replace(
-            unsure.of_ties(~(held[unsure.source] | held[unsure.listener])),
-            samples=free(unsure.samples),
-            terms=unsure.terms
+    if (posterior := net.uncertainty) is not None:
+        drawn = [terms(draw, opinions[0]) for draw in net.draws(posterior.count)]
+        posterior = dataclasses.replace(
+            posterior.of_ties(~(held[posterior.source] | held[posterior.listener])),
+            samples=free(posterior.samples),
+            terms=posterior.terms
             | {name: np.array([one[name] for one in drawn]) for name in drawn[0]},
         )
     return net.replace(
         ties=free(net.ties_by_delay),
         topic_views=np.array(views) if views else None,
-        uncertainty=unsure,
+        uncertainty=posterior,
         **terms(net, opinions[0]),
     )

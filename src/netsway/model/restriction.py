@@ -1,19 +1,17 @@
 """The network among some of its agents, such as one village of several."""
 
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from netsway.arrays import Indices
 from netsway.errors import NetswayError
-from netsway.model.core import NetworkCore
+from netsway.model.core import Net
 from netsway.model.parameters import VECTORS
 
-M = TypeVar("M", bound=NetworkCore)
 
-
-def restricted(net: M, kept: Indices) -> M:
+def restricted(net: Net, kept: Indices) -> Net:
     """Keep the agents at these positions, with their terms, their ties and the draws of both."""
     if net.openness.any() or net.news or net.drivers or net.topics is not None or net.reduction:
         raise NetswayError(
@@ -26,18 +24,20 @@ def restricted(net: M, kept: Indices) -> M:
     parts: dict[str, Any] = {name: getattr(net, name)[kept] for name in VECTORS}
     if net.answers:
         parts["answers"] = replace(net.answers, noise=net.answers.noise[kept])
-    if (unsure := net.uncertainty) is not None:
+    if (posterior := net.uncertainty) is not None:
         place = np.full(size, -1)
         place[kept] = np.arange(len(kept))
-        inside = unsure.of_ties((place[unsure.listener] >= 0) & (place[unsure.source] >= 0))
+        inside = posterior.of_ties(
+            (place[posterior.listener] >= 0) & (place[posterior.source] >= 0)
+        )
         parts["uncertainty"] = replace(
             inside,
             listener=place[inside.listener],
             source=place[inside.source],
-            samples=unsure.samples[(size * np.arange(unsure.count)[:, None] + kept).ravel()][
+            samples=posterior.samples[(size * np.arange(posterior.count)[:, None] + kept).ravel()][
                 :, columns
             ],
-            terms={name: draws[:, kept] for name, draws in unsure.terms.items()},
+            terms={name: draws[:, kept] for name, draws in posterior.terms.items()},
         )
     if (fitted := net.coefficients) is not None:
         parts["coefficients"] = fitted[fitted["agent"].isna() | fitted["agent"].isin(agents)]

@@ -1,7 +1,7 @@
 """The present state of a network, and its forecasts along the way, from a history of answers."""
 
 from collections.abc import Hashable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,11 +9,9 @@ from netsway.arrays import Array, Matrix, Vector
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError
 from netsway.model.cascades.present import adoption_state
-from netsway.model.core import NetworkCore
+from netsway.model.core import Net, NetworkCore
 from netsway.model.history import History, history, in_periods
 from netsway.model.tracking import track_numbers, track_votes
-
-M = TypeVar("M", bound=NetworkCore)
 
 
 class Present(NamedTuple):
@@ -36,7 +34,7 @@ def present(net: NetworkCore, data: Observations, goal: float | None = None) -> 
         return Present(net.lift(net.complete(data.latest())), np.zeros(len(net.agents)))
     past = history(net, in_periods(net, data.select(-1) if len(data.runs) > 1 else data))
     if _is_plain(net, past):
-        rows = np.maximum(len(past.answers) - 1 - np.arange(net.lags + 1), 0)
+        rows = net.recent_rows(len(past.answers))
         return Present(past.answers[rows].astype(float).ravel(), np.zeros(len(net.agents)))
     if np.isnan(past.answers).all():
         raise NetswayError("The last run holds no answer. Give the opinion of at least one agent.")
@@ -59,7 +57,7 @@ def one_step_forecasts(net: NetworkCore, data: Observations, goal: float | None 
     return forecasts
 
 
-def by_topic(net: M, data: Observations) -> Iterator[tuple[Hashable, M, Array]]:
+def by_topic(net: Net, data: Observations) -> Iterator[tuple[Hashable, Net, Array]]:
     """Yield each topic's label, its network, and a mask of its runs."""
     if data.topics is None:
         yield None, net, np.ones(len(data.runs), bool)

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, sparray
 
-from netsway.arrays import Array, Matrix, Vector
+from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.data.names import printable
 from netsway.errors import NetswayError
 from netsway.model.parameters import Answers, Contagion, Drivers, News, Parameters
@@ -97,10 +97,19 @@ class Structure:
         return row_sums(abs(self.ties_by_delay) if self.signed else self.ties_by_delay)
 
     @property
+    def total_pull(self) -> Vector:
+        """All that each listener gives way to: its ties, the crowd and its anchor."""
+        return self.attention + self.openness * self.loudness.sum() + self.anchor
+
+    @property
     def self_weight(self) -> Vector:
         """The share of its own opinion that each agent keeps in one step of a step dynamics."""
         crowd = self.openness * (self.loudness.sum() - self.loudness)
         return 1 - self.attention - crowd - self.anchor
+
+    def recent_rows(self, samples: int) -> Indices:
+        """Return the row at each lag from the last of so many samples. The first fills any lack."""
+        return np.maximum(samples - 1 - np.arange(self.lags + 1), 0)
 
     def lift(self, opinions: Array) -> Array:
         """Return the states in which these opinions have held for long, and there is no news."""

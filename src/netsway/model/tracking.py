@@ -37,7 +37,7 @@ def track_numbers(net: NetworkCore, past: History, goal: float | None, forecasts
     known = np.flatnonzero(~np.isnan(answers).all(axis=1))
     sample = (answers[known[:1]] if forecasts else answers) if len(known) else np.zeros(1)
     centre = float(np.nanmean(sample, dtype=float))
-    noise = np.zeros(size) if net.answers is None else net.answers.noise
+    noise = _answer_noise(net)
     scale = float(max(np.nanstd(sample, dtype=float), noise.mean(), net.noise.mean())) or 1.0
     levels = np.zeros(0) if not net.answers or net.answers.levels is None else net.answers.levels
     exact = (noise == 0) & (len(levels) == 0)
@@ -67,7 +67,7 @@ def track_numbers(net: NetworkCore, past: History, goal: float | None, forecasts
     contacts = TimedContacts(past.step, past.delay, past.spend, moved, moved * shift, scatter)
     out = run_filter(readings, _motion(net, past, centre, scale), causes, contacts)
 
-    rows = np.maximum(len(answers) - 1 - np.arange(net.lags + 1), 0)
+    rows = net.recent_rows(len(answers))
     opinions = centre + scale * out.path[:, rows].T.astype(float)
     opinions[0] = np.where(exact & ~np.isnan(answers[-1]), answers[-1], opinions[0])
     news = persistence * out.news[0, :, max(len(answers) - 2, 0)]
@@ -79,6 +79,10 @@ def track_numbers(net: NetworkCore, past: History, goal: float | None, forecasts
     return Tracked(np.append(opinions, news), scale**2 * out.variance.clip(0), expected)
 
 
+def _answer_noise(net: NetworkCore) -> Vector:
+    return np.zeros(len(net.agents)) if net.answers is None else net.answers.noise
+
+
 def _response(net: NetworkCore) -> float:
     return 1.0 if net.response is None else max(float(net.response[0]), 0.0)
 
@@ -88,14 +92,13 @@ def _motion(net: NetworkCore, past: History, centre: float, scale: float) -> Mot
     pace = net.period if net.dynamics.continuous else 1.0
     lag, source = np.divmod(ties.indices.astype(np.int64), size)
     mirrored = -2 * row_sums(ties.minimum(0)) * (net.middle - centre)
-    heard = net.loudness.sum()
     effects = np.zeros((0, size)) if net.drivers is None else net.drivers.effects
     return Motion(
         starts=ties.indptr.astype(np.int64),
         source=source,
         lag=lag,
         weight=pace * ties.data,
-        leak=pace * (net.attention + net.openness * heard + net.anchor),
+        leak=pace * net.total_pull,
         openness=pace * net.openness,
         loudness=net.loudness.copy(),
         constant=pace * (net.anchor * (net.view - centre) + mirrored) / scale,
@@ -111,16 +114,15 @@ def track_votes(net: NetworkCore, past: History, goal: float | None, forecasts: 
     All runs move side by side. An answer is its vote, flipped with the chance in `net.answers`.
     """
     size, answers, flow = len(net.agents), past.answers, Flow(net)
-    flips = np.zeros(size) if net.answers is None else net.answers.noise
+    flips = _answer_noise(net)
     starts = np.flatnonzero(past.first)
     lengths = np.diff(starts, append=len(answers))
     gaps = np.rint(past.periods).clip(1, _LONGEST_GAP).astype(int)
     expected = np.full(answers.shape, np.nan) if forecasts else None
     simple = not (flips.any() or net.lags or len(past.step) or (gaps > 1).any())
     if expected is not None and simple and np.isin(answers, (0, 1)).all():
-        expected[1:] = flow.step(
-            answers[:-1]
-        )  # Every state is known, so no step waits for another.
+        # Every state is known, so no step waits for another.
+        expected[1:] = flow.step(answers[:-1])
         expected[starts] = np.nan
         return Tracked(answers[-1].astype(float), np.zeros(size), expected)
 

@@ -9,7 +9,7 @@ from netsway.arrays import Array, Indices, Matrix, Vector
 
 INTERVAL = (0.05, 0.95)
 PER_TIE = ("listener", "source", "probability", "weight", "low", "high", "delay")
-_TOLERATED_MISTAKES = 0.25
+_TOLERATED_MISTAKES = 0.25  # Expected wrong calls: below it, 3 in 4 listeners have none at all.
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

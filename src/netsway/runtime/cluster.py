@@ -1,4 +1,4 @@
-"""The Dask side of `parallel.Pool`. Importing this module needs the `cluster` extra."""
+"""The Dask side of `Pool`. Importing this module needs the `cluster` extra."""
 
 import io
 import mmap

@@ -36,12 +36,13 @@ def simulate_choices(
 
     # A listener copies a place in the state, or else follows the crowd or the anchor.
     crowd = net.openness * net.loudness.sum()
-    kept = diags_array(1 - net.attention - crowd - net.anchor, shape=(size, net.width))
+    kept = diags_array(1 - net.total_pull, shape=(size, net.width))
     other = csr_array(np.column_stack([crowd, net.anchor]))
     place = _drawing(hstack([net.ties_by_delay + kept, other]), rng)
 
     state = anchored(agents) if start is None else _started(spoken, runs, rng)
     state = np.tile(state, (1, net.width // state.shape[1]))
+    # float32 counts exactly up to 2²⁴.
     samples = np.empty((runs, steps, size), np.float32 if len(spoken.words) < 2**24 else float)
     samples[:, 0] = state[:, :size]
     for step in range(1, steps):

@@ -18,7 +18,7 @@ from netsway.simulation.adoption import simulate_adoption
 from netsway.simulation.choices import recorded_words, simulate_choices
 from netsway.simulation.graphs import Seed
 
-_SINGLE_PRECISION_FROM = 100_000_000  # opinions
+_SINGLE_PRECISION_FROM = 100_000_000  # Opinions, which would take 800 MB as float64.
 _VOTER_OPTIONS = ("noise", "rule", "forced", "warmup", "workers")
 
 

@@ -19,7 +19,7 @@ from netsway.simulation.graphs import Seed
 from netsway.simulation.voter_kernels import ONE, Electorate, run_many, run_one
 
 _FEW_RUNS = 8  # Below this, a byte for each vote is smaller than a word for every 64.
-_BLOCK_WORDS = 8
+_BLOCK_WORDS = 8  # One cache line, so that threads seldom write to the same one.
 _RULE_GRID = 55440  # Divisible by 1 to 12, so that thresholds such as 1/2 or 2/3 are met exactly.
 
 

@@ -18,7 +18,7 @@ from netsway.errors import Message, Option
 _ABSTAINS = re.compile(r"abstain(s|ed)?|abstention|absent|present|(not|did not) vot(e|ing)")
 # Amounts that cannot be read, such as $5, 3kg or "very high".
 _QUANTITY = re.compile(r"[^\w#@]*\d|(very )?(low|medium|moderate|high)$")
-_LONGEST_SCALE = 11
+_LONGEST_SCALE = 11  # From 0 to 10.
 _SLIPS = 0.1  # Up to this share of the cells, odd words among answers are taken for mistakes.
 
 

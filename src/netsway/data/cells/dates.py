@@ -10,6 +10,7 @@ import pandas as pd
 
 from netsway.data.cells.column import CellError, folded, is_total
 from netsway.data.cells.numbers import spelled_numbers
+from netsway.data.headings import UNIX_TIME
 from netsway.data.names import printable
 from netsway.errors import Message, NetswayError, Option
 
@@ -88,15 +89,19 @@ def dates_in_numbers(times: pd.Index, column: str) -> tuple[pd.Index, list[Messa
         return times, []
     low, high, whole = times.min(), times.max(), not (times % 1 != 0).any()
     spellings = {"%Y%m": 1e2, "%Y%m%d": 1e4, "%Y%m%d%H%M": 1e8, "%Y%m%d%H%M%S": 1e10}
+    # Years from 1900 to about 2100, in each spelling.
     packed = [s for s, year in spellings.items() if whole and low >= 1900 * year > high / 1.11]
     # Unix times from 1995 to 2065, in each unit.
-    unix = [u for k, u in enumerate(_UNIX_UNITS) if low >= 8e8 * 1e3**k and high < 3e9 * 1e3**k]
+    unix = [
+        u for k, u in enumerate(_UNIX_UNITS) if low >= UNIX_TIME * 1e3**k and high < 3e9 * 1e3**k
+    ]
     found, source = None, ""
     if packed:
         found = _to_dates(times.astype(np.int64).astype(str), packed[0])
     if unix and (found is None or found.isna().any()):
         found, source = pd.to_datetime(times, unit=unix[0]), f" from Unix {_UNIX_UNITS[unix[0]]}"
     elif re.search("date|stamp", folded(column)) and low >= 20_000 and high <= 80_000:
+        # A spreadsheet's day numbers, from 1954 to 2119.
         found = pd.to_datetime(times, unit="D", origin="1899-12-30").round("s")
     if found is None or found.isna().any():
         return times, []
@@ -156,7 +161,7 @@ def _year_first(texts: list[str], date_format: str | None) -> list[str]:
     texts = list(texts)
     for k, match in short.items():
         year, month, day = (int(match[part]) for part in order)
-        year += 0 if year >= 100 else 2000 if year < 69 else 1900
+        year += 0 if year >= 100 else 2000 if year < 69 else 1900  # The pivot of POSIX.
         texts[k] = f"{year}-{month:02}-{day:02}{match[4]}" if month <= 12 and day <= 31 else ""
     return texts
 

@@ -42,8 +42,10 @@ def decimal_mark(cells: Iterable[object], usual: str = ".") -> str | None:
     options = {text: readings(text) for text in texts}
     if marks := _proven(list(options.values())):
         return min(marks) if len(marks) == 1 else "."
-    unsure = {mark for text, option in options.items() if option for mark in ".," if mark in text}
-    return "." if not unsure else usual if unsure == {usual} else None
+    ambiguous = {
+        mark for text, option in options.items() if option for mark in ".," if mark in text
+    }
+    return "." if not ambiguous else usual if ambiguous == {usual} else None
 
 
 def _proven(options: list[dict[str, float]]) -> set[str]:
@@ -56,9 +58,9 @@ def spelled_numbers(cells: list[object], codes: Array, decimal: str | None) -> V
     options = [readings(cell) for cell in cells]
     marks = _proven(options)
     mark = marks.pop() if len(marks) == 1 else decimal
-    unsure = [len(option) > 1 and abs(option["."] - option[","]) > 0 for option in options]
-    if mark is None and any(unsure):
-        position = first_with(codes, unsure)
+    ambiguous = [len(option) > 1 and abs(option["."] - option[","]) > 0 for option in options]
+    if mark is None and any(ambiguous):
+        position = first_with(codes, ambiguous)
         one, other = options[codes[position]].values()
         raise CellError(
             "{cell} could be {one:g} or {other:g}. Give the decimal mark with {point} or {comma}, "

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from netsway.data.formats.file import File
-from netsway.data.limits import SMALLER
+from netsway.data.limits import SMALLER, require_readable
 from netsway.data.names import listing, printable
 from netsway.errors import NetswayError, Option
 from netsway.runtime.memory import require_memory
@@ -48,7 +48,7 @@ def _from_zip(file: File, archive: zipfile.ZipFile, stack: ExitStack) -> File:
     paths = {name: PurePosixPath(name) for name in archive.namelist() if not name.endswith("/")}
     if "[Content_Types].xml" in paths:  # A workbook.
         size = sum(part.file_size for part in archive.infolist())
-        require_memory(4 * size, f"reading {file.origin}", SMALLER)
+        require_readable(4 * size, file.origin)
         return file
     if any(path.suffix == ".npy" for path in paths.values()):
         raise NetswayError(

@@ -4,10 +4,9 @@ import codecs
 from dataclasses import dataclass
 from pathlib import Path
 
-from netsway.data.limits import SMALLER
+from netsway.data.limits import require_readable
 from netsway.data.options import ReadOptions
 from netsway.errors import Message, NetswayError, Option
-from netsway.runtime.memory import require_memory
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,7 @@ class File:
 
     def require_memory(self, per_byte: float) -> None:
         """Refuse a file whose bytes, each taking this much once parsed, would not fit."""
-        require_memory(per_byte * self.path.stat().st_size, f"reading {self.origin}", SMALLER)
+        require_readable(per_byte * self.path.stat().st_size, self.origin)
 
     def encoding(self, content: bytes) -> tuple[str, tuple[Message, ...]]:
         """Return the encoding of the file's `content`, and a note if it is not Unicode."""

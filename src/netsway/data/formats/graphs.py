@@ -10,13 +10,13 @@ import pandas as pd
 
 from netsway.data.cells.labels import clean_names
 from netsway.data.formats.file import File
-from netsway.data.limits import SMALLER
+from netsway.data.limits import require_readable
 from netsway.data.sheet import Sheet
-from netsway.runtime.memory import require_memory
 
 _BYTES_PER_BYTE = 60  # A line of ten bytes becomes several dicts.
-_BYTES_PER_XML_BYTE = 20
-_BYTES_PER_PART = 2_000  # A node or a tie, in the graph and its relabelled copies.
+_BYTES_PER_XML_BYTE = 20  # Most of the bytes are markup.
+# A node or a tie, in the graph and its relabelled copies. A short file may declare any number.
+_BYTES_PER_PART = 2_000
 
 
 def from_graph(file: File, kind: str) -> Sheet:
@@ -47,7 +47,7 @@ def _matrix_market(file: File) -> nx.Graph:
     from scipy.sparse import coo_array
 
     rows, _, entries, *_ = mminfo(file.path)
-    _require_graph(rows + entries, file)
+    require_readable(_BYTES_PER_PART * (rows + entries), file.origin)
     matrix = coo_array(mmread(file.path))
     graph = nx.from_scipy_sparse_array(matrix, create_using=nx.DiGraph)
     return nx.convert_node_labels_to_integers(graph, first_label=1)
@@ -58,7 +58,7 @@ def _pajek(file: File) -> nx.Graph:
     text = re.sub(r"(?m)^\s*(%.*)?\n", "", file.text()[0])
     vertices, *sections = re.split(r"(?im)^(?=\*(?:arcs|edges|matrix))", text)
     if bare := re.fullmatch(r"(?is).*\*vertices\s+(\d+)\s*", vertices):  # Numbers are their names.
-        _require_graph(int(bare[1]), file)
+        require_readable(_BYTES_PER_PART * int(bare[1]), file.origin)
         vertices += "".join(f"{k} {k}\n" for k in range(1, int(bare[1]) + 1))
     graph = nx.MultiDiGraph(nx.parse_pajek(vertices.strip()))
     for section in sections:
@@ -80,11 +80,6 @@ _READERS: dict[str, Callable[[File], nx.Graph]] = {
     "pajek": _pajek,
     "mtx": _matrix_market,
 }
-
-
-def _require_graph(parts: int, file: File) -> None:
-    """Refuse a short file that declares more nodes and ties than the memory holds."""
-    require_memory(_BYTES_PER_PART * parts, f"reading {file.origin}", SMALLER)
 
 
 def _graph_sheet(graph: nx.Graph, origin: str) -> Sheet:

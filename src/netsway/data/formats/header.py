@@ -15,7 +15,7 @@ from netsway.data.headings import KNOWN
 from netsway.data.sheet import Sheet
 from netsway.errors import Message
 
-SAMPLE_ROWS, SAMPLE_WIDTH = 100, 40
+SAMPLE_ROWS, SAMPLE_WIDTH = 100, 40  # The corner of a table from which its spelling is judged.
 TOO_MANY_CELLS = (
     "there are more cells than column names. Name every column, "
     "and put quotation marks around a name or a number that holds the separator."

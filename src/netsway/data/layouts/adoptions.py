@@ -26,7 +26,7 @@ _RUNS = (("run",), ("cascade",))
 _MOST_STEPS = 200  # In a typical run. Times that are finer than this are pooled...
 _POOLED_STEPS = 40  # ...into about so many.
 _LONG_PAUSE = 0.95  # A run is over once it has stood still for longer than this share of pauses.
-_MOST_SAMPLES = 50_000_000
+_MOST_SAMPLES = 50_000_000  # Each keeps its time, so these take 400 MB.
 _FOREIGN = ("time", "opinion", "topic", "spend", "drivers", "values", "order", "layout", "choices")
 
 

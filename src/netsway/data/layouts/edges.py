@@ -1,6 +1,6 @@
 """A row for each tie, with a column for each of its ends."""
 
-from netsway.data.headings import ANY_AGENT, ENDS, end_key
+from netsway.data.headings import ANY_AGENT, ENDS, MOST_SEARCHED, end_key
 from netsway.data.layouts.roles import TieRoles
 from netsway.data.options import ReadOptions, several
 from netsway.data.sheet import Sheet
@@ -12,7 +12,7 @@ def edges(sheet: Sheet, options: ReadOptions) -> TieRoles | None:
         sheet.find(several(name)[0], option) if several(name) else None
         for option, name in (("source", options.source), ("target", options.target))
     ]
-    named = {end_key(sheet.keys[k]): k for k in sheet.free[:50][::-1] if k not in ends}
+    named = {end_key(sheet.keys[k]): k for k in sheet.free[:MOST_SEARCHED][::-1] if k not in ends}
     for pair in ENDS:
         source, target = (named.get(n) if k is None else k for k, n in zip(ends, pair, strict=True))
         if source is not None and target is not None:

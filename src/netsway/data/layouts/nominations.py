@@ -15,7 +15,7 @@ from netsway.data.sheet import Sheet
 from netsway.errors import Option
 
 _SAMPLE = 2_000  # Rows that are enough to tell names from answers.
-_MOST_SLOTS = 30
+_MOST_SLOTS = 30  # No survey asks for so many names.
 _BETWEEN_NAMES = re.compile(r"\s*[;,|]\s*")
 
 

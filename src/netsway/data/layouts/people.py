@@ -9,7 +9,7 @@ import pandas as pd
 from netsway.data.cells.column import folded
 from netsway.data.cells.dates import are_times
 from netsway.data.cells.numbers import readings
-from netsway.data.headings import ANY_TIME
+from netsway.data.headings import ANY_TIME, MOST_SEARCHED
 from netsway.data.layouts.roles import COUNTER, Roles
 from netsway.data.layouts.wave_names import Question, questions, wave_times
 from netsway.data.layouts.wide import holds_dates
@@ -17,7 +17,6 @@ from netsway.data.names import listing
 from netsway.data.options import ReadOptions
 from netsway.errors import Option
 
-_COVARIATES = 50  # So many other columns are kept, in case one sorts people into groups.
 _IDENTIFIER = re.compile(r".*id|.*code|subj(ect)?|case|student|pupil")
 
 
@@ -54,8 +53,9 @@ def people(roles: Roles, options: ReadOptions) -> Roles | None:
             listed=listing((question.stem for question in found), 12),
             choices=[question.stem for question in found],
         )
+    # The other columns are kept, in case one sorts people into groups.
     covariates = [k for k in roles.rest if k not in by_wave and k != roles.agent]
-    return _melted(replace(roles, rest=covariates[:_COVARIATES]), found[0], options)
+    return _melted(replace(roles, rest=covariates[:MOST_SEARCHED]), found[0], options)
 
 
 def _once_each(roles: Roles) -> bool:

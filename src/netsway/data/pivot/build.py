@@ -226,8 +226,8 @@ def _without_values(
 def _screened(data: Table, options: ReadOptions) -> Table:
     genuine = kept_numbers(options.values)
     if data.suspects is not None and genuine:
-        doubted = ~np.isin(data.values[data.suspects], genuine)
-        rows, agents = (cells[doubted] for cells in data.suspects)
+        suspect = ~np.isin(data.values[data.suspects], genuine)
+        rows, agents = (cells[suspect] for cells in data.suspects)
         data = data.replace(suspects=(rows, agents) if len(rows) else None)
     data = screen_values(data).data
     scaled = any(getattr(note, "kind", "") == "scale" for note in data.notes)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from netsway.arrays import Array
+from netsway.data.headings import MOST_SEARCHED
 from netsway.data.names import listing
 from netsway.data.pivot.samples import Samples
 from netsway.data.sheet import Sheet
@@ -18,7 +19,7 @@ def group_hints(
         units["runs"] = samples.run[samples.of_row]
     notes = []
     for kind, unit in units.items():
-        counts = {k: _group_count(sheet, k, unit) for k in columns[:50]}
+        counts = {k: _group_count(sheet, k, unit) for k in columns[:MOST_SEARCHED]}
         found = [k for k, count in counts.items() if count > 1 and 2 * count <= int(unit.max()) + 1]
         if found:
             described = listing(f"{sheet.name(k)} ({counts[k]} groups)" for k in found)

@@ -6,6 +6,7 @@ import numpy as np
 
 from netsway.arrays import Indices
 from netsway.data.clock import duration
+from netsway.data.limits import SPARSE
 from netsway.data.options import Length
 from netsway.data.pooling import Replies, pool_answers
 from netsway.data.screening.suspects import suspect_cells
@@ -13,7 +14,7 @@ from netsway.data.screening.values import removal_note
 from netsway.data.table import OpinionTable, Table
 from netsway.errors import Message, Option
 
-_SPARSE = 0.05  # A table that is emptier than this, while people take part, is no panel.
+_SLACK = 1.001  # A wait that rounding left just short of a round step still gets that step.
 _CALENDAR = [f"{n} seconds" for n in (1, 5, 15)] + [f"{n} minutes" for n in (1, 5, 15, 30)]
 _CALENDAR += ["1 hour", "3 hours", "6 hours", "12 hours", "1 day", "2 days", "1 week", "2 weeks"]
 _CALENDAR += ["1 month", "3 months", "1 year"]
@@ -59,13 +60,13 @@ def _natural_step(frame: OpinionTable, rows: Indices, starts: Indices) -> Length
     gaps = np.diff(frame.times)[frame.steps()]
     # On a grid of days or waves, the shortest gap between samples is also a common one.
     off_grid = len(rows) < 1.5 * len(frame.times) and 4 * gaps.min() < np.median(gaps)
-    if filled > (2 / 3 if off_grid else _SPARSE):
+    if filled > (2 / 3 if off_grid else SPARSE):
         return None
     wait = (frame.times[last] - frame.times[first]).sum() / returns
     # Where most people pass through, longer steps keep the table in proportion to the log.
-    wait = max(wait, _SPARSE * gaps.sum() * len(frame.agents) / len(rows))
+    wait = max(wait, SPARSE * gaps.sum() * len(frame.agents) / len(rows))
     wait = min(wait, gaps.sum() / len(frame.runs) / 2)
     if frame.clock.unit is None or wait < duration(_CALENDAR[0], frame.clock.unit, "every"):
         power = 10.0 ** math.floor(math.log10(wait))
-        return float(f"{max(n * power for n in (1, 2, 5) if n * power <= wait * 1.001):g}")
-    return [step for step in _CALENDAR if duration(step, frame.clock.unit, "") <= wait * 1.001][-1]
+        return float(f"{max(n * power for n in (1, 2, 5) if n * power <= wait * _SLACK):g}")
+    return [step for step in _CALENDAR if duration(step, frame.clock.unit, "") <= wait * _SLACK][-1]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from netsway.arrays import Array, Indices, Vector
+from netsway.data.clock import DAY
 
 _FILLED = 0.5  # Waves have to fill this share of the table.
 # Forms sent twice, as a share of the answers. Where people answer at random moments, a step that
@@ -13,7 +14,6 @@ _FILLED = 0.5  # Waves have to fill this share of the table.
 _REPEATS = 0.15
 _CHANGED = 0.05  # The same, for second answers that differ from the first.
 _MANY_TIMES = 1.25  # With fewer times than this to a wave, a changed answer is a wave of its own.
-_DAY = pd.Timedelta(days=1)
 
 
 def find_waves(
@@ -52,11 +52,11 @@ def _calendar(stamps: pd.DatetimeIndex, time: Array) -> Iterator[tuple[str, pd.I
     days = stamps.normalize()
     yield "day", days
     # In another zone's time, or for night owls, a day ends in the quietest hours.
-    within = np.unique((stamps - days) / _DAY)
+    within = np.unique((stamps - days) / DAY)
     quiet = np.diff(within, append=within[0] + 1)
     if quiet.argmax() < len(within) - 1:
         cut = within[quiet.argmax()] + quiet.max() / 2
-        yield "day", (stamps - (cut - round(cut)) * _DAY).normalize()
+        yield "day", (stamps - (cut - round(cut)) * DAY).normalize()
     for first in np.unique(days.day_of_week[np.bincount(time, minlength=len(days)) > 0]):
         starts = days - pd.to_timedelta((days.day_of_week - first) % 7, "D")
         yield f"week, from {starts[0].day_name()}", starts
@@ -67,7 +67,7 @@ def _calendar(stamps: pd.DatetimeIndex, time: Array) -> Iterator[tuple[str, pd.I
 def _bursts(stamps: pd.Index, time: Array, person: Indices) -> Iterator[tuple[str, pd.Index]]:
     """Yield the bursts of answers, apart by over half of the time until one answers again."""
     dated = isinstance(stamps, pd.DatetimeIndex)
-    clock = np.asarray((stamps - stamps[0].normalize()) / _DAY if dated else stamps, float)
+    clock = np.asarray((stamps - stamps[0].normalize()) / DAY if dated else stamps, float)
     order = np.lexsort((time, person))
     waits = np.diff(clock[time[order]])[np.diff(person[order]) == 0]
     if not len(waits):
@@ -81,7 +81,7 @@ def _bursts(stamps: pd.Index, time: Array, person: Indices) -> Iterator[tuple[st
         opening, width = _clusters(within, pause)
         if width <= 2 * (clock - clock[first]).max():
             starts = stamps.normalize() + pd.to_timedelta(within[opening][place], "D").round("s")
-        starts = starts.floor("5min") if pause * _DAY > pd.Timedelta("5min") else starts
+        starts = starts.floor("5min") if pause * DAY > pd.Timedelta("5min") else starts
     elif dated:
         starts = starts.normalize()
     yield "burst of answers", starts

@@ -17,7 +17,7 @@ _PEERS = 200  # People who are enough to show how long the others pause.
 
 def without_filled(data: Observations) -> Observations:
     """Blank the repeats of a last answer in those who used to move, while the others move on."""
-    if data.bits is not None or data.binary or data.words is not None:
+    if data.categorical:
         return data
     rows: list[Indices] = []
     agents: list[int] = []

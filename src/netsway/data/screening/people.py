@@ -17,6 +17,7 @@ from netsway.errors import Message, NetswayError
 
 _OTHER_SCALE = 3  # The nearest pair of customary scales that levels alone can tell apart: 5 and 20.
 _SAMPLES = 200  # Evenly spaced samples are enough to show a person's scale.
+_FEWEST = 4  # People: one on another scale, and three to show the usual one.
 _SHORTEST_ABSENCE = 3  # Samples. Anyone can miss two.
 _HOLIDAY = 0.05  # Nor is an absence for this share of the record a departure.
 _NEARLY = 0.9  # With one answer this often, the few others say little about who follows.
@@ -38,12 +39,12 @@ def other_scale(data: Observations) -> Message | None:
     Their level and their spread are both larger, or both smaller, by a gap wider than all the
     differences among the others. Call it after `screen_values`.
     """
-    if data.bits is not None or data.binary or data.words is not None or len(data.agents) < 4:
+    if data.categorical or len(data.agents) < _FEWEST:
         return None
     values = data.values[:: -(-len(data.values) // _SAMPLES)].astype(float)
     sizes = np.fmax.reduce(np.abs(values), axis=0)
     order = np.argsort(sizes)[np.count_nonzero(sizes == 0) : np.count_nonzero(sizes == sizes)]
-    if len(order) < 4:
+    if len(order) < _FEWEST:
         return None
     logs = np.log(sizes[order])
     cut = int(np.diff(logs).argmax()) + 1
@@ -157,7 +158,7 @@ def nearly_constant_answers(data: Observations) -> pd.Series:
 
     Yes/no answers and words have too few values to tell, and a contact is a reason to move.
     """
-    if data.bits is not None or data.binary or data.words is not None:
+    if data.categorical:
         return pd.Series([], data.agents[:0], float, "answer")
     rows = np.arange(0, len(data.values) - 1, -(-len(data.values) // _SAMPLES))
     before, after = data.values[rows], data.values[rows + 1]

@@ -20,8 +20,8 @@ from netsway.model.linalg.maps import LinearMaps
 from netsway.model.linalg.stack import Stack
 from netsway.model.structure import Structure
 
-_MOST_STRIDES = 10_000
-_SETTLED = 1e-12
+_MOST_STRIDES = 10_000  # Bounds the work where the effects never come to rest.
+_SETTLED = 1e-12  # Among effects that sum to 1, less is rounding.
 _E_FOLDS = 5  # A stride lets a nudge shrink by about e⁻⁵ at most, far above any rounding.
 
 
@@ -143,7 +143,7 @@ class LinearPropagator(LinearMaps, Propagator):
                 self._dynamics.continuous or np.abs(back(worth, unit)[0] - worth).sum() < 1e-9
             ):
                 return worth
-            stride *= 2 if kept.min() > 0.05 else 1
+            stride *= 2 if kept.min() > 0.05 else 1  # Twice the stride then keeps about e⁻⁶.
         raise NetswayError(
             f"Next to nothing is left of any nudge after a time of {time:g}. Give a nearer "
             "horizon, or leave it out to rank by the effect summed over time."

@@ -70,9 +70,9 @@ class LogisticPropagator(Propagator):
         if steps == 0:
             return states.copy()
         after = self.step(states)  # Exact for one step from known votes.
-        unsure = (states * (1 - states)).any(axis=1) | (steps > 1)
+        uncertain = (states * (1 - states)).any(axis=1) | (steps > 1)
         nothing = np.zeros((1, len(self._nets[0].agents)))
-        for row in np.flatnonzero(unsure).tolist():
+        for row in np.flatnonzero(uncertain).tolist():
             after[row] = self._methods[row % len(self._nets)].follow(
                 states[row], steps, nothing, nothing[0]
             )[0]

@@ -26,7 +26,7 @@ class Noise(NamedTuple):
 
 
 class Smoothness(NamedTuple):
-    """For opinions that move with no shocks. Paths are bent to meet the next answer, and the
+    """For opinions that move with no shocks. Paths are moved to meet the next answer, and the
     residual is what that path leaves of the change: an equation error, of variance `Noise.shock`.
     """
 

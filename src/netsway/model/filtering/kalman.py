@@ -19,7 +19,7 @@ from netsway.model.filtering.bundles import (
 from netsway.model.filtering.motion import Motion, TimedContacts, cross_step
 from netsway.model.filtering.news import NewsState, carry_on
 from netsway.model.filtering.ordered import as_reading
-from netsway.model.filtering.update import bend_paths, correct, take_answers
+from netsway.model.filtering.update import correct, interpolate_paths, take_answers
 from netsway.runtime.jit import kernel, subroutine
 
 MEMORIES = (0.0, 0.7, 0.95)  # Running means over the last step, about three, and about twenty.
@@ -83,7 +83,7 @@ def _filter(
     out: Filtered,
 ) -> None:
     durations, x, path = readings.durations, state.work[0], out.path
-    push, last, piled = np.empty(len(x)), np.empty(len(x)), np.empty(len(x))
+    push, last, accumulated = np.empty(len(x)), np.empty(len(x)), np.empty(len(x))
     age, known_length = 0, -1.0
     for t in range(len(durations) + 1):
         if age == 0:
@@ -95,15 +95,15 @@ def _filter(
             age = 0
             continue
         if length != known_length:
-            _fading(motion, smoothness.smooth, length, state, piled)
+            _discretise(motion, smoothness.smooth, length, state, accumulated)
             known_length = length
         _pushes(motion, noise, t, age, last, state, out, push)
         tolerance = 1e-13 if smoothness.smooth else 1e-6
         cross_step(motion, contacts, t, length, push, tolerance, state.work)
-        _spread(noise, contacts.scatter, piled, t, state, out)
+        _predict_variances(noise, contacts.scatter, accumulated, t, state, out)
         take_answers(readings, noise, t + 1, state, out)
         if smoothness.smooth:
-            bend_paths(motion, noise, smoothness.noisy, t, length, state, out)
+            interpolate_paths(motion, noise, smoothness.noisy, t, length, state, out)
         else:
             correct(t, state, out)
         for i in range(len(x)):
@@ -137,17 +137,19 @@ def _begin(readings: Readings, noise: Noise, sample: int, state: FilterState) ->
 
 
 @subroutine
-def _fading(motion: Motion, smooth: bool, length: float, state: FilterState, piled: Vector) -> None:
+def _discretise(
+    motion: Motion, smooth: bool, length: float, state: FilterState, accumulated: Vector
+) -> None:
     """Work out what a step of this length keeps of an opinion, of a push and of the shocks."""
-    for i in range(len(piled)):
+    for i in range(len(accumulated)):
         leak = max(motion.leak[i], 1e-6)
         # A listener who overshoots in each step is taken to forget everything.
         rate = leak if motion.continuous else -math.log(max(1 - leak, 1e-9))
         state.kept[i] = math.exp(-rate * length)
         state.reach[i] = -math.expm1(-rate * length) / (leak if motion.continuous else min(leak, 1))
-        piled[i] = math.expm1(-2 * rate * length) / math.expm1(-2 * rate)
+        accumulated[i] = math.expm1(-2 * rate * length) / math.expm1(-2 * rate)
         if smooth:
-            state.reach[i], piled[i] = length, 1.0
+            state.reach[i], accumulated[i] = length, 1.0
 
 
 @subroutine
@@ -186,8 +188,8 @@ def _pushes(
 
 
 @subroutine
-def _spread(
-    noise: Noise, scatter: float, piled: Vector, t: int, state: FilterState, out: Filtered
+def _predict_variances(
+    noise: Noise, scatter: float, accumulated: Vector, t: int, state: FilterState, out: Filtered
 ) -> None:
     """Carry the errors' variances through the step, and record how a push carries."""
     x, mean, contacted = state.work[0], state.work[1], state.work[4]
@@ -196,7 +198,9 @@ def _spread(
     path, carry, features = out.path, out.carry, out.features
     for i in range(len(x)):
         x[i], path[i, t] = min(max(x[i], -_WILDEST), _WILDEST), mean[i]
-        variance[i] = kept[i] ** 2 * variance[i] + shock[i] * piled[i] + scatter * contacted[i]
+        variance[i] = (
+            kept[i] ** 2 * variance[i] + shock[i] * accumulated[i] + scatter * contacted[i]
+        )
         carry[i, t] = kept[i] * left[i] / reach[i]
         # More noise in the answers means that less of the last surprise is believed.
         features[0, i, t] = -kept[i] * correction[i] / reach[i]

@@ -24,12 +24,8 @@ def take_answers(
     """Set the answers against their forecasts. A first answer is taken in at once."""
     x, shared, variance, seen = state.work[0], state.work[2], state.variance, state.seen
     surprises, precision, information = state.surprise, state.precision, state.information
-    values, levels, answer_noise, totals = (
-        readings.values,
-        readings.levels,
-        noise.answer,
-        out.totals,
-    )
+    values, levels = readings.values, readings.levels
+    answer_noise, totals = noise.answer, out.totals
     for i in range(len(x)):
         shared[i] = 0.0
     add_spread(state.news.exposure, state.news.covariance, shared)
@@ -102,7 +98,7 @@ def correct(t: int, state: FilterState, out: Filtered) -> None:
 
 
 @subroutine
-def bend_paths(
+def interpolate_paths(
     motion: Motion,
     noise: Noise,
     noisy: bool,
@@ -111,14 +107,14 @@ def bend_paths(
     state: FilterState,
     out: Filtered,
 ) -> None:
-    """Bend each path to meet the next answer, and record the equation error that remains."""
-    x, bent, slope, surprise = state.work[0], state.work[2], state.work[3], state.surprise
+    """Shift each path to meet the next answer, and record the equation error that remains."""
+    x, shift, slope, surprise = state.work[0], state.work[2], state.work[3], state.surprise
     drift(motion, surprise, slope)
     for i in range(len(x)):  # Half the surprise, and length / 12 of its pull (Euler-Maclaurin).
         fading = motion.leak[i] * length
-        bent[i] = surprise[i] / 2 - length / math.sqrt(144 + 4 * fading**2) * slope[i]
-        out.path[i, t] += bent[i]
-    drift(motion, bent, slope)
+        shift[i] = surprise[i] / 2 - length / math.sqrt(144 + 4 * fading**2) * slope[i]
+        out.path[i, t] += shift[i]
+    drift(motion, shift, slope)
     usual = 0.0
     for leak in motion.leak:
         usual += max(leak, 0.0) * length / len(x)

@@ -33,10 +33,10 @@ _LANES = 64  # Runs are split in whole vectors, so that rounding is the same for
 
 
 class Replicas:
-    """Runs of one network, which shares the work with `fellows` whose results are averaged."""
+    """Runs of one of so many `draws` of a network, which share the work and are averaged."""
 
-    def __init__(self, net: Structure, keys: Array, fellows: int) -> None:
-        self._net, self._size, self._fellows = net, len(net.agents), fellows
+    def __init__(self, net: Structure, keys: Array, draws: int) -> None:
+        self._net, self._size, self._draws = net, len(net.agents), draws
         self._rows = kernel_rows(net.ties_by_delay)
         self._keys, self._inertias = keys, {1.0: net.inertia}
 
@@ -47,10 +47,10 @@ class Replicas:
 
     def follow(self, state: Vector, steps: Vector, spend: Matrix, goal: Vector) -> Matrix:
         """Return the expected states just after `spend[k]`, at each of `steps`."""
-        gaps, size, share = np.diff(steps, prepend=0), self._size, self._fellows
-        votes = share * size * int(np.minimum(gaps, _FAR).sum() + 1)  # In one run of each fellow.
-        least = min(max(_LEAST_RUNS // share, 256), max(_MOST_WORK // votes, 64))
-        runs = min(max(_WORK // votes, least), max(MOST_RUNS // share, 512))
+        gaps, size, draws = np.diff(steps, prepend=0), self._size, self._draws
+        votes = draws * size * int(np.minimum(gaps, _FAR).sum() + 1)  # In one run of each draw.
+        least = min(max(_LEAST_RUNS // draws, 256), max(_MOST_WORK // votes, 64))
+        runs = min(max(_WORK // votes, least), max(MOST_RUNS // draws, 512))
         runs = max(min(runs, _MOST_VOTES // len(state)) // 2, 8) * 2
         spins, clock, seen = self._drawn(state, runs), 1, np.empty((len(steps), len(state)))
         for index, gap in enumerate(gaps.tolist()):
@@ -81,7 +81,7 @@ class Replicas:
             spins = self._advance(midway, factor, clock + half + parity, half)
             change = (spins - midway).sum(axis=1, dtype=np.int32) / 2
             drifting = (change**2 > _DRIFT**2 * (spins != midway).sum(axis=1)).any()
-            if factor <= 1 or not drifting or 8 * half * start.size * self._fellows > _MOST_WORK:
+            if factor <= 1 or not drifting or 8 * half * start.size * self._draws > _MOST_WORK:
                 break
             if 8 * half >= gap:
                 spins = self._advance(start, 1, clock, int(gap))
@@ -104,12 +104,12 @@ class Replicas:
         count = int(min(steps, max(_SLOPE_WORK // width, 25), _FAR))
         factor = max(steps / max(count, 1), 1)
         count = self._lifetime(state, count) if summed else count
-        # A nudge to an agent whose flips were hastened lasts that much longer.
-        lasting = self._hastening(factor) if summed else np.ones(self._size)
-        sloped = _SLOPE_WORK // (self._fellows * width * (count + _BURN_IN // 30))
+        # A nudge to an agent whose flips were accelerated lasts that much longer.
+        lasting = self._acceleration(factor) if summed else np.ones(self._size)
+        sloped = _SLOPE_WORK // (self._draws * width * (count + _BURN_IN // 30))
         sloped = min(max(sloped // 2, 1) * 2, _LEAST_RUNS)
         paired = _WORK // (width * self._size * (min(count, _LIFETIME) + 1))
-        paired = min(paired, MOST_RUNS, _MOST_VOTES // (width * (count + 1))) // self._fellows
+        paired = min(paired, MOST_RUNS, _MOST_VOTES // (width * (count + 1))) // self._draws
         paired *= paired >= 128  # Fewer cannot tell their own noise.
         rest = self._advance(self._drawn(state, max(sloped, paired)), math.inf, 1, _BURN_IN)
         shares = lasting * self._by_slopes(rest[:, :sloped], weights, factor, count, summed)
@@ -126,7 +126,7 @@ class Replicas:
     def _lifetime(self, state: Vector, most: int) -> int:
         """Return the steps after which runs from opposite votes have all but met."""
         one = self._drawn(
-            state, max(min(_SLOPE_WORK // (len(state) * most * self._fellows), 64) // 2, 1) * 2
+            state, max(min(_SLOPE_WORK // (len(state) * most * self._draws), 64) // 2, 1) * 2
         )
         other = -one
         for steps in range(10, most, 10):
@@ -178,7 +178,7 @@ class Replicas:
                     effects[agent] += weights[hit[hit < size]] @ damage[hit[hit < size]]
         return effects * spins[:size] / 2
 
-    def _hastening(self, factor: float) -> Vector:
+    def _acceleration(self, factor: float) -> Vector:
         """Return how much more often each agent's rare flips may come, `factor` at most."""
         net = self._net
         margin = net.inertia - np.abs(net.field) - net.attention
@@ -187,7 +187,7 @@ class Replicas:
     def _inertia(self, factor: float) -> Vector:
         """Flips either way gain alike from less inertia, so a few steps stand for many."""
         if factor not in self._inertias:
-            self._inertias[factor] = self._net.inertia - np.log(self._hastening(factor)) / 2
+            self._inertias[factor] = self._net.inertia - np.log(self._acceleration(factor)) / 2
         return self._inertias[factor]
 
     def _drawn(self, state: Vector, runs: int) -> Array:

@@ -15,10 +15,12 @@ from netsway.runtime.pool import Pool
 
 SMALL = 500  # Up to this many agents, exact elimination is always quick.
 _FAINT = 1e-6  # A tie is faint below this share of all that its listener hears.
-_TOLERANCE = 1e-9
-_ROUNDING = 1e-14
+_TOLERANCE = 1e-9  # Of the residual, relative to the right-hand side.
+_ROUNDING = 1e-14  # Relative to the solution, no residual can be smaller.
 _SEALED = 1e-10  # A set that leaks less than this a step is beyond any iteration.
-_MOST_HOLDS = 20
+_MOST_HOLDS = 20  # Each holds a member whose share is 1e100 times the last one's.
+# Operations that elimination may take: before the incomplete factors, for them, and after them.
+_QUICK_WORK, _INCOMPLETE_WORK, _MOST_WORK = 2e8, 5e9, 2e10
 _TOO_SLOW = (
     "This network mixes too slowly for its long run to be computed accurately. "
     "Give a nearer horizon, or leave out its faintest ties."
@@ -91,7 +93,10 @@ class Solver:
         if self._merged is not None:
             return self._merged(rhs, transpose)
         scale = np.abs(rhs).sum()
-        for method, work in ((self._by_sweeps, 2e8), (self._by_rough_factors, 2e10)):
+        for method, work in (
+            (self._by_sweeps, _QUICK_WORK),
+            (self._by_incomplete_factors, _MOST_WORK),
+        ):
             if self._factors is None:
                 if (solution := method(rhs / scale, transpose)) is not None:
                     return scale * solution
@@ -111,7 +116,7 @@ class Solver:
         label, trapped = closed_sets(strong, ~self._free | (self._leak * self._inverse >= _FAINT))
         if not trapped.any():
             return
-        self._eliminate(2e8)
+        self._eliminate(_QUICK_WORK)
         if self._factors is not None:
             return
         share, ties = stationary(strong, label, trapped), self._graph.tocoo()
@@ -148,7 +153,7 @@ class Solver:
             _sweep(*self._rows, self._inverse, state, pull, passed, transpose)
             return state, passed
 
-        if "_rough_factors" in vars(self):  # Sweeps have failed here before.
+        if "_incomplete_factors" in vars(self):  # Sweeps have failed here before.
             return None
         # Either way, the unknown is the fixed point of state -> sweep(state) + target.
         target = rhs if transpose else sweep(nothing, rhs)[0]
@@ -156,20 +161,20 @@ class Solver:
         return sweep(found, nothing)[1] if transpose and found is not None else found
 
     @cached_property
-    def _rough_factors(self) -> Factors | None:
-        return factorize(self._graph, self._leak, self._free, 5e9, drop=0.03)
+    def _incomplete_factors(self) -> Factors | None:
+        return factorize(self._graph, self._leak, self._free, _INCOMPLETE_WORK, drop=0.03)
 
-    def _by_rough_factors(self, rhs: Vector, transpose: bool) -> Vector | None:
+    def _by_incomplete_factors(self, rhs: Vector, transpose: bool) -> Vector | None:
         """Incomplete factors take out the many small traps that widely spread weights make."""
-        if (rough := self._rough_factors) is None:
+        if (factors := self._incomplete_factors) is None:
             return None
         ties = self._graph.T if transpose else self._graph
 
         def operator(x: Vector) -> Vector:
-            return rough.solve(self._total * x - ties @ x, transpose)
+            return factors.solve(self._total * x - ties @ x, transpose)
 
         # Here the residual is nearly the error itself, so it need not be as small.
-        return _krylov(operator, rough.solve(rhs, transpose), 1e-7, 20)
+        return _krylov(operator, factors.solve(rhs, transpose), 1e-7, 20)
 
 
 def _krylov(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -119,12 +119,9 @@ class Stack:
         draws, size = self.total.shape
         if draws == 1:
             return self
-        vectors = (self.anchor, self.view, self.openness, self.loudness, self.total)
         rows = slice(index * size, (index + 1) * size)
-        anchor, view, openness, loudness, total = (vector[index : index + 1] for vector in vectors)
         loadings = None if self.loadings is None else self.loadings[rows]
-        terms = (anchor, view, openness, loudness, total)
-        return Stack(self.ties[rows], *terms, self.opinions, self.middle, loadings)
+        return self._taken(self.ties[rows], loadings, lambda vector: vector[index : index + 1])
 
     def arranged(self) -> tuple[Array | None, Stack]:
         """Sort one huge network by sources heard: hubs then share the cache, and loops end alike.
@@ -139,12 +136,17 @@ class Stack:
         place = np.empty(len(order), np.int32)
         place[order] = np.arange(len(order))
         ties.indices = place[ties.indices]
-        vectors = (self.anchor, self.view, self.openness, self.loudness, self.total)
-        anchor, view, openness, loudness, total = (
-            vector.take(order, axis=1) if vector.any() else vector for vector in vectors
+        return order, self._taken(
+            ties, None, lambda vector: vector.take(order, axis=1) if vector.any() else vector
         )
+
+    def _taken(
+        self, ties: csr_array, loadings: csr_array | None, take: Callable[[Matrix], Matrix]
+    ) -> Stack:
+        vectors = (self.anchor, self.view, self.openness, self.loudness, self.total)
+        anchor, view, openness, loudness, total = map(take, vectors)
         terms = (anchor, view, openness, loudness, total)
-        return order, Stack(ties, *terms, self.opinions, self.middle)
+        return Stack(ties, *terms, self.opinions, self.middle, loadings)
 
     def graph(self) -> csr_array:
         """Return all draws as one square matrix, in which each crowd is one more node at the end.

@@ -9,8 +9,8 @@ from netsway.arrays import Matrix, Vector
 from netsway.model.linalg.solve import Solver
 from netsway.model.linalg.stack import Stack
 
-_BASIS = 60
-_TOLERANCE = 1e-8
+_BASIS = 60  # Vectors, each of one solve, after which the method is taken to have failed.
+_TOLERANCE = 1e-8  # Of the change from one more vector: ten times that of the solves.
 
 
 def decay(
@@ -29,10 +29,10 @@ def decay(
     solver = Solver(graph, leak, np.ones(len(leak), bool))
     basis, projected = np.empty((_BASIS + 1, size)), np.zeros((_BASIS + 1, _BASIS))
     basis[0] = x / norm
-    previous, calm = np.zeros((2, 0)), 0
+    previous, converged = np.zeros((2, 0)), 0
     for k in range(1, _BASIS + 1):
         image = solver.solve(np.concatenate([basis[k - 1], crowd]), transpose)[:size] / shift
-        for _ in range(2):
+        for _ in range(2):  # Gram-Schmidt twice keeps the basis orthogonal.
             overlap = basis[:k] @ image
             projected[:k, k - 1] += overlap
             image -= overlap @ basis[:k]
@@ -42,8 +42,8 @@ def decay(
         with np.errstate(all="ignore"):  # An early projection may be unstable; it is not kept.
             mix = _small_flow((np.eye(k) - np.linalg.pinv(resolvent)) / shift, time, stepped)
             change = np.linalg.norm(mix - np.pad(previous, ((0, 0), (0, 1))))
-        calm = calm + 1 if change < _TOLERANCE else 0
-        if np.isfinite(change) and (calm >= 3 or projected[k, k - 1] < 1e-12):
+        converged = converged + 1 if change < _TOLERANCE else 0
+        if np.isfinite(change) and (converged >= 3 or projected[k, k - 1] < 1e-12):
             end, mean = norm * (mix @ basis[:k])
             return end, mean * time
         if not projected[k, k - 1]:
