@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.sparse import eye_array
 
 from netsway.arrays import Indices
 from netsway.errors import NetswayError
@@ -24,6 +25,8 @@ def restricted(net: Net, kept: Indices) -> Net:
     parts: dict[str, Any] = {name: getattr(net, name)[kept] for name in VECTORS}
     if net.answers:
         parts["answers"] = replace(net.answers, noise=net.answers.noise[kept])
+    if net.vocabulary is not None:
+        parts["vocabulary"] = net.vocabulary.pooled(eye_array(size, format="csr")[kept])
     if (posterior := net.uncertainty) is not None:
         place = np.full(size, -1)
         place[kept] = np.arange(len(kept))
