@@ -148,3 +148,9 @@ def test_reading_imports_no_heavy_library():
     code = "import sys, netsway.data.read, netsway.data.files; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numba", "scipy", "matplotlib", "networkx", "openpyxl"} & set(loaded)
+
+
+def test_drivers_keep_the_note_that_answers_are_words():
+    words = [["tea", "coffee"], ["tea", "tea"], ["juice", "coffee"], ["coffee", "juice"]]
+    data = Observations(words, drivers={"price": [1.0, nan, 2.0, 3.0]})
+    assert data.notes[:1] == Observations(words).notes and len(data.notes) == 2

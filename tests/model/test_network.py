@@ -10,6 +10,8 @@ from netsway.model.findings import COEFFICIENT_COLUMNS, Verdict
 from netsway.model.flow import Flow
 from netsway.model.holding import as_private_views
 from netsway.model.parameters import Drivers
+from netsway.model.restriction import restricted
+from netsway.model.vocabulary import Vocabulary
 from netsway.simulation.cases import ising_case, linear_case, town_case, voter_case
 from tests.model.naive import random_network, with_parts, with_uncertainty
 
@@ -271,3 +273,18 @@ def given(**parts):
 def test_bad_input_names_its_cause(call, cause):
     with pytest.raises(NetswayError, match=cause):
         call()
+
+
+def test_an_unknown_topic_is_answered_with_the_topics():
+    net = Network.from_edges(TIES).replace(topics=pd.Index(["tax", "rent"]))
+    with pytest.raises(NetswayError, match=r"no topic 'fares'\. Give one of tax, rent"):
+        net.topic("fares")
+
+
+def test_a_separate_part_forecasts_its_words_as_the_whole_does():
+    ties = [("a", "b"), ("b", "a"), ("c", "d"), ("d", "c")]
+    words, habit = pd.Index(["x", "y"]), np.array([0.9, 0.6])
+    habits = Vocabulary(words, np.full(2, 0.5), np.array([0, 3]), np.array([0, 1]), habit)
+    net = Network.from_edges(ties, dynamics="choice", noise=0.3).replace(vocabulary=habits)
+    part = restricted(net, np.array([2, 3]))
+    pd.testing.assert_frame_equal(part.forecast("x", 3), net.forecast("x", 3).loc[["c", "d"]])

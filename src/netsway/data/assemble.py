@@ -78,9 +78,8 @@ def assemble(
     if parts["period"] is None:
         parts["period"] = usual_step(parts["times"], starts)
     if drivers is not None:
-        parts["drivers"], parts["notes"] = fill_drivers(
-            parts["drivers"], starts, parts["driver_names"]
-        )
+        parts["drivers"], notes = fill_drivers(parts["drivers"], starts, parts["driver_names"])
+        parts["notes"] += notes
     if spent is not None:
         parts["campaigns"], notes = place_campaigns(parts["times"], starts, *spent)
         parts["notes"] += notes

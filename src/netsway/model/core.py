@@ -13,7 +13,7 @@ from scipy.sparse import csr_array, sparray
 
 from netsway.arrays import Array, Vector
 from netsway.data.clock import duration
-from netsway.data.names import locate
+from netsway.data.names import listing, locate, positions
 from netsway.errors import NetswayError
 from netsway.model.checks import opinions_by_agent, positive_number, require_distinct, whole_number
 from netsway.model.dynamics import Dynamics, dynamics_named
@@ -218,7 +218,10 @@ class NetworkCore(Structure):
         """Return the network of one topic: the same ties, with that topic's views."""
         if self.topics is None:
             raise NetswayError(f"This network has no topics, so none is called {label!r}.")
-        position = locate(self.topics, [label], "topic")[0]
+        if (position := positions(self.topics, [label])[0]) < 0:
+            raise NetswayError(
+                f"This network has no topic {label!r}. Give one of {listing(self.topics, 12)}."
+            )
         if self.topic_views is None:
             return self.replace(topics=None)
         name = self.dynamics.topic_term
