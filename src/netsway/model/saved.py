@@ -4,7 +4,7 @@ import json
 import zlib
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from netsway.arrays import Array
 from netsway.errors import NetswayError
-from netsway.model.core import NetworkCore
+from netsway.model.core import Net, NetworkCore
 from netsway.model.encoding import (
     decode,
     decode_index,
@@ -31,8 +31,6 @@ from netsway.model.uncertainty import PER_TIE, Uncertainty
 from netsway.model.vocabulary import Vocabulary
 from netsway.runtime.memory import require_memory
 from netsway.runtime.writing import atomic
-
-M = TypeVar("M", bound=NetworkCore)
 
 VERSION = 2
 
@@ -91,10 +89,10 @@ def save(net: NetworkCore, path: str | PathLike[str]) -> None:
         labels["words"] = arrays.pop("vocabulary.words")
     if net.topic_views is not None:
         arrays["topic_views"] = net.topic_views
-    if (unsure := net.uncertainty) is not None:
-        arrays |= {f"uncertainty.{name}": getattr(unsure, name) for name in PER_TIE}
-        arrays |= {f"samples.{part}": getattr(unsure.samples, part) for part in _CSR}
-        arrays |= {f"terms.{name}": draws for name, draws in unsure.terms.items()}
+    if (posterior := net.uncertainty) is not None:
+        arrays |= {f"uncertainty.{name}": getattr(posterior, name) for name in PER_TIE}
+        arrays |= {f"samples.{part}": getattr(posterior.samples, part) for part in _CSR}
+        arrays |= {f"terms.{name}": draws for name, draws in posterior.terms.items()}
     if (reduction := net.reduction) is not None:
         labels["people"] = reduction.people
         arrays |= {"reduction.group": reduction.group, "reduction.share": reduction.share}
@@ -124,7 +122,7 @@ def _findings_header(findings: Findings) -> dict[str, Any]:
     return header
 
 
-def read_network(kind: type[M], path: str | PathLike[str]) -> M:
+def read_network(kind: type[Net], path: str | PathLike[str]) -> Net:
     """Read a file of any version so far. Nothing in it is ever run."""
     try:
         file = Path(path).expanduser().open("rb")
@@ -160,7 +158,7 @@ class _Refusal(Exception):
     """A sound file that cannot be opened here, as opposed to a damaged one."""
 
 
-def _network(kind: type[M], header: dict[str, Any], arrays: dict[str, Array]) -> M:
+def _network(kind: type[Net], header: dict[str, Any], arrays: dict[str, Array]) -> Net:
     labels = {key: decode_index(entry) for key, entry in header["labels"].items()}
     agents, lags = labels["agents"], header.get("lags", 0)
     size = len(agents)

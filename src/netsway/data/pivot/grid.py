@@ -8,6 +8,7 @@ from netsway.data.cells.answers import is_answer, parse_answers
 from netsway.data.cells.column import MISSING, TOTALS, CellError, folded
 from netsway.data.cells.labels import clean_names, folded_names
 from netsway.data.clock import time_text
+from netsway.data.headings import MOST_SEARCHED
 from netsway.data.layouts.roles import Roles
 from netsway.data.limits import require_table
 from netsway.data.names import listing, name_key, printable
@@ -15,6 +16,7 @@ from netsway.data.options import ReadOptions
 from netsway.data.pivot.samples import Entries, Samples
 from netsway.errors import Message, NetswayError, Option
 
+_TELLING = 200  # Samples that are enough to show a total.
 _CELLS_AT_ONCE = 20_000_000  # Words take several times the memory of the grid while they are read.
 
 
@@ -204,7 +206,9 @@ def _repeat_note(repeats: int, changed: int) -> Message:
 def _repeat_error(roles: Roles, first: int, second: int, what: str, more: str = "") -> NetswayError:
     sheet = roles.sheet
     one, other = sheet.frame.iloc[first], sheet.frame.iloc[second]
-    differing = [sheet.name(k) for k in roles.rest[:50] if name_key(one[k]) != name_key(other[k])]
+    differing = [
+        sheet.name(k) for k in roles.rest[:MOST_SEARCHED] if name_key(one[k]) != name_key(other[k])
+    ]
     return sheet.error(
         "{what}, here and in {other}.{clue} Remove one. If they belong to different questions or "
         "groups, name that column with {run}, or pick one with {where}.{more}",
@@ -226,10 +230,8 @@ def _totals(agents: pd.Index, opinions: Matrix) -> int | None:
     named = [k for k, name in enumerate(words) if name in TOTALS]
     for k in named:
         known = ~np.isnan(opinions[:, k])
-        own, others = (
-            opinions[known, k][:200],
-            np.delete(opinions[np.flatnonzero(known)[:200]], named, axis=1),
-        )
+        rows = np.flatnonzero(known)[:_TELLING]
+        own, others = opinions[rows, k], np.delete(opinions[rows], named, axis=1)
         total, count = np.nansum(others, axis=1), np.maximum((others == others).sum(axis=1), 1)
         guesses = (
             total,
