@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from netsway.analysis.communities import seed_communities as seed_communities
     from netsway.analysis.diffusion import diffusion_centrality as diffusion_centrality
     from netsway.analysis.forcing import forcing as forcing
-    from netsway.analysis.forcing import rankings as rankings
     from netsway.analysis.influence import influence as influence
+    from netsway.analysis.rankings import rankings as rankings
     from netsway.analysis.reduction import reduce as reduce
     from netsway.control.by_group import grouping_loss as grouping_loss
     from netsway.control.compare import budget_curve as budget_curve
@@ -80,7 +80,7 @@ _HOMES = {
     "peer_effect": "workflow.effect.fitting",
     "plan": "control.plan",
     "plot": "views.plot",
-    "rankings": "analysis.forcing",
+    "rankings": "analysis.rankings",
     "read": "data.read",
     "read_groups": "data.read",
     "reduce": "analysis.reduction",

@@ -9,7 +9,7 @@ from benchmarks.town_cases import KINDS, town
 from benchmarks.trust_cases import survey
 from benchmarks.verdict_cases import WORLDS, bold_verdict, null_world
 from netsway.analysis.validation import judge
-from netsway.analysis.verdict.factors import Apart
+from netsway.analysis.verdict.factors import FactorProjection
 from netsway.analysis.verdict.surprises import _filter, fading_sum
 from netsway.inference.options import FitOptions
 from netsway.simulation.cases import control_case, linear_case
@@ -127,4 +127,4 @@ def test_the_projection_removes_factors_and_any_diagonal():
     rng = np.random.default_rng(0)
     left, right = rng.normal(size=(2, 12, 2))
     shared = left @ rng.normal(size=(2, 12)) + rng.normal(size=(12, 2)) @ right.T
-    assert np.abs(Apart(left, right)(shared + np.diag(rng.normal(size=12)))).max() < 1e-6
+    assert np.abs(FactorProjection(left, right)(shared + np.diag(rng.normal(size=12)))).max() < 1e-6

@@ -15,11 +15,12 @@ from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
 from netsway.model.checks import whole_number
 from netsway.model.network import Network
+from netsway.model.uncertainty import INTERVAL
 from netsway.runtime.memory import require_memory
 from netsway.runtime.pool import Pool
 
-FEWEST_RUNS, FEWEST_RESAMPLES = 5, 20
-_INTERVAL = (0.05, 0.95)
+FEWEST_RUNS = 5  # Four runs have only 35 different resamples.
+FEWEST_RESAMPLES = 20  # With fewer, none would lie beyond an end of a 90% interval.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,7 +46,7 @@ class Bootstrap:
         """
         ties = self.network.edges(min_probability)
         # The share p is taken at rank p (n + 1): the usual rule is too narrow for few resamples.
-        low, high = np.quantile(self._weights(ties)[1:], _INTERVAL, axis=0, method="weibull")
+        low, high = np.quantile(self._weights(ties)[1:], INTERVAL, axis=0, method="weibull")
         found = _cells(self.found, *self._ends(ties))
         return ties.assign(found=found, resampled_low=low, resampled_high=high)
 
@@ -64,7 +65,7 @@ class Bootstrap:
         ours, theirs = self._weights(ties), other._weights(ties)
         spans = np.empty((len(ties), 2))
         for tie in range(len(ties)):  # The conditions are independent, so every pairing counts.
-            spans[tie] = np.quantile(ours[1:, tie, None] - theirs[1:, tie], _INTERVAL)
+            spans[tie] = np.quantile(ours[1:, tie, None] - theirs[1:, tie], INTERVAL)
         table = ties.assign(weight=ours[0], other=theirs[0], difference=ours[0] - theirs[0])
         return table.assign(low=spans[:, 0], high=spans[:, 1])
 

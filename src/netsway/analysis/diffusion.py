@@ -8,7 +8,7 @@ from netsway.model.checks import require_network, whole_number
 from netsway.model.network import Network
 
 USUAL_STEPS = 3  # Friends of friends of friends, about as far as field studies trace an effect.
-_MOST_ROUNDS, _SETTLED = 300, 1e-6
+_MOST_ROUNDS, _SETTLED = 300, 1e-6  # Of power iteration. The eigenvalue only sets a discount.
 
 
 def diffusion_centrality(net: Network, steps: int = USUAL_STEPS) -> pd.Series:

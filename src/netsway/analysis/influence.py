@@ -12,6 +12,8 @@ from netsway.model.linalg.solve import SMALL
 from netsway.model.network import Network
 from netsway.model.uncertainty import INTERVAL
 
+_DRAWS_WHEN_LARGE = 32  # Past `SMALL` agents, each draw takes a solve of its own.
+
 
 def ranking_horizon(net: Network, horizon: object) -> float:
     """Return the time at which a ranking is taken: by default the long run, unless it is bare."""
@@ -45,7 +47,7 @@ def influence(net: Network, horizon: object = None, *, opinions: object = None) 
         net = as_private_views(net, held, standing)
         start = None if start is None else net.lift(standing)
     stored = 1 if net.uncertainty is None else net.uncertainty.count
-    draws = net.draws(stored if size <= SMALL else min(stored, 32))
+    draws = net.draws(stored if size <= SMALL else min(stored, _DRAWS_WHEN_LARGE))
     batches = [draws] if size <= SMALL or not net.dynamics.linear else [[draw] for draw in draws]
     effects = np.concatenate(
         [

@@ -11,8 +11,8 @@ from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.runtime.jit import exact_kernel
 
 _TIES_FOR_RESTARTS = 400_000  # The starts together read about this many ties.
-_MOST_RESTARTS = 10
-_RESOLUTION_STEP = 1.5
+_MOST_RESTARTS = 10  # So that a small graph stays quick.
+_RESOLUTION_STEP = 1.5  # Leiden's resolution grows by this factor until it gives enough parts.
 _LEAST_BATCH = 8  # Fewer islands than this are merged one at a time, which is exact.
 _SINGLE_MERGERS = 300  # So are this many last parts, at about a millisecond each.
 _MOST_SWEEPS = 100  # Bounds Leiden's moves of single nodes, whatever rounding does to equal gains.

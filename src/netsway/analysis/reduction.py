@@ -38,13 +38,8 @@ def reduce(net: Network, groups: object, *, opinions: object = None) -> Network:
     pooling = csr_array((share, (group, np.arange(len(group)))))
     ties, terms = _merge(net, group, pooling)
     gone = np.bincount(group, net.reachable) == 0
-    reasons = dict(
-        zip(
-            group[locate(net.agents, list(net.left_out), "left_out")],
-            net.left_out.values(),
-            strict=True,
-        )
-    )
+    of_left_out = group[locate(net.agents, list(net.left_out), "left_out")]
+    reasons = dict(zip(of_left_out, net.left_out.values(), strict=True))
     reduced = net.replace(
         agents=labels,
         ties=ties,

@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
+from netsway.data.campaigns import Campaigns
 from netsway.data.observations import Observations
 from netsway.inference.options import FitOptions
 from netsway.inference.search.shortlist import Roster
@@ -34,3 +36,34 @@ def first_runs(data: Observations) -> Observations:
         bits, steps=len(bits), runs=64 * words, agents=data.agents, period=data.period
     )
     return part.replace(times=data.times[: part.starts[-1]]) if "times" in vars(data) else part
+
+
+def between(data: Observations, start: float, stop: float) -> Observations:
+    """Return the samples from time `start` to time `stop`, both included."""
+    if data.bits is not None:  # An ensemble stays packed.
+        first_run = data.times[: data.starts[1]]
+        span = slice(first_run.searchsorted(start), first_run.searchsorted(stop, "right"))
+        bits, count = data.bits[span], len(data.runs)
+        part = Observations.from_bits(
+            bits, steps=len(bits), runs=count, agents=data.agents, period=data.period
+        )
+        return part.replace(times=np.tile(first_run[span], count))
+    inside = (data.times >= start) & (data.times <= stop)
+    rows = np.flatnonzero(inside)
+    if len(data.runs) == 1:
+        return data.select(rows=slice(rows[0], rows[-1] + 1))
+    runs, counts = np.unique(data.run_of(rows), return_counts=True)
+    spent, (run_topic, used) = data.campaigns, pd.factorize(data.run_topic[runs])
+    kept = inside[spent.row]
+    return data.replace(
+        values=data.values[rows],
+        times=data.times[rows],
+        drivers=data.drivers[rows],
+        starts=np.append(0, counts.cumsum()),
+        runs=data.runs[runs],
+        run_topic=run_topic,
+        topics=None if data.topics is None else data.topics[used],
+        campaigns=Campaigns(
+            rows.searchsorted(spent.row[kept]), spent.delay[kept], spent.spend[kept]
+        ),
+    )

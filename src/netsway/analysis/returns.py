@@ -10,9 +10,9 @@ from scipy.sparse import csr_array, diags_array, eye_array
 from netsway.arrays import Array, Matrix, Vector
 from netsway.runtime.memory import require_memory
 
-_SMALL_CORE = 400
+_SMALL_CORE = 400  # Nodes. A dense inverse of so few takes milliseconds.
 _LEAST_PROGRESS = 0.03  # A round that removes a smaller share costs more than it saves.
-_BLOCK = 256
+_BLOCK = 256  # Rows of the dense product that are held at once.
 
 
 def return_times(ties: csr_array, leak: Vector) -> Vector:

@@ -15,6 +15,7 @@ from netsway.analysis.verdict.factors import beyond_factors
 from netsway.analysis.verdict.forecasts import held_out_errors, unexplained
 from netsway.analysis.verdict.sample import Sample, samples
 from netsway.analysis.verdict.speaker import toward_one_speaker
+from netsway.analysis.verdict.wording import found_because, not_found
 from netsway.data.adoptions import as_adoptions
 from netsway.data.observations import Observations
 from netsway.data.steps import Steps
@@ -27,6 +28,8 @@ from netsway.model.network import Network
 _LEVEL, _LEVEL_OF_LEARNT_TIES = 0.003, 0.01
 _QUICK = 0.1  # The further share of that chance which a quick look at a large table spends.
 _SINGLED_OUT = 16  # The network's strongest ties, which are also tested one by one.
+# The share of that test's level for a plain tie, and for each of seven other signs and delays.
+_PLAIN, _OTHER = 0.65, 0.05
 _MOST_LEARNT = 1300  # People. Learning takes time in proportion to their square.
 _EXACT = 0.1  # An error of at most this share of a rival's leaves 1% of its variance.
 
@@ -87,7 +90,7 @@ def judge(data: Observations, network: Network, options: FitOptions) -> Validati
     looks = list(samples(steps, roster)) if len(steps) and roster.count else []
     pooled, most = roster_finding(network)
     if pooled == "found":  # That is a test in itself, of the user's own roster.
-        return Validation("found", f"The network earns its place: {_POOLED}.", math.nan, errors)
+        return Validation("found", found_because(_POOLED), math.nan, errors)
     claimed = bool(len(network.edges())) or bool(network.openness.any())
     if claimed and looks and not is_pooled(network):
         sign = influence_shown(looks, network, options.seed)
@@ -97,7 +100,7 @@ def judge(data: Observations, network: Network, options: FitOptions) -> Validati
             errors, rivals = known.copy, known.drop("network")
             sign = _FORETOLD if known["network"] < _EXACT * rivals.min() else None
         if sign is not None:
-            return Validation("found", f"The network earns its place: {sign}.", math.nan, errors)
+            return Validation("found", found_because(sign), math.nan, errors)
     limit, matters = math.nan, 0.0
     if looks:
         full = looks[-1]
@@ -105,7 +108,7 @@ def judge(data: Observations, network: Network, options: FitOptions) -> Validati
         matters = pull_that_matters(full.seen)
     finding: Finding = "absent" if limit < matters else "unclear"
     finding, limit = "absent" if pooled == "absent" else finding, float(np.fmin(limit, most))
-    return Validation(finding, _doubts(finding, limit, claimed), limit, errors)
+    return Validation(finding, _unconfirmed(finding, limit, claimed), limit, errors)
 
 
 def influence_shown(looks: list[Sample], network: Network, seed: int) -> str | None:
@@ -146,15 +149,12 @@ def _strongest_ties(sample: Sample, network: Network) -> float:
     for pair, delay, weight in zip(ends.reshape(2, -1).T, delays, ties.data[best], strict=True):
         tie = np.array([[0, np.sign(weight)], [0, 0]])
         chance = leads.after_all(leads.Leads(seen.select(pair), delay + 1), tie)
-        # Most of the level goes to plain ties, and the rest to each sign and delay.
-        chances.append(chance / (0.65 if weight > 0 and not delay else 0.05))
+        chances.append(chance / (_PLAIN if weight > 0 and not delay else _OTHER))
     return min(chances) * sample.roster.count
 
 
-def _doubts(finding: Finding, limit: float, claimed: bool) -> str:
-    words = ["The data cannot tell whether there is influence."]
-    if finding == "absent":
-        words = ["No influence of any importance is present."]
+def _unconfirmed(finding: Finding, limit: float, claimed: bool) -> str:
+    words = [not_found(finding == "absent")]
     if math.isnan(limit):
         words.append("They rule out no pull, however strong.")
     else:

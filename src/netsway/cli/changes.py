@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any
 
-from netsway.cli.inputs import SAVED, Reading
+from netsway.cli.inputs import Reading
 from netsway.cli.options import Inference, Table, flag, given
 from netsway.cli.output import Output
 from netsway.errors import NetswayError
+from netsway.workflow.saving import SAVED
 
 if TYPE_CHECKING:
     from netsway.data.observations import Observations

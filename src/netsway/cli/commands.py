@@ -21,11 +21,8 @@ from netsway.errors import NetswayError, worded
 from netsway.workflow.outputs import protect_inputs
 
 BAD_INPUT = 2
-OUTPUTS = (
-    "output",
-    "truth",
-    "save",
-)  # The flags that name a file to write. Any other may name an input.
+# The flags that name a file to write. Any other may name an input.
+OUTPUTS = ("output", "truth", "save")
 
 
 class Command(TyperCommand):

@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from netsway.cli.inputs import SAVED, Reading
+from netsway.cli.inputs import Reading
 from netsway.cli.options import Cluster, Seed, Table, flag, switch
 from netsway.cli.output import Output, check_destination
 from netsway.errors import NetswayError
+from netsway.workflow.saving import SAVED
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -64,7 +65,7 @@ def effect(
     """
     from netsway.data.ties import read_ties
     from netsway.workflow.effect.fitting import peer_effect
-    from netsway.workflow.nodes import read_nodes
+    from netsway.workflow.nodes import read_attributes
 
     if save:
         check_destination(save, (SAVED,))
@@ -74,8 +75,7 @@ def effect(
         raise NetswayError("--source, --target and --undirected describe --ties. Give it too.")
 
     def people(path: Path) -> "DataFrame":
-        table = read_nodes(path, reading.decimal, reading.encoding)
-        return table.loc[:, table.ne(table.index, axis=0).any()]  # The ids are no covariate.
+        return read_attributes(path, reading.decimal, reading.encoding)
 
     listed = len(covariates or ()) == 1 and covariates and Path(covariates[0]).is_file()
     names = [name.strip() for item in covariates or () for name in item.split(",")]
@@ -96,9 +96,8 @@ def effect(
         )
     out.say(found.estimator.data.summary, *found.notes, found.summary())
     if onto and save:
-        found.network(read_ties(onto, source=source, target=target), undirected=undirected).save(
-            save
-        )
+        elsewhere = read_ties(onto, source=source, target=target)
+        found.network(elsewhere, undirected=undirected).save(save)
         out.say(f"Saved {save}.")
     facts = {name: getattr(found, name) for name in FACTS}
     facts |= {"plain": found.plain._asdict(), "placebo": found.placebo._asdict()}

@@ -7,18 +7,17 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from netsway.cli.inputs import SAVED, Reading
+from netsway.cli.inputs import Reading
 from netsway.cli.options import Inference, Table
 from netsway.cli.output import Format, Output, output_flag, verdict_facts
 from netsway.errors import NetswayError
+from netsway.workflow.saving import NETWORK_SUFFIXES, SAVED, save_network
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
     from netsway.analysis.bootstrap import Bootstrap
     from netsway.model.network import Network
-
-NETWORK_SUFFIXES = (SAVED, ".csv", ".graphml")
 
 
 @dataclass(frozen=True)
@@ -121,18 +120,6 @@ def infer(
     if whole and out.output:
         save_network(network, out.output, ties, min_probability)
     out.result(name, tables[None], title, **{k: v for k, v in facts[None].items() if k != name})
-
-
-def save_network(network: "Network", path: Path, ties: "DataFrame", least: float = 0.5) -> None:
-    """Save the whole model, a graph of the ties at least this probable, or the table `ties`."""
-    from netsway.data.files import write_table
-
-    if path.suffix.lower() == SAVED:
-        network.save(path)
-    elif path.suffix.lower() == ".graphml":
-        network.to_graphml(path, least)
-    else:
-        write_table(ties, path)
 
 
 def _models(network: "Network") -> "DataFrame":

@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from netsway.data.ties import Ties
 
 READING, GIVEN = "Reading the table", "A given network"
-SAVED = ".netsway"
 COLUMN_FLAGS = ("source", "target", "weight", "delay")
 EDGE_LIST_FLAGS = {
     *COLUMN_FLAGS,

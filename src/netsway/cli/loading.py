@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from netsway.cli.inputs import COLUMN_FLAGS, EDGE_LIST_FLAGS, SAVED, EdgeList, Reading, read_file
+from netsway.cli.inputs import COLUMN_FLAGS, EDGE_LIST_FLAGS, EdgeList, Reading, read_file
 from netsway.cli.options import Inference, given
 from netsway.cli.output import Output
 from netsway.errors import NetswayError
+from netsway.workflow.saving import SAVED
 
 if TYPE_CHECKING:
     from pandas import DataFrame

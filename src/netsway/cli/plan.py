@@ -75,7 +75,7 @@ def plan(
     from netsway.views.campaigns import group_members, progress_sentences
     from netsway.workflow.communities import contacts_by_person
     from netsway.workflow.places import places_of
-    from netsway.workflow.planning import contact_table
+    from netsway.workflow.planning import contact_table, explain_plan
 
     planning.check()
     if shared and by is None:
@@ -111,7 +111,7 @@ def plan(
     facts |= {name: getattr(best, name) for name in FACTS} | {"unresolved": best.unresolved}
     if best.adopters is not None:
         facts |= {"adopters": vars(best.adopters), "confidence": best.confidence}
-    out.say(*_explanation(best), *best.notes, best.summary())
+    out.say(*explain_plan(best), *best.notes, best.summary())
     if listed or not brief:
         facts |= _comparisons(best, _names(listed), out)
     if budget_curve:
@@ -158,21 +158,6 @@ def _names(listed: str | None) -> list[Any] | None:
     if "," not in listed and Path(listed).is_file():
         return read_nodes(Path(listed)).index.tolist()
     return listed.split(",")
-
-
-def _explanation(best: "Plan") -> list[str]:
-    from netsway.analysis.explanation import explain_long_run
-    from netsway.data.names import listing
-
-    net = best.network
-    lasting = best.objective == "lasting" and best.spillover
-    sentences = explain_long_run(net) if lasting else []
-    if len(best.unresolved) and best.spillover:
-        sentences.append(
-            f"The data cannot yet tell apart the sources of {listing(best.unresolved)}, "
-            "so the plan hedges between them."
-        )
-    return sentences
 
 
 def _comparisons(best: "Plan", listed: list[Any] | None, out: Output) -> dict[str, Any]:

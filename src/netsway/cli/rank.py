@@ -61,10 +61,9 @@ def _rank_places(job: "Job", by: str, horizon: str | None, compare: bool, out: O
     from netsway.analysis.explanation import ranking_caveats
     from netsway.workflow.groups import stacked
     from netsway.workflow.job import NO_RANKING
-    from netsway.workflow.places import by_place
+    from netsway.workflow.places import rank_each
 
-    jobs = by_place(job, by)
-    rankings = {label: own.rank(span(horizon), compare=compare) for label, own in jobs.items()}
+    rankings = rank_each(job, by, span(horizon), compare)
     table = stacked({label: found.table.reset_index() for label, found in rankings.items()}, by)
     notes = ranking_caveats(job.network) if job.ranked else [NO_RANKING]
     out.say(*notes, f"Each {by} is ranked alone, so its shares sum to 1." if job.ranked else None)

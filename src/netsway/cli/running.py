@@ -12,8 +12,8 @@ from contextlib import ExitStack, contextmanager
 from netsway.cli.output import printable, warn
 
 INTERRUPTED, TERMINATED = 128 + signal.SIGINT, 128 + signal.SIGTERM  # As shells report them.
-SECONDS_BEFORE_BAR = 1.0
-SECONDS_TO_UNWIND = 1.0
+SECONDS_BEFORE_BAR = 1.0  # A quicker command shows none, which would only flicker.
+SECONDS_TO_UNWIND = 1.0  # What an interrupt gets, before the process is ended outright.
 ONCE = "Compiling for this machine. This is done once, so later runs are quicker."
 EACH_TIME = (
     "Compiling for this machine. To keep the result, set NUMBA_CACHE_DIR to a writable folder."

@@ -5,12 +5,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from netsway.cli.infer import NETWORK_SUFFIXES, save_network
 from netsway.cli.inputs import EdgeList, Reading
 from netsway.cli.loading import load_input
 from netsway.cli.options import Inference
 from netsway.cli.output import Output, check_destination
 from netsway.errors import NetswayError
+from netsway.workflow.saving import NETWORK_SUFFIXES, save_network
 
 
 def simulate(

@@ -11,7 +11,7 @@ import numpy as np
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.runtime.jit import exact_kernel
 
-DUST = 1e-9
+DUST = 1e-9  # A smaller share of a contact is rounding error.
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ import pandas as pd
 
 from netsway.analysis.reduction import reduce
 from netsway.arrays import Matrix, Vector
-from netsway.control.inputs import Units
 from netsway.control.options import Objective, Schedule
 from netsway.control.problem import Problem
 from netsway.control.result import Plan, solve
 from netsway.control.situation import Situation, situation
+from netsway.control.units import Units
 from netsway.errors import NetswayError, Option
 from netsway.model.network import Network
 

@@ -6,7 +6,7 @@ from netsway.arrays import Indices, Matrix, Vector
 from netsway.control.allowance import Allowance
 from netsway.control.problem import Problem
 
-MOST_CELLS = 120
+MOST_CELLS = 120  # SLSQP is dense, so each step costs the cube of this.
 
 
 def follow_ridges(problem: Problem, shares: Matrix, cells: Indices, cost: float) -> Matrix:

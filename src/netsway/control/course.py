@@ -16,8 +16,8 @@ from netsway.model.network import Network
 from netsway.runtime.memory import require_memory
 from netsway.runtime.pool import Pool
 
-LARGE = 50_000  # Agents times scenarios.
-MOST_STEPS = 10_000
+LARGE = 50_000  # Agents times scenarios, from which series are cut sooner and passes share threads.
+MOST_STEPS = 10_000  # Of a course that is followed step by step.
 ENDLESS = 1e9  # Periods that stand for an endless gap, where times must add up.
 
 
@@ -208,7 +208,7 @@ class Course:
         if not flow.anchor.any():
             return False
         left = flow.linear(np.ones_like(self.goal), time) @ self.weights[: self.size]
-        return bool(np.mean(left) < 0.5)
+        return bool(np.mean(left) < 0.5)  # Most of a nudge is gone before the campaigns end.
 
     def _legs(self) -> Iterator[Leg]:
         gaps = self.timing.spans

@@ -4,6 +4,7 @@ import numpy as np
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.control.problem import Problem
+from netsway.model.uncertainty import INTERVAL
 
 
 def interval(draws: Array) -> Array:
@@ -11,7 +12,7 @@ def interval(draws: Array) -> Array:
 
     These are Weibull's plotting positions, definition 6 of Hyndman and Fan (1996).
     """
-    return np.quantile(draws, [0.05, 0.95], axis=0, method="weibull")
+    return np.quantile(draws, INTERVAL, axis=0, method="weibull")
 
 
 def cost_interval(problem: Problem, shares: Matrix, costs: Vector) -> tuple[float, float]:

@@ -13,6 +13,8 @@ from netsway.arrays import Array, Matrix
 from netsway.model.flow import Flow
 from netsway.model.network import Network
 
+_SETTLED = 1000  # Steps. A longer time is followed only until the votes have come to rest.
+
 
 @dataclass(frozen=True)
 class Move:
@@ -64,7 +66,7 @@ class Mover:
     def _build(self, time: float) -> list[Move]:
         flow, target = self.flow, self.target
         if not flow.dynamics.linear:
-            steps = self._settling_steps() if time > 1000 * flow.period else flow.steps(time)
+            steps = self._settling_steps() if time > _SETTLED * flow.period else flow.steps(time)
             return [Move(flow, flow.period, target, None, 20 * self.entries)] * steps
         drift = flow.forward(target, time) - target if self.drifts else None
         if flow.width <= 32:
@@ -76,9 +78,9 @@ class Mover:
     def _settling_steps(self) -> int:
         """Return twice the steps after which unanimous starts have stopped changing."""
         low, high = np.zeros_like(self.target), np.ones_like(self.target)
-        for steps in range(1, 500):
+        for steps in range(1, _SETTLED // 2):
             before = high - low
             low, high = self.flow.step(low), self.flow.step(high)
             if np.abs(high - low - before).max() < 1e-10:
                 return 2 * steps
-        return 1000
+        return _SETTLED

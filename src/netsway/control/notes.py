@@ -12,7 +12,7 @@ from netsway.errors import Message
 
 def plan_notes(problem: Problem, shares: Matrix) -> Iterator[str]:
     setting = problem.situation
-    net, unsure = setting.net, setting.net.uncertainty
+    net, ties = setting.net, setting.net.uncertainty
     # Data too short to tell get these notes too, so neither says that there is no influence.
     if not setting.spillover and net.dynamics.irreversible:
         yield Message(
@@ -25,7 +25,7 @@ def plan_notes(problem: Problem, shares: Matrix) -> Iterator[str]:
             "reaches those farthest from the goal, and favours those in whom a nudge lasts.",
             "no-spillover",
         )
-    elif unsure is not None and not (net.openness.any() or (unsure.probability >= 0.5).any()):
+    elif ties is not None and not (net.openness.any() or (ties.probability >= 0.5).any()):
         yield Message(
             "No single tie could be confirmed. Expect this plan to move those whom it contacts, "
             "and do not count on them to move anyone in particular.",

@@ -21,7 +21,7 @@ Groups: TypeAlias = Sequence[Any] | Mapping[Any, Any] | Array | pd.Series
 Agents: TypeAlias = Hashable | Sequence[Hashable] | pd.Index
 Opinions: TypeAlias = Keyed | pd.DataFrame | Observations | str | PathLike[str] | None
 
-DRAWS = 32
+DRAWS = 32  # Networks that a plan is chosen on. Its time grows in proportion.
 METHODS = ("search", "water-filling")
 OBJECTIVES = ("lasting", "final", "average")
 

@@ -13,6 +13,7 @@ from netsway.control.course import Course
 from netsway.control.options import Limits
 from netsway.control.response import MeasuredResponse, correction
 from netsway.control.situation import Situation
+from netsway.control.units import keyed
 from netsway.data.names import listing
 from netsway.errors import NetswayError, Option
 
@@ -120,11 +121,7 @@ def problem(setting: Situation, limits: Limits) -> Problem:
     """Check the limits of a plan, and return the whole problem."""
     units, campaigns = setting.units, setting.course.campaigns
     budget, price, contacts = limits.budget, limits.price, limits.contacts
-    per_person, per_campaign, group_budgets = (
-        limits.per_person,
-        limits.per_campaign,
-        limits.group_budgets,
-    )
+    per_campaign, group_budgets = limits.per_campaign, limits.group_budgets
     money = {"budget": budget, "per_campaign": per_campaign, "group_budgets": group_budgets}
     named = [name for name, value in money.items() if value is not None]
     if contacts is not None and (named or price is not None):
@@ -143,7 +140,7 @@ def problem(setting: Situation, limits: Limits) -> Problem:
         )
     for_groups = np.full(len(units.labels), np.inf)
     if group_budgets is not None:
-        for_groups = inputs.keyed(units.labels, group_budgets, "group_budgets", "group", np.inf)
+        for_groups = keyed(units.labels, group_budgets, "group_budgets", "group", np.inf)
         inputs.amount(float(for_groups.min()), "A group's budget")
     if budget is None and contacts is None and per_campaign is None and np.isinf(for_groups).any():
         raise NetswayError(
@@ -154,8 +151,10 @@ def problem(setting: Situation, limits: Limits) -> Problem:
         )
 
     most = np.full(len(units.labels), np.inf)
-    if per_person is not None:
-        each = units.vector(per_person, "per_person", "Give a number of contacts, 0 or more.")
+    if limits.per_person is not None:
+        each = units.vector(
+            limits.per_person, "per_person", "Give a number of contacts, 0 or more."
+        )
         np.minimum.at(most, np.arange(len(most)) if units.member is None else units.member, each)
     if contacts is not None:
         contacts = inputs.each_campaign(contacts, campaigns, "contacts", whole=True)

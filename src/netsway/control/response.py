@@ -10,6 +10,7 @@ from netsway.arrays import Matrix, Vector
 from netsway.errors import Message
 from netsway.model.network import Network
 from netsway.model.response import FreeResponse
+from netsway.model.uncertainty import INTERVAL
 
 _QUANTILES = 40  # Two lie beyond each end of a 90% interval.
 
@@ -56,7 +57,7 @@ class MeasuredResponse:
     @property
     def effects(self) -> Vector:
         """Evenly spaced quantiles of that multiple."""
-        error = (self.moved.high - self.moved.low) / (2 * ndtri(0.95))
+        error = (self.moved.high - self.moved.low) / (2 * ndtri(INTERVAL[1]))
         moves = self.moved.estimate + error * ndtri((np.arange(_QUANTILES) + 0.5) / _QUANTILES)
         return self._effect(moves)
 

@@ -14,13 +14,15 @@ from netsway.control.whole_plans import whole_plans
 from netsway.runtime.pool import announce
 
 # Effort is counted in estimated multiplications, not seconds, so that plans are reproducible.
-STAGE_WORK = 2e9
-SWEEP_WORK = 1.5e8
-WIDE_SWEEP_WORK = 1.5e7
-LISTING_WORK = 3e7
-LARGE_WORK = 3e7
-CALL_WORK = 1e4
-CLOSE_ENOUGH = 0.0019
+STAGE_WORK = 2e9  # The most for one descent, or for all exchanges.
+SWEEP_WORK = 1.5e8  # The most for taking out each contact in turn.
+WIDE_SWEEP_WORK = 1.5e7  # The same for each two or three, and for further ways to refill.
+LISTING_WORK = 3e7  # The most for trying every plan of full contacts.
+LARGE_WORK = 3e7  # Of one pass. A larger problem stops as soon as it is close enough.
+CALL_WORK = 1e4  # What Python's overhead on one leg is worth.
+CLOSE_ENOUGH = 0.0019  # A cost this far over its floor is proven within 0.2% of the best.
+_FEWEST_PASSES, _MOST_PASSES = 12, 100  # Of one descent, however dear or cheap a pass is.
+_BACKTRACK = 0.4  # The share of a failed move that is tried next, if nothing tells better.
 
 
 class Point(NamedTuple):
@@ -28,7 +30,7 @@ class Point(NamedTuple):
     costs: Vector
     """The cost in each scenario."""
     merit: float
-    """The mean cost, plus a toll on spending too small to matter except between equals."""
+    """The mean cost, plus a penalty on spending too small to matter except between equals."""
     gains: Matrix
     """The fall in merit per share."""
 
@@ -37,15 +39,14 @@ class Search:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.course, self.allowance = problem, problem.course, problem.allowance
         self.pass_work = 2 * (self.course.work + CALL_WORK * len(self.course.legs))
-        self.passes = int(np.clip(STAGE_WORK / self.pass_work, 12, 100))
+        self.passes = int(np.clip(STAGE_WORK / self.pass_work, _FEWEST_PASSES, _MOST_PASSES))
         self.large = self.course.work > LARGE_WORK
         self.kinked = self.course.side is None
-        self.toll: Vector | float = 0.0
         nothing = np.zeros((self.course.campaigns, len(self.allowance.price)))
         costs, self.first_gains = self.course.gains(problem.pushes(nothing[None]))
         gains = problem.by_unit(self.first_gains[0] * problem.reach)
-        self.toll = np.full(nothing.shape[1], 1e-10 * np.abs(gains).max())
-        self.idle = Point(nothing, costs[0], float(costs.mean()), gains - self.toll)
+        self.penalty = np.full(nothing.shape[1], 1e-10 * np.abs(gains).max())
+        self.idle = Point(nothing, costs[0], float(costs.mean()), gains - self.penalty)
         self.negligible = 1e-9 * self.idle.merit
 
     def solve(self) -> tuple[Matrix, Vector, float | None]:
@@ -71,11 +72,11 @@ class Search:
 
     def at(self, shares: Matrix, smoothing: float = 0.0) -> Point:
         costs, gains = self.course.gains(self.problem.pushes(shares[None]), smoothing)
-        merit = float(costs.mean() + np.sum(shares * self.toll))
+        merit = float(costs.mean() + np.sum(shares * self.penalty))
         return Point(shares, costs[0], merit, self._net(gains)[0])
 
     def _net(self, gains: Array) -> Array:
-        return self.problem.by_unit(gains * self.problem.reach) - self.toll
+        return self.problem.by_unit(gains * self.problem.reach) - self.penalty
 
     def relax(self) -> tuple[Matrix, float]:
         """Return a priority for every cell, and a proven floor.
@@ -83,11 +84,11 @@ class Search:
         The cost is a positive sum of products of factors 1 - cap z, so first-order gains only
         overstate: that is one floor. The relaxation gives another, and better priorities.
         """
-        shares, most = self.allowance.best(self.idle.gains + self.toll)
+        shares, most = self.allowance.best(self.idle.gains + self.penalty)
         floor, gains = self.idle.merit - most, self.idle.gains
         if self.course.campaigns > 1 and most > self.negligible and self.problem.reach.max() < 1:
             shares, slopes, floor = self._frank_wolfe(shares, floor)
-            gains = slopes - self.toll
+            gains = slopes - self.penalty
         priority = np.maximum(self.allowance.value(gains), 0) * (1 + 100 * shares)
         truncation = self.course.tolerance * len(self.course.legs) * np.abs(self.course.start).max()
         return priority, max(float(floor - truncation), 0.0)
@@ -160,7 +161,9 @@ class Search:
             elif not split and max(np.count_nonzero(added), np.count_nonzero(dropped)) <= 1:
                 break
             else:
-                money = min(money, moved) * (_turning_point(point, trial, change) if split else 0.4)
+                money = min(money, moved) * (
+                    _turning_point(point, trial, change) if split else _BACKTRACK
+                )
         return point, False
 
     def _short_of_goal(self, added: Matrix, point: Point, cost: float) -> Matrix:
@@ -184,9 +187,11 @@ class Search:
 
     def anneal(self, point: Point) -> Point:
         """Descend on ever sharper versions of the cost: at a corner, single moves get stuck."""
-        sway = np.maximum(np.abs(point.gains + self.toll), np.abs(self.idle.gains + self.toll))
+        sensitivity = np.maximum(
+            np.abs(point.gains + self.penalty), np.abs(self.idle.gains + self.penalty)
+        )
         free = (self.allowance.per_unit > 0) & (self.allowance.required == 0)
-        cells = np.flatnonzero((sway > self.toll) & free)
+        cells = np.flatnonzero((sensitivity > self.penalty) & free)
         moved = point
         if 0 < len(cells) <= MOST_CELLS:
             moved = self.at(follow_ridges(self.problem, point.shares, cells, point.merit))
@@ -237,7 +242,7 @@ class Search:
         merits = self._merits(trials)
         if not self.allowance.whole:  # The best of them may have money left for a partial contact.
             best = trials[np.argsort(merits)[:100]]
-            value = self.allowance.value(self._net(self.course.gains(self.problem.pushes(best))[1]))
+            value = self._values(best)
             trials = np.concatenate([best, self.allowance.fill(best, value)])
             merits = self._merits(trials)
         if merits.min() >= point.merit - self.negligible:
@@ -249,13 +254,17 @@ class Search:
 
     def _merits(self, trials: Array) -> Vector:
         costs = self.course.costs(self.problem.pushes(trials)).mean(axis=1)
-        return costs + (trials * self.toll).sum(axis=(1, 2))
+        return costs + (trials * self.penalty).sum(axis=(1, 2))
+
+    def _values(self, trials: Array) -> Array:
+        """Return each cell's gain for money, in each of these plans."""
+        return self.allowance.value(self._net(self.course.gains(self.problem.pushes(trials))[1]))
 
     def _refills(self, point: Point, removed: Array, width: int) -> Array:
         """Return ways to fill each gap: greedily, and with each of `width` cells put first."""
         fill = self.allowance.fill
         rests = np.where(removed, 0, point.shares)
-        value = self.allowance.value(self._net(self.course.gains(self.problem.pushes(rests))[1]))
+        value = self._values(rests)
         open_cells = np.where(rests < 1, value, -np.inf).reshape(len(rests), -1)
         ranks = np.argsort(np.argsort(-open_cells, axis=1), axis=1).reshape(rests.shape)
         firsts = [rests, *(fill(rests, 1.0 * (ranks == rank)) for rank in range(width))]
@@ -270,5 +279,5 @@ def _turning_point(start: Point, end: Point, change: Matrix) -> float:
     """Return the share of a failed move at which the tangents at its two ends meet."""
     first, last = -np.vdot(start.gains, change), -np.vdot(end.gains, change)
     if last <= first:
-        return 0.4
+        return _BACKTRACK
     return float(np.clip((end.merit - last - start.merit) / (first - last), 0.05, 0.7))

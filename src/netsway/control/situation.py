@@ -9,12 +9,13 @@ import pandas as pd
 from netsway.arrays import Array, Matrix, Vector
 from netsway.control import inputs
 from netsway.control.course import Course
-from netsway.control.inputs import Units
 from netsway.control.options import Groups, Objective, Opinions, Schedule
 from netsway.control.response import told_the_goal
+from netsway.control.schedule import timing
 from netsway.control.seeding.course import SeedingCourse
 from netsway.control.start import as_of, start_of, topics_of
 from netsway.control.timing import Timing
+from netsway.control.units import Units, goals
 from netsway.data.observations import Observations
 from netsway.errors import Message, NetswayError, Option
 from netsway.model.choices import of_word
@@ -23,7 +24,7 @@ from netsway.model.holding import as_private_views, without_spillover
 from netsway.model.network import Network
 from netsway.model.structure import with_columns
 
-MOST_DRAWS = 10_000
+MOST_DRAWS = 10_000  # Each is a whole network in memory.
 INTERVAL_DRAWS = 200  # Each end of a 90% interval then has ten draws beyond it.
 
 
@@ -71,13 +72,13 @@ class Situation:
         """
         stored = 1 if self.net.uncertainty is None else self.net.uncertainty.count
         count = max(self.draws, min(stored, INTERVAL_DRAWS))
-        unsure = (
+        uncertain = (
             self.spread is not None and self.net.uncertainty is not None and not self.net.binary
         )
-        if count == self.draws and self.spillover and not unsure:
+        if count == self.draws and self.spillover and not uncertain:
             return self.course
         settled = replace(self, timing=replace(self.timing, objective=self.course.objective))
-        return settled._course(count, self._errors(count) if unsure else 0.0)
+        return settled._course(count, self._errors(count) if uncertain else 0.0)
 
     def _errors(self, count: int) -> Matrix:
         """Draw errors in the present opinions: by rank, so that the order of agents is moot."""
@@ -138,11 +139,11 @@ def situation(
     near = net.default_horizon if unset else None
     if near is not None:
         objective = replace(objective, horizon=near)
-    when, units = inputs.timing(net, schedule, objective), Units(net.agents, groups)
+    when, units = timing(net, schedule, objective), Units(net.agents, groups)
     topics = topics_of(net, opinions)
-    goals = inputs.goals(net, objective.goal, topics, units)
-    net = told_the_goal(net, goals)
-    start, spread, notes = start_of(net, opinions, goals)
+    goal = goals(net, objective.goal, topics, units)
+    net = told_the_goal(net, goal)
+    start, spread, notes = start_of(net, opinions, goal)
     if near is not None:
         note = Message(
             "{cause}, so the plan is judged at a near horizon of {near:g}. "
@@ -162,17 +163,17 @@ def situation(
         raise NetswayError("All weights are 0. Give a positive weight to those who count.")
     draws = inputs.count(draws, "draws", MOST_DRAWS)
     return Situation(
-        net,
-        units,
-        topics,
-        start,
-        goals,
-        counts / counts.sum(),
-        when,
-        draws,
-        tuple(notes),
-        spread,
-        near is not None,
+        net=net,
+        units=units,
+        topics=topics,
+        start=start,
+        goal=goal,
+        weights=counts / counts.sum(),
+        timing=when,
+        draws=draws,
+        notes=tuple(notes),
+        spread=spread,
+        bare=near is not None,
     )
 
 

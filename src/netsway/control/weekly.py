@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from netsway.arrays import Matrix, Vector
-from netsway.control import inputs
 from netsway.control.options import Dates, Opinions, PlanOptions
 from netsway.control.plan import carry_out, pose
 from netsway.control.problem import Problem
 from netsway.control.response import MeasuredResponse, Moved, correction
 from netsway.control.result import Plan, package
+from netsway.control.schedule import offsets
 from netsway.control.search import Search
 from netsway.control.situation import Situation
 from netsway.data.clock import time_text
@@ -55,7 +55,7 @@ class NextCampaign:
         total = self.done + self.campaigns_left
         left = "" if self.left is None else f", {max(self.left, 0):,.6g} left"
         lines = [f"Campaigns done: {self.done} of {total}; {self.spent:,.6g} spent{left}."]
-        if self.moved is not None and self.moved[2] - self.moved[1] >= 1:
+        if self.moved is not None and self.moved.high - self.moved.low >= 1:
             lines.append("The table cannot yet tell how far a contact really moves people.")
         elif self.moved is not None:
             estimate, low, high = self.moved
@@ -187,7 +187,7 @@ def _place(
     done, wait, slack = len(ages), 0.0, 1e-9 * net.period
     if dates is not None:
         from_now = net.unit is not None and isinstance(next(iter(np.ravel(dates))), Real)
-        ahead = inputs.offsets(dates, net.unit, 0 if from_now else data.clock.label(now))
+        ahead = offsets(dates, net.unit, 0 if from_now else data.clock.label(now))
         passed = (ahead < -slack) | (ahead <= slack - ages.min(initial=np.inf))
         done = max(done, int(passed.sum()))
         wait = ahead[done] if done < len(ahead) else 0.0

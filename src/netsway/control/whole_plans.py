@@ -7,7 +7,7 @@ import numpy as np
 from netsway.arrays import Array
 from netsway.control.allowance import DUST, Allowance
 
-MOST_CELLS = 200
+MOST_CELLS = 200  # Campaigns times units. The list is copied once for each.
 
 
 def whole_plans(allowance: Allowance, most: float) -> Array | None:

@@ -3,16 +3,15 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from netsway.control.plan import evaluate, plan
+from netsway.control.plan import plan
 from netsway.data.files import write_table
 from netsway.data.read import read
 from netsway.inference.options import FitOptions
 from netsway.model.network import Network
 from netsway.simulation.simulate import simulate
-from netsway.studies.demo import ADOPTIONS, TRUTH, Demo, hidden_community, scored
+from netsway.studies.demo import ADOPTIONS, Demo, costs_of, hidden_community, scored, write_truth
 from netsway.workflow.fitting import fit_table
 
 PRODUCTS, WEEKS = 120, 10
@@ -31,7 +30,7 @@ def run_adoption_demo(folder: Path, seed: int = 0) -> Demo:
         "adopted": events.step + 1,
     }
     write_table(pd.DataFrame(columns), folder / ADOPTIONS)
-    write_table(truth.edges()[["source", "target", "weight"]], folder / TRUTH)
+    write_truth(truth, folder)
 
     data = read(folder / ADOPTIONS)
     fit = fit_table(data, FitOptions())
@@ -42,9 +41,5 @@ def run_adoption_demo(folder: Path, seed: int = 0) -> Demo:
         "random seeds": 0 * planned.spend + CAP * CONTACTS / planned.spend.size,
         "no campaign": 0 * planned.spend,
     }
-    costs = [
-        [evaluate(net, None, u, **aim) for net in (fit.network, truth)] for u in spends.values()
-    ]
-    adopters = (1 - np.array(costs)) * len(truth.agents)
-    outcomes = pd.DataFrame(adopters, pd.Index(list(spends), name="spend"), ["expected", "real"])
-    return scored(fit, planned, truth, outcomes)
+    costs = costs_of(spends, fit.network, truth, None, aim)
+    return scored(fit, planned, truth, (1 - costs) * len(truth.agents))

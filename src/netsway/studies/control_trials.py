@@ -188,8 +188,7 @@ def run_trials(
     kept there, and is not run again.
     """
     graphs, runs = whole_number(graphs, "graphs"), whole_number(runs, "runs")
-    if not isinstance(seed, int | np.integer) or seed < 0:
-        raise NetswayError(f"seed is {seed!r}. Give a whole number, 0 or more.")
+    seed = whole_number(seed, "seed", 0)
     tables: dict[int, pd.DataFrame] = {}
     if store is not None:
         store.mkdir(parents=True, exist_ok=True)

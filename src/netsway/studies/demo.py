@@ -36,7 +36,6 @@ NAMES = (
 class Demo:
     """What a user would have found, and how it fares on the hidden network."""
 
-    data: Observations
     fit: FittedTable
     plan: Plan
     true_ties: int
@@ -101,7 +100,7 @@ def run_demo(folder: Path, seed: int = 0) -> Demo:
     """Write the table into `folder`, work from that file alone, and score the result."""
     truth = hidden_community(seed)
     write_table(demo_table(seed), folder / TABLE)
-    write_table(truth.edges()[["source", "target", "weight"]], folder / TRUTH)
+    write_truth(truth, folder)
 
     data = read(folder / TABLE)
     fit = fit_table(data, FitOptions())
@@ -113,15 +112,23 @@ def run_demo(folder: Path, seed: int = 0) -> Demo:
         "even spread": 0 * planned.spend + BUDGET / planned.spend.size,
         "no campaign": 0 * planned.spend,
     }
-    outcomes = pd.DataFrame(
-        [
-            [evaluate(net, data, spend, **aim) for net in (fit.network, truth)]
-            for spend in spends.values()
-        ],
-        index=pd.Index(list(spends), name="spend"),
-        columns=["expected", "real"],
-    )
-    return scored(fit, planned, truth, outcomes)
+    return scored(fit, planned, truth, costs_of(spends, fit.network, truth, data, aim))
+
+
+def write_truth(truth: Network, folder: Path) -> None:
+    write_table(truth.edges()[["source", "target", "weight"]], folder / TRUTH)
+
+
+def costs_of(
+    spends: dict[str, pd.DataFrame],
+    fitted: Network,
+    truth: Network,
+    data: Observations | None,
+    aim: dict[str, Any],
+) -> pd.DataFrame:
+    """Return each spend's cost as the fit expects it, and on the hidden network."""
+    costs = [[evaluate(net, data, u, **aim) for net in (fitted, truth)] for u in spends.values()]
+    return pd.DataFrame(costs, pd.Index(list(spends), name="spend"), ["expected", "real"])
 
 
 def scored(fit: FittedTable, planned: Plan, truth: Network, outcomes: pd.DataFrame) -> Demo:
@@ -131,6 +138,4 @@ def scored(fit: FittedTable, planned: Plan, truth: Network, outcomes: pd.DataFra
     )
     ours, theirs = (influence(net, planned.horizon) for net in (fit.network, truth))
     ranking = ours.assign(real=theirs["influence"])
-    return Demo(
-        fit.data, fit, planned, len(real), len(found & real), len(found - real), ranking, outcomes
-    )
+    return Demo(fit, planned, len(real), len(found & real), len(found - real), ranking, outcomes)

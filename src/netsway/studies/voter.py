@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from scipy.sparse import eye_array
 
 from netsway.analysis.communities import communities, modularity, seed_communities
-from netsway.analysis.forcing import forcing, rankings
+from netsway.analysis.forcing import forcing
+from netsway.analysis.rankings import rankings
 from netsway.arrays import Matrix
 from netsway.data.observations import Observations
 from netsway.inference.threshold import error_rate, fit_threshold

@@ -83,7 +83,7 @@ class Job:
         if not compare:
             table = influence(self.network, horizon)
             return Ranking(table, time, tuple(explain_ranking(self.network, table, horizon)))
-        from netsway.analysis.forcing import rankings
+        from netsway.analysis.rankings import rankings
 
         three = rankings(self.network, self.fitted and self.fitted.present, horizon=horizon)
         notes = (*explain_ranking(self.network, three.table, horizon), *three.notes)

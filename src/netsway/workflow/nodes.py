@@ -35,6 +35,12 @@ def read_nodes(
     return table.set_index(pd.Index(ids.tolist()))
 
 
+def read_attributes(source: TableSource, decimal: str | None, encoding: str | None) -> pd.DataFrame:
+    """Return the table of `read_nodes` without its column of ids, which is no covariate."""
+    table = read_nodes(source, decimal, encoding)
+    return table.loc[:, table.ne(table.index, axis=0).any()]
+
+
 def id_column(table: pd.DataFrame) -> pd.Series:
     return table[_first(table, ID_COLUMNS) or table.columns[0]]
 

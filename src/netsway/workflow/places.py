@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from netsway.arrays import Indices
-from netsway.control.options import Limits, PlanOptions
+from netsway.control.options import Limits, PlanOptions, Span
 from netsway.control.plan import make_plan
 from netsway.control.result import Plan
 from netsway.data.names import listing, locate, positions
@@ -18,7 +18,7 @@ from netsway.data.ties import Ties
 from netsway.errors import NetswayError, Option
 from netsway.model.restriction import restricted
 from netsway.workflow.effect.people import column_of, names_within
-from netsway.workflow.job import Job
+from netsway.workflow.job import Job, Ranking
 from netsway.workflow.nodes import id_column, read_nodes
 
 
@@ -85,6 +85,11 @@ def by_place(job: Job, by: str) -> dict[Hashable, Job]:
     """Return a job for each place alone. Ties between places are left out."""
     places = places_of(job, by)
     return {label: _among(job, kept) for label, kept in places.groupby(places).indices.items()}
+
+
+def rank_each(job: Job, by: str, horizon: Span | None, compare: bool) -> dict[Hashable, Ranking]:
+    """Rank the agents of each place alone."""
+    return {label: own.rank(horizon, compare=compare) for label, own in by_place(job, by).items()}
 
 
 def plan_each(job: Job, by: str, options: PlanOptions) -> dict[Hashable, Plan]:

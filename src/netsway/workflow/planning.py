@@ -7,9 +7,11 @@ from typing import Any
 
 import pandas as pd
 
+from netsway.analysis.explanation import explain_long_run
 from netsway.control.options import PLAN_KEYWORDS, Keyed, Opinions, PlanOptions
 from netsway.control.result import Plan
 from netsway.control.weekly import NextCampaign, continue_campaigns
+from netsway.data.names import listing
 from netsway.errors import NetswayError, Option
 from netsway.inference.options import METHODS, FitOptions
 from netsway.model.network import Network
@@ -81,3 +83,15 @@ def for_plan(options: FitOptions, goal: object) -> FitOptions:
     if options.method != "bayes" and isinstance(goal, Real):
         return replace(options, goal=float(goal))
     return options
+
+
+def explain_plan(plan: Plan) -> list[str]:
+    """Say why a plan favours those it does, where closed groups or unresolved sources decide."""
+    lasting = plan.objective == "lasting" and plan.spillover
+    sentences = explain_long_run(plan.network) if lasting else []
+    if len(plan.unresolved) and plan.spillover:
+        sentences.append(
+            f"The data cannot yet tell apart the sources of {listing(plan.unresolved)}, "
+            "so the plan hedges between them."
+        )
+    return sentences

@@ -29,9 +29,7 @@ class Prepared:
 
 def prepare(data: Observations, options: FitOptions) -> Prepared:
     """Screen the answers, find who left, and choose the step."""
-    if about_adoption(
-        data, options
-    ):  # Times of adoption have no codes, and no scale but their own.
+    if about_adoption(data, options):  # Such times have no codes, and no scale but their own.
         data = as_adoptions(data)
         return Prepared(data, data, pd.Series([], dtype=object), (), ())
     data = pooled = screened(data.as_choices() if about_words(data, options) else data)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from netsway.analysis.changes import contagion
+from netsway.analysis.changes.alarm import Alarm
 from netsway.arrays import Array
 from netsway.data.adoptions import as_adoptions, window, with_events
 from netsway.data.events import NEVER, Events
@@ -20,7 +21,8 @@ from netsway.simulation.simulate import simulate
 
 # In adoptions a person: between two checks, held at most, and simulated from a known network.
 _BETWEEN, _HELD, _SIMULATED = 4, 100, 40
-_TRIAL, _MOST_RUNS, _STEPS = 200, 100_000, 10  # Of those simulations.
+# Of those simulations: the runs that tell how many are needed, the most, and the length of each.
+_TRIAL, _MOST_RUNS, _STEPS = 200, 100_000, 10
 
 
 class _Run(NamedTuple):
@@ -29,15 +31,6 @@ class _Run(NamedTuple):
     agent: Array
     step: Array
     until: Array
-
-
-class Rewiring(NamedTuple):
-    """The runs in which a change was seen and near which it began, its evidence and its ties."""
-
-    time: Any
-    since: Any
-    evidence: float
-    edges: pd.DataFrame
 
 
 class CascadeWatch:
@@ -59,7 +52,7 @@ class CascadeWatch:
         if self.network is None:
             self.network = fit_network(self._table(), options)
 
-    def update(self, data: Observations) -> list[Rewiring]:
+    def update(self, data: Observations) -> list[Alarm]:
         found = []
         for run in self._runs_of(as_adoptions(data)):
             self._hold(run)
@@ -105,7 +98,7 @@ class CascadeWatch:
             groups=self._groups,
         )
 
-    def _check(self) -> list[Rewiring]:
+    def _check(self) -> list[Alarm]:
         self.network = fit_network(data := self._table(), self._options)
         if contagion.too_little(data, self.network):
             return []
@@ -121,7 +114,7 @@ class CascadeWatch:
             self._forget()
         self.network, since = change.networks[-1], self._runs[0].label
         edges = change.ties.table(since, self.agents)
-        return [Rewiring(self._runs[-1].label, since, self.evidence, edges)]
+        return [Alarm(self._runs[-1].label, since, self.evidence, edges)]
 
 
 def _cascades_of(net: Network, seed: int) -> Observations:

@@ -6,13 +6,19 @@ import numpy as np
 import pandas as pd
 
 from netsway.analysis.changes.tie_evidence import estimate
+from netsway.analysis.changes.tie_keys import likely_keys, posterior_of
 from netsway.analysis.changes.tie_scores import Watch
 from netsway.analysis.changes.timeline import Timeline
 from netsway.arrays import Indices, Matrix, Vector
 from netsway.inference.search.shortlist import distinct, find, mirrored
 from netsway.model.network import Network
 
-_INTERVAL_WIDTH = 3.29  # Of a 90% interval, in standard deviations.
+KEPT = 0.7  # A tie that keeps this share of its weight has not changed.
+_SWING = 0.8  # The least change of probability, in a tie that came or went.
+_FALSE_DISCOVERIES = 0.1  # Their expected share, among the ties named as come or gone.
+# The z-scores that name a tie: the least for one that came or went, for the tie that returns such
+# a one, and for one that stayed, where nothing but its weight speaks for a change.
+_LEAST_Z, _RETURNING_Z, _REWEIGHED_Z = 2.5, 2, 4.5
 
 
 class Changed(NamedTuple):
@@ -52,10 +58,10 @@ def changed_ties(
     A tie that one fit lacks has vanished only if that period's data rule its weight out.
     """
     agents = len(old.agents)
-    if not len(keys := distinct(_likely(old), _likely(new))):
+    if not len(keys := distinct(likely_keys(old, 0.5), likely_keys(new, 0.5))):
         return Changed.none()
     chance, weight, posterior_variance = np.stack(
-        [_posterior(net, keys) for net in (old, new)], axis=1
+        [posterior_of(net, keys) for net in (old, new)], axis=1
     )
     level, variance = np.empty((2, 2, len(keys)))
     for side, net in enumerate((old, new)):
@@ -68,9 +74,8 @@ def changed_ties(
         (posterior_variance * present / variance).max(axis=0), 1
     )
     weight = weight * present
-    sign = np.where(
-        weight.sum(axis=0) < 0, -1, 1
-    )  # From here on, a negative tie counts as positive.
+    # From here on, a negative tie counts as positive.
+    sign = np.where(weight.sum(axis=0) < 0, -1, 1)
     weight = weight * sign
     level = np.where(present, weight, np.maximum(level * sign, 0))
     kept, listener = present.all(axis=0), keys // agents
@@ -79,13 +84,13 @@ def changed_ties(
     def apart(factor: Vector | float) -> Vector:
         return np.abs(level[1] - factor * level[0]) / np.sqrt(variance[1] + factor**2 * variance[0])
 
-    sureness = np.minimum(apart(1.0), apart(faded))
+    z_scores = np.minimum(apart(1.0), apart(faded))
 
     swing = np.abs(chance[1] - chance[0])
     turned = (present[0] != present[1]) & ((level * ~present).sum(axis=0) < weight.sum(axis=0) / 2)
-    sure = turned & (sureness > _bar(sureness)) & (swing > 0.8)
+    sure = turned & (z_scores > _threshold(z_scores)) & (swing > _SWING)
     returned = np.append(sure, False)[find(keys, mirrored(keys, agents))]
-    turned = sure | (turned & returned & (sureness > 2))
+    turned = sure | (turned & returned & (z_scores > _RETURNING_Z))
 
     # A listener's other ties make room for a new source, or fill the place of a lost one.
     before, after = (np.bincount(listener, side * kept) + 1e-100 for side in weight)
@@ -93,31 +98,18 @@ def changed_ties(
     moved = kept
     for factor in (1.0, faded, room):
         ends = factor * weight[0], weight[1]
-        moved = moved & (apart(factor) > 4.5) & (np.minimum(*ends) < 0.7 * np.maximum(*ends))
+        moved = (
+            moved & (apart(factor) > _REWEIGHED_Z) & (np.minimum(*ends) < KEPT * np.maximum(*ends))
+        )
     return Changed(keys[turned | moved], *(weight * sign + 0.0)[:, turned | moved])
 
 
-def _bar(scores: Vector) -> float:
-    """Return the least z-score that keeps false discoveries near a tenth (Benjamini-Hochberg)."""
+def _threshold(scores: Vector) -> float:
+    """Return the least z-score that keeps false discoveries rare (Benjamini-Hochberg)."""
     from scipy.special import ndtri
 
-    bars = -ndtri(0.05 * np.arange(1, len(scores) + 1) / len(scores))
-    return float(max(bars[np.sort(scores)[::-1] > bars].min(initial=np.inf), 2.5))
-
-
-def _likely(net: Network) -> Indices:
-    unsure = net.uncertainty
-    assert unsure is not None
-    return (unsure.listener * len(net.agents) + unsure.source)[unsure.probability >= 0.5]
-
-
-def _posterior(net: Network, keys: Indices) -> Matrix:
-    """Return rows of each tie's probability, and its weight and variance if it exists."""
-    unsure = net.uncertainty
-    assert unsure is not None
-    at = find(unsure.listener * len(net.agents) + unsure.source, keys)
-    parts = unsure.probability, unsure.weight, ((unsure.high - unsure.low) / _INTERVAL_WIDTH) ** 2
-    return np.array([np.append(part, 0.0)[at] for part in parts])
+    thresholds = -ndtri(_FALSE_DISCOVERIES / 2 * np.arange(1, len(scores) + 1) / len(scores))
+    return float(max(thresholds[np.sort(scores)[::-1] > thresholds].min(initial=np.inf), _LEAST_Z))
 
 
 def _fading(old: Network, new: Network, kept: Matrix) -> Vector:
@@ -137,13 +129,13 @@ def best_moment(line: Timeline, first: int, end: int, old: Network, new: Network
     for piece in line.pieces(first, end):
         steps = line.batch(piece, max(old.lags, new.lags))
         usable = watches[0].usable(steps) & watches[1].usable(steps)
-        misses = np.array([np.abs(steps.after - watch.forecast(steps)) for watch in watches])
-        misses = np.where(usable, misses, 0)
+        residuals = np.array([np.abs(steps.after - watch.forecast(steps)) for watch in watches])
+        residuals = np.where(usable, residuals, 0)
         if watches[0].binary:
-            losses = -np.log(np.maximum(1 - misses, 0.005))
+            losses = -np.log(np.maximum(1 - residuals, 0.005))
         else:  # Student's t with 4 degrees of freedom, on one scale for both networks.
-            scale = misses.min(axis=0).sum(axis=0) / np.maximum(usable.sum(axis=0), 1)
-            losses = 2.5 * np.log1p((misses / (scale + 1e-3 * scale.mean() + 1e-150)) ** 2 / 4)
+            scale = residuals.min(axis=0).sum(axis=0) / np.maximum(usable.sum(axis=0), 1)
+            losses = 2.5 * np.log1p((residuals / (scale + 1e-3 * scale.mean() + 1e-150)) ** 2 / 4)
         gains.append((losses[1] - losses[0]).sum(axis=1))
     lead = np.concatenate(gains).cumsum()[line.firsts[first : end + 1] - line.firsts[first]]
     return first + int(lead.argmax())

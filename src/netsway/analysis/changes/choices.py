@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from netsway.analysis.changes.changed_ties import Changed
-from netsway.analysis.changes.timeline import between
-from netsway.arrays import Array, Indices, Matrix, Vector
+from netsway.analysis.changes.tie_keys import likely_keys, posterior_of
+from netsway.analysis.changes.timeline import FEWEST_STEPS
+from netsway.analysis.refits import between
+from netsway.arrays import Indices, Matrix, Vector
 from netsway.data.observations import Observations
 from netsway.inference.families.choices.panel import BITS, MEMORY, WordPanel
 from netsway.inference.infer import fit_network
@@ -20,8 +22,8 @@ _TOUCHED = 0.1  # The share of the ties that a change is expected to touch.
 _SUSPECT = 6.0  # Nats of evidence for a closer look.
 _NAMED, _REWEIGHED = 4.0, 10.0  # Nats to name a tie that came or went, and one that stayed.
 _EDGE = 0.1  # The share of the time at either end, in which no change is sought.
-_MOMENTS, _FEWEST_STEPS = 200, 80
-_ITERATIONS = 20
+_MOMENTS = 200  # The most at which a change is sought, so it is placed to 0.5% of the time.
+_ITERATIONS = 20  # Of EM, for the shares that go to no tie.
 
 
 class WordChange(NamedTuple):
@@ -33,8 +35,8 @@ def changes_in_words(
     data: Observations, network: Network, options: FitOptions
 ) -> tuple[list[WordChange], list[Network]]:
     """Return the changes in order, and each period's network, by binary segmentation."""
-    watched = _likely(network, 0.1)
-    if len(data.steps()) < _FEWEST_STEPS or not len(watched):
+    watched = likely_keys(network, 0.1)
+    if len(data.steps()) < FEWEST_STEPS or not len(watched):
         return [], [network]
     profile = _Profile(data, network)
     cuts = np.arange(max(int(_EDGE * len(profile.times)), 1), int((1 - _EDGE) * len(profile.times)))
@@ -125,7 +127,7 @@ def _with_own_ways(panel: WordPanel, heard: Matrix, rest: Vector) -> Matrix:
 
 def _changed(profile: _Profile, cut: int, old: Network, new: Network) -> Changed:
     """Name the ties for which one weight on both sides is ruled out."""
-    keys = distinct(_likely(old, 0.9), _likely(new, 0.9))
+    keys = distinct(likely_keys(old, 0.9), likely_keys(new, 0.9))
     before, after = (_weights(net, keys, 0.5) for net in (old, new))
     gains = np.array(
         [
@@ -137,17 +139,7 @@ def _changed(profile: _Profile, cut: int, old: Network, new: Network) -> Changed
     return Changed(keys[named], before[named], after[named])
 
 
-def _likely(net: Network, least: float) -> Indices:
-    return _listed(net)[0][_listed(net)[1] >= least]
-
-
 def _weights(net: Network, keys: Indices, least: float) -> Vector:
     """Return each tie's weight if it is at least so likely, and otherwise 0."""
-    listed, probability, weight = _listed(net)
-    return np.append(weight * (probability >= least), 0)[find(listed, keys)]
-
-
-def _listed(net: Network) -> tuple[Array, ...]:
-    unsure = net.uncertainty
-    assert unsure is not None
-    return unsure.listener * len(net.agents) + unsure.source, unsure.probability, unsure.weight
+    probability, weight, _ = posterior_of(net, keys)
+    return weight * (probability >= least)

@@ -1,5 +1,6 @@
 """When the network changed, and which ties."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import pairwise
@@ -13,8 +14,8 @@ from netsway.analysis.changes.handover import handover, may_hide_handover
 from netsway.analysis.changes.screen import hint_of_change
 from netsway.analysis.changes.tie_evidence import Judge, contrast, suspects
 from netsway.analysis.changes.tie_scores import Watch
-from netsway.analysis.changes.timeline import Timeline, between
-from netsway.analysis.refits import first_runs, refitting, roster_of
+from netsway.analysis.changes.timeline import FEWEST_STEPS, Timeline
+from netsway.analysis.refits import between, first_runs, refitting, roster_of
 from netsway.data.adoptions import as_adoptions, window
 from netsway.data.clock import time_text
 from netsway.data.observations import Observations
@@ -26,8 +27,9 @@ from netsway.inference.options import FitOptions
 from netsway.model.checks import require_network
 from netsway.model.network import Network
 
-FEWEST_STEPS, FEWEST_TIMES = 80, 12
-_SHORTEST_PERIOD = 20  # Steps. Each side of a change has two periods or more.
+_FEWEST_TIMES = 12  # However many runs share them, a change needs several on each side.
+# The periods compared. Each holds four sums a tie, so past `_MANY_TIES` there are fewer.
+_PERIODS, _FEWER_PERIODS, _MANY_TIES = 64, 24, 50_000
 _FEWEST_USABLE = 0.25  # Share of personal steps. With fewer, most also lack a source's answer.
 _TOO_SPARSE = "too few steps show a person move, with no campaign and no missing answer"
 _SUSPECT, _SURE = 6.0, 8.0  # Nats of evidence for a closer look, and for a change.
@@ -94,7 +96,7 @@ def find_changes(data: Observations, network: Network | None, options: FitOption
     moments, networks, ties = _with_handovers(line, moments, networks or (network,), ties, options)
     if not moments:
         return _unchanged(data, network, reason)
-    times = [data.clock.label(float(f"{time:.15g}")) for time in line.times[moments]]
+    times = _labels(data, line.times[moments])
     present = between(data, line.times[moments[-1]], np.inf)
     return Changes(times, ties, present, networks)
 
@@ -107,8 +109,7 @@ def _suspects(
     if not (hint := hint_of_change(line, network, options.workers)) and not network.news:
         return [], 1.0, _too_sparse(line)
     watch = Watch.of(roster_of(line.data.agents, options), network)
-    count = min(len(line.steps) // _SHORTEST_PERIOD, 64 if len(watch.keys) < 50_000 else 24)
-    bounds = line.bounds(max(count, 1))
+    bounds = line.periods(_PERIODS if len(watch.keys) < _MANY_TIES else _FEWER_PERIODS)
     sums = line.sums(watch, bounds)
     if sums[:, 1].any(axis=1).sum() < 4:
         return [], 1.0, _TOO_SPARSE
@@ -129,7 +130,7 @@ def _changes_in_words(data: Observations, network: Network, options: FitOptions)
     found, networks = changes_in_words(data, network, options)
     if not found:
         return _unchanged(data, network)
-    times = [data.clock.label(float(f"{change.time:.15g}")) for change in found]
+    times = _labels(data, [change.time for change in found])
     present = between(data, found[-1].time, np.inf)
     return Changes(times, [one.ties for one in found], present, tuple(networks))
 
@@ -141,10 +142,15 @@ def _changes_in_adoption(data: Observations, network: Network, options: FitOptio
         return _unchanged(data, network, reason)
     if not (found := contagion.changes_in(data, network, options)):
         return _unchanged(data, network)
-    times = [data.clock.label(float(f"{change.time:.15g}")) for change in found]
+    times = _labels(data, [change.time for change in found])
     networks = *(change.networks[0] for change in found), found[-1].networks[1]
     present = window(data, found[-1].time, np.inf)
     return Changes(times, [change.ties for change in found], present, networks)
+
+
+def _labels(data: Observations, times: Iterable[float]) -> list[Any]:
+    """Return times as the table writes them, without the last digits' rounding errors."""
+    return [data.clock.label(float(f"{time:.15g}")) for time in times]
 
 
 def _check_network(network: Network, data: Observations) -> None:
@@ -162,8 +168,8 @@ def _too_little(data: Observations) -> str | None:
     rows = Steps.of(data).rows
     if len(rows) < FEWEST_STEPS:
         return f"that takes {FEWEST_STEPS} steps or more, and the data have {len(rows)}"
-    if (times := len(np.unique(data.times[rows]))) < FEWEST_TIMES:
-        return f"that takes runs of {FEWEST_TIMES} steps or more, and these have {times}"
+    if (times := len(np.unique(data.times[rows]))) < _FEWEST_TIMES:
+        return f"that takes runs of {_FEWEST_TIMES} steps or more, and these have {times}"
     return None
 
 
@@ -192,7 +198,7 @@ def _confirm(
 
     @cache
     def compare(first: int, moment: int, end: int) -> Changed:
-        # Whatever else happened may have bent the network of the whole series: look again.
+        # Whatever else happened may have distorted the network of the whole series: look again.
         old, new = fit(first, moment), fit(moment, end)
         watch = Watch.of(roster, *((old, new) if 2 * moment > first + end else (new, old)))
         rise, variance = contrast(*line.sums(watch, [first, moment, end]))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netsway.analysis.changes.changed_ties import Changed
+from netsway.analysis.changes.changed_ties import KEPT, Changed
 from netsway.analysis.changes.timeline import Timeline
 from netsway.arrays import Array, Indices, Matrix
 from netsway.model.network import Network
@@ -22,7 +22,6 @@ _LEADS = 2.5  # The t by which each leader must lead on their own side.
 _SLACK = 0.02  # No model is exact: a pull on the crowd of this size may come and go.
 _RESTLESS = 2.0  # Answers that jump this many times more may lose the lead by their noise alone.
 _FEWEST_APART = 8  # Independent errors that a side must be worth, for a t to mean anything.
-_KEPT = 0.7  # A tie that keeps this share of its weight has not changed.
 
 
 class Handover(NamedTuple):
@@ -36,7 +35,7 @@ class Handover(NamedTuple):
         before, after = (net.to_scipy().toarray().T for net in (earlier, later))
         named = np.zeros((size, size), bool)
         for leader, more, less in ((self.old, before, after), (self.new, after, before)):
-            named[:, leader] = np.maximum(less[:, leader], 0) < _KEPT * more[:, leader]
+            named[:, leader] = np.maximum(less[:, leader], 0) < KEPT * more[:, leader]
         np.fill_diagonal(named, False)
         return Changed(np.flatnonzero(named), before[named], after[named])
 
@@ -75,8 +74,8 @@ def handover(line: Timeline, first: int, end: int, bar: float) -> Handover | Non
     if not len(cuts := _cuts(marks)):
         return None
     grams, counts = _sides(rows, marks[cuts])
-    misfit = _partial(grams, rows.shape[1] - 1)[..., 0, 0]
-    cut = cuts[(counts * np.log(np.maximum(misfit, 1e-300) / counts)).sum(axis=0).argmin()]
+    squares_left = _partial(grams, rows.shape[1] - 1)[..., 0, 0]
+    cut = cuts[(counts * np.log(np.maximum(squares_left, 1e-300) / counts)).sum(axis=0).argmin()]
     early, late = (side.mean(axis=0) for side in np.split(jumps, [marks[cut]]))
     if late[0] > _RESTLESS * early[0] or early[1] > _RESTLESS * late[1]:
         return None
@@ -122,15 +121,17 @@ def _rivals(rows: Matrix, size: int, marks: Indices) -> list[int] | None:
 def _lead(rows: Matrix) -> tuple[float, float]:
     """Return by how much the second leader's pull exceeds the first's, and the variance of that.
 
-    It is the larger of the usual variance and White's (1980), and more if errors repeat.
+    It is the larger of the usual variance and White's (1980), and more under autocorrelation.
     """
     inputs, move = rows[:, :-1], rows[:, -1]
     solver = np.linalg.pinv(inputs)
-    miss, shares = move - inputs @ (solver @ move), solver[-1] - solver[-2]
-    variance = max(shares @ shares * np.mean(miss**2), shares**2 @ miss**2)
-    echo = np.clip(miss[1:] @ miss[:-1] / (miss @ miss + 1e-300), 0, 0.99)
-    repeats = (1 + echo) / (1 - echo)
-    if len(rows) < _FEWEST_APART * repeats:
+    residuals, shares = move - inputs @ (solver @ move), solver[-1] - solver[-2]
+    variance = max(shares @ shares * np.mean(residuals**2), shares**2 @ residuals**2)
+    autocorrelation = np.clip(
+        residuals[1:] @ residuals[:-1] / (residuals @ residuals + 1e-300), 0, 0.99
+    )
+    inflation = (1 + autocorrelation) / (1 - autocorrelation)
+    if len(rows) < _FEWEST_APART * inflation:
         return 0.0, np.inf
-    variance *= repeats * len(rows) / max(len(rows) - rows.shape[1], 1)
+    variance *= inflation * len(rows) / max(len(rows) - rows.shape[1], 1)
     return shares @ move, variance + _SLACK**2

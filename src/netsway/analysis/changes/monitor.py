@@ -1,22 +1,26 @@
 """`Monitor`: watch a stream of opinions, and raise an alarm when the ties change."""
 
 from collections import deque
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from netsway.analysis.changes.alarm import Alarm
 from netsway.analysis.changes.cascade_watch import CascadeWatch
 from netsway.analysis.changes.changed_ties import Changed
-from netsway.analysis.changes.detect import FEWEST_STEPS
+from netsway.analysis.changes.rows import (
+    aligned,
+    lists_adoptions,
+    require_numbers,
+    require_votes,
+    times_of,
+)
 from netsway.analysis.changes.tie_evidence import Judge, contrast, estimate
 from netsway.analysis.changes.tie_scores import Batch, Watch
-from netsway.analysis.changes.timeline import Timeline
+from netsway.analysis.changes.timeline import FEWEST_STEPS, Timeline
 from netsway.analysis.refits import roster_of
-from netsway.arrays import Array, Matrix
-from netsway.data.clock import time_text
-from netsway.data.names import locate
+from netsway.arrays import Array
 from netsway.data.observations import Observations, as_observations
 from netsway.data.screening.values import screen_values
 from netsway.errors import NetswayError
@@ -32,20 +36,7 @@ _STRETCH = 4 * _PERIOD  # Steps whose sums are revised as they come, and then ke
 _REACHES = np.array([2, 3, 4, 5, 6, 8, 11, 16, 23, 32])  # Periods that a check looks back over.
 # Nats of evidence for an alarm. Copied votes have a known variance, and need less margin.
 _BAR, _BAR_FOR_COPIED_VOTES = 12.0, 8.0
-_REMEMBERED_ALARMS = 100
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Alarm:
-    """The ties changed: seen at `time`, and begun near `since`. `edges` are the first suspects."""
-
-    time: Any
-    since: Any
-    evidence: float
-    edges: pd.DataFrame
-
-    def __repr__(self) -> str:
-        return f"Alarm(at {time_text(self.time)}: the ties changed near {time_text(self.since)})"
+_REMEMBERED_ALARMS = 100  # So that memory does not grow.
 
 
 class Monitor:
@@ -85,7 +76,7 @@ class Monitor:
             self._watch_over(start, simulate(noisy, 4 * self._learn, seed=self._options.seed))
             self._open(start.agents)
         else:
-            _require_numbers(start.words is not None)
+            require_numbers(start.words is not None)
             history = screen_values(start).data
             if (steps := len(history.steps())) < FEWEST_STEPS:
                 raise NetswayError(
@@ -106,24 +97,19 @@ class Monitor:
         NaN is missing. `spend`, in the same form, holds the campaigns just after these rows. Times
         are a DataFrame's index or a Series' name; other rows are numbered from 0.
         """
-        if self._cascades is not None or (self.agents is None and _lists_adoptions(rows)):
+        if self._cascades is not None or (self.agents is None and lists_adoptions(rows)):
             return self._update_cascades(as_observations(rows, self._period), spend)
-        values, agents = self._aligned(rows, "rows", self.agents)
-        if self._binary and (values != values * values).any():
-            _require_votes(values)
+        values, agents = aligned(rows, "rows", self.agents)
+        if self._binary:
+            require_votes(values)
         contacted = None
         if spend is not None:
-            contacted = self._aligned(spend, "spend", agents)[0] > 0
+            contacted = aligned(spend, "spend", agents)[0] > 0
             if contacted.shape != values.shape:
                 raise NetswayError("spend has another shape than rows. Give a row for each row.")
         if self.agents is None:
             self._open(agents)
-        times: Any = range(self.rows, self.rows + len(values))
-        if isinstance(rows, pd.DataFrame) and not isinstance(rows.index, pd.RangeIndex):
-            times = rows.index
-        elif isinstance(rows, pd.Series) and rows.name not in (None, "opinion"):
-            times = [rows.name]
-
+        times = times_of(rows, self.rows, len(values))
         alarms, done = [], 0
         while done < len(values):
             held = len(self._times)
@@ -155,43 +141,11 @@ class Monitor:
         if (watch := self._cascades) is None:
             self._watch_cascades(data)
             return []
-        alarms = [Alarm(*found) for found in watch.update(data)]
+        alarms = watch.update(data)
         self.network, self.evidence = watch.network, watch.evidence
         self.rows += int(data.starts[-1])
         self.alarms.extend(alarms)
         return alarms
-
-    @staticmethod
-    def _aligned(rows: Any, name: str, agents: pd.Index | None) -> tuple[Matrix, pd.Index]:
-        """Return the rows as floats in the order of the agents, and the agents."""
-        rows = pd.Series(rows) if isinstance(rows, dict) else rows
-        labelled = isinstance(rows, pd.Series | pd.DataFrame)
-        try:
-            values = rows.to_numpy(float, na_value=np.nan) if labelled else np.asarray(rows, float)
-        except (TypeError, ValueError):
-            raise NetswayError(f"{name} must hold numbers, with NaN for a missing one.") from None
-        values = values[None] if values.ndim == 1 else values
-        if values.ndim != 2 or np.isinf(values).any():
-            raise NetswayError(
-                f"{name} must be a row of finite numbers, or a table (time, agents)."
-            )
-        names = rows.axes[-1] if labelled else None
-        if names is not None and not names.is_unique:
-            raise NetswayError(f"{name} names {names[names.duplicated()][0]} twice. Keep one.")
-        if agents is None:
-            if values.shape[1] < 2:
-                raise NetswayError("The first row must hold every agent, and two or more.")
-            return values, pd.RangeIndex(values.shape[1]) if names is None else names
-        if names is not None and not names.equals(agents):
-            placed = np.full((len(values), len(agents)), np.nan)
-            placed[:, locate(agents, names, name)] = values
-            return placed, agents
-        if values.shape[1] != len(agents):
-            raise NetswayError(
-                f"{name} has {values.shape[1]} values a row, for {len(agents)} agents. Give one "
-                "for each, with NaN where it is missing."
-            )
-        return values, agents
 
     def _open(self, agents: pd.Index) -> None:
         self.agents, shape = agents, (max(self._learn, _STRETCH + 1), len(agents))
@@ -200,7 +154,7 @@ class Monitor:
         self._known = np.empty((0, len(agents)))  # The last opinions before the first row held.
 
     def _watch_over(self, network: Network, history: Observations) -> None:
-        _require_numbers(network.dynamics.worded)
+        require_numbers(network.dynamics.worded)
         if network.dynamics.irreversible:
             raise NetswayError(
                 "These rows are one cascade, which cannot show a change of ties. Give the monitor "
@@ -274,21 +228,3 @@ class Monitor:
         self.network, now = None, self._times[-1]
         self._times.clear()
         return Alarm(now, since, self.evidence, changed.table(since, watch.network.agents))
-
-
-def _lists_adoptions(rows: Any) -> bool:
-    if isinstance(rows, pd.DataFrame):
-        return {"agent", "adopted"} <= set(rows)
-    return isinstance(rows, Observations) and rows.events is not None
-
-
-def _require_numbers(worded: bool) -> None:
-    if worded:
-        raise NetswayError("A monitor takes no words. Call changes on the table so far.")
-
-
-def _require_votes(values: Matrix) -> None:
-    if len(wrong := values[(values != values * values) & ~np.isnan(values)]):
-        raise NetswayError(
-            f"An opinion is {wrong[0]:g}, but this monitor watches yes/no ones. Give 0, 1 or NaN."
-        )

@@ -6,18 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
-from netsway.runtime.jit import kernel
+from netsway.runtime.jit import kernel, routine
 
 
-class ForecastMisses(NamedTuple):
+class ForecastErrors(NamedTuple):
     """What was heard, and what the forecasts left over, as [agent, step]."""
 
     state: Matrix  # With a further row for each agent and delay.
     seen: Matrix
-    miss: Matrix  # Already times `weight`.
+    errors: Matrix  # Already times `weight`.
     weight: Matrix  # 0 where a step does not count.
     gain: Matrix  # The weight, times the forecast's slope in a pull.
-    quietest: Vector  # The least variance that each agent's noise is taken to have.
+    least_variance: Vector  # The least variance that each agent's noise is taken to have.
     binary: bool
 
 
@@ -28,19 +28,19 @@ class FreeTerms(NamedTuple):
     shared: Matrix  # [term, step]
     cuts: Indices  # The bounds of the stretches.
     memory: Vector  # Each stretch's momentum.
-    trust: Vector  # The share of a score's variance that is taken from the model.
+    from_model: Vector  # The share of a score's variance that is taken from the model.
 
 
 class WatchedTies(NamedTuple):
     """Ties sorted by listener."""
 
     starts: Indices
-    source: Indices  # A row of `ForecastMisses.state`.
+    source: Indices  # A row of `ForecastErrors.state`.
     sign: Vector
     relative: bool  # A pull is the distance from the listener's own opinion.
 
 
-@kernel
+@routine
 def _project(basis: Matrix, rank: int, line: Vector, count: int) -> float:
     """Take the first `rank` orthonormal rows out of `line`, and return its squared length."""
     for r in range(rank):
@@ -57,21 +57,21 @@ def _project(basis: Matrix, rank: int, line: Vector, count: int) -> float:
 
 @kernel
 def add_scores(
-    residuals: ForecastMisses, terms: FreeTerms, ties: WatchedTies, marks: Indices, sums: Array
+    residuals: ForecastErrors, terms: FreeTerms, ties: WatchedTies, marks: Indices, sums: Array
 ) -> None:
     """Add to `sums`, which is [period, 4, tie]. `marks` bound the periods."""
-    state, seen, miss, weight, gain, quietest, binary = residuals
-    own, shared, cuts, memory, trust = terms
+    state, seen, errors, weight, gain, least_variance, binary = residuals
+    own, shared, cuts, memory, from_model = terms
     starts, source, sign, relative = ties
-    free, none = len(own) + len(shared), np.int64(0)
+    free, none = len(own) + len(shared), np.int64(0)  # A literal 0 would be compiled apart.
     basis = np.zeros((free + 3, state.shape[1]))
     left, pull, mine = basis[free], basis[free + 1], basis[free + 2]
-    for i in range(len(miss)):
+    for i in range(len(errors)):
         for stretch in range(len(cuts) - 1):
             first, count = cuts[stretch], cuts[stretch + 1] - cuts[stretch]
             scale, rank, used, moved = gain[i, first:], none, 0.0, 0.0
             for t in range(count):
-                left[t], mine[t] = miss[i, first + t], state[i, first + t] * relative
+                left[t], mine[t] = errors[i, first + t], state[i, first + t] * relative
                 used += weight[i, first + t] > 0
                 moved += (own[len(own) - 1, i, first + t] * weight[i, first + t]) ** 2
                 moved += (1e-4 * mine[t]) ** 2
@@ -88,7 +88,7 @@ def add_scores(
             if used < rank + 4:
                 continue
             noise = _project(basis, rank, left, count) / (used - rank)
-            repeats = 1 + 6 * max(memory[stretch], 0.0)  # Momentum repeats each surprise.
+            inflation = 1 + 6 * max(memory[stretch], 0.0)  # Momentum repeats each surprise.
             if binary:
                 noise = max(noise, 1.0)
             else:
@@ -98,14 +98,14 @@ def add_scores(
                         left[t] = min(max(left[t], -limit), limit)
                     noise = _project(basis, rank, left, count) / (used - rank)
                 # Without noise, what is left is rounding, or a slight but lasting error of the fit.
-                echo = 0.0
+                autocorrelation = 0.0
                 for t in range(1, count):
-                    echo += left[t] * left[t - 1]
-                echo = min(echo / (noise * (used - rank) + 1e-300), 0.99)
-                repeats = max(repeats, (1 + echo) / (1 - echo) / 2)
-                noise = max(noise, quietest[i]) + 1e-3 * moved / used + 1e-300
+                    autocorrelation += left[t] * left[t - 1]
+                autocorrelation = min(autocorrelation / (noise * (used - rank) + 1e-300), 0.99)
+                inflation = max(inflation, (1 + autocorrelation) / (1 - autocorrelation) / 2)
+                noise = max(noise, least_variance[i]) + 1e-3 * moved / used + 1e-300
             for tie in range(starts[i], starts[i + 1]):
-                line, known = state[source[tie], first:], seen[source[tie] % len(miss), first:]
+                line, known = state[source[tie], first:], seen[source[tie] % len(errors), first:]
                 for t in range(count):
                     pull[t] = (line[t] - sign[tie] * mine[t]) * scale[t]
                 _project(basis, rank, pull, count)
@@ -113,18 +113,18 @@ def add_scores(
                     low, high = max(marks[period] - first, 0), min(marks[period + 1] - first, count)
                     if low >= high:
                         continue
-                    part, mask, errors = pull[low:], known[low:], left[low:]
+                    part, mask, part_left = pull[low:], known[low:], left[low:]
                     score = information = variance = 0.0
                     for t in range(high - low):
                         value = part[t] * mask[t]
-                        score += value * errors[t]
+                        score += value * part_left[t]
                         information += value * value
-                        variance += (value * errors[t]) ** 2
+                        variance += (value * part_left[t]) ** 2
                     information, variance = information / noise, variance / noise / noise
                     variance *= used / (used - rank)
-                    variance += trust[stretch] * (information - variance)
+                    variance += from_model[stretch] * (information - variance)
                     sums[period, 0, tie] += score / noise
                     sums[period, 1, tie] += information
-                    sums[period, 2, tie] += variance * repeats
+                    sums[period, 2, tie] += variance * inflation
                     # Noisy answers, which undo the last move, make alike people seem tied.
                     sums[period, 3, tie] += information * max(-memory[stretch], 0.0)

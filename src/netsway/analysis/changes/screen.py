@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netsway.analysis.changes.tie_evidence import Judge, running, strongest_cut
+from netsway.analysis.changes.tie_keys import tie_keys
 from netsway.analysis.changes.tie_scores import Watch
 from netsway.analysis.changes.timeline import Timeline
 from netsway.arrays import Array, Indices, Vector
@@ -17,7 +18,7 @@ from netsway.model.network import Network
 from netsway.runtime.jit import kernel, routine
 from netsway.runtime.pool import Pool
 
-_PERIODS, _SHORTEST_PERIOD = 20, 20
+_PERIODS = 20  # Coarse, since a closer look places the change.
 _HINT = 3.0  # Nats. A closer look takes 6, and sees more than the screen does.
 _CHUNK = 256  # Steps at work at once, so that they stay in the cache.
 _BLOCK = 2**19  # Opinions that are worth a thread.
@@ -37,22 +38,19 @@ class Hint(NamedTuple):
 
 def hint_of_change(line: Timeline, network: Network, workers: int | None = None) -> Hint:
     """Screen the steps of `line`. `network` is the fit to all of them."""
-    ties, size = network.ties.tocoo(), len(network.agents)
-    watch = Watch(network, distinct(ties.row.astype(np.int64) * size + ties.col))
+    watch = Watch(network, distinct(tie_keys(network)))
     if not len(watch.keys):
         return Hint(0, 0.0)
-    gain = np.full(size, 1.0 if network.dynamics.linear else _USUAL_SLOPE)
+    gain = np.full(len(network.agents), 1.0 if network.dynamics.linear else _USUAL_SLOPE)
     if network.dynamics.continuous:
         rate = network.attention + network.anchor + network.openness + 1e-12
         gain = -np.expm1(-rate * network.period) / rate
-    steps = line.steps
-    bounds = line.bounds(max(min(len(steps) // _SHORTEST_PERIOD, _PERIODS), 1))
+    steps, bounds = line.steps, line.periods(_PERIODS)
     sums = np.zeros((len(bounds) - 1, 4, len(watch.keys)))
     layout = watch.starts, watch.source, watch.delay, watch.weight, gain
     marks, values = line.firsts[bounds], line.data.values
-    origin = float(
-        np.nan_to_num(np.fmax.reduce(values[:8], None))
-    )  # Lest float32 lose the changes.
+    # Opinions count from a typical one, lest float32 lose the changes.
+    origin = float(np.nan_to_num(np.fmax.reduce(values[:8], None)))
     table = values, origin, steps.rows, steps.age, line.contacted
 
     def add_up(lags: int, periods: Indices) -> None:
@@ -62,8 +60,8 @@ def hint_of_change(line: Timeline, network: Network, workers: int | None = None)
     parts = np.array_split(np.arange(len(sums)), min(len(sums), 1 + values.size // _BLOCK))
     Pool(int(watch.delay.max()), workers).map(add_up, parts)
     judge = Judge(watch)
-    spread = judge.overdispersion(sums)
-    cut, evidence = strongest_cut(running(sums), bounds, judge, spread, 0, len(sums))
+    overdispersion = judge.overdispersion(sums)
+    cut, evidence = strongest_cut(running(sums), bounds, judge, overdispersion, 0, len(sums))
     return Hint(int(bounds[cut]), evidence)
 
 

@@ -7,20 +7,21 @@ import numpy as np
 from netsway.arrays import Indices, Matrix, Vector
 from netsway.inference.search.shortlist import distinct
 
+_TOGETHER = 1.5  # The squared sum of errors over their sum of squares: 1 if they are independent.
 _MOST_LEADERS = 4  # Whom a crowd follows in one stretch: an old and a new one, with two to spare.
 _LEADER = 4.0  # The t that shows one. Among 1,000 people, chance gives it in one stretch of 15.
 
 
-def shared_news(miss: Matrix, before: Matrix, last_move: Matrix, cuts: Indices) -> list[Vector]:
-    """Return the mean miss and opinion, in the stretches where people miss at the same moments.
+def shared_news(errors: Matrix, before: Matrix, last_move: Matrix, cuts: Indices) -> list[Vector]:
+    """Return the mean error and opinion, in the stretches where forecasts err together.
 
-    A crowd that has turned to a new leader misses together too. So the part of the mean miss that
-    a few people's opinions foretold, beyond the mean of all, is no news.
+    So they do for a crowd that has turned to a new leader. The part of the mean error that
+    a few people's opinions foretold, beyond the mean of all, is therefore no news.
     """
-    news, mean = miss.mean(axis=1), before.mean(axis=1)
-    squares = np.array([miss.sum(axis=1) ** 2, np.einsum("ti,ti->t", miss, miss)])
+    news, mean = errors.mean(axis=1), before.mean(axis=1)
+    squares = np.array([errors.sum(axis=1) ** 2, np.einsum("ti,ti->t", errors, errors)])
     joint, apart = np.add.reduceat(squares, cuts[:-1], axis=1)
-    together = joint > 1.5 * apart
+    together = joint > _TOGETHER * apart
     for stretch in np.flatnonzero(together):
         part = slice(cuts[stretch], cuts[stretch + 1])
         usual = np.column_stack([mean[part] ** 0, mean[part], last_move[part].mean(axis=1)])
@@ -68,10 +69,10 @@ def model_share(noise: Matrix, cuts: Indices) -> Vector:
     return 2 / 3 * np.clip((1.4 - squares / np.maximum(count, 1)) / 0.25, 0, 1)
 
 
-def momentum(miss: Matrix, last_move: Matrix, cuts: Indices) -> Vector:
+def momentum(errors: Matrix, last_move: Matrix, cuts: Indices) -> Vector:
     """Return, for each stretch, how far surprises correlate with the last move, beyond chance."""
-    pairs = (miss, last_move), (miss, miss), (last_move, last_move)
+    pairs = (errors, last_move), (errors, errors), (last_move, last_move)
     both, first, second = (np.add.reduceat(a * b, cuts[:-1]) for a, b in pairs)
     correlation = (both / (np.sqrt(first) * np.sqrt(second) + 1e-300)).mean(axis=1)
-    chance = 1 / np.sqrt(np.diff(cuts) * miss.shape[1])
+    chance = 1 / np.sqrt(np.diff(cuts) * errors.shape[1])
     return correlation - np.clip(correlation, -chance, chance)

@@ -7,7 +7,8 @@ from netsway.arrays import Array, Indices, Vector
 from netsway.inference.search.shortlist import find, mirrored
 
 _RATES = (0.05, 0.25, 0.7, 1.6)  # Changed ties a listener, on average.
-_SHORTEST_SIDE = 5  # Times.
+_SHORTEST_SIDE = 5  # Distinct times, however many runs share them.
+_CELLS = 2**16  # Pairs of a cut and a tie at work at once.
 
 
 def estimate(sums: Array) -> tuple[Array, Array]:
@@ -105,7 +106,7 @@ def strongest_cut(
     sides = np.minimum(bounds[cuts] - bounds[low], bounds[high] - bounds[cuts])
     if not len(cuts := cuts[sides >= _SHORTEST_SIDE]):
         return low, -np.inf
-    evidence, size = np.zeros(len(cuts)), max(2**16 // totals.shape[2], 1)
+    evidence, size = np.zeros(len(cuts)), max(_CELLS // totals.shape[2], 1)
     for reach in {high - low, max((high - low) // 5, 4)}:
         for first in range(0, len(cuts), size):
             some = cuts[part := slice(first, first + size)]
@@ -117,6 +118,7 @@ def strongest_cut(
 
 
 def running(sums: Array) -> Array:
+    """Return the totals before each period, and after the last."""
     return np.concatenate([0 * sums[:1], sums.cumsum(axis=0)])
 
 

@@ -10,15 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netsway.analysis.changes.score_kernel import ForecastMisses, FreeTerms, WatchedTies, add_scores
+from netsway.analysis.changes.score_kernel import ForecastErrors, FreeTerms, WatchedTies, add_scores
 from netsway.analysis.changes.stretches import model_share, momentum, noise_jumps, shared_news
+from netsway.analysis.changes.tie_keys import tie_keys, weighed_keys
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.inference.search.shortlist import Roster, distinct, find
 from netsway.model.flow import Flow
 from netsway.model.network import Network
 
 _ALL_PAIRS = 10_000  # Up to this many possible ties, every one is watched.
-_SMALLEST_CROWD = 8
+_RUNNERS_UP = 4  # Beyond that, so many a listener are watched beside the network's own.
+_SMALLEST_CROWD = 8  # Among fewer, the mean that stands for news is much of each person's own.
+_MOST_UNSEEN = 0.3  # A step counts if at most this share of a listener's weight is on gaps.
 _SUREST_VOTE = 0.05  # No vote weighs more than one with this chance.
 
 
@@ -49,13 +52,12 @@ class Watch:
     @classmethod
     def of(cls, roster: Roster, network: Network, *rivals: Network) -> "Watch":
         """Watch these networks' ties, and all other pairs or else the runners-up of inference."""
-        agents, tied = len(network.agents), [net.ties.tocoo() for net in (network, *rivals)]
-        keys = [ties.row.astype(np.int64) * agents + ties.col for ties in tied]
+        keys = [tie_keys(net) for net in (network, *rivals)]
         if roster.count <= max(_ALL_PAIRS, 3 * len(keys[0])):
             keys.append(roster.everything())
-        elif (unsure := network.uncertainty) is not None:
-            best = np.argsort(-unsure.probability)[: len(keys[0]) + 4 * agents]
-            keys.append(unsure.listener[best] * agents + unsure.source[best])
+        elif network.uncertainty is not None:
+            count = len(keys[0]) + _RUNNERS_UP * len(network.agents)
+            keys.append(weighed_keys(network)[np.argsort(-network.uncertainty.probability)[:count]])
         return cls(network, distinct(*keys))
 
     @cached_property
@@ -72,8 +74,8 @@ class Watch:
 
     @cached_property
     def weight(self) -> Vector:
-        ties, weight = self.network.ties.tocoo(), np.zeros(len(self.keys) + 1)
-        weight[find(self.keys, ties.row * np.int64(ties.shape[0]) + ties.col)] = ties.data
+        weight = np.zeros(len(self.keys) + 1)
+        weight[find(self.keys, tie_keys(self.network))] = self.network.ties.data
         return weight[:-1]
 
     @cached_property
@@ -122,7 +124,7 @@ class Watch:
         usable = steps.seen & ~np.isnan(steps.after)
         if not steps.seen.all():
             ties = abs(self.network.ties)
-            usable &= 0.3 * ties.sum(axis=1) >= (ties @ ~steps.seen.T).T
+            usable &= _MOST_UNSEEN * ties.sum(axis=1) >= (ties @ ~steps.seen.T).T
         return usable
 
     def sums(self, steps: Batch, cuts: Indices, marks: Indices, rescaled: bool = True) -> Array:
@@ -133,20 +135,20 @@ class Watch:
         `rescaled`, a listener's anchor is free rather than their scale.
         """
         net, usable, expected = self.network, self.usable(steps), self.forecast(steps)
-        miss = np.where(usable, steps.after - expected, 0)
+        errors = np.where(usable, steps.after - expected, 0)
         weight, slope, own = usable.astype(float), np.ones(1), []
         if self.binary:
             chance = np.clip(expected, _SUREST_VOTE, 1 - _SUREST_VOTE)
             weight /= np.sqrt(chance * (1 - chance))
-        surprise = miss * weight
+        surprise = errors * weight
         noise = np.array([np.einsum("ti,ti->t", surprise, surprise), usable.sum(axis=1)])
         lean = (expected - 0.5) * weight
         pulls = np.array([np.einsum("ti,ti->t", lean, other) for other in (surprise, lean)])
         cuts = distinct(cuts, noise_jumps(pulls if self.binary else noise, marks, self.binary))
-        memory, trust = np.zeros(len(cuts) - 1), self.binary * model_share(noise, cuts)
-        shared = [np.ones(len(miss)), steps.drivers.T]
+        memory, from_model = np.zeros(len(cuts) - 1), self.binary * model_share(noise, cuts)
+        shared = [np.ones(len(errors)), steps.drivers.T]
         if len(net.agents) >= _SMALLEST_CROWD:
-            shared += shared_news(miss, steps.before, steps.last_move, cuts)
+            shared += shared_news(errors, steps.before, steps.last_move, cuts)
         if not net.dynamics.linear:
             chance = np.clip(expected, 1e-6, 1 - 1e-6)
             slope, expected = 4 * chance * (1 - chance), np.log(chance / (1 - chance))
@@ -160,15 +162,15 @@ class Watch:
             )
         own += [expected if rescaled else steps.before]
         if not self.binary:
-            own, memory = [*own, steps.last_move], momentum(miss, steps.last_move * usable, cuts)
+            own, memory = [*own, steps.last_move], momentum(errors, steps.last_move * usable, cuts)
         sums = np.zeros((len(marks) - 1, 4, len(self.keys)))
-        residuals = ForecastMisses(
+        residuals = ForecastErrors(
             state=_by_agent(steps.heard),
             seen=_by_agent(steps.seen),
-            miss=_by_agent(surprise),
+            errors=_by_agent(surprise),
             weight=_by_agent(weight),
             gain=_by_agent(weight * slope),
-            quietest=(net.noise / 5) ** 2,
+            least_variance=(net.noise / 5) ** 2,
             binary=self.binary,
         )
         terms = FreeTerms(
@@ -176,7 +178,7 @@ class Watch:
             shared=np.ascontiguousarray(np.vstack(shared), float),
             cuts=cuts,
             memory=memory,
-            trust=trust,
+            from_model=from_model,
         )
         ties = WatchedTies(
             starts=self.starts,

@@ -5,16 +5,17 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
-import pandas as pd
 
 from netsway.analysis.changes.tie_scores import Batch, Watch
+from netsway.analysis.refits import between
 from netsway.arrays import Array, Indices
-from netsway.data.campaigns import Campaigns
 from netsway.data.observations import Observations
 from netsway.data.steps import Steps
 from netsway.model.dynamics import Dynamics
 
-STRETCH = 160  # The most steps over which a listener's level and noise are taken to hold still.
+_SHORTEST_PERIOD = 20  # Steps.
+FEWEST_STEPS = 4 * _SHORTEST_PERIOD  # Each side of a change has two periods or more.
+_STRETCH = 160  # The most steps over which a listener's level and noise are taken to hold still.
 _CELLS = 2**17  # Opinions at work at once.
 
 
@@ -64,7 +65,7 @@ class Timeline:
 
     def pieces(self, first: int, end: int) -> Iterator[slice]:
         """Split the steps of some moments into slices that are small enough to work on."""
-        size = max(_CELLS // len(self.data.agents), STRETCH)
+        size = max(_CELLS // len(self.data.agents), _STRETCH)
         low, high = self.firsts[[first, end]]
         cuts = np.linspace(low, high, -(-(high - low) // size) + 1).astype(int)
         return (slice(*pair) for pair in pairwise(cuts))
@@ -72,7 +73,7 @@ class Timeline:
     def sums(self, watch: Watch, bounds: Sequence[int] | Indices, rescaled: bool = True) -> Array:
         """Return `Watch.sums` over each period between the moments in `bounds`."""
         sums, marks = np.zeros((len(bounds) - 1, 4, len(watch.keys))), self.firsts[list(bounds)]
-        stretch = min(max((marks[-1] - marks[0]) // 4, 40), STRETCH)
+        stretch = min(max((marks[-1] - marks[0]) // 4, 40), _STRETCH)
         for piece in self.pieces(bounds[0], bounds[-1]):
             length = piece.stop - piece.start
             cuts = np.linspace(0, length, -(-length // stretch) + 1).astype(np.int64)
@@ -87,38 +88,11 @@ class Timeline:
         """Return the moments that split the steps into about `count` equal periods."""
         return np.unique(self.firsts.searchsorted(np.linspace(0, len(self.steps), count + 1)))
 
+    def periods(self, most: int) -> Indices:
+        """Return the `bounds` of as many periods as are long enough to compare, up to `most`."""
+        return self.bounds(max(min(len(self.steps) // _SHORTEST_PERIOD, most), 1))
+
     def between(self, first: int, end: int) -> Observations:
         """Return the samples that make up the steps of the moments from `first` up to `end`."""
         start = self.times[first] if first else -np.inf
         return between(self.data, start, self.times[end] if end < len(self.times) else np.inf)
-
-
-def between(data: Observations, start: float, stop: float) -> Observations:
-    """Return the samples from time `start` to time `stop`, both included."""
-    if data.bits is not None:  # An ensemble stays packed.
-        first_run = data.times[: data.starts[1]]
-        span = slice(first_run.searchsorted(start), first_run.searchsorted(stop, "right"))
-        bits, count = data.bits[span], len(data.runs)
-        part = Observations.from_bits(
-            bits, steps=len(bits), runs=count, agents=data.agents, period=data.period
-        )
-        return part.replace(times=np.tile(first_run[span], count))
-    inside = (data.times >= start) & (data.times <= stop)
-    rows = np.flatnonzero(inside)
-    if len(data.runs) == 1:
-        return data.select(rows=slice(rows[0], rows[-1] + 1))
-    runs, counts = np.unique(data.run_of(rows), return_counts=True)
-    spent, (run_topic, used) = data.campaigns, pd.factorize(data.run_topic[runs])
-    kept = inside[spent.row]
-    return data.replace(
-        values=data.values[rows],
-        times=data.times[rows],
-        drivers=data.drivers[rows],
-        starts=np.append(0, counts.cumsum()),
-        runs=data.runs[runs],
-        run_topic=run_topic,
-        topics=None if data.topics is None else data.topics[used],
-        campaigns=Campaigns(
-            rows.searchsorted(spent.row[kept]), spent.delay[kept], spent.spend[kept]
-        ),
-    )

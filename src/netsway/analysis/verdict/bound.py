@@ -12,15 +12,15 @@ from netsway.analysis.verdict.prior import SOURCES
 from netsway.analysis.verdict.surprises import Surprises
 from netsway.arrays import Array
 
-_SURE = 1.645  # Standard errors for a one-sided 95% limit.
+ONE_SIDED = 1.645  # Standard errors for a one-sided 95% limit.
 _FEWEST_STEPS = 20  # With fewer, the standard errors are themselves a guess.
-_LONGEST_DELAY = 3
-_MATTERS = 0.1  # Over six steps, a pull of this size passes on about half of a nudge.
+_LONGEST_DELAY = 3  # Steps. The limit holds for a pull that arrives this late.
+MATTERS = 0.1  # Over six steps, a pull of this size passes on about half of a nudge.
 
 
 def pull_that_matters(seen: Surprises) -> float:
     """In a slow series a smaller pull matters: one that could be all that moves people back."""
-    return min(_MATTERS, seen.fading)
+    return min(MATTERS, seen.fading)
 
 
 def pull_ruled_out(seen: Surprises, allowed: Array, share_seen: float) -> float:
@@ -45,16 +45,15 @@ def pull_ruled_out(seen: Surprises, allowed: Array, share_seen: float) -> float:
         heard = heard * seen.weight
         scores, information = np.vecdot(seen.surprise, heard), (heard**2).sum() + 1e-100
         information -= (np.vecdot(own.T, heard.T) ** 2).sum()
-        most = max(scores.sum(), 0) + _SURE * math.sqrt(variance_of_sum(scores))
+        most = max(scores.sum(), 0) + ONE_SIDED * math.sqrt(variance_of_sum(scores))
         limits.append(most / max(information, 1e-100))
 
         # Each pair's squared slope, less its variance, weighed by its precision.
         scores, variance = (moved.T @ stance)[allowed], ((moved**2).T @ stance**2)[allowed]
-        information = ((seen.weight**2).T @ stance**2 - ((own * seen.weight).T @ stance) ** 2)[
-            allowed
-        ]
+        foretold = ((own * seen.weight).T @ stance) ** 2
+        information = ((seen.weight**2).T @ stance**2 - foretold)[allowed]
         noise = np.maximum(variance, information)
-        excess = max((scores**2 - variance).sum(), 0) + _SURE * math.sqrt(2 * noise @ noise)
+        excess = max((scores**2 - variance).sum(), 0) + ONE_SIDED * math.sqrt(2 * noise @ noise)
         squares = excess / (information @ information + 1e-100) * choices.sum() / listeners
         limits.append(math.sqrt(min(SOURCES, choices.max()) * squares / share_seen))
     limit = float(max(limits)) * seen.attenuation

@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from netsway.analysis.verdict.bound import MATTERS, ONE_SIDED
+from netsway.analysis.verdict.wording import found_because, not_found
 from netsway.arrays import Array, Vector
 from netsway.data.observations import Observations
 from netsway.inference.families.choices.fit import Game
@@ -22,9 +24,7 @@ from netsway.model.network import Network
 _ODDS, _ERRORS = 100, 1.96 * math.sqrt(2)
 _PARTS = 5  # Stretches of time. Each is foretold by a fit to the others.
 _PLENTY = 10_000  # Changes of word, with which the last part settles the matter.
-_EFFORT = 0.4
-_SURE = 1.645  # Standard errors for a one-sided 95% limit.
-_MATTERS = 0.1
+_EFFORT = 0.4  # Of a full fit's sampling. These fits need only means, and there are many.
 
 
 class HeldOut:
@@ -72,10 +72,10 @@ def choice_verdict(held: HeldOut, network: Network) -> Verdict:
     if claimed := bool(len(network.edges())):
         gains = held.network - held.crowd
         if gains.sum() > max(math.log(_ODDS), _ERRORS * float(np.linalg.norm(gains))):
-            text = (
-                "The network earns its place: on held-out words its log-loss is "
+            text = found_because(
+                "on held-out words its log-loss is "
                 f"{-held.network.mean():.3g}, against {-held.crowd.mean():.3g} from people's own "
-                "history and the crowd's words."
+                "history and the crowd's words"
             )
             return Verdict("found", text)
 
@@ -84,11 +84,9 @@ def choice_verdict(held: HeldOut, network: Network) -> Verdict:
     ways = panel.ways[panel.counted]
     copied = [way for way in range(CROWD, ways.shape[1]) if way != FASHION]
     share, error = fit_mixture(ways).total(copied)
-    limit, changing = share + _SURE * error, 1 - ways[:, KEEP].mean() if len(ways) else 0
-    absent = limit < min(_MATTERS, changing / 2)
-    words = ["The data cannot tell whether there is influence."]
-    if absent:
-        words = ["No influence of any importance is present."]
+    limit, changing = share + ONE_SIDED * error, 1 - ways[:, KEEP].mean() if len(ways) else 0
+    absent = limit < min(MATTERS, changing / 2)
+    words = [not_found(absent)]
     if limit < 1:
         words.append(f"At most {math.ceil(100 * limit)}% of the answers are copied from others.")
     if share > _ERRORS * error:

@@ -17,7 +17,7 @@ from netsway.arrays import Array, Matrix
 _FEWEST_PEOPLE = 20  # With fewer, a network is itself a few factors.
 _FEWEST_ANSWERS = 70  # Of the usual person. With fewer, the factors are too rough to remove.
 _FEWEST_EVENTS = 5  # A person whose surprises amount to fewer is left out.
-_MOST_FACTORS = 20
+_MOST_FACTORS = 20  # And at most a third of the people, or the factors would absorb the ties.
 _EDGE = 2.4  # Noise alone has singular values up to 2 √n (Marchenko and Pastur), give or take.
 _MEMORY = 0.6  # What a source's surprise keeps of its weight with each step: it covers delays of 3.
 # The weight against a tie of moving in the same step, for 20 people and for 50 or more.
@@ -25,7 +25,7 @@ _MEMORY = 0.6  # What a source's surprise keeps of its weight with each step: it
 _AGAINST = (20, 50), (0.55, 0.2)
 _TIE = 2.5  # The z-score of the ties looked for. Much stronger ones are plain to any test.
 _SUREST = 5.0  # No pair counts for more than this z-score, so that many must agree.
-_SURROGATES = 32
+_SURROGATES = 32  # They give only a mean and a spread, and Student's t allows for so few.
 _LONGEST_SHIFT = 60  # Steps. It leaves one pair in ten within three steps of where they were.
 
 
@@ -61,7 +61,7 @@ def beyond_factors(seen: Surprises, allowed: Array, seed: int) -> float:
     return float(stdtr(_SURROGATES - 1, -excess / spread)) if spread > 0 else 1.0
 
 
-def _unshared(seen: Surprises, alike: Matrix) -> tuple[Matrix, Matrix, "Apart", Matrix]:
+def _unshared(seen: Surprises, alike: Matrix) -> tuple[Matrix, Matrix, "FactorProjection", Matrix]:
     """Return the two series to multiply, the projection off the factors, and what that leaves."""
     answered, size = (seen.weight > 0).astype(float), _sizes(seen.surprise.T)[:, None]
     moved = seen.surprise / np.maximum(size / (2 * size.mean()), 1)  # No step outweighs the rest.
@@ -75,8 +75,8 @@ def _unshared(seen: Surprises, alike: Matrix) -> tuple[Matrix, Matrix, "Apart", 
     together = _overlap(answered, answered)
     overlap = _overlap(answered, fading_sum(seen.lagged(answered, 1), _MEMORY**2))
     # Strong factors hide weak ones, so look again in units of what a first look leaves over.
-    unrest = math.sqrt((moved**2).mean(axis=1) @ (heard**2).mean(axis=1))
-    first, _ = _find_factors(moved.T @ moved / unrest, together, alike, edge)
+    typical = math.sqrt((moved**2).mean(axis=1) @ (heard**2).mean(axis=1))
+    first, _ = _find_factors(moved.T @ moved / typical, together, alike, edge)
     units = _own_sizes(moved, first.left)
     moved, heard = moved / units, heard / _own_sizes(heard, first.left)
     shared, _ = _find_factors(moved.T @ moved / root, together, alike / units[:, None], edge)
@@ -110,7 +110,7 @@ class _Pairs:
         return float(np.log1p(self._density * factor).sum())
 
 
-class Apart:
+class FactorProjection:
     """Projects onto the matrices that have a zero diagonal, and are orthogonal to the loadings."""
 
     def __init__(self, left: Matrix, right: Matrix) -> None:
@@ -128,14 +128,14 @@ class Apart:
 
 def _find_factors(
     z: Matrix, overlap: Matrix, alike: Matrix, edge: float, ties: bool = False
-) -> tuple[Apart, Matrix]:
+) -> tuple[FactorProjection, Matrix]:
     """Find the factors that stand out of the noise, and the part of `z` that they account for.
 
     This is principal factor analysis by subspace iteration. The `alike` loadings always count.
     The factors fill in the diagonal, and the time that a pair did not `overlap`. With `ties` they
     fill in the entries that look like ties too, lest a few of those pass for a factor.
     """
-    unlike, most = Apart(alike, alike), min(len(z) // 3, _MOST_FACTORS) - alike.shape[1]
+    unlike, most = FactorProjection(alike, alike), min(len(z) // 3, _MOST_FACTORS) - alike.shape[1]
     rest = unlike(z)
     common = z - rest
     np.fill_diagonal(common, common[~np.eye(len(z), dtype=bool)].mean())
@@ -153,7 +153,7 @@ def _find_factors(
         count = min(int((sizes > edge * math.sqrt(len(z))).sum()), max(most, 0))
         left, right = left @ turn[:, :count], rows.T
         common = filled - rest + left * sizes[:count] @ rows[:count]
-    return Apart(np.hstack([alike, left]), np.hstack([alike, right[:, :count]])), common
+    return FactorProjection(np.hstack([alike, left]), np.hstack([alike, right[:, :count]])), common
 
 
 def _without(series: Matrix, loadings: Matrix) -> Matrix:

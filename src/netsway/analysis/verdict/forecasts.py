@@ -32,7 +32,7 @@ def held_out_errors(data: Observations, network: Network, options: FitOptions) -
     # Which speaker a group follows, each part must find for itself.
     speaker = options.method == "bayes" and bool(np.ptp(network.loudness) > 0)
     options = replace(refitting(options, network), one_speaker=options.one_speaker or speaker)
-    misses = [np.empty((len(FORECASTS), 0))]
+    residuals = [np.empty((len(FORECASTS), 0))]
     for training, fitted, held in _folds(data):
         try:
             part = fit_network(training, options)
@@ -40,8 +40,8 @@ def held_out_errors(data: Observations, network: Network, options: FitOptions) -
             if error.kind in ("cluster", "worker-version", "memory"):
                 raise
             continue  # The options suit the whole table, so this part is merely too thin.
-        misses.append(_misses(part, _thinned(fitted), _thinned(held)))
-    squares = np.hstack(misses) ** 2
+        residuals.append(_errors(part, _thinned(fitted), _thinned(held)))
+    squares = np.hstack(residuals) ** 2
     errors = np.sqrt(squares.mean(axis=1)) if squares.size else np.nan
     return pd.Series(errors, FORECASTS, name="error")
 
@@ -51,13 +51,13 @@ def unexplained(data: Observations, network: Network) -> float:
     start = data.select(runs=slice(_FIRST), rows=slice(_FIRST))
     steps = Steps.of(start)
     usable, after = steps.usable(), steps.after()
-    misses = one_step_forecasts(network, start)[steps.rows + 1] - after
+    residuals = one_step_forecasts(network, start)[steps.rows + 1] - after
     ends = np.where(usable, [steps.before(), after], 0)
     before, after = (ends - ends.sum(axis=1, keepdims=True) / np.maximum(usable.sum(0), 1)) * usable
     slopes = np.vecdot(before.T, after.T) / (np.vecdot(before.T, before.T) + 1e-200)
     alone = np.linalg.norm(after - slopes * before)
     telling = alone > 1e-6 * np.linalg.norm(after)  # Less is rounding.
-    return float(np.linalg.norm(misses[usable]) / alone) if telling else 1.0
+    return float(np.linalg.norm(residuals[usable]) / alone) if telling else 1.0
 
 
 def _folds(data: Observations) -> Iterator[tuple[Observations, Steps, Steps]]:
@@ -83,7 +83,7 @@ def _thinned(steps: Steps) -> Steps:
     return steps.select(_every(len(steps), _MOST_STEPS))
 
 
-def _misses(net: Network, fitted: Steps, held: Steps) -> Matrix:
+def _errors(net: Network, fitted: Steps, held: Steps) -> Matrix:
     """Return [forecast, cell] over the held-out changes that were seen whole."""
     data = held.data
     people = np.argsort(data.agents.astype(str))[_every(len(data.agents), _MOST_AGENTS)]
@@ -91,23 +91,26 @@ def _misses(net: Network, fitted: Steps, held: Steps) -> Matrix:
     counts = np.isfinite(known).sum(axis=0)
     middle = np.nansum(known) / max(counts.sum(), 1)
     usual = np.where(counts > 0, np.nansum(known, axis=0) / np.maximum(counts, 1), middle)
-    clues, later = (_own_clues(steps, people, usual, middle) for steps in (fitted, held))
+    regressors, later = (_own_regressors(steps, people, usual, middle) for steps in (fitted, held))
     usable = fitted.usable(people)
-    change, clues = np.where(usable, fitted.after(people) - known, 0).T, clues * usable.T[:, None]
+    change, regressors = (
+        np.where(usable, fitted.after(people) - known, 0).T,
+        regressors * usable.T[:, None],
+    )
     own, drift = (
-        (shrunk_slopes(clues[:, some], change)[:, None] @ later[:, some])[:, 0].T
+        (shrunk_slopes(regressors[:, some], change)[:, None] @ later[:, some])[:, 0].T
         for some in (slice(3), slice(3, 4))
     )
     before = held.before(people)
     expected = one_step_forecasts(net, data)[np.ix_(held.rows + 1, people)]
-    misses = np.array([before, before + own, before + drift, expected]) - held.after(people)
-    return misses[:, held.usable(people)]
+    residuals = np.array([before, before + own, before + drift, expected]) - held.after(people)
+    return residuals[:, held.usable(people)]
 
 
-def _own_clues(steps: Steps, people: Indices, usual: Array, middle: float) -> Array:
-    """Return [person, clue, step]: the answer less its usual, last, recent and the middle value."""
+def _own_regressors(steps: Steps, people: Indices, usual: Array, middle: float) -> Array:
+    """Return [person, regressor, step]: the answer less its usual, last, recent, middle value."""
     now = steps.before(people)
     earlier = (Steps(steps.data, steps.rows - np.minimum(steps.age, lag)) for lag in range(1, 6))
     gaps = [np.nan_to_num(now - then.before(people)) for then in earlier]
-    clues = [now - usual, gaps[0], sum(gaps) / len(gaps), now - middle]
-    return np.nan_to_num(clues).transpose(2, 0, 1)
+    regressors = [now - usual, gaps[0], sum(gaps) / len(gaps), now - middle]
+    return np.nan_to_num(regressors).transpose(2, 0, 1)

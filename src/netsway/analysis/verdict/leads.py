@@ -31,7 +31,7 @@ class Leads:
         self._answered = answered[whole], seen.lagged(answered, lag)[whole]
         self._complete = answered[seen.age > 0].all()
         # Rare events leave most steps quiet, which says nothing of how large a chance product is.
-        self._unrest = float((now**2).mean() ** 2)
+        self._product_variance = float((now**2).mean() ** 2)
 
     def comparable(self, allowed: Array) -> Array:
         """Leave out the pairs who answer in turn, since news reaches them in turn."""
@@ -50,7 +50,7 @@ class Leads:
 
     def variance(self, weights: Array, steps: slice = slice(None)) -> float:
         """Return the variance of the summed products, if people were independent."""
-        return float((weights**2).sum() * self._unrest * len(self.later[steps]))
+        return float((weights**2).sum() * self._product_variance * len(self.later[steps]))
 
     def blocks(self) -> Iterator[tuple[slice, slice]]:
         """Yield each block of steps but the first, after the block before it."""

@@ -72,6 +72,5 @@ def _people_in_order(steps: Steps, roster: Roster) -> Indices:
     ends = np.argsort(order)[np.array(np.divmod(roster.candidates, roster.agents))]
     graph = csr_array((np.ones(ends.shape[1]), tuple(ends)), (len(order),) * 2)
     order = order[reverse_cuthill_mckee(graph)[::-1]]
-    return order[
-        np.argsort(~np.isin(order, np.divmod(roster.candidates, roster.agents)), kind="stable")
-    ]
+    listed = np.isin(order, np.divmod(roster.candidates, roster.agents))
+    return order[np.argsort(~listed, kind="stable")]

@@ -7,7 +7,7 @@ from netsway.arrays import Array, Indices, Vector
 from netsway.data.steps import Steps
 
 _LONGEST_RUN = 8  # Steps. Over more, whoever follows the news most closely would seem to lead.
-_FEWEST_LISTENERS = 8
+_FEWEST_LISTENERS = 8  # The mean of fewer is no group's move.
 _AHEAD = 0.025  # The chance that a quick learner passes for a speaker.
 
 

@@ -1,6 +1,7 @@
-"""Each person's answers, less what their own past foretold. Nobody else's answers enter.
+"""Surprises, or innovations: each person's answers, less what their own past foretold.
 
-People who are independent therefore have independent surprises, however wrong these forecasts are.
+Nobody else's answers enter. People who are independent therefore have independent surprises,
+however wrong these forecasts are.
 """
 
 import math
@@ -186,9 +187,9 @@ def _unforeseen(
     usual = np.sqrt((left**2).mean(axis=0)) + 1e-150
     recent = [stance, *(_lagged(stance, age, lag) for lag in (1, 2))]
     recent += [fading_sum(_lagged(left, age, 1), memory) for memory in (0.0, 0.75, 0.95)]
-    clues = [(clue / usual).T for clue in recent]
-    clues += [np.broadcast_to(driver - driver.mean(), left.T.shape) for driver in drivers.T]
-    design = np.stack(clues, axis=1) * (weight * (age > 0)[:, None]).T[:, None]
+    regressors = [(regressor / usual).T for regressor in recent]
+    regressors += [np.broadcast_to(driver - driver.mean(), left.T.shape) for driver in drivers.T]
+    design = np.stack(regressors, axis=1) * (weight * (age > 0)[:, None]).T[:, None]
     target = (left / usual).T
     return (target - (shrunk_slopes(design, target)[:, None] @ design)[:, 0]).T * usual
 
@@ -204,9 +205,9 @@ def fading_sum(values: Matrix, memory: float) -> Matrix:
 
 
 def shrunk_slopes(design: Array, target: Matrix) -> Matrix:
-    """Regress each person's target [step] on their design [clue, step], drawn toward the rest.
+    """Regress each person's target [step] on their design [regressor, step], shrunk to the rest.
 
-    How far they are drawn depends on how much more than chance they differ (empirical Bayes).
+    How far they shrink depends on how much more than chance they differ (empirical Bayes).
     """
     grams, pulls = design @ design.mT, design @ target[:, :, None]
     usual = grams.mean(axis=0)

@@ -17,11 +17,11 @@ from netsway.data.steps import Steps
 from netsway.errors import NetswayError
 from netsway.inference.posterior import followed_campaigns
 from netsway.model.network import Network
-from netsway.runtime.jit import kernel
+from netsway.runtime.jit import kernel, subroutine
 from netsway.runtime.pool import announce
 
 BATCH = 4  # The paper says only that batches are very small; this is one gap's steps.
-MOST_AGENTS = 1000
+MOST_AGENTS = 1000  # Each of its thousands of updates touches every pair.
 LANES = 8  # Listeners are padded to a multiple of this, so that loops are whole SIMD vectors.
 ONE, SIXTH = np.float32(1), np.float32(1 / 6)
 
@@ -209,8 +209,9 @@ def _adam(
     return done, error
 
 
-@kernel
+@subroutine
 def _update(state: Array, slopes: Array, shrink: float, stride: float, epsilon: float) -> None:
+    """Adam's step (Kingma and Ba, 2015), with their decay rates of 0.9 and 0.999."""
     for p in range(len(slopes)):
         slope = slopes[p] + shrink * state[0, p]
         mean = state[2, p] + np.float32(0.1) * (slope - state[2, p])
