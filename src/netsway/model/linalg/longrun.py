@@ -1,5 +1,6 @@
 """Where opinions end up: closed groups, and each agent's share in the outcome."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
@@ -11,6 +12,7 @@ from netsway.model.linalg.stack import Stack, block_diagonal
 from netsway.model.structure import Structure
 
 _TRICKLE = 1e-8  # A leak that changes results by about as little as it costs them in rounding.
+_MOST_ABSORBING = 16  # Groups whose dense columns take about as much memory as the ties.
 
 
 def closed_groups(net: Structure, anchors: bool = False) -> list[Indices]:
@@ -114,6 +116,7 @@ class _Limit:
         members = np.flatnonzero(self.closed[: self.agents])
         groups = np.count_nonzero(np.bincount(self.label[members]))
         self.single = groups == self.draws and not (self.anchor.any() or self.signed)
+        self._passes = Counter[str]()
 
     def _spread(self, values: Vector) -> Vector:
         """Return a value for each node of the graph."""
@@ -139,6 +142,25 @@ class _Limit:
             return shares
         return shares_within(self.label, self.padded(shares[: self.agents]))
 
+    @cached_property
+    def _groups(self) -> Indices:
+        return np.unique(self.label[self.closed])
+
+    @cached_property
+    def _absorption(self) -> Matrix:
+        """[group, node] The weight of each closed group's consensus in each final opinion."""
+        members = (self.label == self._groups[:, None]).astype(float)
+        return np.array([own + self.followers.solve(self.graph @ own) for own in members])
+
+    def _absorbs(self, direction: str) -> bool:
+        """Whether a search has asked so often that one solve for each group is the cheaper way.
+
+        The two directions count apart, so that running them on two threads changes no result.
+        """
+        self._passes[direction] += 1
+        most = min(2 * (self._passes[direction] - 1), _MOST_ABSORBING)
+        return not self.small and 0 < len(self._groups) <= most
+
     def _by_draw(self, values: Vector) -> Vector:
         totals = values[: self.agents].reshape(self.draws, -1).sum(axis=1)
         return self.padded(np.repeat(totals, self.agents // self.draws))
@@ -148,8 +170,11 @@ class _Limit:
         x = self._spread((x if self.news is None else x + self.news @ x) - centre)
         if self.single:
             return self._gathered(self._by_draw(self.shares * x))
-        settled = np.bincount(self.label, self.shares * x)[self.label]
-        pull = self._spread(self.pull) if pulled else 0
+        consensus = np.bincount(self.label, self.shares * x)
+        if not (pulled and self.pull.any()) and self._absorbs("forward"):
+            ends = np.einsum("g,gn->n", consensus[self._groups], self._absorption)
+            return self._gathered(ends) + centre
+        settled, pull = consensus[self.label], self._spread(self.pull) if pulled else 0
         return self._gathered(settled + self.followers.solve(self.graph @ settled + pull)) + centre
 
     def backward(self, y: Vector) -> Vector:
@@ -158,8 +183,13 @@ class _Limit:
         y = self._spread(y)
         if self.single:
             return self._with_news(self.shares * self._by_draw(y))
-        captured = y + self.followers.solve(y, transpose=True) @ self.graph
-        return self._with_news(self.shares * np.bincount(self.label, captured)[self.label])
+        if self._absorbs("backward"):
+            absorbed = np.einsum("gn,n->g", self._absorption, y)
+            captured = np.bincount(self._groups, absorbed, self.label.max() + 1)
+        else:
+            reaching = y + self.followers.solve(y, transpose=True) @ self.graph
+            captured = np.bincount(self.label, reaching)
+        return self._with_news(self.shares * captured[self.label])
 
     def fading(self, y: Vector) -> Vector:
         return self._with_news(self.followers.solve(self._spread(y), transpose=True))
