@@ -62,6 +62,7 @@ KINDS = {
     "survey with a pooled effect": survey,
     "edge list": edge_list,
 }
+LARGE_KINDS = ("numbers", "survey with a pooled effect", "edge list")  # Their fits take seconds.
 
 
 def waits(upload: Callable, people: int, seed: int, clock: Callable[[], float]) -> tuple[list, str]:
@@ -93,9 +94,9 @@ def waits(upload: Callable, people: int, seed: int, clock: Callable[[], float]) 
 
 def run(seed: int) -> Iterator[Row]:
     slowest, findings = {}, {}
-    for people in (PEOPLE, 10 * PEOPLE):
-        for kind, upload in KINDS.items():
-            times, findings[people, kind] = waits(upload, people, seed, time.perf_counter)
+    for people, kinds in ((PEOPLE, KINDS), (10 * PEOPLE, LARGE_KINDS)):
+        for kind in kinds:
+            times, findings[people, kind] = waits(KINDS[kind], people, seed, time.perf_counter)
             slowest.setdefault(people, {})[kind] = max(times)
     job = f"The app's slowest new plan, {PEOPLE} people"
     yield headline(
