@@ -133,25 +133,25 @@ def _values(text: str, name: str, job: "Job", kinds: "list[Index]") -> "Keyed":
 def _column(text: str, option: str, job: "Job") -> "Series":
     """Return the column of --nodes called `text`, or the second column of the file `text`."""
     from netsway.data.names import listing
+    from netsway.workflow.effect.people import column_of
     from netsway.workflow.nodes import read_nodes
 
-    columns = [] if job.nodes is None else list(job.nodes.columns)
-    for column in columns:
-        if job.nodes is not None and str(column).casefold() == text.casefold():
-            return job.nodes[column]
+    if job.nodes is not None and (column := column_of(job.nodes, [text])) is not None:
+        return column
     if not Path(text).is_file():
+        columns = [] if job.nodes is None else list(job.nodes.columns)
         raise NetswayError(
             f"{option} {text}: that is no number, no file and no column of --nodes"
             f"{f' ({listing(columns, 12)})' if columns else ''}. Give one of these."
         )
     table = read_nodes(Path(text))
-    named = [c for c in table.columns if str(c).casefold() in (option[2:], option[2:-1])]
-    if not named and len(table.columns) != 2:
+    named = column_of(table, [option[2:], option[2:-1]])
+    if named is None and len(table.columns) != 2:
         raise NetswayError(
             f"{text}: give {option} a file with two columns, the agent and then its value, "
             f"or call the column {option[2:].removesuffix('s')!r}."
         )
-    return table[named[0] if named else table.columns[1]]
+    return table[table.columns[1]] if named is None else named
 
 
 def _groups(text: str, job: "Job") -> "Series":

@@ -22,6 +22,7 @@ LARGE_WORK = 3e7  # Of one pass. A larger problem stops as soon as it is close e
 CALL_WORK = 1e4  # What Python's overhead on one leg is worth.
 CLOSE_ENOUGH = 0.0019  # A cost this far over its floor is proven within 0.2% of the best.
 _FEWEST_PASSES, _MOST_PASSES = 12, 100  # Of one descent, however dear or cheap a pass is.
+_TOPPED_UP = 100  # The best listed plans, which get a partial contact too. Each takes a pass.
 _BACKTRACK = 0.4  # The share of a failed move that is tried next, if nothing tells better.
 
 
@@ -89,6 +90,7 @@ class Search:
         if self.course.campaigns > 1 and most > self.negligible and self.problem.reach.max() < 1:
             shares, slopes, floor = self._frank_wolfe(shares, floor)
             gains = slopes - self.penalty
+        # Cells that the relaxation holds come first, and among those the best for the money.
         priority = np.maximum(self.allowance.value(gains), 0) * (1 + 100 * shares)
         truncation = self.course.tolerance * len(self.course.legs) * np.abs(self.course.start).max()
         return priority, max(float(floor - truncation), 0.0)
@@ -241,7 +243,7 @@ class Search:
             return point
         merits = self._merits(trials)
         if not self.allowance.whole:  # The best of them may have money left for a partial contact.
-            best = trials[np.argsort(merits)[:100]]
+            best = trials[np.argsort(merits)[:_TOPPED_UP]]
             value = self._values(best)
             trials = np.concatenate([best, self.allowance.fill(best, value)])
             merits = self._merits(trials)

@@ -31,9 +31,9 @@ class Units:
         if self.member is None or not isinstance(value, Mapping | pd.Series):
             return False
         keys = set(map(name_key, dict(value)))
-        return keys <= set(map(name_key, self.labels)) and not keys >= set(
-            map(name_key, self.agents)
-        )
+        if not keys <= set(map(name_key, self.labels)):
+            return False
+        return not keys >= set(map(name_key, self.agents))
 
     def marked(self, names: Agents, name: str) -> Array:
         """Return a mask of the agents that are named."""

@@ -11,6 +11,7 @@ from netsway.data.files import read_table
 from netsway.data.names import listing, locate, positions
 from netsway.errors import Message, NetswayError, Option
 from netsway.model.network import Network
+from netsway.workflow.effect.people import column_of
 from netsway.workflow.fitting import TableSource
 from netsway.workflow.job import Job
 
@@ -42,12 +43,13 @@ def read_attributes(source: TableSource, decimal: str | None, encoding: str | No
 
 
 def id_column(table: pd.DataFrame) -> pd.Series:
-    return table[_first(table, ID_COLUMNS) or table.columns[0]]
+    named = column_of(table, ID_COLUMNS)
+    return table[table.columns[0]] if named is None else named
 
 
 def find_column(nodes: pd.DataFrame, name: str, option: str) -> pd.Series:
     """Return the column called `name`, in any case. `option` is the keyword that named it."""
-    if (column := _first(nodes, (name,))) is None:
+    if (column := column_of(nodes, [name])) is None:
         raise NetswayError(
             "The table of agents has no column {column!r}. Give {option} one of {listed}.",
             "unknown-column",
@@ -56,7 +58,7 @@ def find_column(nodes: pd.DataFrame, name: str, option: str) -> pd.Series:
             listed=listing(nodes.columns, 12),
             choices=nodes.columns.tolist(),
         )
-    return nodes[column]
+    return column
 
 
 def with_nodes(
@@ -85,15 +87,17 @@ def join_nodes(
     decimal: str | None,
 ) -> Job:
     """Return `job` with the names and the opinions in `nodes`, which `read_nodes` gave."""
-    network, fitted, observed, opinions = job.network, job.fitted, job.observed, None
+    network, fitted, observed = job.network, job.fitted, job.observed
     ids = network.agents
     nodes = nodes.set_axis(ids[locate(ids, nodes.index, "the table of agents")]).reindex(ids)
-    if name := name or _first(nodes, NAME_COLUMNS):
-        names = _distinct_names(find_column(nodes, name, "name"))
+    named = find_column(nodes, name, "name") if name else column_of(nodes, NAME_COLUMNS)
+    if named is not None:
+        names = _distinct_names(named)
         network, nodes = network.replace(agents=names), nodes.set_axis(names)
         observed = observed and observed.replace(agents=names[positions(ids, observed.agents)])
-    if opinion := opinion or _first(nodes, ("opinion",)):
-        opinions = find_column(nodes, opinion, "opinion")
+    opinions = find_column(nodes, opinion, "opinion") if opinion else column_of(nodes, ["opinion"])
+    if opinions is not None:
+        opinion = opinion or str(opinions.name)
         if not network.dynamics.worded:
             opinions = _opinions(opinions, values, decimal)
         note = Message(
@@ -111,11 +115,6 @@ def join_nodes(
         nodes=nodes,
         observed=observed,
     )
-
-
-def _first(table: pd.DataFrame, names: tuple[str, ...]) -> str | None:
-    columns = {str(column).casefold(): column for column in table.columns}
-    return next((columns[name.casefold()] for name in names if name.casefold() in columns), None)
 
 
 def _distinct_names(column: pd.Series) -> pd.Index:

@@ -36,6 +36,7 @@ _STRETCH = 4 * _PERIOD  # Steps whose sums are revised as they come, and then ke
 _REACHES = np.array([2, 3, 4, 5, 6, 8, 11, 16, 23, 32])  # Periods that a check looks back over.
 # Nats of evidence for an alarm. Copied votes have a known variance, and need less margin.
 _BAR, _BAR_FOR_COPIED_VOTES = 12.0, 8.0
+_GONE = 1 / 3  # A tie left with less of its weight, by so rough an estimate, has vanished.
 _REMEMBERED_ALARMS = 100  # So that memory does not grow.
 
 
@@ -222,7 +223,7 @@ class Monitor:
         odds = judge.by_tie(rise[best], variance[best] * self._overdispersion) + np.log(judge.prior)
         new = np.maximum(old + sign * rise[best], 0)
         named = (odds > 0) & (new != old)
-        new = np.where(new < old / 3, 0, new)
+        new = np.where(new < old * _GONE, 0, new)
         since = self._starts[-reaches[best]]
         changed = Changed(watch.keys[named], (sign * old)[named], (sign * new + 0.0)[named])
         self.network, now = None, self._times[-1]

@@ -7,6 +7,12 @@ from netsway.arrays import Array, Indices, Vector
 from netsway.inference.search.shortlist import find, mirrored
 
 _RATES = (0.05, 0.25, 0.7, 1.6)  # Changed ties a listener, on average.
+# No model is exact, so that with enough data any two periods differ a little: by this share of a
+# tie's own weight, plus this share of the usual weight.
+_OWN_SLACK, _USUAL_SLACK = 0.08, 0.04
+_AIMED = 0.85  # The prior chance that a change from a known network is of the likeliest kind.
+_MOST_NATS = 40  # For one tie, so that the product of two factors fits in float32.
+_LEAST_VARIANCE = 0.75  # Of a score, as a share of the model's: a few errors may be small by luck.
 _SHORTEST_SIDE = 5  # Distinct times, however many runs share them.
 _CELLS = 2**16  # Pairs of a cut and a tie at work at once.
 
@@ -14,7 +20,7 @@ _CELLS = 2**16  # Pairs of a cut and a tie at work at once.
 def estimate(sums: Array) -> tuple[Array, Array]:
     """Return each weight's excess over the network's, and its variance, from sums [..., 4, tie]."""
     information = sums[..., 1, :] + 1e-9
-    variance = np.maximum(sums[..., 2, :], 0.75 * information) / information**2
+    variance = np.maximum(sums[..., 2, :], _LEAST_VARIANCE * information) / information**2
     return sums[..., 0, :] / information, variance + (sums[..., 3, :] / information) ** 2
 
 
@@ -34,10 +40,10 @@ class Judge:
     def __init__(self, watch: Watch, from_network: bool = False) -> None:
         net, listener, weight = watch.network, watch.listener, watch.weight
         usual, self.tied = watch.usual, weight != 0
-        # No model is exact, so that with enough data any two periods differ a little.
-        self.slack = (0.08 * np.abs(weight) + 0.04 * usual) ** 2
+        self.slack = (_OWN_SLACK * np.abs(weight) + _USUAL_SLACK * usual) ** 2
         if from_network and net.binary and net.dynamics.linear:  # Nothing is approximated.
             self.slack /= 4
+        # The prior variance of a change: a tie may vanish, and any may gain about a usual weight.
         self.size = weight**2 / 2 + usual**2 * np.where(self.tied, 0.2, 0.6)
         self.likeliest = -0.8 * np.where(self.tied, weight, -0.8 * usual) if from_network else None
         # Half of a listener's chance goes to their ties, and half to everybody else.
@@ -58,14 +64,14 @@ class Judge:
         aimed = (
             rise * rise / same - (rise - self.likeliest) ** 2 / other + np.log(same / other)
         ) / 2
-        return np.maximum(factors + np.log(0.15), aimed + np.log(0.85))
+        return np.maximum(factors + np.log(1 - _AIMED), aimed + np.log(_AIMED))
 
     def evidence(self, rise: Array, variance: Array) -> Vector:
         """Return the log Bayes factor of each row of `contrast`, at the best rate of changes.
 
         Ties may change one by one, or together with the ties that return them.
         """
-        factors = np.exp(np.minimum(self.by_tie(rise, variance), 40), dtype=np.float32)
+        factors = np.exp(np.minimum(self.by_tie(rise, variance), _MOST_NATS), dtype=np.float32)
         single = (factors - 1) * self.prior.astype(np.float32)
         paired = factors[..., self.one_way] * factors[..., self.back] - 1
         paired *= np.sqrt(self.prior[self.one_way] * self.prior[self.back])
@@ -85,9 +91,8 @@ class Judge:
             squares = np.minimum(rise * rise / (variance + self.slack), 16) * telling
             counts = telling @ self.prior
             if (counts > 0).sum() >= 4:
-                worst = max(
-                    worst, float(np.median((squares @ self.prior)[counts > 0] / counts[counts > 0]))
-                )
+                ratios = (squares @ self.prior)[counts > 0] / counts[counts > 0]
+                worst = max(worst, float(np.median(ratios)))
             if len(sums) < 32:
                 break
             sums = sums[: len(sums) // 2 * 2 : 2] + sums[1::2]

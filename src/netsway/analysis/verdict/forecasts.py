@@ -20,6 +20,7 @@ from netsway.model.state import one_step_forecasts
 FORECASTS = ("no change", "own history", "drift to the middle", "network")
 _MOST_AGENTS, _MOST_STEPS = 400, 2000  # Errors are measured on a sample of at most this size.
 _FIRST = 20  # Runs, and samples of each, that show whether opinions move without shocks.
+_FOLDS = 5  # The usual number in cross-validation: each fit has four fifths of the runs.
 _PLENTY = 1500  # Steps, with which one fold settles the matter.
 
 
@@ -64,7 +65,7 @@ def _folds(data: Observations) -> Iterator[tuple[Observations, Steps, Steps]]:
     """Yield training data, with the steps that it holds and those held out."""
     steps, runs = Steps.of(data), len(data.runs)
     if runs >= 3 and data.topics is None:
-        folds = min(runs, 5)
+        folds = min(runs, _FOLDS)
         for fold in range(folds if len(steps) < _PLENTY else 1):
             out, training = steps.run % folds == fold, np.arange(runs) % folds != fold
             yield data.select(runs=training), steps.select(~out), steps.select(out)

@@ -18,6 +18,7 @@ from netsway.arrays import Array, Indices, Matrix, Vector
 
 _BLOCKS = 12  # How often the ties are learnt anew. More would add under 5% to the evidence.
 _WILDEST = 2.0  # Standard deviations that a surprise counts for at most (Huber).
+_TOGETHER = 0.8  # A pair answers in turn if it shares fewer steps than this share of those apart.
 _FLOOR = 0.5  # No variance counts as under this share of that between independent people.
 
 
@@ -39,7 +40,7 @@ class Leads:
             return allowed
         later, before = self._answered
         apart, together = later.T @ before, later.T @ later
-        return allowed & (together >= 0.8 * apart - np.sqrt(apart))
+        return allowed & (together >= _TOGETHER * apart - np.sqrt(apart))
 
     def products(self, weights: Matrix, steps: slice = slice(None)) -> Array:
         """Return [2, step, source]: weighted products a step apart, and within the same steps."""
