@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Two files run at a time. BLAS's own threads would only spin, waiting for the other's core.
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist loadfile
 # These run again with the JIT off, where Python checks every index. Overflow is silent in kernels.
 KERNEL_TESTS := tests/inference/test_votes_kernels.py tests/choices/test_choice_kernels.py \
-	tests/inference/test_search.py tests/inference/test_kernels.py \
+	tests/inference/test_search.py tests/inference/test_kernels.py tests/inference/test_priors.py \
 	tests/information/test_counts.py tests/analysis/test_communities.py
 
 .PHONY: demo test lint bench installs
@@ -11,9 +13,8 @@ demo: .venv/has-netsway
 	$(BIN)/netsway demo
 
 test: .venv/has-test
-	$(BIN)/python -m pytest -q
-	NUMBA_DISABLE_JIT=1 $(BIN)/python -m pytest -q -m "not compiled_only" -W ignore::RuntimeWarning \
-		$(KERNEL_TESTS)
+	$(PYTEST)
+	NUMBA_DISABLE_JIT=1 $(PYTEST) -m "not compiled_only" -W ignore::RuntimeWarning $(KERNEL_TESTS)
 
 lint: .venv/has-lint
 	$(BIN)/ruff check .

@@ -211,26 +211,6 @@ def test_a_worker_with_other_source_is_refused(package_copy, late):
     assert caught.value.kind == "worker-version" and "every worker" in str(caught.value)
 
 
-def test_the_result_is_whole_though_workers_die_in_mid_run(client):
-    """Both first holders of the data die, so the newcomer's copy cannot come from them."""
-
-    def fatal(shared, block):
-        values, doomed = shared
-        time.sleep(0.02)
-        if block >= 10 and os.getpid() in doomed:
-            os._exit(1)
-        return values[block]
-
-    values = np.arange(30) ** 2
-    doomed = set(client.run(os.getpid).values())
-    with Pool((values, doomed), client=client) as pool:
-        assert pool.map(fatal, range(5)) == list(values[:5])
-        with worker_process(client.scheduler.address):
-            assert pool.map(fatal, range(30)) == list(values)
-            assert pool.map(fatal, range(30)) == list(values)
-            assert doomed.isdisjoint(client.run(os.getpid).values())
-
-
 def test_the_peer_effect_is_that_of_one_thread(client):
     data, ties, classes = School(people=100, waves=4, answered=0.9).survey(0)
     here, there = (
@@ -257,3 +237,24 @@ def test_adoption_and_choices_run_in_blocks_there_and_give_the_same_network(clie
             there = ns.infer(data, check=False, client=client)
         assert tasks.data and len(here.edges())
         assert np.array_equal(here.uncertainty.probability, there.uncertainty.probability)
+
+
+# This comes last, since it ends the workers that the others share.
+def test_the_result_is_whole_though_workers_die_in_mid_run(client):
+    """Both first holders of the data die, so the newcomer's copy cannot come from them."""
+
+    def fatal(shared, block):
+        values, doomed = shared
+        time.sleep(0.02)
+        if block >= 10 and os.getpid() in doomed:
+            os._exit(1)
+        return values[block]
+
+    values = np.arange(30) ** 2
+    doomed = set(client.run(os.getpid).values())
+    with Pool((values, doomed), client=client) as pool:
+        assert pool.map(fatal, range(5)) == list(values[:5])
+        with worker_process(client.scheduler.address):
+            assert pool.map(fatal, range(30)) == list(values)
+            assert pool.map(fatal, range(30)) == list(values)
+            assert doomed.isdisjoint(client.run(os.getpid).values())
