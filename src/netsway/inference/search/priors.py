@@ -11,7 +11,7 @@ import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.inference.search.shortlist import VARIANTS, Roster, Shortlist
-from netsway.runtime.jit import kernel
+from netsway.runtime.jit import exact_kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +91,7 @@ class _Weighed(NamedTuple):
     evidence: Vector
 
 
-@kernel
+@exact_kernel  # Reordered, its sums would depend on how far apart the arrays lie in memory.
 def _learn_ties(
     weighed: _Weighed,
     passes: int,
