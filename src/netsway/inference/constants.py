@@ -24,13 +24,9 @@ MOST_TOLD = 2.0
 # With this few steps, a person shows a level of their own and no more. With this many people, the
 # common terms are so precise that any shock to a wave would pass for a crowd or a speaker.
 FEW_STEPS, WIDE_PANEL = 7, 100
-MIXED_ANCHOR = (
-    0.5  # One step cannot tell how much of a change lasts, so its prior takes the middle.
-)
+MIXED_ANCHOR = 0.5  # One step cannot tell how much of a change lasts. This prior takes the middle.
 TREND = 0.05  # The usual lasting drift of a wave, in deviations. Larger moves are mostly shocks.
-MOST_WEIGHED = (
-    300  # Sources a listener. A screen misleads on short panels, so up to here none is used.
-)
+MOST_WEIGHED = 300  # Sources a listener. Up to here a short panel has no screen, which misleads.
 NOISE_STEPS = 20  # With fewer a person, noise cannot be told from a level of their own.
 WEAK_ANCHOR = 2.5  # Standard errors. Without anchors, a wandering mean seems to revert this much.
 HUBER = 2.0  # Residuals count for at most this many deviations: 99% efficient on normal noise.

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from netsway.analysis.refits import refitting, roster_of
+from netsway.analysis.verdict.wording import found_because, not_found
 from netsway.data.observations import Observations
 from netsway.inference.families.adoption.exposure import pieces
 from netsway.inference.families.adoption.fit import order_shown
@@ -34,14 +35,14 @@ def contagion_verdict(data: Observations, network: Network, options: FitOptions)
         fit = rows.regress([rows.exposure(as_shares(roster_ties(roster)))])
         effect, margin = fit.coefficients[0], -ndtri(_LEVEL_OF_ROSTER) * fit.errors[0]
         if claimed and effect > margin:
-            return Verdict("found", f"The network earns its place: {_SIGN}.")
+            return Verdict("found", found_because(_SIGN))
         limit, matters = max(effect, 0) + margin, MATTERS * rows.usual
     testable = claimed and len(data.runs) >= FEWEST_RUNS
     if testable and order_shown(data, roster, groups, options) > -ndtri(_LEVEL_OF_LEARNT_TIES):
-        return Verdict("found", f"The network earns its place: in held-out runs, {_SIGN}.")
+        return Verdict("found", found_because(f"in held-out runs, {_SIGN}"))
     words = ["The data cannot tell whether there is contagion."]
     if absent := limit < matters:
-        words = ["No influence of any importance is present."]
+        words = [not_found(absent)]
     if limit < 1:
         words.append(
             f"With all their sources adopted, people are under {limit:.2g} likelier to adopt in a "

@@ -8,25 +8,20 @@ from typing import Generic
 
 import numpy as np
 
-from netsway.arrays import Indices, Matrix, Vector
+from netsway.arrays import Indices
 from netsway.inference.constants import MOST_WEIGHED
-from netsway.inference.search.blocks import (
-    Weighing,
-    joined,
-    stacked,
-    weigh_block,
-)
+from netsway.inference.search.blocks import Weighing, joined, stacked, weigh_block
 from netsway.inference.search.fit import Draws, Fit, P
 from netsway.inference.search.leaders import leader_prior
+from netsway.inference.search.learning import learnt
 from netsway.inference.search.screening import Screening, screen_block
-from netsway.inference.search.sets import Beliefs, Found
+from netsway.inference.search.sets import Beliefs
 from netsway.inference.search.shortlist import Roster, distinct, in_variants
 from netsway.runtime.pool import Pool
 
 _HOPELESS = 1e-3  # A screened tie that is less likely than this is not weighed again.
 _AFFORDABLE = 100  # Sources a listener. The time to weigh them all grows with their square.
 _FEW = 8  # With no more sources than this a listener, every variant of every tie is weighed.
-_SUREST = 1e13  # No Bayes factor counts for more.
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +40,9 @@ class Rounds(Generic[P]):
         steps, choices = panel.known.mean(), roster.count / roster.agents
         width = 8 if steps > 4000 else 14 if steps > 200 else 24 if steps > 60 else 64
         everything = choices <= 2 * width or (steps <= 60 and choices <= MOST_WEIGHED)
-        effort = 4 if steps > 200 else 5 if steps > 60 else 20 + 2 * min(choices, 300) ** 0.5
+        effort = (
+            4 if steps > 200 else 5 if steps > 60 else 20 + 2 * min(choices, MOST_WEIGHED) ** 0.5
+        )
         return cls(
             panel, pool, seed, 0 if everything else width, effort * max(1, 12 / roster.agents)
         )
@@ -134,9 +131,8 @@ class Rounds(Generic[P]):
         if not screen:
             return fit.listing(distinct(listed.keys[fit.probability > _HOPELESS], wanted))
         fit = fit.listing(distinct(listed.keys[(fit.probability > 0.02) | fit.member], wanted))
-        width = int(
-            (self.width or 24) / np.linalg.norm(prior.variants)
-        )  # Wider as variants compete.
+        # The screen is wider as variants compete.
+        width = int((self.width or 24) / np.linalg.norm(prior.variants))
         tasks = [Screening(fit.likelihood, fit.rows(b), roster, prior, width) for b in self.blocks]
         new = self.pool.map(screen_block, tasks, f"Round {fit.round + 1}: screening")
         keys = distinct(fit.shortlist.keys, *new)
@@ -149,12 +145,11 @@ class Rounds(Generic[P]):
         results = self.pool.map(weigh_block, tasks, f"Round {fit.round + 1}: weighing")
         parts, measures, drawn = zip(*results, strict=True)
         found, panel = joined(parts), self.panel
-        after = self._learnt(fit, found, np.concatenate(measures, axis=1))
+        after = learnt(fit, found, np.concatenate(measures, axis=1), panel.moving, self.scarce)
+        after = after if self.width else replace(after, newcomers=0.0)
         if draws:  # No round follows, so the likelihood stays as it is.
-            ties = stacked(drawn, panel.order)
-            return replace(
-                after, draws=Draws(ties, found.term_draws.transpose(2, 0, 1), found.term_covariance)
-            )
+            ties, terms = stacked(drawn, panel.order), found.term_draws.transpose(2, 0, 1)
+            return replace(after, draws=Draws(ties, terms, found.term_covariance))
         after = fit.likelihood.advance(panel, after, fit)
         drop = np.log(fit.noise / after.noise) @ panel.moving / max(panel.moving.sum(), 1)
         return replace(after, noise_drop=drop)
@@ -191,83 +186,6 @@ class Rounds(Generic[P]):
             start = fit.likelihood, fit.rows(block), beliefs, fit.member[ties], moves[block]
             tasks.append(Weighing(*start, draws, (self.seed, fit.round, number), self.scarce))
         return tasks
-
-    def _learnt(self, fit: Fit[P], found: Found, measures: Matrix) -> Fit[P]:
-        """Return the fit with the search's results, and the priors that they teach."""
-        listed, chance = fit.shortlist, fit.probability
-        present, absent, weight, variance, coefficient = found.ties
-        (error, used, likelihood, mean_error), (steps, offset) = found.fit, measures
-        evidence = _bayes_factors(fit, present, absent)
-        if fit.round >= 2 and fit.noise_drop < 0.25 and not self.scarce:
-            # Undamped, a listener's ties and their odds chase each other from round to round.
-            evidence = np.where(fit.evidence == 1, evidence, evidence**0.6 * fit.evidence**0.4)
-        tie_prior, odds, probability = fit.tie_prior.learn(listed, evidence, chance, 3)
-        if fit.round and abs(math.log((probability.sum() + 5) / (present.sum() + 5))) > 0.3:
-            # Alike sources each have evidence only given the others. Raising them all overshoots.
-            tie_prior = replace(tie_prior, rates=np.sqrt(tie_prior.rates * fit.tie_prior.rates))
-            odds, probability = np.sqrt(odds * fit.odds), (probability + present) / 2
-        weights, spread = fit.weight_prior.learn(listed, probability, weight, variance)
-        # The evidence is the mean log likelihood, less the divergence from the prior.
-        none = np.maximum(1 - listed.by_pair(present), 0)
-        divergence = present @ np.log(present / fit.odds + 1e-200) + none @ np.log(none + 1e-200)
-        divergence += np.log1p(listed.by_pair(fit.odds)).sum()
-        if len(listed):
-            rate, missed = fit.tie_prior.rates[:2].sum(), fit.tie_prior.missed
-            divergence += (listed.roster.count - len(none)) * math.log(
-                (1 + rate) / (1 + rate * missed)
-            )
-        divergence += leader_prior(fit).log_normaliser @ self.panel.moving
-        moving = self.panel.moving  # A constant fits any model exactly.
-        score = float((likelihood + offset) @ moving - divergence)
-        term_prior = fit.term_prior.learn(
-            found.terms, found.term_covariance, fit.likelihood.terms.pooled
-        )
-        moved = np.abs(term_prior.mean - fit.term_prior.mean) / np.sqrt(
-            np.diag(term_prior.covariance)
-        )
-        ties, total = probability.sum(), coefficient.sum()
-        shift = max(
-            abs(ties - chance.sum()) / (ties + 30), abs(total - fit.coefficient.sum()) / (total + 3)
-        )
-        # A wide search on scarce data is too noisy to settle.
-        settling = fit.round < 9 and (not self.scarce or listed.roster.candidates is not None)
-        fresh = np.count_nonzero((present > 0.9) & (chance == 0) & (fit.odds < 0.2))
-        return replace(
-            fit,
-            evidence=evidence,
-            probability=probability,
-            weight=weight,
-            variance=variance,
-            coefficient=coefficient,
-            member=found.member | ((probability > 0.8) & (present < 0.5)),
-            terms=found.terms,
-            tie_prior=tie_prior,
-            weight_prior=weights,
-            term_prior=term_prior,
-            spread=spread,
-            odds=odds,
-            error=np.maximum(error, 0) * fit.noise,
-            freedom=steps - used,
-            score=score,
-            complexity=max(float((offset - mean_error / 2) @ moving - score), 0.0),
-            drift=float(moved.max(initial=0)),
-            round=fit.round + 1,
-            unsettled=shift * settling,
-            newcomers=fresh / (ties + 1) if self.width else 0.0,
-            draws=None,
-        )
-
-
-def _bayes_factors(fit: Fit[P], present: Vector, absent: Vector) -> Vector:
-    """Return each candidate's odds against no tie, over its prior odds.
-
-    The variants of a sure tie are capped together, so that they keep their order.
-    """
-    listed = fit.shortlist
-    any_variant = listed.by_pair(present) + 1e-300
-    none = listed.by_pair(absent * (present + 1e-300)) / any_variant
-    none = np.maximum(none, any_variant / (_SUREST * listed.by_pair(fit.odds) + 1e-200))
-    return np.maximum(present / (none[listed.pair] * fit.odds + 1e-300), 1 / _SUREST)
 
 
 def _missed(fit: Fit[P], share: float) -> float:

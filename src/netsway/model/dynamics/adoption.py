@@ -55,7 +55,8 @@ class Adoption(Dynamics):
         )
 
     def response_time(self, net: Structure) -> float:
-        heard = net.attention[net.attention > 0]
+        # Without `base`, a faint contagion would be judged when all have adopted anyway.
+        heard = (net.attention + net.base)[net.attention > 0]
         steps = math.ceil(1 / np.median(heard) - 1e-9) if len(heard) else 0
         return float(np.clip(steps, *_NEAR)) * net.period
 

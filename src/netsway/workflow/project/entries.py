@@ -26,10 +26,10 @@ from netsway.workflow.effect.people import column_of, read_study
 from netsway.workflow.nodes import NAME_COLUMNS, id_column, read_nodes
 from netsway.workflow.project.held import HeldFile
 from netsway.workflow.project.settings import COLUMN_ROLES, Settings
+from netsway.workflow.saving import SAVED
 
 Slot: TypeAlias = Literal["table", "ties", "people"]
 SLOTS: tuple[Slot, ...] = ("table", "ties", "people")
-SAVED = ".netsway"
 FIRST_ROWS = 5
 _READING = {field.name for field in fields(ReadOptions)}
 

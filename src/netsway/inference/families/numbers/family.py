@@ -136,9 +136,7 @@ class NumberFamily(Family[NumberPanel]):
             # The regression was only a quadratic stand-in for these.
             score = likelihood.log_likelihood(self.panel, fit) - fit.complexity
         if self.panel.mixed and model.noisy and model.anchors:
-            score += (
-                PART  # A few waves show noise only faintly, and surveys have it as often as not.
-            )
+            score += PART  # A few waves show noise faintly, so its prior odds are even.
         if model.speaker:  # The divergence of the speaker's posterior from an even prior.
             chances = likelihood.loudness[likelihood.loudness > 0]
             score -= float(chances @ np.log(chances * len(likelihood.loudness)))
