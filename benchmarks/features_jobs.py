@@ -14,7 +14,8 @@ from netsway.views.style import figure
 
 TABLES = tuple(name for name, kind in KINDS.items() if kind.table)
 LINKED = tuple(name for name in KINDS if name not in TABLES)
-SERIES = ("numbers", "ordered", "voter", "logistic", "words")
+IN_ORDER = ("numbers", "ordered", "voter", "logistic")
+SERIES = (*IN_ORDER, "words")
 LINEAR = ("numbers", "ordered", "voter", "short panel", "log", *LINKED)
 
 
@@ -119,14 +120,14 @@ JOBS = {
         lambda _, data: ns.delayed_information(data), "data", SERIES, pairs=True
     ),
     "`multi_information`": Job(
-        lambda _, data: ns.multi_information(data), "data", SERIES, pairs=True
+        lambda _, data: ns.multi_information(data), "data", IN_ORDER, pairs=True
     ),
     "`information_test`": Job(lambda _, data: ns.information_test(data), "data", SERIES, **_ASKED),
     "`sliding_information`": Job(
         lambda _, data: ns.sliding_information(data, 50), "data", SERIES, pairs=True
     ),
     "`seed_communities`": Job(
-        lambda _, data: ns.seed_communities(data, 4), "data", SERIES, pairs=True
+        lambda _, data: ns.seed_communities(data, 4), "data", IN_ORDER, pairs=True
     ),
     "`save`, `load`": Job(
         lambda case, net: (net.save(path := case.folder / "x.netsway"), ns.load(path))

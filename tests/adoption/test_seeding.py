@@ -4,6 +4,7 @@ import pickle
 from itertools import combinations, product
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import netsway as ns
@@ -112,3 +113,10 @@ def test_on_a_large_network_the_seeds_match_the_hubs_and_the_promise_holds():
     reach = adoption.reach_of(net, np.flatnonzero(plan.spend[0]))
     assert reach >= 0.995 * adoption.reach_of(net, np.argsort(-np.diff(graph.indptr))[:20])
     assert plan.adopters.added == pytest.approx(reach, rel=0.02)
+
+
+def test_a_faint_contagion_is_judged_before_all_have_adopted_alone():
+    ties = {"source": range(5), "target": range(1, 6), "weight": [0.02] * 5}
+    net = ns.Network.from_edges(pd.DataFrame(ties), dynamics="adoption", base=0.2)
+    best = ns.plan(net, np.zeros(6), goal=1, cap=1, contacts=1)
+    assert best.horizon == 5 and best.gain > 0.8**5 / 7

@@ -6,6 +6,7 @@ import pytest
 
 import netsway as ns
 from benchmarks import vote_cases as cases
+from netsway.simulation.cases import ising_case
 
 
 def fitted(answers, **options):
@@ -99,3 +100,9 @@ def test_hidden_votes_do_not_depend_on_the_order_of_columns_or_on_workers():
 def test_weak_news_is_not_taken_for_a_crowd(seed):
     found = ns.infer(cases.town("news", seed, 300).answers, check=False)
     assert not found.openness.any()
+
+
+def test_sure_ties_that_explain_a_slow_consensus_are_not_set_against_news():
+    rng = np.random.default_rng([6, 4])
+    found = ns.infer(ns.simulate(ising_case(100, rng), 2000, seed=rng), check=False)
+    assert not found.models["model"].str.contains("news").any()

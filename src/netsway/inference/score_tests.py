@@ -103,16 +103,28 @@ class Residuals:
         spread = root * (1 / math.sqrt(listeners) + 1 / math.sqrt(steps)) ** (1 / 3)
         return bool(np.linalg.eigvalsh(correlation)[-1] * steps > root**2 + SURPRISING * spread)
 
+    @cached_property
+    def _factor(self) -> Vector:
+        """The opinions' main factor, by power iteration."""
+        opinions = self._unaided[0]
+        factor = opinions.sum(axis=0)
+        for _ in range(3):
+            factor = opinions @ factor @ opinions
+            factor /= np.linalg.norm(factor) + 1e-20
+        return factor
+
+    def factor_beyond(self, heard: Array) -> Array:
+        """Return each listener's part of that factor, less their own opinion and what they hear."""
+        opinions = self._unaided[0]
+        part = np.outer(opinions @ self._factor, self._factor)
+        return unit(less(less(part, opinions), unit(less(heard, opinions))))
+
     def one_factor_would_do(self) -> bool:
         """Whether the opinions' main factor foretells half as much as the ties do.
 
         Slow news and a crowd leave no trace in the residuals once ties stand in for them.
         """
-        opinions, unaided = self._unaided[0], unit(self._unaided[1])
-        factor = opinions.sum(axis=0)
-        for _ in range(3):  # Power iteration.
-            factor = opinions @ factor @ opinions
-            factor /= np.linalg.norm(factor) + 1e-20
+        opinions, unaided, factor = self._unaided[0], unit(self._unaided[1]), self._factor
         by_factor = (unaided @ factor) ** 2 / (1.001 - (opinions @ factor) ** 2)
         by_ties = 1 - np.vecdot(unaided, unit(self.values)) ** 2
         return bool(by_factor.mean() > by_ties.mean() / 2)

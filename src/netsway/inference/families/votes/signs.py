@@ -11,7 +11,16 @@ from functools import cached_property
 import numpy as np
 
 from netsway.arrays import Array, Indices
-from netsway.inference.constants import LONGEST, SOURCES_WATCHED, SURPRISING, TOGETHER, WORTH_A_FIT
+from netsway.inference.constants import (
+    HINTED,
+    LONGEST,
+    SMALLEST_CROWD,
+    SOURCES_WATCHED,
+    SURE_TIE,
+    SURPRISING,
+    TOGETHER,
+    WORTH_A_FIT,
+)
 from netsway.inference.families.votes.likelihood import VoteFit, likelihood_of
 from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.score_tests import Residuals, centred, watched
@@ -109,8 +118,17 @@ class Signs:
 
     @cached_property
     def ties_stand_in(self) -> bool:
-        """Whether one slow series would foretell nearly as much as the ties do."""
-        return bool(self.fit.probability.sum() > 1 and self.residuals.one_factor_would_do())
+        """Whether one slow series would foretell nearly as much as the ties do, and may be why.
+
+        Among many people, stand-ins are interchangeable, and so in doubt. On long series they
+        become sure, but then they leave some of the factor unexplained.
+        """
+        chance = self.fit.probability
+        if chance.sum() <= 1 or not self.residuals.one_factor_would_do():
+            return False
+        if self.panel.shape[0] < SMALLEST_CROWD or chance @ (chance > SURE_TIE) < chance.sum() / 2:
+            return True
+        return self._score(self.residuals.factor_beyond(self._heard)) > HINTED
 
     @cached_property
     def opposed_ties(self) -> bool:
@@ -122,14 +140,18 @@ class Signs:
         return self.ties_are_late or self._missed(*earlier)
 
     @cached_property
-    def ties_are_late(self) -> bool:
-        """Whether the sources already found add their earlier answers to their last."""
+    def _heard(self) -> Array:
+        """The sum of each watched listener's likely sources, by their weights."""
         (sources, answers), listed, kept = self._sources, self.fit.shortlist, self._listed
         ties = np.zeros((len(self._listeners), len(sources)), np.float32)
         listener = self._listeners.searchsorted(listed.listener[kept])
         ties[listener, sources.searchsorted(listed.source[kept])] = self.fit.coefficient[kept]
-        heard = ties @ answers
-        return self._score(np.roll(heard, 1, axis=1) - heard) > SURPRISING
+        return ties @ answers
+
+    @cached_property
+    def ties_are_late(self) -> bool:
+        """Whether the sources already found add their earlier answers to their last."""
+        return self._score(np.roll(self._heard, 1, axis=1) - self._heard) > SURPRISING
 
     @cached_property
     def habits(self) -> bool:
