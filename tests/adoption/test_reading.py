@@ -128,3 +128,14 @@ def test_a_code_among_years_means_not_yet(code):
     assert data.latest().tolist() == [1, 1, 0, 1] and len(data.times) == 4
     assert [note.kind for note in data.notes] == ["not-yet"]
     assert ns.read(pd.DataFrame({"agent": list("abcd"), "adopted": [0, 2, 9, 3]})).latest().all()
+
+
+def test_a_first_person_who_has_not_adopted_is_no_row_of_labels(tmp_path):
+    (file := tmp_path / "a.csv").write_text("adopted,person\n,a\n1,b\n2,c\n,d\n4,e\n")
+    assert list(ns.read(file).agents) == list("abcde")
+
+
+def test_column_names_alone_are_refused_with_the_cause(tmp_path):
+    (file := tmp_path / "a.csv").write_text("person,village,adopted\n")
+    with pytest.raises(ns.NetswayError, match="nobody has a time"):
+        ns.read(file)

@@ -92,8 +92,8 @@ def without_extra_rows(sheet: Sheet) -> Sheet:
 def _without_subheaders(sheet: Sheet) -> Sheet:
     """Qualtrics puts question texts and import ids under the header, and SurveyMonkey its items."""
     top = sheet.frame.iloc[:10, :SAMPLE_WIDTH].to_numpy(object, na_value="").tolist()
-    count = 0
-    while count < min(2, len(top) - 2) and _is_subheader(top[count], top[2:]):
+    count, keyed = 0, bool(sheet.frame[0].iloc[2:].notna().all())
+    while count < min(2, len(top) - 2) and _is_subheader(top[count], top[2:], keyed):
         count += 1
     if not count:
         return sheet
@@ -110,8 +110,11 @@ def _without_subheaders(sheet: Sheet) -> Sheet:
     )
 
 
-def _is_subheader(row: list[object], below: list[list[object]]) -> bool:
-    """Whether a row has only labels, or nothing at all, over the columns of numbers and dates."""
+def _is_subheader(row: list[object], below: list[list[object]], keyed: bool) -> bool:
+    """Whether a row has only labels, or nothing at all, over the columns of numbers and dates.
+
+    An empty first cell is a sign only where the table is `keyed`: no later row lacks that cell.
+    """
     if any(map(is_quantity, row)):
         return False
     columns = ([cell for cell in column if cell != ""] for column in zip(*below, strict=True))
@@ -121,4 +124,4 @@ def _is_subheader(row: list[object], below: list[list[object]]) -> bool:
         if column and all(map(is_quantity, column))
     ]
     labels = sum(folded(cell) not in MISSING and not is_answer(cell) for cell in over)
-    return labels > 1 or (bool(over) and row[0] == "") or "ImportId" in str(row[0])
+    return labels > 1 or (bool(over) and keyed and row[0] == "") or "ImportId" in str(row[0])

@@ -18,7 +18,7 @@ def labels_in(sheet: Sheet, column: int) -> tuple[Array, pd.Index]:
 
 def require_filled(sheet: Sheet, column: int, codes: Array) -> None:
     """Refuse the first row that has no code."""
-    if codes.min() >= 0:
+    if codes.min(initial=0) >= 0:
         return
     row = int(codes.argmin())
     totals = [(k, cell) for k, cell in sheet.frame.iloc[row].items() if is_total(cell)]
