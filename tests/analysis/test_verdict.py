@@ -10,7 +10,8 @@ from benchmarks.trust_cases import survey
 from benchmarks.verdict_cases import WORLDS, bold_verdict, null_world
 from netsway.analysis.validation import judge
 from netsway.analysis.verdict.factors import FactorProjection
-from netsway.analysis.verdict.surprises import _filter, fading_sum
+from netsway.analysis.verdict.surprises import _filter
+from netsway.inference.kernels import fading_sum
 from netsway.inference.options import FitOptions
 from netsway.simulation.cases import control_case, linear_case
 

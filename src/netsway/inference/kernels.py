@@ -80,3 +80,13 @@ def carry_back(residuals: Array, weight: Array, carry: Array) -> None:
         for t in range(residuals.shape[1] - 1, -1, -1):
             residuals[i, t] = later = residuals[i, t] * weight[i, t] + later
             later *= carry[i, t]
+
+
+@kernel
+def fading_sum(values: Matrix, memory: float) -> Matrix:
+    """Return running sums down the rows, of which each step keeps the share `memory`."""
+    total = values.copy()
+    for t in range(1, len(total)):
+        for i in range(total.shape[1]):
+            total[t, i] += memory * total[t - 1, i]
+    return total

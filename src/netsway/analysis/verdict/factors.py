@@ -11,8 +11,9 @@ import numpy as np
 from scipy.special import stdtr
 
 from netsway.analysis.verdict.prior import OPPOSED, density
-from netsway.analysis.verdict.surprises import Surprises, fading_sum
+from netsway.analysis.verdict.surprises import Surprises
 from netsway.arrays import Array, Matrix
+from netsway.inference.kernels import fading_sum
 
 _FEWEST_PEOPLE = 20  # With fewer, a network is itself a few factors.
 _FEWEST_ANSWERS = 70  # Of the usual person. With fewer, the factors are too rough to remove.

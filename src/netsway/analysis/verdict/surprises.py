@@ -11,6 +11,7 @@ import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.data.steps import Steps
+from netsway.inference.kernels import fading_sum
 from netsway.runtime.jit import kernel
 
 # The grid of the own-history model: what a period leaves of a deviation, and the share of an
@@ -192,16 +193,6 @@ def _unforeseen(
     design = np.stack(regressors, axis=1) * (weight * (age > 0)[:, None]).T[:, None]
     target = (left / usual).T
     return (target - (shrunk_slopes(design, target)[:, None] @ design)[:, 0]).T * usual
-
-
-@kernel
-def fading_sum(values: Matrix, memory: float) -> Matrix:
-    """Return running sums down the rows, of which each step keeps the share `memory`."""
-    total = values.copy()
-    for t in range(1, len(total)):
-        for i in range(total.shape[1]):
-            total[t, i] += memory * total[t - 1, i]
-    return total
 
 
 def shrunk_slopes(design: Array, target: Matrix) -> Matrix:

@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.data.events import NEVER
 from netsway.inference.families.adoption.record import Record
+from netsway.inference.kernels import fading_sum
 from netsway.inference.search.shortlist import find
 from netsway.model.parameters import Contagion
 from netsway.runtime.jit import kernel
@@ -88,22 +89,12 @@ class Exposure:
         jumps = np.bincount(origin + self.first * groups, self.weight, size) - np.bincount(
             origin + self.end * groups, self._last * self.fading, size
         )
-        return faded_sums(jumps.reshape(-1, groups)[:-1].astype(float), self.fading)
-
-
-@kernel
-def faded_sums(values: Matrix, kept: float) -> Matrix:
-    """Return running sums down the columns, in which a value is times `kept` for each row since."""
-    sums = values.copy()
-    for row in range(1, len(sums)):
-        for column in range(sums.shape[1]):
-            sums[row, column] += kept * sums[row - 1, column]
-    return sums
+        return fading_sum(jumps.reshape(-1, groups)[:-1].astype(float), self.fading)
 
 
 def recent(values: Array, age: Array, kept: float) -> Array:
     """Sum the values before each step of a run, each times `kept` for every step since."""
-    sums = faded_sums(values, kept)
+    sums = fading_sum(values, kept)
     sums = np.vstack([0 * sums[:1], sums[:-1]])
     return np.maximum(sums - sums[np.arange(len(age)) - age[:, 0]] * kept**age, 0)
 

@@ -13,7 +13,6 @@ from scipy.sparse import csr_array
 
 from netsway.arrays import Indices, Matrix
 from netsway.data.observations import Observations
-from netsway.inference.families.adoption.exposure import faded_sums
 from netsway.inference.families.adoption.hazards import RiskSet
 from netsway.inference.families.adoption.record import (
     FEWEST_RUNS,
@@ -25,6 +24,7 @@ from netsway.inference.families.adoption.record import (
     roster_ties,
 )
 from netsway.inference.families.adoption.trends import hits
+from netsway.inference.kernels import fading_sum
 from netsway.inference.search.shortlist import Roster
 from netsway.model.network import Network
 from netsway.runtime.pool import Pool
@@ -121,7 +121,7 @@ class GroupResiduals:
         # Each sum is over pairs of adoptions, so that both have the mean 0.
         at_once = ((residuals**2 - own * (1 - 2 * share)).sum() - (squares * second).sum()) / 2
         variance = ((self._seen**2 - squares) * (second - 2 * third + second**2)).sum() / 2
-        earlier = _LASTING * faded_sums(residuals, _LASTING)[:-1]
+        earlier = _LASTING * fading_sum(residuals, _LASTING)[:-1]
         in_turn, share = (residuals[1:] * earlier).sum(), share[1:]
         spread = squares[1:] * ((share * earlier**2) @ merge - ((share * earlier) @ merge) ** 2)
         scores = at_once, at_once + in_turn
@@ -141,7 +141,7 @@ def _timing(record: Record) -> Callable[[Matrix], Matrix]:
     def product(weights: Matrix) -> Matrix:
         for column in (weights := weights * scale[:, None]).T:
             cells = record.counts(column[record.adopter]) - hazard * record.at_risk(person * column)
-            forward, back = (faded_sums(c.copy(), _LASTING) for c in (cells, cells[::-1]))
+            forward, back = (fading_sum(c.copy(), _LASTING) for c in (cells, cells[::-1]))
             cells = forward + back[::-1] - cells
             column[:] = np.bincount(record.adopter, cells.ravel()[record.adoption_cell], size)
             column -= person * record.time_at_risk(hazard * cells)

@@ -57,8 +57,9 @@ def regress(bits: Bits, features: Features, link: Link, rows: Listeners, sums: S
             bits.after[i],
             bits.usable[min(i, len(bits.usable) - 1)],
         )
-        counted = features.steady and not len(residuals) and ties + 2 <= MOST_VOTES
-        if counted := counted and _FEWER << ties + 2 <= steps:
+        few = ties + 2 <= MOST_VOTES and _FEWER * 2 ** (ties + 2) <= steps
+        counted = few and features.steady and not len(residuals)
+        if counted:
             counts = count_patterns(before, places[: ties + 1], after, usable, minterms)
             before, after, length = bits.patterns, bits.patterns[ties + 1], len(counts)
             for r in range(ties + 1):
