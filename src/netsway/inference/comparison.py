@@ -48,8 +48,7 @@ class Family(ABC, Generic[P]):
         """Whether no listener has the steps to pick a source out of so many."""
         choices = self.roster.count / self.roster.agents
         screened = self.rounds.width > 0 and not self.options.rate
-        hopeless = screened and MOST_TOLD * self.panel.known.max() < math.log(choices)
-        return bool(hopeless or self.panel.mixed)
+        return bool(screened and MOST_TOLD * self.panel.known.max() < math.log(choices))
 
     @staticmethod
     @abstractmethod

@@ -8,6 +8,7 @@ from netsway.data.names import listing
 from netsway.data.observations import Observations
 from netsway.errors import Message, NetswayError, Option
 from netsway.inference.comparison import Family, compare
+from netsway.inference.families.waves import is_mixed
 from netsway.inference.kinds import about_adoption, about_votes, about_words
 from netsway.inference.options import FitOptions
 from netsway.inference.search.fit import P
@@ -36,7 +37,7 @@ def fit_network(data: Observations, options: FitOptions) -> Network:
         from netsway.inference.families.adoption.fit import fit_adoption
 
         return fit_adoption(data, options)
-    return _fit(_family(about_votes(data, options), options.candidates is not None), data, options)
+    return _fit(data, options)
 
 
 def _family(votes: bool, with_roster: bool) -> type[Family[Any]]:
@@ -53,7 +54,19 @@ def _family(votes: bool, with_roster: bool) -> type[Family[Any]]:
     return NumberFamily
 
 
-def _fit(kind: type[Family[P]], data: Observations, options: FitOptions) -> Network:
+def _mixed(votes: bool, panel: Any) -> tuple[type[Family[Any]], Any]:
+    if votes:
+        from netsway.inference.families.mixed.votes import MixedVotes
+
+        return MixedVotes, panel
+    from netsway.inference.families.mixed.numbers import MixedNumbers, WavePanel
+
+    return MixedNumbers, WavePanel.like(panel)
+
+
+def _fit(data: Observations, options: FitOptions) -> Network:
+    votes = about_votes(data, options)
+    kind = _family(votes, options.candidates is not None)
     roster = Roster.of(data.agents, options.candidates, options.forbidden, options.undirected)
     _check_size(data, roster, kind.bytes_a_cell(data))
     compile_search_ahead(options.workers)
@@ -65,6 +78,8 @@ def _fit(kind: type[Family[P]], data: Observations, options: FitOptions) -> Netw
             "no-steps",
             option=Option("every"),
         )
+    if is_mixed(panel, options):
+        kind, panel = _mixed(votes, panel)
     roster = roster.reordered(panel.order)
     with Pool(panel, options.workers, options.client) as pool:
         family = kind(data, options, roster, Rounds.sized(panel, pool, roster, int(options.seed)))

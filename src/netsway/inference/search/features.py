@@ -61,10 +61,6 @@ class Terms:
     def named(self, name: str) -> list[int]:
         return [k for k, term in enumerate(self.parts) if term.name == name]
 
-    def mixed(self) -> "Terms":
-        """Return these terms with all but the levels pooled."""
-        return Terms(tuple(t._replace(pooled=t.name != "level") for t in self.parts), self.shape)
-
     def plus(self, term: Term) -> "Terms":
         return Terms((*self.parts, term), self.shape)
 

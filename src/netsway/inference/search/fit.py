@@ -35,10 +35,6 @@ class Panel(Protocol):
         """Whether each agent's answer ever changes."""
 
     @property
-    def mixed(self) -> bool:
-        """Whether many people have too few steps to show ties, or more than a level each."""
-
-    @property
     def variances(self) -> Vector:
         """The variance of each agent's answers."""
 
@@ -85,6 +81,10 @@ class Likelihood(ABC, Generic[P]):
             panel, rows, sums := Sums(np.empty(0), residuals, np.zeros((2, len(residuals))))
         )
         return sums
+
+    def counted(self, panel: P) -> Array:
+        """Mark whose answers count. Who never moves would have no noise, and endless likelihood."""
+        return panel.moving
 
     @abstractmethod
     def regress(self, panel: P, rows: Listeners, sums: Sums) -> None:

@@ -11,23 +11,19 @@ from netsway.arrays import Vector
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError, Option
 from netsway.inference.comparison import Family
-from netsway.inference.constants import MIXED_ANCHOR, PART, SHORT_PANEL, TREND
+from netsway.inference.constants import SHORT_PANEL
 from netsway.inference.families.news import first_guess
-from netsway.inference.families.numbers.likelihood import QUIETEST, NumberFit, NumberLikelihood
+from netsway.inference.families.numbers.likelihood import NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.parameters import number_network
 from netsway.inference.families.numbers.response import Response
-from netsway.inference.families.numbers.rivals import FLOW, STEPS, NumberRivals, wave_speaker
+from netsway.inference.families.numbers.rivals import FLOW, STEPS, NumberRivals
 from netsway.inference.families.numbers.speaker import speaker_chances
-from netsway.inference.families.numbers.variogram import anchor_and_noise
-from netsway.inference.families.waves import is_mixed, wave_terms
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
 from netsway.inference.search.features import Term, Terms, driver_terms, level_terms
 from netsway.inference.search.fit import Fit
-from netsway.inference.search.mixed import fit_mixed
 from netsway.inference.search.priors import TiePrior
-from netsway.inference.search.term_priors import pooled_noise, shrunk_noise
 from netsway.model.dynamics import dynamics_named
 from netsway.model.filtering.kalman import MEMORIES
 from netsway.model.filtering.motion import LAGS
@@ -40,6 +36,7 @@ class NumberFamily(Family[NumberPanel]):
         FLOW: "opinions drift toward their sources' in continuous time",
         STEPS: "each step mixes a person's opinion with their sources'",
     }
+    LIKELIHOOD: ClassVar[type[NumberLikelihood]] = NumberLikelihood
 
     _warm: dict[Model, NumberFit] = field(default_factory=dict)  # Other fits start from these.
 
@@ -59,7 +56,7 @@ class NumberFamily(Family[NumberPanel]):
                     "uneven-times",
                     option=Option("dynamics", FLOW),
                 )
-        return replace(panel, mixed=True) if is_mixed(panel, options) else panel
+        return panel
 
     @property
     def _short(self) -> bool:
@@ -78,7 +75,7 @@ class NumberFamily(Family[NumberPanel]):
         return self._simplest.dynamics
 
     def first(self) -> Model:
-        free = self.options.dynamics != STEPS and not self.panel.mixed
+        free = self.options.dynamics != STEPS
         if free and self.panel.smooth and not len(self.panel.levels):
             return replace(self._simplest, dynamics=FLOW, smooth=True, anchors=False)
         # With few steps, ties would fit whatever else is amiss, so the group is described first.
@@ -89,12 +86,9 @@ class NumberFamily(Family[NumberPanel]):
         return replace(self._simplest if model.noisy and not model.anchors else model, ties=True)
 
     def rivals(self, model: Model, fit: NumberFit) -> Iterator[Model]:
-        rivals = NumberRivals(self.panel, self.options, self._simplest, model, fit)
-        return rivals.mixed() if self.panel.mixed else iter(rivals)
+        return iter(NumberRivals(self.panel, self.options, self._simplest, model, fit))
 
     def fit(self, model: Model) -> NumberFit:
-        if self.panel.mixed:
-            return self._fit_mixed(model)
         rounds, untied = self.rounds, model.without_ties()
         hidden = bool(model.news or model.memory or (model.noisy and not model.smooth))
         if hidden or not model.ties:  # Ties would stand in for terms that are still far off.
@@ -114,16 +108,6 @@ class NumberFamily(Family[NumberPanel]):
         continuous = dynamics_named(model.dynamics).continuous
         return rounds.settle(rounds.run(fit, 3, 3), 1 + continuous + 2 * hidden)
 
-    def _fit_mixed(self, model: Model) -> NumberFit:
-        fit = self._start(model)
-        if not (model.noisy and model.anchors and (values := anchor_and_noise(self.panel))):
-            return fit_mixed(self.panel, fit)
-        likelihood = fit.likelihood
-        assert isinstance(likelihood, NumberLikelihood)
-        held = likelihood.terms.named("anchor") + likelihood.terms.named("noise")
-        fit.terms[:, held] = values
-        return fit_mixed(self.panel, likelihood.follow(self.panel, fit), held)
-
     def evidence(self, model: Model, fit: NumberFit) -> float:
         likelihood, score = fit.likelihood, fit.score
         assert isinstance(likelihood, NumberLikelihood)
@@ -135,8 +119,6 @@ class NumberFamily(Family[NumberPanel]):
         ):
             # The regression was only a quadratic stand-in for these.
             score = likelihood.log_likelihood(self.panel, fit) - fit.complexity
-        if self.panel.mixed and model.noisy and model.anchors:
-            score += PART  # A few waves show noise faintly, so its prior odds are even.
         if model.speaker:  # The divergence of the speaker's posterior from an even prior.
             chances = likelihood.loudness[likelihood.loudness > 0]
             score -= float(chances @ np.log(chances * len(likelihood.loudness)))
@@ -155,18 +137,12 @@ class NumberFamily(Family[NumberPanel]):
 
     def _start(self, model: Model) -> NumberFit:
         panel, options, agents = self.panel, self.options, self.panel.shape[0]
-        loudness = np.full(agents, 1 / agents)
-        if model.speaker:
-            alone = self.fit(Model(model.dynamics, ties=False, waves=panel.mixed))
-            loudness = (
-                wave_speaker(panel, alone)[1] if panel.mixed else speaker_chances(panel, alone)
-            )
+        loudness = self._speakers(model) if model.speaker else np.full(agents, 1 / agents)
         told = options.goal
         goal = (float(told) - panel.centre) / panel.scale if isinstance(told, Real) else None
-        terms = Terms(tuple(self._terms(model, loudness)), panel.shape)
-        likelihood = NumberLikelihood(
+        likelihood = self.LIKELIHOOD(
             model,
-            terms.mixed() if panel.mixed else terms,
+            Terms(tuple(self._terms(model, loudness)), panel.shape),
             # On a short panel, like-minded others would stand in for a person's own level.
             centres=panel.own_levels if model.anchors and self._short else np.zeros(agents),
             loudness=loudness,
@@ -176,8 +152,7 @@ class NumberFamily(Family[NumberPanel]):
             rate_known=bool(options.rate),
         )
         per_step = self.data.period if dynamics_named(model.dynamics).continuous else 1
-        shared = pooled_noise if panel.mixed else shrunk_noise
-        noise = shared(panel.squared_change * panel.known, panel.known, QUIETEST)
+        noise = likelihood.noise_from(panel.squared_change * panel.known, panel.known)
         weights = self.weight_prior(options.rate and options.rate * per_step)
         fit = Fit.start(likelihood, self.roster, noise, weights)
         if model.news:
@@ -190,21 +165,23 @@ class NumberFamily(Family[NumberPanel]):
             fit = replace(fit, term_prior=replace(fit.term_prior, mean=fit.terms.mean(axis=0)))
         return likelihood.follow(panel, fit)
 
+    def _speakers(self, model: Model) -> Vector:
+        """Return each agent's chance of being the one speaker."""
+        return speaker_chances(self.panel, self.fit(Model(model.dynamics, ties=False)))
+
+    def _outside(self, model: Model) -> list[Term]:
+        """Return the terms that no opinion enters."""
+        return driver_terms(self.panel.drivers)
+
     def _terms(self, model: Model, loudness: Vector) -> Iterator[Term]:
         panel = self.panel
         if model.anchors:
-            yield Term("anchor", own=-1.0, mean=MIXED_ANCHOR if panel.mixed else 0.05)
-            levels = level_terms(panel.topic)
-            # At the usual answer, one topic's level is the drift that the waves' shocks leave over.
-            yield from (
-                [levels[0]._replace(spread=TREND)] if panel.mixed and len(levels) == 1 else levels
-            )
+            yield Term("anchor", own=-1.0, mean=0.05)
+            yield from level_terms(panel.topic)
         if model.anchors and self._short:
             # A person's level is not independent of where they start (Wooldridge 2005).
             yield Term("start", constant=panel.first_answers, pooled=True)
-        yield from driver_terms(panel.drivers)
-        if model.waves:
-            yield from wave_terms(panel)
+        yield from self._outside(model)
         if model.crowd or model.speaker:
             speakers = np.flatnonzero(loudness)
             before = panel.series[speakers, :-1]

@@ -19,7 +19,7 @@ from netsway.inference.models import Model
 from netsway.inference.score_tests import huber_normaliser
 from netsway.inference.search.features import Terms
 from netsway.inference.search.fit import Fit, Likelihood, Listeners, Sums
-from netsway.inference.search.term_priors import pooled_noise, shrunk_noise
+from netsway.inference.search.term_priors import shrunk_noise
 from netsway.model.dynamics import dynamics_named
 from netsway.model.filtering.bundles import INFORMATION, INFORMED_SQUARES, OFFSET, Noise, Smoothness
 
@@ -67,6 +67,10 @@ class NumberLikelihood(Likelihood[NumberPanel]):
             return None
         return Jacobian.of(panel, self.filter)
 
+    def noise_from(self, error: Vector, freedom: Vector) -> Vector:
+        """Return each listener's variance, given their squared error and its degrees of freedom."""
+        return shrunk_noise(error, freedom, QUIETEST)
+
     def path(self, panel: NumberPanel) -> Array:
         """Return the opinions during each step."""
         return (panel.series if self.filter is None else self.filter.over(panel).path)[:, :-1]
@@ -105,7 +109,7 @@ class NumberLikelihood(Likelihood[NumberPanel]):
             squares = np.vecdot(surprise, surprise)
             variance = np.maximum(squares / np.maximum(panel.known, 1), fit.noise)
             return float(-(panel.known * np.log(variance) + squares / variance) @ panel.moving / 2)
-        sums = self.residuals(panel, fit.rows(np.flatnonzero(panel.moving | panel.mixed)))
+        sums = self.residuals(panel, fit.rows(np.flatnonzero(self.counted(panel))))
         squares = np.vecdot(sums.residuals, sums.residuals).sum(dtype=float)
         joint = 0.0 if self.filter is None else self.filter.over(panel).joint.sum()
         if self.model.echo:
@@ -118,7 +122,7 @@ class NumberLikelihood(Likelihood[NumberPanel]):
                 fit, error=np.maximum(fit.error - before.noise * jacobian.squares(fit), 0)
             )
         error, dispersion = self._errors(panel, fit, before)
-        noise = (pooled_noise if panel.mixed else shrunk_noise)(error, fit.freedom, QUIETEST)
+        noise = self.noise_from(error, fit.freedom)
         if self.model.smooth:  # With few steps, one who moves slowly would pass for a noisy leader.
             usual = np.median(noise[panel.moving]) if panel.moving.any() else QUIETEST
             noise = np.minimum(noise, usual * np.maximum(5, panel.known**2 / 20))

@@ -35,7 +35,6 @@ class NumberPanel:
     variances: Vector
     known: Vector  # The number of answers that follow an earlier one of the same run.
     squared_change: Vector  # The mean over those.
-    mixed: bool = False  # See `is_mixed`.
     filtered: dict[str, Filtered] = field(default_factory=dict)  # Each worker's latest pass.
 
     @classmethod
@@ -76,8 +75,6 @@ class NumberPanel:
     @cached_property
     def levels(self) -> Vector:
         """The possible answers, if they are a few ordered steps. Otherwise none."""
-        if self.mixed:  # A few answers cannot place a person within a level, so they are numbers.
-            return np.empty(0)
         if len(np.unique(self.series[:, :: 1 + self.series.size // 500])) > MOST_LEVELS + 1:
             return np.empty(0)
         levels = np.unique(self.series).astype(float)

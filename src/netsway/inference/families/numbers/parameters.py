@@ -128,7 +128,7 @@ def _noise(panel: NumberPanel, likelihood: NumberLikelihood, fit: NumberFit) -> 
         variances = np.outer([0.25, 0.5], fit.noise)
     elif likelihood.filter is not None:
         variances = np.array([likelihood.filter.noise.shock, likelihood.filter.noise.answer])
-    varying = panel.moving | (panel.known == 0) | panel.mixed
+    varying = likelihood.counted(panel) | (panel.known == 0)
     return np.sqrt(variances * likelihood.inflation(panel)) * panel.scale * varying
 
 

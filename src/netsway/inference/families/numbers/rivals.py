@@ -7,25 +7,17 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from netsway.arrays import Array, Indices, Vector
+from netsway.arrays import Array, Indices
 from netsway.inference import constants
 from netsway.inference.constants import SURPRISING
 from netsway.inference.families.numbers.likelihood import QUIETEST, NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.panel import NumberPanel
-from netsway.inference.families.numbers.variogram import anchor_and_noise
-from netsway.inference.families.waves import speaker_odds, waves_differ
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
 from netsway.inference.score_tests import Residuals, hidden_ties, watched
 from netsway.model.filtering.motion import LAGS
 
 STEPS, FLOW = "degroot", "consensus"
-
-
-def wave_speaker(panel: NumberPanel, fit: NumberFit) -> tuple[float, Vector]:
-    """Return `speaker_odds`, given a mixed fit."""
-    leak = -float(fit.term_prior.mean @ fit.likelihood.terms.features.own)
-    return speaker_odds(*panel.all_ends, 1 - leak)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +41,7 @@ class NumberRivals:
         if model.smooth:
             yield self.simplest
             return
-        yield from self._errors()
+        yield from self.errors()
         if (
             self.options.dynamics == "auto"
             and not model.memory
@@ -65,26 +57,6 @@ class NumberRivals:
             steps = replace(model, dynamics=self.simplest.dynamics)
             yield replace(steps, memory=True, noisy=False)  # Together, they cannot be told apart.
         yield from self._fewer_parts()
-
-    def mixed(self) -> Iterator[Model]:
-        """Yield the rivals on a wide panel of few steps, where the waves' shocks come first."""
-        model, panel = self.model, self.panel
-        if not panel.moving.any():
-            return
-        sums = self.fit.likelihood.residuals(panel, self.fit.rows(np.arange(panel.shape[0])))
-        drift = self.fit.term_prior.mean[self.fit.likelihood.terms.named("level")]
-        if not model.waves and (waves_differ(sums.residuals) or any(abs(drift) > constants.TREND)):
-            yield replace(model, waves=True)
-        steps = panel.inside.sum()
-        free = model.waves and model.anchors and not (model.crowd or model.speaker or model.noisy)
-        enough = steps >= constants.SPEAKER_STEPS[0]
-        if free and enough and wave_speaker(panel, self.fit)[0] > constants.PART:
-            yield replace(model, speaker=True, waves=False)
-        plain = not (model.crowd or model.speaker) and model.dynamics == STEPS
-        if plain and anchor_and_noise(panel):
-            yield replace(model, noisy=True, anchors=True)
-        if steps > 1:
-            yield from (replace(rival, waves=model.waves) for rival in self._errors())
 
     @cached_property
     def _unexplained(self) -> float:
@@ -149,7 +121,7 @@ class NumberRivals:
         if quiet:
             yield replace(smooth, anchors=True)
 
-    def _errors(self) -> Iterator[Model]:
+    def errors(self) -> Iterator[Model]:
         model, residuals = self.model, self._residuals
         distance = np.square(self._path[self._listeners] - self.panel.middle.astype(np.float32))
         if not model.heteroscedastic and residuals.grow_with(distance):

@@ -11,7 +11,7 @@ import numpy as np
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError, Option
 from netsway.inference.comparison import Family
-from netsway.inference.constants import FEW_CHANGES, MIXED_ANCHOR, PART
+from netsway.inference.constants import FEW_CHANGES, PART
 from netsway.inference.families.news import main_loadings
 from netsway.inference.families.votes.filter import MEMORIES
 from netsway.inference.families.votes.likelihood import VoteFit, VoteLikelihood, likelihood_of
@@ -20,12 +20,10 @@ from netsway.inference.families.votes.parameters import vote_network
 from netsway.inference.families.votes.regression import Link
 from netsway.inference.families.votes.rivals import LOGISTIC, VOTER, Rivals, logistic_lead
 from netsway.inference.families.votes.signs import Signs
-from netsway.inference.families.waves import is_mixed, wave_terms, waves_differ
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
 from netsway.inference.search.features import Term, Terms, driver_terms, level_terms
 from netsway.inference.search.fit import Fit
-from netsway.inference.search.mixed import fit_mixed
 from netsway.inference.search.priors import TiePrior
 from netsway.inference.search.weight_prior import WeightPrior
 from netsway.model.dynamics import dynamics_named
@@ -42,6 +40,7 @@ class VoteFamily(Family[BitPanel]):
     # Over a few hundred steps, the mean vote mimics news, and the two scores err by several nats.
     # A false crowd doubles a plan's promise. Of 15 towns with news alone, one passed this.
     CROWD_MARGIN: ClassVar[float] = 5 * PART
+    LIKELIHOOD: ClassVar[type[VoteLikelihood]] = VoteLikelihood
 
     _fits: dict[Model, VoteFit] = field(default_factory=dict)  # Other fits start from these.
 
@@ -71,8 +70,7 @@ class VoteFamily(Family[BitPanel]):
             )
         options.check_rate_is_a_share()
         goal = options.goal
-        panel = BitPanel.of(data, min(max(float(goal), 0), 1) if isinstance(goal, Real) else 0.5)
-        return replace(panel, mixed=True) if is_mixed(panel, options) else panel
+        return BitPanel.of(data, min(max(float(goal), 0), 1) if isinstance(goal, Real) else 0.5)
 
     @property
     def usual_dynamics(self) -> str:
@@ -87,21 +85,12 @@ class VoteFamily(Family[BitPanel]):
         return self._voter
 
     def rivals(self, model: Model, fit: VoteFit) -> Iterator[Model]:
-        if self.panel.mixed:
-            return self._mixed_rivals(model, fit)
         if fit not in self._signs:
             self._signs.clear()
             self._signs[fit] = Signs(self.panel, fit)
         return iter(Rivals(self._signs[fit], self.options, model))
 
-    def _mixed_rivals(self, model: Model, fit: VoteFit) -> Iterator[Model]:
-        sums = fit.likelihood.residuals(self.panel, fit.rows(np.arange(self.panel.shape[0])))
-        if not model.waves and waves_differ(sums.residuals):
-            yield replace(model, waves=True)
-
     def fit(self, model: Model) -> VoteFit:
-        if self.panel.mixed:
-            return fit_mixed(self.panel, self._start(model))
         rounds, linear = self.rounds, dynamics_named(model.dynamics).linear
         steps, plain = self.panel.known.mean(), model == self._voter and self.panel.exact
         if not model.ties:
@@ -135,7 +124,7 @@ class VoteFamily(Family[BitPanel]):
     def evidence(self, model: Model, fit: VoteFit) -> float:
         from scipy.special import log_ndtr
 
-        counted = self.panel.moving | self.panel.mixed
+        counted = fit.likelihood.counted(self.panel)
         moving = (block[counted[block]] for block in self.rounds.blocks)
         likelihoods = (likelihood_of(fit).log_likelihood(self.panel, fit.rows(b)) for b in moving)
         score, prior = sum(likelihoods) - fit.complexity, fit.term_prior
@@ -195,12 +184,10 @@ class VoteFamily(Family[BitPanel]):
     def _start(self, model: Model) -> VoteFit:
         panel, linear = self.panel, dynamics_named(model.dynamics).linear
         terms = Terms(tuple(self._terms(model)), panel.shape)
-        terms = terms.mixed() if panel.mixed else terms
         link = Link(False) if linear else Link(True, 1e-4)
-        likelihood = VoteLikelihood(model, terms, link, np.full(model.news, 0.5))
+        likelihood = self.LIKELIHOOD(model, terms, link, np.full(model.news, 0.5))
         # A voter's first, Gaussian round has the variance of the changes.
         noise = (panel.flips + 1) / (1.5 * panel.known + 1) if linear else np.ones(panel.shape[0])
-        noise = np.full(len(noise), noise.mean()) if panel.mixed else noise
         weights = self.weight_prior(self.options.rate) if linear else WeightPrior(0.3, 0)
         fit = Fit.start(likelihood, self.roster, noise, weights)
         if not linear:  # From even odds, Newton's method gains only one nat of log-odds a round.
@@ -214,26 +201,24 @@ class VoteFamily(Family[BitPanel]):
             fit.terms[:, 0] = np.minimum(2 * changes, 1)
         return likelihood.follow(panel, fit)
 
+    def _outside(self, model: Model, height: float) -> list[Term]:
+        """Return the terms that no present vote enters."""
+        return driver_terms(self.panel.drivers)
+
     def _terms(self, model: Model) -> Iterator[Term]:
         panel, linear = self.panel, dynamics_named(model.dynamics).linear
         height = 1.0 if linear else 2.0
         if linear:
-            yield Term("anchor", 0.5, own=-1.0, mean=MIXED_ANCHOR if panel.mixed else 0.05)
+            yield Term("anchor", 0.5, own=-1.0, mean=0.05)
             yield from (term._replace(spread=0.5) for term in level_terms(panel.topic))
         else:
             yield Term("inertia", -2.0, own=4.0, spread=1.0)
             yield from level_terms(panel.topic, height)
-            seldom = panel.flips.mean() < FEW_CHANGES and not panel.mixed
+            seldom = panel.flips.mean() < FEW_CHANGES
             if seldom and (longest := panel.age.max()) >= 2:
                 # Who seldom changes is little more than a clock, so a trend would pass for ties.
                 yield Term("trend", panel.age / longest - 1, spread=2.0, pooled=True)
-        yield from driver_terms(panel.drivers)
-        if panel.mixed:  # A person's level is not independent of where they start.
-            before, after = panel.all_ends
-            first = before[np.arange(len(before)), np.isfinite(after).argmax(axis=1)]
-            yield Term("start", constant=(first - 0.5) * height)
-        if model.waves:
-            yield from wave_terms(panel, height)
+        yield from self._outside(model, height)
         if model.crowd:
             yield Term("crowd", panel.middle, own=-1.0, mean=0.1, spread=0.3)
         if model.noisy:

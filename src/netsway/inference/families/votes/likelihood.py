@@ -18,7 +18,6 @@ from netsway.inference.kernels import carry_back
 from netsway.inference.models import Model
 from netsway.inference.search.features import Terms
 from netsway.inference.search.fit import Fit, Likelihood, Listeners, Sums
-from netsway.inference.search.term_priors import pooled_noise
 
 VoteFit = Fit[BitPanel]
 # A count is near normal only from about this many events. So no vote of a voter weighs more than
@@ -70,18 +69,7 @@ class VoteLikelihood(Likelihood[BitPanel]):
         return float(sums.measures[1].sum() - squares / 2)
 
     def advance(self, panel: BitPanel, fit: VoteFit, before: VoteFit) -> VoteFit:
-        link, persistence = self.link, self.persistence
-        if panel.mixed and not (link.logistic or link.floor):
-            # Levels from a few votes are too rough to give those votes variances of their own.
-            fit = replace(fit, noise=pooled_noise(fit.error, fit.freedom, 1e-6))
-        elif not link.logistic:
-            # Half the chance that the usual anchor alone gives the rarer vote.
-            mean = fit.term_prior.mean
-            rarer = mean[0] / 2 - np.abs(mean[self.terms.named("level")]).max()
-            floor = min(max(rarer / 2, 2 / max(panel.known.mean(), 20)), 0.1)
-            fit = replace(fit, noise=np.ones(len(fit.noise)))
-            least = min(_EVENTS / panel.known.mean(), _STEADY)
-            link = link._replace(floor=float(floor), least_variance=float(least))
+        persistence, (fit, link) = self.persistence, self._reweighted(panel, fit)
         if self.damped and (self.filter is not None or (self.link.floor and not link.logistic)):
             # Undamped, a tie swings in and out: its weight changes the variances that judge it.
             coefficient = (fit.coefficient + before.coefficient) / 2
@@ -89,6 +77,18 @@ class VoteLikelihood(Likelihood[BitPanel]):
         if self.filter is not None and self.model.news:
             fit, persistence = refit_news(fit, self.filter.over(panel).news, panel.age[1:] > 0)
         return replace(self, link=link, persistence=persistence).follow(panel, fit)
+
+    def _reweighted(self, panel: BitPanel, fit: VoteFit) -> tuple[VoteFit, Link]:
+        """Return the fit and the link under which each vote has the variance of its own chance."""
+        if self.link.logistic:
+            return fit, self.link
+        # Half the chance that the usual anchor alone gives the rarer vote.
+        mean = fit.term_prior.mean
+        rarer = mean[0] / 2 - np.abs(mean[self.terms.named("level")]).max()
+        floor = min(max(rarer / 2, 2 / max(panel.known.mean(), 20)), 0.1)
+        least = min(_EVENTS / panel.known.mean(), _STEADY)
+        link = self.link._replace(floor=float(floor), least_variance=float(least))
+        return replace(fit, noise=np.ones(len(fit.noise))), link
 
     def follow(self, panel: BitPanel, fit: VoteFit) -> VoteFit:
         """Return `fit` under this likelihood, with the filter that its coefficients imply."""

@@ -48,7 +48,6 @@ class BitPanel:
     age: Indices  # Steps since the past was last unknown; 0 where positions do not follow time.
     skipped: int  # Steps left out because they are not one period long.
     rotation: int  # The steps between a person's turns, where repeats in between are no answers.
-    mixed: bool = False  # See `is_mixed`.
     filtered: dict[str, FilteredVotes] = field(default_factory=dict)  # This worker's latest pass.
 
     @classmethod

@@ -1,0 +1,1 @@
+"""A few waves of many people, who differ only in level."""

@@ -1,0 +1,91 @@
+"""The mixed model of numbers."""
+
+from collections.abc import Iterator
+from dataclasses import fields, replace
+from functools import cached_property
+
+import numpy as np
+
+from netsway.arrays import Vector
+from netsway.inference.constants import PART, SPEAKER_STEPS, TREND
+from netsway.inference.families.mixed.family import MixedFamily, MixedLikelihood, in_common
+from netsway.inference.families.mixed.variogram import anchor_and_noise
+from netsway.inference.families.numbers.family import NumberFamily
+from netsway.inference.families.numbers.likelihood import QUIETEST, NumberFit, NumberLikelihood
+from netsway.inference.families.numbers.panel import NumberPanel
+from netsway.inference.families.numbers.rivals import STEPS, NumberRivals
+from netsway.inference.families.waves import speaker_odds, wave_terms, waves_differ
+from netsway.inference.models import Model
+from netsway.inference.search.features import Term
+from netsway.inference.search.mixed import fit_mixed
+from netsway.inference.search.term_priors import pooled_noise
+
+
+class WavePanel(NumberPanel):
+    """A few answers cannot place a person within a level, so ordered ones count as numbers."""
+
+    @classmethod
+    def like(cls, panel: NumberPanel) -> "WavePanel":
+        return cls(*(getattr(panel, part.name) for part in fields(panel)))
+
+    @cached_property
+    def levels(self) -> Vector:
+        return np.empty(0)
+
+
+class MixedNumberLikelihood(MixedLikelihood[NumberPanel], NumberLikelihood):
+    def noise_from(self, error: Vector, freedom: Vector) -> Vector:
+        return pooled_noise(error, freedom, QUIETEST)
+
+
+class MixedNumbers(MixedFamily[NumberPanel], NumberFamily):
+    LIKELIHOOD = MixedNumberLikelihood
+
+    def first(self) -> Model:
+        return self._simplest
+
+    def rivals(self, model: Model, fit: NumberFit) -> Iterator[Model]:
+        """The waves' shocks come first."""
+        panel, steps = self.panel, self.panel.inside.sum()
+        drift = fit.term_prior.mean[fit.likelihood.terms.named("level")]
+        if not model.waves and (waves_differ(self._residuals(fit)) or any(abs(drift) > TREND)):
+            yield replace(model, waves=True)
+        free = model.waves and model.anchors and not (model.crowd or model.speaker or model.noisy)
+        if free and steps >= SPEAKER_STEPS[0] and self._speaker_odds(fit)[0] > PART:
+            yield replace(model, speaker=True, waves=False)
+        plain = not (model.crowd or model.speaker) and model.dynamics == STEPS
+        if plain and anchor_and_noise(panel):
+            yield replace(model, noisy=True, anchors=True)
+        if steps > 1:
+            errors = NumberRivals(panel, self.options, self._simplest, model, fit).errors()
+            yield from (replace(rival, waves=model.waves) for rival in errors)
+
+    def fit(self, model: Model) -> NumberFit:
+        fit = self._start(model)
+        if not (model.noisy and model.anchors and (values := anchor_and_noise(self.panel))):
+            return fit_mixed(self.panel, fit)
+        likelihood = fit.likelihood
+        assert isinstance(likelihood, NumberLikelihood)
+        held = likelihood.terms.named("anchor") + likelihood.terms.named("noise")
+        fit.terms[:, held] = values
+        return fit_mixed(self.panel, likelihood.follow(self.panel, fit), held)
+
+    def evidence(self, model: Model, fit: NumberFit) -> float:
+        """A few waves show noise faintly, so its prior odds are even."""
+        return super().evidence(model, fit) + PART * (model.noisy and model.anchors)
+
+    def _speakers(self, model: Model) -> Vector:
+        return self._speaker_odds(self.fit(Model(model.dynamics, ties=False, waves=True)))[1]
+
+    def _speaker_odds(self, fit: NumberFit) -> tuple[float, Vector]:
+        leak = -float(fit.term_prior.mean @ fit.likelihood.terms.features.own)
+        return speaker_odds(*self.panel.all_ends, 1 - leak)
+
+    def _outside(self, model: Model) -> list[Term]:
+        return super()._outside(model) + (wave_terms(self.panel) if model.waves else [])
+
+    def _terms(self, model: Model, loudness: Vector) -> Iterator[Term]:
+        for term in in_common(super()._terms(model, loudness)):
+            # At the usual answer, one topic's level is the drift that the waves' shocks leave over.
+            drift = term.name == "level" and not self.panel.topic.any()
+            yield term._replace(spread=TREND) if drift else term
