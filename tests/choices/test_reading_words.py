@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 import netsway as ns
 from netsway.cli.app import app

@@ -25,7 +25,7 @@ def with_command(body):
         "from netsway.cli.app import app, main\n"
         "from netsway.cli.commands import as_command\n"
         f"def job():\n{textwrap.indent(textwrap.dedent(body), '    ')}\n"
-        "app.command()(as_command(job))\n"
+        "app.add_command(as_command(job))\n"
         "raise SystemExit(main())\n"
     )
 

@@ -4,13 +4,12 @@ import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
-from typing import Annotated
 
-import typer
+import click
 
 from netsway import __version__
 from netsway.cli.changes import changes
-from netsway.cli.commands import Command, as_command
+from netsway.cli.commands import Commands, as_command
 from netsway.cli.communities import communities
 from netsway.cli.demo import demo
 from netsway.cli.effect import effect
@@ -38,16 +37,16 @@ COMMANDS: list[Callable[..., None]] = [
     reproduce,
 ]
 
-app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in COMMANDS:
-    app.command(cls=Command)(as_command(command))
 
-
-@app.callback(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
-def _netsway(
-    context: typer.Context,
-    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
-) -> None:
+@click.group(
+    cls=Commands,
+    commands=list(map(as_command, COMMANDS)),
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(__version__, message="netsway %(version)s", help="Show the version.")
+@click.pass_context
+def app(context: click.Context) -> None:
     """Learn who influences whom from opinions over time, and plan campaigns on a budget.
 
     \b
@@ -57,9 +56,6 @@ def _netsway(
       netsway infer opinions.csv
       netsway plan opinions.csv --goal 1 --budget 3 --cap 0.2
     """
-    if version:
-        print(f"netsway {__version__}")
-        raise typer.Exit
     if context.invoked_subcommand is None:
         print(context.get_help())
 

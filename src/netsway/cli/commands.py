@@ -9,14 +9,13 @@ import inspect
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from functools import wraps
 from typing import Any
 
-import typer
-from typer.core import TyperCommand
+import click
 
+from netsway.cli.flags import as_click
 from netsway.cli.output import as_flag, warn
-from netsway.cli.running import compile_notice, progress_bars
+from netsway.cli.running import INTERRUPTED, compile_notice, progress_bars
 from netsway.errors import NetswayError, worded
 from netsway.workflow.outputs import protect_inputs
 
@@ -25,7 +24,7 @@ BAD_INPUT = 2
 OUTPUTS = ("output", "truth", "save")
 
 
-class Command(TyperCommand):
+class Command(click.Command):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Refuse a flag that takes one value and is given twice, since one would be dropped."""
         _, _, typed = self.make_parser(ctx).parse_args(args=list(args))
@@ -35,18 +34,23 @@ class Command(TyperCommand):
         return super().parse_args(ctx, args)
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        """Put a heading over each group of flags. Rich's panels are too slow to load."""
+        """Put a heading over each group of flags."""
         sections = defaultdict(list)
         for parameter in self.get_params(ctx):
             if record := parameter.get_help_record(ctx):
-                usual = f"{parameter.param_type_name.title()}s"
-                sections[getattr(parameter, "rich_help_panel", None) or usual].append(record)
+                sections[getattr(parameter, "section", "Options")].append(record)
         for heading, records in sections.items():
             with formatter.section(heading):
                 formatter.write_dl(records)
 
 
-def as_command(function: Callable[..., None]) -> Callable[..., None]:
+class Commands(click.Group):
+    def list_commands(self, ctx: Any) -> list[str]:
+        """Keep the order in which they were given, which is that of a job."""
+        return list(self.commands)
+
+
+def as_command(function: Callable[..., None]) -> Command:
     """Return `function` with its groups spread into flags, and bad input reported in one line."""
     groups: dict[str, Any] = {}
     flags: list[inspect.Parameter] = []
@@ -58,7 +62,6 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
         else:
             flags.append(parameter)
 
-    @wraps(function)
     def command(**given: Any) -> None:
         try:
             outputs = [given[name] for name in OUTPUTS if given.get(name)]
@@ -71,15 +74,16 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
                 function(**given, **grouped)
             sys.stdout.flush()
         except BrokenPipeError:
-            raise  # Typer ends quietly on this one.
+            raise  # Click ends quietly on this one.
+        except KeyboardInterrupt:  # Click would give the status of an ordinary failure.
+            raise SystemExit(INTERRUPTED) from None
         except (NetswayError, OSError, MemoryError) as error:
             warn(f"Error: {_explain(error)}")
-            raise typer.Exit(BAD_INPUT) from None
+            raise SystemExit(BAD_INPUT) from None
 
-    keywords = [flag.replace(kind=inspect.Parameter.KEYWORD_ONLY) for flag in flags]
-    command.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
-    command.__annotations__ = {flag.name: flag.annotation for flag in flags}
-    return command
+    parameters: list[click.Parameter] = list(map(as_click, flags))
+    about = inspect.getdoc(function)
+    return Command(function.__name__, callback=command, params=parameters, help=about)
 
 
 def _explain(error: Exception) -> str:

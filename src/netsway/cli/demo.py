@@ -4,14 +4,14 @@ import shlex
 from pathlib import Path
 from typing import Annotated
 
-from typer import Context, Option
+from click import get_current_context
 
+from netsway.cli.flags import Option
 from netsway.cli.options import Seed
 from netsway.cli.output import Format, Output, as_flag, warn
 
 
 def demo(
-    context: Context,
     folder: Annotated[
         Path | None,
         Option("--output", "-o", metavar="FOLDER", help="By default a new one, netsway-demo."),
@@ -62,7 +62,7 @@ def demo(
         )
         aim = f"The plan, toward an opinion of {study.GOAL}, on a budget of {study.BUDGET}:"
         measure = "Mean distance from the goal"
-    command = shell_line(context.obj)
+    command = shell_line(get_current_context().obj)
     found = Contents(
         Job.of(run.fit), "A simulated community", command, run.plan.horizon, run.plan, spell=as_flag
     )

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
-
+from netsway.cli.flags import Option
 from netsway.cli.inputs import Reading
 from netsway.cli.options import Inference, Table
 from netsway.cli.output import Format, Output, output_flag, verdict_facts

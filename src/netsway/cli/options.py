@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from netsway.cli.flags import Argument, Option
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -30,12 +30,12 @@ INFERENCE, RUNNING = "Inference", "Running"
 
 def flag(section: str, metavar: str, help: str, **settings: Any) -> Any:
     """Declare a flag that takes a value."""
-    return Option(metavar=metavar, help=help, rich_help_panel=section, **settings)
+    return Option(metavar=metavar, help=help, section=section, **settings)
 
 
 def switch(section: str, name: str, help: str) -> Any:
     """Declare a flag that takes no value."""
-    return Option(name, help=help, rich_help_panel=section)
+    return Option(name, help=help, section=section)
 
 
 def given(group: object) -> dict[str, Any]:

@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
-
+from netsway.cli.flags import Option
 from netsway.cli.inputs import EdgeList, Reading
 from netsway.cli.loading import load_input
 from netsway.cli.options import AnyInput, By, PlanningInference, flag, span, switch

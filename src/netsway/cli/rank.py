@@ -2,8 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
-
+from netsway.cli.flags import Option
 from netsway.cli.inputs import EdgeList, Reading
 from netsway.cli.loading import load_input
 from netsway.cli.options import AnyInput, By, Inference, span

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Context, Option
+from click import get_current_context
 
+from netsway.cli.flags import Option
 from netsway.cli.inputs import EdgeList, Reading
 from netsway.cli.loading import load_input
 from netsway.cli.options import AnyInput, PlanningInference, given, span
@@ -13,7 +14,6 @@ from netsway.cli.plan_flags import Planning
 
 
 def report(
-    context: Context,
     file: AnyInput,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The page to write.")],
     title: Annotated[str | None, Option(metavar="TEXT", help="The page's heading.")] = None,
@@ -46,7 +46,7 @@ def report(
     found = Contents(
         job,
         title or f"Who influences whom in {file.name}",
-        shell_line(context.obj),
+        shell_line(get_current_context().obj),
         span(planning.horizon),
         plan,
         progress,

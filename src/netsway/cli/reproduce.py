@@ -4,8 +4,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
-
+from netsway.cli.flags import Argument, Option
 from netsway.cli.options import Cluster, Seed
 from netsway.cli.output import Format, Output
 

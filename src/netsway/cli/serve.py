@@ -5,8 +5,7 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
-
+from netsway.cli.flags import Argument, Option
 from netsway.cli.output import as_flag
 from netsway.cli.running import TERMINATED
 

@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
-
+from netsway.cli.flags import Argument, Option
 from netsway.cli.inputs import EdgeList, Reading
 from netsway.cli.loading import load_input
 from netsway.cli.options import Inference

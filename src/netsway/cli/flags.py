@@ -1,0 +1,95 @@
+"""Declare a command's flags in its signature, and turn them into Click's parameters.
+
+Typer does the same, but it loads pydantic, which is a tenth of a short run's time.
+"""
+
+import inspect
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import Any, get_args, get_origin
+
+import click
+
+
+@dataclass(frozen=True, kw_only=True)
+class Argument:
+    """Marks a parameter that is given by its position."""
+
+    help: str
+    metavar: str | None = None
+
+
+class Option:
+    """Marks a flag. Without `names`, it is called after its parameter."""
+
+    def __init__(
+        self,
+        *names: str,
+        help: str,
+        metavar: str | None = None,
+        section: str = "Options",
+        min: float | None = None,
+        max: float | None = None,
+    ) -> None:
+        self.names, self.help, self.metavar, self.section = names, help, metavar, section
+        self.min, self.max = min, max
+
+
+class Flag(click.Option):
+    section = "Options"  # Its heading in the help.
+
+
+class Positional(click.Argument):
+    section, meaning = "Arguments", ""
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str]:
+        return self.make_metavar(ctx), self.meaning
+
+
+class _Members(click.Choice):
+    """An enumeration's members, which are typed as their values."""
+
+    def __init__(self, kind: type[Enum]) -> None:
+        super().__init__([member.value for member in kind])
+        self.kind = kind
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Enum:
+        return self.kind(super().convert(value, param, ctx))
+
+
+def as_click(parameter: inspect.Parameter) -> Flag | Positional:
+    """Return the flag or argument that a parameter's annotation declares. A list may repeat."""
+    kind, declared = get_args(parameter.annotation)
+    if isinstance(kind, UnionType):
+        (kind,) = set(get_args(kind)) - {NoneType}
+    default = parameter.default
+    settings: dict[str, Any] = {"metavar": declared.metavar, "required": default is parameter.empty}
+    if default is not parameter.empty and default is not None:
+        settings["default"] = default.value if isinstance(default, Enum) else default
+    if isinstance(declared, Argument):
+        argument = Positional([parameter.name], type=_converter(kind), **settings)
+        argument.meaning = declared.help
+        return argument
+    if get_origin(kind) is list:
+        (kind,) = get_args(kind)
+        settings |= {"multiple": True, "callback": lambda _, __, given: list(given) or None}
+    if kind is bool:
+        settings["is_flag"] = True
+    else:
+        settings |= {"type": _converter(kind, declared.min, declared.max), "show_default": True}
+    names = declared.names or ["--" + parameter.name.replace("_", "-")]
+    flag = Flag([*names, parameter.name], help=declared.help, **settings)
+    flag.section = declared.section
+    return flag
+
+
+def _converter(kind: type, least: Any = None, most: Any = None) -> Any:
+    if kind is Path:
+        return click.Path(path_type=Path)
+    if issubclass(kind, Enum):
+        return _Members(kind)
+    if least is None and most is None:
+        return kind
+    return (click.IntRange if kind is int else click.FloatRange)(least, most)
