@@ -53,7 +53,7 @@ def parse_choices(
     told = insist and not all(map(readings, merged))
     if not (told or _unordered(merged.tolist(), np.bincount(place, uses[given]))):
         return None
-    commonest = np.lexsort((-uses[given], place))
+    commonest = np.lexsort((texts[given].astype(str), -uses[given], place))
     words = pd.Index(texts[given][commonest[np.diff(place[commonest], prepend=-1) > 0]].tolist())
     order, positions = natural_order(words), np.full(len(cells) + 1, np.nan)
     positions[:-1][given] = order.argsort()[place]

@@ -3,14 +3,17 @@
 import csv
 import io
 import re
-import warnings
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice, takewhile
+from pathlib import Path
 
 import pandas as pd
 
 from netsway.data.cells.column import folded, unguarded
 from netsway.data.cells.numbers import decimal_mark, readings
+from netsway.data.formats import long_text
 from netsway.data.formats.file import File
 from netsway.data.formats.header import (
     SAMPLE_ROWS,
@@ -28,7 +31,11 @@ from netsway.errors import Message, NetswayError
 
 _SEPARATORS = "\t;|,"  # On a tie the first wins: commas are likelier to be inside cells.
 _COMMENT = re.compile(r"[#%]+\s*")
+# A Markdown code block, below a few lines at most. A fence in a quoted cell is none.
+_FENCED = re.compile(r'(?:[^"\n]*\n){0,5}?(```+|~~~+)[\w ]*\r?\n(?s:.*?\n)??(?=\1\s*$)', re.M)
 _MISSING = ("NA", "NaN", "nan")
+# A table is long if it has this many rows. Its first bytes then stand for all, until one is wrong.
+_LONG, _HEAD = 250_000, 1 << 20
 
 
 @dataclass(frozen=True)
@@ -47,32 +54,64 @@ class Dialect:
 
 def from_text(file: File) -> Sheet:
     """Return the rows by line number, with the columns of names and dates as categories."""
-    encoding, notes, lines, count = _first_lines(file)
+    file.require_memory(4)
+    with file.path.open("rb") as stream:
+        head = stream.read(_HEAD)
+    head = head[: head.rfind(b"\n") + 1]
+    ample = head.count(b"\n") > 10 * SAMPLE_ROWS and b"\0" not in head  # Zeros mark UTF-16.
+    if ample and _line_count(file, head) >= _LONG:
+        with suppress(UnicodeDecodeError):
+            return _sheet(file, head)
+    return _sheet(file, file.path.read_bytes())
+
+
+def _sheet(file: File, content: bytes) -> Sheet:
+    """Parse the file, in the encoding and the dialect that `content`, its start, shows."""
+    encoding, notes = file.encoding(content)
+    lines, count = _first_lines(content, encoding, file.origin), _line_count(file, content)
+    source: Path | io.StringIO = file.path
+    if any(line.startswith(("```", "~~~")) for line in lines[:6]):
+        text, more = _unfenced(file.text()[0])
+        source, notes = io.StringIO(text, newline=""), notes + more
+        lines = lines[: text.count("\n") + 1 - text.endswith("\n")]
     dialect = _dialect(lines, file.origin)
     require_cells(count, len(dialect.header), file.origin)
     cells = (cell for row in dialect.sample for cell in row[:SAMPLE_WIDTH])
     usual = "," if dialect.separator == ";" else "."  # Countries with a decimal comma use ";".
     decimal = file.options.decimal or decimal_mark(cells, usual)
     # In doubt, parse with the mark that leaves the doubtful cells as text.
-    frame = _parse(file, encoding, dialect, decimal or usual)
+    frame = _parse(
+        file, source, encoding, dialect, decimal or usual, count >= _LONG and source is file.path
+    )
     header = list(map(unguarded, dialect.header))
     notes += dialect.notes
     return Sheet(frame, header, file.origin, False, decimal, notes, undirected=dialect.undirected)
 
 
-def _first_lines(file: File) -> tuple[str, tuple[Message, ...], list[str], int]:
-    """Return the encoding, a note on it, the first lines, and about how many there are in all."""
-    file.require_memory(4)
-    encoding, notes = file.encoding(content := file.path.read_bytes())
+def _first_lines(content: bytes, encoding: str, origin: str) -> list[str]:
     stream = io.TextIOWrapper(io.BytesIO(content), encoding, newline="")
     lines = [stream.readline().lstrip("\ufeff")]
     lines += islice(stream, 4)
     lines += islice(stream, SAMPLE_ROWS if sum(map(len, lines)) < 100_000 else 3)
     longest = max(lines, key=len)  # Too many columns are refused before any line is split.
-    require_cells(0, (max(map(longest.count, _SEPARATORS)) or longest.count(" ")) + 1, file.origin)
+    require_cells(0, (max(map(longest.count, _SEPARATORS)) or longest.count(" ")) + 1, origin)
+    return lines
+
+
+def _line_count(file: File, content: bytes) -> int:
+    """Return about how many lines the file has, from its start."""
     head = content[: 1 << 24]
-    count = (head.count(b"\n") or head.count(b"\r")) * len(content) // max(len(head), 1)
-    return encoding, notes, lines, count
+    lines = head.count(b"\n") or head.count(b"\r")
+    return lines * file.path.stat().st_size // max(len(head), 1)
+
+
+def _unfenced(text: str) -> tuple[str, tuple[Message, ...]]:
+    """Return the text as far as the end of its code block, and a note if more follows."""
+    if not (block := _FENCED.match(text)):
+        return text, ()
+    template = "The table ends with its code block, on line {line}; the rest was passed over."
+    note = Message(template, "code-block", line=block[0].count("\n") + 1)
+    return block[0], (note,) * bool(text[block.end() + len(block[1]) :].strip())
 
 
 def _dialect(lines: list[str], origin: str) -> Dialect:
@@ -161,29 +200,37 @@ def _text_columns(file: File, dialect: Dialect) -> dict[int, str]:
     return types
 
 
-def _parse(file: File, encoding: str, dialect: Dialect, decimal: str) -> pd.DataFrame:
+def _parse(
+    file: File,
+    source: Path | io.StringIO,
+    encoding: str,
+    dialect: Dialect,
+    decimal: str,
+    long: bool,
+) -> pd.DataFrame:
     text, width = _text_columns(file, dialect), len(dialect.header)
     answers = set(map(folded, file.options.values or ()))
     missing = ["", *(word for word in _MISSING if folded(word) not in answers)]
+    parse = partial(
+        pd.read_csv,
+        source,
+        encoding=encoding.replace("_", "-"),
+        sep=r"\s+" if dialect.separator == " " else dialect.separator,
+        skiprows=dialect.skipped,
+        header=None,
+        names=list(range(width)),
+        na_values=dict.fromkeys(range(width), missing) | {k: [""] for k in text},
+        keep_default_na=False,
+        decimal=decimal,
+        compression=None,
+        skipinitialspace=dialect.spaced,
+        skip_blank_lines=False,
+    )
     try:
-        # Words among numbers are found later, with their line.
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            frame = pd.read_csv(
-                file.path,
-                encoding=encoding.replace("_", "-"),
-                sep=r"\s+" if dialect.separator == " " else dialect.separator,
-                skiprows=dialect.skipped,
-                header=None,
-                names=list(range(width)),
-                dtype=text,
-                na_values=dict.fromkeys(range(width), missing) | {k: [""] for k in text},
-                keep_default_na=False,
-                decimal=decimal,
-                compression=None,
-                skipinitialspace=dialect.spaced,
-                skip_blank_lines=False,
-                low_memory=False,
-            )
+        quick = long and long_text.SUPPORTED
+        frame = long_text.parse_in_pieces(parse, text, dialect.sample) if quick else None
+        if frame is None:
+            frame = parse(dtype=text, low_memory=False)
     except pd.errors.ParserError as error:  # pandas gives the cause in words alone.
         if "out of memory" in str(error):
             raise MemoryError from None
