@@ -139,3 +139,38 @@ def test_column_names_alone_are_refused_with_the_cause(tmp_path):
     (file := tmp_path / "a.csv").write_text("person,village,adopted\n")
     with pytest.raises(ns.NetswayError, match="nobody has a time"):
         ns.read(file)
+
+
+VILLAGERS = "agent,village,adopted\n1,north,2003\n2,north,2001\n3,south,2004\n4,south,\n"
+
+
+def from_text(folder, text, **keywords):
+    (folder / "table.csv").write_text(text, "utf-8")
+    return ns.read(folder / "table.csv", **keywords)
+
+
+@pytest.mark.parametrize(
+    ("text", "noted"),
+    [
+        (f"```csv\n{VILLAGERS}```", None),
+        (f"Here it is:\n\n~~~\n{VILLAGERS}~~~\n\nThat is all, so far.\n", "code-block"),
+        (VILLAGERS.replace("1,north", "1, north "), None),
+    ],
+)
+def test_fences_and_stray_spaces_add_no_agent_or_group(tmp_path, text, noted):
+    data = from_text(tmp_path, text)
+    assert data.agents.tolist() == [1, 2, 3, 4]
+    assert list(data.groups) == [0, 0, 1, 1]
+    assert {note.kind for note in data.notes} - {"title", "groups"} == {noted} - {None}
+
+
+def test_groups_that_differ_only_in_case_are_pointed_out(tmp_path):
+    data = from_text(tmp_path, VILLAGERS.replace("1,north", "1,NORTH"))
+    assert any("different groups: NORTH, north" in note for note in data.notes)
+
+
+def test_a_row_of_totals_is_no_adopter(tmp_path):
+    with pytest.raises(ns.NetswayError, match="line 6: 'Total' seems to mark a row of totals"):
+        from_text(tmp_path, VILLAGERS + "Total,,6008\n")
+    data = from_text(tmp_path, VILLAGERS + "Total,,6008\n", where={"agent!": "Total"})
+    assert len(data.agents) == 4

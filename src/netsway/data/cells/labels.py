@@ -61,11 +61,11 @@ def folded_names(names: pd.Index) -> list[str]:
     return [" ".join(name.rstrip(".:").split()) for name in joined.split("\0")]
 
 
-def lookalike_notes(names: pd.Index) -> list[Message]:
+def lookalike_notes(names: pd.Index, what: str = "agents") -> list[Message]:
     """Return a note if some names differ only in case, width or a final period."""
     if names.dtype.kind in "iu" or len(set(spellings := folded_names(names))) >= len(names):
         return []
     keys = pd.Index(spellings)
     alike = names[keys == keys[keys.duplicated()][0]].tolist()
-    template = "These names look alike, and count as different agents: {listed}."
-    return [Message(template, "lookalikes", listed=listing(alike), agents=alike)]
+    template = "These names look alike, and count as different {what}: {listed}."
+    return [Message(template, "lookalikes", what=what, listed=listing(alike), agents=alike)]

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from netsway.arrays import Array, Indices
+from netsway.data.cells.labels import lookalike_notes, parse_names
 from netsway.data.headings import GROUPS
 from netsway.data.names import printable
 from netsway.data.options import ReadOptions
@@ -21,7 +22,9 @@ def adopter_groups(
         column = min(found, key=lambda k: GROUPS.index(sheet.keys[k]))
     else:
         return None, []
-    codes, group = pd.factorize(sheet.frame[column])[0], np.full(len(agents), -1)
+    with sheet.located(column):
+        codes, labels = parse_names(sheet.frame[column], sheet.typed)
+    group = np.full(len(agents), -1)
     np.maximum.at(group, agent, codes)
     name = sheet.name(column)
     if (moved := (codes >= 0) & (codes != group[agent])).any():
@@ -42,4 +45,5 @@ def adopter_groups(
     if options.group is None and not 1 < group.max() + 1 < len(agents):
         return None, []  # One group says nothing, and one for each person would leave no evidence.
     template = "Took {count:,} groups from the column {column}. Each has its own trend."
-    return group, [Message(template, "groups", count=int(group.max()) + 1, column=name)]
+    note = Message(template, "groups", count=int(group.max()) + 1, column=name)
+    return group, [note, *lookalike_notes(labels, "groups")]

@@ -5,8 +5,9 @@ import pandas as pd
 
 from netsway.arrays import Array, Indices, Vector
 from netsway.data.adoptions import with_events
-from netsway.data.cells.column import MISSING, CellError, distinct, first_with, folded
+from netsway.data.cells.column import MISSING, CellError, distinct, first_with, folded, is_total
 from netsway.data.cells.dates import dates_in_numbers, parse_times
+from netsway.data.cells.labels import lookalike_notes
 from netsway.data.clock import Clock, duration, time_text, whole_months
 from netsway.data.events import Events
 from netsway.data.headings import AGENTS, ANY_TIME
@@ -47,6 +48,7 @@ def build_adoptions(kind: type[Table], sheet: Sheet, options: ReadOptions) -> Ta
     column = sheet.find("adopted" if options.adopted is None else options.adopted, "adopted")
     sheet, who = agent_column(sheet, options)
     sheet, which = _column(sheet, options.run, "run", _RUNS)
+    _refuse_totals(sheet, [0, who])
     agent, agents = labels_in(sheet, who)
     run, runs = (0 * agent, pd.RangeIndex(1)) if which is None else labels_in(sheet, which)
     if (again := pd.Index(run.astype(np.int64) * len(agents) + agent).duplicated()).any():
@@ -60,7 +62,7 @@ def build_adoptions(kind: type[Table], sheet: Sheet, options: ReadOptions) -> Ta
         )
     rows, stamps, notes = _stamps(sheet, column, options)
     groups, said = adopter_groups(sheet, options, {column, who, which}, agent, agents)
-    notes += said
+    notes += [*said, *lookalike_notes(agents), *lookalike_notes(runs, "runs")]
     if whole_months(options.every) and isinstance(stamps, pd.DatetimeIndex):
         stamps = stamps.to_period("M").to_timestamp()
     clock = Clock.of(stamps)
@@ -114,6 +116,21 @@ def _column(
         if found := [k for k in sheet.free if sheet.keys[k] in group]:
             return sheet if group is names[0] else took(sheet, role, found[0]), found[0]
     return sheet, None
+
+
+def _refuse_totals(sheet: Sheet, columns: list[int]) -> None:
+    """A last row that alone is called "Total", or the like, would pass for a late adopter."""
+    for column in columns if len(sheet.frame) else []:
+        cells = sheet.frame[column]
+        if is_total(last := cells.iloc[-1]) and (cells == last).sum() == 1:
+            raise sheet.error(
+                "'{cell}' seems to mark a row of totals. Leave it out with {option}. If it is a "
+                "name, move the row up.",
+                "totals",
+                len(cells) - 1,
+                cell=printable(last),
+                option=sheet.leave_out(column, last),
+            )
 
 
 def _stamps(
