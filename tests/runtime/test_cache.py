@@ -73,3 +73,26 @@ def test_the_rehearsal_compiles_the_search_that_a_fit_calls():
     compiled = list(sets._search_block.signatures)
     sets.rehearse()
     assert sets._search_block.signatures == compiled
+
+
+ALLOCATING = """
+import sys
+import numpy as np
+from numba.core.runtime import rtsys
+from netsway.runtime.jit import kernel
+@kernel
+def ones(count):
+    return np.ones(count)
+@kernel
+def total(count):
+    return ones(count)[1:].sum()
+def compiler_loaded():
+    return rtsys._init or "numba.np.arrayobj" in sys.modules
+"""
+
+
+def test_a_cached_kernel_runs_without_the_compiler_and_can_still_be_linked(package_copy, run_on_copy):
+    (package_copy / "allocating.py").write_text(ALLOCATING)
+    first = "from netsway.allocating import *; print(ones(3).sum(), compiler_loaded())"
+    assert run_on_copy(first) == "3.0 True"
+    assert run_on_copy(first + "; print(total(5))").split() == ["3.0", "False", "4.0"]

@@ -8,8 +8,8 @@ from contextvars import ContextVar
 from typing import Any
 
 from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 
+from netsway.runtime.loading import MachineCode
 from netsway.runtime.pool import worker_count
 from netsway.runtime.source import FINGERPRINT
 
@@ -17,6 +17,7 @@ _caches: ContextVar[list["KernelCache"] | None] = ContextVar("compiling ahead", 
 
 
 class KernelCache(FunctionCache):
+    _impl_class = MachineCode
     ahead: "subprocess.Popen[bytes] | None" = None  # A process that is filling it.
 
     def __init__(self, function: Callable[..., Any]) -> None:
@@ -30,7 +31,6 @@ class KernelCache(FunctionCache):
         """Load machine code. numba would first import its whole compiler, and SciPy's LAPACK."""
         if self.ahead is not None:
             self.ahead.wait()
-        rtsys.initialize(target_context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(sig, target_context)
 
