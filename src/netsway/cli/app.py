@@ -75,9 +75,12 @@ def main() -> int:
     """Run the process's own command line."""
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    # Loading pandas and numba makes many objects and little garbage. Searching them for cycles,
-    # meanwhile and again at exit, is a large part of a short run.
-    gc.set_threshold(200_000)
+    # Loading pandas and numba makes many objects and little garbage. Searching them for cycles
+    # again and again, and once more at exit, is a large part of a short run. So each is searched
+    # while it is young, and seldom after.
+    gc.set_threshold(5_000, 400)
+    # pandas keeps text in Arrow, if that is installed. Its own allocator starts by taking 12 MB.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     prompt_interrupt()
     status = run(sys.argv[1:])
     if status in (INTERRUPTED, TERMINATED):

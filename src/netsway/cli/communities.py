@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import Annotated, Any
 
-from netsway.cli.flags import Option
+from netsway.cli.flags import Flag
 from netsway.cli.inputs import EdgeList, Reading
 from netsway.cli.loading import load_input
 from netsway.cli.options import AnyInput, Inference, span
@@ -23,16 +23,16 @@ def communities(
     edge_list: EdgeList,
     out: Output,
     count: Annotated[
-        int | None, Option(min=1, metavar="N", help="How many. By default the ties decide.")
+        int | None, Flag(min=1, metavar="N", help="How many. By default the ties decide.")
     ] = None,
     split: Annotated[
-        Split, Option(help="By the ties, or around the most informative agents (needs --count).")
+        Split, Flag(help="By the ties, or around the most informative agents (needs --count).")
     ] = Split.leiden,
     horizon: Annotated[
-        str | None, Option(metavar="TIME", help="Pick leaders by their influence this much later.")
+        str | None, Flag(metavar="TIME", help="Pick leaders by their influence this much later.")
     ] = None,
     compare: Annotated[
-        str | None, Option(metavar="COLUMN", help="Known groups in --nodes, to compare with.")
+        str | None, Flag(metavar="COLUMN", help="Known groups in --nodes, to compare with.")
     ] = None,
 ) -> None:
     """Find the groups of agents who listen mostly to each other.

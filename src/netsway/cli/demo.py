@@ -6,7 +6,7 @@ from typing import Annotated
 
 from click import get_current_context
 
-from netsway.cli.flags import Option
+from netsway.cli.flags import Flag
 from netsway.cli.options import Seed
 from netsway.cli.output import Format, Output, as_flag, warn
 
@@ -14,13 +14,13 @@ from netsway.cli.output import Format, Output, as_flag, warn
 def demo(
     folder: Annotated[
         Path | None,
-        Option("--output", "-o", metavar="FOLDER", help="By default a new one, netsway-demo."),
+        Flag("--output", "-o", metavar="FOLDER", help="By default a new one, netsway-demo."),
     ] = None,
     adoption: Annotated[
-        bool, Option("--adoption", help="Go from dates of adoption to a seeding plan.")
+        bool, Flag("--adoption", help="Go from dates of adoption to a seeding plan.")
     ] = False,
     seed: Seed = 0,
-    format: Annotated[Format, Option(help="A table for people, or for programs.")] = Format.table,
+    format: Annotated[Format, Flag(help="A table for people, or for programs.")] = Format.table,
 ) -> None:
     """See the whole job on a simulated community.
 

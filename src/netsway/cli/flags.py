@@ -21,7 +21,7 @@ class Argument:
     metavar: str | None = None
 
 
-class Option:
+class Flag:
     """Marks a flag. Without `names`, it is called after its parameter."""
 
     def __init__(
@@ -37,7 +37,7 @@ class Option:
         self.min, self.max = min, max
 
 
-class Flag(click.Option):
+class HeadedOption(click.Option):
     section = "Options"  # Its heading in the help.
 
 
@@ -59,7 +59,7 @@ class _Members(click.Choice):
         return self.kind(super().convert(value, param, ctx))
 
 
-def as_click(parameter: inspect.Parameter) -> Flag | Positional:
+def as_click(parameter: inspect.Parameter) -> HeadedOption | Positional:
     """Return the flag or argument that a parameter's annotation declares. A list may repeat."""
     kind, declared = get_args(parameter.annotation)
     if isinstance(kind, UnionType):
@@ -80,7 +80,7 @@ def as_click(parameter: inspect.Parameter) -> Flag | Positional:
     else:
         settings |= {"type": _converter(kind, declared.min, declared.max), "show_default": True}
     names = declared.names or ["--" + parameter.name.replace("_", "-")]
-    flag = Flag([*names, parameter.name], help=declared.help, **settings)
+    flag = HeadedOption([*names, parameter.name], help=declared.help, **settings)
     flag.section = declared.section
     return flag
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from netsway.cli.flags import Option
+from netsway.cli.flags import Flag
 from netsway.cli.inputs import Reading
 from netsway.cli.options import Inference, Table
 from netsway.cli.output import Format, Output, output_flag, verdict_facts
@@ -32,23 +32,23 @@ class NetworkOutput(Output):
 def infer(
     file: Table,
     by: Annotated[
-        str | None, Option(metavar="COLUMN", help="Fit each group of this column alone.")
+        str | None, Flag(metavar="COLUMN", help="Fit each group of this column alone.")
     ] = None,
     min_probability: Annotated[
-        float, Option(min=0, max=1, metavar="P", help="List the ties at least this probable.")
+        float, Flag(min=0, max=1, metavar="P", help="List the ties at least this probable.")
     ] = 0.5,
     goal: Annotated[
-        float | None, Option(metavar="NUMBER", help="Where the table's past campaigns pushed.")
+        float | None, Flag(metavar="NUMBER", help="Where the table's past campaigns pushed.")
     ] = None,
     terms: Annotated[
-        bool, Option("--terms", help="List anchors, news, noise and drivers, and not the ties.")
+        bool, Flag("--terms", help="List anchors, news, noise and drivers, and not the ties.")
     ] = False,
     models: Annotated[
-        bool, Option("--models", help="List the models that were weighed, and not the ties.")
+        bool, Flag("--models", help="List the models that were weighed, and not the ties.")
     ] = False,
     bootstrap: Annotated[
         int | None,
-        Option(metavar="N", help="Refit to N resamples of the runs; with --by, compare groups."),
+        Flag(metavar="N", help="Refit to N resamples of the runs; with --by, compare groups."),
     ] = None,
     *,
     reading: Reading,

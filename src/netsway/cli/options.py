@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from netsway.cli.flags import Argument, Option
+from netsway.cli.flags import Argument, Flag
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -21,21 +21,21 @@ AnyInput = Annotated[
 ]
 By = Annotated[
     str | None,
-    Option(metavar="COLUMN", help="Take each village alone: a column of the ties or of --nodes."),
+    Flag(metavar="COLUMN", help="Take each village alone: a column of the ties or of --nodes."),
 ]
-Seed = Annotated[int, Option(min=0, metavar="N", help="Seed of the random numbers.")]
+Seed = Annotated[int, Flag(min=0, metavar="N", help="Seed of the random numbers.")]
 
 INFERENCE, RUNNING = "Inference", "Running"
 
 
 def flag(section: str, metavar: str, help: str, **settings: Any) -> Any:
     """Declare a flag that takes a value."""
-    return Option(metavar=metavar, help=help, section=section, **settings)
+    return Flag(metavar=metavar, help=help, section=section, **settings)
 
 
 def switch(section: str, name: str, help: str) -> Any:
     """Declare a flag that takes no value."""
-    return Option(name, help=help, section=section)
+    return Flag(name, help=help, section=section)
 
 
 def given(group: object) -> dict[str, Any]:

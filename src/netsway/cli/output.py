@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TextIO
 
 from netsway import errors
-from netsway.cli.flags import Option
+from netsway.cli.flags import Flag
 from netsway.errors import NetswayError, worded
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def as_flag(option: errors.Option) -> str:
 
 
 def output_flag(help: str) -> Any:
-    return Option("--output", "-o", metavar="FILE", help=help, section="Output")
+    return Flag("--output", "-o", metavar="FILE", help=help, section="Output")
 
 
 @dataclass(frozen=True)
@@ -53,12 +53,12 @@ class Output:
     suffixes: ClassVar[tuple[str, ...]] = (".csv", ".json")
 
     format: Annotated[
-        Format, Option(help="A table for people, or for programs.", section="Output")
+        Format, Flag(help="A table for people, or for programs.", section="Output")
     ] = Format.table
     output: Annotated[Path | None, output_flag("Save the result as .csv or .json.")] = None
     top: Annotated[
         int,
-        Option(min=0, metavar="N", help="Rows shown to people; 0 for all.", section="Output"),
+        Flag(min=0, metavar="N", help="Rows shown to people; 0 for all.", section="Output"),
     ] = 20
 
     def __post_init__(self) -> None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from netsway.cli.flags import Option
+from netsway.cli.flags import Flag
 from netsway.cli.inputs import EdgeList, Reading
 from netsway.cli.loading import load_input
 from netsway.cli.options import AnyInput, By, PlanningInference, flag, span, switch
@@ -48,11 +48,11 @@ def plan(
     ] = None,
     network: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Plan on this saved network, in place of a fit to FILE."),
+        Flag(metavar="FILE", help="Plan on this saved network, in place of a fit to FILE."),
     ] = None,
     by: By = None,
     shared: Annotated[
-        bool, Option("--shared", help="With --by, split one budget among the villages.")
+        bool, Flag("--shared", help="With --by, split one budget among the villages.")
     ] = False,
 ) -> None:
     """Plan whom to contact in each campaign, on a limited budget.

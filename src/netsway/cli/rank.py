@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-from netsway.cli.flags import Option
+from netsway.cli.flags import Flag
 from netsway.cli.inputs import EdgeList, Reading
 from netsway.cli.loading import load_input
 from netsway.cli.options import AnyInput, By, Inference, span
@@ -16,11 +16,11 @@ def rank(
     file: AnyInput,
     horizon: Annotated[
         str | None,
-        Option(metavar="TIME", help='Measure a nudge this much later: 3, or "2 weeks".'),
+        Flag(metavar="TIME", help='Measure a nudge this much later: 3, or "2 weeks".'),
     ] = None,
     compare: Annotated[
         bool,
-        Option(
+        Flag(
             "--compare",
             help="Add two other measures, and say how well the three agree: the effect of "
             "forcing an agent's opinion, and its information about the others' next opinions.",

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from click import get_current_context
 
-from netsway.cli.flags import Option
+from netsway.cli.flags import Flag
 from netsway.cli.inputs import EdgeList, Reading
 from netsway.cli.loading import load_input
 from netsway.cli.options import AnyInput, PlanningInference, given, span
@@ -15,8 +15,8 @@ from netsway.cli.plan_flags import Planning
 
 def report(
     file: AnyInput,
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The page to write.")],
-    title: Annotated[str | None, Option(metavar="TEXT", help="The page's heading.")] = None,
+    output: Annotated[Path, Flag("--output", "-o", metavar="FILE", help="The page to write.")],
+    title: Annotated[str | None, Flag(metavar="TEXT", help="The page's heading.")] = None,
     *,
     planning: Planning,
     reading: Reading,

@@ -4,7 +4,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
-from netsway.cli.flags import Argument, Option
+from netsway.cli.flags import Argument, Flag
 from netsway.cli.options import Cluster, Seed
 from netsway.cli.output import Format, Output
 
@@ -18,16 +18,16 @@ def reproduce(
     paper: Annotated[Paper, Argument(help="Which paper's experiments to run.")],
     cluster: Cluster,
     full: Annotated[
-        bool, Option("--full", help="The paper's own size. Repeat the command to resume it.")
+        bool, Flag("--full", help="The paper's own size. Repeat the command to resume it.")
     ] = False,
-    graphs: Annotated[int | None, Option(min=1, metavar="N", help="Random graphs.")] = None,
-    runs: Annotated[int | None, Option(min=1, metavar="N", help="Runs on each graph.")] = None,
+    graphs: Annotated[int | None, Flag(min=1, metavar="N", help="Random graphs.")] = None,
+    runs: Annotated[int | None, Flag(min=1, metavar="N", help="Runs on each graph.")] = None,
     seed: Seed = 0,
     output: Annotated[
-        Path, Option("--output", "-o", metavar="FOLDER", help="Where the figures go.")
+        Path, Flag("--output", "-o", metavar="FOLDER", help="Where the figures go.")
     ] = Path("netsway-figures"),
     format: Annotated[
-        Format, Option(help="Tables for people; the first as csv; or all as json.")
+        Format, Flag(help="Tables for people; the first as csv; or all as json.")
     ] = Format.table,
 ) -> None:
     """Rerun a paper's experiments: print its tables and redraw its figures.

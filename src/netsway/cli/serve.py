@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from netsway.cli.flags import Argument, Option
+from netsway.cli.flags import Argument, Flag
 from netsway.cli.output import as_flag
 from netsway.cli.running import TERMINATED
 
@@ -17,10 +17,10 @@ def app(
         Path | None, Argument(metavar="[FILE]", help="Opinions, a saved network, or an edge list.")
     ] = None,
     port: Annotated[
-        int, Option(min=0, max=65535, metavar="N", help="By default, any free port.")
+        int, Flag(min=0, max=65535, metavar="N", help="By default, any free port.")
     ] = 0,
     no_browser: Annotated[
-        bool, Option("--no-browser", help="Only print the address to open.")
+        bool, Flag("--no-browser", help="Only print the address to open.")
     ] = False,
 ) -> None:
     """Do the whole job in the browser, on this machine alone.

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from netsway.cli.flags import Argument, Option
+from netsway.cli.flags import Argument, Flag
 from netsway.cli.inputs import EdgeList, Reading
 from netsway.cli.loading import load_input
 from netsway.cli.options import Inference
@@ -21,19 +21,19 @@ def simulate(
             "network.",
         ),
     ] = None,
-    steps: Annotated[int, Option(metavar="N", help="Samples a run, the start included.")] = 100,
-    runs: Annotated[int, Option(metavar="N", help="Independent runs.")] = 1,
+    steps: Annotated[int, Flag(metavar="N", help="Samples a run, the start included.")] = 100,
+    runs: Annotated[int, Flag(metavar="N", help="Independent runs.")] = 1,
     start: Annotated[
-        float | None, Option(metavar="NUMBER", help="Everyone's first opinion, or chance of a yes.")
+        float | None, Flag(metavar="NUMBER", help="Everyone's first opinion, or chance of a yes.")
     ] = None,
     agents: Annotated[
-        int | None, Option(metavar="N", help="The size of the random network; 50 by default.")
+        int | None, Flag(metavar="N", help="The size of the random network; 50 by default.")
     ] = None,
     observation_noise: Annotated[
-        float, Option(metavar="NUMBER", help="The error in each recorded opinion.")
+        float, Flag(metavar="NUMBER", help="The error in each recorded opinion.")
     ] = 0.0,
     truth: Annotated[
-        Path | None, Option(metavar="FILE", help="Save the network: .netsway, .csv or .graphml.")
+        Path | None, Flag(metavar="FILE", help="Save the network: .netsway, .csv or .graphml.")
     ] = None,
     *,
     reading: Reading,
