@@ -91,7 +91,9 @@ def compiler_loaded():
 """
 
 
-def test_a_cached_kernel_runs_without_the_compiler_and_can_still_be_linked(package_copy, run_on_copy):
+def test_a_cached_kernel_runs_without_the_compiler_and_can_still_be_linked(
+    package_copy, run_on_copy
+):
     (package_copy / "allocating.py").write_text(ALLOCATING)
     first = "from netsway.allocating import *; print(ones(3).sum(), compiler_loaded())"
     assert run_on_copy(first) == "3.0 True"

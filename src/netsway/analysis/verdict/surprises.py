@@ -186,11 +186,13 @@ def _unforeseen(
 ) -> Matrix:
     """Regress away what one model for everybody missed: own pace, momentum, drift and drivers."""
     usual = np.sqrt((left**2).mean(axis=0)) + 1e-150
-    recent = [stance, *(_lagged(stance, age, lag) for lag in (1, 2))]
-    recent += [fading_sum(_lagged(left, age, 1), memory) for memory in (0.0, 0.75, 0.95)]
-    regressors = [(regressor / usual).T for regressor in recent]
-    regressors += [np.broadcast_to(driver - driver.mean(), left.T.shape) for driver in drivers.T]
-    design = np.stack(regressors, axis=1) * (weight * (age > 0)[:, None]).T[:, None]
+    # Filled in place, since copies of it would be the peak of a small table's memory.
+    design = np.empty((left.shape[1], 6 + drivers.shape[1], len(left)))
+    for lag, memory in enumerate((0.0, 0.75, 0.95)):
+        design[:, lag] = (_lagged(stance, age, lag) / usual).T
+        design[:, 3 + lag] = (fading_sum(_lagged(left, age, 1), memory) / usual).T
+    design[:, 6:] = (drivers - drivers.mean(axis=0)).T
+    design *= (weight * (age > 0)[:, None]).T[:, None]
     target = (left / usual).T
     return (target - (shrunk_slopes(design, target)[:, None] @ design)[:, 0]).T * usual
 
