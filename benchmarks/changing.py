@@ -123,3 +123,47 @@ def new_leader(seed: int, dynamics: str = "degroot", agents: int = 10, moment: i
         star += np.diag(1 - star.sum(axis=0)) * (dynamics == "voter")
         nets.append(ns.Network.from_scipy(star, dynamics=dynamics, noise=0.05))
     return spliced(nets, [0, moment, 999], np.random.default_rng(seed))
+
+
+TEAMS = ("degroot", "noisy answers", "news", "gaps", "consensus", "voter", "logistic", "town")
+UPSETS = ("nothing", "noise", "campaign", "jolt", "news", "noisy leader", "noisy answers")
+
+
+def led_team(kind: str, seed: int, since: int, upset: str = "nothing", steps: int = 400) -> Array:
+    """People follow the first agent, and for the last `since` steps the last one.
+
+    With an `upset` other than "nothing" they keep their leader, and that happens instead. In a
+    "town" of 40 only a third follow the leader, and everybody has two other sources.
+    """
+    rng = np.random.default_rng(seed)
+    size, votes = (40 if kind == "town" else 8 + seed % 3 * 4), kind in ("voter", "logistic")
+    following = np.arange(size) % (3 if kind == "town" else 1) == 0
+    pull, others = following * rng.uniform(0.25, 0.45, size), np.zeros((size, size))
+    if kind == "town":
+        others[np.arange(size)[:, None], rng.integers(1, size, (size, 2))] = 0.12
+    views = rng.uniform(0.3, 0.7, size) if votes else rng.normal(5, 1, size)
+    anchor = {"consensus": 0.0, "voter": 0.2}.get(kind, 0.1)
+    reached, heed = rng.random(size) < 0.4, rng.uniform(0.5, 1.5, size)
+    rows, news, turn = [views.round() if votes else views], 0.0, steps - 1 - since
+    for step in range(steps - 1):
+        now, late = rows[-1], upset if step >= turn else None
+        leader = size - 1 if late == "nothing" else 0
+        news = 0.8 * news + (0.3 * (kind == "news") + 0.4 * (late == "news")) * rng.normal()
+        mean = now + pull * (now[leader] - now) + others @ now - others.sum(axis=1) * now
+        mean += anchor * (views - now) + news * heed * (0.2 if votes else 1)
+        if kind == "logistic":
+            odds = 6 * pull * (now[leader] - 0.5) * (np.arange(size) != leader) + now - views
+            mean = 1 / (1 + np.exp(-(odds + news * heed) / (2.5 if late == "noise" else 1)))
+        elif votes and late == "noise":
+            mean += 0.3 * (0.5 - mean)
+        spend = 0.2 * (late == "campaign") + 0.8 * (late == "jolt" and step == turn)
+        mean += spend * reached * ((1 if votes else 10) - mean)
+        shocks = rng.normal(0, 1.2 if late == "noise" else 0.5, size)
+        rows.append(1.0 * (rng.random(size) < mean) if votes else mean + shocks)
+    values = np.array(rows)
+    blur = np.full(values.shape, 0.4 * (kind == "noisy answers"))
+    blur[turn + 1 :, : {"noisy leader": 1, "noisy answers": size}.get(upset, 0)] = 1
+    if votes:
+        return np.where(rng.random(values.shape) < blur / 5, 1 - values, values)
+    values += blur * rng.normal(size=values.shape)
+    return np.where(rng.random(values.shape) < 0.2 * (kind == "gaps"), np.nan, values)

@@ -7,7 +7,7 @@ from netsway.analysis.bootstrap import Bootstrap, resample_runs
 from netsway.analysis.changes.detect import Changes, find_changes
 from netsway.analysis.validation import Validation, judge
 from netsway.model.network import Network
-from netsway.workflow.fitting import Data, FittedTable, fit_request, fit_table
+from netsway.workflow.fitting import Check, Data, FittedTable, fit_request, fit_table
 from netsway.workflow.screening import prepare
 
 
@@ -19,7 +19,8 @@ def validate(data: Data, *, network: Network | None = None, **options: Any) -> V
     """
     data, fitting, check = fit_request(data, options)
     fitted = fit_table(data, fitting, check, network)
-    found = judge(fitted.present, fitted.network, fitting)
+    judged = fitted.check or Check(fitted.present, fitted.network, fitting)
+    found = judge(judged.data, judged.network, fitting)
     if fitting.client is None:
         return found
     return replace(found, measure_errors=found.errors.copy)  # Later, the cluster may be gone.

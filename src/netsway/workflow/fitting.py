@@ -140,7 +140,12 @@ def fit_table(
         if changes.times:
             present, network = changes.present, changes.networks[-1]
             notes.append(_change_note(changes))
-    network = without_departed(without_constant(network, present), table.departed)
+    earlier = None  # A network that was carried over has the verdict of the one before it.
+    if changes is not None and changes.basis is not None:
+        earlier = Check(changes.basis, changes.networks[-2], options)
+    # The few steps since a recent change cannot show who never moves.
+    network = without_constant(network, table.pooled if earlier else present)
+    network = without_departed(network, table.departed)
     network = network.replace(
         notes=tuple(dict.fromkeys([*notes, *network.notes])),
         set_aside=table.set_aside,
@@ -149,7 +154,7 @@ def fit_table(
     )
     if not check:
         return FittedTable(table.data, present, network, options)
-    pending = Check(present, network, options)
+    pending = earlier or Check(present, network, options)
     network = network.replace(verdict=pending)
     return FittedTable(table.data, present, network, options, pending, changes)
 
@@ -172,9 +177,10 @@ def _scale(data: Observations) -> tuple[float, float]:
 
 
 def _change_note(changes: Changes) -> Message:
+    fitted = "This is the present network, fitted to the samples since then."
+    carried = "That is too recent for a fresh fit, so the verdict is on the samples before then."
     return Message(
-        "The ties last changed at {when}. "
-        "This is the present network, fitted to the samples since then.",
+        "The ties last changed at {when}. " + (fitted if changes.basis is None else carried),
         "changed",
         when=time_text(changes.times[-1]),
         times=changes.times,

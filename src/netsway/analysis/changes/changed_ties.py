@@ -1,5 +1,6 @@
 """Given the networks on both sides of a change: when exactly it came, and which ties it touched."""
 
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from netsway.analysis.changes.tie_evidence import estimate
 from netsway.analysis.changes.tie_keys import likely_keys, posterior_of
 from netsway.analysis.changes.tie_scores import Watch
 from netsway.analysis.changes.timeline import Timeline
-from netsway.arrays import Indices, Matrix, Vector
+from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.inference.search.shortlist import distinct, find, mirrored
 from netsway.model.network import Network
 
@@ -124,18 +125,21 @@ def _fading(old: Network, new: Network, kept: Matrix) -> Vector:
 
 def best_moment(line: Timeline, first: int, end: int, old: Network, new: Network) -> int:
     """Return the moment, from `first` to `end`, at which `new` best takes over from `old`."""
-    watches = [Watch(net, np.empty(0, np.int64)) for net in (old, new)]
-    gains = [np.zeros(1)]
+    gains = [(loss[1] - loss[0]).sum(axis=1) for loss in losses(line, first, end, [old, new])]
+    lead = np.concatenate([[0.0], *gains]).cumsum()
+    return first + int(lead[line.firsts[first : end + 1] - line.firsts[first]].argmax())
+
+
+def losses(line: Timeline, first: int, end: int, networks: Sequence[Network]) -> Iterator[Array]:
+    """Yield the log loss [network, step, listener] of one-step forecasts, piece by piece."""
+    watches = [Watch(net, np.empty(0, np.int64)) for net in networks]
     for piece in line.pieces(first, end):
-        steps = line.batch(piece, max(old.lags, new.lags))
-        usable = watches[0].usable(steps) & watches[1].usable(steps)
+        steps = line.batch(piece, max(net.lags for net in networks))
+        usable = np.all([watch.usable(steps) for watch in watches], axis=0)
         residuals = np.array([np.abs(steps.after - watch.forecast(steps)) for watch in watches])
         residuals = np.where(usable, residuals, 0)
         if watches[0].binary:
-            losses = -np.log(np.maximum(1 - residuals, 0.005))
-        else:  # Student's t with 4 degrees of freedom, on one scale for both networks.
-            scale = residuals.min(axis=0).sum(axis=0) / np.maximum(usable.sum(axis=0), 1)
-            losses = 2.5 * np.log1p((residuals / (scale + 1e-3 * scale.mean() + 1e-150)) ** 2 / 4)
-        gains.append((losses[1] - losses[0]).sum(axis=1))
-    lead = np.concatenate(gains).cumsum()[line.firsts[first : end + 1] - line.firsts[first]]
-    return first + int(lead.argmax())
+            yield -np.log(np.maximum(1 - residuals, 0.005))
+        else:  # Student's t with 4 degrees of freedom, on one scale for all the networks.
+            scale = residuals.sum(axis=1).min(axis=0) / np.maximum(usable.sum(axis=0), 1)
+            yield 2.5 * np.log1p((residuals / (scale + 1e-3 * scale.mean() + 1e-150)) ** 2 / 4)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from netsway.analysis.changes.changed_ties import Changed, best_moment, changed_ties
-from netsway.analysis.changes.handover import handover, may_hide_handover
+from netsway.analysis.changes.new_leaders import Periods, with_handovers, with_successor
 from netsway.analysis.changes.screen import hint_of_change
 from netsway.analysis.changes.tie_evidence import Judge, contrast, suspects
 from netsway.analysis.changes.tie_scores import Watch
@@ -41,7 +41,8 @@ class Changes:
 
     Each of `times` is the sample from which the new ties act. `edges` has a row for each tie that
     changed, and `networks` one network for each period. `present` holds the samples since the last
-    change. `checked` is False if the data could not tell; `notes` then say why.
+    change. `checked` is False if the data could not tell; `notes` then say why. If the last network
+    was carried over from the one before, `basis` holds the samples to which that was fitted.
     """
 
     times: list[Any]
@@ -50,6 +51,7 @@ class Changes:
     networks: tuple[Network, ...] = ()
     checked: bool = True
     notes: tuple[str, ...] = ()
+    basis: Observations | None = None
 
     @cached_property
     def edges(self) -> pd.DataFrame:
@@ -92,13 +94,14 @@ def find_changes(data: Observations, network: Network | None, options: FitOption
         return _changes_in_words(data.as_choices(), network, options)
     line = Timeline(sample, network.dynamics)
     cuts, overdispersion, reason = _suspects(line, network, options)
-    moments, networks, ties = _confirm(line, cuts, overdispersion, options)
-    moments, networks, ties = _with_handovers(line, moments, networks or (network,), ties, options)
+    periods = _confirm(line, cuts, overdispersion, options) or Periods([], (network,), [])
+    periods = with_handovers(line, periods, options, _SURE)
+    moments, networks, ties, basis = with_successor(line, periods, options)
     if not moments:
         return _unchanged(data, network, reason)
     times = _labels(data, line.times[moments])
     present = between(data, line.times[moments[-1]], np.inf)
-    return Changes(times, ties, present, networks)
+    return Changes(times, ties, present, networks, basis=basis)
 
 
 def _suspects(
@@ -189,7 +192,7 @@ def _unchanged(data: Observations, network: Network | None, reason: str | None =
 
 def _confirm(
     line: Timeline, cuts: list[int], overdispersion: float, options: FitOptions
-) -> tuple[list[int], tuple[Network, ...], list[Changed]]:
+) -> Periods | None:
     """Infer each period, place the changes exactly, and keep those for which a tie can be named."""
 
     @cache
@@ -212,7 +215,7 @@ def _confirm(
     roster = roster_of(line.data.agents, options)
     marks = [0, *cuts, len(line.times)]
     if not cuts:
-        return [], (), []
+        return None
     # A change may have misled the whole fit about the dynamics, so the longest period picks them.
     options = refitting(options, fit(*max(pairwise(marks), key=lambda ends: ends[1] - ends[0])))
     fits = [fit(*pair) for pair in pairwise(marks)]
@@ -223,29 +226,6 @@ def _confirm(
         ties = [compare(*marks[k : k + 3]) for k in range(len(marks) - 2)]
         named = [len(changed.keys) for changed in ties]
         if all(named):
-            return marks[1:-1], tuple(fit(*pair) for pair in pairwise(marks)), ties
+            return Periods(marks[1:-1], tuple(fit(*pair) for pair in pairwise(marks)), ties)
         del marks[1 + named.index(0)]
-    return [], (), []
-
-
-def _with_handovers(
-    line: Timeline,
-    moments: list[int],
-    networks: tuple[Network, ...],
-    ties: list[Changed],
-    options: FitOptions,
-) -> tuple[list[int], tuple[Network, ...], list[Changed]]:
-    """Split each period further wherever the crowd changed its leader, and a tie can be named."""
-    marks, fits, ties, k = [0, *moments, len(line.times)], list(networks), list(ties), 0
-    while k < len(fits):
-        first, end = marks[k : k + 2]
-        if may_hide_handover(fits[k]) and (found := handover(line, first, end, _SURE)):
-            spans = (first, found.moment), (found.moment, end)
-            sides = [fit_network(line.between(*span), options) for span in spans]
-            if len((changed := found.ties(*sides)).keys):
-                marks.insert(k + 1, found.moment)
-                ties.insert(k, changed)
-                fits[k : k + 1] = sides
-                continue
-        k += 1
-    return marks[1:-1], tuple(fits), ties
+    return None

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netsway.analysis.changes.changed_ties import KEPT, Changed
+from netsway.analysis.changes.stretches import inflation
 from netsway.analysis.changes.timeline import Timeline
 from netsway.arrays import Array, Indices, Matrix
 from netsway.model.network import Network
@@ -127,11 +128,7 @@ def _lead(rows: Matrix) -> tuple[float, float]:
     solver = np.linalg.pinv(inputs)
     residuals, shares = move - inputs @ (solver @ move), solver[-1] - solver[-2]
     variance = max(shares @ shares * np.mean(residuals**2), shares**2 @ residuals**2)
-    autocorrelation = np.clip(
-        residuals[1:] @ residuals[:-1] / (residuals @ residuals + 1e-300), 0, 0.99
-    )
-    inflation = (1 + autocorrelation) / (1 - autocorrelation)
-    if len(rows) < _FEWEST_APART * inflation:
+    if len(rows) < _FEWEST_APART * (inflated := inflation(residuals)):
         return 0.0, np.inf
-    variance *= inflation * len(rows) / max(len(rows) - rows.shape[1], 1)
+    variance *= inflated * len(rows) / max(len(rows) - rows.shape[1], 1)
     return shares @ move, variance + _SLACK**2

@@ -10,6 +10,7 @@ from netsway.inference.search.shortlist import distinct
 _TOGETHER = 1.5  # The squared sum of errors over their sum of squares: 1 if they are independent.
 _MOST_LEADERS = 4  # Whom a crowd follows in one stretch: an old and a new one, with two to spare.
 _LEADER = 4.0  # The t that shows one. Among 1,000 people, chance gives it in one stretch of 15.
+_MOST_CORRELATION = 0.99  # Of successive errors. At 1, no number of steps would tell anything.
 
 
 def shared_news(errors: Matrix, before: Matrix, last_move: Matrix, cuts: Indices) -> list[Vector]:
@@ -76,3 +77,10 @@ def momentum(errors: Matrix, last_move: Matrix, cuts: Indices) -> Vector:
     correlation = (both / (np.sqrt(first) * np.sqrt(second) + 1e-300)).mean(axis=1)
     chance = 1 / np.sqrt(np.diff(cuts) * errors.shape[1])
     return correlation - np.clip(correlation, -chance, chance)
+
+
+def inflation(errors: Vector) -> float:
+    """Return how many times autocorrelation raises the variance of a sum of these errors."""
+    correlation = float(errors[1:] @ errors[:-1] / (errors @ errors + 1e-300))
+    correlation = min(max(correlation, 0), _MOST_CORRELATION)
+    return (1 + correlation) / (1 - correlation)

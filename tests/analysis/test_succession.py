@@ -1,0 +1,79 @@
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import netsway as ns
+from benchmarks.changing import UPSETS, led_team
+from netsway.analysis.changes.succession import _Crowd, _forecasts, succession
+from netsway.analysis.changes.timeline import Timeline
+from tests.analysis.test_handover import team
+
+
+def contacted(net, values):
+    goal = 1 if net.binary else 10
+    plan = ns.plan(net, np.zeros(values.shape[1]), goal=goal, cap=0.2, contacts=1, horizon=5)
+    return list(plan.table()["agent"])
+
+
+@cache
+def lately():
+    return ns.infer(values := team(2, [375])), values
+
+
+@pytest.mark.parametrize("kind", ["degroot", "consensus", "voter", "logistic"])
+def test_the_plan_contacts_a_leader_who_took_over_30_steps_ago(kind):
+    values = led_team(kind, 3, 30)
+    net = ns.infer(values)
+    assert net.finding == "found"
+    assert contacted(net, values) == [7]
+
+
+def test_the_ties_that_were_passed_on_are_listed_and_saved(tmp_path):
+    net, values = lately()
+    found = ns.changes(values)
+    assert found.times == [pytest.approx(375, abs=8)]
+    by_kind = found.edges.groupby("change")["source"].agg(set).to_dict()
+    assert by_kind == {"appeared": {7}, "vanished": {0}}
+    assert net.edges().query("source == 7")["weight"].median() == pytest.approx(0.35, abs=0.06)
+    drawn = np.mean([draw.ties.toarray() for draw in net.draws(net.uncertainty.count)], axis=0)
+    assert drawn == pytest.approx(net.ties.toarray(), abs=0.04)
+    assert ns.validate(values).verdict == net.verdict
+    net.save(tmp_path / "team.netsway")
+    pd.testing.assert_frame_equal(ns.load(tmp_path / "team.netsway").edges(), net.edges())
+
+
+def test_a_forbidden_tie_is_not_passed_on():
+    edges = ns.infer(lately()[1], forbidden=pd.DataFrame({"source": [7], "target": [2]})).edges(0)
+    assert 2 not in set(edges.query("source == 7")["target"])
+    assert len(edges.query("source == 7 and probability > 0.5")) >= 5
+
+
+def test_the_order_of_the_columns_and_the_units_change_nothing():
+    net, values = lately()
+    other = ns.infer(100 + 10 * values[:, ::-1])
+    assert other.ties.toarray()[::-1, ::-1] == pytest.approx(net.ties.toarray(), abs=1e-3)
+
+
+@pytest.mark.parametrize("upset", UPSETS)
+def test_a_late_upset_is_no_change_of_leader(upset):
+    star = np.outer(np.arange(8) == 0, np.arange(8) > 0) * 0.35
+    net = ns.Network.from_scipy(star, dynamics="degroot")
+    for seed in range(0, 15, 3):
+        values = led_team("degroot", seed, 0 if upset == "nothing" else 25, upset, steps=200)
+        assert succession(Timeline(ns.Observations(values), net.dynamics), 0, net) is None
+
+
+def test_the_forecasts_match_least_squares():
+    rng = np.random.default_rng(0)
+    controls, heard, moved = (rng.normal(size=shape) for shape in ((60, 3), (60, 4), 60))
+    errors, pull, precision, _ = _forecasts(_Crowd(moved, controls, heard, moved, [45]), 0)
+    for other in (1, 2, 3):
+        inputs = np.column_stack([heard[:, [0, other]], controls])
+        slopes = np.linalg.lstsq(inputs[:45], moved[:45])[0]
+        assert errors[:, other] == pytest.approx(moved - inputs @ slopes, abs=1e-6)
+        assert pull[other] == pytest.approx(slopes[0])
+        assert 1 / precision[other] == pytest.approx(
+            np.linalg.inv(inputs[:45].T @ inputs[:45])[0, 0]
+        )
