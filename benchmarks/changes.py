@@ -7,12 +7,25 @@ from itertools import product
 import numpy as np
 
 import netsway as ns
-from benchmarks.changing import CONTINUOUS_DECOYS, DECOYS, DYNAMICS, decoy, f1, new_leader, rewired
+from benchmarks.changing import (
+    CONTINUOUS_DECOYS,
+    DECOYS,
+    DYNAMICS,
+    TEAMS,
+    UPSETS,
+    decoy,
+    f1,
+    led_team,
+    new_leader,
+    rewired,
+)
 from benchmarks.measure import Row, Table, best_time, judged, rarely
+from benchmarks.standing import VOTES
 from benchmarks.town_cases import KINDS, town
 from benchmarks.trials import trials, trials_by_kind
 from netsway.analysis.changes.screen import hint_of_change
 from netsway.analysis.changes.timeline import Timeline
+from netsway.data.screening.filled import without_filled
 
 WATCHERS = ("`changes`", "`Monitor`")
 
@@ -22,8 +35,10 @@ def run(seed: int) -> Iterator[Row | Table]:
     yield rewiring(seeds)
     yield several(seeds[:5])
     yield from leaders(seeds[:10])
+    yield from recent_leaders(seeds)
     yield from false_alarms(seeds)
     yield towns(seeds[:5])
+    yield from filled_votes(seeds)
     yield speed(seed)
 
 
@@ -92,6 +107,25 @@ def _leader_noticed(dynamics: str, seed: int) -> tuple[bool, bool]:
     return len(times) == 1 and abs(times[0] - 700) <= 50, len(raised) == 1 and raised[0].time > 700
 
 
+def recent_leaders(seeds: range) -> Iterator[Row]:
+    for since in (15, 25, 40):
+        found = trials_by_kind(partial(_replaced, since, "nothing"), TEAMS, seeds[:10])
+        measured = ", ".join(f"{kind} {sum(runs)}" for kind, runs in found.items())
+        yield Row(
+            f"A leader who changed {since} steps before the end is found, in 10 runs", measured
+        )
+    kept = {}
+    for upset in UPSETS:
+        since = 0 if upset == "nothing" else 25
+        claims = trials_by_kind(partial(_replaced, since, upset), TEAMS, seeds[:5])
+        kept[upset] = [claim for runs in claims.values() for claim in runs]
+    yield rarely("A team keeps its leader through a late upset: a change is found", kept)
+
+
+def _replaced(since: int, upset: str, kind: str, seed: int) -> bool:
+    return bool(ns.changes(led_team(kind, seed, since, upset)).times)
+
+
 def false_alarms(seeds: range) -> Iterator[Row]:
     raised = {"unchanged": trials(partial(_raised, "voter", 8000), product(DECOYS[:1], seeds))}
     for dynamics in DYNAMICS:
@@ -120,6 +154,22 @@ def _suspected(case: tuple[str, int]) -> tuple[bool, bool]:
     net = ns.infer(data := ns.Observations(town(*case).answers), check=False)
     hint = hint_of_change(Timeline(data, net.dynamics), net)
     return bool(hint), bool(ns.changes(data, network=net).times)
+
+
+def filled_votes(seeds: range) -> Iterator[Row]:
+    marks = trials_by_kind(_marked, VOTES, seeds)
+    measured = ", ".join(f"{kind} {sum(m[1] for m in runs)}" for kind, runs in marks.items())
+    job = f"One of 20 votes is filled over the last 200 of 400 steps: marked, in {len(seeds)} runs"
+    yield Row(job, measured)
+    honest = {kind: [m[0] for m in runs] for kind, runs in marks.items()}
+    yield rarely("No vote is filled: someone is marked", honest)
+
+
+def _marked(kind: str, seed: int) -> tuple[bool, bool]:
+    votes = VOTES[kind](seed, 20, 400)
+    honest = without_filled(ns.Observations(votes.copy()))
+    votes[200:, 3] = votes[200, 3]
+    return not honest.complete, bool(np.isnan(without_filled(ns.Observations(votes)).values[-1, 3]))
 
 
 def speed(seed: int) -> Row:

@@ -4,7 +4,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from netsway import Observations
-from netsway.data.screening.people import constant_answers, departed, other_scale
+from netsway.data.screening.constant import constant_answers
+from netsway.data.screening.departures import departed
+from netsway.data.screening.scales import other_scale
 from netsway.data.screening.values import screen_values
 
 

@@ -3,9 +3,12 @@
 import numpy as np
 import pytest
 
-from netsway import Observations
+from benchmarks.standing import VOTES
+from netsway import Observations, infer
+from netsway.data.screening.constant import nearly_constant_answers
+from netsway.data.screening.departures import departed
 from netsway.data.screening.filled import without_filled
-from netsway.data.screening.people import departed, nearly_constant_answers, screened
+from netsway.data.screening.table import screened
 from tests.data.test_screening import drifting, team
 
 
@@ -54,6 +57,37 @@ def test_a_filled_answer_is_a_departure(last):
     data = screened(Observations(answers))
     assert departed(data).to_dict() == {2: last}
     assert np.isnan(data.values).sum() == 99 - last and screened(data) is data
+
+
+@pytest.mark.parametrize("kind", VOTES)
+def test_honest_spells_of_one_vote_are_left_alone(kind):
+    panels = [Observations(VOTES[kind](seed, 15, 300)) for seed in range(12)]
+    assert sum(without_filled(data) is not data for data in panels) == 0
+
+
+def filled_votes(kind="noisy voters", seed=0):
+    votes = VOTES[kind](seed, 20, 400)
+    votes[200:, 3] = votes[200, 3]
+    return votes
+
+
+@pytest.mark.parametrize("kind", ["voters", "zealots", "slow voters", "logistic"])
+def test_a_filled_vote_is_a_departure(kind):
+    left = [departed(screened(Observations(filled_votes(kind, seed)))) for seed in range(12)]
+    assert sum(list(one.index) == [3] for one in left) >= 9
+
+
+def test_a_filled_vote_is_found_among_gaps_in_any_order_and_type():
+    votes = filled_votes()
+    assert list(departed(screened(Observations(votes[:, ::-1] == 1))).index) == [16]
+    votes[:200][np.random.default_rng(0).random((200, 20)) < 0.1] = np.nan
+    assert list(infer(votes).left_out) == [3]
+
+
+def test_a_voter_who_was_won_over_by_a_contact_has_not_left():
+    spend = np.zeros((400, 20))
+    spend[199:, 3] = 1
+    assert without_filled(Observations(filled_votes(), spend=spend)).complete
 
 
 def test_a_leader_who_moved_only_when_contacted_has_not_left():

@@ -9,7 +9,7 @@ import pandas as pd
 
 from netsway.data.names import positions
 from netsway.data.observations import AnyOpinions, Observations, as_observations, has_time_column
-from netsway.data.screening.people import screened
+from netsway.data.screening.table import screened
 from netsway.model.core import NetworkCore
 
 Given = TypeVar("Given")

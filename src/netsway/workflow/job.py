@@ -13,7 +13,7 @@ from netsway.control.start import as_of
 from netsway.control.weekly import NextCampaign, continue_campaigns
 from netsway.data.names import locate
 from netsway.data.observations import AnyOpinions, Observations, as_observations
-from netsway.data.screening.people import screened
+from netsway.data.screening.table import screened
 from netsway.errors import Message, NetswayError, Option
 from netsway.model.network import Network
 from netsway.workflow.fitting import FittedTable

@@ -6,7 +6,7 @@ import pandas as pd
 from netsway.arrays import Array
 from netsway.data.names import listing
 from netsway.data.observations import Observations
-from netsway.data.screening.people import constant_answers, nearly_constant_answers
+from netsway.data.screening.constant import constant_answers, nearly_constant_answers
 from netsway.data.steps import Steps
 from netsway.errors import Message
 from netsway.model.holding import as_private_views

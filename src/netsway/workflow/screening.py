@@ -6,7 +6,8 @@ import pandas as pd
 
 from netsway.data.adoptions import as_adoptions
 from netsway.data.observations import Observations
-from netsway.data.screening.people import departed, departure_note, screened
+from netsway.data.screening.departures import departed, departure_note
+from netsway.data.screening.table import screened
 from netsway.errors import Message
 from netsway.inference.kinds import about_adoption, about_words
 from netsway.inference.options import FitOptions

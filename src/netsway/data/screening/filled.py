@@ -6,6 +6,7 @@ from scipy.special import betaln
 from netsway.arrays import Array, Indices, Matrix
 from netsway.data.names import listing
 from netsway.data.observations import Observations
+from netsway.data.screening.frozen_votes import frozen_votes
 from netsway.data.screening.missing_codes import CHANCE
 from netsway.errors import Message
 
@@ -17,8 +18,9 @@ _PEERS = 200  # People who are enough to show how long the others pause.
 
 def without_filled(data: Observations) -> Observations:
     """Blank the repeats of a last answer in those who used to move, while the others move on."""
-    if data.categorical:
+    if data.words is not None or data.bits is not None:
         return data
+    frozen = _frozen_votes if data.binary else _frozen
     rows: list[Indices] = []
     agents: list[int] = []
     for topic in np.unique(data.run_topic):
@@ -27,7 +29,7 @@ def without_filled(data: Observations) -> Observations:
         own = (data.campaigns.row >= first) & (data.campaigns.row < end)
         campaign, contacted = np.nonzero(data.campaigns.spend[own])
         contacts = data.campaigns.row[own][campaign] - first, contacted
-        for agent, repeats in _frozen(data.values[first:end], contacts).items():
+        for agent, repeats in frozen(data.values[first:end], contacts).items():
             rows.append(np.arange(end - repeats, end))
             agents += [agent] * repeats
     if not agents:
@@ -52,12 +54,11 @@ def _frozen(values: Matrix, contacts: tuple[Indices, Indices]) -> dict[int, int]
     inside = (values[-1] > np.nanmin(values)) & (values[-1] < np.nanmax(values))
     peers = np.flatnonzero(~still)
     peers = peers[np.argsort(values[-1, peers], kind="stable")][:: -(-len(peers) // _PEERS)]
-    sizes = np.abs(np.diff(values[:, peers].astype(float), axis=0))
+    sizes = _step_sizes(values[:, peers])
     usual = np.quantile([_longest_pause(column) for column in sizes.T], 0.9)
-    total, known = np.nansum(sizes, axis=1), (sizes == sizes).sum(axis=1)
     found = {}
     for agent in np.flatnonzero(still & inside):
-        steps = np.abs(np.diff(values[:, agent].astype(float)))
+        steps = _step_sizes(values[:, agent])
         repeats = int((steps[::-1] != 0).argmax())
         if repeats <= _LONGER * max(usual, _longest_pause(steps[: len(steps) - repeats])):
             continue
@@ -66,11 +67,28 @@ def _frozen(values: Matrix, contacts: tuple[Indices, Indices]) -> dict[int, int]
         moves, pauses = int((steps > 0).sum()), int((steps == 0).sum())
         # The chance of so many repeats, at the unknown rate at which they moved before.
         chance = betaln(moves + 1, pauses + 1) - betaln(moves + 1, pauses - repeats + 1)
-        early, late = slice(-repeats), slice(-repeats // 2, None)
-        before, after = (total[part].sum() / max(known[part].sum(), 1) for part in (early, late))
-        if chance < np.log(CHANCE / values.shape[1]) and after > _LIVELY * before:
+        if chance < np.log(CHANCE / values.shape[1]) and _move_on(sizes, repeats):
             found[int(agent)] = repeats
     return found
+
+
+def _frozen_votes(values: Array, contacts: tuple[Indices, Indices]) -> dict[int, int]:
+    """The same for yes/no answers, which stand for long without being filled."""
+    if not (found := frozen_votes(values, contacts)):
+        return {}
+    sizes = _step_sizes(np.delete(values, list(found), axis=1))
+    return {agent: repeats for agent, repeats in found.items() if _move_on(sizes, repeats)}
+
+
+def _step_sizes(values: Array) -> Array:
+    return np.abs(np.diff(values.astype(np.promote_types(values.dtype, np.float32)), axis=0))
+
+
+def _move_on(sizes: Matrix, repeats: int) -> bool:
+    """Whether the others' steps are as lively in the later half of the repeats as before them."""
+    parts = sizes[:-repeats], sizes[-repeats // 2 :]
+    before, after = (np.nansum(part) / max((part == part).sum(), 1) for part in parts)
+    return bool(after > _LIVELY * before)
 
 
 def _longest_pause(steps: Array) -> int:

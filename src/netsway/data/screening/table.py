@@ -1,0 +1,17 @@
+"""All the screening that changes a table's answers, in its order."""
+
+from netsway.data.observations import Observations
+from netsway.data.screening.filled import without_filled
+from netsway.data.screening.scales import other_scale
+from netsway.data.screening.values import screen_values
+from netsway.errors import NetswayError
+
+
+def screened(data: Observations) -> Observations:
+    """Take out codes, wild values and filled answers, and refuse a person on another scale."""
+    if data.events is not None:
+        return data
+    data = screen_values(data).data
+    if mixed := other_scale(data):
+        raise NetswayError(mixed)
+    return without_filled(data)
