@@ -8,6 +8,7 @@ from netsway.data.names import listing
 from netsway.data.observations import Observations
 from netsway.errors import Message, NetswayError, Option
 from netsway.inference.comparison import Family, compare
+from netsway.inference.constants import NOISE_STEPS
 from netsway.inference.families.waves import is_mixed
 from netsway.inference.kinds import about_adoption, about_votes, about_words
 from netsway.inference.options import FitOptions
@@ -54,6 +55,16 @@ def _family(votes: bool, with_roster: bool) -> type[Family[Any]]:
     return NumberFamily
 
 
+def _short(with_roster: bool) -> type[Family[Any]]:
+    if with_roster:
+        from netsway.inference.pooled.roster import FewNumbers
+
+        return FewNumbers
+    from netsway.inference.families.numbers.short import ShortNumbers
+
+    return ShortNumbers
+
+
 def _mixed(votes: bool, panel: Any) -> tuple[type[Family[Any]], Any]:
     if votes:
         from netsway.inference.families.mixed.votes import MixedVotes
@@ -80,6 +91,8 @@ def _fit(data: Observations, options: FitOptions) -> Network:
         )
     if is_mixed(panel, options):
         kind, panel = _mixed(votes, panel)
+    elif not votes and panel.known.mean() < NOISE_STEPS:
+        kind = _short(options.candidates is not None)
     roster = roster.reordered(panel.order)
     with Pool(panel, options.workers, options.client) as pool:
         family = kind(data, options, roster, Rounds.sized(panel, pool, roster, int(options.seed)))

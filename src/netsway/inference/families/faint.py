@@ -45,7 +45,8 @@ def faint_errors(panel: P, model: Model, prior: TermPrior, steps: int, errors: M
     sizes, logs = np.append(0, (np.arange(_GRID) + 0.5) / _GRID * most), np.zeros(_GRID + 1)
     logs[0] = np.log(_GRID)
     if not (model.news or model.waves):
-        logs -= (sizes - estimate) ** 2 / (2 * variance)
+        # That bias grows with the persistence, so the estimate follows only part of the pull.
+        logs -= (sizes * max(1 - 3 / steps, 0) - estimate) ** 2 / (2 * variance)
     elif model.ties:
         # Lasting news and a lasting mean can nearly trade places, and the regression cannot see
         # that. Its error is taken as twice that of one series' persistence.

@@ -20,6 +20,7 @@ from netsway.inference.comparison import Family
 from netsway.inference.constants import PART, SHORT_PANEL
 from netsway.inference.families.numbers.family import NumberFamily
 from netsway.inference.families.numbers.panel import NumberPanel
+from netsway.inference.families.numbers.short import ShortNumbers
 from netsway.inference.families.votes.family import VoteFamily
 from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.models import Model
@@ -192,6 +193,10 @@ class WithRoster(Family[P]):
 
 class Numbers(WithRoster[NumberPanel], NumberFamily):
     """The models of numbers, with the pooled roster."""
+
+
+class FewNumbers(WithRoster[NumberPanel], ShortNumbers):
+    """The same over few steps."""
 
 
 class Votes(WithRoster[BitPanel], VoteFamily):

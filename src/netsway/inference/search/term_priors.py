@@ -51,6 +51,18 @@ class TermPrior:
             self.mean * factor, self.common * square, self.variance * square, covariance
         )
 
+    def given(self, held: list[int], values: Vector) -> "TermPrior":
+        """Return this prior with these terms' means at `values`, and the others to match."""
+        slopes = np.linalg.solve(self.covariance[np.ix_(held, held)], self.covariance[held])
+        mean = self.mean + (values - self.mean[held]) @ slopes
+        return replace(
+            self, mean=mean, covariance=self.covariance - self.covariance[:, held] @ slopes
+        )
+
+    def halfway_from(self, other: "TermPrior") -> "TermPrior":
+        common, variance = self.common * other.common, self.variance * other.variance
+        return TermPrior((self.mean + other.mean) / 2, common**0.5, variance**0.5, self.covariance)
+
     def errors(self, count: int, rng: np.random.Generator) -> Matrix:
         """Draw errors of `mean`."""
         sizes, axes = np.linalg.eigh(self.covariance)

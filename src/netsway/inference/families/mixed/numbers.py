@@ -9,11 +9,10 @@ import numpy as np
 from netsway.arrays import Vector
 from netsway.inference.constants import PART, SPEAKER_STEPS, TREND
 from netsway.inference.families.mixed.family import MixedFamily, MixedLikelihood, in_common
-from netsway.inference.families.mixed.variogram import anchor_and_noise
-from netsway.inference.families.numbers.family import NumberFamily
 from netsway.inference.families.numbers.likelihood import QUIETEST, NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.panel import NumberPanel
-from netsway.inference.families.numbers.rivals import STEPS, NumberRivals
+from netsway.inference.families.numbers.rivals import NumberRivals
+from netsway.inference.families.numbers.short import ShortNumbers
 from netsway.inference.families.waves import speaker_odds, wave_terms, waves_differ
 from netsway.inference.models import Model
 from netsway.inference.search.features import Term
@@ -38,41 +37,27 @@ class MixedNumberLikelihood(MixedLikelihood[NumberPanel], NumberLikelihood):
         return pooled_noise(error, freedom, QUIETEST)
 
 
-class MixedNumbers(MixedFamily[NumberPanel], NumberFamily):
+class MixedNumbers(MixedFamily[NumberPanel], ShortNumbers):
     LIKELIHOOD = MixedNumberLikelihood
 
     def first(self) -> Model:
-        return self._simplest
+        return self._with_noise(self._simplest)
 
-    def rivals(self, model: Model, fit: NumberFit) -> Iterator[Model]:
+    def _rivals(self, model: Model, fit: NumberFit) -> Iterator[Model]:
         """The waves' shocks come first."""
         panel, steps = self.panel, self.panel.inside.sum()
         drift = fit.term_prior.mean[fit.likelihood.terms.named("level")]
         if not model.waves and (waves_differ(self._residuals(fit)) or any(abs(drift) > TREND)):
             yield replace(model, waves=True)
-        free = model.waves and model.anchors and not (model.crowd or model.speaker or model.noisy)
+        free = model.waves and model.anchors and not (model.crowd or model.speaker)
         if free and steps >= SPEAKER_STEPS[0] and self._speaker_odds(fit)[0] > PART:
             yield replace(model, speaker=True, waves=False)
-        plain = not (model.crowd or model.speaker) and model.dynamics == STEPS
-        if plain and anchor_and_noise(panel):
-            yield replace(model, noisy=True, anchors=True)
         if steps > 1:
             errors = NumberRivals(panel, self.options, self._simplest, model, fit).errors()
             yield from (replace(rival, waves=model.waves) for rival in errors)
 
-    def fit(self, model: Model) -> NumberFit:
-        fit = self._start(model)
-        if not (model.noisy and model.anchors and (values := anchor_and_noise(self.panel))):
-            return fit_mixed(self.panel, fit)
-        likelihood = fit.likelihood
-        assert isinstance(likelihood, NumberLikelihood)
-        held = likelihood.terms.named("anchor") + likelihood.terms.named("noise")
-        fit.terms[:, held] = values
-        return fit_mixed(self.panel, likelihood.follow(self.panel, fit), held)
-
-    def evidence(self, model: Model, fit: NumberFit) -> float:
-        """A few waves show noise faintly, so its prior odds are even."""
-        return super().evidence(model, fit) + PART * (model.noisy and model.anchors)
+    def _fit_around(self, fit: NumberFit, held: list[int]) -> NumberFit:
+        return fit_mixed(self.panel, fit, held)
 
     def _speakers(self, model: Model) -> Vector:
         return self._speaker_odds(self.fit(Model(model.dynamics, ties=False, waves=True)))[1]

@@ -1,5 +1,7 @@
 """From a fit of numbers to a network: anchors, views, noise and news in the user's units."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from netsway.arrays import Array, Matrix
@@ -19,8 +21,10 @@ _LABELS = {
 }
 
 
-def number_network(family: Family[NumberPanel], model: Model, fit: NumberFit) -> Network:
-    """Run the last round, and return its posterior."""
+def number_network(
+    family: Family[NumberPanel], model: Model, fit: NumberFit, held: list[int] | None = None
+) -> Network:
+    """Run the last round, and return its posterior, given the common means of the `held` terms."""
     panel, data, likelihood = family.panel, family.data, fit.likelihood
     assert isinstance(likelihood, NumberLikelihood)
     known = family.options.rate or family.options.candidates is not None
@@ -29,6 +33,8 @@ def number_network(family: Family[NumberPanel], model: Model, fit: NumberFit) ->
     if faint:
         before = with_faint_pull(fit, likelihood.path(panel).mean(axis=0) if model.anchors else 0.0)
     fit, rng = family.rounds.finish(before), np.random.default_rng(family.options.seed)
+    if held:
+        fit = replace(fit, term_prior=fit.term_prior.given(held, before.term_prior.mean[held]))
     errors = fit.term_prior.errors(family.rounds.draws, rng)
     steps = int(np.count_nonzero(panel.durations))
     errors = faint_errors(panel, model, fit.term_prior, steps, errors) if faint else errors
@@ -48,6 +54,8 @@ def number_network(family: Family[NumberPanel], model: Model, fit: NumberFit) ->
         if model.speaker:  # These are the chances of being the one speaker.
             speakers = rng.choice(panel.shape[0], len(errors), p=likelihood.loudness)
             terms["loudness"][1:] = speakers[:, None] == np.arange(panel.shape[0])
+        elif faint:  # Some are heard more than others, through ties too faint to say who.
+            terms["loudness"][1:] = rng.dirichlet(np.ones(panel.shape[0]), len(errors))
     place = posterior.place
     noise, answers = _noise(panel, likelihood, fit)
     net = posterior.network(

@@ -35,6 +35,12 @@ class Response(NamedTuple):
         errors = self.error**2, shared * unit, variance * unit**2
         return FreeResponse(panel.centre, self.share, self.shift * unit, *errors)
 
+    def blurred(self, relative: float) -> "Response":
+        """Return the same with a further error in its whole size, of this share of it."""
+        share, shift = relative * self.share, relative * self.shift
+        spread = self.spread and (self.spread[0] + share * shift, self.spread[1] + shift**2)
+        return self._replace(error=math.hypot(self.error, share), spread=spread)
+
     def contacts(self, panel: NumberPanel) -> TimedContacts:
         spent, numbers = panel.campaigns, map(float, self[:3])
         return TimedContacts(spent.row, spent.delay, spent.spend, *numbers)

@@ -133,8 +133,6 @@ class NumberRivals:
         enough = self.panel.known.mean() >= constants.NOISE_STEPS
         if enough and not model.noisy and (hidden or self._autocorrelation < -SURPRISING):
             yield replace(model, noisy=True, memory=False, anchors=True)
-        if not (enough or model.ties):  # Or else noise hides opinions that have no level at all.
-            yield replace(self.simplest, ties=False, noisy=True, anchors=False)
 
     def _common_causes(self) -> Iterator[Model]:
         """News and a crowd both move everybody with the mean, so a model has one or the other."""
