@@ -45,7 +45,7 @@ def test_the_interval_of_the_gain_holds_nine_in_ten_paired_draws(inferred):
 
 
 def test_noisy_answers_widen_the_interval_by_what_is_unknown_of_the_present(inferred):
-    net = inferred.replace(answers=Answers(np.full(8, 0.5)), noise=0.3)
+    net = inferred.replace(answers=Answers(np.full(8, 1.0)), noise=0.6)
     data = ns.simulate(net.draws(1)[0], 20)
     filtered, exact = (ns.plan(net, x, **TASK) for x in (data, net.forecast(data, 0)))
     assert filtered.gain == pytest.approx(exact.gain)

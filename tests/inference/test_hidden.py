@@ -16,7 +16,7 @@ from netsway.simulation.cases import linear_case
 
 @cache
 def fitted(kind):
-    place = town(kind, 7, 600)
+    place = town(kind, 8, 600)
     return place, ns.infer(place.answers, check=False)
 
 

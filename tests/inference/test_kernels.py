@@ -46,7 +46,7 @@ def started(runs, model):
     family = NumberFamily(
         data, FitOptions(), roster, Rounds.sized(panel, Pool(panel, 1), roster, 0)
     )
-    fit = family._start(model)
+    fit = family._start(replace(model, delayed=True))
     keys = np.array([source * VARIANTS + 2 * delay + (sign < 0) for source, delay, sign, _ in TIES])
     fit = replace(fit.listing(keys), coefficient=np.array([tie[3] for tie in TIES]))
     return panel, fit.likelihood.follow(panel, fit)
@@ -69,6 +69,29 @@ def test_exact_answers_give_a_plain_regression_that_never_spans_two_runs(steps):
             rows.append([*(heard - run[0, t]), -run[0, t], 1, run[0, t + 1] - run[0, t]])
     design = np.array(rows) / np.sqrt(fit.noise[0])
     np.testing.assert_allclose(gram_of(panel, fit), design.T @ design, rtol=1e-5, atol=1e-3)
+
+
+@pytest.mark.parametrize("lengths", [(20, 9), (300,)])
+def test_the_shared_products_give_what_a_pass_over_the_steps_does(lengths):
+    rng = np.random.default_rng(0)
+    runs = [rng.normal(size=(length, 4)) + np.arange(4) for length in lengths]
+    panel, fit = started(runs, Model("degroot"))
+    fit = fit.listing(np.array([1 * VARIANTS, 2 * VARIANTS + 1, 3 * VARIANTS, 8 * VARIANTS]))
+    fit = replace(fit, coefficient=rng.random(4), terms=rng.normal(size=fit.terms.shape))
+    quick, rows = replace(fit.likelihood, model=Model("degroot")), fit.rows(np.arange(4))
+    slow = replace(quick, model=Model("degroot", delayed=True))
+    assert quick._by_products(panel) and not slow._by_products(panel)
+    ours, passed = quick.grams(panel, rows), slow.grams(panel, rows)
+    filled = ours.grams != 0  # The pass also writes some cells above the diagonal.
+    sides = np.diff(rows.starts) + fit.terms.shape[1] + 1
+    assert filled.sum() == sides @ (sides + 1) / 2
+    np.testing.assert_allclose(ours.grams[filled], passed.grams[filled], rtol=1e-5, atol=1e-4)
+    np.testing.assert_allclose(ours.measures, passed.measures)
+    left = slow.residuals(panel, rows).residuals[:, panel.inside]
+    left -= left.mean(axis=1, keepdims=True)
+    matches = left @ panel.series[:, :-1][:, panel.inside].T / np.linalg.norm(left, axis=1)[:, None]
+    expected = matches / np.sqrt(panel.variances)
+    np.testing.assert_allclose(quick.match(panel, rows, 1)[0], expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("model", [Model("degroot"), Model("degroot", noisy=True)], ids=str)
@@ -112,7 +135,9 @@ def test_the_screen_keeps_the_best_matches_that_are_allowed_and_new(only):
     roster, keys = Named(named, np.array([0, 10]), only), np.full((1, 12), -1)
     matches[0, 0, 4:6] = 9, -9  # The listener, and a candidate that is listed.
     matches, odds, scratch = (np.float32(part) for part in (matches, odds, np.empty(42)))
-    best_matches(matches, rows, variants, odds, roster, scratch[:30], scratch[30:], keys)
+    best_matches(
+        matches, rows, variants, odds, -100 * one, roster, scratch[:30], scratch[30:], keys
+    )
     signed = np.array([matches[0, 0], -matches[0, 0], matches[1, 0]])
     scores = signed.clip(0) ** 2 / (2 * np.mean(matches[0] ** 2)) + odds
     scores[:, np.isin(np.arange(30), named % 30) != only] = scores[:, 4] = scores[1, 5] = -np.inf

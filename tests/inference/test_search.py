@@ -72,8 +72,8 @@ def searched(
     leading = np.full(count, LEADING)
     beliefs = Beliefs(odds, pair, TYPICAL, np.full(count, spread), *term, *known, leading)
     starts = np.cumsum([0, *(len(odds) for *_, odds in problems)])
-    member, rng = np.full(len(odds), start), np.random.default_rng(0)
-    return search(grams, starts, beliefs, member, np.full(count, moves), moves // 5, rng, tempering)
+    member, each = np.full(len(odds), start), np.full(count, moves)
+    return search(grams, starts, beliefs, member, each, moves // 5, np.arange(count), tempering)
 
 
 def each_listener(spread, known, pair, **options):

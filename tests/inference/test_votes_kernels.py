@@ -100,7 +100,7 @@ def test_patterns_are_counted_over_the_usable_steps(sources):
     rng = np.random.default_rng(sources)
     votes, usable = rng.random((11, 300)) < 0.4, rng.random(300) < 0.8
     places, words = rng.permutation(10)[: sources + 1], pack(votes)
-    counts = count_patterns(words, places, words[10], pack(usable), np.empty((64, 5), np.uint64))
+    counts = count_patterns(words, places, words[10], pack(usable), np.zeros((65, 5), np.uint64))
     numbers = 2 ** np.arange(sources + 2) @ votes[[*places, 10]]
     np.testing.assert_array_equal(counts, np.bincount(numbers[usable], minlength=4 << sources))
 
@@ -112,7 +112,11 @@ def test_the_screens_match_is_that_of_the_rounded_residuals():
     votes -= votes.mean(axis=1, keepdims=True)
     rounded = np.round(1.25 * residuals).clip(-3, 3) / 1.25
     slow = rounded @ votes.T / np.sqrt(np.vecdot(votes, votes) + 1)
-    np.testing.assert_allclose(panel.match(residuals), slow, atol=1e-4)
+    np.testing.assert_allclose(panel.sources.match(residuals), slow, atol=1e-4)
+    before, after = panel.all_ends
+    changes = (after - before) * np.sqrt(130 / (panel.flips + 1))[:, None]
+    slow = changes @ votes.T / np.sqrt(np.vecdot(votes, votes) + 1)
+    np.testing.assert_allclose(panel.match_changes(np.arange(7)), slow, atol=1e-4)
 
 
 @pytest.mark.parametrize("logistic", [False, True])
@@ -198,4 +202,4 @@ def test_the_screen_is_a_product_with_standardised_sources():
     sources /= np.linalg.norm(sources, axis=1, keepdims=True)
     residuals = (0.9 * rng.normal(size=(3, 1000)) + 10 * sources[:3]).astype(np.float32)
     # Rounding the residuals to three bits adds an error of about 0.25.
-    np.testing.assert_allclose(panel.match(residuals), residuals @ sources.T, atol=0.9)
+    np.testing.assert_allclose(panel.sources.match(residuals), residuals @ sources.T, atol=0.9)

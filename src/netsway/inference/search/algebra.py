@@ -39,7 +39,7 @@ class Regression(NamedTuple):
     length: Indices  # Its one element is the length of `held`.
     indefinite: Array  # Its one element tells whether any pivot has had the wrong sign.
     row: Vector  # Scratch space.
-    jitter: float  # The share added to the diagonal, which bounds the condition number.
+    jitter: Vector  # What is added to the diagonal, which bounds the condition number.
 
 
 @inlined
@@ -55,20 +55,20 @@ def empty_regression(gram: Vector, prior: ListenerPrior, jitter: float) -> Regre
         np.zeros(1, np.int64),
         np.zeros(1, np.bool_),
         np.zeros(side),
-        jitter,
+        np.zeros(side),
     )
-    _fill(fit, gram, prior)
+    _fill(fit, gram, prior, jitter)
     return fit
 
 
 @subroutine
-def _fill(fit: Regression, gram: Vector, prior: ListenerPrior) -> None:
+def _fill(fit: Regression, gram: Vector, prior: ListenerPrior, jitter: float) -> None:
     system, ties = fit.system, len(prior.odds)
     b, t = len(system) - 2, len(system) - 1
     for r in range(t):
         for c in range(r + 1):
             system[r, c] = system[c, r] = gram[r * t + c]
-        system[r, r] *= 1 + fit.jitter
+        system[r, r] *= 1 + jitter
     for r in range(ties):  # A known total is one more observation, of the weights' sum.
         for c in range(ties):
             system[r, c] += prior.total_precision
@@ -84,6 +84,7 @@ def _fill(fit: Regression, gram: Vector, prior: ListenerPrior) -> None:
     fit.held[0], fit.held[1], fit.length[0] = b, t, 2
     for c in range(t + 1):
         fit.diagonal[c], fit.swept[b, c], fit.swept[t, c] = system[c, c], system[b, c], system[t, c]
+        fit.jitter[c] = jitter * system[c, c]
 
 
 @subroutine
@@ -116,10 +117,8 @@ def sweep(fit: Regression, pivot: int) -> None:
     flipped = False
     for c in range(width):
         value = diagonal[c] - row[c] * row[c] * inverse  # Rounding must not flip its sign.
-        flipped |= (
-            (value < -jitter * system[c, c]) & (not inside[c]) & (c != pivot) & (c < width - 1)
-        )
-        diagonal[c] = min(value, -1e-30) if inside[c] else max(value, jitter * system[c, c])
+        flipped |= (value < -jitter[c]) & (not inside[c]) & (c != pivot) & (c < width - 1)
+        diagonal[c] = min(value, -1e-30) if inside[c] else max(value, jitter[c])
         swept[pivot, c] = row[c] * inverse
     diagonal[pivot] = swept[pivot, pivot] = -inverse
     inside[pivot] = not leaving

@@ -20,7 +20,7 @@ class Weighing(NamedTuple, Generic[P]):
     member: Array
     moves: Indices
     draws: int
-    seed: tuple[int, ...]
+    streams: Indices
     tempered: bool
 
 
@@ -34,10 +34,10 @@ class Drawn(NamedTuple):
 
 def weigh_block(panel: P, task: Weighing[P]) -> tuple[Found, Matrix, Drawn | None]:
     """Search these listeners' sources. Also return `Sums.measures`, and any draws."""
-    likelihood, rows, beliefs, member, moves, draws, seed, tempered = task
+    likelihood, rows, beliefs, member, moves, draws, streams, tempered = task
     grams, _, measures = likelihood.grams(panel, rows)
-    rng, sharp = np.random.default_rng(seed), 100 * measures[0].max()
-    found = search(grams, rows.starts, beliefs, member, moves, draws, rng, tempered, sharp)
+    sharp = 100 * measures[0].max() if tempered else 0.0
+    found = search(grams, rows.starts, beliefs, member, moves, draws, streams, tempered, sharp)
     if not draws:
         return found, measures, None
     column = delay_of(rows.variant) * panel.shape[0] + panel.order[rows.source]
@@ -63,6 +63,8 @@ def _compact(sizes: Array, starts: Indices, column: Indices, sign: Indices, draw
 
 def joined(parts: tuple[Found, ...]) -> Found:
     """Return the blocks' results as one."""
+    if len(parts) == 1:
+        return parts[0]
     axes = Found(1, 0, 0, 0, 1, 0, 0)  # type: ignore[arg-type]
     return Found(*map(np.concatenate, zip(*parts, strict=True), axes))
 

@@ -82,6 +82,15 @@ def code_of(tie: int) -> int:
     return int(np.int64(bits >> np.uint64(2)))
 
 
+@inlined
+def uniforms(stream: int, count: int) -> Vector:
+    """Return the first deviates of a stream. Seeding NumPy's generator costs more than a chain."""
+    first, values = code_of(stream), np.empty(count)
+    for k in range(count):
+        values[k] = (code_of(first + k) >> 9) / 2**53
+    return values
+
+
 @subroutine
 def _start(chain: Chain, prior: ListenerPrior, member: Array) -> tuple[int, int]:
     """Stand on one variant of each member. Return that set's key, and the number left to sweep."""

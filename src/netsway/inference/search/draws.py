@@ -1,6 +1,9 @@
 """Draws of a listener's coefficients, from the sets that their chain went through."""
 
+from functools import cache
 from typing import NamedTuple
+
+import numpy as np
 
 from netsway.arrays import Array, Vector
 from netsway.inference.search.algebra import ListenerPrior, Regression, factorise
@@ -11,6 +14,13 @@ from netsway.runtime.jit import subroutine
 NORMALS = 8192  # The draws read a table of this many normal deviates, from random places.
 
 
+@cache
+def normals() -> Vector:
+    """Return the table. Each deviate is in it with both signs, so that no draw is biased."""
+    half = np.random.default_rng(0).standard_normal(NORMALS // 2)
+    return np.append(half, -half) / np.sqrt(half @ half / len(half))
+
+
 class ListenerDraws(NamedTuple):
     """Where one listener's draws go, and their randomness."""
 
@@ -18,7 +28,6 @@ class ListenerDraws(NamedTuple):
     terms: Array  # [term, draw]
     uniform: Vector
     normal: Vector
-    rotation: int  # Differs between listeners, so that their chains' ends are not paired.
 
 
 @subroutine
@@ -27,9 +36,10 @@ def retrace(chain: Chain, prior: ListenerPrior, settled: int, out: ListenerDraws
     fit, draws, solved = chain.fit, out.ties.shape[1], chain.fit.diagonal
     spacing = chain.visits.sums[TIME] / draws
     drawn, due, key, factorised, count = 0, out.uniform[0] * spacing, 0, -1, 0
-    # A prime stride makes any leading part of the draws a fair sample.
-    place, stride = out.rotation % draws, (37 if draws % 37 else 1) % draws
-    at = int(out.uniform[-1] * NORMALS)
+    # A prime stride makes any leading part of the draws a fair sample. It starts anywhere, so
+    # that the ends of the listeners' chains are not paired.
+    place, at = divmod(int(out.uniform[-1] * NORMALS * draws), NORMALS)
+    stride = (37 if draws % 37 else 1) % draws
     for move in range(len(chain.flips) - 1, settled - 1, -1):
         tie = chain.flips[move]
         if tie >= 0:

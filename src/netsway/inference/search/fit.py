@@ -97,6 +97,11 @@ class Likelihood(ABC, Generic[P]):
         Each entry is near a standard normal where there is no tie.
         """
 
+    @property
+    def matches_are_z_scores(self) -> bool:
+        """Whether a real tie's match is near its z-score too, so that a small one rules it out."""
+        return False
+
     @abstractmethod
     def advance(self, panel: P, fit: "Fit[P]", before: "Fit[P]") -> "Fit[P]":
         """Return `fit` ready for another round: with its noise, and its likelihood for that."""
@@ -106,6 +111,26 @@ class Draws(NamedTuple):
     ties: csr_array  # As `Uncertainty.samples` has them, in the user's order.
     terms: Array  # [draw, listener, term]
     covariance: Array  # Of each listener's terms, [listener, term, term].
+
+
+class Scores(Protocol):
+    """What a fit is compared by. A round works these out only if it is the last."""
+
+    @property
+    def evidence(self) -> float:
+        """The log evidence given the priors, taking the ties as independent."""
+
+    @property
+    def complexity(self) -> float:
+        """The log likelihood at the mean coefficients, less `evidence`."""
+
+
+class Score(NamedTuple):
+    evidence: float = 0.0
+    complexity: float = 0.0
+
+
+UNSCORED = Score()
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,8 +154,7 @@ class Fit(Generic[P]):
     spread: Vector
     error: Vector  # Each listener's squared error, and its degrees of freedom.
     freedom: Vector
-    score: float = 0.0  # The log evidence given the priors, taking the ties as independent.
-    complexity: float = 0.0  # The log likelihood at the mean coefficients, less `score`.
+    scored: Scores = UNSCORED
     round: int = 0
     noise_drop: float = 0.0  # The fall in the mean log noise over the last round.
     unsettled: float = 0.0  # The relative change in the ties' number or total weight.
@@ -164,6 +188,14 @@ class Fit(Generic[P]):
             freedom=zero,
         )
 
+    @property
+    def score(self) -> float:
+        return self.scored.evidence
+
+    @property
+    def complexity(self) -> float:
+        return self.scored.complexity
+
     def notable(self, least: float) -> Array:
         """Mark the candidates whose mean weight is over this share of the prior's spread."""
         return self.coefficient > least * self.spread[self.shortlist.listener]
@@ -172,11 +204,13 @@ class Fit(Generic[P]):
         """Return these listeners, who are sorted."""
         listed = self.shortlist
         ties: slice | Indices
+        own: slice | Indices
         if len(listeners) and listeners[-1] - listeners[0] == len(listeners) - 1:
-            bounds = listed.starts[listeners[0] : listeners[-1] + 2]
+            own = slice(listeners[0], listeners[-1] + 1)
+            bounds = listed.starts[own.start : own.stop + 1]
             starts, ties = bounds - bounds[0], slice(bounds[0], bounds[-1])
         else:
-            sizes = listed.sizes[listeners]
+            own, sizes = listeners, listed.sizes[listeners]
             starts = np.append(0, sizes.cumsum())
             ties = (listed.starts[listeners] - starts[:-1]).repeat(sizes) + np.arange(starts[-1])
         return Listeners(
@@ -185,8 +219,8 @@ class Fit(Generic[P]):
             listed.source[ties],
             listed.variant[ties],
             self.coefficient[ties],
-            self.terms[listeners],
-            self.noise[listeners],
+            np.ascontiguousarray(self.terms[own]),
+            np.ascontiguousarray(self.noise[own]),
         )
 
     def listing(self, keys: Indices) -> "Fit[P]":

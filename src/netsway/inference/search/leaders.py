@@ -27,7 +27,7 @@ def leader_prior(fit: Fit[P]) -> LeaderPrior:
     """Return each listener's prior, given how many of the others seem to be leaders."""
     listed, total, agents = fit.shortlist, fit.weight_prior.total, len(fit.noise)
     if not total:
-        return LeaderPrior(*np.zeros((2, agents)))
+        return LeaderPrior(none := np.zeros(agents), none)
     some = np.expm1(listed.by_listener(np.log1p(fit.odds)))  # The odds of any source against none.
     free = (some > 0) & (fit.coefficient.any())
     leads = np.clip(1 - listed.by_listener(fit.coefficient) / total, 0, 1) * free

@@ -13,7 +13,7 @@ import numpy as np
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.inference.search.features import Terms
-from netsway.inference.search.fit import Fit, P
+from netsway.inference.search.fit import Fit, P, Score
 from netsway.inference.search.term_priors import TermPrior
 
 _RATIOS = np.log([1e-3, 1e4])  # Of the levels' variance to that of one person's estimate.
@@ -75,8 +75,7 @@ class Mixed:
             ),
             error=np.maximum(error, 0) * fit.noise,
             freedom=self.steps - np.vecdot(shrunk, self._information),
-            score=float(score),
-            complexity=float(offset - error.sum() / 2 - score),
+            scored=Score(float(score), float(offset - error.sum() / 2 - score)),
             round=fit.round + 1,
         )
 

@@ -38,7 +38,7 @@ class TiePrior:
     @property
     def allowed(self) -> Indices:
         """The variants that a tie may have."""
-        return np.flatnonzero(self.variants)
+        return self.variants.nonzero()[0]
 
     @property
     def popularity(self) -> Vector:
@@ -50,25 +50,17 @@ class TiePrior:
         self, shortlist: Shortlist, evidence: Vector, probability: Vector, passes: int
     ) -> tuple["TiePrior", Vector, Vector]:
         """Refit to each candidate's Bayes factor. Also return its prior odds and probability."""
-        pairs, share = shortlist.pairs, self.variants[shortlist.variant]
-        weighed = shortlist.by_pair(share * evidence)  # Variants that are not listed count as 0.
-        prior = (
-            replace(self, rates=self.rates.copy(), traits=self.traits.copy()) if passes else self
-        )
-        odds, chance = np.empty(len(pairs)), shortlist.by_pair(probability).copy()
-        unlisted = float(pairs.roster.count - len(pairs))
-        ends = (
-            pairs.listener,
-            pairs.source,
-            pairs.reverse,
-            pairs.roster.shares,
-            unlisted,
-            self.missed,
-        )
-        _learn_ties(
-            _Weighed(*ends, weighed), passes, prior.home, prior.rates, prior.traits, odds, chance
-        )
-        if self.variants[0] == 1:
+        pairs, plain = shortlist.pairs, self.variants[0] == 1
+        share = 1.0 if plain else self.variants[shortlist.variant]
+        # Variants that are not listed count as 0.
+        weighed = evidence if plain else shortlist.by_pair(share * evidence)
+        rates, traits = self.rates.copy(), self.traits.copy()
+        odds, chance = np.empty(len(weighed)), shortlist.by_pair(probability).copy()
+        ends = pairs.listener, pairs.source, pairs.reverse, pairs.roster.shares
+        listed = _Weighed(*ends, float(pairs.roster.count - len(odds)), self.missed, weighed)
+        _learn_ties(listed, passes, self.home, rates, traits, odds, chance)
+        prior = TiePrior(rates, traits, self.home, self.variants, self.missed)
+        if plain:
             return prior, odds, chance
         chance = (chance / weighed)[shortlist.pair] * share * evidence
         if passes:  # Delay and sign are independent, each with Jeffreys' prior on its shares.

@@ -3,24 +3,26 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import NormalDist
 from typing import Generic
 
 import numpy as np
 
-from netsway.arrays import Indices
+from netsway.arrays import Indices, Vector
 from netsway.inference.constants import MOST_WEIGHED
 from netsway.inference.search.blocks import Weighing, joined, stacked, weigh_block
 from netsway.inference.search.fit import Draws, Fit, P
 from netsway.inference.search.leaders import leader_prior
 from netsway.inference.search.learning import learnt
-from netsway.inference.search.screening import Screening, screen_block
+from netsway.inference.search.screening import Screening, hopeless_below, missed_by, screen_block
 from netsway.inference.search.sets import Beliefs
 from netsway.inference.search.shortlist import Roster, distinct, in_variants
 from netsway.runtime.pool import Pool
 
 _HOPELESS = 1e-3  # A screened tie that is less likely than this is not weighed again.
+_FAINT = 0.02  # One that is less likely than this must pass the next screen again.
+_RARE = 0.02  # A delay or sign with a smaller share of the ties is tried only if a screen finds it.
 _AFFORDABLE = 100  # Sources a listener. The time to weigh them all grows with their square.
+_ROUNDS = 1024  # No fit has more, so no two seeds share a stream of random numbers.
 _FEW = 8  # With no more sources than this a listener, every variant of every tie is weighed.
 
 
@@ -63,7 +65,7 @@ class Rounds(Generic[P]):
     @cached_property
     def blocks(self) -> list[Indices]:
         agents, steps = self.panel.shape
-        count = 2 * math.ceil(max(agents / 256, agents * steps / 2**22))
+        count = 2 * math.ceil(max(agents / 256, agents * steps / 2**22)) if agents > 64 else 1
         return np.array_split(np.arange(agents), min(count, agents))
 
     def run(self, fit: Fit[P], count: int, screens: int = 0) -> Fit[P]:
@@ -111,7 +113,7 @@ class Rounds(Generic[P]):
     def finish(self, fit: Fit[P]) -> Fit[P]:
         """Run the last round, which searches longer and draws whole networks."""
         fit = self.relist(fit, False) if len(fit.shortlist) else fit
-        return self.weigh(fit, self.draws, effort=4)
+        return self.weigh(fit, self.draws, effort=4 if self.scarce else 2)
 
     def relist(self, fit: Fit[P], screen: bool) -> Fit[P]:
         """Drop hopeless candidates, and list the promising ones and those that return a tie."""
@@ -123,20 +125,21 @@ class Rounds(Generic[P]):
             fit = replace(fit, tie_prior=replace(prior, missed=0.0))
             return fit.listing(in_variants(roster.everything(), allowed))
         # Hubs have many ties, each too weak to pass a screen: their listeners name them.
-        pairs, likely = listed.pairs, listed.by_pair(fit.probability) > 0.2
-        wanted = (pairs.source * roster.agents + pairs.listener)[likely & (pairs.reverse > -2)]
-        if len(allowed) > 1:  # A slow source fits nearly as well at another delay.
-            wanted = np.concatenate([wanted, pairs.keys[likely]])
-        wanted = in_variants(wanted, np.flatnonzero(prior.variants > 0.02))
+        usual = (prior.variants > _RARE).nonzero()[0]
         if not screen:
-            return fit.listing(distinct(listed.keys[fit.probability > _HOPELESS], wanted))
-        fit = fit.listing(distinct(listed.keys[(fit.probability > 0.02) | fit.member], wanted))
+            return fit.listing(listed.relisted(fit.probability > _HOPELESS, fit.probability, usual))
+        kept = (fit.probability > _FAINT) | fit.member
+        fit = fit.listing(listed.relisted(kept, fit.probability, usual))
         # The screen is wider as variants compete.
-        width = int((self.width or 24) / np.linalg.norm(prior.variants))
-        tasks = [Screening(fit.likelihood, fit.rows(b), roster, prior, width) for b in self.blocks]
+        width = int((self.width or 24) / math.sqrt(prior.variants @ prior.variants))
+        bars = hopeless_below(fit, _HOPELESS)
+        tasks = [
+            Screening(fit.likelihood, fit.rows(block), roster, prior, width, bars[block])
+            for block in self.blocks
+        ]
         new = self.pool.map(screen_block, tasks, f"Round {fit.round + 1}: screening")
         keys = distinct(fit.shortlist.keys, *new)
-        missed = _missed(fit, len(keys) / (roster.count * len(allowed)))
+        missed = missed_by(fit, fit.probability > _FAINT, len(keys) / (roster.count * len(allowed)))
         return replace(fit, tie_prior=replace(prior, missed=missed)).listing(keys)
 
     def weigh(self, fit: Fit[P], draws: int = 0, effort: float = 1) -> Fit[P]:
@@ -145,14 +148,20 @@ class Rounds(Generic[P]):
         results = self.pool.map(weigh_block, tasks, f"Round {fit.round + 1}: weighing")
         parts, measures, drawn = zip(*results, strict=True)
         found, panel = joined(parts), self.panel
-        after = learnt(fit, found, np.concatenate(measures, axis=1), panel.moving, self.scarce)
+        after = learnt(fit, found, np.concatenate(measures, axis=1), self._moving, self.scarce)
         after = after if self.width else replace(after, newcomers=0.0)
         if draws:  # No round follows, so the likelihood stays as it is.
             ties, terms = stacked(drawn, panel.order), found.term_draws.transpose(2, 0, 1)
             return replace(after, draws=Draws(ties, terms, found.term_covariance))
         after = fit.likelihood.advance(panel, after, fit)
-        drop = np.log(fit.noise / after.noise) @ panel.moving / max(panel.moving.sum(), 1)
-        return replace(after, noise_drop=drop)
+        if after.noise is fit.noise and not after.noise_drop:
+            return after
+        drop = np.log(fit.noise / after.noise) @ self._moving / max(self._moving.sum(), 1)
+        return replace(after, noise_drop=float(drop))
+
+    @cached_property
+    def _moving(self) -> Vector:
+        return self.panel.moving.astype(float)
 
     def _tasks(self, fit: Fit[P], draws: int, effort: float) -> list[Weighing[P]]:
         listed, chance, prior = fit.shortlist, fit.probability, fit.term_prior
@@ -161,43 +170,23 @@ class Rounds(Generic[P]):
             open_ties = listed.by_listener(chance * (7 - 6 * chance))
         if not self.scarce:  # A hub's chain starts near its answer, and its moves are dear.
             open_ties = np.minimum(open_ties, 6 + 2 * np.sqrt(open_ties))
-        moves = np.maximum(effort * (1 + open_ties), 1).astype(np.int64)
-        typical = fit.weight_prior.typical(np.arange(listed.sizes.max(initial=0) + 2))
+        moves = (effort * open_ties + max(effort, 1)).astype(np.int64)
         total = fit.weight_prior.total
         known = (float(total), 1e6 / total**2) if total else (0.0, 0.0)
-        odds, panel = fit.odds, self.panel
-        if not panel.known.all():  # One who never answered would pass for an anchor.
-            odds = (
-                odds * np.where((panel.known > 0) | (panel.variances > 0), 1, 1e-13)[listed.source]
-            )
-        tasks, leading = [], leader_prior(fit).shift
-        for number, block in enumerate(self.blocks):
-            ties = slice(listed.starts[block[0]], listed.starts[block[-1] + 1])
-            terms = prior.mean[None].repeat(len(block), axis=0), prior.variance[block]
-            beliefs = Beliefs(
-                odds[ties],
-                listed.source[ties],
-                typical,
-                fit.spread[block],
-                *terms,
-                *known,
-                leading[block],
-            )
-            start = fit.likelihood, fit.rows(block), beliefs, fit.member[ties], moves[block]
-            tasks.append(Weighing(*start, draws, (self.seed, fit.round, number), self.scarce))
+        odds = fit.odds if self._heard is None else fit.odds * self._heard[listed.source]
+        typical, leading = fit.weight_prior.by_count(listed.widest + 1), leader_prior(fit).shift
+        tasks, first = [], (self.seed * _ROUNDS + fit.round) * len(moves) % 2**62
+        for block in self.blocks:
+            rows, own = fit.rows(block), slice(block[0], block[-1] + 1)
+            ties = slice(listed.starts[own.start], listed.starts[own.stop])
+            terms = prior.mean[None].repeat(len(block), axis=0), prior.variance[own]
+            ahead = odds[ties], rows.source, typical, fit.spread[own], *terms, *known, leading[own]
+            start = fit.likelihood, rows, Beliefs(*ahead), fit.member[ties], moves[own]
+            tasks.append(Weighing(*start, draws, block + first, self.scarce))
         return tasks
 
-
-def _missed(fit: Fit[P], share: float) -> float:
-    """Return the mean Bayes factor of the ties left over when the best `share` are listed.
-
-    That is the chance that a real tie's z-score misses the cut, over the chance for no tie.
-    """
-    likely = fit.probability > 0.02
-    if not (likely.any() and 0 < share < 1):
-        return 0.0
-    spread, variance = fit.spread[fit.shortlist.listener[likely]], fit.variance[likely]
-    width = np.median(np.maximum(spread**2 / np.maximum(variance, 1e-300), 1)) ** 0.5  # Of such z.
-    mean = math.sqrt(width**2 - 1) / fit.weight_prior.variation
-    normal = NormalDist()
-    return normal.cdf((normal.inv_cdf(1 - share) - mean) / width) / (1 - share)
+    @cached_property
+    def _heard(self) -> Vector | None:
+        """Factors on each source's odds. One who never answered would pass for an anchor."""
+        silent = (self.panel.known == 0) & ~(self.panel.variances > 0)
+        return np.where(silent, 1e-13, 1.0) if silent.any() else None

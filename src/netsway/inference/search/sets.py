@@ -15,8 +15,8 @@ from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.errors import NetswayError
 from netsway.inference.search.algebra import ListenerPrior
 from netsway.inference.search.averages import TIME, write_terms, write_ties
-from netsway.inference.search.chain import is_sound, new_chain, walk
-from netsway.inference.search.draws import NORMALS, ListenerDraws, retrace
+from netsway.inference.search.chain import is_sound, new_chain, uniforms, walk
+from netsway.inference.search.draws import ListenerDraws, normals, retrace
 from netsway.runtime.cache import compile_ahead
 from netsway.runtime.jit import inlined, kernel, subroutine
 
@@ -60,12 +60,13 @@ def search(
     member: Array,
     moves: Indices,
     draws: int,
-    rng: np.random.Generator,
+    streams: Indices,
     tempering: bool = False,
     temper_above: float = 0.0,
 ) -> Found:
     """Weigh the candidates of each listener. `grams` holds their matrices one after another.
 
+    Each listener's randomness comes from their own number in `streams`.
     With `tempering`, a listener whose squared response is over `temper_above` gets a tempered
     chain, which crosses between rival exact fits about five times as fast. With a known total,
     all get one: the way from no source to several leads through single ones, which fit badly.
@@ -81,12 +82,9 @@ def search(
         np.zeros((len(member), draws), np.float32),
         np.zeros((listeners, terms, draws), np.float32),
     )
-    uniform = rng.random(int(moves.sum()))
-    normal = rng.standard_normal(draws and NORMALS)
     temper_above *= not beliefs.total_precision
     threshold = float(temper_above) if tempering else math.inf
-    sound = _search_block(grams, starts, beliefs, moves, threshold, uniform, normal, found)
-    if not sound or found.ties[4].max(initial=0) > _LARGEST_WEIGHT:
+    if not _search_block(grams, starts, beliefs, moves, threshold, streams, normals(), found):
         raise NetswayError(
             "The fit failed numerically, so it says nothing about the ties. Look for values far "
             "outside the scale, and for agents or drivers that copy each other.",
@@ -105,7 +103,7 @@ def rehearse() -> None:
     none, one = np.empty(0), np.ones((1, 1))
     beliefs = Beliefs(none, none.astype(np.int64), np.ones(2), one[0], one, one, 0.0, 0.0, one[0])
     starts, moves = np.zeros(2, np.int64), np.ones(1, np.int64)
-    search(np.eye(2).ravel(), starts, beliefs, none > 0, moves, 0, np.random.default_rng(0))
+    search(np.eye(2).ravel(), starts, beliefs, none > 0, moves, 0, moves)
 
 
 @kernel
@@ -115,7 +113,7 @@ def _search_block(
     beliefs: Beliefs,
     moves: Indices,
     temper_above: float,
-    uniform: Vector,
+    streams: Indices,
     normal: Vector,
     found: Found,
 ) -> bool:
@@ -124,25 +122,27 @@ def _search_block(
         own = slice(starts[i], starts[i + 1])
         side = starts[i + 1] - starts[i] + beliefs.term_mean.shape[1] + 1
         gram, grams = grams[: side * side], grams[side * side :]
-        own_uniform, uniform = uniform[: moves[i]], uniform[moves[i] :]
+        uniform = uniforms(streams[i], moves[i])
         prior, member = _listener_prior(beliefs, i, own, gram, side), found.member[own]
         for jitter in _JITTERS:
             chain = new_chain(gram, prior, moves[i], jitter)
-            settled = walk(chain, prior, member, own_uniform, gram[-1] > temper_above)
+            settled = walk(chain, prior, member, uniform, gram[-1] > temper_above)
             if is_sound(chain):
                 break
         else:
             return False
-        for c in range(len(member)):
-            member[c] = chain.best[c]
         sums = chain.visits.sums
         write_ties(sums, found.ties, starts[i], len(member))
+        for c in range(len(member)):
+            member[c] = chain.best[c]
+            if found.ties[4, starts[i] + c] > _LARGEST_WEIGHT:
+                return False
         write_terms(sums, prior.term_mean, found.terms[i], found.term_covariance[i])
         for measure in range(3):
             found.fit[measure, i] = sums[measure] / sums[TIME]
         found.fit[3, i] = _error(gram, found.ties[4][own], found.terms[i])
         if found.tie_draws.shape[1]:
-            out = ListenerDraws(found.tie_draws[own], found.term_draws[i], own_uniform, normal, i)
+            out = ListenerDraws(found.tie_draws[own], found.term_draws[i], uniform, normal)
             retrace(chain, prior, settled, out)
     return True
 

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from netsway.arrays import Array, Indices, Matrix
+from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.data.names import locate
 from netsway.errors import NetswayError
 from netsway.model.filtering.motion import LAGS
 from netsway.runtime.jit import kernel
 
 VARIANTS = 2 * LAGS
+_LIKELY = 0.2  # From this probability, a tie vouches for the one that would return it.
 
 
 def find(keys: Indices, wanted: Indices) -> Indices:
@@ -32,8 +33,10 @@ def mirrored(keys: Indices, agents: int) -> Indices:
 
 def distinct(*parts: Indices) -> Indices:
     """Return the sorted union of some keys. `np.unique` hashes first, which is slower."""
-    keys = np.sort(np.concatenate(parts))
-    first = np.ones(len(keys), bool)
+    keys = np.concatenate(parts)
+    keys.sort()
+    first = np.empty(len(keys), bool)
+    first[:1] = True
     np.not_equal(keys[1:], keys[:-1], out=first[1:])
     return keys[first]
 
@@ -151,12 +154,25 @@ class Shortlist:
         self.keys, self.roster = keys, roster
         columns, pairs = np.empty((5, len(keys)), np.int64), np.empty((4, len(keys)), np.int64)
         self.starts = np.empty(roster.agents + 1, np.int64)
-        count = _index(keys, columns, pairs, self.starts)
+        count, self.widest = _index(keys, columns, pairs, self.starts)
         self.tie, self.variant, self.listener, self.source, self.pair = columns
-        self.pairs, self.sizes = Pairs(pairs[:, :count], roster), self.starts[1:] - self.starts[:-1]
+        self.pairs, self._plain = Pairs(pairs[:, :count], roster), count == len(keys)
 
     def __len__(self) -> int:
         return len(self.keys)
+
+    @property
+    def sizes(self) -> Indices:
+        """Each listener's number of candidates."""
+        return self.starts[1:] - self.starts[:-1]
+
+    def relisted(self, kept: Array, probability: Vector, variants: Indices) -> Indices:
+        """Return the `kept` keys, with these variants of each likely tie and of its return."""
+        pairs, likely = self.pairs, self.by_pair(probability) > _LIKELY
+        returns = pairs.source * self.roster.agents + pairs.listener
+        # A slow source fits nearly as well at another delay.
+        wanted = np.concatenate([returns[likely & (pairs.reverse > -2)], pairs.keys[likely]])
+        return distinct(self.keys[kept], in_variants(wanted, variants))
 
     def by_listener(self, values: Array) -> Array:
         """Sum one value a candidate over each listener's candidates."""
@@ -164,13 +180,13 @@ class Shortlist:
 
     def by_pair(self, values: Array) -> Array:
         """Sum one value a candidate over each tie's variants."""
-        return values if len(self.pairs) == len(self) else np.bincount(self.pair, values)
+        return values if self._plain else np.bincount(self.pair, values)
 
 
 @kernel
-def _index(keys: Indices, columns: Indices, pairs: Indices, starts: Indices) -> int:
-    """Fill in the arrays of a `Shortlist` and of its `Pairs`, and return the number of pairs."""
-    agents, e, count = len(starts) - 1, 0, 0
+def _index(keys: Indices, columns: Indices, pairs: Indices, starts: Indices) -> tuple[int, int]:
+    """Fill in a `Shortlist` and its `Pairs`. Return the number of pairs, and the longest list."""
+    agents, e, count, widest = len(starts) - 1, 0, 0, 0
     cursor = np.zeros(agents, np.int64)
     for i in range(agents):
         starts[i], cursor[i] = e, count
@@ -182,6 +198,7 @@ def _index(keys: Indices, columns: Indices, pairs: Indices, starts: Indices) -> 
             columns[0, e], columns[1, e], columns[2, e] = tie, keys[e] % VARIANTS, i
             columns[3, e], columns[4, e] = tie - i * agents, count - 1
             e += 1
+        widest = max(widest, e - starts[i])
     starts[agents] = e
     for pair in range(count):  # Listeners come in order, so each row is passed through once.
         source = pairs[2, pair]
@@ -189,7 +206,7 @@ def _index(keys: Indices, columns: Indices, pairs: Indices, starts: Indices) -> 
         while at < count and pairs[0, at] < turned:
             at += 1
         cursor[source], pairs[3, pair] = at, at if at < count and pairs[0, at] == turned else -1
-    return count
+    return count, widest
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -22,6 +23,11 @@ def _dilution(sources: Array, shape: int) -> Array:
     return 0 * sources + 1.0 if shape == 0 else sources + (shape == 2)
 
 
+@cache
+def _undiluted(shape: int, count: int) -> Vector:
+    return 1 / _dilution(np.maximum(np.arange(count), 1), shape)
+
+
 @dataclass(frozen=True, eq=False)
 class WeightPrior:
     """Weights are normal, around a mean that may fall as a listener has more sources."""
@@ -33,6 +39,10 @@ class WeightPrior:
 
     def typical(self, sources: Array) -> Vector:
         return self.scale / _dilution(np.maximum(sources, 1), self.shape)
+
+    def by_count(self, most: int) -> Vector:
+        """Return the mean weight with each number of sources, from 0 to at least `most`."""
+        return self.scale * _undiluted(self.shape, 1 << most.bit_length())
 
     def learn(
         self, shortlist: Shortlist, probability: Vector, weight: Vector, variance: Vector

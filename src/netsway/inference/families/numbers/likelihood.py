@@ -12,6 +12,7 @@ from netsway.inference.families.numbers.echo import echo_evidence
 from netsway.inference.families.numbers.jacobian import Jacobian
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.passes import Pass, motion_of, variances
+from netsway.inference.families.numbers.products import MOST_AGENTS, regress_on_products
 from netsway.inference.families.numbers.regression import Errors, Tracks, regress
 from netsway.inference.families.numbers.response import Response, refit_response
 from netsway.inference.kernels import carry_back
@@ -42,6 +43,9 @@ class NumberLikelihood(Likelihood[NumberPanel]):
 
     def regress(self, panel: NumberPanel, rows: Listeners, sums: Sums) -> None:
         features, about = self.terms.features, (panel.durations, panel.age, self.centres)
+        if len(sums.grams) and self._by_products(panel):
+            regress_on_products(panel.products, features, self.centres, rows, sums)
+            return
         if self.filter is None:
             none = np.empty((0, 0), np.float32)
             tracks = Tracks(panel.series, none, none, none, none[None], *about)
@@ -58,6 +62,12 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         sums.measures[1] -= self.model.heavy_tails * huber_normaliser() * sums.measures[0]
         if len(sums.grams) and (jacobian := self._jacobian(panel)):
             jacobian.add_to(sums, rows, features.own)
+
+    def _by_products(self, panel: NumberPanel) -> bool:
+        """Whether `panel.products` stand for the steps, and are the quicker way."""
+        model, (agents, steps) = self.model, panel.shape
+        plain = self.filter is None and not (model.heavy_tails or self.dispersion or model.delayed)
+        return plain and self.terms.features.steady and agents <= min(MOST_AGENTS, 2 * steps)
 
     def _jacobian(self, panel: NumberPanel) -> Jacobian | None:
         """With exact answers, it is nothing beside the residuals. With no known rate, it would draw
@@ -82,6 +92,9 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         return 1 + self.dispersion * float(np.nanvar(panel.series[:, :-1] - panel.middle))
 
     def match(self, panel: NumberPanel, rows: Listeners, delays: int) -> Array:
+        if delays == 1 and self._by_products(panel):
+            matches = panel.products.match(self.terms.features, self.centres, rows)
+            return matches[None] / np.sqrt(panel.variances + 1e-6).astype(np.float32)
         pushes, path, spread = (
             self.residuals(panel, rows).residuals,
             self.path(panel),

@@ -12,6 +12,7 @@ from netsway.data.campaigns import Campaigns
 from netsway.data.observations import Observations
 from netsway.data.steps import Steps
 from netsway.inference.constants import MOST_LEVELS, STEADY, TRANSIENT
+from netsway.inference.families.numbers.products import Products
 from netsway.inference.families.order import canonical_order
 from netsway.model.filtering.bundles import Filtered, Readings
 from netsway.runtime.jit import kernel
@@ -106,6 +107,10 @@ class NumberPanel:
         return np.nansum(before, axis=0, dtype=float) / np.maximum(
             np.isfinite(before).sum(axis=0), 1
         )
+
+    @cached_property
+    def products(self) -> Products:
+        return Products.of(self.series, self.inside)
 
     @cached_property
     def own_levels(self) -> Vector:

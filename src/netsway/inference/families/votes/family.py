@@ -102,11 +102,11 @@ class VoteFamily(Family[BitPanel]):
             return self._fits[model]
         fit = self._opened(model)
         if linear:
-            fit = rounds.settle(
-                fit, (steps <= 4000) + 2 * (steps <= 1000) if plain else 6 + 8 * bool(model.news)
-            )
-            # The rarer the noise, the more rounds its variances take to settle.
-            fit = self._undamped(rounds.run(fit, 3 * (likelihood_of(fit).link.floor < 0.002)))
+            long = plain and steps > 1000  # Its ties are sure, and another round would change none.
+            fit = rounds.settle(fit, 1 if long else 3 if plain else 6 + 8 * bool(model.news))
+            if likelihood_of(fit).link.floor < 0.002:  # Rare noise makes variances settle slowly.
+                fit, long = rounds.run(fit, 3), False
+            fit = likelihood_of(fit).at_means(fit) if long else self._undamped(fit)
             if plain and any(rival.ties for rival in self.rivals(model, fit)):
                 return self._undamped(rounds.run(fit, 5, 1))  # It must settle as far as they do.
             return fit

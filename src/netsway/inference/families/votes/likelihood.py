@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from netsway.arrays import Array, Vector
+from netsway.arrays import Array, Matrix, Vector
 from netsway.inference.constants import FLIPS
 from netsway.inference.families.news import refit_news
 from netsway.inference.families.votes.hidden import (
@@ -34,6 +34,7 @@ class VoteLikelihood(Likelihood[BitPanel]):
     persistence: Vector  # Of each series of news.
     damped: bool = True
     filter: VotePass | None = None  # None while every vote is known.
+    means: tuple[Vector, Matrix] | None = None  # The last round's ties and terms, before damping.
 
     def regress(self, panel: BitPanel, rows: Listeners, sums: Sums) -> None:
         features = self.terms.features
@@ -47,11 +48,17 @@ class VoteLikelihood(Likelihood[BitPanel]):
             features.shared[self.terms.named("crowd")] = out.voice
         return regress_hidden(out, panel.age, features, self.link.logistic, rows, sums)
 
+    @property
+    def matches_are_z_scores(self) -> bool:
+        return self.filter is None and not self.link.logistic
+
     def match(self, panel: BitPanel, rows: Listeners, delays: int) -> Array:
+        if self.filter is None and delays == 1 and not (self.link.floor or len(rows.source)):
+            return panel.match_changes(rows.agent)[None]  # Before a voter's first round.
         pushes = self.residuals(panel, rows).residuals
         if self.filter is None:
             late = (np.ascontiguousarray(pushes[:, delay:]) for delay in range(delays))
-            return np.array(list(map(panel.match, late)))
+            return np.array(list(map(panel.sources.match, late)))
         out, steps = self.filter.over(panel), panel.shape[1]
         carry_back(pushes, out.weight[rows.agent], out.carry[rows.agent])
         pushes *= out.gain[rows.agent]
@@ -70,13 +77,19 @@ class VoteLikelihood(Likelihood[BitPanel]):
 
     def advance(self, panel: BitPanel, fit: VoteFit, before: VoteFit) -> VoteFit:
         persistence, (fit, link) = self.persistence, self._reweighted(panel, fit)
+        means = fit.coefficient, fit.terms
         if self.damped and (self.filter is not None or (self.link.floor and not link.logistic)):
             # Undamped, a tie swings in and out: its weight changes the variances that judge it.
             coefficient = (fit.coefficient + before.coefficient) / 2
             fit = replace(fit, coefficient=coefficient, terms=(fit.terms + before.terms) / 2)
         if self.filter is not None and self.model.news:
             fit, persistence = refit_news(fit, self.filter.over(panel).news, panel.age[1:] > 0)
-        return replace(self, link=link, persistence=persistence).follow(panel, fit)
+        return replace(self, link=link, persistence=persistence, means=means).follow(panel, fit)
+
+    def at_means(self, fit: VoteFit) -> VoteFit:
+        """Take back the last round's damping. Every vote must be known."""
+        assert self.means is not None
+        return replace(fit, coefficient=self.means[0], terms=self.means[1])
 
     def _reweighted(self, panel: BitPanel, fit: VoteFit) -> tuple[VoteFit, Link]:
         """Return the fit and the link under which each vote has the variance of its own chance."""
@@ -85,10 +98,10 @@ class VoteLikelihood(Likelihood[BitPanel]):
         # Half the chance that the usual anchor alone gives the rarer vote.
         mean = fit.term_prior.mean
         rarer = mean[0] / 2 - np.abs(mean[self.terms.named("level")]).max()
-        floor = min(max(rarer / 2, 2 / max(panel.known.mean(), 20)), 0.1)
-        least = min(_EVENTS / panel.known.mean(), _STEADY)
+        steps = panel.known.sum() / len(panel.known)
+        floor, least = min(max(rarer / 2, 2 / max(steps, 20)), 0.1), min(_EVENTS / steps, _STEADY)
         link = self.link._replace(floor=float(floor), least_variance=float(least))
-        return replace(fit, noise=np.ones(len(fit.noise))), link
+        return fit if self.link.floor else replace(fit, noise=np.ones(len(fit.noise))), link
 
     def follow(self, panel: BitPanel, fit: VoteFit) -> VoteFit:
         """Return `fit` under this likelihood, with the filter that its coefficients imply."""

@@ -13,14 +13,11 @@ from netsway.data.observations import Observations
 from netsway.data.steps import Steps
 from netsway.inference.families.order import canonical_order
 from netsway.inference.families.votes.filter import Ballots, FilteredVotes
+from netsway.inference.families.votes.matching import Sources
 from netsway.inference.families.votes.patterns import PATTERNS
 from netsway.inference.families.votes.rotation import turns
-from netsway.information.counts import aligned, pack, pair_counts, row_counts, unpack
+from netsway.information.counts import aligned, pack, row_counts, unpack
 from netsway.model.filtering.motion import LAGS
-from netsway.runtime.jit import kernel
-
-_PLANES = 3  # Bits to which a residual is rounded for screening.
-_LEVELS = 1.25  # Levels to a standard deviation.
 
 
 class Bits(NamedTuple):
@@ -135,11 +132,10 @@ class BitPanel:
     def middle(self) -> Vector:
         """The mean answer at the start of each step."""
         agents, steps = self.shape
-        sums = (
-            unpack(self.before[part], steps).sum(axis=0, dtype=np.int32)
-            for part in blocks(agents, steps)
-        )
-        return (sum(sums, np.zeros(steps)) / agents).astype(np.float32)
+        total = np.zeros(steps, np.int32)
+        for first in range(0, agents, 128):  # Sums of bytes are quick, and so few cannot overflow.
+            total += unpack(self.before[first : first + 128], steps).sum(axis=0, dtype=np.uint8)
+        return (total / agents).astype(np.float32)
 
     def bits(self, delayed: bool) -> Bits:
         return self._bits._replace(before=self._by_delay) if delayed else self._bits
@@ -190,54 +186,19 @@ class BitPanel:
     def _unpacked(self, words: Words, steps: int) -> Array:
         return unpack(np.ascontiguousarray(words), min(steps, self.shape[1]))
 
-    def match(self, residuals: Array) -> Array:
-        """Return each residual series' product with each source, centred and of length 1."""
-        planes = aligned(len(residuals) * _PLANES, self.before.shape[1])
-        levels = np.zeros(64 * planes.shape[1], np.uint8)
-        _to_planes(residuals, levels, levels.view(np.uint64), planes.view(np.uint8))
-        match = np.empty((len(residuals), len(self.before)), np.float32)
-        counts = pair_counts(planes, self._bits.before)
-        _from_planes(counts, row_counts(planes), *self._scales, match)
-        return match
-
     @cached_property
-    def _scales(self) -> tuple[Array, Array]:
-        """Each agent's share of yes, and what brings their series and the levels to length 1."""
-        share = self.ones / self.shape[1]
-        scale = 1 / (_LEVELS * np.sqrt(self.ones * (1 - share) + 1))
-        return share.astype(np.float32), scale.astype(np.float32)
+    def sources(self) -> Sources:
+        return Sources.of(self._bits.before, self.shape[1])
+
+    def match_changes(self, listeners: Indices) -> Array:
+        """Return `Sources.match` of these listeners' changes of vote, which need no rounding."""
+        before, after, usable, _ = self._bits
+        changes = (before[listeners] ^ after[listeners]) & usable[listeners % len(usable)]
+        size = np.sqrt(self.shape[1] / (self.flips[listeners] + 1))
+        return self.sources.match_planes(_aligned(changes), _aligned(before[listeners]), size[None])
 
 
 def _aligned(words: Words) -> Words:
     copy = aligned(*words.shape)
     copy[:, : words.shape[1]] = words
     return copy
-
-
-@kernel
-def _to_planes(residuals: Array, levels: Array, eights: Words, octets: Array) -> None:
-    """Round each series to the levels 0 to 7, and pack each of their bits as a row of bytes.
-
-    `levels` and `eights` are one scratch row, as bytes and as words.
-    """
-    for i in range(len(residuals)):
-        for t in range(residuals.shape[1]):
-            level = residuals[i, t] * np.float32(_LEVELS) + np.float32(4.5)
-            levels[t] = np.uint8(min(max(level, np.float32(1)), np.float32(7)))
-        for plane in range(_PLANES):
-            # The product gathers one bit of each byte in the top byte.
-            for k in range(len(eights)):
-                bits = eights[k] >> np.uint64(plane) & np.uint64(0x0101010101010101)
-                gathered = bits * np.uint64(0x0102040810204080)
-                octets[i * _PLANES + plane, k] = gathered >> np.uint64(56)
-
-
-@kernel
-def _from_planes(counts: Array, ones: Indices, share: Array, scale: Array, match: Array) -> None:
-    """Add up the planes' products with each source, and centre and scale them."""
-    for i in range(len(match)):
-        low, middle, high = counts[3 * i], counts[3 * i + 1], counts[3 * i + 2]
-        total = np.float32(ones[3 * i] + 2 * ones[3 * i + 1] + 4 * ones[3 * i + 2])
-        for j in range(len(share)):
-            product = np.float32(np.int32(low[j] + 2 * middle[j] + 4 * high[j]))
-            match[i, j] = (product - total * share[j]) * scale[j]

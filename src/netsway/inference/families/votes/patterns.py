@@ -7,7 +7,7 @@ counts. A regression on a few hundred patterns then stands for one on all the st
 import numpy as np
 
 from netsway.arrays import Array, Indices, Words
-from netsway.information.counts import pack, pair_counts
+from netsway.information.counts import flipped_counts, pack
 from netsway.runtime.jit import inlined, subroutine
 
 MOST_VOTES = 10  # In a pattern. Counting any more costs as much as passing over the steps.
@@ -21,7 +21,8 @@ def count_patterns(
 ) -> Array:
     """Return the counts by number. The last bit is `after`, and the others are rows of `before`.
 
-    `space` has room for the minterms of both halves of the bits. Their products give the counts.
+    `space` has room for the minterms of both halves of the bits, whose products give the counts,
+    and ends in a row of zeros.
     """
     half = (len(places) + 2) // 2
     low, high = space[: 1 << half], space[1 << half :][: 2 << len(places) - half]
@@ -30,7 +31,7 @@ def count_patterns(
     for bit in range(len(places) + 1):
         votes = before[places[bit]] if bit < len(places) else after
         _split(low if bit < half else high, 1 << (bit if bit < half else bit - half), votes)
-    return pair_counts(high, low).ravel()
+    return flipped_counts(high, space[len(space) - 1 :], low).ravel()
 
 
 @subroutine

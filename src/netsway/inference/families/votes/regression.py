@@ -42,7 +42,7 @@ def regress(bits: Bits, features: Features, link: Link, rows: Listeners, sums: S
         longest = max(longest, rows.starts[k + 1] - rows.starts[k])
     work, design = workspace(5, features.shared), workspace(longest + terms + 1, features.shared)
     places, counts = np.zeros(longest + 1, np.int64), np.zeros(0, np.int32)
-    minterms = np.empty((2 << MOST_VOTES // 2, bits.after.shape[1]), np.uint64)
+    minterms = np.zeros(((2 << MOST_VOTES // 2) + 1, bits.after.shape[1]), np.uint64)
     for k in range(len(rows.agent)):
         i, ties = rows.agent[k], rows.starts[k + 1] - rows.starts[k]
         side = ties + terms + 1
