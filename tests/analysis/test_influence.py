@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from netsway import Network, influence
+from benchmarks.verdict_cases import null_world
+from netsway import Network, describe_communities, infer, influence, rankings
 from netsway.analysis.explanation import explain_ranking, nearer_horizon
 from netsway.simulation.cases import ising_case, linear_case, voter_case
 from tests.model.naive import flow_matrix, generator, random_network, with_parts, with_uncertainty
@@ -99,3 +100,17 @@ def test_six_members_of_congress_hold_the_long_run(outside_data):
     assert "Six agents listen to nobody" in text
     assert f"horizon={nearer_horizon(net)}" in text
     assert influence(net, nearer_horizon(net)).influence.head(6).sum() < 0.1
+
+
+def test_nobody_is_ranked_unless_the_data_show_influence():
+    answers = null_world("news at each one's own pace", 0, 12, 150)
+    net, guess = infer(answers), influence(infer(answers, check=False))
+    assert net.finding != "found" and guess["low"].max() > 1 / 12
+    with pytest.warns(UserWarning, match="no influence"):
+        table = influence(net)
+    assert list(table) == list(guess) and set(table.index) == set(guess.index)
+    assert table["influence"].to_numpy() == pytest.approx(1 / 12)
+    assert table["low"].max() <= table["high"].min()
+    assert (table["high"] >= guess["high"].loc[table.index] - 1e-9).all()
+    assert rankings(net).table["forcing"].isna().all()
+    assert not any(describe_communities(net).table["leaders"])

@@ -188,7 +188,7 @@ def test_a_verdict_is_worked_out_once_when_first_needed(tmp_path):
 
     net = checked()
     copy = net.replace(anchor=0.1)
-    assert repr(copy.draws(2)) and len(influence(copy)) and calls == [1]
+    assert repr(copy.draws(2)) and len(copy.edges()) and calls == [1]
     assert (copy.finding, net.verdict, net.influence_found) == (
         "unclear",
         "Too few answers.",

@@ -71,6 +71,7 @@ def test_one_network_and_verdict(world, file, net):
         assert (other.finding, other.verdict) == (net.finding, net.verdict)
 
 
+@pytest.mark.filterwarnings("ignore:The data show no influence")
 def test_one_ranking_or_none(file, net):
     said = netsway("rank", file, "--horizon", 3, "--format", "json").json
     assert said["finding"] == net.finding
@@ -156,6 +157,6 @@ def test_the_verdict_is_worked_out_once_and_only_when_needed(monkeypatch):
     calls, judge = [], fitting.judge
     monkeypatch.setattr(fitting, "judge", lambda *given: calls.append(1) or judge(*given))
     net = ns.infer(answers("steady"))
-    repr(net), net.edges(), net.draws(2), net.forecast(np.zeros(8)), ns.influence(net)
+    repr(net), net.edges(), net.draws(2), net.forecast(np.zeros(8))
     assert not calls
     assert (net.replace(notes=()).finding, net.finding, len(calls)) == ("found", "found", 1)

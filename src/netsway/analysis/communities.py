@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from netsway.analysis.influence import influence
+from netsway.analysis.influence import influence_table
 from netsway.analysis.partition import graph_modularity, partition
 from netsway.arrays import Array, Indices
 from netsway.data.names import listing, locate
@@ -110,11 +110,11 @@ def describe_communities(
     """Summarise `labels`, by default those of `communities(net)`.
 
     A community's `leaders` are its members of highest `influence(net, horizon)`; among equals,
-    those who are listened to most.
+    those who are listened to most. If the data show no influence, there are none.
     """
     labels = _aligned(net, communities(net) if labels is None else labels)
     leaders = whole_number(leaders, "leaders")
-    share = influence(net, horizon)["influence"].reindex(net.agents).to_numpy()
+    share = influence_table(net, horizon)["influence"].reindex(net.agents).to_numpy()
     heard = abs(net.ties).sum(axis=0)
     order = np.lexsort((_name_ranks(net.agents), -heard.round(12), -share.round(12)))
     members = pd.DataFrame({"community": labels, "agent": net.agents.to_numpy(), "share": share})
@@ -123,6 +123,8 @@ def describe_communities(
     table["leaders"] = (
         members.groupby("community").head(leaders).groupby("community")["agent"].agg(tuple)
     )
+    if net.influence_found is False:
+        table["leaders"] = [()] * len(table)
     return Communities(table, modularity(net, labels))
 
 

@@ -1,6 +1,7 @@
 """Who matters: the effect of a nudge to each agent on the mean opinion."""
 
 import math
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,10 @@ from netsway.model.network import Network
 from netsway.model.uncertainty import INTERVAL
 
 _DRAWS_WHEN_LARGE = 32  # Past `SMALL` agents, each draw takes a solve of its own.
+_UNRANKED = (
+    "The data show no influence, so all shares are equal and the order of the rows is no finding. "
+    "See net.verdict. For the fit's guess, infer with check=False."
+)
 
 
 def ranking_horizon(net: Network, horizon: object) -> float:
@@ -28,8 +33,9 @@ def influence(net: Network, horizon: object = None, *, opinions: object = None) 
     time. The answer is always unique, however many closed groups there are. On an inferred
     network it is the mean over the draws.
 
-    It ranks any network, and does not wait for the verdict. Unless `net.finding` is "found", the
-    order of an inferred one is a guess, which `netsway rank` and the report do not show.
+    If `net.finding` is "absent" or "unclear", nobody is ranked: all have equal shares, each
+    interval spans that share and the fit's guess, and a warning says so. To see the guess itself,
+    infer with `check=False`.
 
     A bare list of ties is judged at its `default_horizon`; give `inf` for its long run. With
     negative ties a share may be negative, and their sizes sum to 1. Those who are `left_out`
@@ -38,6 +44,14 @@ def influence(net: Network, horizon: object = None, *, opinions: object = None) 
     the adopters that one seed adds to those in `opinions`, by default at the `default_horizon`.
     """
     require_network(net, "influence")
+    if net.influence_found is False:
+        warnings.warn(_UNRANKED, stacklevel=2)
+    return influence_table(net, horizon, opinions)
+
+
+def influence_table(net: Network, horizon: object = None, opinions: object = None) -> pd.DataFrame:
+    """Return `influence` without its warning, for callers that give the verdict themselves."""
+    ranked = net.influence_found is not False
     time, size = ranking_horizon(net, horizon), len(net.agents)
     start = None if opinions is None else net.state(opinions)
     weights = net.sizes * net.reachable if net.reachable.any() else net.sizes
@@ -61,7 +75,10 @@ def influence(net: Network, horizon: object = None, *, opinions: object = None) 
     mean = low = high = shares.mean(axis=0)
     if len(shares) > 1:
         low, high = np.quantile(shares, INTERVAL, axis=0)
-    columns = {"influence": mean, "low": np.fmin(low, mean), "high": np.fmax(high, mean)}
-    table = pd.DataFrame(columns, index=net.agents.rename("agent"))
     # Single precision, so that rounding errors break no tie.
-    return table.iloc[np.argsort(-mean.astype(np.float32), kind="stable")]
+    order = np.argsort(-mean.astype(np.float32), kind="stable")
+    if not ranked:
+        low, high, mean = np.fmin(low, mean), np.fmax(high, mean), weights
+        order = order[np.argsort(-mean[order], kind="stable")]
+    columns = {"influence": mean, "low": np.fmin(low, mean), "high": np.fmax(high, mean)}
+    return pd.DataFrame(columns, index=net.agents.rename("agent")).iloc[order]

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from netsway.analysis.forcing import FEW, exact_reach
-from netsway.analysis.influence import influence
+from netsway.analysis.influence import influence_table
 from netsway.data.names import locate
 from netsway.data.observations import Observations
 from netsway.information.multi import multi_information
 from netsway.information.samples import summable
+from netsway.model.checks import require_network
 from netsway.model.network import Network
 
 _RANKED_WHOLE = 10_000  # Agents. Past this, only the most influential few are forced.
@@ -43,10 +44,14 @@ def rankings(
     The last is the multi-information of `data`, at `delay` and `at`. Each pair of rankings gets its
     Spearman correlation, and the share of their top tenth (three agents at least) in common.
     """
-    table = influence(net, horizon).reindex(net.agents).rename_axis("agent")
+    require_network(net, "rankings")
+    table = influence_table(net, horizon).reindex(net.agents).rename_axis("agent")
     order = np.argsort(-table["influence"].to_numpy(), kind="stable")
     notes = []
-    if not net.dynamics.linear:
+    if net.influence_found is False:
+        notes.append("The data show no influence, so neither influence nor forcing ranks anybody.")
+        table = table.assign(forcing=np.nan) if net.dynamics.linear else table
+    elif not net.dynamics.linear:
         notes.append(
             f"Forcing has no exact value under {net.dynamics} dynamics, so it is left out."
         )
