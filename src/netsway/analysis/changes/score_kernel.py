@@ -5,8 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netsway.analysis.changes.constants import MOST_CORRELATION
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.runtime.jit import kernel, routine
+
+_ROUNDING = 1e-4  # Of an opinion: the least move that single precision is trusted to show.
+_DEPENDENT = 1e-18  # A term with less of its square left, after the others, repeats them.
+_SPARE_STEPS = 4  # Beyond the free terms. Fewer give no variance worth the name.
+# A correlation r at lags 1 to 3, as in a moving mean, raises the variance of a sum by 2 * 3 r.
+_REPEATS = 6
+_WILDEST, _CLIPPINGS = 3, 2  # Standard deviations that a step counts for (Huber), and the passes.
+_MISFIT = 1e-3  # Of a move's square: no fit is trusted to better than 3% of a move.
+_TINY = 1e-300  # It keeps a series that never moves from dividing by 0.
 
 
 class ForecastErrors(NamedTuple):
@@ -74,26 +84,26 @@ def add_scores(
                 left[t], mine[t] = errors[i, first + t], state[i, first + t] * relative
                 used += weight[i, first + t] > 0
                 moved += (own[len(own) - 1, i, first + t] * weight[i, first + t]) ** 2
-                moved += (1e-4 * mine[t]) ** 2
+                moved += (_ROUNDING * mine[t]) ** 2
             for k in range(free):
                 line = own[k, i, first:] if k < len(own) else shared[k - len(own), first:]
                 for t in range(count):
                     pull[t] = scale[t] * line[t]
                 whole = _project(basis, none, pull, count)
                 square = _project(basis, rank, pull, count)
-                if square > 1e-18 * whole:
+                if square > _DEPENDENT * whole:
                     for t in range(count):
                         basis[rank, t] = pull[t] / math.sqrt(square)
                     rank += 1
-            if used < rank + 4:
+            if used < rank + _SPARE_STEPS:
                 continue
             noise = _project(basis, rank, left, count) / (used - rank)
-            inflation = 1 + 6 * max(memory[stretch], 0.0)  # Momentum repeats each surprise.
+            inflation = 1 + _REPEATS * max(memory[stretch], 0.0)  # Momentum repeats each surprise.
             if binary:
                 noise = max(noise, 1.0)
             else:
-                for _ in range(2):  # A wild step counts as one of three standard deviations.
-                    limit = 3 * math.sqrt(noise)
+                for _ in range(_CLIPPINGS):
+                    limit = _WILDEST * math.sqrt(noise)
                     for t in range(count):
                         left[t] = min(max(left[t], -limit), limit)
                     noise = _project(basis, rank, left, count) / (used - rank)
@@ -101,9 +111,12 @@ def add_scores(
                 autocorrelation = 0.0
                 for t in range(1, count):
                     autocorrelation += left[t] * left[t - 1]
-                autocorrelation = min(autocorrelation / (noise * (used - rank) + 1e-300), 0.99)
+                autocorrelation = min(
+                    autocorrelation / (noise * (used - rank) + _TINY), MOST_CORRELATION
+                )
+                # Half of an AR(1)'s inflation, so a chance correlation under 1/3 costs nothing.
                 inflation = max(inflation, (1 + autocorrelation) / (1 - autocorrelation) / 2)
-                noise = max(noise, least_variance[i]) + 1e-3 * moved / used + 1e-300
+                noise = max(noise, least_variance[i]) + _MISFIT * moved / used + _TINY
             for tie in range(starts[i], starts[i + 1]):
                 line, known = state[source[tie], first:], seen[source[tie] % len(errors), first:]
                 for t in range(count):

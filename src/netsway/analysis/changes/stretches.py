@@ -4,13 +4,21 @@ import math
 
 import numpy as np
 
+from netsway.analysis.changes.constants import MOST_CORRELATION
 from netsway.arrays import Indices, Matrix, Vector
 from netsway.inference.search.shortlist import distinct
 
 _TOGETHER = 1.5  # The squared sum of errors over their sum of squares: 1 if they are independent.
 _MOST_LEADERS = 4  # Whom a crowd follows in one stretch: an old and a new one, with two to spare.
 _LEADER = 4.0  # The t that shows one. Among 1,000 people, chance gives it in one stretch of 15.
-_MOST_CORRELATION = 0.99  # Of successive errors. At 1, no number of steps would tell anything.
+_FITTED = 4 + _MOST_LEADERS  # Degrees of freedom spent: those, the usual terms, and the candidate.
+_DEPENDENT = 1e-12  # A series with less of its square left, after the others, repeats them.
+# The least jump of the noise that splits a stretch: in a vote's slope, and in a log variance.
+# Smaller ones hardly bias a score. To that, chance adds this many standard errors.
+_VOTES_JUMP, _VARIANCE_JUMP, _JUMP_Z = 0.1, 0.3, 3
+_FROM_MODEL = 2 / 3
+# The mean squared surprise of votes is 1 under the model. Its trust fades from one to the other.
+_TRUSTED, _DISTRUSTED = 1.15, 1.4
 
 
 def shared_news(errors: Matrix, before: Matrix, last_move: Matrix, cuts: Indices) -> list[Vector]:
@@ -34,12 +42,12 @@ def _foretold(series: Vector, opinions: Matrix, usual: Matrix) -> Vector:
     """Return what the most telling people add to the `usual` forecast, by forward selection."""
     basis = np.linalg.qr(usual)[0]
     start, opinions = (values - basis @ (basis.T @ values) for values in (series, opinions))
-    left, least = start, 1e-12 * np.vecdot(opinions.T, opinions.T) + 1e-300
+    left, least = start, _DEPENDENT * np.vecdot(opinions.T, opinions.T) + 1e-300
     for _ in range(_MOST_LEADERS):
         sizes = np.vecdot(opinions.T, opinions.T) + least
         gains = (left @ opinions) ** 2 / sizes
         best = gains.argmax()
-        if gains[best] * (len(left) - 8) <= _LEADER**2 * abs(left @ left - gains[best]):
+        if gains[best] * (len(left) - _FITTED) <= _LEADER**2 * abs(left @ left - gains[best]):
             break
         line = opinions[:, best] / math.sqrt(sizes[best])
         left, opinions = left - line * (line @ left), opinions - np.outer(line, line @ opinions)
@@ -54,8 +62,10 @@ def noise_jumps(ratio: Matrix, marks: Indices, binary: bool) -> Indices:
     """
     marks = distinct(np.clip(marks, 0, ratio.shape[1]))
     total, count = np.add.reduceat(ratio, marks[:-1], axis=1) + 1e-100
-    level, least = (total / count, 0.1) if binary else (np.log(total / count), 0.3)
-    chance = 3 / np.sqrt(np.minimum(count[:-1], count[1:]))
+    level, least = (
+        (total / count, _VOTES_JUMP) if binary else (np.log(total / count), _VARIANCE_JUMP)
+    )
+    chance = _JUMP_Z / np.sqrt(np.minimum(count[:-1], count[1:]))
     jumps = np.flatnonzero(np.abs(np.diff(level)) > least + chance)
     return marks[np.concatenate([jumps, jumps + 1, jumps + 2])]
 
@@ -67,7 +77,7 @@ def model_share(noise: Matrix, cuts: Indices) -> Vector:
     surprises are rare. That holds only while the votes are no noisier than the model says.
     """
     squares, count = np.add.reduceat(noise, cuts[:-1], axis=1)
-    return 2 / 3 * np.clip((1.4 - squares / np.maximum(count, 1)) / 0.25, 0, 1)
+    return np.interp(squares / np.maximum(count, 1), (_TRUSTED, _DISTRUSTED), (_FROM_MODEL, 0))
 
 
 def momentum(errors: Matrix, last_move: Matrix, cuts: Indices) -> Vector:
@@ -82,5 +92,5 @@ def momentum(errors: Matrix, last_move: Matrix, cuts: Indices) -> Vector:
 def inflation(errors: Vector) -> float:
     """Return how many times autocorrelation raises the variance of a sum of these errors."""
     correlation = float(errors[1:] @ errors[:-1] / (errors @ errors + 1e-300))
-    correlation = min(max(correlation, 0), _MOST_CORRELATION)
+    correlation = min(max(correlation, 0), MOST_CORRELATION)
     return (1 + correlation) / (1 - correlation)

@@ -11,9 +11,23 @@ _RATES = (0.05, 0.25, 0.7, 1.6)  # Changed ties a listener, on average.
 # tie's own weight, plus this share of the usual weight.
 _OWN_SLACK, _USUAL_SLACK = 0.08, 0.04
 _AIMED = 0.85  # The prior chance that a change from a known network is of the likeliest kind.
+_EXACT_SLACK = 1 / 4  # Of that variance, for voters on a known network: nothing is approximated.
+# The prior variance of a change. A tie vanishes half the time. Beside that, in squares of the usual
+# weight: a tie that stays moves by about 0.45 of it, and a new one has about 0.8.
+_VANISHES, _MOVES, _APPEARS = 0.5, 0.2, 0.6
+_SHOWN = 0.8  # The share of a change that shows while the later period is partly before it.
+_NEW_WEIGHT = 0.8  # Of the usual weight: a new tie shares its listener with the old ones.
+_AIMED_SPREAD = 0.25  # The standard deviation of the likeliest change, as a share of its size.
 _MOST_NATS = 40  # For one tie, so that the product of two factors fits in float32.
 _LEAST_VARIANCE = 0.75  # Of a score, as a share of the model's: a few errors may be small by luck.
 _SHORTEST_SIDE = 5  # Distinct times, however many runs share them.
+_TELLING = 4  # A contrast with more than this many times a change's variance says nothing.
+_WILDEST = 4**2  # The most that one tie's squared z-score adds to the overdispersion.
+_FEWEST_CONTRASTS = 4  # For a median that one change does not move.
+# Overdispersion is measured on this many periods or more. Pairs of them are merged, to show what
+# is slower, while there are the second number.
+_FEWEST_PERIODS, _MERGED_FROM = 8, 32
+_NEAR, _FEWEST_NEAR = 5, 4  # The near periods on each side of a cut: a fifth of all, and 4 or more.
 _CELLS = 2**16  # Pairs of a cut and a tie at work at once.
 
 
@@ -41,11 +55,11 @@ class Judge:
         net, listener, weight = watch.network, watch.listener, watch.weight
         usual, self.tied = watch.usual, weight != 0
         self.slack = (_OWN_SLACK * np.abs(weight) + _USUAL_SLACK * usual) ** 2
-        if from_network and net.binary and net.dynamics.linear:  # Nothing is approximated.
-            self.slack /= 4
-        # The prior variance of a change: a tie may vanish, and any may gain about a usual weight.
-        self.size = weight**2 / 2 + usual**2 * np.where(self.tied, 0.2, 0.6)
-        self.likeliest = -0.8 * np.where(self.tied, weight, -0.8 * usual) if from_network else None
+        if from_network and net.binary and net.dynamics.linear:
+            self.slack *= _EXACT_SLACK
+        self.size = _VANISHES * weight**2 + usual**2 * np.where(self.tied, _MOVES, _APPEARS)
+        whole = np.where(self.tied, -weight, _NEW_WEIGHT * usual)
+        self.likeliest = _SHOWN * whole if from_network else None
         # Half of a listener's chance goes to their ties, and half to everybody else.
         ties = np.bincount(listener, self.tied, len(net.agents))[listener]
         self.prior = 0.5 / np.where(self.tied, ties, np.maximum(len(net.agents) - 1 - ties, 1))
@@ -60,7 +74,7 @@ class Judge:
         factors = (rise * rise * (1 / same - 1 / other) + np.log(same / other)) / 2
         if self.likeliest is None:
             return factors
-        other = same + (self.likeliest / 4) ** 2
+        other = same + (_AIMED_SPREAD * self.likeliest) ** 2
         aimed = (
             rise * rise / same - (rise - self.likeliest) ** 2 / other + np.log(same / other)
         ) / 2
@@ -85,15 +99,15 @@ class Judge:
         slow shows everywhere.
         """
         worst = 1.0
-        while len(sums) >= 8:
+        while len(sums) >= _FEWEST_PERIODS:
             rise, variance = contrast(sums[:-1], sums[1:])
-            telling = variance < 4 * self.size
-            squares = np.minimum(rise * rise / (variance + self.slack), 16) * telling
+            telling = variance < _TELLING * self.size
+            squares = np.minimum(rise * rise / (variance + self.slack), _WILDEST) * telling
             counts = telling @ self.prior
-            if (counts > 0).sum() >= 4:
+            if (counts > 0).sum() >= _FEWEST_CONTRASTS:
                 ratios = (squares @ self.prior)[counts > 0] / counts[counts > 0]
                 worst = max(worst, float(np.median(ratios)))
-            if len(sums) < 32:
+            if len(sums) < _MERGED_FROM:
                 break
             sums = sums[: len(sums) // 2 * 2 : 2] + sums[1::2]
         return worst
@@ -112,7 +126,7 @@ def strongest_cut(
     if not len(cuts := cuts[sides >= _SHORTEST_SIDE]):
         return low, -np.inf
     evidence, size = np.zeros(len(cuts)), max(_CELLS // totals.shape[2], 1)
-    for reach in {high - low, max((high - low) // 5, 4)}:
+    for reach in {high - low, max((high - low) // _NEAR, _FEWEST_NEAR)}:
         for first in range(0, len(cuts), size):
             some = cuts[part := slice(first, first + size)]
             before = totals[some] - totals[np.maximum(some - reach, low)]
@@ -124,7 +138,10 @@ def strongest_cut(
 
 def running(sums: Array) -> Array:
     """Return the totals before each period, and after the last."""
-    return np.concatenate([0 * sums[:1], sums.cumsum(axis=0)])
+    totals = np.zeros((len(sums) + 1, *sums.shape[1:]))
+    for period, part in enumerate(sums):  # `cumsum` is slow along a first axis.
+        np.add(totals[period], part, out=totals[period + 1])
+    return totals
 
 
 def suspects(

@@ -18,7 +18,7 @@ from netsway.inference.kernels import fading_sum
 _FEWEST_PEOPLE = 20  # With fewer, a network is itself a few factors.
 _FEWEST_ANSWERS = 70  # Of the usual person. With fewer, the factors are too rough to remove.
 _FEWEST_EVENTS = 5  # A person whose surprises amount to fewer is left out.
-_MOST_FACTORS = 20  # And at most a third of the people, or the factors would absorb the ties.
+_MOST_FACTORS, _PEOPLE_A_FACTOR = 20, 3  # More factors would absorb the ties.
 _EDGE = 2.4  # Noise alone has singular values up to 2 √n (Marchenko and Pastur), give or take.
 _MEMORY = 0.6  # What a source's surprise keeps of its weight with each step: it covers delays of 3.
 # The weight against a tie of moving in the same step, for 20 people and for 50 or more.
@@ -28,6 +28,17 @@ _TIE = 2.5  # The z-score of the ties looked for. Much stronger ones are plain t
 _SUREST = 5.0  # No pair counts for more than this z-score, so that many must agree.
 _SURROGATES = 32  # They give only a mean and a spread, and Student's t allows for so few.
 _LONGEST_SHIFT = 60  # Steps. It leaves one pair in ten within three steps of where they were.
+_SHIFTED = 5  # Nor is a shift over a fifth of the steps, since the ends wrap around.
+_PATTERN = 0.25  # A pattern of who is polled when counts from this share of the strongest.
+_LIVELIEST = 2  # Times the mean step's size, to which larger steps are scaled down.
+_EDGE_IF_EXACT = 2.1  # Ties do not show within a step of exact answers: doubtful factors can go.
+_STEEP = 3  # The power of exactness that turns such rules on: a few gaps already blur the steps.
+_SPARE, _ITERATIONS = 4, 8  # Extra directions and passes of subspace iteration.
+_MAD = 1.48  # A normal's standard deviation over its median absolute deviation.
+_TIED, _TIED_Z = 1 / 16, 2  # While factors are sought: the odds of a tie, and its z-score.
+_MOST_NATS = 30  # It keeps those odds finite.
+# The least share of a person that is their own, and its least size over the median person's.
+_LEAST_SHARE, _LEAST_OWN = 0.01, 0.3
 
 
 def beyond_factors(seen: Surprises, allowed: Array, seed: int) -> float:
@@ -44,14 +55,18 @@ def beyond_factors(seen: Surprises, allowed: Array, seed: int) -> float:
         return 1.0
     seen = seen.select(order)
     shifts, sizes, _ = np.linalg.svd(seen.polled.T.astype(float), full_matrices=False)
-    alike = shifts[:, sizes > sizes[0] / 4] * np.sqrt((seen.weight > 0).mean(axis=0))[:, None]
-    if alike.shape[1] >= len(order) // 3:
+    alike = (
+        shifts[:, sizes > _PATTERN * sizes[0]] * np.sqrt((seen.weight > 0).mean(axis=0))[:, None]
+    )
+    if alike.shape[1] >= len(order) // _PEOPLE_A_FACTOR:
         return 1.0
     moved, heard, apart, observed = _unshared(seen, alike)
     moved, heard = _without(moved, apart.left), _without(heard, apart.right)
     pairs, rng = _Pairs(moved, heard, allowed), np.random.default_rng(seed)
     # Short shifts leave slow likenesses, such as those of growth curves, in the surrogates.
-    shifts = rng.integers(min(len(moved) // 5, _LONGEST_SHIFT), size=(_SURROGATES, len(order)))
+    shifts = rng.integers(
+        min(len(moved) // _SHIFTED, _LONGEST_SHIFT), size=(_SURROGATES, len(order))
+    )
     time, kept = np.arange(len(moved))[:, None], 1 - apart.left.shape[1] / len(order)
     single, others = np.array([moved, heard], np.float32), []
     for shift in shifts:
@@ -65,14 +80,14 @@ def beyond_factors(seen: Surprises, allowed: Array, seed: int) -> float:
 def _unshared(seen: Surprises, alike: Matrix) -> tuple[Matrix, Matrix, "FactorProjection", Matrix]:
     """Return the two series to multiply, the projection off the factors, and what that leaves."""
     answered, size = (seen.weight > 0).astype(float), _sizes(seen.surprise.T)[:, None]
-    moved = seen.surprise / np.maximum(size / (2 * size.mean()), 1)  # No step outweighs the rest.
+    moved = seen.surprise / np.maximum(size / (_LIVELIEST * size.mean()), 1)
     # After gaps and noise a surprise is partly old, so the source's present one bears on it too.
     # Among exact answers, to move in the same step is the mark of news, and counts against a tie.
     exact = (answered[1:] * answered[:-1]).sum() / answered[1:].sum() * seen.reliability
-    present = _MEMORY**2 * (1 - exact) - np.interp(moved.shape[1], *_AGAINST) * exact**3
+    present = _MEMORY**2 * (1 - exact) - np.interp(moved.shape[1], *_AGAINST) * exact**_STEEP
     heard = fading_sum(seen.lagged(moved, 1), _MEMORY) + present * moved
     moved, heard, root = moved / _sizes(moved), heard / _sizes(heard), math.sqrt(len(moved))
-    edge = _EDGE - 0.3 * exact**3  # Nor do ties show within such steps: doubtful factors can go.
+    edge = _EDGE + (_EDGE_IF_EXACT - _EDGE) * exact**_STEEP
     together = _overlap(answered, answered)
     overlap = _overlap(answered, fading_sum(seen.lagged(answered, 1), _MEMORY**2))
     # Strong factors hide weak ones, so look again in units of what a first look leaves over.
@@ -136,17 +151,19 @@ def _find_factors(
     The factors fill in the diagonal, and the time that a pair did not `overlap`. With `ties` they
     fill in the entries that look like ties too, lest a few of those pass for a factor.
     """
-    unlike, most = FactorProjection(alike, alike), min(len(z) // 3, _MOST_FACTORS) - alike.shape[1]
+    unlike, most = (
+        FactorProjection(alike, alike),
+        min(len(z) // _PEOPLE_A_FACTOR, _MOST_FACTORS) - alike.shape[1],
+    )
     rest = unlike(z)
     common = z - rest
     np.fill_diagonal(common, common[~np.eye(len(z), dtype=bool)].mean())
-    right = rest[np.argsort(-np.vecdot(rest, rest))[: max(most, 0) + 4]].T
-    for _ in range(8):
+    right = rest[np.argsort(-np.vecdot(rest, rest))[: max(most, 0) + _SPARE]].T
+    for _ in range(_ITERATIONS):
         rest = z - overlap * common
         np.fill_diagonal(rest, 0)
-        both = (rest + rest.T) / (1.48 * np.median(np.abs(rest + rest.T)) + 1e-200)
-        # The odds of a tie, if one pair in 16 has one, with a z-score of 2.
-        tied = np.exp(np.minimum(2 * both - 2, 30)) / 16 * ties
+        both = (rest + rest.T) / (_MAD * np.median(np.abs(rest + rest.T)) + 1e-200)
+        tied = np.exp(np.minimum(_TIED_Z * both - _TIED_Z**2 / 2, _MOST_NATS)) * _TIED * ties
         filled = common + rest / (1 + tied) / np.maximum(overlap, 1)
         rest = unlike.unloaded(filled)
         left = np.linalg.qr(rest @ right)[0]
@@ -167,5 +184,7 @@ def _sizes(series: Matrix) -> Array:
 
 def _own_sizes(series: Matrix, loadings: Matrix) -> Array:
     """Return the size of each person's own part. One who all but is a factor must not blow up."""
-    own = _sizes(_without(series, loadings)) / np.sqrt(1 - np.vecdot(loadings, loadings) + 0.01)
-    return np.maximum(own, 0.3 * np.median(own))
+    own = _sizes(_without(series, loadings)) / np.sqrt(
+        1 - np.vecdot(loadings, loadings) + _LEAST_SHARE
+    )
+    return np.maximum(own, _LEAST_OWN * np.median(own))

@@ -1,0 +1,3 @@
+"""Constants that the kernels and the other tests of change share."""
+
+MOST_CORRELATION = 0.99  # Of successive errors. At 1, no number of steps would tell anything.
