@@ -17,6 +17,7 @@ from benchmarks.changing import (
 from benchmarks.town_cases import KINDS, town
 from netsway.analysis.changes.screen import _slopes, hint_of_change
 from netsway.analysis.changes.timeline import Timeline
+from netsway.simulation.cases import voter_case
 from netsway.views.style import figure
 
 
@@ -85,6 +86,13 @@ def test_the_screen_seldom_fires_on_towns_that_stay_the_same_and_no_change_is_fo
         hints += bool(hint_of_change(Timeline(data, net.dynamics), net))
         assert ns.changes(data, network=net).times == []
     assert hints <= 2
+
+
+def test_a_weak_hint_among_unchanged_voters_is_dropped_at_a_second_look():
+    for seed in range(8):
+        data = ns.simulate(voter_case(50, seed), 500, seed=seed)
+        net = ns.infer(data, check=False)
+        assert not hint_of_change(Timeline(data, net.dynamics), net)
 
 
 def test_the_screens_sums_match_least_squares():

@@ -3,7 +3,7 @@ import pytest
 
 import netsway as ns
 from benchmarks.verdict_cases import null_world
-from netsway.analysis.changes.handover import _partial, _sides, handover
+from netsway.analysis.changes.handover import _partial, _rivals, _sides, handover
 from netsway.analysis.changes.timeline import Timeline
 
 
@@ -69,3 +69,12 @@ def test_the_misfit_on_each_side_matches_least_squares():
     for k, cut in enumerate(cuts):
         slow = [np.linalg.lstsq(side[:, :3], side[:, 3])[1][0] for side in np.split(rows, [cut])]
         assert misfit[:, k] == pytest.approx(slow)
+
+
+def test_the_two_leaders_are_picked_out_of_a_crowd():
+    rng = np.random.default_rng(0)
+    controls, opinions = rng.normal(size=(200, 2)), rng.normal(size=(200, 30))
+    opinions[:, 9] += 5 * controls[:, 1]  # Who only echoes a control leads nobody.
+    moved = np.append(opinions[:120, 4], opinions[120:, 17]) + 3 * controls[:, 1]
+    rows = np.column_stack([controls, opinions, moved + rng.normal(size=200)])
+    assert _rivals(rows, 30, np.arange(201)) == [4, 17]

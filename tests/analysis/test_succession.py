@@ -68,7 +68,7 @@ def test_a_late_upset_is_no_change_of_leader(upset):
 def test_the_forecasts_match_least_squares():
     rng = np.random.default_rng(0)
     controls, heard, moved = (rng.normal(size=shape) for shape in ((60, 3), (60, 4), 60))
-    errors, pull, precision, _ = _forecasts(_Crowd(moved, controls, heard, moved, [45]), 0)
+    errors, pull, precision, _ = _forecasts(_Crowd(moved, controls, heard, moved, [45]))
     for other in (1, 2, 3):
         inputs = np.column_stack([heard[:, [0, other]], controls])
         slopes = np.linalg.lstsq(inputs[:45], moved[:45])[0]

@@ -6,7 +6,11 @@ import pandas as pd
 from netsway.arrays import Array
 from netsway.data.names import listing
 from netsway.data.observations import Observations
-from netsway.data.screening.constant import constant_answers, nearly_constant_answers
+from netsway.data.screening.constant import (
+    all_move_often,
+    constant_answers,
+    nearly_constant_answers,
+)
 from netsway.data.steps import Steps
 from netsway.errors import Message
 from netsway.model.holding import as_private_views
@@ -23,6 +27,8 @@ _CELLS = 100_000  # Enough steps to measure how, and how often, people move.
 def without_constant(network: Network, data: Observations) -> Network:
     """Return `network`, which was fitted to `data`, with private views for those who never move."""
     if network.dynamics.irreversible:  # Those who never adopted are the very ones to contact.
+        return network
+    if all_move_often(data):
         return network
     nearly = nearly_constant_answers(data)
     answers = _constant(network, data, nearly)

@@ -89,7 +89,7 @@ def _persistence(series: Matrix, rows: Indices, span: int) -> float:
         return 0.0
     whitened = axes[:, kept] / np.sqrt(variances[kept])
     lagged = whitened.T @ (first.T @ second) @ whitened
-    return float(np.quantile(np.linalg.eigvalsh(lagged + lagged.T) / 2, 0.5, method="lower"))
+    return float(np.linalg.eigvalsh(lagged + lagged.T)[(len(lagged) - 1) // 2] / 2)
 
 
 def _unexplained(data: Observations, agents: Indices) -> Matrix:

@@ -16,6 +16,7 @@ from netsway.arrays import Array, Indices, Matrix
 from netsway.model.network import Network
 
 _FEWEST_AGENTS, _MOST_AGENTS = 4, 100  # Two leaders and a crowd; the cost grows as the square.
+_HUB = 0.25  # Of the agents. Most follow each leader, and a fit to both sides sees a part of that.
 _SHORTEST_SIDE = 20  # Steps.
 _LATEST = 1000  # Steps looked at. An older change has had the time to show in single ties.
 _COARSE = 40  # The most moments at which the two leaders are sought.
@@ -42,9 +43,13 @@ class Handover(NamedTuple):
 
 
 def may_hide_handover(network: Network) -> bool:
-    """Whether a fit looks as one across a change of leader does: a hub, news, or no ties."""
-    most = np.bincount(network.ties.tocoo().col, minlength=1).max()
-    return not network.binary and bool(network.news or most == 0 or 4 * most >= len(network.agents))
+    """Whether a fit looks as one across a change of leader does: a hub, a crowd, news, few ties."""
+    if network.binary or network.uncertainty is None:
+        return not network.binary
+    ties, size = network.uncertainty, len(network.agents)
+    followers = np.bincount(ties.source, ties.probability, size)
+    shared = network.news or network.openness.any()
+    return bool(shared or followers.max() >= _HUB * size or (ties.probability >= 0.5).sum() < size)
 
 
 def handover(line: Timeline, first: int, end: int, bar: float) -> Handover | None:
@@ -94,25 +99,40 @@ def _cuts(marks: Indices) -> Indices:
 
 def _sides(rows: Matrix, cuts: Indices) -> tuple[Array, Array]:
     """Return the Gram matrices [side, cut] of the rows before and after each cut, and counts."""
-    totals = np.cumsum([part.T @ part for part in np.split(rows, cuts)], axis=0)
-    return np.array([totals[:-1], totals[-1] - totals[:-1]]), np.array([cuts, len(rows) - cuts])
+    return _both_sides(rows[:, :, None] * rows[:, None], cuts), np.array([cuts, len(rows) - cuts])
+
+
+def _both_sides(rows: Array, cuts: Indices) -> Array:
+    """Return the sums [side, cut] of the rows before and after each cut. Cuts may repeat."""
+    distinct, place = np.unique(cuts, return_inverse=True)
+    totals = np.add.reduceat(rows, np.append(0, distinct)).cumsum(axis=0)
+    return np.array([totals[place], totals[-1] - totals[place]])
 
 
 def _partial(grams: Array, controls: int) -> Array:
     """Return the Gram matrices of the other columns, with the first ones regressed out."""
     own, cross = grams[..., :controls, :controls], grams[..., :controls, controls:]
-    own = own + np.eye(controls) * (1e-9 * np.abs(own) + 1e-100)
-    return grams[..., controls:, controls:] - cross.mT @ np.linalg.solve(own, cross)
+    return grams[..., controls:, controls:] - cross.mT @ _inverse(own) @ cross
+
+
+def _inverse(grams: Array) -> Array:
+    """A slight ridge keeps a constant or repeated control from making these singular."""
+    return np.linalg.inv(grams + np.eye(grams.shape[-1]) * (1e-9 * np.abs(grams) + 1e-100))
 
 
 def _rivals(rows: Matrix, size: int, marks: Indices) -> list[int] | None:
     """Return who best foretells the crowd before some moment, and who else does after it."""
     if not len(cuts := _cuts(marks)):
         return None
-    grams, counts = _sides(rows, marks[cuts[:: len(cuts) // _COARSE + 1]])
-    grams = _partial(grams, rows.shape[1] - size - 1)
-    squares = np.maximum(np.diagonal(grams, axis1=2, axis2=3), 1e-100)
-    match = np.clip(grams[..., -1, :-1] / np.sqrt(squares[..., :-1] * squares[..., -1:]), 0, 0.999)
+    cuts, controls = marks[cuts[:: len(cuts) // _COARSE + 1]], rows.shape[1] - size - 1
+    # Of each Gram matrix, only the diagonal and the rows of the controls and the move are needed.
+    wanted = (*(rows[:, [k]] for k in (*range(controls), -1)), rows)
+    products = np.stack([_both_sides(rows * factor, cuts) for factor in wanted], axis=2)
+    cross, counts = products[:, :, :controls, controls:], np.array([cuts, len(rows) - cuts])
+    slopes = _inverse(products[:, :, :controls, :controls]) @ cross
+    with_move = products[:, :, -2, controls:] - (slopes[..., -1:].mT @ cross)[:, :, 0]
+    squares = np.maximum(products[:, :, -1, controls:] - (slopes * cross).sum(axis=2), 1e-100)
+    match = np.clip(with_move[..., :-1] / np.sqrt(squares[..., :-1] * squares[..., -1:]), 0, 0.999)
     t = match * np.sqrt(counts[..., None] / (1 - match**2))
     leaders = t.argmax(axis=2)
     weaker = t.max(axis=2).min(axis=0) * (leaders[0] != leaders[1])

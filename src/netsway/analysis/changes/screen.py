@@ -1,7 +1,7 @@
 """A quick look for change: does the slope on any of the network's own ties differ over time?
 
 It takes one pass, and no forecast or refit. A tie that acted for long enough to be told from chance
-is in the fit to the whole table, if only with part of its weight.
+is in the fit to the whole table, if only with part of its weight. A weak hint gets a second look.
 """
 
 from typing import NamedTuple
@@ -20,6 +20,9 @@ from netsway.runtime.pool import Pool
 
 _PERIODS = 20  # Coarse, since a closer look places the change.
 _HINT = 3.0  # Nats. A closer look takes 6, and sees more than the screen does.
+# A hint below the first must get the second from the forecasts' errors on the same ties. Those
+# allow for rare surprises, and unchanged tables that give such a hint seldom get 2 nats there.
+_STRONG, _SECONDED = 8.0, 2.0
 _CHUNK = 256  # Steps at work at once, so that they stay in the cache.
 _BLOCK = 2**19  # Opinions that are worth a thread.
 _USUAL_SLOPE = 0.7  # Of a chance on a tie's weight, where the dynamics are not linear.
@@ -60,9 +63,16 @@ def hint_of_change(line: Timeline, network: Network, workers: int | None = None)
     parts = np.array_split(np.arange(len(sums)), min(len(sums), 1 + values.size // _BLOCK))
     Pool(int(watch.delay.max()), workers).map(add_up, parts)
     judge = Judge(watch)
-    overdispersion = judge.overdispersion(sums)
-    cut, evidence = strongest_cut(running(sums), bounds, judge, overdispersion, 0, len(sums))
-    return Hint(int(bounds[cut]), evidence)
+
+    def weighed(sums: Array) -> Hint:
+        overdispersion = judge.overdispersion(sums)
+        cut, evidence = strongest_cut(running(sums), bounds, judge, overdispersion, 0, len(sums))
+        return Hint(int(bounds[cut]), evidence)
+
+    if _HINT <= (hint := weighed(sums)).evidence < _STRONG:
+        second = weighed(line.sums(watch, bounds))
+        return hint if second.evidence >= _SECONDED else second
+    return hint
 
 
 @routine

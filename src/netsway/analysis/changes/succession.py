@@ -17,7 +17,7 @@ import numpy as np
 from netsway.analysis.changes.stretches import inflation
 from netsway.analysis.changes.tie_scores import Batch
 from netsway.analysis.changes.timeline import Timeline
-from netsway.arrays import Indices, Matrix, Vector
+from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.model.network import Network
 
 RECENT = 100  # Steps. An older change leaves enough of them to fit the new ties afresh.
@@ -29,7 +29,8 @@ _MOST_LEADERS = 3  # Each has at least half the total weight of the first.
 _LED = 3.0  # The t of the leader's pull in the earlier steps, beside the successor's.
 _SHIFT = 2.0  # Nats that a forecast pays to shift its level, as an unrecorded campaign does.
 _RUNNING_ON = 3.0  # Nats that it pays to repeat its last error, as new news would have it.
-_CONTENDERS = 3  # Successors who are handed on. The rest have next to no chance.
+_LENGTHS = np.geomspace(_FEWEST_RECENT, RECENT, 12).round()  # The values of k in a quick look.
+_TRIED, _CONTENDERS = 8, 3  # Successors in the full test, and those who are handed on from it.
 # Nats, after the price of every moment and successor tried. Set on teams that keep their leader:
 # quiet ones stay below it, and about 1 in 200 pass it when something else upsets their last steps.
 _BAR = 1.5
@@ -55,21 +56,30 @@ def succession(line: Timeline, first: int, network: Network) -> Succession | Non
     if not len(moments) or not len(leaders := _leaders(network)):
         return None
     steps, size = line.batch(slice(start, end), network.lags), len(network.agents)
+    cuts, found = line.firsts[moments] - start, []
     # Each doubling of k is as likely as the next. An older change has evidence to spare.
-    prior = 1 / np.maximum(end - line.firsts[moments], _FEWEST_RECENT)[:, None]
+    prior = 1 / np.maximum(end - start - cuts, _FEWEST_RECENT)[:, None]
     prior /= prior.sum() * (size - 1) * len(leaders)
-    found = []
-    for leader in leaders:
-        nats = _log_ratios(
-            _crowd(steps, network, leader, line.firsts[moments] - start), leader % size
+    series, counts = _followers(steps, network, leaders)
+    heard = steps.heard.reshape(len(steps.heard), -1, size).swapaxes(0, 1)
+    for k, nats in enumerate(_quick_look(series, counts, heard, leaders, cuts[0])):
+        if nats.max() < np.log(size):  # The full test asks more, and finds less.
+            continue
+        (delay, leader), kept = divmod(int(leaders[k]), size), counts[k]
+        tried = np.argsort(-nats, kind="stable")[:_TRIED]
+        crowd = _Crowd(
+            moved=series[k, kept, -1],
+            controls=series[k, kept, :-2],
+            heard=heard[delay][:, [leader, *tried]][kept],
+            jumps=steps.last_move[kept, leader] ** 2,
+            cuts=np.append(0, kept.cumsum())[cuts],
         )
-        if (most := nats.max()) > _BAR:
+        if (most := (nats := _log_ratios(crowd)[:, 1:]).max()) > _BAR:
             odds = prior * np.exp(nats - most)
-            evidence = most + np.log(odds.sum())
-            successors = np.argsort(-odds.sum(axis=0), kind="stable")[:_CONTENDERS]
-            moment = int(moments[odds[:, successors[0]].argmax()])
-            successors = successors[successors != leader % size]
-            found.append(Succession(moment, int(leader % size), successors, float(evidence)))
+            likeliest = np.argsort(-odds.sum(axis=0), kind="stable")[:_CONTENDERS]
+            moment, successors = int(moments[odds[:, likeliest[0]].argmax()]), tried[likeliest]
+            evidence = float(most + np.log(odds.sum()))
+            found.append(Succession(moment, leader, successors[successors != leader], evidence))
     best = max(found, key=lambda one: one.evidence, default=None)
     return best if best is not None and best.evidence >= _BAR else None
 
@@ -84,34 +94,64 @@ def _leaders(network: Network) -> Indices:
     return best[(followers[best] >= _FEWEST_FOLLOWERS) & (2 * total[best] >= total[best[0]])]
 
 
+def _followers(steps: Batch, network: Network, leaders: Indices) -> tuple[Array, Array]:
+    """Return [leader, step, column]: controls, the leader's opinion, and the followers' mean move.
+
+    The mean is weighted by their ties to the leader. Also mark the [leader, step] that count.
+    """
+    ties, size = network.ties_by_delay, len(network.agents)
+    columns = np.zeros((ties.shape[1], len(leaders)))
+    columns[leaders, np.arange(len(leaders))] = 1
+    weights = np.maximum(ties @ columns, 0)
+    listener = np.repeat(np.arange(size), np.diff(ties.indptr))
+    others = [
+        np.bincount(ties.indices, ties.data * one[listener], len(columns)) for one in weights.T
+    ]
+    followers = np.flatnonzero(weights.any(axis=1))
+    before, weights = steps.before[:, followers], weights[followers]
+    move = steps.after[:, followers] - before
+    # Each follower counts from their own mean, so that it matters little who is missing.
+    parts = np.array([before - before.mean(axis=0), steps.last_move[:, followers], move])
+    usable = steps.seen[:, followers] & (move == move)
+    parts[:, ~usable] = 0
+    total = usable @ weights
+    series = np.ones((len(leaders), len(move), steps.drivers.shape[1] + 6))
+    series[..., [1, 2, -1]] = (parts @ weights / (total + _TINY)).T
+    series[..., 3], series[..., 4:-2] = (others * (1 - columns.T)) @ steps.heard.T, steps.drivers
+    series[..., -2] = steps.heard[:, leaders].T
+    return series, ((total > 0) & steps.seen[:, leaders % size]).T
+
+
+def _quick_look(series: Array, counts: Array, heard: Array, leaders: Indices, split: int) -> Matrix:
+    """Return [leader, successor]: the best log ratio at a few cuts, with no rivals."""
+    series = series * counts[..., None]
+    slopes = _solved(series[:, :split, :-1], series[:, :split, -1:])
+    errors, pull = series[..., -1] - (series[..., :-1] @ slopes)[..., 0], slopes[:, -1]
+    variance = np.vecdot(errors[:, :split], errors[:, :split]) / (counts[:, :split].sum(axis=1) + 1)
+    inside = (np.arange(errors.shape[1] - split)[::-1] < _LENGTHS[:, None]) * counts[
+        :, None, split:
+    ]
+    gaps = heard[leaders // heard.shape[2], split:] - series[:, split:, -2:-1]
+    gaps *= pull[..., None]
+    gains = (inside * errors[:, None, split:]) @ gaps - inside.astype(float) @ (gaps * gaps) / 2
+    return gains.max(axis=1) / (variance[:, None] + _TINY)
+
+
+def _solved(inputs: Array, targets: Array) -> Array:
+    """Return the slopes of least squares. Both are [..., step, column]."""
+    gram = inputs.mT @ inputs
+    gram += np.eye(gram.shape[-1]) * (_RIDGE * gram + _TINY)
+    return np.linalg.solve(gram, inputs.mT @ targets)
+
+
 class _Crowd(NamedTuple):
     """A leader's followers, at the steps in which the leader and some of them were seen."""
 
     moved: Vector  # Their mean move, weighted by their ties to the leader.
     controls: Matrix
-    heard: Matrix  # Everybody's opinions, at the leader's delay.
+    heard: Matrix  # The opinions of the leader and then of each successor, at the leader's delay.
     jumps: Vector  # The square of the leader's last move.
     cuts: Indices  # The first step after each moment that is tried.
-
-
-def _crowd(steps: Batch, network: Network, column: int, cuts: Indices) -> _Crowd:
-    ties, size = network.ties_by_delay, len(network.agents)
-    entries, leader = np.flatnonzero((ties.indices == column) & (ties.data > 0)), column % size
-    followers, weight = ties.indptr.searchsorted(entries, "right") - 1, ties.data[entries]
-    before = steps.before[:, followers]
-    move = steps.after[:, followers] - before
-    usable = steps.seen[:, followers] & (move == move)
-    shares = usable * weight
-    shares /= shares.sum(axis=1, keepdims=True) + _TINY
-    # Each follower counts from their own mean, so that it matters little who is missing.
-    parts = np.where(usable, move, 0), before - before.mean(axis=0), steps.last_move[:, followers]
-    moved, level, last = (np.vecdot(part, shares) for part in parts)
-    others = np.bincount(followers, weight, size) @ ties
-    others[column] = 0
-    controls = np.column_stack([level**0, level, last, steps.heard @ others, steps.drivers])
-    kept = usable.any(axis=1) & steps.seen[:, leader]
-    heard, jumps = steps.heard[kept, column - leader :][:, :size], steps.last_move[kept, leader]
-    return _Crowd(moved[kept], controls[kept], heard, jumps**2, np.append(0, kept.cumsum())[cuts])
 
 
 class _Forecasts(NamedTuple):
@@ -123,14 +163,11 @@ class _Forecasts(NamedTuple):
     own: Vector  # The leader's opinion, net of the controls.
 
 
-def _forecasts(crowd: _Crowd, leader: int) -> _Forecasts:
+def _forecasts(crowd: _Crowd) -> _Forecasts:
     """Fit the steps before the first cut, by partialling out (Frisch and Waugh, 1933)."""
     series, split = np.column_stack([crowd.heard, crowd.moved]), crowd.cuts[0]
-    known = crowd.controls[:split]
-    gram = known.T @ known
-    gram += np.diag(_RIDGE * gram.diagonal() + _TINY)
-    series -= crowd.controls @ np.linalg.solve(gram, known.T @ series[:split])
-    own = series[:, leader].copy()
+    series -= crowd.controls @ _solved(crowd.controls[:split], series[:split])
+    own = series[:, 0].copy()
     length = own[:split] @ own[:split] + _TINY
     slopes = own[:split] @ series[:split] / length
     series -= np.outer(own, slopes)
@@ -143,14 +180,14 @@ def _forecasts(crowd: _Crowd, leader: int) -> _Forecasts:
     )
 
 
-def _log_ratios(crowd: _Crowd, leader: int) -> Matrix:
+def _log_ratios(crowd: _Crowd) -> Matrix:
     """Return [cut, successor]: the log likelihood ratio of the steps from each cut on."""
     split, lengths = crowd.cuts[0], len(crowd.moved) - crowd.cuts
     nats = np.full((len(lengths), crowd.heard.shape[1]), -np.inf)
     if split < _FEWEST_EARLIER or not (enough := lengths >= _FEWEST_RECENT).any():
         return nats
-    errors, pull, precision, own = _forecasts(crowd, leader)
-    gaps, count = crowd.heard - crowd.heard[:, [leader]], lengths[enough, None]
+    errors, pull, precision, own = _forecasts(crowd)
+    gaps, count = crowd.heard - crowd.heard[:, :1], lengths[enough, None]
     variance = _variance(errors[:split], gaps[:split], crowd.controls.shape[1] + 2)
 
     def tail(series: Matrix) -> Matrix:
@@ -163,7 +200,7 @@ def _log_ratios(crowd: _Crowd, leader: int) -> Matrix:
     noise = np.maximum(variance, (squares - shifted) / (count - 1))
     weights = gaps[split:] ** 2
     noise = np.maximum(noise, tail(turned**2 * weights) / (tail(weights) + _TINY))
-    noise *= 2 * inflation(errors[:split, leader])
+    noise *= 2 * inflation(errors[:split, 0])
     changed = squares / noise + np.minimum(_SHIFT - shifted / noise, 0)
 
     # The rivals keep the leader. Each adds a series to the forecast, up to some multiple of it.

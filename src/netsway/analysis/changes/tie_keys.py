@@ -11,8 +11,8 @@ _INTERVAL_WIDTH = 3.29  # Of a 90% interval, in standard deviations.
 
 def tie_keys(net: Network) -> Indices:
     """Return the key of each entry of `net.ties`, in the order of its data."""
-    ties = net.ties.tocoo()
-    return ties.row.astype(np.int64) * len(net.agents) + ties.col
+    ties, size = net.ties, len(net.agents)
+    return np.repeat(np.arange(size) * size, np.diff(ties.indptr)) + ties.indices
 
 
 def weighed_keys(net: Network) -> Indices:

@@ -81,6 +81,8 @@ class Watch:
     @cached_property
     def delay(self) -> Indices:
         """Each tie's likeliest delay, or 0."""
+        if not self.network.lags:
+            return np.zeros(len(self.keys), np.int64)
         ties, size = self.network.ties_by_delay.tocoo(), len(self.network.agents)
         delay, order = np.zeros(len(self.keys) + 1, np.int64), np.argsort(np.abs(ties.data))
         lag, source = np.divmod(ties.col[order], size)

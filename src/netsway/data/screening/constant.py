@@ -4,12 +4,36 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtr
 
-from netsway.arrays import Vector
+from netsway.arrays import Indices, Vector
 from netsway.data.observations import Observations
 from netsway.data.screening.missing_codes import CHANCE
 
 _NEARLY = 0.9  # With one answer this often, the few others say little about who follows.
+_RARELY = 2 * (1 - _NEARLY)  # Each other answer takes a step away, and one back.
 _SAMPLES = 200  # Evenly spaced steps are enough to show who rarely moves.
+
+
+def all_move_often(data: Observations) -> bool:
+    """Whether a few samples already show that nobody gives one answer, or nearly one."""
+    if data.bits is not None:
+        return False
+    if data.categorical:
+        some = data.values[:: _sampled(data).step]
+        return bool((np.fmin.reduce(some) < np.fmax.reduce(some)).all())
+    rates, pairs = _rates_of_change(data)
+    return bool(((rates > _RARELY) & (pairs > 0)).all())
+
+
+def _sampled(data: Observations) -> slice:
+    return slice(None, -1, -(-len(data.values) // _SAMPLES))
+
+
+def _rates_of_change(data: Observations) -> tuple[Vector, Indices]:
+    """Return the share of some steps in which each agent moved, and how many of them were seen."""
+    rows = _sampled(data)
+    before, after = data.values[rows], data.values[1 :: rows.step]
+    pairs = ((before == before) & (after == after)).sum(axis=0)
+    return 1 - (before == after).sum(axis=0) / np.maximum(pairs, 1), pairs
 
 
 def constant_answers(data: Observations) -> pd.Series:
@@ -34,11 +58,8 @@ def nearly_constant_answers(data: Observations) -> pd.Series:
     """
     if data.categorical:
         return pd.Series([], data.agents[:0], float, "answer")
-    rows = np.arange(0, len(data.values) - 1, -(-len(data.values) // _SAMPLES))
-    before, after = data.values[rows], data.values[rows + 1]
-    pairs = ((before == before) & (after == after)).sum(axis=0)
-    rates = 1 - (before == after).sum(axis=0) / np.maximum(pairs, 1)
-    rare = (rates <= 2 * (1 - _NEARLY)) & ~data.campaigns.spend.any(axis=0)
+    rates, pairs = _rates_of_change(data)
+    rare = (rates <= _RARELY) & ~data.campaigns.spend.any(axis=0)
     found = {}
     for agent in np.flatnonzero(rare):
         answers = data.values[:, agent]

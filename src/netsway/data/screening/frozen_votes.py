@@ -22,7 +22,6 @@ _SHAPES = 2.0 ** np.arange(-1, 6)  # From a random walk's returns to all but exp
 _RATES = np.geomspace(0.03, 100, 24)  # Of changes early in a spell, as multiples of the expected.
 _FILLED = 1e-3  # The least likelihood of another person's last spell, which may be filled as well.
 _CHANCE = 0.01  # Of marking anybody in an honest table.
-_ODD = 0.01  # Of one person's last spell, if it is to be looked at.
 _TINY = 0.1  # Expected changes. It keeps a sum over next to no steps from being a divisor.
 
 
@@ -55,7 +54,7 @@ def frozen_votes(values: Array, contacts: tuple[Indices, Indices]) -> dict[int, 
     repeats = (own[::-1] != own[-1]).argmax(axis=0) - 1
     changes = np.count_nonzero(own[1:] == 1 - own[:-1], axis=0)
     # The chance of so many repeats at a steady rate of change. It spares most people a closer look.
-    odd = (repeats > 0) & ((1 - repeats / len(own)) ** changes < _ODD)
+    odd = (repeats > 0) & ((1 - repeats / len(own)) ** changes < bar)
     suspects = {}
     for agent, count in zip(still[odd].tolist(), repeats[odd].tolist(), strict=True):
         # A contact is a reason to stay.
