@@ -19,6 +19,8 @@ from netsway.data.assemble import check_period
 from netsway.data.names import by_agent, locate
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError
+from netsway.inference.constants import NOISE_STEPS
+from netsway.inference.families.numbers.shared_rate import narrowed
 from netsway.inference.infer import fit_network
 from netsway.inference.options import FitOptions
 from netsway.model.checks import whole_number
@@ -159,6 +161,9 @@ def run_loop(
     campaigns: int,
 ) -> Iterator[Round]:
     """Yield each campaign once it is made. With GLO and water-filling, this is Algorithm 2."""
+    ours = getattr(planner, "func", planner) is plan
+    settled = {"objective", "per_campaign", "contacts"} & getattr(planner, "keywords", {}).keys()
+    may_hold_back = ours and not settled
     for done in range(campaigns):
         record.watch(system)
         data = record.observations()
@@ -172,11 +177,12 @@ def run_loop(
         later = Flow(net).forward(present(net, data, record.goal).state[None], since)
         opinions = pd.Series(later[0, : len(net.agents)], net.agents, name="opinion")
         # `plan` takes the history too, and with it the news and what delayed ties still carry.
-        whole = (
-            net.width > len(net.agents) and not since and getattr(planner, "func", planner) is plan
-        )
-        task = {"goal": record.goal, "budget": budget, "cap": cap, "gap": record.gap}
-        planned = planner(net, data if whole else opinions, campaigns=campaigns - done, **task)
+        whole = net.width > len(net.agents) and not since and ours
+        task: dict[str, Any] = {"goal": record.goal, "budget": budget, "cap": cap}
+        task["gap"], left = record.gap, campaigns - done
+        if may_hold_back and _nudges_may_last(net, data):
+            task["per_campaign"] = [budget / left] + [np.inf] * (left - 1)
+        planned = planner(net, data if whole else opinions, campaigns=left, **task)
         spend, spent = _first_campaign(planned, net, record.agents, budget, cap)
         system.act(pd.Series(spend, record.agents, name="spend", copy=True))
         record.spends.append(spend)
@@ -190,6 +196,17 @@ def learn(data: Observations, **options: Any) -> Network:
     if len(data.times) > 1:
         return fit_network(data, FitOptions.of(**options))
     return Network.from_edges([], agents=data.agents)
+
+
+def _nudges_may_last(net: Network, data: Observations) -> bool:
+    """Whether the anchors of `net` may only stand in for ties that have yet to show.
+
+    On a few noisy samples, a group that converges looks like people who each return to a view of
+    their own. A plan for those spends early, and would leave nothing for when the ties are known.
+    """
+    if net.uncertainty is None or net.binary or net.dynamics.worded or not net.anchor.any():
+        return False
+    return len(data.times) < NOISE_STEPS and narrowed(data.values[:1].T, data.values[-1:].T)
 
 
 def _check_task(goal: float, budget: float, cap: Keyed) -> None:

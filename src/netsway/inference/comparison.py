@@ -91,7 +91,7 @@ class Family(ABC, Generic[P]):
 
     def weight_prior(self, total: float | None) -> WeightPrior:
         """Return the prior to start from. `total` is the known sum of a listener's weights."""
-        return WeightPrior(total, 3, total=total) if total else WeightPrior(0.3)
+        return WeightPrior.summing_to(total) if total else WeightPrior(0.3)
 
 
 @dataclass(frozen=True, eq=False)

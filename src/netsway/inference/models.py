@@ -13,6 +13,7 @@ class Model:
     anchors: bool = True
     smooth: bool = False  # Opinions move with no shocks.
     noisy: bool = False  # An answer differs from the opinion behind it.
+    one_rate: bool = False  # All who listen to anybody follow at about the same rate.
     news: int = 0  # The number of hidden series that move many people at once.
     waves: bool = False  # Each of a few steps has a shock that moves everybody alike.
     echo: bool = False  # Tied people share part of their shocks.
@@ -43,7 +44,7 @@ class Model:
         return cls(dynamics, "no ties" not in counts, "no anchors" not in counts, **held)
 
     def without_ties(self) -> "Model":
-        return replace(self, ties=False, echo=False, opposed=False, delayed=False)
+        return replace(self, ties=False, one_rate=False, echo=False, opposed=False, delayed=False)
 
     @property
     def parts(self) -> int:
@@ -60,6 +61,7 @@ class Model:
 _PARTS = {
     "smooth": ("no shocks", ""),
     "noisy": ("noisy answers", "Answers are noisy, so the model follows the opinions behind them."),
+    "one_rate": ("one rate", "Everybody who listens was taken to follow at about the same rate."),
     "news": (
         "news",
         "People move together at the same moments, as with shared news. That was allowed for, "

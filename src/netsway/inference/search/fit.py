@@ -183,7 +183,7 @@ class Fit(Generic[P]):
             tie_prior=TiePrior.start(roster),
             weight_prior=weights,
             term_prior=prior,
-            spread=zero + weights.variation * weights.typical(np.array(2.0)),
+            spread=zero + weights.usual_spread,
             error=zero,
             freedom=zero,
         )

@@ -11,7 +11,7 @@ from netsway.arrays import Indices, Vector
 from netsway.inference.constants import MOST_WEIGHED
 from netsway.inference.search.blocks import Weighing, joined, stacked, weigh_block
 from netsway.inference.search.fit import Draws, Fit, P
-from netsway.inference.search.leaders import leader_prior
+from netsway.inference.search.leaders import leader_prior, odds_with_leaders
 from netsway.inference.search.learning import learnt
 from netsway.inference.search.screening import Screening, hopeless_below, missed_by, screen_block
 from netsway.inference.search.sets import Beliefs
@@ -172,8 +172,9 @@ class Rounds(Generic[P]):
             open_ties = np.minimum(open_ties, 6 + 2 * np.sqrt(open_ties))
         moves = (effort * open_ties + max(effort, 1)).astype(np.int64)
         total = fit.weight_prior.total
-        known = (float(total), 1e6 / total**2) if total else (0.0, 0.0)
-        odds = fit.odds if self._heard is None else fit.odds * self._heard[listed.source]
+        known = (float(total), (fit.weight_prior.slack * total) ** -2) if total else (0.0, 0.0)
+        odds = odds_with_leaders(fit)
+        odds = odds if self._heard is None else odds * self._heard[listed.source]
         typical, leading = fit.weight_prior.by_count(listed.widest + 1), leader_prior(fit).shift
         tasks, first = [], (self.seed * _ROUNDS + fit.round) * len(moves) % 2**62
         for block in self.blocks:

@@ -36,6 +36,16 @@ class WeightPrior:
     shape: int = 1
     variation: float = 0.7  # The standard deviation, as a share of the mean.
     total: float | None = None  # The known sum of a listener's weights.
+    slack: float = 1e-3  # The standard deviation of that sum, as a share of it.
+
+    @classmethod
+    def summing_to(cls, total: float, slack: float = slack) -> "WeightPrior":
+        return cls(total, 3, total=total, slack=slack)
+
+    @property
+    def usual_spread(self) -> float:
+        """The standard deviation of a weight, for a listener with two sources."""
+        return float(self.variation * self.typical(np.array(2.0)))
 
     def typical(self, sources: Array) -> Vector:
         return self.scale / _dilution(np.maximum(sources, 1), self.shape)
@@ -52,7 +62,7 @@ class WeightPrior:
         table = np.zeros((5, shortlist.roster.agents))
         prior = float(self.scale), self.shape, float(self.variation), bool(self.total)
         scale, shape, variation = _learn_weights(*ties, weight, variance, *prior, table)
-        return WeightPrior(scale, shape, variation, self.total), table[4]
+        return WeightPrior(scale, shape, variation, self.total, self.slack), table[4]
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from numbers import Real
 from typing import ClassVar
 
@@ -18,6 +19,7 @@ from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.parameters import number_network
 from netsway.inference.families.numbers.response import Response
 from netsway.inference.families.numbers.rivals import FLOW, STEPS, NumberRivals
+from netsway.inference.families.numbers.shared_rate import with_likeliest_rate
 from netsway.inference.families.numbers.speaker import speaker_chances
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
@@ -99,12 +101,19 @@ class NumberFamily(Family[NumberPanel]):
             fit = self._start(model)
         if not model.ties:
             return rounds.without_ties(fit, 0)
+        if model.one_rate:
+            return with_likeliest_rate(
+                self.panel, fit, partial(self._tied, model, hidden), partial(self.evidence, model)
+            )
+        return self._tied(model, hidden, fit)
+
+    def _tied(self, model: Model, hidden: bool, fit: NumberFit) -> NumberFit:
         assert isinstance(fit.likelihood, NumberLikelihood)
         prior = TiePrior.start(self.roster, LAGS if model.delayed else 1, 1 + model.opposed)
         fit = replace(
             fit, likelihood=replace(fit.likelihood, model=model), tie_prior=prior, round=0
         )
-        rounds = rounds if self.panel.complete else rounds.widened(self.roster)
+        rounds = self.rounds if self.panel.complete else self.rounds.widened(self.roster)
         continuous = dynamics_named(model.dynamics).continuous
         return rounds.settle(rounds.run(fit, 3, 3), 1 + continuous + 2 * hidden)
 
@@ -149,7 +158,7 @@ class NumberFamily(Family[NumberPanel]):
             persistence=np.empty(0),
             goal=goal,
             response=Response() if goal is None else Response(1.0, goal, scatter=0.1),
-            rate_known=bool(options.rate),
+            rate_known=bool(options.rate or model.one_rate),
         )
         per_step = self.data.period if dynamics_named(model.dynamics).continuous else 1
         noise = likelihood.noise_from(panel.squared_change * panel.known, panel.known)

@@ -12,6 +12,7 @@ from netsway.inference import constants
 from netsway.inference.constants import SURPRISING
 from netsway.inference.families.numbers.likelihood import QUIETEST, NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.panel import NumberPanel
+from netsway.inference.families.numbers.shared_rate import converges_under_campaigns
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
 from netsway.inference.score_tests import Residuals, hidden_ties, watched
@@ -118,6 +119,8 @@ class NumberRivals:
         # Noise hides these signs. But with no known rate, fast ties would explain pure noise too.
         if quiet or panel.transient or (self._short and (panel.smooth or self.options.rate)):
             yield replace(smooth, noisy=True)
+        if self._short and not self.options.rate and converges_under_campaigns(panel):
+            yield replace(smooth, noisy=True, one_rate=True)
         if quiet:
             yield replace(smooth, anchors=True)
 
