@@ -18,13 +18,15 @@ def hidden_ties(agents: int, rng: np.random.Generator) -> np.ndarray:
     return graph * rng.uniform(0.05, 0.3, graph.shape) * (rng.random(graph.shape) < 0.75)
 
 
-def cascades(chances, runs, steps, rng, base=0.005, contagious=np.inf, seeds=0.05) -> np.ndarray:
+def cascades(
+    chances, runs, steps, rng, base=0.005, contagious=np.inf, seeds=0.05, latency=0
+) -> np.ndarray:
     """Return 0 or 1 by run, step and agent. `base` may differ by any of the three."""
     shape = (runs, steps + 1, len(chances))
     base, logs = np.broadcast_to(base, shape), np.log1p(-chances)
     when = np.where(rng.random(shape[::2]) < seeds, 0, np.inf)
     for step in range(1, steps + 1):
-        passing = (when < step) & (step - when <= contagious)
+        passing = (when + latency < step) & (step - when - latency <= contagious)
         missed = (1 - base[:, step]) * np.exp(passing @ logs)
         when[(rng.random(when.shape) > missed) & np.isinf(when)] = step
     return (when[:, None] <= np.arange(steps + 1)[:, None]).astype(np.int8)

@@ -31,10 +31,11 @@ def _branches(worlds, chances_of):
 def path(net, ages, spends, speed=1.0):
     """Return the chances of having adopted just after each step's spend, from step 0."""
     weights, rule = net.ties.toarray(), net.contagion
-    oldest = 0 if not rule.ends else rule.contagious
+    oldest = rule.latency + (rule.contagious if rule.ends else 0)
 
     def chances(ages):
-        power = [0 if a is None or a >= rule.contagious else rule.fading**a for a in ages]
+        active = [-1 if a is None else a - rule.latency for a in ages]
+        power = [rule.fading**a if 0 <= a < rule.contagious else 0 for a in active]
         return 1 - ((1 - net.base) * np.prod((1 - weights) ** power, axis=1)) ** speed
 
     worlds, found = {tuple(ages): 1.0}, []

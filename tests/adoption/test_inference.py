@@ -20,6 +20,20 @@ def world(seed, agents=40, runs=120, **options):
     return chances, cases.cascades(chances, runs, 8, rng, **options)
 
 
+@pytest.mark.parametrize(("latency", "contagious"), [(2, 1), (3, np.inf)])
+def test_a_wait_before_passing_it_on_is_learnt_and_plans_keep_their_promise(latency, contagious):
+    rng = np.random.default_rng(11)
+    chances, rule = 2 * cases.hidden_ties(30, rng), {"contagious": contagious, "latency": latency}
+    net = ns.infer(cases.cascades(chances, 80, 24, rng, 0.002, **rule))
+    assert (net.contagion.latency, net.contagion.contagious) == (latency, contagious)
+    plan = ns.plan(net, goal=1, cap=1, contacts=2, horizon=10)
+    seeded, alone = (
+        cases.cascades(chances, 1000, 10, rng, 0.002, seeds=seeds, **rule)[:, -1].sum(axis=1).mean()
+        for seeds in (plan.spend[0].to_numpy(), 0)
+    )
+    assert plan.adopters.added == pytest.approx(seeded - alone, rel=0.15)
+
+
 @pytest.mark.parametrize("contagious", [np.inf, 2])
 def test_ties_their_weights_and_how_long_they_act_are_recovered(contagious):
     chances, panel = world(0, contagious=contagious, seeds=0.1)

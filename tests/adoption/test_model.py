@@ -14,6 +14,7 @@ from netsway.model.parameters import Contagion
 from tests.adoption.exact import path, reach, tiny
 
 RULES = [{}, {"contagious": 1}, {"contagious": 2, "base": 0.05}, {"fading": 0.5, "base": 0.02}]
+RULES += [{"latency": 1, "contagious": 2, "fading": 0.7}]
 
 
 @pytest.fixture(params=RULES, ids=str)
@@ -52,7 +53,9 @@ def test_chances_of_having_adopted_are_independent_coins(net):
     np.testing.assert_allclose(net.forecast(start, 3), exact[3], atol=0.01)
 
 
-@pytest.mark.parametrize("rule", [{"contagious": 1}, {"contagious": 3}, {"fading": 0.6}], ids=str)
+@pytest.mark.parametrize(
+    "rule", [{"contagious": 1}, {"contagious": 3}, {"fading": 0.6}, RULES[-1]], ids=str
+)
 def test_the_many_weak_ties_of_a_hub_are_skipped_without_bias(rule):
     chances = np.random.default_rng(0).uniform(0.005, 0.05, 40)
     star = pd.DataFrame({"source": 0, "target": range(1, 41), "weight": chances})
@@ -90,6 +93,7 @@ def test_saving_and_networkx_keep_the_model(net, tmp_path):
         ({"base": 2}, "It is a chance"),
         ({"contagious": 0}, "whole number of periods"),
         ({"fading": 2}, "fading above 0"),
+        ({"latency": 0.5}, "latency is 0.5"),
         ({"anchor": 0.1}, "not an option under adoption"),
         ({"dynamics": "degroot", "contagious": 1}, "belongs to adoption"),
     ],
@@ -113,10 +117,10 @@ def test_a_count_that_rounds_to_zero_has_no_sign():
     assert "+2.5 adopters (0 to 6)" in str(Adopters(2.5, -1e-9, 6, 1, 1, 1))
 
 
-@pytest.mark.parametrize("fading", [0.6, 0.8, 1.0])
-def test_a_drifting_speed_is_judged_from_recent_steps(fading):
+@pytest.mark.parametrize(("fading", "latency"), [(0.6, 0), (0.8, 0), (1.0, 0), (0.6, 2)])
+def test_a_drifting_speed_is_judged_from_recent_steps(fading, latency):
     chances = cases.hidden_ties(12, rng := np.random.default_rng(0))
-    (panel,), memory = cases.cascades(chances, 1, 8, rng, 0.1), Contagion(4, fading)
+    (panel,), memory = cases.cascades(chances, 1, 8, rng, 0.1), Contagion(4, fading, latency=latency)
     net = ns.Network.from_scipy(csr_array(chances), dynamics="adoption", base=0.05)
     net = net.replace(contagion=replace(memory, drift=0.5, recall=0.8))
     passing = panel * memory.strength(panel.cumsum(axis=0) - 1.0)

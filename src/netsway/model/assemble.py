@@ -51,6 +51,7 @@ def assemble(
     persistence: float = 0.0,
     contagious: float | None = None,
     fading: float | None = None,
+    latency: float | None = None,
     **given: object,
 ) -> Net:
     rule, agents = dynamics_named(dynamics), arcs.agents
@@ -80,7 +81,7 @@ def assemble(
         parts["answers"] = Answers(noise, None if levels is None else np.asarray(levels))
     if words is not None:
         parts["vocabulary"] = Vocabulary.even(words)
-    passing = {"contagious": contagious, "fading": fading}
+    passing = {"contagious": contagious, "fading": fading, "latency": latency}
     if passing := {name: value for name, value in passing.items() if value is not None}:
         if not rule.irreversible:
             raise NetswayError(

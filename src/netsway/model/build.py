@@ -99,7 +99,7 @@ def from_networkx(
     if saved is not None and options.setdefault("dynamics", saved) == saved:
         options = {
             key: graph.graph[key]
-            for key in ("period", "unit", "middle", "contagious", "fading")
+            for key in ("period", "unit", "middle", "contagious", "fading", "latency")
             if key in graph.graph
         } | options
         terms = {

@@ -116,7 +116,9 @@ def to_networkx(net: NetworkCore, min_probability: float) -> "nx.DiGraph":
     if net.signed:
         graph.graph["middle"] = net.middle
     if net.contagion:
-        graph.graph |= {"contagious": net.contagion.contagious, "fading": net.contagion.fading}
+        graph.graph |= {
+            term: getattr(net.contagion, term) for term in ("contagious", "fading", "latency")
+        }
     if net.unweighted:
         graph.graph["netsway_unweighted"] = True
     if net.partial or net.uncertainty is not None or net.news:

@@ -107,6 +107,7 @@ class Network(NetworkCore):
         Under "adoption" a weight is the chance in a period that an adopter passes it on. `base` is
         the chance of adopting alone. An adopter passes it on for `contagious` periods (for ever by
         default; 1 gives the independent cascade), each `fading` times as strongly as the last.
+        They begin `latency` periods late.
         """
         return build.from_edges(cls, table, **options)
 

@@ -14,6 +14,7 @@ from netsway.model.vocabulary import Vocabulary
 
 TERMS = ("anchor", "view", "openness", "loudness", "field", "inertia", "base")
 VECTORS = (*TERMS, "noise", "sizes")
+_LONGEST_LATENCY = 10_000  # Periods. No course is followed for longer.
 _SLOWEST = 0.2  # A straight line through the speeds of runs would otherwise fall below 0.
 _SIGNED = ("view", "field", "inertia")
 
@@ -95,6 +96,7 @@ class Drivers:
 class Contagion:
     """An adopter passes it on for `contagious` periods, each `fading` times as strongly as before.
 
+    That begins after a `latency`, in periods, during which they pass nothing on.
     Whole runs are faster or slower by a factor with the mean 1 and the deviation `variation`.
     An adopter whose date is not given is taken to have been one for `usual_age` periods. A run's
     speed rises by `momentum` times the share of adopters beyond `usual_share`. Where speed also
@@ -110,12 +112,20 @@ class Contagion:
     usual_share: float = 0.0
     drift: float = 0.0
     recall: float = 1.0
+    latency: float = 0.0
 
     def checked(self) -> "Contagion":
         try:
-            periods, fading, *rest = map(float, vars(self).values())
+            periods, fading, *rest, latency = map(float, vars(self).values())
         except (TypeError, ValueError):
-            raise NetswayError("contagious and fading are single numbers. Give one each.") from None
+            raise NetswayError(
+                "contagious, fading and latency are single numbers. Give one each."
+            ) from None
+        if not (0 <= latency <= _LONGEST_LATENCY and latency.is_integer()):
+            raise NetswayError(
+                f"latency is {latency:g}. Give a whole number of periods, from 0 to "
+                f"{_LONGEST_LATENCY:,}."
+            )
         if not (periods >= 1 and (periods == math.inf or periods.is_integer())):
             raise NetswayError(
                 f"contagious is {periods:g}. Give a whole number of periods, 1 or more, or leave "
@@ -125,7 +135,7 @@ class Contagion:
             raise NetswayError(
                 "Give recall and fading above 0 and at most 1, and finite terms of 0 or more."
             )
-        return Contagion(periods, fading, *rest)
+        return Contagion(periods, fading, *rest, latency)
 
     @property
     def ends(self) -> bool:
@@ -138,11 +148,12 @@ class Contagion:
 
     def strength(self, age: Vector) -> Vector:
         """Return the factor on an adopter's rates, so many periods after their first."""
-        return self.fading**age * (age < self.contagious)
+        active = age - self.latency
+        return self.fading ** np.maximum(active, 0) * ((active >= 0) & (active < self.contagious))
 
     def passed(self, periods: Vector) -> Vector:
         """Return the sum of `strength` over an adopter's first `periods`."""
-        periods = np.minimum(periods, self.contagious)
+        periods = np.clip(periods - self.latency, 0, self.contagious)
         return periods if self.fading == 1 else (1 - self.fading**periods) / (1 - self.fading)
 
 

@@ -50,9 +50,10 @@ def model_parts(net: Network) -> list[str]:
 def _contagion(net: Network, rule: Contagion) -> list[str]:
     span = "for ever" if math.isinf(rule.contagious) else f"for {counted(rule.contagious, 'step')}"
     fading = f", {percent(1 - rule.fading)} less with each step" * (rule.fading < 1)
+    wait = f"waits {counted(rule.latency, 'step')}, and then " * (rule.latency > 0)
     said = [
         f"The typical person adopts alone with a chance of {percent(float(np.median(net.base)))} a "
-        f"step. An adopter passes it on {span}{fading}."
+        f"step. An adopter {wait}passes it on {span}{fading}."
     ]
     return said + [f"Runs differ in speed by about {percent(rule.variation)}."] * (
         rule.variation > 0

@@ -30,10 +30,11 @@ def adoption_state(net: Structure, data: Observations, unit: str | None) -> Vect
     if deviation := contagion.drift or contagion.variation:
         # Speeds are gamma and adoptions Poisson, so this is the mean (Harvey and Fernandes, 1989).
         ties, recall = net.ties.tocoo(), contagion.recall
-        since = np.maximum(now - step[ties.col], 0) * periods
-        watched = np.maximum(until[ties.row] - step[ties.col], 0) * periods
+        onset = step[ties.col] + contagion.latency / periods
+        since = np.maximum(now - onset, 0) * periods
+        watched = np.maximum(until[ties.row] - onset, 0) * periods
         watched = np.minimum(watched, contagion.contagious)
-        earlier = np.minimum(np.maximum(-step[ties.col], 0) * periods, watched)
+        earlier = np.minimum(np.maximum(-onset, 0) * periods, watched)
         heard = contagion.fading**earlier * _recalled(watched - earlier, contagion.fading, recall)
         due = rates(ties.data) @ (heard * recall ** (since - watched))
         alone = _recalled(until * periods, 1.0, recall) * recall ** ((now - until) * periods)

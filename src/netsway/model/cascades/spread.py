@@ -60,9 +60,8 @@ class Spread:
     def world(self) -> World:
         parts = (self.speed * rates(self.net.base), self.adopted, self.age)
         base, adopted, age = (np.array(part if part.any() else [], float) for part in parts)
-        return World(
-            base, adopted, age, self.contagion.contagious, self.contagion.fading, self.speed
-        )
+        rule = self.contagion
+        return World(base, adopted, age, rule.contagious, rule.fading, rule.latency, self.speed)
 
     @cached_property
     def _forward(self) -> Graph:

@@ -43,6 +43,7 @@ class World(NamedTuple):
     age: Array  # The periods since then.
     contagious: float
     fading: float
+    latency: float
     speed: float
 
 
@@ -69,13 +70,14 @@ def passing(contagious: float, fading: float, periods: float) -> float:
 @subroutine
 def _delay(world: World, needed: float, age: float) -> float:
     """Return the periods until an adopter of this age has passed on `needed`: `passing` undone."""
+    wait, age = max(world.latency - age, 0.0), max(age - world.latency, 0.0)
     if world.fading != 1:
         left = 1 - needed * (1 - world.fading) / world.fading**age
         if not left > 0:
             return math.inf
         needed = math.log(left) / math.log(world.fading)
     periods = max(np.ceil(needed), 1.0)
-    return periods if age + periods <= world.contagious else math.inf
+    return wait + periods if age + periods <= world.contagious else math.inf
 
 
 @subroutine
@@ -186,7 +188,7 @@ def _walk(
                 luck, other = uniform(own, k), graph.other[first + k]
                 rate = (top if equal else rates[k]) * world.speed
                 age = world.age[other if reverse else agent] if aged else 0.0
-                at_once = age == 0 and luck < rate - rate * rate / 2
+                at_once = age == world.latency and luck < rate - rate * rate / 2
                 delay = 1.0 if at_once else _delay(world, -math.log1p(-luck) / rate, age)
                 count, size = _arrive(graph, space, other, now, delay, limit, count, size)
         now += 1

@@ -58,7 +58,8 @@ class Adoption(Dynamics):
         # Without `base`, a faint contagion would be judged when all have adopted anyway.
         heard = (net.attention + net.base)[net.attention > 0]
         steps = math.ceil(1 / np.median(heard) - 1e-9) if len(heard) else 0
-        return float(np.clip(steps, *_NEAR)) * net.period
+        waits = _NEAR[0] * (net.contagion or Contagion()).latency
+        return float(np.clip(steps, *_NEAR) + waits) * net.period
 
     def default_horizon(self, net: Structure, bare: bool) -> float | None:
         """Unless a cascade ends by itself, all whom it can reach adopt in the end, seeds or not."""

@@ -6,6 +6,8 @@ needs. The prior over which ties exist is the same as there.
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -32,6 +34,7 @@ MEMORIES = (
     *(Contagion(fading=fading) for fading in (0.98, 0.95, 0.88, 0.78, 0.65, 0.5, 0.3)),
     *(Contagion(contagious=periods) for periods in (1, 2, 3, 4, 6)),
 )
+_LATENCY_PARTS = 2  # That there is a latency, and which of some twenty it is.
 _FIRST = 4  # The chain starts between the extremes.
 # Rounds before and after the priors are fixed. Ties show within 20, but baselines then still hold
 # some of what ties explain, and take about 50 to let go of it.
@@ -46,13 +49,20 @@ _SPREADS = (0.35, 1.2)  # Of the log rates: no narrower than the grid, and no wi
 OVER_ODDS, ABSENT, PRESENT, RATE, LOG, SQUARE = range(6)
 
 
+@cache
+def _after(latency: int) -> tuple[Contagion, ...]:
+    """Return the memories that begin so late. Each is made once, so they compare by identity."""
+    return tuple(replace(m, latency=float(latency)) for m in MEMORIES) if latency else MEMORIES
+
+
 class HazardChain:
     def __init__(self, record: Record, listed: Shortlist, rng: np.random.Generator) -> None:
         self.record, self.listed, self._rng = record, listed, rng
         self._ties = earlier_sources(record.lists, listed.source, listed.starts)
         self.baseline, self.rate = Baseline(record), np.zeros(len(listed))
         self.speed, self.variation = np.ones(len(record.lists.length)), 0.0
-        self.memory, self.scores = MEMORIES[_FIRST], np.zeros(len(MEMORIES))
+        self.memory, self.memories = MEMORIES[_FIRST], list(MEMORIES)
+        self.scores = np.zeros(len(MEMORIES))  # Of `memories`, which were the last to be weighed.
         self.sums = np.zeros((len(listed), 6))
         longest = record.lists.length.max() - record.lists.step.min(initial=0)
         self._ages = np.arange(longest + 1.0)
@@ -151,20 +161,29 @@ class HazardChain:
         if not self.rate.any():
             return
         pace, alone = self.speed[self.record.adoption_run], self.baseline.at_adoptions
-        due = np.array([self._exposures(self.rate, memory)[0].sum() for memory in MEMORIES])
-        scales = due[MEMORIES.index(self.memory)] / np.maximum(due, 1e-300)
-        for k, memory in enumerate(MEMORIES):
+        latencies = sorted({0, int(self.memory.latency), self._onset()})
+        self.memories = memories = [memory for wait in latencies for memory in _after(wait)]
+        due = np.array([self._exposures(self.rate, memory)[0].sum() for memory in memories])
+        scales = due[memories.index(self.memory)] / np.maximum(due, 1e-300)
+        self.scores = np.empty(len(memories))
+        for k, memory in enumerate(memories):
             heard, tried = self._heard(memory), scales[k] * np.array([0.6, 0.8, 1, 1.25])
             rates = pace * (alone + tried[:, None] * heard)
             fits = (np.log(-np.expm1(-rates)) + rates).sum(axis=1) - tried * due[k]
-            self.scores[k], scales[k] = fits.max() - PART * (k > 0), tried[fits.argmax()]
+            parts = memory.ends + _LATENCY_PARTS * (memory.latency > 0)
+            self.scores[k], scales[k] = fits.max() - PART * parts, tried[fits.argmax()]
         best = int(self.scores.argmax())
-        if MEMORIES[best] is not self.memory:
+        if memories[best] is not self.memory:
             self.memory, self.rate = (
-                MEMORIES[best],
+                memories[best],
                 np.minimum(self.rate * scales[best], _STRONGEST),
             )
             self._log_rate = self._log_rate[0] + math.log(scales[best]), self._log_rate[1]
+
+    def _onset(self) -> int:
+        """Return the age from which adopters are followed at least half as often as at any."""
+        followed = np.bincount(self._ties.age, np.repeat(self.rate, np.diff(self._ties.starts)), 1)
+        return int(np.argmax(followed >= followed.max() / 2))
 
     @property
     def usual_age(self) -> float:
@@ -173,8 +192,8 @@ class HazardChain:
             self._exposures(self.probability, m)[1].sum() for m in (self.memory, MEMORIES[0])
         )
         if self.memory.fading == 1 or not heard:
-            return 0.0
-        return max(math.log(heard / ever) / math.log(self.memory.fading), 0.0)
+            return self.memory.latency * (not self.memory.ends)
+        return self.memory.latency + max(math.log(heard / ever) / math.log(self.memory.fading), 0.0)
 
     def typical(self) -> tuple[float, Vector]:
         """Return the speed of the typical step at risk, and each agent's mean rate alone in it."""

@@ -47,6 +47,7 @@ class Exposure:
         require_memory(_BYTES_A_HEARING * hearings, "the exposure", "Use fewer runs, or ties.")
         heard = passing[lists.agent[real]].tocoo()
         run, step = lists.run[real[heard.row]], lists.step[real[heard.row]]
+        step = step + int(memory.latency)
         agent, runs = heard.col.astype(np.int64), len(lists.length)
         own = find(lists.agent * runs + lists.run, agent * runs + run)
         until = np.where(own < 0, lists.length[run], np.append(lists.until, 0)[own])

@@ -1,6 +1,7 @@
 """From times of adoption to a network: single ties if there are many runs, else one effect."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -133,7 +134,7 @@ def _foretold(net: Network, rows: RiskSet) -> float:
     Fading misjudges people who take a while to follow. The choice costs Bonferroni's correction.
     """
     shares, fitted = as_shares(net.ties), net.contagion or Contagion()
-    memories = {Contagion(), Contagion(fitted.contagious, fitted.fading)}
+    memories = {Contagion(), Contagion(fitted.contagious, fitted.fading, latency=fitted.latency)}
     fits = [rows.regress([rows.exposure(shares, memory)]) for memory in memories]
     best = max(fit.coefficients[0] / (fit.errors[0] + 1e-300) for fit in fits)
     return float(-ndtri(min(len(fits) * ndtr(-best), 0.5)))
@@ -202,7 +203,7 @@ def _single(
     )
     memory = walk.memory if walk.probability.max(initial=0) > 0.5 else chain.MEMORIES[0]
     variation *= variation > _EQUAL_SPEEDS
-    contagion = Contagion(memory.contagious, memory.fading, variation, walk.usual_age * memory.ends)
+    contagion = replace(memory, variation=variation, usual_age=walk.usual_age * (memory is walk.memory))
     unsure = Uncertainty(
         listener=listener,
         source=source,
@@ -222,14 +223,17 @@ def _single(
         base=np.mean(bases, axis=0),
         contagion=contagion,
         uncertainty=unsure,
-        models=_models(list(map(_name, chain.MEMORIES)), walk.scores),
+        models=_models(list(map(_name, walk.memories)), walk.scores),
     )
 
 
 def _name(memory: Contagion) -> str:
+    parts = [str(ADOPTION), *[f"latent for {memory.latency:g}"] * (memory.latency > 0)]
     if memory.contagious < math.inf:
-        return f"{ADOPTION}, contagious for {memory.contagious:g}"
-    return f"{ADOPTION}, fading by {memory.fading:g}" if memory.ends else str(ADOPTION)
+        parts.append(f"contagious for {memory.contagious:g}")
+    elif memory.ends:
+        parts.append(f"fading by {memory.fading:g}")
+    return ", ".join(parts)
 
 
 def _models(names: list[str], scores: Vector) -> pd.DataFrame:
