@@ -101,6 +101,15 @@ def test_the_route_for_huge_networks_proves_its_plan(monkeypatch):
     assert quick.cost <= 1.002 * quick.bound
 
 
+def test_dear_descents_skip_only_moves_too_slight_to_matter(monkeypatch):
+    net, opinions = control_case(400, 1), np.random.default_rng(1).random(400)
+    options = PAPER | {"budget": 8, "horizon": 1}
+    monkeypatch.setattr(search, "SWEEP_WORK", 0)
+    careful = ns.plan(net, opinions, **options)
+    monkeypatch.setattr(search, "DEAR_WORK", 0)
+    assert ns.plan(net, opinions, **options).gain == pytest.approx(careful.gain, rel=5e-4)
+
+
 def test_names_order_and_units_change_nothing():
     order = np.random.default_rng(0).permutation(15)
     names = pd.Index([f"p{i}" for i in order])

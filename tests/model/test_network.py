@@ -55,6 +55,18 @@ def test_a_trip_through_networkx_keeps_the_model(case):
     np.testing.assert_allclose(back.noise, net.noise)
 
 
+def test_graphml_holds_what_the_networkx_graph_does(tmp_path):
+    names = ['a "b" & <c>', "%s {0}\n", "é's"]
+    ties = [(*names[:2], 0.1), (*names[1:], 1 / 3)]
+    cascade = Network.from_edges(ties, dynamics="adoption", base=0.01, latency=2, unit="day")
+    town = town_case(12, 0, answer_noise=0.2, delays=2, camps=True, news=True)
+    for net in (cascade, town, Network.from_edges([], agents=2)):
+        net.to_graphml(tmp_path / "net.graphml")
+        read = nx.read_graphml(tmp_path / "net.graphml")
+        del read.graph["node_default"], read.graph["edge_default"]
+        assert nx.utils.graphs_equal(read, nx.relabel_nodes(net.to_networkx(), str))
+
+
 def test_voters_count_their_self_tie_and_their_noise():
     net = Network.from_edges([("a", "b", 3), ("b", "b", 1)], dynamics="voter", noise=0.1)
     assert net.forecast([1, 0]).tolist() == pytest.approx([0.9, 0.8 * 0.75 + 0.1])

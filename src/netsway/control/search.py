@@ -19,6 +19,8 @@ SWEEP_WORK = 1.5e8  # The most for taking out each contact in turn.
 WIDE_SWEEP_WORK = 1.5e7  # The same for each two or three, and for further ways to refill.
 LISTING_WORK = 3e7  # The most for trying every plan of full contacts.
 LARGE_WORK = 3e7  # Of one pass. A larger problem stops as soon as it is close enough.
+DEAR_WORK = 3e6  # Of one pass. From here on, a descent makes no move that promises less than
+_WORTH_A_PASS = 1e-4  # this share of the gain so far. Such moves grow in number with the agents.
 CALL_WORK = 1e4  # What Python's overhead on one leg is worth.
 CLOSE_ENOUGH = 0.0019  # A cost this far over its floor is proven within 0.2% of the best.
 _FEWEST_PASSES, _MOST_PASSES = 12, 100  # Of one descent, however dear or cheap a pass is.
@@ -154,7 +156,7 @@ class Search:
                     added, point, point.costs.mean() + np.vdot(point.gains, dropped)
                 )
             change = added - dropped
-            if np.abs(change).max() <= DUST:
+            if np.abs(change).max() <= DUST or self._too_slight(change, point):
                 break
             trial = self.at(np.clip(point.shares + change, 0, 1), smoothing)
             moved = max(allowance.spent(added).item(), allowance.spent(dropped).item())
@@ -167,6 +169,11 @@ class Search:
                     _turning_point(point, trial, change) if split else _BACKTRACK
                 )
         return point, False
+
+    def _too_slight(self, change: Matrix, point: Point) -> bool:
+        if self.kinked or self.course.work < DEAR_WORK:
+            return False
+        return bool(np.vdot(point.gains, change) < _WORTH_A_PASS * (self.idle.merit - point.merit))
 
     def _short_of_goal(self, added: Matrix, point: Point, cost: float) -> Matrix:
         """Keep the best additions that promise no more than the whole cost: more must overshoot."""

@@ -1,9 +1,7 @@
 """Hand a network to other tools: tables, SciPy, networkx and GraphML."""
 
-import re
 from numbers import Real
-from os import PathLike
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,13 +13,11 @@ from netsway.model.core import NetworkCore
 from netsway.model.findings import COEFFICIENT_COLUMNS
 from netsway.model.parameters import VECTORS, Contagion
 from netsway.model.uncertainty import INTERVAL
-from netsway.runtime.writing import atomic
 
 if TYPE_CHECKING:
     import networkx as nx
 
 EDGE_COLUMNS = ["source", "target", "weight", "low", "high", "probability"]
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def _listed(net: NetworkCore, min_probability: float) -> dict[str, Array]:
@@ -107,22 +103,26 @@ def to_scipy(net: NetworkCore, min_probability: float) -> csr_array:
     return csr_array((weight, (source, target)), shape=(len(net.agents),) * 2)
 
 
-def to_networkx(net: NetworkCore, min_probability: float) -> "nx.DiGraph":
-    import networkx as nx
+class GraphParts(NamedTuple):
+    """The attributes of a graph, and its columns by node and by edge, as plain Python values."""
 
-    graph = nx.DiGraph(netsway_dynamics=str(net.dynamics), period=float(net.period))
+    whole: dict[str, Any]
+    nodes: dict[str, list[Any]]
+    edges: dict[str, list[Any]]  # The first two hold the positions of the source and the target.
+
+
+def graph_parts(net: NetworkCore, min_probability: float) -> GraphParts:
+    whole: dict[str, Any] = {"netsway_dynamics": str(net.dynamics), "period": float(net.period)}
     if net.unit is not None:
-        graph.graph["unit"] = net.unit
+        whole["unit"] = str(net.unit)
     if net.signed:
-        graph.graph["middle"] = net.middle
-    if net.contagion:
-        graph.graph |= {
-            term: getattr(net.contagion, term) for term in ("contagious", "fading", "latency")
-        }
+        whole["middle"] = float(net.middle)
+    if rule := net.contagion:
+        whole |= {term: getattr(rule, term) for term in ("contagious", "fading", "latency")}
     if net.unweighted:
-        graph.graph["netsway_unweighted"] = True
+        whole["netsway_unweighted"] = True
     if net.partial or net.uncertainty is not None or net.news:
-        graph.graph["netsway_partial"] = True
+        whole["netsway_partial"] = True
     terms = {
         name: values.tolist()
         for name in VECTORS
@@ -131,32 +131,24 @@ def to_networkx(net: NetworkCore, min_probability: float) -> "nx.DiGraph":
     }
     if net.answers:
         terms["answer_noise"] = net.answers.noise.tolist()
-    names = net.agents.tolist()
+    listed = _listed(net, min_probability)
+    if ((np.diff(listed["source"]) == 0) & (np.diff(listed["target"]) == 0)).any():
+        raise NetswayError(  # One pair at several delays.
+            "A graph holds one tie for each pair, and here some have more. Use edges."
+        )
+    return GraphParts(whole, terms, {name: column.tolist() for name, column in listed.items()})
+
+
+def to_networkx(net: NetworkCore, min_probability: float) -> "nx.DiGraph":
+    import networkx as nx
+
+    whole, terms, edges = graph_parts(net, min_probability)
+    graph, names, keys = nx.DiGraph(**whole), net.agents.tolist(), list(edges)[2:]
     graph.add_nodes_from(
         (name, {term: values[i] for term, values in terms.items()}) for i, name in enumerate(names)
     )
-    listed = _listed(net, min_probability)
-    rows = zip(*(column.tolist() for column in listed.values()), strict=True)
-    keys = list(listed)[2:]
     graph.add_edges_from(
         (names[source], names[target], dict(zip(keys, numbers, strict=True)))
-        for source, target, *numbers in rows
+        for source, target, *numbers in zip(*edges.values(), strict=True)
     )
-    if graph.number_of_edges() < len(listed["source"]):  # One pair at several delays.
-        raise NetswayError(
-            "A graph holds one tie for each pair, and here some have more. Use edges."
-        )
     return graph
-
-
-def to_graphml(net: NetworkCore, path: str | PathLike[str], min_probability: float) -> None:
-    import networkx as nx
-
-    def text(name: object) -> str:
-        return _NOT_IN_XML.sub(lambda match: ascii(match[0])[1:-1], str(name))
-
-    graph = nx.relabel_nodes(to_networkx(net, min_probability), text)
-    if len(graph) < len(net.agents):
-        raise NetswayError("Two agents' names read the same as text. Rename one to write GraphML.")
-    with atomic(path) as draft:
-        nx.write_graphml(graph, draft)

@@ -131,7 +131,9 @@ class Network(NetworkCore):
 
     def to_graphml(self, path: str | PathLike[str], min_probability: float = 0.5) -> None:
         """Write the graph of `to_networkx` as GraphML."""
-        export.to_graphml(self, path, min_probability)
+        from netsway.model.graphml import to_graphml
+
+        to_graphml(self, path, min_probability)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the whole network to a file that `load` reads. Its usual suffix is `.netsway`."""

@@ -14,7 +14,8 @@ from netsway.model.structure import Structure, row_sums
 
 SparseRows = tuple[Array, Array, Vector]
 
-_HUGE = 200_000  # From this many agents, opinions no longer fit in the processor's cache.
+# From this many agents, the processor can no longer learn where each listener's loop ends.
+_HUGE = 10_000
 _FORGOTTEN = 1e-3  # In continuous time, news that lasts less than this a period fades at this pace.
 
 
