@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from netsway.analysis.rankings import rankings as rankings
     from netsway.analysis.reduction import reduce as reduce
     from netsway.control.by_group import grouping_loss as grouping_loss
-    from netsway.control.compare import budget_curve as budget_curve
-    from netsway.control.compare import least_budget as least_budget
-    from netsway.control.compare import usual_rules as usual_rules
+    from netsway.control.budgets import budget_curve as budget_curve
+    from netsway.control.budgets import least_budget as least_budget
+    from netsway.control.rules import usual_rules as usual_rules
     from netsway.control.plan import evaluate as evaluate
     from netsway.control.plan import plan as plan
     from netsway.control.result import Plan as Plan
@@ -58,7 +58,7 @@ _HOMES = {
     "Plan": "control.result",
     "SimulatedSystem": "control.simulated",
     "bootstrap": "workflow.evidence",
-    "budget_curve": "control.compare",
+    "budget_curve": "control.budgets",
     "changes": "workflow.evidence",
     "communities": "analysis.communities",
     "control_benchmark": "studies.control_trials",
@@ -72,7 +72,7 @@ _HOMES = {
     "infer_groups": "workflow.groups",
     "influence": "analysis.influence",
     "information_test": "information.significance",
-    "least_budget": "control.compare",
+    "least_budget": "control.budgets",
     "load": "model.network",
     "modularity": "analysis.communities",
     "multi_information": "information.multi",
@@ -90,7 +90,7 @@ _HOMES = {
     "sliding_information": "information.window",
     "steer": "control.steer",
     "trajectory": "control.trajectory",
-    "usual_rules": "control.compare",
+    "usual_rules": "control.rules",
     "validate": "workflow.evidence",
     "with_nodes": "workflow.nodes",
 }

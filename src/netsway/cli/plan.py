@@ -161,7 +161,7 @@ def _names(listed: str | None) -> list[Any] | None:
 
 def _comparisons(best: "Plan", listed: list[Any] | None, out: Output) -> dict[str, Any]:
     from netsway.control.by_group import grouping_loss
-    from netsway.control.compare import usual_rules
+    from netsway.control.rules import usual_rules
 
     facts = {"sensitivity": best.sensitivity, "usual_rules": usual_rules(best, listed)}
     out.say(best.survival())

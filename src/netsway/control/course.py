@@ -60,7 +60,12 @@ class Course:
         self.mover = Mover(networks, self.target, self.tolerance)
         self.dynamics = networks[0].dynamics
         self.objective = self._objective()
-        self.side = lasting_side(networks, states, goal, self.objective != "lasting")
+        self._lay_out()
+
+    def _lay_out(self) -> None:
+        """Work out how costs are taken, and the `work` of that."""
+        networks, states = self.networks, self.states
+        self.side = lasting_side(networks, states, self.goal, self.objective != "lasting")
         self.linear = self.side is not None and self.dynamics.linear
         """Whether the cost is linear in each campaign's spend."""
         self.positive = self.linear and all(net.monotone for net in networks)

@@ -11,7 +11,8 @@ from netsway.analysis.communities import communities
 from netsway.analysis.explanation import explain_long_run, nearer_horizon
 from netsway.analysis.influence import influence
 from netsway.analysis.validation import Validation
-from netsway.control.compare import budget_curve, usual_rules
+from netsway.control.budgets import budget_curve
+from netsway.control.rules import usual_rules
 from netsway.control.options import Span
 from netsway.control.result import Plan
 from netsway.control.weekly import NextCampaign

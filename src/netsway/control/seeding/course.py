@@ -8,12 +8,9 @@ import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.control.course import MOST_STEPS, Course
-from netsway.control.moves import Mover
-from netsway.control.timing import Timing
 from netsway.errors import NetswayError, Option
 from netsway.model.cascades.spread import NO_CONTACTS, Spread, contacts_at, run_keys
 from netsway.model.cascades.walks import ENDLESS, Contacts
-from netsway.model.network import Network
 from netsway.runtime.pool import Pool
 
 _ERROR = 0.006  # The standard error of a gain, as a share of it: 2% is over three of them.
@@ -25,32 +22,22 @@ _BLOCKS = 4  # For threads. Results do not depend on it.
 class SeedingCourse(Course):
     """The cost is the weighted share who have not adopted. It has no legs, and no gradient."""
 
-    def __init__(
-        self,
-        networks: Sequence[Network],
-        states: Matrix,
-        goal: Matrix,
-        weights: Vector,
-        timing: Timing,
-    ) -> None:
-        if (goal != 1).any():
+    def _lay_out(self) -> None:
+        if (self.goal != 1).any():
             raise NetswayError(
                 "An adoption cannot be undone, so a campaign can only add some. Give {option}.",
                 "bad-value",
                 option=Option("goal", 1),
             )
-        self.networks, self.states, self.goal, self.timing = networks, states, goal, timing
-        self.target, self.size = networks[0].lift(goal), goal.shape[1]
-        self.start = states - self.target
-        self.weights, self.campaigns = self._padded(weights), len(timing.gaps)
-        self.dynamics, self.linear, self.positive = networks[0].dynamics, False, False
-        self.objective = timing.objective or ("lasting" if timing.horizon is None else "final")
-        self.mover = Mover(networks, self.target, 0.0)
-        self.spreads = [Spread(*pair) for pair in zip(networks, states, strict=True)]
+        self.linear = self.positive = False
+        self.spreads = [Spread(*pair) for pair in zip(self.networks, self.states, strict=True)]
         self.work = float(_EVENTS[1] + sum(spread.work for spread in self.spreads))
         self.moments, self.limit = self._clock()
         self._idle: dict[bool, Matrix] = {}
         self._last: tuple[object, Matrix] = None, np.zeros((0, 0))
+
+    def _nudges_fade(self) -> bool:
+        return False
 
     def _clock(self) -> tuple[Indices, int]:
         """Return the step of each campaign, and that at which adopters are counted."""

@@ -1,4 +1,4 @@
-"""Set a plan beside others: the usual rules, and other budgets."""
+"""Set a plan beside the usual rules of thumb."""
 
 import math
 from collections.abc import Hashable, Iterable
@@ -9,19 +9,14 @@ import pandas as pd
 
 from netsway.analysis.diffusion import USUAL_STEPS, diffusion_centrality
 from netsway.arrays import Array, Matrix
-from netsway.control.inputs import amount
 from netsway.control.intervals import cost_interval
 from netsway.control.problem import Problem
-from netsway.control.result import Plan, solve
+from netsway.control.result import Plan
 from netsway.data.names import locate
-from netsway.errors import NetswayError
-from netsway.runtime.pool import Pool
 
 # A random rule is averaged over this many picks, or fewer where one pick's chance matters less.
 _PICKS, _PEOPLE_IN_PICKS = 16, 20_000
 _FARTHEST_STEPS = 30  # Beyond this, diffusion centrality is eigenvector centrality.
-_SHARED_WORK = 1e6  # From so many products a pass, a plan is mostly kernels, which threads share.
-_SIMULATED_PRECISION = 5e-3  # About the error of a simulated gain. Finer budgets would chase noise.
 
 
 def usual_rules(plan: Plan, listed: Iterable[Hashable] | None = None) -> pd.DataFrame:
@@ -123,83 +118,3 @@ def _in_order(problem: Problem, score: Array | None) -> Matrix:
             for move in course.mover.across(gap):
                 away = move.forward(away)
     return shares[0]
-
-
-def budget_curve(plan: Plan, budgets: Iterable[float] | None = None) -> pd.DataFrame:
-    """Return the best cost at each budget: by default nine, from none to twice the plan's.
-
-    For a plan of whole contacts, the budgets are contacts a campaign. Other limits stay.
-    """
-    problem = plan.problem
-    whole = problem.contacts is not None
-    if budgets is None:
-        spaced = np.linspace(0, 2 * _size(problem), 9)
-        budgets = np.unique(np.round(spaced) if whole else spaced).tolist()
-    name = "contacts" if whole else "budget"
-    budgets = [amount(budget, name, whole=whole) for budget in budgets]
-    course = problem.course
-    shared = course.dynamics.linear and course.work > _SHARED_WORK
-    with Pool(problem, None if shared else 1) as pool:
-        rows = pool.map(_on_the_curve, budgets, "Trying budgets")
-    table = pd.DataFrame(rows, columns=[name, "cost", "low", "high", "bound", "spent"])
-    return table.set_index(name)
-
-
-def _on_the_curve(problem: Problem, budget: float) -> tuple[float, ...]:
-    best = _with_budget(problem, budget)
-    bound = np.nan if best.bound is None else best.bound
-    return budget, best.cost, best.low, best.high, bound, best.spent
-
-
-def least_budget(plan: Plan, cost: float) -> Plan:
-    """Return the cheapest plan found, under the other limits of `plan`, that reaches `cost`.
-
-    Its `spent` is the least budget, to one part in 10,000, or in 200 where costs are simulated.
-    With whole contacts it has the fewest a campaign.
-    """
-    problem, cost = plan.problem, amount(cost, "cost") + 1e-9 * plan.cost_without
-    whole = problem.contacts is not None
-    if plan.cost_without <= cost:
-        return _with_budget(problem, 0.0)
-    allowance = problem.allowance
-    ceiling = float(len(allowance.price) if whole else allowance.per_unit @ allowance.price)
-    low, high = 0.0, min(_size(problem) or 1.0, ceiling)
-    tried: dict[float, Plan] = {}
-
-    def excess(budget: float) -> float:
-        if budget and budget not in tried:
-            tried[budget] = _with_budget(problem, budget)
-        return (tried[budget].cost if budget else plan.cost_without) - cost
-
-    while excess(high) > 0:
-        if high >= ceiling:
-            raise NetswayError(
-                "No budget brings the cost down to {cost:.6g}: the least is {least:.6g}. "
-                "Aim higher, or allow more campaigns or a higher cap.",
-                "out-of-reach",
-                cost=cost,
-                least=tried[high].cost,
-            )
-        low, high = high, min(4 * high, ceiling)
-    if whole:
-        while high - low > 1:
-            if excess(middle := (low + high) // 2) <= 0:
-                high = middle
-            else:
-                low = middle
-    else:  # The cost is nearly linear in the budget, so Brent's method needs few plans.
-        from scipy.optimize import brentq
-
-        precision = 1e-4 if problem.course.dynamics.linear else _SIMULATED_PRECISION
-        brentq(excess, low, high, xtol=1e-12 * ceiling, rtol=precision, disp=False)
-    return tried[min(budget for budget, best in tried.items() if best.cost <= cost)]
-
-
-def _size(problem: Problem) -> float:
-    return problem.allowance.total if problem.contacts is None else float(problem.contacts.max())
-
-
-def _with_budget(problem: Problem, budget: float) -> Plan:
-    if problem.contacts is None:
-        return solve(replace(problem, budget=budget))
-    return solve(replace(problem, contacts=np.full_like(problem.contacts, budget)))
