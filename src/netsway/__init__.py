@@ -14,13 +14,13 @@ if TYPE_CHECKING:
     from netsway.analysis.influence import influence as influence
     from netsway.analysis.rankings import rankings as rankings
     from netsway.analysis.reduction import reduce as reduce
-    from netsway.control.by_group import grouping_loss as grouping_loss
     from netsway.control.budgets import budget_curve as budget_curve
     from netsway.control.budgets import least_budget as least_budget
-    from netsway.control.rules import usual_rules as usual_rules
+    from netsway.control.by_group import grouping_loss as grouping_loss
     from netsway.control.plan import evaluate as evaluate
     from netsway.control.plan import plan as plan
     from netsway.control.result import Plan as Plan
+    from netsway.control.rules import usual_rules as usual_rules
     from netsway.control.simulated import SimulatedSystem as SimulatedSystem
     from netsway.control.steer import steer as steer
     from netsway.control.trajectory import trajectory as trajectory

@@ -120,7 +120,10 @@ def test_a_count_that_rounds_to_zero_has_no_sign():
 @pytest.mark.parametrize(("fading", "latency"), [(0.6, 0), (0.8, 0), (1.0, 0), (0.6, 2)])
 def test_a_drifting_speed_is_judged_from_recent_steps(fading, latency):
     chances = cases.hidden_ties(12, rng := np.random.default_rng(0))
-    (panel,), memory = cases.cascades(chances, 1, 8, rng, 0.1), Contagion(4, fading, latency=latency)
+    (panel,), memory = (
+        cases.cascades(chances, 1, 8, rng, 0.1),
+        Contagion(4, fading, latency=latency),
+    )
     net = ns.Network.from_scipy(csr_array(chances), dynamics="adoption", base=0.05)
     net = net.replace(contagion=replace(memory, drift=0.5, recall=0.8))
     passing = panel * memory.strength(panel.cumsum(axis=0) - 1.0)

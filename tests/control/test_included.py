@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import netsway as ns
-from netsway.control.by_group import grouping_loss
 from netsway.control.budgets import budget_curve
+from netsway.control.by_group import grouping_loss
 from netsway.simulation.cases import adoption_case, control_case, linear_case
 
 SIZE = 9

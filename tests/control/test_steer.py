@@ -4,11 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.linalg import expm
+from scipy.sparse import diags_array
 
 import netsway as ns
 from netsway.control.simulated import SimulatedSystem
+from netsway.control.steer import learn
 from netsway.control.water_filling import water_fill
 from netsway.simulation.cases import control_case, voter_case
+from netsway.studies.control_trials import PAPER, Setting, Trial, default_method
 
 NET = control_case(8, seed=3, equal=False).replace(period=0.5)
 TIES = NET.ties.toarray()
@@ -136,6 +139,35 @@ def test_the_default_loop_nearly_matches_the_known_graph_and_says_how_sure_it_is
     assert costs["low"].iloc[0] < costs["high"].iloc[0]
     assert result.cost == pytest.approx(world.cost, abs=0.03)
     assert f"{len(result.unresolved)} of 8 agents unresolved" in repr(result)
+
+
+@pytest.mark.parametrize("graph", [29, 101])
+def test_a_leader_whose_one_listener_is_unresolved_is_not_passed_over(graph):
+    trial = Trial(PAPER, 5, graph)
+    leader = trial.influence.argmax()
+    assert trial.net.attention[leader] == 0 and trial.net.ties[:, [leader]].nnz == 1
+    data = ns.Observations(SimulatedSystem(trial.net, trial.start, goal=1).observe(2))
+    net = learn(data, dynamics="consensus", rate=1)
+    assert len(net.unresolved)
+    assert ns.plan(net, data, goal=1, budget=3, cap=0.2, campaigns=5, gap=2).spend[0][leader] > 0
+
+
+def test_noisy_answers_teach_a_shared_rate_and_the_budget_waits_for_it():
+    trial = Trial(Setting(noise=0.05, clock=4), 0, 0)
+    rounds, _ = trial.steer(default_method(trial.setting, told=False))
+    first, last = rounds[0], rounds[-1].network
+    assert first.network.anchor.any() and first.spent <= 3 / 5 + 1e-9
+    assert "one_rate" in [note.kind for note in last.notes]
+    assert np.median(last.attention) == pytest.approx(1 / 4, rel=0.35)
+
+
+def test_listeners_whose_rates_differ_widely_share_none():
+    net = control_case(15, 0)
+    net = net.replace(ties=diags_array(np.geomspace(0.2, 3, 15)) @ net.ties)
+    system = SimulatedSystem(net, goal=1, period=0.5, noise=0.002)
+    models = ns.steer(system, goal=1, budget=2, cap=0.2, campaigns=3, gap=2).network.models
+    shared = models[models["model"].str.contains("one rate")]
+    assert len(shared) == 1 and not shared["chosen"].any()
 
 
 def test_algorithm_2_runs_on_the_public_functions():

@@ -10,8 +10,9 @@ from netsway.control.options import Opinions
 from netsway.data.clock import time_text
 from netsway.data.names import listing, positions
 from netsway.data.observations import Observations
+from netsway.data.screening.constant import constant_answers
+from netsway.data.screening.departures import departed
 from netsway.data.screening.outliers import on_scale
-from netsway.data.screening.people import constant_answers, departed
 from netsway.errors import Message, NetswayError
 from netsway.model.network import Network
 from netsway.model.state import by_topic, present

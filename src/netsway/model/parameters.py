@@ -135,7 +135,7 @@ class Contagion:
             raise NetswayError(
                 "Give recall and fading above 0 and at most 1, and finite terms of 0 or more."
             )
-        return Contagion(periods, fading, *rest, latency)
+        return Contagion(*map(float, vars(self).values()))
 
     @property
     def ends(self) -> bool:

@@ -12,9 +12,9 @@ from netsway.analysis.explanation import explain_long_run, nearer_horizon
 from netsway.analysis.influence import influence
 from netsway.analysis.validation import Validation
 from netsway.control.budgets import budget_curve
-from netsway.control.rules import usual_rules
 from netsway.control.options import Span
 from netsway.control.result import Plan
+from netsway.control.rules import usual_rules
 from netsway.control.weekly import NextCampaign
 from netsway.data.observations import Observations
 from netsway.errors import Option, as_keyword

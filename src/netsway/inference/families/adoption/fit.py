@@ -203,7 +203,9 @@ def _single(
     )
     memory = walk.memory if walk.probability.max(initial=0) > 0.5 else chain.MEMORIES[0]
     variation *= variation > _EQUAL_SPEEDS
-    contagion = replace(memory, variation=variation, usual_age=walk.usual_age * (memory is walk.memory))
+    contagion = replace(
+        memory, variation=variation, usual_age=walk.usual_age * (memory is walk.memory)
+    )
     unsure = Uncertainty(
         listener=listener,
         source=source,
