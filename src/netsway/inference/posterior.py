@@ -49,7 +49,8 @@ class Posterior(Generic[P]):
             # The news makes up for a faint pull, so that comes out of the anchor alone.
             leaning[:, :, -1] = 0
             leaning[:, 0, -1], leaning[:, -1, -1] = -1, 1
-        draws = fit.draws.terms + np.tensordot(errors, leaning, (1, 2))
+        shifts = errors @ leaning.reshape(fit.terms.size, errors.shape[1]).T
+        draws = fit.draws.terms + shifts.reshape(fit.draws.terms.shape)
         return cls(data, panel, model, fit, np.concatenate([fit.terms[None], draws]))
 
     @property
@@ -62,6 +63,12 @@ class Posterior(Generic[P]):
         """Where each of the user's agents is in the panel."""
         return np.argsort(self.panel.order)
 
+    @cached_property
+    def _by_user(self) -> Indices:
+        """The candidates, sorted by listener and then source in the user's order."""
+        listed, order = self.fit.shortlist, self.panel.order
+        return np.argsort(order[listed.listener] * len(order) + order[listed.source])
+
     @property
     def per_time(self) -> float:
         """The factor from a change in one period to the network's unit."""
@@ -69,7 +76,7 @@ class Posterior(Generic[P]):
 
     def named(self, name: str) -> Array:
         """Return these terms as [term, mean then draws, agent]."""
-        return np.moveaxis(self.terms[:, :, self.fit.likelihood.terms.named(name)], 2, 0)
+        return self.terms.transpose(2, 0, 1)[self.fit.likelihood.terms.named(name)]
 
     @cached_property
     def _sizes(self) -> Matrix:
@@ -109,11 +116,15 @@ class Posterior(Generic[P]):
     def network(self, terms: dict[str, Matrix], **rest: Any) -> Network:
         """Return the network with these uncertain `terms`. `rest` is in the user's order."""
         fit, order, listed = self.fit, self.panel.order, self.fit.shortlist
-        agents, kept, lags = len(order), self.mean_sizes > 0, (LAGS - 1) * self.model.delayed
-        column = delay_of(listed.variant) * agents + order[listed.source]
-        weights = self.mean_sizes * sign_of(listed.variant) * self.per_time
-        ends = order[listed.listener[kept]], column[kept]
-        ties = csr_array((weights[kept], ends), (agents, (lags + 1) * agents))
+        agents, lags = len(order), (LAGS - 1) * self.model.delayed
+        kept = self._by_user[self.mean_sizes[self._by_user] > 0]
+        variant, listener = listed.variant[kept], order[listed.listener[kept]]
+        column = delay_of(variant) * agents + order[listed.source[kept]]
+        weights = self.mean_sizes[kept] * sign_of(variant) * self.per_time
+        starts = listener.searchsorted(np.arange(agents + 1))
+        ties = csr_array((weights, column, starts), (agents, (lags + 1) * agents))
+        if lags or self.model.opposed:  # This sorts the columns, and sets two signs off.
+            ties.sum_duplicates()
         terms = {name: values[:, self.place] for name, values in terms.items()}
         means = {name: values[0] for name, values in terms.items()}
         if dynamics_named(self.model.dynamics).shares:  # They cannot sum to more than the whole.
@@ -136,10 +147,10 @@ class Posterior(Generic[P]):
     def _uncertainty(self, terms: dict[str, Matrix], lags: int) -> Uncertainty:
         """Describe each tie by its likeliest variant, with the probability of any."""
         fit, order, listed, agents = self.fit, self.panel.order, self.fit.shortlist, len(self.place)
-        listener, source = order[listed.listener], order[listed.source]
-        keys = listener * agents + source
-        best = np.lexsort((-fit.probability, keys))
-        best = best[np.diff(keys[best], prepend=-1) > 0]
+        listener, source, best = order[listed.listener], order[listed.source], self._by_user
+        if len(listed.pairs) < len(listed):
+            best = np.lexsort((-fit.probability, source, listener))
+            best = best[np.diff(listed.pair[best], prepend=-1) != 0]
         weight, low, high = self._sizes[:, best] * sign_of(listed.variant[best]) * self.per_time
         drawn = self.draws.ties
         parts = np.multiply(drawn.data, self.per_time, dtype=float), drawn.indices, drawn.indptr

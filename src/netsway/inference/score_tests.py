@@ -23,6 +23,8 @@ def watched(panel: Panel) -> Indices:
 
 def centred(values: Array, known: Array) -> Array:
     """Return each row less the mean of its known values, with 0 in place of the others."""
+    if known.all():
+        return values - values.sum(axis=1, keepdims=True) / np.float32(values.shape[1])
     values, count = np.where(known, values, 0), np.maximum(known.sum(axis=1, keepdims=True), 1)
     return (values - values.sum(axis=1, keepdims=True) / count.astype(np.float32)) * known
 
@@ -34,6 +36,20 @@ def unit(rows: Array) -> Array:
 def less(rows: Array, units: Array) -> Array:
     """Return what each row leaves after regression on the same row of `units`."""
     return rows - units * np.vecdot(rows, units)[:, None]
+
+
+def by_step(left: Array, right: Array) -> Array:
+    """Return the sum over listeners of the products of two series, each [listener, step]."""
+    return np.einsum("it,it->t", left, right)
+
+
+def has_eigenvalue_above(matrix: Array, edge: float) -> bool:
+    """Cholesky's factor exists only if there is none, and costs a fraction of the eigenvalues."""
+    try:
+        np.linalg.cholesky(edge * np.eye(len(matrix)) - matrix)
+    except np.linalg.LinAlgError:
+        return True
+    return False
 
 
 def own_residuals(before: Array, after: Array) -> tuple[Array, Array]:
@@ -63,6 +79,10 @@ class Residuals:
         return own_residuals(self.before, self.after)
 
     @cached_property
+    def _counted(self) -> Array:
+        return self.values != 0
+
+    @cached_property
     def _sample(self) -> Vector:
         values = self.values.ravel()[:: 1 + self.values.size // 20_000]
         values = values[values != 0]
@@ -77,18 +97,17 @@ class Residuals:
 
     def grow_with(self, distance: Array) -> bool:
         """Whether squared residuals rise with this squared distance (Breusch and Pagan 1979)."""
-        known = self.values != 0
-        squares, distance = (part[known] for part in (self.values, distance[:, :LONGEST]))
-        return (
-            _z((squares**2 - 1) * (distance - distance.sum() / max(len(distance), 1))) > SURPRISING
-        )
+        scores = np.square(self.values) - self._counted
+        distance = distance[:, :LONGEST] * self._counted
+        scores *= distance - distance.sum() / max(int(np.count_nonzero(self._counted)), 1)
+        return _z(scores.ravel()) > SURPRISING
 
     def autocorrelation(self, persistence: float) -> float:
         """Return the z of each residual's correlation with the next.
 
         A fitted persistence takes up part of that correlation's variance (Box and Pierce 1970).
         """
-        products = np.vecdot(self.values[:, :-1].T, self.values[:, 1:].T)
+        products = by_step(self.values[:, :-1], self.values[:, 1:])
         return _z(products) / min(max(abs(persistence), 0.3), 1.0)
 
     def shared_shocks(self) -> bool:
@@ -101,7 +120,7 @@ class Residuals:
         # The largest eigenvalue under independence, and its spread (Johnstone 2001).
         root = math.sqrt(listeners) + math.sqrt(steps)
         spread = root * (1 / math.sqrt(listeners) + 1 / math.sqrt(steps)) ** (1 / 3)
-        return bool(np.linalg.eigvalsh(correlation)[-1] * steps > root**2 + SURPRISING * spread)
+        return has_eigenvalue_above(correlation, (root**2 + SURPRISING * spread) / steps)
 
     @cached_property
     def _factor(self) -> Vector:
@@ -110,7 +129,7 @@ class Residuals:
         factor = opinions.sum(axis=0)
         for _ in range(3):
             factor = opinions @ factor @ opinions
-            factor /= np.linalg.norm(factor) + 1e-20
+            factor /= math.sqrt(factor @ factor) + 1e-20
         return factor
 
     def factor_beyond(self, heard: Array) -> Array:
@@ -124,16 +143,17 @@ class Residuals:
 
         Slow news and a crowd leave no trace in the residuals once ties stand in for them.
         """
-        opinions, unaided, factor = self._unaided[0], unit(self._unaided[1]), self._factor
-        by_factor = (unaided @ factor) ** 2 / (1.001 - (opinions @ factor) ** 2)
-        by_ties = 1 - np.vecdot(unaided, unit(self.values)) ** 2
-        return bool(by_factor.mean() > by_ties.mean() / 2)
+        (opinions, unaided), factor, values = self._unaided, self._factor, self.values
+        squares = np.vecdot(unaided, unaided) + 1e-20
+        by_factor = (unaided @ factor) ** 2 / squares / (1.001 - (opinions @ factor) ** 2)
+        left = np.vecdot(unaided, values) ** 2 / squares / (np.vecdot(values, values) + 1e-20)
+        return bool(by_factor.sum() > (len(left) - left.sum()) / 2)
 
     def follow(self, series: Array) -> bool:
         """Whether residuals rise with `series` [listener or all, step], beyond own opinions."""
-        opinions, known = self._unaided[0], self.values != 0
+        opinions, known = self._unaided[0], self._counted
         apart = less(centred(np.broadcast_to(series[:, :LONGEST], known.shape), known), opinions)
-        return _z(np.vecdot(apart.T, self.values.T)) > SURPRISING
+        return _z(by_step(apart, self.values)) > SURPRISING
 
 
 def hidden_ties(matches: Array) -> bool:
@@ -142,9 +162,10 @@ def hidden_ties(matches: Array) -> bool:
     The rival has one such tie for every other listener, with a z of 3 on average.
     """
     # Sources that resemble a listener's regressors have less spread than 1.
-    z = matches / np.clip(np.median(np.abs(matches)) / 0.6745, 1e-3, 1)
-    factors = np.exp(np.minimum(3 * z - 4.5, 50))
-    return bool(np.log1p((factors - 1) / (2 * z.shape[1])).sum() > SURPRISING**2 / 2)
+    sizes = np.sort(np.abs(matches), axis=None)
+    spread = min(max(float(sizes[len(sizes) // 2]) / 0.6745, 1e-3), 1)
+    factors = np.exp(np.minimum(3 / spread * matches - 4.5, 50))
+    return bool(np.log1p((factors - 1) / (2 * matches.shape[1])).sum() > SURPRISING**2 / 2)
 
 
 def huber_normaliser() -> float:
@@ -155,4 +176,4 @@ def huber_normaliser() -> float:
 
 def _z(scores: Array) -> float:
     """Return the sum of independent scores over its standard error."""
-    return float(scores.sum() / (np.linalg.norm(scores) + 1e-20))
+    return float(scores.sum() / (math.sqrt(scores @ scores) + 1e-20))

@@ -5,10 +5,11 @@ was found, a faint one may be there. Either is weighed at 0 in the last round, a
 """
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
-from netsway.arrays import Array, Matrix
+from netsway.arrays import Array, Matrix, Vector
 from netsway.inference.constants import FAINT_TIES
 from netsway.inference.models import Model
 from netsway.inference.search.features import Term
@@ -52,9 +53,14 @@ def faint_errors(panel: P, model: Model, prior: TermPrior, steps: int, errors: M
         # that. Its error is taken as twice that of one series' persistence.
         logs -= sizes**2 * steps / (8 * max(1 - (1 - min(most, 1)) ** 2, 1e-9))
     chances = np.cumsum(np.exp(logs - logs.max()))
-    # Van der Corput's sequence, so that any leading part of the draws spans the posterior.
-    places = np.array([int(f"{d:016b}"[::-1], 2) / 2**16 for d in range(len(errors))])
-    drawn = sizes[chances.searchsorted((places + 0.5 / len(errors)) % 1 * chances[-1])]
+    drawn = sizes[chances.searchsorted(_places(len(errors)) * chances[-1])]
     if model.news or model.waves:  # See `Posterior.of`.
         return np.column_stack([errors[:, :-1], drawn])
     return errors + np.outer(drawn - errors[:, -1], prior.covariance[-1] / prior.covariance[-1, -1])
+
+
+@cache
+def _places(count: int) -> Vector:
+    """Return van der Corput's sequence, of which any leading part spans the unit interval."""
+    places = np.array([int(f"{d:016b}"[::-1], 2) / 2**16 for d in range(count)])
+    return (places + 0.5 / count) % 1

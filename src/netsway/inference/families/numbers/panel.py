@@ -137,8 +137,9 @@ class NumberPanel:
         """Whether opinions mostly keep their direction from one step to the next."""
         changes = np.diff(self.series[:256, :257]) * (self.durations[:256] > 0)
         changes[:, self.campaigns.row[self.campaigns.row < changes.shape[1]]] = 0
-        turns = np.sign(np.nan_to_num(changes[:, 1:] * changes[:, :-1]))
-        return bool(np.sum(turns > 0) >= STEADY * np.abs(turns).sum() > 0)
+        turns = changes[:, 1:] * changes[:, :-1]
+        kept = np.count_nonzero(turns > 0)
+        return bool(kept >= STEADY * (kept + np.count_nonzero(turns < 0)) > 0)
 
     @cached_property
     def transient(self) -> bool:

@@ -16,6 +16,7 @@ from netsway.inference.families.numbers.shared_rate import converges_under_campa
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
 from netsway.inference.score_tests import Residuals, hidden_ties, watched
+from netsway.inference.search.shortlist import find
 from netsway.model.filtering.motion import LAGS
 
 STEPS, FLOW = "degroot", "consensus"
@@ -185,9 +186,15 @@ class NumberRivals:
         weights = self.fit.coefficient[kept].astype(np.float32)
         return csr_array((weights, listed.source[kept], starts), (self.panel.shape[0],) * 2)
 
+    @cached_property
+    def _direct(self) -> csr_array:
+        """The watched listeners' rows of `_ties`."""
+        everybody = len(self._listeners) == self.panel.shape[0]
+        return self._ties if everybody else self._ties[self._listeners]
+
     def _ties_are_late(self) -> bool:
-        heard = self._ties[self._listeners] @ self._path[:, : constants.LONGEST]
-        earlier = heard[:, np.maximum(np.arange(heard.shape[1]) - 2, 0)]
+        heard = self._direct @ self._path[:, : constants.LONGEST]
+        earlier = heard.take(np.arange(-2, heard.shape[1] - 2), axis=1, mode="clip")
         return self._residuals.follow(earlier - heard)
 
     def _second_hand(self) -> bool:
@@ -195,10 +202,11 @@ class NumberRivals:
         listeners, ties = self._listeners, self._ties
         if not ties.nnz or ties.shape[0] <= constants.SMALL_GROUP:
             return bool(ties.nnz)
-        direct = ties[listeners]
-        relayed = direct @ ties
-        listener = np.repeat(np.arange(len(listeners)), np.diff(relayed.indptr))
-        weight = direct[listener, relayed.indices] if relayed.nnz else np.empty(0)
+        direct, agents = self._direct, ties.shape[0]
+        relayed, rows = direct @ ties, np.arange(len(listeners))
+        listener = rows.repeat(np.diff(relayed.indptr))
+        keys = rows.repeat(np.diff(direct.indptr)) * agents + direct.indices
+        weight = np.append(direct.data, 0)[find(keys, listener * agents + relayed.indices)]
         if np.sum((weight > 0) & (weight < relayed.data)) > constants.RELAYED * direct.nnz:
             return True
         relayed.data[(weight > 0) | (relayed.indices == listeners[listener])] = 0

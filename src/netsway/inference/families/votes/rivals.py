@@ -119,7 +119,7 @@ def logistic_lead(
     # Rows are padded to one length, so that they can be solved together.
     real = np.arange(counts[listeners].max()) < counts[listeners, None]
     (source, variant), weight = np.zeros((2, *real.shape), np.int64), np.zeros(real.shape)
-    chosen = likely & np.isin(listed.listener, listeners)
+    chosen = likely & (np.bincount(listeners, minlength=len(counts)) > 0)[listed.listener]
     source[real], variant[real] = listed.source[chosen], listed.variant[chosen]
     weight[real] = fit.coefficient[chosen]
     starts = np.arange(len(real) + 1) * real.shape[1]
@@ -129,19 +129,22 @@ def logistic_lead(
     terms = np.zeros((len(real), len(logistic.terms.parts)))
     rows = rows._replace(coefficient=0 * rows.coefficient, terms=terms)
     best, rows = _likeliest(logistic, panel, rows, real, 4)
-    return best - voter, max(float(np.median(rows.coefficient[real.ravel()])), 0.02)
+    couplings = np.sort(rows.coefficient[real.ravel()])
+    return best - voter, max(float(couplings[len(couplings) // 2]), 0.02)
 
 
 def _likeliest(
     likelihood: VoteLikelihood, panel: BitPanel, rows: Listeners, real: Array, steps: int
 ) -> tuple[float, Listeners]:
     """Take Newton steps on the likelihood, and return it. A huge ridge holds the padding at 0."""
-    ridge = np.hstack([np.where(real, 0.3, 1e9), np.full(rows.terms.shape, 0.3)])
-    width, side = real.shape[1], ridge.shape[1]
+    width, side = real.shape[1], real.shape[1] + rows.terms.shape[1]
+    ridge = np.full((len(real), side), 0.3)
+    ridge[:, :width][~real] = 1e9
+    place = np.arange(side)
+    ridges, lower = ridge[:, None] * (place[:, None] == place), place[:, None] >= place
     for _ in range(steps):
         grams = likelihood.grams(panel, rows).grams.reshape(-1, side + 1, side + 1)
-        grams = np.where(np.tri(side + 1, dtype=bool), grams, grams.mT)
-        system = grams[:, :side, :side] + ridge[:, None] * np.eye(side)
+        system = np.where(lower, grams[:, :side, :side], grams.mT[:, :side, :side]) + ridges
         values = np.linalg.solve(system, grams[:, side, :side, None])[..., 0]
         rows = rows._replace(
             coefficient=values[:, :width].flatten(), terms=values[:, width:].copy()

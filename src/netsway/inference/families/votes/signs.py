@@ -23,9 +23,20 @@ from netsway.inference.constants import (
 )
 from netsway.inference.families.votes.likelihood import VoteFit, likelihood_of
 from netsway.inference.families.votes.panel import BitPanel
-from netsway.inference.score_tests import Residuals, centred, watched
+from netsway.inference.score_tests import (
+    Residuals,
+    by_step,
+    centred,
+    has_eigenvalue_above,
+    watched,
+)
 from netsway.inference.search.shortlist import distinct
 from netsway.model.filtering.motion import LAGS
+
+
+def _before(series: Array, steps: int) -> Array:
+    """Return what lies this many steps before each step that has such a past."""
+    return series[:, : max(series.shape[1] - steps, 0)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +61,12 @@ class Signs:
         return np.square(self.residuals.values)
 
     @cached_property
+    def _power(self) -> Array:
+        """Each listener's mean squared residual."""
+        values = self.residuals.values
+        return np.vecdot(values, values) / values.shape[1]
+
+    @cached_property
     def _listed(self) -> Array:
         """Mark the likely, plain ties of the watched listeners."""
         listed = self.fit.shortlist
@@ -70,47 +87,51 @@ class Signs:
         answers = self.panel.answers(sources, LONGEST)
         return sources, answers - answers.mean(axis=1, keepdims=True)
 
-    def _scores(self, series: Array, guarded: bool = True) -> Array:
+    def _scores(self, series: Array, delay: int = 0, guarded: bool = True) -> Array:
         """Return the z of each listener's residuals on each series. The guard only shrinks it."""
-        values = self.residuals.values
-        variance = np.outer(np.vecdot(values, values), np.vecdot(series, series) / values.shape[1])
+        values, series = self.residuals.values[:, delay:], _before(series, delay)
+        variance = self._power[:, None] * np.vecdot(series, series)
         if guarded:
-            variance = np.maximum(self._squares @ np.square(series).T, variance)
+            variance = np.maximum(self._squares[:, delay:] @ np.square(series).T, variance)
         return values @ series.T / np.sqrt(variance + 1)
 
     def _score(self, series: Array) -> float:
-        """Return the z of all listeners' residuals, each on their own series."""
+        """Return the z of all listeners' residuals, each on their own series.
+
+        A shorter series is that of the last steps.
+        """
         values = self.residuals.values
-        products = np.einsum("it,it->t", values, series)
-        apart = np.vecdot(values, values) @ np.vecdot(series, series) / values.shape[1]
+        products = by_step(values[:, values.shape[1] - series.shape[1] :], series)
+        apart = self._power @ np.vecdot(series, series)
         return float(products.sum() / math.sqrt(max(products @ products, apart) + 1e-9))
 
-    def _missed(self, *variants: Array) -> bool:
-        """Whether these sources' series hold ties: one for every other listener, with a z of 3."""
-        others = self._listeners[:, None] != self._sources[0]
+    def _missed(self, sign: int, delays: range) -> bool:
+        """Whether there are such ties: one for every other listener, with a z of 3."""
+        sources, answers = self._sources
+        others = (self._listeners[:, None] != sources) * np.float32(3 * sign)
         for guarded in (False, True):  # The quicker sums settle most cases.
-            z = np.array([self._scores(series, guarded) * others for series in variants])
-            factors = np.exp(np.minimum(3 * z - 4.5, 50)).mean(axis=0)
-            if np.log1p((factors - 1) / (2 * max(z.shape[2], 1))).sum() <= WORTH_A_FIT:
+            z = np.array([self._scores(answers, delay, guarded) for delay in delays])
+            factors = np.exp(np.minimum(others * z - 4.5, 50)).sum(axis=0) / len(z)
+            if np.log1p((factors - 1) / (2 * max(len(sources), 1))).sum() <= WORTH_A_FIT:
                 return False
         return True
 
     @cached_property
     def autocorrelation(self) -> float:
-        return self._score(np.roll(self.residuals.values, 1, axis=1))
+        return self._score(_before(self.residuals.values, 1))
 
     @cached_property
     def shared_shocks(self) -> bool:
         """Whether listeners surprise the model at the same moments, all alike or in any pattern."""
         values = self.residuals.values
         together = np.square(values.sum(axis=0)) - self._squares.sum(axis=0)
-        if together.sum() > TOGETHER * np.linalg.norm(together):
+        if together.sum() > TOGETHER * math.sqrt(together @ together):
             return True
         pairs = self._scores(values)
         np.fill_diagonal(pairs, 0)
         # The edge of Wigner's semicircle for independent listeners, and its spread.
         edge = 2 * math.sqrt(len(pairs)) + SURPRISING * len(pairs) ** (-1 / 6)
-        return bool(np.linalg.eigvalsh(pairs)[-1] > edge)
+        return has_eigenvalue_above(pairs, edge)
 
     @cached_property
     def follow_the_mean(self) -> bool:
@@ -132,12 +153,11 @@ class Signs:
 
     @cached_property
     def opposed_ties(self) -> bool:
-        return self._missed(-self._sources[1])
+        return self._missed(-1, range(1))
 
     @cached_property
     def delayed_ties(self) -> bool:
-        earlier = (np.roll(self._sources[1], delay, axis=1) for delay in range(1, LAGS))
-        return self.ties_are_late or self._missed(*earlier)
+        return self.ties_are_late or self._missed(1, range(1, LAGS))
 
     @cached_property
     def _heard(self) -> Array:
@@ -151,11 +171,13 @@ class Signs:
     @cached_property
     def ties_are_late(self) -> bool:
         """Whether the sources already found add their earlier answers to their last."""
-        return self._score(np.roll(self._heard, 1, axis=1) - self._heard) > SURPRISING
+        return self._score(_before(self._heard, 1) - self._heard[:, 1:]) > SURPRISING
 
     @cached_property
     def habits(self) -> bool:
         """Whether changes go on, or people return to the answers of a few steps before."""
         before = self.residuals.before
-        earlier = sum(np.roll(before, steps, axis=1) for steps in (2, 4, 8)) - 3 * before
+        earlier = np.zeros_like(before)
+        for steps in (2, 4, 8):
+            earlier[:, steps:] += _before(before, steps) - before[:, steps:]
         return max(self.autocorrelation, self._score(earlier)) > SURPRISING
