@@ -13,6 +13,8 @@ from netsway.inference.kinds import about_adoption, about_words
 from netsway.inference.options import FitOptions
 from netsway.workflow.time_scale import pooled_by, pooling_note, samples_to_pool
 
+_NOBODY = pd.Series([], dtype=object)
+
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
@@ -32,9 +34,9 @@ def prepare(data: Observations, options: FitOptions) -> Prepared:
     """Screen the answers, find who left, and choose the step."""
     if about_adoption(data, options):  # Such times have no codes, and no scale but their own.
         data = as_adoptions(data)
-        return Prepared(data, data, pd.Series([], dtype=object), (), ())
+        return Prepared(data, data, _NOBODY, (), ())
     data = pooled = screened(data.as_choices() if about_words(data, options) else data)
-    left = departed(data)
+    left = _NOBODY if data.complete else departed(data)
     # Reading may have taken some out already.
     notes = [note for note in data.notes if isinstance(note, Message) and note.kind == "set-aside"]
     removed = sorted({value for note in notes for value in note.facts["values"]})

@@ -7,7 +7,7 @@ shortest step over which successive changes are nearly uncorrelated.
 
 import numpy as np
 
-from netsway.arrays import Indices, Matrix
+from netsway.arrays import Indices, Matrix, Vector
 from netsway.data.observations import Observations
 from netsway.data.pooling import pool
 from netsway.data.steps import Steps
@@ -31,7 +31,7 @@ def samples_to_pool(data: Observations) -> int:
     spans = sorted(k << n for k in (2, 3) for n in range(longest.bit_length()) if k << n <= longest)
     agents = _typical_agents(data)
     series = data.values[:, agents].astype(float)
-    persistence = np.array([_persistence(series, data.steps(2 * span), span) for span in spans])
+    persistence = _persistence(series, data, spans)
     peak = int(persistence.argmax())
     # A series that is smoothest over the longest span is a trend, and no step suits it better.
     if persistence[peak] < SMOOTH or peak == len(spans) - 1:
@@ -42,7 +42,7 @@ def samples_to_pool(data: Observations) -> int:
         return 1
     # Noiseless consensus is smooth as well, but there the opinions explain the changes, and leave
     # residuals with no correlation. The bar is halfway to that, since overfitting roughens them.
-    unexplained = _persistence(_unexplained(data, agents), data.steps(2 * spans[peak]), spans[peak])
+    unexplained = _persistence(_unexplained(data, agents), data, [spans[peak]])[0]
     return chosen if unexplained > SMOOTH / 2 else 1
 
 
@@ -73,23 +73,36 @@ def _typical_agents(data: Observations) -> Indices:
     return moving[np.unique(np.linspace(0, len(moving) - 1, min(_AGENTS, len(moving))).astype(int))]
 
 
-def _persistence(series: Matrix, rows: Indices, span: int) -> float:
-    """Return the correlation of successive changes over `span` samples, in the median direction.
+def _persistence(series: Matrix, data: Observations, spans: list[int]) -> Vector:
+    """Return the correlation of successive changes over each span, in the median direction.
 
     The directions are the maximum autocorrelation factors (Switzer and Green, 1984). News, seasons
     and trends that all share fill only a few of them, so they do not move the median.
     """
+    size = series.shape[1]
+    if not size:
+        return np.zeros(len(spans))
+    grams = np.array([_gram_of_changes(series, data, span) for span in spans])
+    variances, axes = np.linalg.eigh((grams[:, :size, :size] + grams[:, size:, size:]) / 2)
+    kept = variances > _EXACT**2 * variances[:, -1:]
+    whitened = axes * (kept / np.sqrt(np.where(kept, variances, 1)))[:, None]
+    lagged = whitened.mT @ grams[:, :size, size:] @ whitened
+    # A direction in which nothing moves gets a 2, which sorts after every correlation.
+    correlations = np.linalg.eigvalsh((lagged + lagged.mT) / 2 + 2 * np.eye(size) * ~kept[:, None])
+    count = kept.sum(axis=1)
+    return np.where(count > 0, correlations[np.arange(len(spans)), (count - 1) // 2], 0)
+
+
+def _gram_of_changes(series: Matrix, data: Observations, span: int) -> Matrix:
+    """Return the products of the changes over `span` samples and of the next ones, side by side."""
+    rows = data.steps(2 * span)
     rows = rows[:: -(-len(rows) // _ROWS)]
-    middle = series[rows + span]
-    first, second = middle - series[rows], series[rows + 2 * span] - middle
-    known = np.isfinite(first + second)
-    first, second = np.where(known, first, 0), np.where(known, second, 0)
-    variances, axes = np.linalg.eigh((first.T @ first + second.T @ second) / 2)
-    if not (kept := variances > _EXACT**2 * variances.max(initial=0)).any():
-        return 0.0
-    whitened = axes[:, kept] / np.sqrt(variances[kept])
-    lagged = whitened.T @ (first.T @ second) @ whitened
-    return float(np.linalg.eigvalsh(lagged + lagged.T)[(len(lagged) - 1) // 2] / 2)
+    ends = series.take(rows[:, None] + (0, span, 2 * span), axis=0)
+    both = ends[:, 1:] - ends[:, :-1]
+    if not data.complete:
+        both = np.where(np.isfinite(both).all(axis=1, keepdims=True), both, 0)
+    both = both.reshape(len(rows), -1)
+    return both.T @ both
 
 
 def _unexplained(data: Observations, agents: Indices) -> Matrix:

@@ -110,7 +110,7 @@ def _suspects(
     """Return the moments worth a refit, the overdispersion, and why none could show, if so."""
     # A fit may put a change of leader down to news, and leave the screen no tie to look at.
     if not (hint := hint_of_change(line, network, options.workers)) and not network.news:
-        return [], 1.0, _too_sparse(line)
+        return [], 1.0, _too_sparse(line, network)
     watch = Watch.of(roster_of(line.data.agents, options), network)
     bounds = line.periods(_PERIODS if len(watch.keys) < _MANY_TIES else _FEWER_PERIODS)
     sums = line.sums(watch, bounds)
@@ -176,8 +176,10 @@ def _too_little(data: Observations) -> str | None:
     return None
 
 
-def _too_sparse(line: Timeline) -> str | None:
+def _too_sparse(line: Timeline, network: Network) -> str | None:
     """The screen is silent on data that could show nothing, which is not to say "no change"."""
+    if line.data.complete and not len(line.contacted) and network.ties.nnz:
+        return None
     some = line.steps.select(slice(None, None, max(len(line.steps) // 200, 1)))
     people = slice(None, None, max(len(line.data.agents) // 50, 1))
     moved = some.usable(people) & (some.after(people) != some.before(people))

@@ -4,6 +4,7 @@ It takes one pass, and no forecast or refit. A tie that acted for long enough to
 is in the fit to the whole table, if only with part of its weight. A weak hint gets a second look.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -56,17 +57,21 @@ def hint_of_change(line: Timeline, network: Network, workers: int | None = None)
     origin = float(np.nan_to_num(np.fmax.reduce(values[:8], None)))
     table = values, origin, steps.rows, steps.age, line.contacted
 
-    def add_up(lags: int, periods: Indices) -> None:
-        first, end = periods[0], periods[-1] + 1
+    def add_up(lags: int, periods: tuple[int, int]) -> None:
+        first, end = periods
         _slopes(*table, marks[first : end + 1], lags, *layout, sums[first:end])
 
-    parts = np.array_split(np.arange(len(sums)), min(len(sums), 1 + values.size // _BLOCK))
+    count = min(len(sums), 1 + values.size // _BLOCK)
+    parts = list(pairwise(len(sums) * k // count for k in range(count + 1)))
     Pool(int(watch.delay.max()), workers).map(add_up, parts)
     judge = Judge(watch)
 
     def weighed(sums: Array) -> Hint:
-        overdispersion = judge.overdispersion(sums)
-        cut, evidence = strongest_cut(running(sums), bounds, judge, overdispersion, 0, len(sums))
+        totals = running(sums)
+        cut, evidence = strongest_cut(totals, bounds, judge, 1.0, 0, len(sums))
+        # Overdispersion only takes evidence away, so it matters only where there is some.
+        if evidence >= _SECONDED and (overdispersion := judge.overdispersion(sums)) > 1:
+            cut, evidence = strongest_cut(totals, bounds, judge, overdispersion, 0, len(sums))
         return Hint(int(bounds[cut]), evidence)
 
     if _HINT <= (hint := weighed(sums)).evidence < _STRONG:

@@ -28,7 +28,7 @@ _FEWEST_CONTRASTS = 4  # For a median that one change does not move.
 # is slower, while there are the second number.
 _FEWEST_PERIODS, _MERGED_FROM = 8, 32
 _NEAR, _FEWEST_NEAR = 5, 4  # The near periods on each side of a cut: a fifth of all, and 4 or more.
-_CELLS = 2**16  # Pairs of a cut and a tie at work at once.
+_CELLS = 2**13  # Pairs of a cut and a tie at work at once.
 
 
 def estimate(sums: Array) -> tuple[Array, Array]:
@@ -63,7 +63,7 @@ class Judge:
         # Half of a listener's chance goes to their ties, and half to everybody else.
         ties = np.bincount(listener, self.tied, len(net.agents))[listener]
         self.prior = 0.5 / np.where(self.tied, ties, np.maximum(len(net.agents) - 1 - ties, 1))
-        self.rates = (*_RATES, 1 / len(net.agents))
+        self.rates = np.array([*_RATES, 1 / len(net.agents)], np.float32)
         reverse = find(watch.keys, mirrored(watch.keys, len(net.agents)))
         self.one_way = np.flatnonzero(reverse > np.arange(len(reverse)))
         self.back = reverse[self.one_way]
@@ -89,8 +89,12 @@ class Judge:
         single = (factors - 1) * self.prior.astype(np.float32)
         paired = factors[..., self.one_way] * factors[..., self.back] - 1
         paired *= np.sqrt(self.prior[self.one_way] * self.prior[self.back])
-        options = [np.log1p(r * odds).sum(axis=-1) for r in self.rates for odds in (single, paired)]
-        return np.max(options, axis=0)
+        best = np.full(rise.shape[:-1], -np.inf)
+        for odds in (single, paired):
+            terms = np.multiply.outer(self.rates, odds)
+            terms += 1  # `log` is vectorised on more processors than `log1p`.
+            best = np.maximum(best, np.log(terms, out=terms).sum(axis=-1).max(axis=0))
+        return best
 
     def overdispersion(self, sums: Array) -> float:
         """Return how many times more neighbouring periods [period, 4, tie] differ than they should.
@@ -125,14 +129,13 @@ def strongest_cut(
     sides = np.minimum(bounds[cuts] - bounds[low], bounds[high] - bounds[cuts])
     if not len(cuts := cuts[sides >= _SHORTEST_SIDE]):
         return low, -np.inf
+    reach = np.array([[high - low], [max((high - low) // _NEAR, _FEWEST_NEAR)]])
+    starts, ends = np.maximum(cuts - reach, low), np.minimum(cuts + reach, high)
     evidence, size = np.zeros(len(cuts)), max(_CELLS // totals.shape[2], 1)
-    for reach in {high - low, max((high - low) // _NEAR, _FEWEST_NEAR)}:
-        for first in range(0, len(cuts), size):
-            some = cuts[part := slice(first, first + size)]
-            before = totals[some] - totals[np.maximum(some - reach, low)]
-            rise, variance = contrast(before, totals[np.minimum(some + reach, high)] - totals[some])
-            nats = judge.evidence(rise, overdispersion * variance)
-            evidence[part] = np.maximum(evidence[part], nats)
+    for first in range(0, len(cuts), size):
+        at = totals[cuts[part := slice(first, first + size)]]
+        rise, variance = contrast(at - totals[starts[:, part]], totals[ends[:, part]] - at)
+        evidence[part] = judge.evidence(rise, overdispersion * variance).max(axis=0, initial=0)
     return int(cuts[evidence.argmax()]), float(evidence.max() / overdispersion)
 
 

@@ -11,6 +11,7 @@ from netsway.analysis.refits import between
 from netsway.arrays import Array, Indices
 from netsway.data.observations import Observations
 from netsway.data.steps import Steps
+from netsway.inference.search.shortlist import distinct
 from netsway.model.dynamics import Dynamics
 
 _SHORTEST_PERIOD = 20  # Steps.
@@ -86,7 +87,7 @@ class Timeline:
 
     def bounds(self, count: int) -> Indices:
         """Return the moments that split the steps into about `count` equal periods."""
-        return np.unique(self.firsts.searchsorted(np.linspace(0, len(self.steps), count + 1)))
+        return distinct(self.firsts.searchsorted(np.linspace(0, len(self.steps), count + 1)))
 
     def periods(self, most: int) -> Indices:
         """Return the `bounds` of as many periods as are long enough to compare, up to `most`."""

@@ -48,13 +48,18 @@ def frozen_votes(values: Array, contacts: tuple[Indices, Indices]) -> dict[int, 
     shortest, bar = max(_SHORTEST, len(values) // _SHORTEST), _CHANCE / values.shape[1]
     still = np.flatnonzero((values[-_SHORTEST - 1 :] == values[-1]).all(axis=0))
     still = still[(values[-shortest - 1 :, still] == values[-1, still]).all(axis=0)]
-    if len(values) <= shortest or len(still) == values.shape[1]:
+    if len(values) <= shortest or len(still) in (0, values.shape[1]):
         return {}
     own = values[:, still]
     repeats = (own[::-1] != own[-1]).argmax(axis=0) - 1
     changes = np.count_nonzero(own[1:] == 1 - own[:-1], axis=0)
-    # The chance of so many repeats at a steady rate of change. It spares most people a closer look.
+    # Most are spared a closer look: their spell is no odd one if changes come at a steady rate, or
+    # if they come as often as anybody disagrees.
     odd = (repeats > 0) & ((1 - repeats / len(own)) ** changes < bar)
+    if odd.any():
+        yes, no = ((values == answer).sum(axis=1, keepdims=True) for answer in (1, 0))
+        met = np.where(own == 1, no, yes).cumsum(axis=0)
+        odd &= (met[-repeats - 1, np.arange(len(still))] / np.maximum(met[-1], 1)) ** changes < bar
     suspects = {}
     for agent, count in zip(still[odd].tolist(), repeats[odd].tolist(), strict=True):
         # A contact is a reason to stay.
