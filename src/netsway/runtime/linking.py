@@ -7,7 +7,8 @@ For functions that only kernels call, that is half of the time to compile.
 from typing import Any
 
 from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
+
+from netsway.runtime.direct import DirectCalls
 
 
 class _Unoptimised(JITCodeLibrary):
@@ -29,7 +30,7 @@ class _Unoptimised(JITCodeLibrary):
         return self._linkable
 
 
-class LinkOnly(Compiler):
+class LinkOnly(DirectCalls):
     def compile_extra(self, func: Any) -> Any:
         self.state.library = _Unoptimised(self.state.targetctx.codegen(), func.__qualname__)
         return super().compile_extra(func)
