@@ -12,7 +12,9 @@ import pandas as pd
 from benchmarks.measure import Row, best_time
 from netsway import NetswayError, Observations, read
 from netsway.data.files import write_table
-from netsway.data.screening.people import constant_answers, departed, other_scale
+from netsway.data.screening.constant import constant_answers
+from netsway.data.screening.departures import departed
+from netsway.data.screening.scales import other_scale
 from netsway.data.screening.values import screen_values
 
 
