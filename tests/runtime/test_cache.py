@@ -1,8 +1,10 @@
-import numpy as np
 import pytest
 
 import netsway as ns
-from netsway.inference.search import sets
+from netsway.analysis.changes import screen
+from netsway.analysis.verdict import surprises
+from netsway.inference.search import sets, term_priors
+from netsway.simulation.cases import voter_case
 
 CALLEE = """
 from netsway.runtime.jit import kernel
@@ -46,33 +48,47 @@ def test_a_cache_that_names_a_class_which_is_gone_is_passed_over(package_copy, r
 
 
 AHEAD = """
-from netsway.runtime.cache import compile_ahead, second_process
+from netsway.runtime.ahead import compile_ahead, compile_later, second_process
 from netsway.runtime.jit import kernel
 @kernel
 def double(x):
     return 2 * x
+@kernel
+def triple(x):
+    return 3 * x
 def rehearse():
     double(1)
+def rehearse_triple():
+    triple(1)
 def fail():
     raise SystemExit(1)
 def main(rehearsal):
     with second_process():
+        compile_later(triple, rehearse_triple)
         compile_ahead(double, rehearsal, 2)
-        print(double(4), len(double.stats.cache_hits))
+        print(double(4), len(double.stats.cache_hits), len(triple.stats.cache_misses), triple(4))
 """
 
 
 @pytest.mark.parametrize(("rehearsal", "loaded"), [("rehearse", 1), ("fail", 0)])
 def test_a_second_process_compiles_ahead_and_may_fail(package_copy, run_on_copy, rehearsal, loaded):
+    """While it waits for `double`, the first process compiles `triple`."""
     (package_copy / "early.py").write_text(AHEAD)
-    assert run_on_copy(f"from netsway.early import *; main({rehearsal})") == f"8 {loaded}"
+    assert run_on_copy(f"from netsway.early import *; main({rehearsal})") == f"8 {loaded} 1 12"
 
 
-def test_the_rehearsal_compiles_the_search_that_a_fit_calls():
-    ns.infer(np.random.default_rng(0).normal(size=(80, 5)), check=False)
-    compiled = list(sets._search_block.signatures)
-    sets.rehearse()
-    assert sets._search_block.signatures == compiled
+@pytest.mark.parametrize(
+    ("kernel", "rehearse"),
+    [
+        (sets._search_block, sets.rehearse),
+        *(module.REHEARSAL for module in (term_priors, screen, surprises)),
+    ],
+)
+def test_a_rehearsal_compiles_what_a_fit_calls(kernel, rehearse):
+    assert ns.infer(ns.simulate(voter_case(8, 0), 300, seed=0).to_frame()).verdict
+    compiled = list(kernel.signatures)
+    rehearse()
+    assert kernel.signatures == compiled
 
 
 ALLOCATING = """

@@ -60,7 +60,7 @@ def compile_notice() -> Iterator[None]:
     """Say once why the run is slow, if numba finds a kernel missing from its cache."""
     from numba.core import event
 
-    from netsway.runtime.cache import second_process
+    from netsway.runtime.ahead import second_process
 
     unsaid = threading.Lock()
 

@@ -16,7 +16,9 @@ _ROUNDING = {"fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": 
 
 def _cached(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     def decorate(function: Callable[..., Any]) -> Any:
-        compiled = njit(nogil=True, no_cfunc_wrapper=True, pipeline_class=DirectCalls, **options)(function)
+        compiled = njit(nogil=True, no_cfunc_wrapper=True, pipeline_class=DirectCalls, **options)(
+            function
+        )
         if not config.DISABLE_JIT:
             # With no writable folder, each process compiles for itself. A shared temporary
             # folder will not do, since whoever can write a cache can run code through it.

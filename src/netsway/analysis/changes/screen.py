@@ -191,3 +191,12 @@ def _slopes(
                     sums[period, 0, tie] += score * gain[i]
                     sums[period, 1, tie] += information * precision * gain[i] ** 2
                     sums[period, 2, tie] += variance * gain[i] ** 2 * answers / (answers - 2)
+
+
+def _rehearse() -> None:
+    none, empty = np.zeros(0, np.int64), np.zeros((0, 0))
+    table, layout = (empty, 0.0, none, none, empty > 0), (none, none, none, *np.zeros((2, 0)))
+    _slopes(*table, none, 0, *layout, empty[None])
+
+
+REHEARSAL = _slopes, _rehearse

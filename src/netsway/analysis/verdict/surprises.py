@@ -211,3 +211,11 @@ def shrunk_slopes(design: Array, target: Matrix) -> Matrix:
     by_chance = len(usual) * (left**2).sum() / max(design.any(axis=1).sum() / len(design), 1)
     excess = max(explained / (by_chance + 1e-200) - 1, 1e-6)
     return (common + np.linalg.solve(grams + usual / excess, own))[..., 0]
+
+
+def _rehearse() -> None:
+    empty = np.zeros((0, 0))
+    _filter(empty, empty > 0, np.zeros(0), np.zeros(0, np.int64), 0.0, 1.0)
+
+
+REHEARSAL = _filter, _rehearse

@@ -13,11 +13,12 @@ import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.errors import NetswayError
+from netsway.inference.search import term_priors
 from netsway.inference.search.algebra import ListenerPrior
 from netsway.inference.search.averages import TIME, write_terms, write_ties
 from netsway.inference.search.chain import is_sound, new_chain, uniforms, walk
 from netsway.inference.search.draws import ListenerDraws, normals, retrace
-from netsway.runtime.cache import compile_ahead
+from netsway.runtime.ahead import compile_ahead, compile_later
 from netsway.runtime.jit import inlined, kernel, subroutine
 
 # The shares added to a Gram matrix's diagonal, in turn, until a chain's arithmetic holds. The first
@@ -95,6 +96,7 @@ def search(
 
 def compile_search_ahead(workers: int | None) -> None:
     """The search is a third of all that a first fit compiles, and is not needed at once."""
+    compile_later(*term_priors.REHEARSAL)
     compile_ahead(_search_block, rehearse, workers)
 
 

@@ -182,3 +182,11 @@ def shrunk_noise(error: Vector, freedom: Vector, floor: float) -> Vector:
     excess = weight @ ((logs - centre) ** 2 - 2 / d - 2 / (d * d)) / weight.sum()
     trust = 2 + 2 / max(excess, 0.02)
     return np.maximum((error + trust * math.exp(centre)) / (freedom + trust), floor)
+
+
+def _rehearse() -> None:
+    one = np.ones((1, 1))
+    TermPrior(one[0], one[0], one, one).learn(one, one[None] / 2, one[0] < 0)
+
+
+REHEARSAL = _learn_terms, _rehearse
