@@ -70,7 +70,7 @@ def plan(
     """
     import pandas as pd
 
-    from netsway.control import compare
+    from netsway.control import budgets
     from netsway.views.campaigns import group_members, progress_sentences
     from netsway.workflow.communities import contacts_by_person
     from netsway.workflow.places import places_of
@@ -114,10 +114,10 @@ def plan(
     if listed or not brief:
         facts |= _comparisons(best, _names(listed), out)
     if budget_curve:
-        facts["budget_curve"] = compare.budget_curve(best)
+        facts["budget_curve"] = budgets.budget_curve(best)
         out.aside(_shown(facts["budget_curve"]), "The cost at other budgets")
     if least_budget is not None:
-        least = compare.least_budget(best, least_budget)
+        least = budgets.least_budget(best, least_budget)
         facts["least_budget"] = {name: getattr(least, name) for name in FACTS}
         out.say(f"The least that reaches a cost of {least_budget:g}:", least.summary())
     title = "Whom to contact" + ": the farthest from the goal" * (not best.spillover)
