@@ -77,9 +77,11 @@ class NumberFamily(Family[NumberPanel]):
         return self._simplest.dynamics
 
     def first(self) -> Model:
-        free = self.options.dynamics != STEPS
-        if free and self.panel.smooth and not len(self.panel.levels):
-            return replace(self._simplest, dynamics=FLOW, smooth=True, anchors=False)
+        panel, told_steps = self.panel, self.options.dynamics == STEPS
+        # Whole steps also keep their direction under momentum, but then they do not die away.
+        if panel.smooth and not len(panel.levels) and (panel.transient or not told_steps):
+            dynamics = STEPS if told_steps else FLOW
+            return replace(self._simplest, dynamics=dynamics, smooth=True, anchors=False)
         # With few steps, ties would fit whatever else is amiss, so the group is described first.
         return replace(self._simplest, ties=not self._short)
 
@@ -128,6 +130,10 @@ class NumberFamily(Family[NumberPanel]):
         ):
             # The regression was only a quadratic stand-in for these.
             score = likelihood.log_likelihood(self.panel, fit) - fit.complexity
+        if model.smooth and not model.noisy:
+            # Bent paths look ahead, so they score no less than forecasts do. Forecasts alone would
+            # get their ties for free where the regression fits too badly to show a complexity.
+            score = min(score, fit.score)
         if model.speaker:  # The divergence of the speaker's posterior from an even prior.
             chances = likelihood.loudness[likelihood.loudness > 0]
             score -= float(chances @ np.log(chances * len(likelihood.loudness)))

@@ -69,6 +69,11 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         plain = self.filter is None and not (model.heavy_tails or self.dispersion or model.delayed)
         return plain and self.terms.features.steady and agents <= min(MOST_AGENTS, 2 * steps)
 
+    @property
+    def _bends(self) -> bool:
+        """Whether paths are bent to meet the next answer. In whole steps, they have no between."""
+        return self.model.smooth and dynamics_named(self.model.dynamics).continuous
+
     def _jacobian(self, panel: NumberPanel) -> Jacobian | None:
         """With exact answers, it is nothing beside the residuals. With no known rate, it would draw
         listeners to fast ties with whoever shares their shocks, and those would pass for noise.
@@ -115,7 +120,7 @@ class NumberLikelihood(Likelihood[NumberPanel]):
 
     def log_likelihood(self, panel: NumberPanel, fit: NumberFit) -> float:
         """Return that of all the answers together, at the mean coefficients."""
-        if self.model.smooth and not self.model.noisy:
+        if self._bends and not self.model.noisy:
             # Bent paths look ahead, and would be rewarded for shocks that people share.
             assert self.filter is not None
             surprise = self.filter.over(panel).surprise
@@ -136,7 +141,7 @@ class NumberLikelihood(Likelihood[NumberPanel]):
             )
         error, dispersion = self._errors(panel, fit, before)
         noise = self.noise_from(error, fit.freedom)
-        if self.model.smooth:  # With few steps, one who moves slowly would pass for a noisy leader.
+        if self._bends:  # With few steps, one who moves slowly would pass for a noisy leader.
             usual = np.median(noise[panel.moving]) if panel.moving.any() else QUIETEST
             noise = np.minimum(noise, usual * np.maximum(5, panel.known**2 / 20))
         fit = replace(fit, noise=np.maximum(noise, before.noise / 10))
@@ -166,7 +171,7 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         start[1] = max(1 - np.median(answer), 1 - NOISIEST)
         loading, memory = (np.ascontiguousarray(terms[:, named(n)]) for n in ("news", "memory"))
         noise = Noise(shock, answer, start, loading, self.persistence, memory)
-        smoothness, response = Smoothness(model.smooth, model.noisy), self.response
+        smoothness, response = Smoothness(self._bends, model.noisy), self.response
         present = Pass(motion, noise, response.contacts(panel), smoothness)
         if len(panel.campaigns) and (fit.round or self.goal is None):
             response = refit_response(panel, present, response, self.goal)

@@ -34,6 +34,8 @@ class NumberRivals:
         if not self.panel.moving.any():
             return
         model, left = self.model, self._unexplained
+        if model.ties and left < constants.NEARLY_EXACT and (model.smooth or self._short):
+            yield from self._smooth_steps()  # Over a few steps, a wrong model fits exactly too.
         if model.ties and model.anchors and self._anchors_in_doubt():
             yield replace(model, anchors=False)
         if model.ties and left < constants.EXACT:
@@ -124,6 +126,12 @@ class NumberRivals:
             yield replace(smooth, noisy=True, one_rate=True)
         if quiet:
             yield replace(smooth, anchors=True)
+
+    def _smooth_steps(self) -> Iterator[Model]:
+        """Whole steps with no shocks: in continuous time, a source's sources would show too."""
+        if self.simplest.dynamics == STEPS and not len(self.panel.levels):
+            yield replace(self.simplest, smooth=True, anchors=False)
+            yield replace(self.simplest, smooth=True, anchors=True)
 
     def errors(self) -> Iterator[Model]:
         model, residuals = self.model, self._residuals
