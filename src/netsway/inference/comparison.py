@@ -85,6 +85,10 @@ class Family(ABC, Generic[P]):
         """Return the rival, with ties, of a model that has none."""
         return replace(model, ties=True)
 
+    def rematches(self, best: "Scored[P]", rival: "Scored[P]") -> Iterator[Fit[P]]:
+        """Yield further fits of the best model, if a rival may lead only by a longer search."""
+        return iter(())
+
     def evidence(self, model: Model, fit: Fit[P]) -> float:
         """Return the log evidence, given the priors that the fit has learnt."""
         return fit.score
@@ -153,6 +157,10 @@ def _rivals(best: Scored[P], scores: dict[Model, float]) -> Iterator[Scored[P]]:
             if error.kind != "numerical":
                 raise
             return
+        for fit in family.rematches(best, rival) if rival.score > best.score else ():
+            if (again := Scored(family, best.model, fit)).score > rival.score:
+                scores[best.model] = again.score
+                yield again
         yield rival
         if model.news > best.model.news and _ties_in_doubt(family, rival):
             yield from entered(model.without_ties())

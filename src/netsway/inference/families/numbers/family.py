@@ -11,8 +11,8 @@ import numpy as np
 from netsway.arrays import Vector
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError, Option
-from netsway.inference.comparison import Family
-from netsway.inference.constants import SHORT_PANEL
+from netsway.inference.comparison import Family, Scored
+from netsway.inference.constants import SEARCH_GAIN, SHORT_PANEL
 from netsway.inference.families.news import first_guess
 from netsway.inference.families.numbers.likelihood import NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.panel import NumberPanel
@@ -118,6 +118,21 @@ class NumberFamily(Family[NumberPanel]):
         rounds = self.rounds if self.panel.complete else self.rounds.widened(self.roster)
         continuous = dynamics_named(model.dynamics).continuous
         return rounds.settle(rounds.run(fit, 3, 3), 1 + continuous + 2 * hidden)
+
+    def rematches(
+        self, best: Scored[NumberPanel], rival: Scored[NumberPanel]
+    ) -> Iterator[NumberFit]:
+        """A common cause takes more rounds, which find more ties. So those are tried without it."""
+        model, old = best.model, best.fit
+        causes = replace(model, news=model.news + 1), replace(model, crowd=True)
+        close = rival.score - best.score < SEARCH_GAIN * self.panel.shape[0]
+        if not (model.ties and close and rival.model in causes):
+            return
+        assert isinstance(old.likelihood, NumberLikelihood)
+        fit = replace(rival.fit, terms=old.terms, term_prior=old.term_prior, noise=old.noise)
+        fit = old.likelihood.follow(self.panel, fit)
+        for screens in (0, 1, 1, 0):
+            yield (fit := self.rounds.run(fit, 1, screens))
 
     def evidence(self, model: Model, fit: NumberFit) -> float:
         likelihood, score = fit.likelihood, fit.score
