@@ -5,6 +5,7 @@ import pytest
 from benchmarks.verdict_cases import null_world
 from netsway import Network, describe_communities, infer, influence, rankings
 from netsway.analysis.explanation import explain_ranking, nearer_horizon
+from netsway.model.findings import Verdict
 from netsway.simulation.cases import ising_case, linear_case, voter_case
 from tests.model.naive import flow_matrix, generator, random_network, with_parts, with_uncertainty
 
@@ -102,15 +103,16 @@ def test_six_members_of_congress_hold_the_long_run(outside_data):
     assert influence(net, nearer_horizon(net)).influence.head(6).sum() < 0.1
 
 
-def test_nobody_is_ranked_unless_the_data_show_influence():
-    answers = null_world("news at each one's own pace", 0, 12, 150)
-    net, guess = infer(answers), influence(infer(answers, check=False))
+def test_nobody_stands_out_unless_the_data_show_influence():
+    net = infer(null_world("news at each one's own pace", 0, 12, 150))
+    guess = influence(net.replace(verdict=None))
     assert net.finding != "found" and guess["low"].max() > 1 / 12
+    unclear, absent = (net.replace(verdict=Verdict(word, "")) for word in ("unclear", "absent"))
+    with pytest.warns(UserWarning, match="a guess"):
+        table = influence(unclear)
+    pd.testing.assert_series_equal(table["influence"], guess["influence"])
+    assert table["low"].max() <= 1 / 12 <= table["high"].min()
     with pytest.warns(UserWarning, match="no influence"):
-        table = influence(net)
-    assert list(table) == list(guess) and set(table.index) == set(guess.index)
-    assert table["influence"].to_numpy() == pytest.approx(1 / 12)
-    assert table["low"].max() <= table["high"].min()
-    assert (table["high"] >= guess["high"].loc[table.index] - 1e-9).all()
-    assert rankings(net).table["forcing"].isna().all()
-    assert not any(describe_communities(net).table["leaders"])
+        assert influence(absent)["influence"].to_numpy() == pytest.approx(1 / 12)
+    assert rankings(absent).table["forcing"].isna().all()
+    assert not any(describe_communities(absent).table["leaders"])

@@ -16,7 +16,7 @@ def assert_usable(net, opinions):
     assert ((ties.low * ties.high >= 0) & (ties.low <= ties.high) & np.isfinite(ties.high)).all()
     assert (ties.source != ties.target).all()
     assert np.isfinite(net.forecast(opinions, 3 * net.period)).all()
-    assert ns.influence(net.replace(verdict=None)).influence.abs().sum() == pytest.approx(1)
+    assert ns.influence(net).influence.abs().sum() == pytest.approx(1)
 
 
 @pytest.mark.parametrize("dynamics", KINDS)
@@ -175,7 +175,7 @@ def test_one_who_never_answered_is_no_source_even_on_a_roster():
     found = ns.infer(opinions, candidates=net.edges())
     assert hub not in set(found.edges(0.05).source)
     alone = ns.infer(opinions, candidates=net.edges().query("target != @hub"))
-    assert ns.influence(alone.replace(verdict=None)).influence[hub] < 1 / 20
+    assert ns.influence(alone).influence[hub] < 1 / 20
 
 
 @pytest.mark.parametrize("binary", [False, True])

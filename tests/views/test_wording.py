@@ -110,7 +110,7 @@ def test_without_influence_nobody_is_ranked_or_urged(kind, finding):
     assert page.explorer.data()["percent"] is None and page.explorer.discs["radius"].nunique() == 1
 
 
-@pytest.mark.filterwarnings("ignore:The data show no influence")
+@pytest.mark.filterwarnings("ignore:The data")
 def test_a_ranking_that_no_verdict_backs_says_so(tmp_path):
     job = job_of("strangers")
     assert "is a guess" in " ".join(explain_ranking(job.network, ns.influence(job.network)))

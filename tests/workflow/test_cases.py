@@ -116,7 +116,7 @@ def test_staying_put_for_a_few_waves_is_no_mark():
 def test_leaders_who_never_move_are_found_where_there_is_no_noise(seed):
     ties = control_case(10, seed).edges().query("target not in (0, 1)")
     truth = ns.Network.from_edges(ties[["source", "target", "weight"]], agents=range(10))
-    net = ns.infer(ns.simulate(truth, 100, period=0.1, seed=seed), check=False)
+    net = ns.infer(ns.simulate(truth, 100, period=0.1, seed=seed))
     assert not net.left_out
     assert ns.influence(net).index[0] == ns.influence(truth).index[0]
 

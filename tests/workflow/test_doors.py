@@ -71,7 +71,7 @@ def test_one_network_and_verdict(world, file, net):
         assert (other.finding, other.verdict) == (net.finding, net.verdict)
 
 
-@pytest.mark.filterwarnings("ignore:The data show no influence")
+@pytest.mark.filterwarnings("ignore:The data")
 def test_one_ranking_or_none(file, net):
     said = netsway("rank", file, "--horizon", 3, "--format", "json").json
     assert said["finding"] == net.finding

@@ -84,7 +84,7 @@ def test_someone_filled_forward_has_left(team):
     wide = pd.read_csv(CASES / "team-ana-left.csv", parse_dates=["date"])
     wide = wide.pivot(index="date", columns="agent", values="opinion")
     wide.loc["2024-12-23", "Ana"] = np.nan  # An honest repeat, which filling would hide.
-    filled, empty = ns.infer(wide.ffill(), check=False), ns.infer(wide, check=False)
+    filled, empty = ns.infer(wide.ffill()), ns.infer(wide)
     assert list(filled.left_out) == ["Ana"]
     assert "filled-forward" in [note.kind for note in filled.notes]
     pd.testing.assert_frame_equal(ns.influence(filled), ns.influence(empty))

@@ -110,7 +110,7 @@ def describe_communities(
     """Summarise `labels`, by default those of `communities(net)`.
 
     A community's `leaders` are its members of highest `influence(net, horizon)`; among equals,
-    those who are listened to most. If the data show no influence, there are none.
+    those who are listened to most. If influence is "absent", there are none.
     """
     labels = _aligned(net, communities(net) if labels is None else labels)
     leaders = whole_number(leaders, "leaders")
@@ -123,7 +123,7 @@ def describe_communities(
     table["leaders"] = (
         members.groupby("community").head(leaders).groupby("community")["agent"].agg(tuple)
     )
-    if net.influence_found is False:
+    if net.finding == "absent":
         table["leaders"] = [()] * len(table)
     return Communities(table, modularity(net, labels))
 

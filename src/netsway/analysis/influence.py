@@ -14,10 +14,10 @@ from netsway.model.network import Network
 from netsway.model.uncertainty import INTERVAL
 
 _DRAWS_WHEN_LARGE = 32  # Past `SMALL` agents, each draw takes a solve of its own.
-_UNRANKED = (
-    "The data show no influence, so all shares are equal and the order of the rows is no finding. "
-    "See net.verdict. For the fit's guess, infer with check=False."
-)
+_NO_FINDING = {
+    "absent": "The data show no influence, so all shares are equal. See net.verdict.",
+    "unclear": "The data cannot show influence, so this ranking is a guess. See net.verdict.",
+}
 
 
 def ranking_horizon(net: Network, horizon: object) -> float:
@@ -33,9 +33,8 @@ def influence(net: Network, horizon: object = None, *, opinions: object = None) 
     time. The answer is always unique, however many closed groups there are. On an inferred
     network it is the mean over the draws.
 
-    If `net.finding` is "absent" or "unclear", nobody is ranked: all have equal shares, each
-    interval spans that share and the fit's guess, and a warning says so. To see the guess itself,
-    infer with `check=False`.
+    If `net.finding` is "unclear", every interval also spans an equal share, so that nobody stands
+    out. If it is "absent", the shares are equal. Either gives a warning.
 
     A bare list of ties is judged at its `default_horizon`; give `inf` for its long run. With
     negative ties a share may be negative, and their sizes sum to 1. Those who are `left_out`
@@ -44,14 +43,13 @@ def influence(net: Network, horizon: object = None, *, opinions: object = None) 
     the adopters that one seed adds to those in `opinions`, by default at the `default_horizon`.
     """
     require_network(net, "influence")
-    if net.influence_found is False:
-        warnings.warn(_UNRANKED, stacklevel=2)
+    if warning := _NO_FINDING.get(net.finding or ""):
+        warnings.warn(warning, stacklevel=2)
     return influence_table(net, horizon, opinions)
 
 
 def influence_table(net: Network, horizon: object = None, opinions: object = None) -> pd.DataFrame:
     """Return `influence` without its warning, for callers that give the verdict themselves."""
-    ranked = net.influence_found is not False
     time, size = ranking_horizon(net, horizon), len(net.agents)
     start = None if opinions is None else net.state(opinions)
     weights = net.sizes * net.reachable if net.reachable.any() else net.sizes
@@ -75,10 +73,10 @@ def influence_table(net: Network, horizon: object = None, opinions: object = Non
     mean = low = high = shares.mean(axis=0)
     if len(shares) > 1:
         low, high = np.quantile(shares, INTERVAL, axis=0)
+    if net.influence_found is False:
+        low, high = np.fmin(np.fmin(low, mean), weights), np.fmax(np.fmax(high, mean), weights)
+        mean = weights if net.finding == "absent" else mean
     # Single precision, so that rounding errors break no tie.
     order = np.argsort(-mean.astype(np.float32), kind="stable")
-    if not ranked:
-        low, high, mean = np.fmin(low, mean), np.fmax(high, mean), weights
-        order = order[np.argsort(-mean[order], kind="stable")]
     columns = {"influence": mean, "low": np.fmin(low, mean), "high": np.fmax(high, mean)}
     return pd.DataFrame(columns, index=net.agents.rename("agent")).iloc[order]

@@ -48,7 +48,9 @@ def rankings(
     table = influence_table(net, horizon).reindex(net.agents).rename_axis("agent")
     order = np.argsort(-table["influence"].to_numpy(), kind="stable")
     notes = []
-    if net.influence_found is False:
+    if net.finding == "unclear":
+        notes.append("The data cannot show influence, so influence and forcing are guesses.")
+    if net.finding == "absent":
         notes.append("The data show no influence, so neither influence nor forcing ranks anybody.")
         table = table.assign(forcing=np.nan) if net.dynamics.linear else table
     elif not net.dynamics.linear:
