@@ -7,7 +7,6 @@ is slow to compile has a rehearsal: a function that calls it on next to no data.
 import subprocess
 import sys
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -29,11 +28,11 @@ for line in sys.stdin:
 
 
 class _Rehearsals:
-    """The second process takes the kernels that are needed first. This one takes the last."""
+    """Kernels to compile in the order of need, by whichever of the two processes is free."""
 
     def __init__(self) -> None:
         self.wanted: dict[KernelCache, Rehearsal] = {}  # What is added last is needed first.
-        self._waiting: deque[KernelCache] = deque()
+        self._waiting: list[KernelCache] = []
         self._current: KernelCache | None = None
         self._changed = threading.Condition()
         self._process: subprocess.Popen[str] | None = None
@@ -81,7 +80,7 @@ class _Rehearsals:
                 self._changed.wait_for(lambda: self._current is not cache or self._waiting)
                 if self._current is not cache:
                     return
-                spare = self._waiting.popleft()
+                spare = self._waiting.pop()
             self.wanted[spare]()
 
 
