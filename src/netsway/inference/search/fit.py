@@ -113,7 +113,7 @@ class Draws(NamedTuple):
     covariance: Array  # Of each listener's terms, [listener, term, term].
 
 
-class Scores(Protocol):
+class Scoring(Protocol):
     """What a fit is compared by. A round works these out only if it is the last."""
 
     @property
@@ -154,7 +154,7 @@ class Fit(Generic[P]):
     spread: Vector
     error: Vector  # Each listener's squared error, and its degrees of freedom.
     freedom: Vector
-    scored: Scores = UNSCORED
+    scored: Scoring = UNSCORED
     round: int = 0
     noise_drop: float = 0.0  # The fall in the mean log noise over the last round.
     unsettled: float = 0.0  # The relative change in the ties' number or total weight.
