@@ -102,6 +102,30 @@ def test_weak_news_is_not_taken_for_a_crowd(seed):
     assert not found.openness.any()
 
 
+def test_the_draws_hold_the_true_anchor_where_faint_ties_hide_in_the_news():
+    town = cases.town("flipped+gaps+news", 3, 300)
+    net, true = fitted(town.answers, dynamics="voter"), (town.anchor + town.heed).mean()
+    anchors = np.array([draw.anchor.mean() for draw in net.draws(64)])
+    assert chosen(net) == "voter, noisy answers, news"
+    assert np.quantile(anchors, 0.05) < true < np.quantile(anchors, 0.95)
+    # What a draw gives to its ties or takes from them, its anchors make up for.
+    pulls = np.array([draw.total_pull.mean() for draw in net.draws(64)])
+    assert pulls.std() < anchors.std() / 2
+
+
+def test_plain_news_leaves_little_room_for_faint_ties():
+    town = cases.town("news", 0, agents=30)
+    anchors = [draw.anchor.mean() for draw in fitted(town.answers).draws(64)]
+    true = (town.anchor + town.heed).mean()
+    assert np.quantile(anchors, [0.05, 0.95]) == pytest.approx([true, true], abs=0.07)
+
+
+def test_flips_that_are_not_there_do_not_wreck_a_fit():
+    models = fitted(cases.town("news", 0, 300).answers, dynamics="logistic").models
+    scores = models.set_index("model").score
+    assert scores["logistic, noisy answers"] > scores["logistic"] - 100
+
+
 def test_sure_ties_that_explain_a_slow_consensus_are_not_set_against_news():
     rng = np.random.default_rng([6, 4])
     found = ns.infer(ns.simulate(ising_case(100, rng), 2000, seed=rng), check=False)

@@ -43,8 +43,7 @@ def faint_errors(panel: P, model: Model, prior: TermPrior, steps: int, errors: M
         most = float(np.clip(anchor, 0, most))
         # The mean opinion is one series, and its persistence is underestimated (Kendall 1954).
         estimate += (1 + 3 * (1 - min(most, 1))) / steps
-    sizes, logs = np.append(0, (np.arange(_GRID) + 0.5) / _GRID * most), np.zeros(_GRID + 1)
-    logs[0] = np.log(_GRID)
+    sizes, logs = spike_and_slab(0, most)
     if not (model.news or model.waves):
         # That bias grows with the persistence, so the estimate follows only part of the pull.
         logs -= (sizes * max(1 - 3 / steps, 0) - estimate) ** 2 / (2 * variance)
@@ -52,11 +51,24 @@ def faint_errors(panel: P, model: Model, prior: TermPrior, steps: int, errors: M
         # Lasting news and a lasting mean can nearly trade places, and the regression cannot see
         # that. Its error is taken as twice that of one series' persistence.
         logs -= sizes**2 * steps / (8 * max(1 - (1 - min(most, 1)) ** 2, 1e-9))
-    chances = np.cumsum(np.exp(logs - logs.max()))
-    drawn = sizes[chances.searchsorted(_places(len(errors)) * chances[-1])]
+    drawn = drawn_from(sizes, logs, len(errors))
     if model.news or model.waves:  # See `Posterior.of`.
         return np.column_stack([errors[:, :-1], drawn])
     return errors + np.outer(drawn - errors[:, -1], prior.covariance[-1] / prior.covariance[-1, -1])
+
+
+def spike_and_slab(least: float, most: float, odds: float = 1.0) -> tuple[Vector, Vector]:
+    """Return rising sizes and their log prior: uniform, but for these `odds` of exactly 0."""
+    slab, logs = least + (np.arange(_GRID) + 0.5) / _GRID * (most - least), np.zeros(_GRID + 1)
+    zero = slab.searchsorted(0)
+    logs[zero] = np.log(_GRID * odds) if odds else -np.inf
+    return np.concatenate([slab[:zero], [0], slab[zero:]]), logs
+
+
+def drawn_from(sizes: Vector, logs: Vector, count: int) -> Vector:
+    """Return `count` of the sizes, in proportion to the exponentials of `logs`."""
+    chances = np.cumsum(np.exp(logs - logs.max()))
+    return sizes[chances.searchsorted(_places(count) * chances[-1])]
 
 
 @cache

@@ -103,7 +103,11 @@ class VoteFamily(Family[BitPanel]):
         fit = self._opened(model)
         if linear:
             long = plain and steps > 1000  # Its ties are sure, and another round would change none.
-            fit = rounds.settle(fit, 1 if long else 3 if plain else 6 + 8 * bool(model.news))
+            # Ties take their share from news or a crowd only slowly, and as new ones are listed.
+            if common := not plain and bool(model.news or model.crowd):
+                fit = rounds.run(rounds.run(fit, 3), 2, 2)
+            slow = common and (model.noisy or not self.panel.exact)  # Hidden votes show ties late.
+            fit = rounds.settle(fit, 1 if long else 3 if plain else 14 if slow else 6)
             if likelihood_of(fit).link.floor < 0.002:  # Rare noise makes variances settle slowly.
                 fit, long = rounds.run(fit, 3), False
             fit = likelihood_of(fit).at_means(fit) if long else self._undamped(fit)
@@ -127,10 +131,8 @@ class VoteFamily(Family[BitPanel]):
         counted = fit.likelihood.counted(self.panel)
         moving = (block[counted[block]] for block in self.rounds.blocks)
         likelihoods = (likelihood_of(fit).log_likelihood(self.panel, fit.rows(b)) for b in moving)
-        score, prior = sum(likelihoods) - fit.complexity, fit.term_prior
-        for k in fit.likelihood.terms.named("noise"):  # Only chances above 0 count.
-            score += log_ndtr(prior.mean[k] / np.sqrt(prior.covariance[k, k]))
-        return float(score)
+        possible = log_ndtr(likelihood_of(fit).flip_z)  # Only chances of a flip above 0 count.
+        return float(sum(likelihoods) - fit.complexity + possible)
 
     def network(self, model: Model, fit: VoteFit) -> Network:
         return vote_network(self, model, fit)

@@ -7,6 +7,7 @@ import numpy as np
 from netsway.arrays import Array, Matrix, Vector
 from netsway.inference.constants import FLIPS
 from netsway.inference.families.news import refit_news
+from netsway.inference.families.votes.flips import with_possible_flips
 from netsway.inference.families.votes.hidden import (
     VotePass,
     regress_hidden,
@@ -32,6 +33,7 @@ class VoteLikelihood(Likelihood[BitPanel]):
     terms: Terms
     link: Link
     persistence: Vector  # Of each series of news.
+    flip_z: float = np.inf  # The mean chance of a flip in standard errors, were it free of bounds.
     damped: bool = True
     filter: VotePass | None = None  # None while every vote is known.
     means: tuple[Vector, Matrix] | None = None  # The last round's ties and terms, before damping.
@@ -77,6 +79,7 @@ class VoteLikelihood(Likelihood[BitPanel]):
 
     def advance(self, panel: BitPanel, fit: VoteFit, before: VoteFit) -> VoteFit:
         persistence, (fit, link) = self.persistence, self._reweighted(panel, fit)
+        fit, flip_z = with_possible_flips(fit) if self.model.noisy else (fit, np.inf)
         means = fit.coefficient, fit.terms
         if self.damped and (self.filter is not None or (self.link.floor and not link.logistic)):
             # Undamped, a tie swings in and out: its weight changes the variances that judge it.
@@ -84,7 +87,8 @@ class VoteLikelihood(Likelihood[BitPanel]):
             fit = replace(fit, coefficient=coefficient, terms=(fit.terms + before.terms) / 2)
         if self.filter is not None and self.model.news:
             fit, persistence = refit_news(fit, self.filter.over(panel).news, panel.age[1:] > 0)
-        return replace(self, link=link, persistence=persistence, means=means).follow(panel, fit)
+        after = replace(self, link=link, persistence=persistence, flip_z=flip_z, means=means)
+        return after.follow(panel, fit)
 
     def at_means(self, fit: VoteFit) -> VoteFit:
         """Take back the last round's damping. Every vote must be known."""

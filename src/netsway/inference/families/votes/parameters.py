@@ -13,6 +13,7 @@ from netsway.inference.families.faint import faint_errors, with_faint_pull
 from netsway.inference.families.votes.likelihood import VoteFit, likelihood_of
 from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.families.votes.response import response_of
+from netsway.inference.families.votes.trade import traded_with_news
 from netsway.inference.models import Model
 from netsway.inference.posterior import Posterior, followed_campaigns, with_response
 from netsway.inference.search.shortlist import sign_of
@@ -51,7 +52,10 @@ def vote_network(family: Family[BitPanel], model: Model, before: VoteFit) -> Net
         )
     fit = family.rounds.finish(before)
     errors = fit.term_prior.errors(family.rounds.draws, np.random.default_rng(options.seed))
-    errors = faint_errors(panel, model, fit.term_prior, panel.shape[1], errors) if faint else errors
+    if faint and model.news and fit.coefficient.any():
+        fit, errors[:, -1] = traded_with_news(panel, fit, len(errors))
+    elif faint:
+        errors = faint_errors(panel, model, fit.term_prior, panel.shape[1], errors)
     posterior = Posterior.of(data, panel, model, before, fit, errors)
     if linear:
         terms, views = _pulls(posterior, errors[:, -1] * faint)

@@ -84,6 +84,8 @@ class Rivals:
         if self._either_dynamics:  # Strong news sways a vote as no sum of chances can.
             yield replace(model, dynamics=LOGISTIC).without_ties()
         yield model
+        if model.noisy and model.news == 1:  # The flips may only have stood in for the news.
+            yield replace(model, noisy=False)
 
     def _slow_causes(self) -> Iterator[Model]:
         model, signs = self.model, self.signs
