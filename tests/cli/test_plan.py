@@ -62,16 +62,16 @@ def test_the_same_command_serves_each_week(tmp_path):
     net, rows = control_case(6, 1, keep_tree=True), []  # Here the first campaign spends.
     opinions, file = np.random.default_rng(1).random(6), tmp_path / "weeks.csv"
     command = ("plan", file, *USUAL, "--budget", 1.2, "--campaigns", 3, "--format", "json")
-    for week, date in enumerate(pd.date_range("2030-01-07", periods=8, freq="7D")):
+    for week, date in enumerate(pd.date_range("2030-01-07", periods=10, freq="7D")):
         rows.append(pd.DataFrame({"date": date, "agent": list("abcdef"), "opinion": opinions}))
         rows[-1]["spend"] = 0.0
         pd.concat(rows).to_csv(file, index=False)
-        if week >= 4:
+        if week >= 6:
             result = netsway(*command).json
-            assert result["progress"]["done"] == week - 4
+            assert result["progress"]["done"] == week - 6
             assert result["progress"]["spent"] == pytest.approx(pd.concat(rows)["spend"].sum())
             for row in result["spend"]:
-                if row["campaign"] == week - 3:
+                if row["campaign"] == week - 5:
                     assert pd.Timestamp(row["time"]) == date
                     rows[-1].loc[rows[-1]["agent"] == row["agent"], "spend"] = row["spend"]
         moved = opinions + rows[-1]["spend"].to_numpy() / 2 * (1 - opinions)
