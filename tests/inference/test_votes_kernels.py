@@ -8,7 +8,8 @@ import pytest
 from scipy.special import expit
 
 import netsway as ns
-from netsway.inference.families.votes.filter import Transition, run_filter
+from netsway.inference.families.votes.bundles import Transition
+from netsway.inference.families.votes.filter import run_filter
 from netsway.inference.families.votes.hidden import VotePass
 from netsway.inference.families.votes.likelihood import VoteLikelihood
 from netsway.inference.families.votes.panel import BitPanel

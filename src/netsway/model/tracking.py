@@ -112,6 +112,8 @@ def track_votes(net: NetworkCore, past: History, goal: float | None, forecasts: 
     """Keep a chance for each vote, as if votes were independent (Boyen and Koller, 1998).
 
     All runs move side by side. An answer is its vote, flipped with the chance in `net.answers`.
+    The network's own step moves the chances, so this serves any network, over any gaps in time.
+    The fit's filter writes its step out, for the slopes, and takes only even steps.
     """
     size, answers, flow = len(net.agents), past.answers, Flow(net)
     flips = _answer_noise(net)

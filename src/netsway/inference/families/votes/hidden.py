@@ -7,7 +7,8 @@ import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.inference.families.passes import FilterPass
-from netsway.inference.families.votes.filter import FilteredVotes, Transition, run_filter
+from netsway.inference.families.votes.bundles import FilteredVotes, Transition
+from netsway.inference.families.votes.filter import run_filter
 from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.families.votes.regression import LONGEST_STEP, Link
 from netsway.inference.kernels import CHUNK, add_gram, workspace

@@ -12,7 +12,7 @@ from netsway.data.campaigns import Campaigns
 from netsway.data.observations import Observations
 from netsway.data.steps import Steps
 from netsway.inference.families.order import canonical_order
-from netsway.inference.families.votes.filter import Ballots, FilteredVotes
+from netsway.inference.families.votes.bundles import Ballots, FilteredVotes
 from netsway.inference.families.votes.matching import Sources
 from netsway.inference.families.votes.patterns import PATTERNS
 from netsway.inference.families.votes.rotation import turns
