@@ -19,7 +19,8 @@ from netsway.runtime.pool import Pool, worker_count
 _LEAST_RUNS = 2048  # A chance then has a standard error of 0.011 at most.
 _WORK = 1 << 28  # Votes that one call may cast before it takes fewer runs: a fraction of a second.
 _MOST_WORK = 1 << 32  # The same, before accuracy gives way: a few seconds.
-_SLOPE_WORK = 1 << 23  # A slope needs an exponential, and so costs about 30 votes.
+_SLOPE_COST = 30  # In votes: a slope needs an exponential.
+_SLOPE_WORK = 1 << 23  # Slopes that take about as long as `_WORK`.
 _MOST_VOTES = 1 << 28  # Bytes held at once.
 _FAR = 1000  # Steps after which a network may be taken to be at rest.
 _SLOW = 0.02  # A flip this likely comes 20 times in `_FAR` steps, and is still rare in any one.
@@ -29,7 +30,24 @@ _FORGOTTEN = 0.003  # The share of a nudge that a sum over time may leave out.
 _DRIFT = 5.0  # Standard errors that chance alone hardly reaches, among any number of agents.
 _STRIDE = 1 << 32  # Each stretch of time has this many steps' random numbers to itself.
 _SHARED_WORK = 1 << 24  # Votes, a few milliseconds' worth, from which threads split the runs.
+_FEW_RUNS = 256  # Of a draw, however many draws there are: a standard error of 0.03.
+_ROUGH_RUNS = 64  # Even beyond `_MOST_WORK`, a chance keeps a standard error of 0.06.
+_MANY_RUNS = 512  # A draw may have this many where work allows, however many draws there are.
+_LEAST_HELD = 16  # Runs that even the limit on memory leaves.
+_DRAW_BITS = 40  # A draw's number is added to the agents' keys here, above any step's number.
+_GROWTH = 4  # A span that still drifts is run anew, this much longer. All before cost a third more.
+_SAMPLES, _SPACING = 15, 17  # Further looks at the long run. An odd spacing meets every phase.
+_FEWEST_STEPS = 25  # Slopes are followed this far in any network: half the wait for a `_SLOW` flip.
+_FEWEST_PAIRS = 128  # Fewer cannot tell their own noise.
+_FEWEST_LASTING = 10  # Nudges an agent that must last, for their mean to be near normal.
+_PROBES, _LOOK = 64, 10  # Runs that time the forgetting, and the steps between looks at them.
+_WIDEST_MARGIN = 99  # In half log-odds, against overflow.
 _LANES = 64  # Runs are split in whole vectors, so that rounding is the same for any split.
+
+
+def _even(runs: int) -> int:
+    """Round down to whole pairs of runs, whose random numbers are opposite, but keep one."""
+    return max(runs // 2, 1) * 2
 
 
 class Replicas:
@@ -43,15 +61,17 @@ class Replicas:
     @classmethod
     def of(cls, nets: Sequence[Structure]) -> list["Replicas"]:
         names = pd.util.hash_array(np.array(list(map(str, nets[0].agents)), object))
-        return [cls(net, names + np.uint64(k << 40), len(nets)) for k, net in enumerate(nets)]
+        return [
+            cls(net, names + np.uint64(k << _DRAW_BITS), len(nets)) for k, net in enumerate(nets)
+        ]
 
     def follow(self, state: Vector, steps: Vector, spend: Matrix, goal: Vector) -> Matrix:
         """Return the expected states just after `spend[k]`, at each of `steps`."""
         gaps, size, draws = np.diff(steps, prepend=0), self._size, self._draws
         votes = draws * size * int(np.minimum(gaps, _FAR).sum() + 1)  # In one run of each draw.
-        least = min(max(_LEAST_RUNS // draws, 256), max(_MOST_WORK // votes, 64))
-        runs = min(max(_WORK // votes, least), max(MOST_RUNS // draws, 512))
-        runs = max(min(runs, _MOST_VOTES // len(state)) // 2, 8) * 2
+        least = min(max(_LEAST_RUNS // draws, _FEW_RUNS), max(_MOST_WORK // votes, _ROUGH_RUNS))
+        runs = min(max(_WORK // votes, least), max(MOST_RUNS // draws, _MANY_RUNS))
+        runs = _even(max(min(runs, _MOST_VOTES // len(state)), _LEAST_HELD))
         spins, clock, seen = self._drawn(state, runs), 1, np.empty((len(steps), len(state)))
         for index, gap in enumerate(gaps.tolist()):
             if gap <= _FAR:
@@ -81,15 +101,16 @@ class Replicas:
             spins = self._advance(midway, factor, clock + half + parity, half)
             change = (spins - midway).sum(axis=1, dtype=np.int32) / 2
             drifting = (change**2 > _DRIFT**2 * (spins != midway).sum(axis=1)).any()
-            if factor <= 1 or not drifting or 8 * half * start.size * self._draws > _MOST_WORK:
+            longer = 2 * half * _GROWTH
+            if factor <= 1 or not drifting or longer * start.size * self._draws > _MOST_WORK:
                 break
-            if 8 * half >= gap:
+            if longer >= gap:
                 spins = self._advance(start, 1, clock, int(gap))
                 break
-            half *= 4
+            half *= _GROWTH
         samples = [spins.mean(axis=1)]
-        for sample in range(15 if gap == math.inf else 0):  # An odd stride meets every phase.
-            spins = self._advance(spins, factor, clock + 2 * half + 17 * sample, 17)
+        for sample in range(_SAMPLES if gap == math.inf else 0):
+            spins = self._advance(spins, factor, clock + 2 * half + _SPACING * sample, _SPACING)
             samples.append(spins.mean(axis=1))
         return spins, np.mean(samples, axis=0)
 
@@ -101,23 +122,23 @@ class Replicas:
         correct it as far as they stand out from their own noise (James and Stein, 1961).
         """
         width, summed = len(state), steps == math.inf
-        count = int(min(steps, max(_SLOPE_WORK // width, 25), _FAR))
+        count = int(min(steps, max(_SLOPE_WORK // width, _FEWEST_STEPS), _FAR))
         factor = max(steps / max(count, 1), 1)
         count = self._lifetime(state, count) if summed else count
         # A nudge to an agent whose flips were accelerated lasts that much longer.
         lasting = self._acceleration(factor) if summed else np.ones(self._size)
-        sloped = _SLOPE_WORK // (self._draws * width * (count + _BURN_IN // 30))
-        sloped = min(max(sloped // 2, 1) * 2, _LEAST_RUNS)
+        sloped = _SLOPE_WORK // (self._draws * width * (count + _BURN_IN // _SLOPE_COST))
+        sloped = min(_even(sloped), _LEAST_RUNS)
         paired = _WORK // (width * self._size * (min(count, _LIFETIME) + 1))
         paired = min(paired, MOST_RUNS, _MOST_VOTES // (width * (count + 1))) // self._draws
-        paired *= paired >= 128  # Fewer cannot tell their own noise.
+        paired *= paired >= _FEWEST_PAIRS
         rest = self._advance(self._drawn(state, max(sloped, paired)), math.inf, 1, _BURN_IN)
         shares = lasting * self._by_slopes(rest[:, :sloped], weights, factor, count, summed)
         shares /= np.abs(shares).sum() or 1
         if not paired:
             return shares
         runs = lasting[:, None] * self._by_pairs(rest[:, :paired], weights, factor, count, summed)
-        if np.count_nonzero(runs) < 10 * self._size:  # Too few nudges lasted to tell.
+        if np.count_nonzero(runs) < _FEWEST_LASTING * self._size:
             return shares
         runs /= np.abs(runs.mean(axis=1)).sum()
         gap, noise = runs.mean(axis=1) - shares, runs.var(axis=1).sum() / paired
@@ -125,12 +146,11 @@ class Replicas:
 
     def _lifetime(self, state: Vector, most: int) -> int:
         """Return the steps after which runs from opposite votes have all but met."""
-        one = self._drawn(
-            state, max(min(_SLOPE_WORK // (len(state) * most * self._draws), 64) // 2, 1) * 2
-        )
+        affordable = _SLOPE_WORK // (len(state) * most * self._draws)
+        one = self._drawn(state, _even(min(affordable, _PROBES)))
         other = -one
-        for steps in range(10, most, 10):
-            one, other = (self._advance(spins, math.inf, steps, 10) for spins in (one, other))
+        for steps in range(_LOOK, most, _LOOK):
+            one, other = (self._advance(spins, math.inf, steps, _LOOK) for spins in (one, other))
             if np.mean(one != other) < _FORGOTTEN:
                 return steps
         return most
@@ -182,7 +202,9 @@ class Replicas:
         """Return how much more often each agent's rare flips may come, `factor` at most."""
         net = self._net
         margin = net.inertia - np.abs(net.field) - net.attention
-        return np.clip(_SLOW * np.exp(2 * margin.clip(-99, 99)), 1, max(factor, 1))
+        return np.clip(
+            _SLOW * np.exp(2 * margin.clip(-_WIDEST_MARGIN, _WIDEST_MARGIN)), 1, max(factor, 1)
+        )
 
     def _inertia(self, factor: float) -> Vector:
         """Flips either way gain alike from less inertia, so a few steps stand for many."""
