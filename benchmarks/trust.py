@@ -15,7 +15,12 @@ from benchmarks.trials import trials, trials_by_kind
 from netsway.simulation.cases import ising_case, linear_case, voter_case
 
 OUTSIDE_DATA = Path(__file__).parents[2] / "shared" / "data"
-CASES = {"voter": voter_case, "linear": linear_case, "Ising": ising_case}
+CASES = {
+    "voter": voter_case,
+    "linear": linear_case,
+    "Ising": ising_case,
+    "unequal Ising": cases.unequal_ising,
+}
 
 
 def run(seed: int) -> Iterator[Row | Table]:
@@ -79,6 +84,7 @@ def _weighed(case: tuple[str, int, int], seed: int) -> tuple[pd.DataFrame, bool]
 
 def _uncertainty(seeds: list[int]) -> Iterator[Table]:
     sizes = ("voter", 100, 200), ("linear", 100, 300), ("Ising", 100, 200), ("Ising", 100, 500)
+    sizes += (("unequal Ising", 100, 200),)
     lines = []
     for case, fits in trials_by_kind(_weighed, sizes, seeds).items():
         tables, right = zip(*fits, strict=True)

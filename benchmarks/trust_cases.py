@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.signal import lfilter
 
 import netsway as ns
-from netsway.simulation.cases import linear_case
+from netsway.simulation.cases import ising_case, linear_case
 
 NULLS = (
     "independent series",
@@ -48,6 +48,14 @@ def calibration(ties):
 def coverage(ties):
     real = ties[ties.true > 0]
     return real.true.between(real.low, real.high).mean()
+
+
+def unequal_ising(agents, seed):
+    """Return the Ising case with each coupling multiplied by U(0.4, 1.5)."""
+    net = ising_case(agents, seed)
+    ties = net.ties.copy()
+    ties.data *= np.random.default_rng(seed).uniform(0.4, 1.5, ties.nnz)
+    return net.replace(ties=ties)
 
 
 def with_gaps(data, share, seed):
