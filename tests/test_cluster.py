@@ -239,6 +239,16 @@ def test_adoption_and_choices_run_in_blocks_there_and_give_the_same_network(clie
         assert np.array_equal(here.uncertainty.probability, there.uncertainty.probability)
 
 
+def test_the_held_out_fits_of_words_run_there_and_give_the_same_losses(client):
+    chain_of_six = [(k, k + 1) for k in range(5)]
+    words = ns.simulate(ns.Network.from_edges(chain_of_six, dynamics="choice", noise=0.2), 40)
+    net = ns.infer(words, check=False)
+    with distributed.get_task_stream(client) as tasks:
+        there = ns.validate(words, network=net, client=client).errors
+    assert tasks.data
+    assert there.equals(ns.validate(words, network=net, workers=1).errors)
+
+
 # This comes last, since it ends the workers that the others share.
 def test_the_result_is_whole_though_workers_die_in_mid_run(client):
     """Both first holders of the data die, so the newcomer's copy cannot come from them."""

@@ -9,6 +9,7 @@ import math
 PART = math.log(20)
 FAINT_TIES = 3  # A listener may have this many unseen ties, each of about one standard error.
 TIE_PRIOR_PARAMETERS = 4  # The density, the share returned, and the weights' mean and spread.
+WORTH_A_FORECAST = 0.05  # Less likely ties are listed and drawn, but left out of the mean network.
 
 # Which models can be told apart
 

@@ -7,7 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from netsway.data.names import listing
-from netsway.errors import NetswayError, Option
+from netsway.errors import Message, NetswayError, Option
 from netsway.inference.models import Model
 from netsway.model.dynamics import DYNAMICS
 
@@ -78,3 +78,9 @@ class FitOptions:
             raise NetswayError(f"goal is {goal!r}. Give the opinion that campaigns pushed toward.")
         if rate is not None and not (isinstance(rate, Real) and 0 < float(rate) < math.inf):
             raise NetswayError(f"rate is {rate!r}. Give a positive number, or leave it out.")
+
+    def dynamics_note(self, dynamics: str, meaning: str) -> Message:
+        """Say which dynamics was fitted, whether the data picked it, and what it means."""
+        verb = "Picked" if self.dynamics == "auto" else "Fitted"
+        template = "{verb} {dynamics} dynamics: {meaning}."
+        return Message(template, "dynamics", verb=verb, dynamics=dynamics, meaning=meaning)

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.data.observations import Observations
+from netsway.inference.constants import WORTH_A_FORECAST
 from netsway.inference.models import Model
 from netsway.inference.search.features import driver_scales
 from netsway.inference.search.fit import Draws, Fit, P
@@ -22,7 +23,6 @@ from netsway.model.parameters import Drivers
 from netsway.model.response import FreeResponse, response_interval
 from netsway.model.uncertainty import INTERVAL, Uncertainty
 
-_WORTH_A_FORECAST = 0.05  # Less likely ties are listed and drawn, but left out of the mean network.
 _PERSONAL = 0.2  # People differ this much in how far they move, so few contacts settle nothing.
 
 
@@ -93,7 +93,7 @@ class Posterior(Generic[P]):
     def mean_sizes(self) -> Vector:
         """The size of each candidate's weight in the mean network."""
         fit, listed = self.fit, self.fit.shortlist
-        mean, likely = fit.probability * self._sizes[0], fit.probability >= _WORTH_A_FORECAST
+        mean, likely = fit.probability * self._sizes[0], fit.probability >= WORTH_A_FORECAST
         if not (total := fit.weight_prior.total):
             return mean * likely
         # Dropping the unlikely ties must not change a known rate, even where they are all it has.

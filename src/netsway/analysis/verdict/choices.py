@@ -8,12 +8,11 @@ import pandas as pd
 
 from netsway.analysis.verdict.bound import MATTERS, ONE_SIDED
 from netsway.analysis.verdict.wording import found_because, not_found
-from netsway.arrays import Array, Vector
+from netsway.arrays import Vector
 from netsway.data.observations import Observations
 from netsway.inference.families.choices.fit import Game
 from netsway.inference.families.choices.mixture import fit_mixture
 from netsway.inference.families.choices.panel import ALONE, CROWD, FASHION, KEEP, MET
-from netsway.inference.families.choices.sampler import sample
 from netsway.inference.options import FitOptions
 from netsway.model.findings import Verdict
 from netsway.model.network import Network
@@ -31,7 +30,7 @@ class HeldOut:
     """Each rival's log chance of the held-out answers. Only the network knows who hears whom."""
 
     def __init__(self, data: Observations, options: FitOptions) -> None:
-        self.game, self._seed = Game.of(data, options), int(options.seed)
+        self.game = Game.of(data, options)
         panel = self.game.panel
         # Once all agree, steps show nothing. So the parts have as many changes of word each.
         changes = (panel.counted & (panel.said != panel.held)).sum(axis=0).cumsum()
@@ -56,15 +55,7 @@ class HeldOut:
         return pd.Series(losses, name="log-loss")
 
     def _foretold(self, ways: int | None) -> Vector:
-        panel, logs = self.game.panel, list[Array]([np.empty(0)])
-        for part in self._held:
-            known = panel.only(self._part != part)
-            if ways is None:
-                shares = self.game.fit(known, self._seed, _EFFORT)
-            else:
-                shares = sample(known, None, self._seed, _EFFORT, ways)
-            logs.append(np.log(shares.chances(panel)[panel.counted & (self._part == part)]))
-        return np.concatenate(logs)
+        return self.game.foretold([self._part == part for part in self._held], _EFFORT, ways)
 
 
 def choice_verdict(held: HeldOut, network: Network) -> Verdict:

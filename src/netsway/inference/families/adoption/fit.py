@@ -76,9 +76,7 @@ def fit_adoption(data: Observations, options: FitOptions) -> Network:
         before, groups = groups, groups.finer(with_hidden_groups(data, net, roster))
         if groups.best is before.best and groups.finest is before.finest:
             break
-    verb = "Picked" if options.dynamics == "auto" else "Fitted"
-    template = "{verb} {dynamics} dynamics: {meaning}."
-    notes = [Message(template, "dynamics", verb=verb, dynamics=str(ADOPTION), meaning=MEANING)]
+    notes = [options.dynamics_note(str(ADOPTION), MEANING)]
     if group.max() > known.max() and _share_alone(net, data) > _TRENDS_MATTER:
         template = (
             "People fall into {count} groups that adopt at times of their own, beyond what ties "

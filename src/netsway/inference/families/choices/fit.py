@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from netsway.arrays import Array, Vector
 from netsway.data.observations import Observations
 from netsway.errors import Message, NetswayError, Option
 from netsway.inference.constants import PART
@@ -14,13 +16,18 @@ from netsway.inference.families.choices.meetings import Meetings, recorded_meeti
 from netsway.inference.families.choices.mixture import fit_mixture
 from netsway.inference.families.choices.panel import MET, WordPanel
 from netsway.inference.families.choices.parameters import choice_network, met_ties, sampled_ties
-from netsway.inference.families.choices.sampler import Shares, sample
+from netsway.inference.families.choices.sampler import sample
 from netsway.inference.options import FitOptions
 from netsway.inference.search.shortlist import Roster
 from netsway.model.network import Network
 from netsway.runtime.memory import require_memory
+from netsway.runtime.pool import Pool
 
 _BYTES_A_CELL = 200  # For an agent and sample: the ways, the listed ties, and the sampler's own.
+_MEANING = (
+    "each step, a person keeps their word, returns to one of their own, copies a source or the "
+    "crowd, or invents one"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +54,35 @@ class Game:
             panel = meetings.added_to(panel)
         return cls(data, panel, roster.reordered(panel.order), meetings, options)
 
-    def fit(self, panel: WordPanel, seed: int, effort: float = 1.0) -> Shares:
-        """Fit some or all of the panel's answers. Where meetings are known, no tie is sought."""
-        roster, asked = None if self.meetings else self.roster, self.options
-        return sample(panel, roster, seed, effort, workers=asked.workers, client=asked.client)
+    @property
+    def sought(self) -> Roster | None:
+        """The ties to look for: none, where meetings are known."""
+        return None if self.meetings else self.roster
+
+    def foretold(self, held: list[Array], effort: float, ways: int | None = None) -> Vector:
+        """Return the log chances of the answers in each mask of columns, by a fit to the others.
+
+        With `ways`, only so many are fitted, and no ties.
+        """
+        seed, workers, client = int(self.options.seed), self.options.workers, self.options.client
+        job = _HeldOut(self.panel, self.sought if ways is None else None, seed, effort, ways)
+        if len(held) == 1:  # The workers are then free for its screens.
+            return job.foretell(held[0], workers, client)
+        with Pool(job, workers, client) as pool:
+            return np.concatenate([[], *pool.map(_HeldOut.foretell, held, "Held-out fits")])
+
+
+class _HeldOut(NamedTuple):
+    panel: WordPanel
+    roster: Roster | None
+    seed: int
+    effort: float
+    ways: int | None
+
+    def foretell(self, held: Array, workers: int | None = None, client: Any = None) -> Vector:
+        panel, roster, seed, effort, ways = self
+        shares = sample(panel.only(~held), roster, seed, effort, ways, workers, client)
+        return np.log(shares.chances(panel)[panel.counted & held])
 
 
 def fit_choices(data: Observations, options: FitOptions) -> Network:
@@ -58,14 +90,12 @@ def fit_choices(data: Observations, options: FitOptions) -> Network:
     _check_options(options)
     game = Game.of(data, options)
     if not (counted := game.panel.counted).any():
-        raise NetswayError("Nobody answers twice, so no change can be followed.", "no-steps")
-    shares = game.fit(game.panel, int(options.seed))
-    verb = "Picked" if options.dynamics == "auto" else "Fitted"
-    template = (
-        "{verb} {dynamics} dynamics: each step, a person keeps their word, returns to one of their "
-        "own, copies a source or the crowd, or invents one."
-    )
-    notes = [Message(template, "dynamics", verb=verb, dynamics="choice")]
+        raise NetswayError(
+            "Nobody answers twice, so no change can be followed. Check who is who.", "no-steps"
+        )
+    seed, workers, client = int(options.seed), options.workers, options.client
+    shares = sample(game.panel, game.sought, seed, workers=workers, client=client)
+    notes = [options.dynamics_note("choice", _MEANING)]
     if game.meetings is None:
         ties = sampled_ties(shares)
     else:

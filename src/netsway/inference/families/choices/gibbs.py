@@ -13,7 +13,8 @@ import numpy as np
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.runtime.jit import kernel, subroutine
 
-TRIES = 3  # Weights tried at each visit to a tie.
+TRIES = 3  # Weights tried at each visit to a tie. `_weigh` keeps a product for each in a register.
+_LARGEST_PRODUCT = 1e100  # Products spare a logarithm an answer. Far more would overflow.
 
 
 class Evidence(NamedTuple):
@@ -76,9 +77,7 @@ def _weigh(
         one *= 1 + tried[0] * ratio
         two *= 1 + tried[1] * ratio
         three *= 1 + tried[2] * ratio
-        if (
-            one + two + three > 1e100 or c == state.mass.shape[1] - 1
-        ):  # Products spare a logarithm an answer.
+        if one + two + three > _LARGEST_PRODUCT or c == state.mass.shape[1] - 1:
             gains[0] += math.log(one)
             gains[1] += math.log(two)
             gains[2] += math.log(three)
@@ -169,7 +168,7 @@ def screen(patterns: Array, copied: Vector, chances: Array, answers: float, shar
             first = (1 + copied[row[c]] * odds[c]) * (1 + copied[row[c + 1]] * odds[c + 1])
             second = (1 + copied[row[c + 2]] * odds[c + 2]) * (1 + copied[row[c + 3]] * odds[c + 3])
             product *= first * second
-            if product > 1e100:
+            if product > _LARGEST_PRODUCT:
                 gain, product = gain + math.log(product), 1.0
         for c in range(whole, columns):
             product *= 1 + copied[row[c]] * odds[c]

@@ -7,6 +7,8 @@ import numpy as np
 from netsway.arrays import Array, Matrix, Vector
 
 _ITERATIONS, _SETTLED = 50, 1e-4  # Newton steps at most, and the least gain, in nats, to go on.
+_HALVINGS = 8  # Of a step that gains nothing, before the fit counts as settled.
+_INSIDE = 0.99  # Of a whole step, so that no share reaches 0 and leaves an answer impossible.
 _FLOOR = 1e-12  # The chance of an answer that no part gives.
 
 
@@ -35,7 +37,9 @@ def fit_mixture(chances: Array) -> Mixture:
         sizes, axes = np.linalg.eigh(scores.T @ scores / max(len(scores), 1))
         root = np.vstack([(axes * np.sqrt(np.abs(sizes))).T, np.ones(count)])
         target = nnls(root, np.eye(count + 1)[-1], maxiter=100 * count)[0]
-        steps = (shares + (target / target.sum() - shares) * 0.99 / 2**k for k in range(8))
+        steps = (
+            shares + (target / target.sum() - shares) * _INSIDE / 2**k for k in range(_HALVINGS)
+        )
         tried = ((float(np.log(chances @ step).sum()), step) for step in steps)
         if (better := next((pair for pair in tried if pair[0] > best + _SETTLED), None)) is None:
             break

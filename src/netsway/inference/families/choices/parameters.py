@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.data.observations import Observations
+from netsway.inference.constants import WORTH_A_FORECAST
 from netsway.inference.families.choices import panel as way
 from netsway.inference.families.choices.panel import EARLIER, MEMORY, WAYS, WordPanel, recency
 from netsway.inference.families.choices.sampler import Shares
@@ -18,7 +19,6 @@ from netsway.model.vocabulary import Vocabulary
 
 _NEGLIGIBLE = 0.002  # A lag with less of the typical person's choices joins the one before it.
 _FEWEST_DRAWS = 5  # With fewer that hold a tie, its weight is given the prior's range.
-_WORTH_A_FORECAST = 0.05  # Less likely ties are listed and drawn, but left out of the mean network.
 
 
 class DrawnTies(NamedTuple):
@@ -59,7 +59,7 @@ def choice_network(
     ways = np.concatenate([shares.ways.mean(axis=0)[None], shares.ways])[:, np.argsort(order)]
     drawn = np.vstack([ties.drawn.mean(axis=0), ties.drawn])
     kept = drawn * np.append(0, np.arange(draws) + 0.5 < belief * draws)[:, None]
-    kept[0] = drawn[0] * belief * (probability >= _WORTH_A_FORECAST)
+    kept[0] = drawn[0] * belief * (probability >= WORTH_A_FORECAST)
     crowd = ways[:, :, way.CROWD : way.MET].sum(axis=2)
     crowd += np.array([np.bincount(listener, row, agents) for row in drawn - kept])
     terms = {
@@ -91,7 +91,7 @@ def choice_network(
         anchor=terms["anchor"][0],
         openness=terms["openness"][0],
         loudness=1 / agents,
-        vocabulary=vocabulary_of(data, ways[0]),
+        vocabulary=_vocabulary(data, ways[0]),
         uncertainty=unsure,
         coefficients=pd.DataFrame(dict(zip(COEFFICIENT_COLUMNS, columns, strict=True))),
     )
@@ -128,7 +128,7 @@ def _weights(drawn: Matrix, typical: float) -> Array:
     return np.array([mean, np.minimum(np.where(few, 0, low), mean), np.maximum(high, mean)])
 
 
-def vocabulary_of(data: Observations, ways: Matrix) -> Vocabulary:
+def _vocabulary(data: Observations, ways: Matrix) -> Vocabulary:
     """Return the last run's habits and words in use, by each agent's shares of the ways."""
     assert data.words is not None
     values, count = data.values[data.starts[-2] :], len(data.words)

@@ -23,7 +23,10 @@ _NEWCOMERS = 10  # The sources that each screen adds for a listener.
 _BLOCK = 32  # Listeners whom one worker screens at a time.
 _SCREENS = 3  # A weak tie shows only once the strong ones are known.
 _WORK, _SWEEPS = 2e8, (120, 400)  # Ties times columns over all sweeps; the fewest and most sweeps.
-_DRAWS = 64
+_WARM_UP = 10  # Sweeps without ties, so that the first screen sees what the ways leave over.
+_STILL_LISTED = 0.05  # A less likely tie must pass the next screen again.
+_FADING_EVERY = 3  # Sweeps. Trying another fading costs a pass over all the answers.
+_DRAWS = 64  # As many as the other families keep.
 _SUREST = 1e-6  # No tie is taken as surer than this to be present, or absent.
 # The gamma shapes. A tie's is over 1, or a tie of no weight could not be told from none.
 _LEAST_SHAPE, _LEAST_TIE_SHAPE, _MOST_SHAPE = 1e-3, 1.5, 500.0
@@ -62,15 +65,11 @@ def sample(
 ) -> Shares:
     """Fit the first `ways`, or all, and the ties of a roster that is in the panel's order."""
     agents, columns = panel.said.shape
-    chain = _Chain(
-        panel,
-        roster or Roster(agents, np.empty(0, np.int64), np.empty(0, np.int64), False),
-        seed,
-        ways,
-    )
+    nobody = np.empty(0, np.int64)
+    chain = _Chain(panel, roster or Roster(agents, nobody, nobody, False), seed, ways)
     listed = min(chain.roster.count, _ALL_LISTED * agents) + agents
     sweeps = int(effort * np.clip(_WORK / (listed * columns), *_SWEEPS))
-    chain.run(10)
+    chain.run(_WARM_UP)
     if chain.roster.count <= _ALL_LISTED * agents:
         chain.relist(chain.roster.everything())
     else:
@@ -116,7 +115,7 @@ class _Chain:
         self.home = float(TiePrior.start(roster).home.sum())
         self.density, self.fading = math.log(self.home), len(FADINGS) // 2
         self.odds: Vector | None = None  # By listed tie, once `density` no longer serves for all.
-        self.keys, self.found = np.empty(0, np.int64), np.empty(0)
+        self.keys, self.found, self.expected = np.empty(0, np.int64), np.empty(0), np.empty(0)
         self.state = gibbs.State(
             np.ones((agents, count)), np.empty(0), np.empty(agents), np.empty(panel.said.shape)
         )
@@ -126,15 +125,14 @@ class _Chain:
         panel, agents = self.panel, self.roster.agents
         self.state = self.state._replace(ties=np.append(self.state.ties, 0)[find(self.keys, keys)])
         self.keys, listener = keys, keys // agents
+        returning = mirrored(keys, agents)
         self.seen = gibbs.Evidence(
             panel.counted,
             panel.counted.sum(axis=1).astype(float),
             panel.ways,
             listener.searchsorted(np.arange(agents + 1)),
             listener,
-            find(keys, mirrored(keys, agents))
-            if self.roster.undirected
-            else np.full(len(keys), -1),
+            find(keys, returning) if self.roster.undirected else np.full(len(keys), -1),
             panel.matches(keys),
         )
         gibbs.refresh(self.seen, self.state, _COPIED[self.fading])
@@ -144,7 +142,9 @@ class _Chain:
         agents, state = self.roster.agents, self.state
         chances, copied = state.mass / state.totals[:, None], _COPIED[self.fading]
         blocks = [(i, chances[i : i + _BLOCK], copied) for i in range(0, agents, _BLOCK)]
-        listed = distinct(self.keys[self.found > 0.05], *pool.map(_newcomers, blocks, "Screening"))
+        listed = distinct(
+            self.keys[self.found > _STILL_LISTED], *pool.map(_newcomers, blocks, "Screening")
+        )
         both = distinct(listed, mirrored(listed, agents))
         return both[self.roster.allows(both)]
 
@@ -196,14 +196,12 @@ class _Chain:
         ties = rng.standard_gamma(self.shapes[-1] + by_tie[present])
         scale = rng.standard_gamma(self.shapes[:-1].sum() + self.shapes[-1] * sources) + 1e-9
         scale /= ways.sum(axis=1) + np.bincount(seen.listener[present], ties, len(ways))
-        state.ways[:], state.ties[present] = (
-            ways * scale[:, None],
-            ties * scale[seen.listener[present]],
-        )
+        state.ways[:] = ways * scale[:, None]
+        state.ties[present] = ties * scale[seen.listener[present]]
         gibbs.refresh(seen, state, copied)
         if len(self.keys) and self.odds is None:
             self._learn_density(len(present))
-        if len(present) and number % 3 == 0:
+        if len(present) and number % _FADING_EVERY == 0:
             self._learn_fading()
         return chances
 

@@ -13,7 +13,7 @@ from netsway.inference.search.shortlist import VARIANTS, Roster, Shortlist
 _SLOPES = np.linspace(-2, 4, 25), np.linspace(-1, 0, 11)
 _SLOPE_SPREAD = 1.5  # Of their normal prior, around 0.
 _MOST_COMMON = 2.0  # Further common friends add nothing, or cliques would feed on themselves.
-_PASSES = 40
+_PASSES = 40  # The prior starts afresh here, and moves only a little in each.
 
 
 def tie_odds(keys: Indices, roster: Roster, evidence: Vector, probability: Vector) -> Vector:
