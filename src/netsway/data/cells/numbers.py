@@ -79,7 +79,8 @@ def spelled_numbers(cells: list[object], codes: Array, decimal: str | None) -> V
 def parse_numbers(column: pd.Series, decimal: str | None = None) -> Vector:
     """Return a column as finite floats, with NaN for an empty cell."""
     if column.dtype.kind in "biuf":
-        return finite(column.to_numpy(float))
+        numbers = column.to_numpy(float)
+        return finite(numbers) if column.dtype.kind == "f" else numbers
     codes, index = distinct(column)
     cells = index.tolist()
     numbers = spelled_numbers(cells, codes, decimal)

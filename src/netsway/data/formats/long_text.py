@@ -31,7 +31,7 @@ def parse_in_pieces(
         if kind != "category"
     }
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-        frame = parse(dtype=types, low_memory=True)
+        frame = parse(dtype=types or None, low_memory=True)  # Even {} joins pieces on one core.
     columns = [_settled(frame.pop(k), text.get(k)) for k in frame.columns]
     if any(column is None for column in columns):
         return None
