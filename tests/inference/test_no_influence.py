@@ -5,7 +5,6 @@ import pytest
 
 import netsway as ns
 from benchmarks.trust_cases import NULLS, strangers, survey, sway_of_others
-from netsway.simulation.cases import town_case
 
 
 @pytest.mark.parametrize(("agents", "steps"), [(100, 1000), (30, 100), (8, 500)])
@@ -28,11 +27,3 @@ def test_gaps_invent_no_ties(kind):
 def test_like_minded_neighbours_in_a_survey_are_not_ties(seed):
     answers, roster = survey(seed)
     assert len(ns.infer(answers, candidates=roster).edges()) <= 0.01 * len(roster)
-
-
-def test_a_town_that_starts_far_from_rest_has_no_news():
-    """All move the same way at first, and a fit with news searches longer for ties."""
-    data = ns.simulate(town_case(400, 5), 30, runs=10, seed=5)
-    net = ns.infer(data, check=False)
-    assert net.news is None
-    assert not net.openness.any()

@@ -6,11 +6,14 @@ Without this rival, such shocks would pass for news, and the news would take the
 import math
 
 import numpy as np
+from scipy.sparse import csr_array, triu
 
 from netsway.arrays import Array, Indices
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.search.fit import Fit
-from netsway.inference.search.shortlist import distinct
+from netsway.inference.search.shortlist import distinct, sign_of
+
+_LIKELY_ENOUGH = 0.05  # Less likely ties add next to nothing, and would make W Wᵀ dense.
 
 
 def echo_evidence(residuals: Array, listeners: Indices, fit: Fit[NumberPanel]) -> float:
@@ -34,3 +37,20 @@ def echo_evidence(residuals: Array, listeners: Indices, fit: Fit[NumberPanel]) -
             gain = len(own) * math.log(own @ own / (left @ left + 1e-30))
             evidence += (gain - len(others) * math.log(len(own))) / 2
     return evidence
+
+
+def unseen_echo(residuals: Array, listeners: Indices, fit: Fit[NumberPanel]) -> float:
+    """Return the log likelihood that gaps let residuals gain, with no parameter for each tie.
+
+    The filter takes people's errors as independent. But a move that no answer showed reaches the
+    mover's listeners, so errors correlate as θ (W + Wᵀ + W Wᵀ), with θ up to about 1. This is the
+    likelihood to second order in θ.
+    """
+    listed, agents, kept = fit.shortlist, len(fit.noise), fit.probability > _LIKELY_ENOUGH
+    weights = (fit.coefficient * sign_of(listed.variant))[kept].astype(np.float32)
+    ties = csr_array((weights, (listed.listener[kept], listed.source[kept])), (agents, agents))
+    shared = csr_array(triu((ties + ties.T + ties @ ties.T)[listeners][:, listeners], 1))
+    slope = np.vecdot(residuals, shared @ residuals).sum(dtype=float)
+    curvature = np.vecdot(residuals**2, shared.power(2) @ residuals**2).sum(dtype=float)
+    size = min(max(slope / (curvature + 1e-30), 0), 1)
+    return float(size * slope - size**2 * curvature / 2)

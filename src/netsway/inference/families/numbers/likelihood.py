@@ -8,7 +8,7 @@ import numpy as np
 from netsway.arrays import Array, Vector
 from netsway.inference.constants import HUBER, NOISIEST, SLOWEST_NEWS
 from netsway.inference.families.news import refit_news
-from netsway.inference.families.numbers.echo import echo_evidence
+from netsway.inference.families.numbers.echo import echo_evidence, unseen_echo
 from netsway.inference.families.numbers.jacobian import Jacobian
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.passes import Pass, motion_of, variances
@@ -131,7 +131,10 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         squares = np.vecdot(sums.residuals, sums.residuals).sum(dtype=float)
         joint = 0.0 if self.filter is None else self.filter.over(panel).joint.sum()
         if self.model.echo:
-            joint += echo_evidence(sums.residuals, np.flatnonzero(panel.moving), fit)
+            heard = sums.residuals, np.flatnonzero(panel.moving), fit
+            joint += max(
+                echo_evidence(*heard), -math.inf if panel.complete else unseen_echo(*heard)
+            )
         return float(sums.measures[1].sum() - squares / 2 + joint)
 
     def advance(self, panel: NumberPanel, fit: NumberFit, before: NumberFit) -> NumberFit:

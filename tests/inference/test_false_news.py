@@ -1,0 +1,24 @@
+"""Ties make people move together too, and that is no news."""
+
+import pytest
+
+import netsway as ns
+from benchmarks.town_cases import town
+from netsway.simulation.cases import town_case
+
+
+def test_a_town_that_starts_far_from_rest_has_no_news():
+    """All move the same way at first, and a fit with news searches longer for ties."""
+    data = ns.simulate(town_case(400, 5), 30, runs=10, seed=5)
+    net = ns.infer(data, check=False)
+    assert net.news is None
+    assert not net.openness.any()
+
+
+@pytest.mark.parametrize("seed", [7, 10])
+def test_a_hub_s_unseen_moves_are_no_news(seed):
+    assert ns.infer(town("sporadic", seed, 600).answers, check=False).news is None
+
+
+def test_real_news_shows_through_gaps():
+    assert ns.infer(town("sporadic+news", 0, 220).answers, check=False).news is not None
