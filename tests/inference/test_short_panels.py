@@ -45,6 +45,13 @@ def test_exact_answers_keep_a_narrow_interval():
     assert 0.2 < low < high < 0.35
 
 
+def test_the_order_of_people_and_the_units_change_no_draw():
+    answers = panel(40, 10, 0, 0.5).to_numpy()[0]
+    one, other = (ns.infer(table, check=False) for table in (answers, 8 * answers[:, ::-1]))
+    drawn = other.uncertainty.terms["anchor"][:, ::-1]
+    assert one.uncertainty.terms["anchor"] == pytest.approx(drawn, abs=1e-4)
+
+
 def test_a_plan_s_interval_holds_its_real_gain_on_twelve_noisy_steps():
     plans = [outcome(town("noisy", seed, 12)) for seed in range(5)]
     assert sum(plan.low < plan.real < plan.high for plan in plans) >= 4

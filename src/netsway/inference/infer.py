@@ -98,15 +98,8 @@ def _fit(data: Observations, options: FitOptions) -> Network:
         family = kind(data, options, roster, Rounds.sized(panel, pool, roster, int(options.seed)))
         best, models = compare(family)
         model, net = best.model, family.network(best.model, best.fit)
-    verb = "Picked" if options.dynamics == "auto" else "Fitted"
     notes = [
-        Message(
-            "{verb} {dynamics} dynamics: {meaning}.",
-            "dynamics",
-            verb=verb,
-            dynamics=str(net.dynamics),
-            meaning=family.MEANINGS[model.dynamics],
-        ),
+        options.dynamics_note(str(net.dynamics), family.MEANINGS[model.dynamics]),
         *model.notes(),
         *net.notes,
         *_unjudged(family),
