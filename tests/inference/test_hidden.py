@@ -11,7 +11,7 @@ import netsway as ns
 from benchmarks.town_cases import KINDS, outcome, town
 from benchmarks.trust_cases import f1, pairs
 from benchmarks.trust_data import post_errors
-from netsway.simulation.cases import linear_case
+from netsway.simulation.cases import linear_case, town_case
 
 
 @cache
@@ -119,3 +119,9 @@ def test_someone_who_never_moved_is_not_moved_by_the_news():
 def test_posts_are_foretold_better_than_by_each_accounts_own_mean(outside_data):
     ours, own_mean = post_errors(outside_data)
     assert ours < own_mean
+
+
+def test_delays_are_found_on_a_short_series_of_slow_opinions():
+    """There a source at one delay nearly stands in for itself at another."""
+    towns = (ns.simulate(town_case(60, seed, delays=3), 150, seed=seed) for seed in range(4))
+    assert all("delay" in ns.infer(answers, check=False).edges() for answers in towns)

@@ -49,7 +49,6 @@ DENSE = 0.25  # With this share of all pairs tied, ties can imitate any news.
 EXACT = 1e-4  # A fit that leaves this share of the changes' variance has nothing more to explain.
 NEARLY_EXACT = 1e-2  # What is left is a tenth of a usual change, as rounding may leave.
 SEARCH_GAIN = 1.0  # Nats a listener. Further rounds of the search were seen to gain up to 0.4.
-WORTH_A_FIT = 3 * PART  # Nats: about what a kind of tie costs, with its prior odds and its shares.
 TOGETHER = 2.5  # A lower bar for votes' shared shocks, since false ties take up most of them.
 HINTED = 1.645  # The bar where another sign points the same way: passed by chance once in twenty.
 SURE_TIE = 0.99  # The probability of a tie that no other source could stand in for.

@@ -10,8 +10,11 @@ from functools import cached_property
 import numpy as np
 
 from netsway.arrays import Array, Indices, Vector
-from netsway.inference.constants import HUBER, LONGEST, SURPRISING, WATCHED
-from netsway.inference.search.fit import Panel
+from netsway.inference.constants import HUBER, LONGEST, PART, SURPRISING, WATCHED
+from netsway.inference.search.fit import Fit, P, Panel
+from netsway.inference.search.shortlist import find
+
+_SHOWING = 0.05  # The share of listeners whose missed tie is strong enough to show.
 
 
 def watched(panel: Panel) -> Indices:
@@ -19,6 +22,14 @@ def watched(panel: Panel) -> Indices:
     moving = np.flatnonzero(panel.moving)
     count = min(len(moving), WATCHED)
     return moving[np.arange(count) * len(moving) // max(count, 1)]
+
+
+def chances(fit: Fit[P], listeners: Indices, sources: Indices) -> Array:
+    """Return the probability of each tie [listener, source], where both are sorted."""
+    listed, table = fit.shortlist, np.zeros((len(listeners) + 1, len(sources) + 1), np.float32)
+    cells = find(listeners, listed.pairs.listener), find(sources, listed.pairs.source)
+    table[cells] = listed.by_pair(fit.probability)  # All others land in the spare row or column.
+    return table[:-1, :-1]
 
 
 def centred(values: Array, known: Array) -> Array:
@@ -156,16 +167,35 @@ class Residuals:
         return _z(by_step(apart, self.values)) > SURPRISING
 
 
-def hidden_ties(matches: Array) -> bool:
-    """Whether these z-scores [listener, source] hold a few large ones, as missed ties would give.
+def negative_ties(z: Array) -> bool:
+    """Whether the z-scores [listener, source] of the residuals show sources that repel."""
+    return _missed_ties(-z[None], np.ones((1, z.shape[1]), z.dtype)) > PART
 
-    The rival has one such tie for every other listener, with a z of 3 on average.
+
+def late_ties(z: Array, chance: Array) -> float:
+    """Return the log Bayes factor of late ties, from z-scores [delay, listener, source].
+
+    A slow source at one delay stands in for itself at another. So the scores are to be those of
+    what is new in its earlier opinion, and ties that have some `chance` already count most.
     """
-    # Sources that resemble a listener's regressors have less spread than 1.
-    sizes = np.sort(np.abs(matches), axis=None)
-    spread = min(max(float(sizes[len(sizes) // 2]) / 0.6745, 1e-3), 1)
-    factors = np.exp(np.minimum(3 / spread * matches - 4.5, 50))
-    return bool(np.log1p((factors - 1) / (2 * matches.shape[1])).sum() > SURPRISING**2 / 2)
+    return _missed_ties(z, np.sqrt(chance) + 0.5 / z.shape[2])
+
+
+def autocorrelations(series: Array, delays: range) -> Array:
+    """Return those of centred series, as [delay, series]."""
+    lagged = np.array([np.vecdot(series[:, delay:], series[:, :-delay]) for delay in delays])
+    return lagged / (np.vecdot(series, series) + 1e-20)
+
+
+def _missed_ties(z: Array, odds: Array) -> float:
+    """Return the log Bayes factor that a few listeners have one more tie, with a z of about 3.
+
+    `z` is [variant, listener, source], and `odds` say which source it would be. With one tie a
+    listener, sources that resemble each other do not count as several.
+    """
+    factors = np.exp(np.minimum(3 * z - 4.5, 50)).sum(axis=0) / len(z)
+    by_listener = np.vecdot(factors, odds) / (odds.sum(axis=1) + 1e-20)
+    return float(np.log1p(_SHOWING * (by_listener - 1)).sum())
 
 
 def huber_normaliser() -> float:

@@ -14,20 +14,24 @@ from netsway.arrays import Array, Indices
 from netsway.inference.constants import (
     HINTED,
     LONGEST,
+    PART,
     SMALLEST_CROWD,
     SOURCES_WATCHED,
     SURE_TIE,
     SURPRISING,
     TOGETHER,
-    WORTH_A_FIT,
 )
 from netsway.inference.families.votes.likelihood import VoteFit, likelihood_of
 from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.score_tests import (
     Residuals,
+    autocorrelations,
     by_step,
     centred,
+    chances,
     has_eigenvalue_above,
+    late_ties,
+    negative_ties,
     watched,
 )
 from netsway.inference.search.shortlist import distinct
@@ -87,13 +91,16 @@ class Signs:
         answers = self.panel.answers(sources, LONGEST)
         return sources, answers - answers.mean(axis=1, keepdims=True)
 
-    def _scores(self, series: Array, delay: int = 0, guarded: bool = True) -> Array:
-        """Return the z of each listener's residuals on each series. The guard only shrinks it."""
-        values, series = self.residuals.values[:, delay:], _before(series, delay)
+    def _scores(self, series: Array, guarded: bool = True) -> Array:
+        """Return the z of each listener's residuals on each series. The guard only shrinks it.
+
+        A shorter series is that of the last steps.
+        """
+        last = slice(self.residuals.values.shape[1] - series.shape[1], None)
         variance = self._power[:, None] * np.vecdot(series, series)
         if guarded:
-            variance = np.maximum(self._squares[:, delay:] @ np.square(series).T, variance)
-        return values @ series.T / np.sqrt(variance + 1)
+            variance = np.maximum(self._squares[:, last] @ np.square(series).T, variance)
+        return self.residuals.values[:, last] @ series.T / np.sqrt(variance + 1)
 
     def _score(self, series: Array) -> float:
         """Return the z of all listeners' residuals, each on their own series.
@@ -105,16 +112,9 @@ class Signs:
         apart = self._power @ np.vecdot(series, series)
         return float(products.sum() / math.sqrt(max(products @ products, apart) + 1e-9))
 
-    def _missed(self, sign: int, delays: range) -> bool:
-        """Whether there are such ties: one for every other listener, with a z of 3."""
-        sources, answers = self._sources
-        others = (self._listeners[:, None] != sources) * np.float32(3 * sign)
-        for guarded in (False, True):  # The quicker sums settle most cases.
-            z = np.array([self._scores(answers, delay, guarded) for delay in delays])
-            factors = np.exp(np.minimum(others * z - 4.5, 50)).sum(axis=0) / len(z)
-            if np.log1p((factors - 1) / (2 * max(len(sources), 1))).sum() <= WORTH_A_FIT:
-                return False
-        return True
+    def _matches(self, series: Array, guarded: bool) -> Array:
+        """Return `_scores` for a series of each source, with 0 for a listener's own."""
+        return self._scores(series, guarded) * (self._listeners[:, None] != self._sources[0])
 
     @cached_property
     def autocorrelation(self) -> float:
@@ -153,11 +153,16 @@ class Signs:
 
     @cached_property
     def opposed_ties(self) -> bool:
-        return self._missed(-1, range(1))
+        # The quicker sums, without the guard, settle most cases.
+        return all(negative_ties(self._matches(self._sources[1], guard)) for guard in (False, True))
 
     @cached_property
     def delayed_ties(self) -> bool:
-        return self.ties_are_late or self._missed(1, range(1, LAGS))
+        (sources, answers), delays = self._sources, range(1, LAGS)
+        likely, alike = chances(self.fit, self._listeners, sources), autocorrelations(answers, delays)
+        new = [_before(answers, d) - alike[d - 1, :, None] * answers[:, d:] for d in delays]
+        z = (np.array([self._matches(series, guard) for series in new]) for guard in (False, True))
+        return self.ties_are_late or all(late_ties(scores, likely) > PART for scores in z)
 
     @cached_property
     def _heard(self) -> Array:
