@@ -159,7 +159,10 @@ class Signs:
     @cached_property
     def delayed_ties(self) -> bool:
         (sources, answers), delays = self._sources, range(1, LAGS)
-        likely, alike = chances(self.fit, self._listeners, sources), autocorrelations(answers, delays)
+        likely, alike = (
+            chances(self.fit, self._listeners, sources),
+            autocorrelations(answers, delays),
+        )
         new = [_before(answers, d) - alike[d - 1, :, None] * answers[:, d:] for d in delays]
         z = (np.array([self._matches(series, guard) for series in new]) for guard in (False, True))
         return self.ties_are_late or all(late_ties(scores, likely) > PART for scores in z)
