@@ -43,14 +43,16 @@ def unseen_echo(residuals: Array, listeners: Indices, fit: Fit[NumberPanel]) -> 
     """Return the log likelihood that gaps let residuals gain, with no parameter for each tie.
 
     The filter takes people's errors as independent. But a move that no answer showed reaches the
-    mover's listeners, so errors correlate as θ (W + Wᵀ + W Wᵀ), with θ up to about 1. This is the
-    likelihood to second order in θ.
+    mover's listeners, so errors correlate as θ (W + Wᵀ + W Wᵀ), with θ up to about 1. Each residual
+    is forecast from the later listeners' alone, so that no correlation counts twice.
     """
     listed, agents, kept = fit.shortlist, len(fit.noise), fit.probability > _LIKELY_ENOUGH
     weights = (fit.coefficient * sign_of(listed.variant))[kept].astype(np.float32)
     ties = csr_array((weights, (listed.listener[kept], listed.source[kept])), (agents, agents))
     shared = csr_array(triu((ties + ties.T + ties @ ties.T)[listeners][:, listeners], 1))
-    slope = np.vecdot(residuals, shared @ residuals).sum(dtype=float)
-    curvature = np.vecdot(residuals**2, shared.power(2) @ residuals**2).sum(dtype=float)
+    forecast = shared @ residuals * (residuals != 0)
+    slope, curvature = (
+        np.vecdot(part, forecast).sum(dtype=float) for part in (residuals, forecast)
+    )
     size = min(max(slope / (curvature + 1e-30), 0), 1)
     return float(size * slope - size**2 * curvature / 2)
