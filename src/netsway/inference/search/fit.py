@@ -14,6 +14,9 @@ from netsway.inference.search.shortlist import Roster, Shortlist, carried_over
 from netsway.inference.search.term_priors import TermPrior
 from netsway.inference.search.weight_prior import WeightPrior
 
+_NEWCOMERS = 0.03  # Of the likely ties. A screen finds far fewer than the one before it.
+FALLING = 0.25  # In log noise. While it falls by this much a round, earlier evidence is stale.
+
 
 class Panel(Protocol):
     """Opinions as a family holds them, with agents in canonical order."""
@@ -195,6 +198,11 @@ class Fit(Generic[P]):
     @property
     def complexity(self) -> float:
         return self.scored.complexity
+
+    @property
+    def searching(self) -> bool:
+        """Whether the last round found so much that another screen may find more."""
+        return self.newcomers >= _NEWCOMERS or self.noise_drop >= FALLING
 
     def notable(self, least: float) -> Array:
         """Mark the candidates whose mean weight is over this share of the prior's spread."""

@@ -8,7 +8,7 @@ from typing import Generic
 import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
-from netsway.inference.search.fit import UNSCORED, Fit, P
+from netsway.inference.search.fit import FALLING, UNSCORED, Fit, P
 from netsway.inference.search.leaders import leader_prior
 from netsway.inference.search.sets import Found
 from netsway.runtime.jit import kernel
@@ -25,7 +25,7 @@ def learnt(fit: Fit[P], found: Found, measures: Matrix, moving: Array, scarce: b
     present, absent, weight, variance, coefficient = found.ties
     evidence = np.empty(len(chance))
     searched = _bayes_factors(listed.pair, present, absent, fit.odds, evidence)
-    if fit.round >= 2 and fit.noise_drop < 0.25 and not scarce:
+    if fit.round >= 2 and fit.noise_drop < FALLING and not scarce:
         # Undamped, a listener's ties and their odds chase each other from round to round.
         evidence *= np.where(fit.evidence == 1, 1, fit.evidence / evidence) ** _INERTIA
     tie_prior, odds, probability = fit.tie_prior.learn(listed, evidence, chance, _PASSES)

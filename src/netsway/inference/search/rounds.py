@@ -77,10 +77,9 @@ class Rounds(Generic[P]):
     def settle(self, fit: Fit[P], least: int) -> Fit[P]:
         """Run `least` rounds, and more while the noise falls, or the coefficients keep changing."""
         for done in range(16):
-            searching = fit.newcomers >= 0.03 or fit.noise_drop >= 0.25
-            if done >= least and not searching and fit.unsettled < 0.03:
+            if done >= least and not fit.searching and fit.unsettled < 0.03:
                 break
-            fit = self.weigh(self.relist(fit, searching))
+            fit = self.weigh(self.relist(fit, fit.searching))
         return fit
 
     def converge(self, fit: Fit[P]) -> Fit[P]:

@@ -102,12 +102,13 @@ class VoteFamily(Family[BitPanel]):
             return self._fits[model]
         fit = self._opened(model)
         if linear:
-            long = plain and steps > 1000  # Its ties are sure, and another round would change none.
+            long = plain and steps > 1000  # One step of scoring, the last round's, is then enough.
             # Ties take their share from news or a crowd only slowly, and as new ones are listed.
             if common := not plain and bool(model.news or model.crowd):
                 fit = rounds.run(rounds.run(fit, 3), 2, 2)
             slow = common and (model.noisy or not self.panel.exact)  # Hidden votes show ties late.
-            fit = rounds.settle(fit, 1 if long else 3 if plain else 14 if slow else 6)
+            if fit.searching or not long:
+                fit = rounds.settle(fit, 1 if long else 3 if plain else 14 if slow else 6)
             if likelihood_of(fit).link.floor < 0.002:  # Rare noise makes variances settle slowly.
                 fit, long = rounds.run(fit, 3), False
             fit = likelihood_of(fit).at_means(fit) if long else self._undamped(fit)
