@@ -92,6 +92,16 @@ def test_a_real_pull_is_never_ruled_out(kind):
         assert not verdict.ruled_out < 0.3 * pull
 
 
+@pytest.mark.parametrize(("pull", "finding"), [(1, "unclear"), (0, "absent")])
+def test_a_pull_across_small_gaps_alone_is_not_ruled_out(pull, finding):
+    answers = town("bounded", 3, 900, agents=20, pull=pull).answers
+    holes = np.where(np.random.default_rng(0).random(answers.shape) < 0.05, np.nan, answers)
+    for table in (answers, 100 + 20 * answers, holes.reshape(3, 300, 20)):
+        verdict = blind_verdict(table)
+        assert verdict.finding == finding
+        assert not verdict.ruled_out < 0.3 * pull
+
+
 def test_a_pull_behind_heavy_noise_or_in_slow_motion_is_not_ruled_out():
     opinions = town("plain", 2, 1000).answers
     noisy = opinions + np.random.default_rng(0).normal(0, 3, opinions.shape)

@@ -14,6 +14,7 @@ from netsway.analysis.verdict.bound import pull_ruled_out, pull_that_matters
 from netsway.analysis.verdict.factors import beyond_factors
 from netsway.analysis.verdict.forecasts import held_out_errors, unexplained
 from netsway.analysis.verdict.sample import Sample, samples
+from netsway.analysis.verdict.small_gaps import pull_across_small_gaps
 from netsway.analysis.verdict.speaker import toward_one_speaker
 from netsway.analysis.verdict.wording import found_because, not_found
 from netsway.data.adoptions import as_adoptions
@@ -106,6 +107,9 @@ def judge(data: Observations, network: Network, options: FitOptions) -> Validati
         full = looks[-1]
         limit = pull_ruled_out(full.seen, full.allowed, full.share_seen)
         matters = pull_that_matters(full.seen)
+        if limit < matters:
+            limit = max(limit, pull_across_small_gaps(full))
+            limit = limit if limit < 1 else math.nan
     finding: Finding = "absent" if limit < matters else "unclear"
     finding, limit = "absent" if pooled == "absent" else finding, float(np.fmin(limit, most))
     return Validation(finding, _unconfirmed(finding, limit, claimed), limit, errors)
