@@ -30,6 +30,11 @@ from netsway.model.dynamics import dynamics_named
 from netsway.model.filtering.motion import LAGS
 from netsway.model.network import Network
 
+# Where votes are known, news is fitted only on a sign of it, which 1 in 40 towns without news gave.
+# It then gets the benefit of the doubt, about the chance error of a difference of scores. Missed
+# news triples a plan's promise. Hidden votes give that sign too often.
+_NEWS_MARGIN = 2 * PART
+
 
 @dataclass(frozen=True, eq=False)
 class VoteFamily(Family[BitPanel]):
@@ -133,7 +138,8 @@ class VoteFamily(Family[BitPanel]):
         moving = (block[counted[block]] for block in self.rounds.blocks)
         likelihoods = (likelihood_of(fit).log_likelihood(self.panel, fit.rows(b)) for b in moving)
         possible = log_ndtr(likelihood_of(fit).flip_z)  # Only chances of a flip above 0 count.
-        return float(sum(likelihoods) - fit.complexity + possible)
+        benefit = _NEWS_MARGIN * bool(model.news and self.panel.exact and not model.noisy)
+        return float(sum(likelihoods) - fit.complexity + possible + benefit)
 
     def network(self, model: Model, fit: VoteFit) -> Network:
         return vote_network(self, model, fit)
