@@ -63,6 +63,8 @@ class Rivals:
         if self._either_dynamics and not (panel.exact and model == Model(model.dynamics)):
             yield other
         yield from self._fewer_parts()
+        if self._either_dynamics and model.noisy and not (model.ties or self._linear):
+            yield replace(other, ties=True)  # Without ties, the wrong dynamics may fit better.
 
     @property
     def _linear(self) -> bool:
