@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 from netsway import NetswayError
+from netsway.inference.search.blocks import Drawn, stacked
 from netsway.inference.search.sets import Beliefs, search
 
 TIES, STEPS, TERM_MEAN, TERM_VARIANCE = 6, 30, 0.1, 0.1
@@ -182,3 +183,14 @@ def test_arithmetic_that_fails_is_an_error_and_not_an_absence_of_ties(value, col
     with pytest.raises(NetswayError) as caught:
         searched([problem(1), (table[:, :-1], table[:, -1], odds)], moves=20)
     assert caught.value.kind == "numerical"
+
+
+def test_the_blocks_draws_are_stacked_by_draw_and_then_in_the_users_order():
+    rng, order = np.random.default_rng(0), np.array([3, 0, 4, 1, 2])
+    ties = (rng.random((5, 3, 5)) * (rng.random((5, 3, 5)) < 0.4)).astype(np.float32)
+    blocks = tuple(
+        Drawn((part > 0).sum(axis=2, dtype=np.int32), np.int32(part.nonzero()[2]), part[part > 0])
+        for part in (ties[:2], ties[2:])
+    )
+    found = stacked(blocks, order).toarray()[:, :5].reshape(3, 5, 5)
+    np.testing.assert_array_equal(found[:, order], ties.swapaxes(0, 1))

@@ -12,7 +12,6 @@ from functools import cached_property
 from typing import ClassVar, Generic
 
 import numpy as np
-import pandas as pd
 
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError
@@ -24,6 +23,7 @@ from netsway.inference.search.rounds import Rounds
 from netsway.inference.search.shortlist import Roster, delay_of, sign_of
 from netsway.inference.search.weight_prior import WeightPrior
 from netsway.model.filtering.motion import LAGS
+from netsway.model.findings import ModelScores
 from netsway.model.network import Network
 
 
@@ -114,8 +114,8 @@ class Scored(Generic[P]):
         return min(score, self.most)
 
 
-def compare(family: Family[P]) -> tuple[Scored[P], pd.DataFrame]:
-    """Return the best model, and a table of all that were weighed.
+def compare(family: Family[P]) -> tuple[Scored[P], ModelScores]:
+    """Return the best model, and the scores of all that were weighed.
 
     This is stepwise selection: it moves to the first rival that scores higher, until none does.
     A model that the options keep has one rival at most, which is itself without ties.
@@ -125,15 +125,7 @@ def compare(family: Family[P]) -> tuple[Scored[P], pd.DataFrame]:
     scores = {best.model: 0.0}
     while better := next((r for r in _rivals(best, scores) if r.score > best.score), None):
         best = better
-    table = pd.DataFrame(
-        {
-            "model": list(map(str, scores)),
-            "score": np.array(list(scores.values())) - scores[best.model],
-            "chosen": np.array([model == best.model for model in scores]),
-        },
-        copy=False,
-    )
-    return best, table
+    return best, ModelScores({str(model): scores[model] for model in scores}, str(best.model))
 
 
 def _rivals(best: Scored[P], scores: dict[Model, float]) -> Iterator[Scored[P]]:

@@ -17,7 +17,7 @@ from netsway.data.names import listing, locate, positions
 from netsway.errors import NetswayError
 from netsway.model.checks import opinions_by_agent, positive_number, require_distinct, whole_number
 from netsway.model.dynamics import Dynamics, dynamics_named
-from netsway.model.findings import Finding, Findings
+from netsway.model.findings import Finding, Findings, ModelScores
 from netsway.model.grouping import Reduction
 from netsway.model.parameters import NO_PARAMETERS, VECTORS, Contagion, Parameters
 from netsway.model.structure import (
@@ -48,7 +48,6 @@ class NetworkCore(Structure):
     free_response = GroupField[tuple[float, ...] | None]("findings")
     contact_size = GroupField[float | None]("findings")
     scale = GroupField[tuple[float, float] | None]("findings")
-    models = GroupField[pd.DataFrame | None]("findings")
     coefficients = GroupField[pd.DataFrame | None]("findings")
     left_out = GroupField[Mapping[Hashable, str]]("findings")
     set_aside = GroupField[tuple[float, ...]]("findings")
@@ -149,6 +148,12 @@ class NetworkCore(Structure):
             or np.min(posterior.terms.get("inertia", 0)) < 0
         )
         return self.dynamics.monotone and not (self.signed or drawn or self.inertia.min() < 0)
+
+    @property
+    def models(self) -> pd.DataFrame | None:
+        """The models that were weighed, with their scores."""
+        models = self.findings.models
+        return models.table if isinstance(models, ModelScores) else models
 
     @property
     def finding(self) -> Finding | None:

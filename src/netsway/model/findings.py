@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, TypeAlias, get_args
 
 import pandas as pd
@@ -25,6 +26,21 @@ class Verdict:
     def __post_init__(self) -> None:
         if self.finding not in get_args(Finding):
             raise NetswayError(f"finding is {self.finding!r}. Choose found, absent or unclear.")
+
+
+@dataclass(frozen=True, eq=False)
+class ModelScores:
+    """The score of each model, by name. Making their table would be a twentieth of a small fit."""
+
+    scores: dict[str, float]
+    chosen: str
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        names, best = list(self.scores), self.scores[self.chosen]
+        scores = [score - best for score in self.scores.values()]
+        chosen = [name == self.chosen for name in names]
+        return pd.DataFrame({"model": names, "score": scores, "chosen": chosen})
 
 
 class Deferred:
@@ -65,7 +81,7 @@ class Findings:
     free_response: tuple[float, ...] | None = None
     contact_size: float | None = None
     scale: tuple[float, float] | None = None
-    models: pd.DataFrame | None = None
+    models: pd.DataFrame | ModelScores | None = None
     coefficients: pd.DataFrame | None = None
     left_out: Mapping[Hashable, str] = field(default_factory=dict)
     set_aside: tuple[float, ...] = ()

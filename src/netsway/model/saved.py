@@ -24,7 +24,7 @@ from netsway.model.encoding import (
     encode_message,
     encode_table,
 )
-from netsway.model.findings import Findings, Verdict
+from netsway.model.findings import Verdict
 from netsway.model.grouping import Reduction
 from netsway.model.parameters import VECTORS, Answers, Contagion, Drivers, News
 from netsway.model.uncertainty import PER_TIE, Uncertainty
@@ -75,7 +75,7 @@ def save(net: NetworkCore, path: str | PathLike[str]) -> None:
             path=path,
             suffix=suffix,
         )
-    header = {"format": "netsway", "version": VERSION} | _findings_header(net.findings)
+    header = {"format": "netsway", "version": VERSION} | _findings_header(net)
     header |= {key: getattr(net, key) for key in _PLAIN}
     arrays: dict[str, Any] = {name: getattr(net, name) for name in VECTORS}
     arrays |= {f"ties.{part}": getattr(net.ties_by_delay, part) for part in _CSR}
@@ -108,14 +108,15 @@ def save(net: NetworkCore, path: str | PathLike[str]) -> None:
         (np.savez_compressed if small else np.savez)(file, **arrays)
 
 
-def _findings_header(findings: Findings) -> dict[str, Any]:
+def _findings_header(net: NetworkCore) -> dict[str, Any]:
+    findings = net.findings
     header = {key: getattr(findings, key) for key in _PLAIN_FINDINGS}
     header["notes"] = [encode_message(note) for note in findings.notes]
     header["left_out"] = [
         [encode(who), encode_message(why)] for who, why in findings.left_out.items()
     ]
     for name in _TABLES:
-        header[name] = None if (table := getattr(findings, name)) is None else encode_table(table)
+        header[name] = None if (table := getattr(net, name)) is None else encode_table(table)
     if (verdict := findings.settled) is not None:
         header |= {"finding": verdict.finding, "ruled_out": verdict.ruled_out}
         header["verdict"] = encode_message(verdict.text)

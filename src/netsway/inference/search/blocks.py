@@ -71,11 +71,24 @@ def joined(parts: tuple[Found, ...]) -> Found:
 
 def stacked(blocks: tuple[Drawn, ...], order: Indices) -> csr_array:
     """Return the draws with a listener's ties in row draw * agents + listener, in users' order."""
-    counts = np.concatenate([block.counts for block in blocks])
-    starts = np.zeros(counts.size + 1, np.int32 if counts.sum() < 2**31 else np.int64)
-    np.cumsum(counts, out=starts[1:])
-    weight = np.concatenate([block.weight[:-1] for block in blocks])
-    column = np.concatenate([block.column[:-1] for block in blocks])
-    by_listener = csr_array((weight, column, starts), (counts.size, LAGS * len(order)))
-    draws = np.arange(counts.shape[1])
-    return by_listener[(np.argsort(order) * len(draws) + draws[:, None]).ravel()]
+    agents, draws = len(order), blocks[0].counts.shape[1]
+    sizes = np.empty((draws, agents), np.int32)
+    sizes[:, order] = np.concatenate([block.counts for block in blocks]).T
+    starts = np.zeros(sizes.size + 1, np.int32 if sizes.sum() < 2**31 else np.int64)
+    sizes.cumsum(out=starts[1:])
+    column, weight, first = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32), 0
+    for block in blocks:
+        _interleave(block, order[first:], starts, column, weight)
+        first += len(block.counts)
+    return csr_array((weight, column, starts), (sizes.size, LAGS * agents))
+
+
+@kernel
+def _interleave(block: Drawn, order: Indices, starts: Array, column: Array, weight: Array) -> None:
+    """Copy a block's ties to their rows. `order` begins with its listeners."""
+    (listeners, draws), at = block.counts.shape, 0
+    agents = (len(starts) - 1) // draws
+    for i in range(listeners):
+        for row in range(order[i], draws * agents, agents):
+            for place in range(starts[row], starts[row + 1]):
+                column[place], weight[place], at = block.column[at], block.weight[at], at + 1
