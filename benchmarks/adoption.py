@@ -8,7 +8,7 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -75,17 +75,62 @@ def _groups(rng: np.random.Generator) -> np.ndarray:
     return cases.own_starts(100, 10, group, rng, rng.uniform(0.1, 0.4), rng.random() < 0.5)
 
 
-NULLS = {"like tastes": _tastes, "groups": _groups, "waves": partial(cases.waves, 100, 30)}
+def _waits(rng: np.random.Generator) -> pd.DataFrame:
+    share = rng.uniform(0.5, 1) * cases.tastes(100, 30, rng)[:, 0] ** rng.integers(2)
+    noise, stretch = rng.uniform(0, 1.5), rng.uniform(0, 0.3)
+    return cases.dated(cases.own_waits(100, 30, rng, noise, share, stretch), rng)
+
+
+def _alone(base: Callable[[np.random.Generator], np.ndarray], rng: np.random.Generator):
+    return cases.cascades(np.zeros((30, 30)), 100, 10, rng, base(rng))
+
+
+NULLS = {
+    "like tastes": partial(_alone, _tastes),
+    "groups": partial(_alone, _groups),
+    "waves": partial(_alone, partial(cases.waves, 100, 30)),
+    "own waits": _waits,
+}
 
 
 def _claims(world: str, seed: list[int]) -> tuple[bool, bool]:
-    base = NULLS[world](rng := np.random.default_rng(seed))
-    net = ns.infer(cases.cascades(np.zeros((30, 30)), 100, 10, rng, base))
+    net = ns.infer(NULLS[world](np.random.default_rng(seed)))
     return net.influence_found, len(net.edges()) > 0
 
 
 def false_claims(seed: int, tables: int = 40) -> Row:
     return false_influence(_claims, NULLS, ([seed, table] for table in range(tables)))
+
+
+SHAPES = (
+    {"chance": 0.2, "by_share": True},
+    {"chance": 0.4, "by_share": True, "contagious": 3},
+    {"chance": 0.1},
+    {"chance": 0.1, "latency": 3},
+    {"chance": 0.3, "contagious": 1},
+    {"chance": 0.3, "contagious": 1, "latency": 3},
+)
+
+
+def _promise(job: tuple[dict, list[int]]) -> tuple[float, bool]:
+    shape, seed = job
+    chances, listed, data = cases.roster_study(600, np.random.default_rng(seed), **shape)
+    plan = ns.plan(ns.infer(data, candidates=listed), goal=1, cap=1, contacts=5, horizon=12)
+    memory = {name: shape[name] for name in shape.keys() & {"contagious", "latency"}}
+    real = cases.added(chances, plan.spend[0].to_numpy(), 12, **memory) / 600
+    return plan.gain / real, plan.gain_low <= real <= plan.gain_high
+
+
+def promises(seed: int, tables: int = 6) -> Row:
+    jobs = [(shape, [seed, table]) for shape in SHAPES for table in range(tables)]
+    ratios, covered = np.array(trials(_promise, jobs)).T
+    low, middle, high = np.quantile(ratios, [0, 0.5, 1])
+    return Row(
+        f"One cascade on a roster of 600, in {len(SHAPES)} shapes: promised over real gain",
+        f"{middle:.2f} ({low:.2f} to {high:.2f}); {covered.mean():.0%} of intervals hold it",
+        "80% of intervals",
+        covered.mean() >= 0.8,
+    )
 
 
 def sparse_events(seed: int) -> Iterator[Row]:
@@ -258,6 +303,7 @@ def million(seed: int) -> Iterator[Row]:
 def run(seed: int) -> Iterator[Row]:
     yield from ties(seed)
     yield false_claims(seed)
+    yield promises(seed)
     if OUTSIDE_DATA.is_dir():
         yield from policies(seed)
         yield from villages(seed)

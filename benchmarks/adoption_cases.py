@@ -56,6 +56,33 @@ def waves(runs: int, agents: int, rng: np.random.Generator) -> np.ndarray:
     return 0.002 + 0.3 * (np.arange(11)[:, None] > start)
 
 
+def own_waits(runs, agents, rng, noise=1.0, share=0.7, stretch=0.0) -> np.ndarray:
+    """Return times by run and agent, with no ties. Each follows an event after a wait of their own.
+
+    `share` is the chance of following it at all, and may differ by run and agent.
+    """
+    waits = rng.uniform(0, 10, agents) + noise * rng.normal(size=(runs, agents))
+    when = np.ceil(rng.random((runs, 1)) + waits * np.exp(stretch * rng.normal(size=(runs, 1))))
+    return np.where(rng.random(when.shape) < share, when, np.inf)
+
+
+def roster_study(agents, rng, chance, base=0.005, by_share=False, **memory):
+    """Return the chances on a known graph, its ties, and one cascade of 20 steps."""
+    ties = hidden_ties(agents, rng) > 0
+    chances = 1 - (1 - chance * ties) ** (1 / np.maximum(by_share * ties.sum(axis=0), 1))
+    listed = pd.DataFrame(np.argwhere(ties), columns=["source", "target"])
+    return chances, listed, ns.Observations(cascades(chances, 1, 20, rng, base, **memory))
+
+
+def added(chances, seeds, steps, runs=200, **options) -> float:
+    """Return the mean adopters that these seeds add, in cascades with the same luck."""
+    seeded, alone = (
+        cascades(chances, runs, steps, np.random.default_rng(0), seeds=start, **options)[:, -1]
+        for start in (seeds, 0)
+    )
+    return (seeded.sum() - alone.sum()) / runs
+
+
 def delayed(chances, starts, rng) -> np.ndarray:
     """Return times by run and agent. A tie passes it on or never does, after a gamma delay."""
     passing = ((rng.random(chances.shape) < chances) for _ in starts)

@@ -86,6 +86,18 @@ def test_saving_and_networkx_keep_the_model(net, tmp_path):
         assert copy.forecast([1, 0, 0, 0, 0], 3).equals(net.forecast([1, 0, 0, 0, 0], 3))
 
 
+def test_a_file_from_before_latency_opens_whole(tmp_path):
+    rule = Contagion(3, 0.8, 0.2, 1.5, 0.3, 0.1, 0.4, 0.7)
+    net = ns.Network.from_edges([("a", "b", 0.5)], dynamics="adoption").replace(contagion=rule)
+    net.save(path := tmp_path / "net.netsway")
+    with np.load(path) as saved:
+        arrays = dict(saved)
+    del arrays["contagion.latency"]
+    with path.open("wb") as file:
+        np.savez(file, **arrays)
+    assert vars(ns.load(path).contagion) == vars(rule)
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [

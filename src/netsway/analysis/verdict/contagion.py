@@ -15,14 +15,17 @@ from netsway.inference.families.adoption.hazards import MATTERS, RiskSet
 from netsway.inference.families.adoption.hidden import with_hidden_groups
 from netsway.inference.families.adoption.record import FEWEST_RUNS, roster_ties
 from netsway.inference.families.adoption.trends import hits
+from netsway.inference.families.adoption.waits import waits_explain
 from netsway.inference.infer import fit_network
 from netsway.inference.options import FitOptions
 from netsway.inference.pooled.design import as_shares
 from netsway.model.findings import Verdict
 from netsway.model.network import Network
+from netsway.model.parameters import Contagion
 
-# Each test's chance of a false claim. Together they make 1 in 40.
+# Each test's chance of a false claim. Together they make about 1 in 40.
 _LEVEL_OF_ROSTER, _LEVEL_OF_LEARNT_TIES = 0.02, 0.005
+_LEVEL_OF_MEMORY = 2e-5  # The fitted memory is the best of some fifty, so this makes 1 in 1,000.
 _SIGN = "those whose sources have adopted are likelier to follow than others at the same time"
 
 
@@ -31,15 +34,21 @@ def contagion_verdict(data: Observations, network: Network, options: FitOptions)
     roster, limit, matters = roster_of(data.agents, options), math.inf, 0.0
     groups, claimed = with_hidden_groups(data, network, roster), bool(len(network.edges()))
     if roster.candidates is not None:
-        rows = RiskSet.of(data, groups.finest)
-        fit = rows.regress([rows.exposure(as_shares(roster_ties(roster)))])
-        effect, margin = fit.coefficients[0], -ndtri(_LEVEL_OF_ROSTER) * fit.errors[0]
-        if claimed and effect > margin:
-            return Verdict("found", found_because(_SIGN))
-        limit, matters = max(effect, 0) + margin, MATTERS * rows.usual
-    testable = claimed and len(data.runs) >= FEWEST_RUNS
-    if testable and order_shown(data, roster, groups, options) > -ndtri(_LEVEL_OF_LEARNT_TIES):
-        return Verdict("found", found_because(f"in held-out runs, {_SIGN}"))
+        rows, shares = RiskSet.of(data, groups.finest), as_shares(roster_ties(roster))
+        tests, limit = [(Contagion(), _LEVEL_OF_ROSTER)], 0.0
+        if claimed and (fitted := network.contagion) and (fitted.ends or fitted.latency):
+            tests.append((fitted, _LEVEL_OF_MEMORY))  # A brief or late effect hardly shows above.
+        for memory, level in tests:
+            fit = rows.regress([rows.exposure(shares, memory)])
+            effect, margin = fit.coefficients[0], -ndtri(level) * fit.errors[0]
+            shown = claimed and effect > margin
+            if shown and not waits_explain(data, groups.finest, shares, memory):
+                return Verdict("found", found_because(_SIGN))
+            limit, matters = max(limit, max(effect, 0) + margin), MATTERS * rows.usual
+    if claimed and len(data.runs) >= FEWEST_RUNS:
+        order = order_shown(data, roster, groups, options)
+        if order.score > -ndtri(_LEVEL_OF_LEARNT_TIES) and not order.by_waits():
+            return Verdict("found", found_because(f"in held-out runs, {_SIGN}"))
     words = ["The data cannot tell whether there is contagion."]
     if absent := limit < matters:
         words = [not_found(absent)]

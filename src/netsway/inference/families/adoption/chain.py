@@ -6,15 +6,13 @@ needs. The prior over which ties exist is the same as there.
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
 from netsway.arrays import Indices, Vector
-from netsway.inference.constants import PART
 from netsway.inference.families.adoption.baseline import Baseline, drawn_factors
 from netsway.inference.families.adoption.blocks import blocks_of, sweep_blocks
+from netsway.inference.families.adoption.memories import MEMORIES, after, cost, usual_age
 from netsway.inference.families.adoption.record import Record
 from netsway.inference.families.adoption.ties import (
     TieWeighing,
@@ -28,13 +26,6 @@ from netsway.inference.search.shortlist import Shortlist
 from netsway.model.parameters import Contagion
 from netsway.runtime.pool import Pool, announce
 
-# How long an adopter passes it on. The first is kept unless the evidence for another is strong.
-MEMORIES = (
-    Contagion(),
-    *(Contagion(fading=fading) for fading in (0.98, 0.95, 0.88, 0.78, 0.65, 0.5, 0.3)),
-    *(Contagion(contagious=periods) for periods in (1, 2, 3, 4, 6)),
-)
-_LATENCY_PARTS = 2  # That there is a latency, and which of some twenty it is.
 _FIRST = 4  # The chain starts between the extremes.
 # Rounds before and after the priors are fixed. Ties show within 20, but baselines then still hold
 # some of what ties explain, and take about 50 to let go of it.
@@ -46,13 +37,11 @@ _GRID, _STRONGEST = 24, 3.0  # Rates that a tie may have. The last is a chance o
 # told from a common trend, and would each be called likely.
 _FAINTEST = 0.25
 _SPREADS = (0.35, 1.2)  # Of the log rates: no narrower than the grid, and no wider than its range.
+# A tie is untested if its source never came first. The prior may fill a few such gaps, from how
+# often tested ties are returned. Where people keep one order, nothing shows that, and it would
+# mirror every tie. So untested ties are dropped if they make over this share of the likely ones.
+_UNTESTED = 0.25
 OVER_ODDS, ABSENT, PRESENT, RATE, LOG, SQUARE = range(6)
-
-
-@cache
-def _after(latency: int) -> tuple[Contagion, ...]:
-    """Return the memories that begin so late. Each is made once, so they compare by identity."""
-    return tuple(replace(m, latency=float(latency)) for m in MEMORIES) if latency else MEMORIES
 
 
 class HazardChain:
@@ -75,6 +64,8 @@ class HazardChain:
         ones = np.ones(len(listed))
         _, self._odds, self.probability = self._prior.learn(listed, ones, 0 * ones, 0)
         self._sweeps = 0
+        vouched = listed.roster.candidates is not None or listed.roster.undirected
+        self._tested = (self._exposures(ones, MEMORIES[0])[0] > 0) | vouched
 
     def run(self, options: FitOptions, first: int, kept: int) -> Iterator[None]:
         """Settle for the `first` rounds. Then stop after each sweep, at a posterior draw."""
@@ -149,6 +140,12 @@ class HazardChain:
         self._prior, self._odds, self.probability = self._prior.learn(
             self.listed, evidence, self.probability, 3 * settling
         )
+        likely = self.probability > 0.5
+        if (likely & ~self._tested).sum() > _UNTESTED * likely.sum():
+            self._odds, self.probability = (
+                self._odds * self._tested,
+                self.probability * self._tested,
+            )
         if settling:  # One imagined tie keeps the prior where it is, if there are no real ones.
             weight, (mean, deviation) = self.probability / (sums[PRESENT] + 1e-200), self._log_rate
             count = self.probability.sum() + 1
@@ -162,7 +159,7 @@ class HazardChain:
             return
         pace, alone = self.speed[self.record.adoption_run], self.baseline.at_adoptions
         latencies = sorted({0, int(self.memory.latency), self._onset()})
-        self.memories = memories = [memory for wait in latencies for memory in _after(wait)]
+        self.memories = memories = [memory for wait in latencies for memory in after(wait)]
         due = np.array([self._exposures(self.rate, memory)[0].sum() for memory in memories])
         scales = due[memories.index(self.memory)] / np.maximum(due, 1e-300)
         self.scores = np.empty(len(memories))
@@ -170,8 +167,7 @@ class HazardChain:
             heard, tried = self._heard(memory), scales[k] * np.array([0.6, 0.8, 1, 1.25])
             rates = pace * (alone + tried[:, None] * heard)
             fits = (np.log(-np.expm1(-rates)) + rates).sum(axis=1) - tried * due[k]
-            parts = memory.ends + _LATENCY_PARTS * (memory.latency > 0)
-            self.scores[k], scales[k] = fits.max() - PART * parts, tried[fits.argmax()]
+            self.scores[k], scales[k] = fits.max() - cost(memory), tried[fits.argmax()]
         best = int(self.scores.argmax())
         if memories[best] is not self.memory:
             self.memory, self.rate = (
@@ -187,13 +183,10 @@ class HazardChain:
 
     @property
     def usual_age(self) -> float:
-        """The age at which an adopter has the mean strength of all whom listeners at risk hear."""
         heard, ever = (
             self._exposures(self.probability, m)[1].sum() for m in (self.memory, MEMORIES[0])
         )
-        if self.memory.fading == 1 or not heard:
-            return self.memory.latency * (not self.memory.ends)
-        return self.memory.latency + max(math.log(heard / ever) / math.log(self.memory.fading), 0.0)
+        return usual_age(self.memory, heard, ever)
 
     def typical(self) -> tuple[float, Vector]:
         """Return the speed of the typical step at risk, and each agent's mean rate alone in it."""

@@ -1,12 +1,13 @@
 """From times of adoption to a network: single ties if there are many runs, else one effect."""
 
-import math
+from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, vstack
-from scipy.special import expit, ndtr, ndtri
+from scipy.special import ndtr, ndtri
 
 from netsway.arrays import Indices, Vector
 from netsway.data.adoptions import as_adoptions
@@ -15,6 +16,7 @@ from netsway.errors import Message, NetswayError, Option
 from netsway.inference.families.adoption import chain, pooled
 from netsway.inference.families.adoption.hazards import RiskSet
 from netsway.inference.families.adoption.hidden import Groups, with_hidden_groups
+from netsway.inference.families.adoption.memories import MEMORIES, described
 from netsway.inference.families.adoption.record import (
     FEWEST_RUNS,
     Record,
@@ -24,6 +26,7 @@ from netsway.inference.families.adoption.record import (
 )
 from netsway.inference.families.adoption.screen import candidates, is_screened
 from netsway.inference.families.adoption.trends import with_trends
+from netsway.inference.families.adoption.waits import waits_explain
 from netsway.inference.options import FitOptions
 from netsway.inference.pooled.design import as_shares
 from netsway.inference.search.shortlist import Roster
@@ -40,6 +43,16 @@ _WORTH_A_FORECAST = 0.002  # Ties this unlikely are left out of the mean network
 _EQUAL_SPEEDS = 0.15  # Runs that differ by less count as alike.
 # A share of the adoptions. Groups whose trends explain less are the trace of a few missed ties.
 _TRENDS_MATTER = 0.1
+
+
+class Order(NamedTuple):
+    """A test of order: its z-score, and whether each person's usual wait would give as much."""
+
+    score: float
+    by_waits: Callable[[], bool]
+
+
+_NO_ORDER = Order(0.0, bool)
 
 
 def fit_adoption(data: Observations, options: FitOptions) -> Network:
@@ -66,16 +79,14 @@ def fit_adoption(data: Observations, options: FitOptions) -> Network:
     groups = Groups(known, known)
     while True:
         group = groups.best
-        if testable and order_shown(data, roster, groups, options) > _SHOWN:
-            net = _single(data, roster, group, options)
-        elif listed:
-            net = _pooled(data, roster, group)
-        else:
-            nobody = Roster(roster.agents, np.zeros(0, np.int64), roster.forbidden, False)
-            net = _single(data, nobody, group, options)
+        order = order_shown(data, roster, groups, options) if testable else _NO_ORDER
+        fit = _single if order.score > _SHOWN else _no_single_ties
+        net = fit(data, roster, group, options)
         before, groups = groups, groups.finer(with_hidden_groups(data, net, roster))
         if groups.best is before.best and groups.finest is before.finest:
             break
+    if fit is _single and order.by_waits():  # Only now, since it is ties that bring out groups.
+        net = _no_single_ties(data, roster, group, options)
     notes = [options.dynamics_note(str(ADOPTION), MEANING)]
     if group.max() > known.max() and _share_alone(net, data) > _TRENDS_MATTER:
         template = (
@@ -86,7 +97,8 @@ def fit_adoption(data: Observations, options: FitOptions) -> Network:
         notes.append(Message(template, "hidden-groups", count=len(members), members=members))
     if testable and not listed and not net.ties.nnz:
         words = (
-            "No ties are kept: those from half the runs do not foretell who is first in the rest."
+            "No ties are kept: those from half the runs do not foretell who is first in the rest, "
+            "beyond how late each person usually is."
         )
         notes.append(Message(words, "no-order"))
     elif not (testable or listed):
@@ -99,14 +111,23 @@ def fit_adoption(data: Observations, options: FitOptions) -> Network:
     return with_trends(net, data).replace(notes=(*notes, *net.notes))
 
 
+def _no_single_ties(
+    data: Observations, roster: Roster, group: Indices, options: FitOptions
+) -> Network:
+    if roster.candidates is not None:
+        return _pooled(data, roster, group)
+    nobody = Roster(roster.agents, np.zeros(0, np.int64), roster.forbidden, False)
+    return _single(data, nobody, group, options)
+
+
 def _share_alone(net: Network, data: Observations) -> float:
     """Return the share of the adoptions that the baselines explain."""
     rows = RiskSet.of(data)
     return float(net.base @ rows.steps / len(rows.record.adopter))
 
 
-def order_shown(data: Observations, roster: Roster, groups: Groups, options: FitOptions) -> float:
-    """Return the z-score with which ties from half the runs foretell who comes first in the rest.
+def order_shown(data: Observations, roster: Roster, groups: Groups, options: FitOptions) -> Order:
+    """Test whether ties from half the runs foretell who comes first in the rest.
 
     People of like tastes adopt the same things, which a fit would take for ties. So only those who
     adopt in the end are compared, within their group and step, net of how early each usually is.
@@ -115,15 +136,20 @@ def order_shown(data: Observations, roster: Roster, groups: Groups, options: Fit
     """
     taught, held_out = (data.select(runs=slice(first, None, 2)) for first in (0, 1))
     if taught.events is None or not taught.events.counted.any():
-        return 0.0
+        return _NO_ORDER
     known = groups_of(data, roster)
     tests = [(known, RiskSet.of(held_out, known, adopters_only=True))]
     if groups.finest.max() > known.max():
         tests.append((groups.best, RiskSet.of(held_out, groups.finest)))
-    return min(
-        _foretold(_single(taught, roster, group, options, brief=True), rows)
-        for group, rows in tests
-    )
+    nets = [_single(taught, roster, group, options, brief=True) for group, _ in tests]
+
+    def by_waits() -> bool:
+        return any(
+            waits_explain(held_out, group, as_shares(net.ties), net.contagion or Contagion())
+            for net, (group, _) in zip(nets, tests, strict=True)
+        )
+
+    return Order(min(map(_foretold, nets, (rows for _, rows in tests))), by_waits)
 
 
 def _foretold(net: Network, rows: RiskSet) -> float:
@@ -140,12 +166,11 @@ def _foretold(net: Network, rows: RiskSet) -> float:
 
 def _pooled(data: Observations, roster: Roster, group: Indices) -> Network:
     shares, rows = as_shares(roster_ties(roster)), RiskSet.of(data, group)
-    fit = rows.regress([exposure := rows.exposure(shares)])
-    evidence, mean, spread = pooled.weighed(fit.coefficients[0], fit.errors[0], rows.usual)
-    effects = pooled.drawn_effects(mean, spread)
-    bases = pooled.present_baselines(rows, exposure, expit(evidence) * effects)[:, group]
+    draws = pooled.shaped_draws(
+        rows, shares, lambda shape: rows.exposure(shape.ties(shares), shape.memory)
+    )
     plain = Network(agents=data.agents, ties=shares, period=data.period, unit=data.clock.unit)
-    low, high = pooled.positive_quantiles(mean, spread, np.array(INTERVAL))
+    low, high = np.quantile(effects := draws.rises(shares), INTERVAL)
     note = Message(
         "The data cannot tell single ties apart, so the listed ones share one effect: the "
         "chance of adopting in a step is {effect:.2g} higher ({low:.2g} to {high:.2g}) once all "
@@ -156,11 +181,12 @@ def _pooled(data: Observations, roster: Roster, group: Indices) -> Network:
         high=high,
     )
     term = [(None, "peer effect", effects.mean(), low, high)]
-    return pooled.pooled_network(plain, effects, bases, evidence).replace(
+    return pooled.pooled_network(plain, draws, group).replace(
         notes=(note,),
         coefficients=pd.DataFrame(term, columns=COEFFICIENT_COLUMNS),
         models=_models(
-            [f"{ADOPTION}, one effect", f"{ADOPTION}, no ties"], np.array([evidence, 0])
+            [_name(draws.memory, "one effect"), f"{ADOPTION}, no ties"],
+            np.array([draws.evidence, 0]),
         ),
     )
 
@@ -199,7 +225,7 @@ def _single(
         np.flatnonzero(walk.probability > _WORTH_A_FORECAST),
         float(np.mean(variations)),
     )
-    memory = walk.memory if walk.probability.max(initial=0) > 0.5 else chain.MEMORIES[0]
+    memory = walk.memory if walk.probability.max(initial=0) > 0.5 else MEMORIES[0]
     variation *= variation > _EQUAL_SPEEDS
     contagion = replace(
         memory, variation=variation, usual_age=walk.usual_age * (memory is walk.memory)
@@ -227,13 +253,8 @@ def _single(
     )
 
 
-def _name(memory: Contagion) -> str:
-    parts = [str(ADOPTION), *[f"latent for {memory.latency:g}"] * (memory.latency > 0)]
-    if memory.contagious < math.inf:
-        parts.append(f"contagious for {memory.contagious:g}")
-    elif memory.ends:
-        parts.append(f"fading by {memory.fading:g}")
-    return ", ".join(parts)
+def _name(memory: Contagion, *kind: str) -> str:
+    return ", ".join([str(ADOPTION), *kind, *described(memory)])
 
 
 def _models(names: list[str], scores: Vector) -> pd.DataFrame:

@@ -36,11 +36,20 @@ class HazardRegression(NamedTuple):
         return np.sqrt(np.diag(self.covariance))
 
 
+def mean_hits(rates: Vector) -> Vector:
+    """Return the mean hits at adoptions with these rates. On average, hits add up to rates."""
+    return (rates + 1e-12) / -np.expm1(-rates - 1e-12)
+
+
 @dataclass(frozen=True, eq=False)
 class RiskSet:
-    """The steps at which agents were at risk of adopting."""
+    """The steps at which agents were at risk of adopting.
+
+    Given each adoption's mean number of `hits`, fits are of rates and not of chances.
+    """
 
     record: Record
+    hits: Vector | None = None
 
     @classmethod
     def of(
@@ -59,6 +68,11 @@ class RiskSet:
     def steps(self) -> Vector:
         """For how many steps each agent was at risk."""
         return self.record.time_at_risk(np.ones(self.record.shape))
+
+    @cached_property
+    def outcomes(self) -> Vector:
+        """What each adoption counts for."""
+        return np.ones(len(self.record.adopter)) if self.hits is None else self.hits
 
     @property
     def usual(self) -> float:
@@ -103,7 +117,9 @@ class RiskSet:
         # An adoption's residual is 1 - p, so over all steps these have the variance p (1 - p).
         # A level's mean takes a share of it: its leverage.
         leverage = np.minimum(1 / sizes[record.adoption_cell], 0.5)
-        variances = np.maximum(at_adoptions[-1] - slopes @ design, 0) / (1 - leverage)
+        variances = (
+            np.maximum(at_adoptions[-1] - slopes @ design, 0) * self.outcomes / (1 - leverage)
+        )
         robust = inverse @ (design * variances) @ design.T @ inverse
         # Where the exposed or the others never adopt, that shows nothing: a constant p is a floor.
         plain = inverse * self.usual * (1 - self.usual)
@@ -117,23 +133,23 @@ class RiskSet:
     ) -> tuple[Matrix, Matrix, Matrix, Matrix]:
         """Return the columns' sums by cell and by agent, values at adoptions, and cross products.
 
-        The last column is 1 at an adoption, and otherwise 0.
+        The last column is the outcome at an adoption, and otherwise 0.
         """
         record, first = self.record, len(exposures)
         known = np.reshape(covariates, (len(covariates), len(record.group))).astype(float)
         known -= known[:, :1]  # A constant is then exactly 0, and a large mean costs no digits.
         by_cell = [one.by_cell(record.group) for one in exposures]
-        by_cell += [*map(record.at_risk, known), record.adoptions]
-        adopted = np.bincount(record.adopter, minlength=len(record.group))
+        by_cell += [*map(record.at_risk, known), record.counts(self.outcomes)]
+        adopted = np.bincount(record.adopter, self.outcomes, len(record.group))
         by_agent = np.vstack([*(one.by_agent() for one in exposures), known * self.steps, adopted])
         heard = (one.at_adoptions() for one in exposures)
-        at_adoptions = np.vstack([*heard, known[:, record.adopter], np.ones(len(record.adopter))])
+        at_adoptions = np.vstack([*heard, known[:, record.adopter], self.outcomes])
         _, steps, values = pieces(list(exposures))
         squares = Contagion(fading=exposures[0].fading ** 2).passed(steps.astype(float))
         gram = np.zeros((len(by_agent),) * 2)
         gram[:first, :first] = (values.T * squares) @ values
         gram[first:-1] = known @ by_agent.T
-        gram[-1] = at_adoptions.sum(axis=1)
+        gram[-1] = at_adoptions @ self.outcomes
         gram = np.tril(gram) + np.tril(gram, -1).T
         return np.reshape(by_cell, (len(gram), -1)), by_agent, at_adoptions, gram
 

@@ -11,7 +11,7 @@ from netsway.arrays import Vector
 from netsway.data.observations import Observations
 from netsway.inference.constants import PART
 from netsway.inference.families.adoption.exposure import Exposure, recent
-from netsway.inference.families.adoption.hazards import RiskSet
+from netsway.inference.families.adoption.hazards import RiskSet, mean_hits
 from netsway.inference.families.adoption.pooled import recency
 from netsway.inference.families.adoption.record import Record
 from netsway.model.cascades.spread import rates
@@ -30,8 +30,7 @@ def hits(net: Network, rows: RiskSet) -> tuple[Exposure, Vector, Vector]:
     heard, alone = net.ties.copy(), rates(net.base)
     heard.data = rates(heard.data)
     exposure = rows.exposure(heard, net.contagion or Contagion())
-    total = alone[rows.record.adopter] + exposure.at_adoptions() + 1e-12
-    return exposure, alone, total / -np.expm1(-total)
+    return exposure, alone, mean_hits(alone[rows.record.adopter] + exposure.at_adoptions())
 
 
 def with_trends(net: Network, data: Observations) -> Network:
