@@ -88,6 +88,12 @@ def test_the_screen_seldom_fires_on_towns_that_stay_the_same_and_no_change_is_fo
     assert hints <= 2
 
 
+def test_a_rewiring_of_a_few_voters_is_found_though_the_screen_gives_no_hint():
+    for seed in (1, 6, 8):
+        halves = [ns.simulate(voter_case(8, k), 500, seed=k).values for k in (seed, seed + 100)]
+        assert ns.changes(np.vstack(halves)).times
+
+
 def test_a_weak_hint_among_unchanged_voters_is_dropped_at_a_second_look():
     for seed in range(8):
         data = ns.simulate(voter_case(50, seed), 500, seed=seed)

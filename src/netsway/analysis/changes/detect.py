@@ -31,6 +31,7 @@ _FEWEST_TIMES = 12  # However many runs share them, a change needs several on ea
 # The periods compared. Each holds four sums a tie, so past `_MANY_TIES` there are fewer.
 _PERIODS, _FEWER_PERIODS, _MANY_TIES = 64, 24, 50_000
 _FEWEST_USABLE = 0.25  # Share of personal steps. With fewer, most also lack a source's answer.
+_FEW_VOTERS = 20  # So few vote alike, which blunts the screen, and the whole search is quick.
 _TOO_SPARSE = "too few steps show a person move, with no campaign and no missing answer"
 _SUSPECT, _SURE = 6.0, 8.0  # Nats of evidence for a closer look, and for a change.
 
@@ -109,7 +110,8 @@ def _suspects(
 ) -> tuple[list[int], float, str | None]:
     """Return the moments worth a refit, the overdispersion, and why none could show, if so."""
     # A fit may put a change of leader down to news, and leave the screen no tie to look at.
-    if not (hint := hint_of_change(line, network, options.workers)) and not network.news:
+    unscreened = network.news or (network.binary and len(network.agents) <= _FEW_VOTERS)
+    if not (hint := hint_of_change(line, network, options.workers)) and not unscreened:
         return [], 1.0, _too_sparse(line, network)
     watch = Watch.of(roster_of(line.data.agents, options), network)
     bounds = line.periods(_PERIODS if len(watch.keys) < _MANY_TIES else _FEWER_PERIODS)
