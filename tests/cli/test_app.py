@@ -37,6 +37,19 @@ def test_help_shows_an_example(command):
     assert ran.out.partition("Example")[2].count(" ".join(["netsway", *command])) >= 1
 
 
+@pytest.mark.parametrize(
+    ("command", "file"), [("infer", "FILE"), ("app", "[FILE]"), ("simulate", "[FILE]")]
+)
+def test_help_shows_whether_a_file_is_needed(command, file):
+    assert netsway(command, "-h").out.startswith(f"Usage: netsway {command} [OPTIONS] {file}\n")
+
+
+def test_a_probability_that_is_no_number_is_refused_before_any_reading():
+    ran = netsway("infer", "missing.csv", "--min-probability", "nan")
+    assert ran.status == 2
+    assert "--min-probability" in ran.err
+
+
 def test_help_loads_no_heavy_library():
     program = """
         import sys

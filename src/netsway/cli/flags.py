@@ -4,6 +4,7 @@ Typer does the same, but it loads pydantic, which is a tenth of a short run's ti
 """
 
 import inspect
+import math
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
@@ -59,6 +60,16 @@ class _Members(click.Choice):
         return self.kind(super().convert(value, param, ctx))
 
 
+class _FloatRange(click.FloatRange):
+    """Click's own lets NaN through, since that is neither below a bound nor above it."""
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> float:
+        number: float = super().convert(value, param, ctx)
+        if math.isnan(number):
+            self.fail(f"{value} is not a number.", param, ctx)
+        return number
+
+
 def as_click(parameter: inspect.Parameter) -> HeadedOption | Positional:
     """Return the flag or argument that a parameter's annotation declares. A list may repeat."""
     kind, declared = get_args(parameter.annotation)
@@ -92,4 +103,4 @@ def _converter(kind: type, least: Any = None, most: Any = None) -> Any:
         return _Members(kind)
     if least is None and most is None:
         return kind
-    return (click.IntRange if kind is int else click.FloatRange)(least, most)
+    return (click.IntRange if kind is int else _FloatRange)(least, most)

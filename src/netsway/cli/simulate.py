@@ -16,7 +16,7 @@ def simulate(
     file: Annotated[
         Path | None,
         Argument(
-            metavar="FILE",
+            metavar="[FILE]",
             help="A saved network, an edge list, or opinions to continue. Without one, a random "
             "network.",
         ),
