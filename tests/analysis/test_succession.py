@@ -65,6 +65,20 @@ def test_a_late_upset_is_no_change_of_leader(upset):
         assert succession(Timeline(ns.Observations(values), net.dynamics), 0, net) is None
 
 
+@pytest.mark.parametrize("heeded", [np.mean, np.array], ids=["the mean", "themselves"])
+def test_no_successor_is_named_where_nobody_took_over(heeded):
+    rng = np.random.default_rng(3)
+    views, pull = rng.normal(size=16), 0.35 * (np.arange(16) > 0)
+    rows = [views]
+    for step in range(300):
+        now = rows[-1]
+        heard = now[0] if step < 270 else heeded(now)
+        rows.append(now + pull * (heard - now) + 0.1 * (views - now) + rng.normal(0, 0.5, 16))
+    net = ns.infer(np.array(rows))
+    assert [note.facts["agents"] for note in net.notes if note.kind == "carried-over"] == [[0]]
+    assert len(net.edges()) <= 2
+
+
 def test_the_forecasts_match_least_squares():
     rng = np.random.default_rng(0)
     controls, heard, moved = (rng.normal(size=shape) for shape in ((60, 3), (60, 4), 60))

@@ -1,10 +1,11 @@
 """The network just after a change of leader: the earlier one, with the leader's ties passed on.
 
 A few steps cannot fit a network, but they can say whom each follower now heeds. The choices are
-the old leader, nobody, and the likeliest successors. Each tie keeps its weight.
+the old leader, the likeliest successors, nobody, and the group's mean. A tie that is passed on
+keeps its weight. Heeding the mean is no tie, but unless it is a choice, some member passes for it.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,9 @@ from scipy.sparse import csr_array
 from netsway.analysis.changes.changed_ties import Changed, losses
 from netsway.analysis.changes.succession import Succession
 from netsway.analysis.changes.tie_keys import likely_keys, posterior_of
+from netsway.analysis.changes.tie_scores import Batch, Watch
 from netsway.analysis.changes.timeline import Timeline
-from netsway.arrays import Array, Indices, Matrix
+from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.data.names import printable
 from netsway.errors import Message
 from netsway.inference.search.shortlist import Roster, distinct
@@ -26,6 +28,20 @@ _NOBODY = -1
 _LOYAL = 0.9  # The prior chance that a follower goes where most of the others do.
 _JOINS = 0.5  # The same for the old leader, who may as well go on heeding nobody.
 _SWING = 0.25  # A tie's probability moves by less than this through the chance of the draws.
+
+
+@dataclass(frozen=True, eq=False)
+class _LedByTheMean(Watch):
+    """A network whose listeners hear the group's mean in place of the leader."""
+
+    leader: int
+
+    def forecast(self, steps: Batch) -> Matrix:
+        heard = steps.heard.reshape(len(steps.heard), -1, len(self.network.agents)).copy()
+        heard[..., self.leader] = heard.mean(axis=2)
+        expected = super().forecast(steps._replace(heard=heard.reshape(steps.heard.shape)))
+        expected[:, self.leader] = super().forecast(steps)[:, self.leader]
+        return expected
 
 
 def carried_over(
@@ -42,14 +58,20 @@ def carried_over(
     usual = float(np.median(posterior.weight[followed]))  # With which the old leader may follow.
     if earlier.dynamics.shares:
         usual = min(usual, max(float(earlier.self_weight[leader]), 0))
-    choices = np.array([*change.successors, leader, _NOBODY])
+    choices = np.array([*change.successors, leader, _NOBODY, _NOBODY])  # The last is the mean.
     each = [_passed(earlier.ties_by_delay, leader, np.full(size, one), usual) for one in choices]
-    nets = [earlier.replace(ties=ties, uncertainty=None) for ties in each]
-    loss = sum(part.sum(axis=1) for part in losses(line, change.moment, len(line.times), nets))
+    none = np.empty(0, np.int64)
+    watches = [Watch(earlier.replace(ties=ties, uncertainty=None), none) for ties in each[:-1]]
+    watches.append(_LedByTheMean(earlier, none, leader))
+    loss = sum(part.sum(axis=1) for part in losses(line, change.moment, len(line.times), watches))
     listeners, sources = np.arange(size), choices[:, None]
     allowed = roster.allows((listeners * size + sources).ravel()).reshape(-1, size)
     allowed |= (sources == listeners) | (sources == _NOBODY)
-    chances = _chances(np.where(allowed, -loss, -np.inf), leader)
+    # The successors were picked from everybody, and all of those share one choice's prior.
+    prior = np.where(np.isin(choices, change.successors), 1 / (size - 1), 1)
+    chances = _chances(np.where(allowed, -loss, -np.inf), prior / prior.sum(), leader)
+    following = chances[:, posterior.listener[followed]].sum(axis=1)
+    heir = np.where(choices == leader, 0, following).argmax()
 
     # All listeners take one quantile in a draw, so a doubt about the successor is shared by all.
     quantiles = (np.arange(posterior.count) + 0.5) / posterior.count
@@ -57,8 +79,8 @@ def carried_over(
     samples = _passed(posterior.samples, leader, choices[picks], usual)
     later = earlier.replace(
         ties=sum(map(scaled_rows, each, chances)),
-        uncertainty=_described(replace(posterior, samples=samples), choices[:-1], size),
-        notes=(*earlier.notes, _note(earlier, leader, int(change.successors[0]))),
+        uncertainty=_described(replace(posterior, samples=samples), choices[:-2], size),
+        notes=(*earlier.notes, _note(earlier, leader, int(choices[heir]))),
     )
     keys = distinct(likely_keys(earlier, 0.5), likely_keys(later, 0.5))
     chance, weight, _ = np.stack([posterior_of(net, keys) for net in (earlier, later)], axis=1)
@@ -82,17 +104,17 @@ def _passed(ties: csr_array, leader: int, heeded: Array, own: float) -> csr_arra
     return csr_array((weight[kept], (row[kept], column[kept])), ties.shape)
 
 
-def _chances(fits: Matrix, leader: int) -> Matrix:
+def _chances(fits: Matrix, prior: Vector, leader: int) -> Matrix:
     """Return the posterior of each listener's choice, from its log likelihood [choice, listener].
 
-    Either most listeners make one choice, which may be any, or each chooses alone.
+    Either most listeners make one choice, drawn from the `prior`, or each draws their own.
     """
     count, size = fits.shape
     loyal = np.where(np.arange(size) == leader, _JOINS, _LOYAL)
-    priors = np.where(np.eye(count, dtype=bool)[..., None], loyal, (1 - loyal) / (count - 1))
-    priors = np.concatenate([priors, np.full((1, count, size), 1 / count)])
+    alone = np.broadcast_to(prior[:, None], (1, count, size))
+    priors = np.concatenate([np.eye(count)[..., None] * loyal + alone * (1 - loyal), alone])
     joint = priors * np.exp(fits - fits.max(axis=0))
-    evidence = np.log(joint.sum(axis=1)).sum(axis=1)
+    evidence = np.log(joint.sum(axis=1)).sum(axis=1) + np.log([*prior, 1 / count])
     odds = np.exp(evidence - evidence.max())
     return np.tensordot(odds / odds.sum(), joint / joint.sum(axis=1, keepdims=True), 1)
 
@@ -121,11 +143,13 @@ def _described(posterior: Uncertainty, sources: Indices, size: int) -> Uncertain
 
 
 def _note(network: Network, leader: int, successor: int) -> Message:
-    return Message(
-        "The followers of {old} have lately turned elsewhere, most likely to {new}. These are the "
-        "earlier ties, with those of {old} passed on at the same weights.",
-        "carried-over",
-        old=printable(network.agents[leader]),
-        new=printable(network.agents[successor]),
-        agents=network.agents[[leader, successor]].tolist(),
+    agents = network.agents[[leader] if successor == _NOBODY else [leader, successor]].tolist()
+    names = dict(zip(("old", "new"), map(printable, agents), strict=False))
+    template = (
+        "The followers of {old} have lately turned away, and no successor stands out. These are "
+        "the earlier ties, less those that were given up."
+        if successor == _NOBODY
+        else "The followers of {old} have lately turned elsewhere, most likely to {new}. These are "
+        "the earlier ties, with those of {old} passed on at the same weights."
     )
+    return Message(template, "carried-over", agents=agents, **names)

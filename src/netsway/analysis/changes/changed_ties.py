@@ -125,16 +125,16 @@ def _fading(old: Network, new: Network, kept: Matrix) -> Vector:
 
 def best_moment(line: Timeline, first: int, end: int, old: Network, new: Network) -> int:
     """Return the moment, from `first` to `end`, at which `new` best takes over from `old`."""
-    gains = [(loss[1] - loss[0]).sum(axis=1) for loss in losses(line, first, end, [old, new])]
+    watches = [Watch(net, np.empty(0, np.int64)) for net in (old, new)]
+    gains = [(loss[1] - loss[0]).sum(axis=1) for loss in losses(line, first, end, watches)]
     lead = np.concatenate([[0.0], *gains]).cumsum()
     return first + int(lead[line.firsts[first : end + 1] - line.firsts[first]].argmax())
 
 
-def losses(line: Timeline, first: int, end: int, networks: Sequence[Network]) -> Iterator[Array]:
+def losses(line: Timeline, first: int, end: int, watches: Sequence[Watch]) -> Iterator[Array]:
     """Yield the log loss [network, step, listener] of one-step forecasts, piece by piece."""
-    watches = [Watch(net, np.empty(0, np.int64)) for net in networks]
     for piece in line.pieces(first, end):
-        steps = line.batch(piece, max(net.lags for net in networks))
+        steps = line.batch(piece, max(watch.network.lags for watch in watches))
         usable = np.all([watch.usable(steps) for watch in watches], axis=0)
         residuals = np.array([np.abs(steps.after - watch.forecast(steps)) for watch in watches])
         residuals = np.where(usable, residuals, 0)
