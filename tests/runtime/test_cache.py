@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 import netsway as ns
@@ -27,6 +29,28 @@ def test_the_cache_serves_until_a_callee_in_another_file_is_edited(package_copy,
     for value in (1, 20):
         (package_copy / "callee.py").write_text(CALLEE.format(value))
         assert [run_on_copy(CALL), run_on_copy(CALL)] == [f"{value} 0", f"{value} 1"]
+
+
+LONE = "from netsway.lone import inner; print(inner(), len(inner.stats.cache_hits))"
+
+
+def test_files_that_a_power_cut_left_short_are_made_anew(package_copy, run_on_copy):
+    (package_copy / "lone.py").write_text(CALLEE.format(1))
+    run_on_copy(LONE)
+    for pattern, size in (("*.nbc", 500), ("*.nbi", 0)):
+        os.truncate(next(package_copy.rglob(pattern)), size)
+        assert run_on_copy(LONE) == "1 0"
+    assert run_on_copy(LONE) == "1 1"
+
+
+def test_a_run_that_is_stopped_while_saving_leaves_no_old_code_in_use(package_copy, run_on_copy):
+    (package_copy / "lone.py").write_text(CALLEE.format(1))
+    run_on_copy(LONE)
+    (package_copy / "lone.py").write_text(CALLEE.format(2))
+    stop = "import os, numba.core.caching as numba; "
+    stop += "numba.IndexDataCacheFile._save_data = lambda *_: os._exit(0); "
+    assert run_on_copy(stop + LONE) == ""
+    assert run_on_copy(LONE) == "2 0"
 
 
 BUNDLED = """

@@ -1,12 +1,17 @@
 """Where compiled kernels are kept."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 from numba.core.caching import FunctionCache
 
 from netsway.runtime.loading import MachineCode
 from netsway.runtime.source import FINGERPRINT
+
+_CUT_SHORT = EOFError, UnpicklingError  # As a power cut leaves a file. It is then made anew.
 
 
 class KernelCache(FunctionCache):
@@ -22,11 +27,22 @@ class KernelCache(FunctionCache):
 
     def is_empty(self) -> bool:
         """Whether the kernel was never compiled from this source."""
-        return not self._cache_file._load_index()
+        with suppress(*_CUT_SHORT):
+            return not self._cache_file._load_index()
+        return True
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """Load machine code. numba would first import its whole compiler, and SciPy's LAPACK."""
         if self.before_loading is not None:
             self.before_loading()
-        with self._guard_against_spurious_io_errors():
+        with self._guard_against_spurious_io_errors(), suppress(*_CUT_SHORT):
             return self._load_overload(sig, target_context)
+
+    def _save_overload(self, sig: Any, data: Any) -> None:
+        """Clear out older files first. numba reuses their names, and writes the index before the
+        code, so a process that looked or was stopped in between would pair new with old.
+        """
+        if self.is_empty():
+            for old in Path(self.cache_path).glob(f"{self._impl.filename_base}.*nb[ic]"):
+                old.unlink(missing_ok=True)
+        super()._save_overload(sig, data)
