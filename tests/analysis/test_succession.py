@@ -65,18 +65,31 @@ def test_a_late_upset_is_no_change_of_leader(upset):
         assert succession(Timeline(ns.Observations(values), net.dynamics), 0, net) is None
 
 
-@pytest.mark.parametrize("heeded", [np.mean, np.array], ids=["the mean", "themselves"])
-def test_no_successor_is_named_where_nobody_took_over(heeded):
+def deserted(heeded, neighbourly=0.0):
+    """For the last 30 steps, the followers of 0 turn to what is `heeded` of the opinions."""
     rng = np.random.default_rng(3)
     views, pull = rng.normal(size=16), 0.35 * (np.arange(16) > 0)
     rows = [views]
     for step in range(300):
         now = rows[-1]
-        heard = now[0] if step < 270 else heeded(now)
-        rows.append(now + pull * (heard - now) + 0.1 * (views - now) + rng.normal(0, 0.5, 16))
-    net = ns.infer(np.array(rows))
+        move = pull * ((now[0] if step < 270 else heeded(now)) - now) + 0.1 * (views - now)
+        move[1:] += neighbourly * (np.roll(now[1:], 1) - now[1:])
+        rows.append(now + move + rng.normal(0, 0.5, 16))
+    return ns.infer(np.array(rows))
+
+
+@pytest.mark.parametrize("heeded", [np.mean, np.array], ids=["the mean", "themselves"])
+def test_no_successor_is_named_where_nobody_took_over(heeded):
+    net = deserted(heeded, 0.35)
     assert [note.facts["agents"] for note in net.notes if note.kind == "carried-over"] == [[0]]
-    assert len(net.edges()) <= 2
+    assert net.edges()["source"].value_counts().max() <= 3
+    assert len(net.edges()) >= 15
+
+
+def test_the_verdict_on_ties_that_are_gone_is_not_carried_over():
+    net = deserted(np.array)
+    assert "changed" in [note.kind for note in net.notes]
+    assert net.finding != "found"
 
 
 def test_the_forecasts_match_least_squares():

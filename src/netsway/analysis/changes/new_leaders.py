@@ -16,9 +16,8 @@ from netsway.inference.infer import fit_network
 from netsway.inference.options import FitOptions
 from netsway.model.network import Network
 
-_MOSTLY = (
-    2 / 3
-)  # The share of the changed ties that are the leaders', if the rest is to carry over.
+_MOSTLY = 2 / 3  # Of the changed ties are the leaders', if the rest is to carry over.
+_LITTLE = 1 / 3  # Of the ties' weight. If less is left, the earlier verdict was on other ties.
 
 
 class Periods(NamedTuple):
@@ -65,5 +64,9 @@ def with_successor(line: Timeline, periods: Periods, options: FitOptions) -> Per
     later, changed = carried_over(earlier, line, found, roster_of(line.data.agents, options))
     if not len(changed.keys):
         return periods
-    networks = (*networks[:older], earlier, later)
-    return Periods([*moments[:older], found.moment], networks, [*ties[:older], changed], basis)
+    moments, networks = [*moments[:older], found.moment], (*networks[:older], earlier)
+    if abs(later.ties).sum() >= _LITTLE * abs(earlier.ties).sum():
+        return Periods(moments, (*networks, later), [*ties[:older], changed], basis)
+    later = fit_network(line.between(found.moment, len(line.times)), options)
+    vanished = Changed(*(column[changed.after == 0] for column in changed))
+    return Periods(moments, (*networks, later), [*ties[:older], vanished])
