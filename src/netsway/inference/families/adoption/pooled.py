@@ -77,7 +77,7 @@ def present_baselines(rows: RiskSet, exposure: Exposure, effects: Vector) -> Mat
     return np.clip(mean + lasting * lead, rows.usual / 20 + 0.5 / (size.sum() + 1), 0.9)
 
 
-class Draws(NamedTuple):
+class EffectDraws(NamedTuple):
     """Draws of an effect, as a rate, with its shape and each group's rate of adopting alone.
 
     `evidence` is the log odds that there is an effect at all. All shapes have the one `memory`.
@@ -105,7 +105,7 @@ def shaped_draws(
     heard: Hearing,
     covariates: Sequence[Vector] = (),
     sure: bool = False,
-) -> Draws:
+) -> EffectDraws:
     """Find the effect's shape, and draw the effect. With `sure`, there is taken to be one."""
     search = Shapes(rows, shares, heard)
     best = search.best
@@ -127,7 +127,7 @@ def shaped_draws(
     ever = heard(Shape(best.power)).by_agent().sum()
     age = usual_age(best.memory, exposure.by_agent().sum(), ever)
     memory = replace(best.memory, usual_age=age)
-    return Draws(effects, [rivals[pick] for pick in picks], bases, memory, evidence, tilt)
+    return EffectDraws(effects, [rivals[pick] for pick in picks], bases, memory, evidence, tilt)
 
 
 def _in_rates(rows: RiskSet, exposure: Exposure, covariates: Sequence[Vector]) -> RiskSet:
@@ -147,7 +147,7 @@ def _chance_factors(rows: RiskSet, bases: Vector) -> Vector:
     return factors / factors.mean()
 
 
-def pooled_network(shares: Network, draws: Draws, group: Indices) -> Network:
+def pooled_network(shares: Network, draws: EffectDraws, group: Indices) -> Network:
     """Put the draws on ties whose weights sum to 1 for each listener, who are in these groups."""
     ties, chance, effects = shares.ties.tocoo(), float(expit(draws.evidence)), draws.effects
     scaled = {shape: shape.ties(shares.ties).data for shape in set(draws.shapes)}

@@ -123,7 +123,7 @@ class AdoptionEstimator(Estimator):
         draws = self._shaped(fit.design) if isinstance(fit, _FitOnTies) else _by_share(fit)
         return pooled.pooled_network(timed, draws, np.zeros(len(shares.agents), np.int64))
 
-    def _shaped(self, design: Design) -> pooled.Draws:
+    def _shaped(self, design: Design) -> pooled.EffectDraws:
         """Other people are in none of these groups, so they get the baseline of all together."""
         rows = RiskSet.of(self._adoptions, design.group)
         draws = pooled.shaped_draws(
@@ -165,7 +165,7 @@ def _all_shares(design: Design) -> csr_array:
     return as_shares(sum(later, first))
 
 
-def _by_share(fit: PooledFit) -> pooled.Draws:
+def _by_share(fit: PooledFit) -> pooled.EffectDraws:
     """Return draws of an effect that raises the chance of adopting by as much as the fit says."""
     pull, base = fit.pulls[0], fit.terms[_BASELINE]
     effects = pooled.drawn_effects(pull.value, pull.error)
@@ -174,7 +174,9 @@ def _by_share(fit: PooledFit) -> pooled.Draws:
         effects, [pull.low, pull.value, pull.high], [base.high, base.value, base.low]
     )
     effects = rates(np.minimum(effects / (1 - levels), 0.999))
-    return pooled.Draws(effects, [Shape()] * len(effects), rates(levels)[:, None], Shape().memory)
+    return pooled.EffectDraws(
+        effects, [Shape()] * len(effects), rates(levels)[:, None], Shape().memory
+    )
 
 
 def _estimate(value: float, error: float) -> Estimate:
