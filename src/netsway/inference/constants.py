@@ -18,6 +18,9 @@ MOST_NEWS = 4  # Each series of news costs a loading a person, and its square in
 AUDIENCE = 5  # People for each further series. What moves fewer is no different from a few ties.
 SMALLEST_CROWD = 20  # In a smaller group, the mean opinion is nearly a sum of a few ties.
 SPEAKER_STEPS = (4, 16)  # With fewer, any speaker fits; with more, single ties find the speaker.
+# Among many people, somebody's few answers match the news or the mean by chance, and the fit of
+# hidden news is rough. Such a speaker leads by more nats than this in under 1 news town in 20.
+SPEAKER_MARGIN = 3 * PART
 SHORT_PANEL = 60  # Steps a person. Up to here, first answers still say much about people's levels.
 # Picking one source out of n takes log n nats. A step tells at most this many, even where the
 # source explains 98% of a listener's change.

@@ -27,6 +27,7 @@ from netsway.inference.search.features import Term
 from netsway.inference.search.fit import Panel
 
 _SHOCKS = np.append(0, np.geomspace(0.01, 1, 8))[:, None]  # The sizes that a speaker must beat.
+LASTING = 0.9  # The persistence of shared shocks, where they last.
 _PULL = 0.3  # The scale of the half-normal prior on a speaker's pull.
 _UNLIKELY = 0.01  # Of the likeliest speaker's chance. Those with less are left out of the network.
 
@@ -92,7 +93,8 @@ def speaker_odds(before: Array, after: Array, kept: float) -> tuple[float, Vecto
     from scipy.special import log_ndtr, logsumexp, softmax
 
     known = np.isfinite(before + after)
-    before, after, known = (part[:, known.any(axis=0)] for part in (before, after, known))
+    steps = np.flatnonzero(known.any(axis=0))
+    before, after, known = (part[:, steps] for part in (before, after, known))
     pushes, counts = np.where(known, after - kept * before, 0), known.sum(axis=0)
     shocks = pushes.sum(axis=0, dtype=float) / counts
     middle = np.nansum(before, axis=0, dtype=float) / np.isfinite(before).sum(axis=0)
@@ -106,7 +108,13 @@ def speaker_odds(before: Array, after: Array, kept: float) -> tuple[float, Vecto
     precision = np.vecdot(said, said) / variance + _PULL**-2
     z = said @ shocks / variance / np.sqrt(precision)
     gain = z * z / 2 + log_ndtr(z) + math.log(2 / _PULL) - np.log(precision) / 2
-    by_agent = logsumexp(alone + gain, axis=0) - logsumexp(alone)
+    # An answer holds the news so far, so it would foretell the shocks if they last.
+    apart, run = np.abs(steps - steps[:, None]), steps - np.arange(len(steps))
+    lasting = LASTING**apart * (run == run[:, None]) / (1 - LASTING**2)
+    sizes, turn = np.linalg.eigh(axes @ lasting @ axes.T)
+    variances = noise + _SHOCKS**2 * sizes + 1e-12
+    slow = -(np.log(variances) + (shocks @ turn) ** 2 / variances).sum(axis=1) / 2
+    by_agent = logsumexp(alone + gain, axis=0) - max(logsumexp(alone), logsumexp(slow))
     chances = softmax(by_agent)
     chances[chances < _UNLIKELY * chances.max()] = 0
     return float(logsumexp(by_agent) - math.log(len(said))), chances / chances.sum()

@@ -13,7 +13,7 @@ from netsway.inference.families.numbers.likelihood import QUIETEST, NumberFit, N
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.rivals import NumberRivals
 from netsway.inference.families.numbers.short import ShortNumbers
-from netsway.inference.families.waves import speaker_odds, wave_terms, waves_differ
+from netsway.inference.families.waves import wave_terms, waves_differ
 from netsway.inference.models import Model
 from netsway.inference.search.features import Term
 from netsway.inference.search.mixed import fit_mixed
@@ -50,7 +50,7 @@ class MixedNumbers(MixedFamily[NumberPanel], ShortNumbers):
         if not model.waves and (waves_differ(self._residuals(fit)) or any(abs(drift) > TREND)):
             yield replace(model, waves=True)
         free = model.waves and model.anchors and not (model.crowd or model.speaker)
-        if free and steps >= SPEAKER_STEPS[0] and self._speaker_odds(fit)[0] > PART:
+        if free and steps >= SPEAKER_STEPS[0] and self._speaker_by_means[0] > PART:
             yield replace(model, speaker=True, waves=False)
         if steps > 1:
             errors = NumberRivals(panel, self.options, self._simplest, model, fit).errors()
@@ -59,12 +59,12 @@ class MixedNumbers(MixedFamily[NumberPanel], ShortNumbers):
     def _fit_around(self, fit: NumberFit, held: list[int]) -> NumberFit:
         return fit_mixed(self.panel, fit, held)
 
-    def _speakers(self, model: Model) -> Vector:
-        return self._speaker_odds(self.fit(Model(model.dynamics, ties=False, waves=True)))[1]
+    @cached_property
+    def _speakers(self) -> Vector:
+        return self._speaker_by_means[1]
 
-    def _speaker_odds(self, fit: NumberFit) -> tuple[float, Vector]:
-        leak = -float(fit.term_prior.mean @ fit.likelihood.terms.features.own)
-        return speaker_odds(*self.panel.all_ends, 1 - leak)
+    def _with_common_moves(self) -> Model:
+        return Model(self.usual_dynamics, ties=False, waves=True)
 
     def _outside(self, model: Model) -> list[Term]:
         return super()._outside(model) + (wave_terms(self.panel) if model.waves else [])

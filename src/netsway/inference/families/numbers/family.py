@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from numbers import Real
 from typing import ClassVar
 
@@ -12,7 +12,13 @@ from netsway.arrays import Vector
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError, Option
 from netsway.inference.comparison import Family, Scored
-from netsway.inference.constants import SEARCH_GAIN, SHORT_PANEL
+from netsway.inference.constants import (
+    PART,
+    SEARCH_GAIN,
+    SHORT_PANEL,
+    SPEAKER_MARGIN,
+    SPEAKER_STEPS,
+)
 from netsway.inference.families.news import first_guess
 from netsway.inference.families.numbers.likelihood import NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.panel import NumberPanel
@@ -20,7 +26,8 @@ from netsway.inference.families.numbers.parameters import number_network
 from netsway.inference.families.numbers.response import Response
 from netsway.inference.families.numbers.rivals import FLOW, STEPS, NumberRivals
 from netsway.inference.families.numbers.shared_rate import with_likeliest_rate
-from netsway.inference.families.numbers.speaker import speaker_chances
+from netsway.inference.families.numbers.speaker import speaker_by_targets
+from netsway.inference.families.waves import speaker_odds
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
 from netsway.inference.search.features import Term, Terms, driver_terms, level_terms
@@ -30,6 +37,8 @@ from netsway.model.dynamics import dynamics_named
 from netsway.model.filtering.kalman import MEMORIES
 from netsway.model.filtering.motion import LAGS
 from netsway.model.network import Network
+
+_SPEAKERS_FITTED = 3  # The others' share of the evidence is left out, which errs toward no speaker.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +50,7 @@ class NumberFamily(Family[NumberPanel]):
     LIKELIHOOD: ClassVar[type[NumberLikelihood]] = NumberLikelihood
 
     _warm: dict[Model, NumberFit] = field(default_factory=dict)  # Other fits start from these.
+    _heard: Vector | None = None  # Each agent's chance of being the speaker, if that is given.
 
     @staticmethod
     def bytes_a_cell(data: Observations) -> float:
@@ -152,6 +162,8 @@ class NumberFamily(Family[NumberPanel]):
         if model.speaker:  # The divergence of the speaker's posterior from an even prior.
             chances = likelihood.loudness[likelihood.loudness > 0]
             score -= float(chances @ np.log(chances * len(likelihood.loudness)))
+            if self._heard is None and not self.options.one_speaker:
+                score -= self._speaker_discount
         return score
 
     def network(self, model: Model, fit: NumberFit) -> Network:
@@ -167,7 +179,9 @@ class NumberFamily(Family[NumberPanel]):
 
     def _start(self, model: Model) -> NumberFit:
         panel, options, agents = self.panel, self.options, self.panel.shape[0]
-        loudness = self._speakers(model) if model.speaker else np.full(agents, 1 / agents)
+        loudness = np.full(agents, 1 / agents)
+        if model.speaker:
+            loudness = self._speakers if self._heard is None else self._heard
         told = options.goal
         goal = (float(told) - panel.centre) / panel.scale if isinstance(told, Real) else None
         likelihood = self.LIKELIHOOD(
@@ -195,9 +209,51 @@ class NumberFamily(Family[NumberPanel]):
             fit = replace(fit, term_prior=replace(fit.term_prior, mean=fit.terms.mean(axis=0)))
         return likelihood.follow(panel, fit)
 
-    def _speakers(self, model: Model) -> Vector:
-        """Return each agent's chance of being the one speaker."""
-        return speaker_chances(self.panel, self.fit(Model(model.dynamics, ties=False)))
+    @cached_property
+    def _speakers(self) -> Vector:
+        """Each agent's chance of being the one speaker.
+
+        Those who jump or stay put show it by where they go, and those who drift by their mean move.
+        """
+        chances = self._speaker_by_targets[1]
+        if self.panel.inside.sum() > SPEAKER_STEPS[1] or self._speaker_by_means[0] <= PART:
+            return chances
+        return max(chances, self._speaker_by_means[1], key=self._evidence_hearing)
+
+    @cached_property
+    def _speaker_discount(self) -> float:
+        """The nats by which chance may flatter a speaker's fit.
+
+        They are waived at odds of 20 to 1 against shared shocks, with a step as one observation.
+        """
+        if self._speaker_by_means[0] > PART or self._speaker_by_targets[0] > PART:
+            return 0.0
+        # A blend of answers, in shares that were fitted to the moves, beats any one person's.
+        chances = self._speakers
+        likeliest = np.argsort(-chances)[: min(_SPEAKERS_FITTED, np.count_nonzero(chances))]
+        alone = np.arange(len(chances)) == likeliest[:, None]
+        summed = np.logaddexp.reduce([self._evidence_hearing(1.0 * one) for one in alone])
+        return SPEAKER_MARGIN + max(self._evidence_hearing(chances) - float(summed), 0)
+
+    def _evidence_hearing(self, chances: Vector) -> float:
+        """Return the evidence of the simplest model with a speaker, who has these chances."""
+        model = Model(self.usual_dynamics, ties=False, speaker=True)
+        told = replace(self, _warm={}, _heard=chances)
+        return told.evidence(model, told.fit(model))
+
+    @cached_property
+    def _speaker_by_targets(self) -> tuple[float, Vector]:
+        return speaker_by_targets(self.panel, self.fit(Model(self.usual_dynamics, ties=False)))
+
+    @cached_property
+    def _speaker_by_means(self) -> tuple[float, Vector]:
+        fit = self.fit(self._with_common_moves())
+        leak = -float(fit.term_prior.mean @ fit.likelihood.terms.features.own)
+        return speaker_odds(*self.panel.all_ends, 1 - leak)
+
+    def _with_common_moves(self) -> Model:
+        """Return a model in which the group's moves do not make its members look slow."""
+        return Model(self.usual_dynamics, ties=False, crowd=True)
 
     def _outside(self, model: Model) -> list[Term]:
         """Return the terms that no opinion enters."""

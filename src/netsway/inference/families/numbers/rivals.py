@@ -176,6 +176,9 @@ class NumberRivals:
             yield replace(told, news=1, ties=False)
         if model.ties and model.news and not self._short:
             yield replace(model, echo=True, news=0)
+        if model.speaker and not told.speaker:  # One member's answers may stand in for either.
+            yield replace(model, speaker=False, crowd=True, news=0)
+            yield replace(model, speaker=False, news=1)
         if model.crowd or model.speaker or self.options.candidates is not None:
             return
         least, most = constants.SPEAKER_STEPS
