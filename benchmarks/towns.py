@@ -9,7 +9,7 @@ import pandas as pd
 import netsway as ns
 from benchmarks.measure import Row, Table, across, allocated, best_time, headline, judged, time_of
 from benchmarks.town_cases import KINDS, Outcome, outcome, town
-from benchmarks.trials import trials_by_kind
+from benchmarks.trials import trials, trials_by_kind
 from benchmarks.trust import OUTSIDE_DATA
 from benchmarks.trust_data import post_errors
 from netsway.simulation.cases import town_case
@@ -30,6 +30,7 @@ def run(seed: int) -> Iterator[Row | Table]:
     seeds = np.random.default_rng(seed).integers(2**31, size=TOWNS).tolist()
     yield from _promises(seeds)
     yield from _short_panels(seeds)
+    yield _false_speakers(seed)
     yield from _speed(seeds[0])
     if OUTSIDE_DATA.is_dir():
         ours, own = post_errors(OUTSIDE_DATA)
@@ -98,6 +99,17 @@ def _short_panels(seeds: list[int]) -> Iterator[Row]:
             f"Influence found in {tied.found:.0f} of {tied.towns:.0f} towns with ties"
         )
         yield Row(f"{steps} steps: covered", measured, "80%", bool(covered.mean() >= 0.8))
+
+
+def _false_speakers(seed: int) -> Row:
+    seeds = np.random.default_rng(seed).integers(2**31, size=200).tolist()
+    share = float(np.mean(trials(_names_a_speaker, seeds)))
+    return Row("12 steps with news: a false speaker", f"{share:.1%}", "under 5%", share < 0.05)
+
+
+def _names_a_speaker(seed: int) -> bool:
+    models = ns.infer(town("news", seed, 12).answers, check=False).models
+    return "one speaker" in models.model[models.chosen].item()
 
 
 def _speed(seed: int) -> Iterator[Row]:

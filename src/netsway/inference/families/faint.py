@@ -37,7 +37,7 @@ def faint_errors(panel: P, model: Model, prior: TermPrior, steps: int, errors: M
     Half of the prior is at 0.
     """
     estimate, variance = prior.mean[-1], prior.covariance[-1, -1]
-    most = FAINT_TIES / np.sqrt(panel.known.mean())
+    most = most_unseen(panel)
     if model.anchors:
         anchor = prior.mean[0] - prior.covariance[0, -1] / variance * estimate
         most = float(np.clip(anchor, 0, most))
@@ -55,6 +55,11 @@ def faint_errors(panel: P, model: Model, prior: TermPrior, steps: int, errors: M
     if model.news or model.waves:  # See `Posterior.of`.
         return np.column_stack([errors[:, :-1], drawn])
     return errors + np.outer(drawn - errors[:, -1], prior.covariance[-1] / prior.covariance[-1, -1])
+
+
+def most_unseen(panel: P) -> float:
+    """Return the summed size of a few ties that the data could just miss."""
+    return float(FAINT_TIES / np.sqrt(panel.known.mean()))
 
 
 def spike_and_slab(least: float, most: float, odds: float = 1.0) -> tuple[Vector, Vector]:

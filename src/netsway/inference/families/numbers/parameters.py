@@ -6,8 +6,10 @@ import numpy as np
 
 from netsway.arrays import Array, Matrix
 from netsway.inference.comparison import Family
+from netsway.inference.constants import NOISE_STEPS, SHORT_PANEL
 from netsway.inference.families.faint import faint_errors, with_faint_pull
 from netsway.inference.families.numbers.likelihood import NumberFit, NumberLikelihood
+from netsway.inference.families.numbers.opposed import unseen_opposed, with_opposed_ties
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.waves import as_news
 from netsway.inference.models import Model
@@ -29,7 +31,7 @@ def number_network(
     assert isinstance(likelihood, NumberLikelihood)
     known = family.options.rate or family.options.candidates is not None
     faint = not (model.smooth or model.crowd or model.speaker or known) and panel.moving.any()
-    before = fit
+    before = settled = fit
     if faint:
         before = with_faint_pull(fit, likelihood.path(panel).mean(axis=0) if model.anchors else 0.0)
     fit, rng = family.rounds.finish(before), np.random.default_rng(family.options.seed)
@@ -74,8 +76,25 @@ def number_network(
             panel.centre + panel.scale * float(highest),
         ),
     )
+    if faint and _may_miss_signs(family, model):
+        assert fit.draws is not None
+        seen = fit.draws.ties.sum(axis=1).reshape(len(errors), -1).mean(axis=1)
+        if (totals := unseen_opposed(panel, settled, errors[:, -1], seen)).any():
+            net = net.replace(middle=panel.centre + panel.scale * middle)
+            net = with_opposed_ties(
+                net, panel, totals * posterior.per_time, int(rng.integers(2**32))
+            )
     response = likelihood.response
     return with_response(net, data, response.share, response.error, response.free(panel))
+
+
+def _may_miss_signs(family: Family[NumberPanel], model: Model) -> bool:
+    """Whether negative ties, between anybody, could show as a whole and yet go unseen."""
+    options = family.options
+    plain = model.anchors and not (model.opposed or model.delayed)
+    free = options.forbidden is None and not options.undirected
+    short = family.panel.known.mean() >= NOISE_STEPS and family.panel.inside.sum() <= SHORT_PANEL
+    return bool(plain and free and short)
 
 
 def _pulls(
