@@ -130,3 +130,34 @@ def test_sure_ties_that_explain_a_slow_consensus_are_not_set_against_news():
     rng = np.random.default_rng([6, 4])
     found = ns.infer(ns.simulate(ising_case(100, rng), 2000, seed=rng), check=False)
     assert not found.models["model"].str.contains("news").any()
+
+
+def test_anchors_are_not_too_low_on_average():
+    errors = []
+    for seed in range(16):
+        town = cases.town("plain", seed, 300)
+        net = fitted(town.answers, dynamics="voter", candidates=sorted(town.ties))
+        errors.append(net.anchor.mean() - town.anchor.mean())
+    assert np.mean(errors) == pytest.approx(0, abs=0.005)
+
+
+def test_the_draws_share_the_doubt_about_how_many_ties_there_are():
+    towns = [cases.town("plain", seed, 300) for seed in range(4)]
+    ratios = []
+    for town in towns:
+        samples = fitted(town.answers, dynamics="voter").uncertainty.samples
+        pulls = samples.sum(axis=1).reshape(-1, len(town.view))
+        ratios.append(pulls.sum(axis=1).var() / pulls.var(axis=0).sum())
+    assert np.mean(ratios) > 1.4  # Listeners who are drawn apart give 1.
+
+
+def test_gaps_seldom_make_voters_logistic():
+    found = [fitted(cases.town("sporadic", seed, 300).answers).dynamics for seed in range(4)]
+    assert found.count("logistic") <= 1
+
+
+def test_a_clear_lead_still_makes_answers_with_gaps_logistic():
+    rng = np.random.default_rng(0)
+    assert (
+        fitted(ns.simulate(ising_case(30, rng), 1000, seed=rng, answered=0.6)).dynamics != "voter"
+    )

@@ -32,7 +32,6 @@ class Family(ABC, Generic[P]):
     """The models for one kind of opinion. Each method is a pure function of its arguments."""
 
     MEANINGS: ClassVar[dict[str, str]]  # The family's dynamics, each in a few words.
-    CROWD_MARGIN: ClassVar[float] = 0.0  # The nats by which a crowd must beat news, to replace it.
 
     data: Observations
     options: FitOptions
@@ -84,6 +83,10 @@ class Family(ABC, Generic[P]):
     def with_ties(self, model: Model) -> Model:
         """Return the rival, with ties, of a model that has none."""
         return replace(model, ties=True)
+
+    def margin(self, model: Model, rival: Model) -> float:
+        """Return the nats by which the rival must lead, where a smaller lead is no sign of it."""
+        return 0.0
 
     def rematches(self, best: "Scored[P]", rival: "Scored[P]") -> Iterator[Fit[P]]:
         """Yield further fits of the best model, if a rival may lead only by a longer search."""
@@ -141,8 +144,7 @@ def _rivals(best: Scored[P], scores: dict[Model, float]) -> Iterator[Scored[P]]:
             rival = _fitted(family, model)
             if not _uses_its_parts(rival):  # It is the same model, searched for longer.
                 rival = replace(rival, most=best.score)
-            swapped = model.crowd > best.model.crowd and model.news < best.model.news
-            if swapped and rival.score < best.score + family.CROWD_MARGIN:
+            if best.score < rival.score < best.score + family.margin(best.model, model):
                 rival = replace(rival, most=best.score)
             scores[model] = rival.score
         except NetswayError as error:

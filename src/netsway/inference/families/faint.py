@@ -30,11 +30,13 @@ def with_faint_pull(fit: Fit[P], voice: Array | float) -> Fit[P]:
     )
 
 
-def faint_errors(panel: P, model: Model, prior: TermPrior, steps: int, errors: Matrix) -> Matrix:
+def faint_errors(
+    panel: P, model: Model, prior: TermPrior, steps: int, errors: Matrix, doubt: float = 0.0
+) -> Matrix:
     """Return the common means' `errors`, given draws of the faint pull from its posterior.
 
     Its prior is uniform, up to the whole anchor or to a few ties that the data could just miss.
-    Half of the prior is at 0.
+    Half of the prior is at 0, give or take the `doubt` about the listed ties' weight.
     """
     estimate, variance = prior.mean[-1], prior.covariance[-1, -1]
     most = most_unseen(panel)
@@ -44,6 +46,9 @@ def faint_errors(panel: P, model: Model, prior: TermPrior, steps: int, errors: M
         # The mean opinion is one series, and its persistence is underestimated (Kendall 1954).
         estimate += (1 + 3 * (1 - min(most, 1))) / steps
     sizes, logs = spike_and_slab(0, most)
+    if doubt:
+        sizes = np.sort(np.append(np.linspace(-doubt, doubt, _GRID), sizes[1:]))
+        logs = np.zeros(len(sizes))
     if not (model.news or model.waves):
         # That bias grows with the persistence, so the estimate follows only part of the pull.
         logs -= (sizes * max(1 - 3 / steps, 0) - estimate) ** 2 / (2 * variance)

@@ -34,6 +34,13 @@ from netsway.model.network import Network
 # It then gets the benefit of the doubt, about the chance error of a difference of scores. Missed
 # news triples a plan's promise. Hidden votes give that sign too often.
 _NEWS_MARGIN = 2 * PART
+# Over a few hundred steps, the mean vote mimics news, and the two scores err by several nats.
+# A false crowd doubles a plan's promise. Of 15 towns with news alone, one passed this.
+_CROWD_MARGIN = 5 * PART
+# Where gaps hide the sources and the ties are in doubt, a voter's fit finds too few of them, and a
+# logistic one leads even among voters. This many nats a person, times their share of missing
+# answers, is a lead that 2 of 33 towns of 25 to 150 voters passed.
+_GAP_MARGIN = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +49,6 @@ class VoteFamily(Family[BitPanel]):
         VOTER: "each step, a person copies one of their sources, or keeps their vote",
         LOGISTIC: "the odds of a yes grow with the sources who say yes",
     }
-    # Over a few hundred steps, the mean vote mimics news, and the two scores err by several nats.
-    # A false crowd doubles a plan's promise. Of 15 towns with news alone, one passed this.
-    CROWD_MARGIN: ClassVar[float] = 5 * PART
     LIKELIHOOD: ClassVar[type[VoteLikelihood]] = VoteLikelihood
 
     _fits: dict[Model, VoteFit] = field(default_factory=dict)  # Other fits start from these.
@@ -111,9 +115,12 @@ class VoteFamily(Family[BitPanel]):
             # Ties take their share from news or a crowd only slowly, and as new ones are listed.
             if common := not plain and bool(model.news or model.crowd):
                 fit = rounds.run(rounds.run(fit, 3), 2, 2)
+            # Each screen adds to a score, so these get as many as their logistic rival.
+            if varied := not common and (model.delayed or model.opposed):
+                fit = rounds.run(fit, 4, 4)
             slow = common and (model.noisy or not self.panel.exact)  # Hidden votes show ties late.
             if fit.searching or not long:
-                fit = rounds.settle(fit, 1 if long else 3 if plain else 14 if slow else 6)
+                fit = rounds.settle(fit, 1 if long else 3 if plain or varied else 14 if slow else 6)
             if likelihood_of(fit).link.floor < 0.002:  # Rare noise makes variances settle slowly.
                 fit, long = rounds.run(fit, 3), False
             fit = likelihood_of(fit).at_means(fit) if long else self._undamped(fit)
@@ -124,6 +131,13 @@ class VoteFamily(Family[BitPanel]):
         rounds = replace(rounds, effort=1.5 * rounds.effort)
         fit = rounds.run(rounds.run(rounds.run(fit, 2), 5, 2), 2, 2)
         return self._undamped(rounds.settle(fit, 2 if steps > 1000 else 6))
+
+    def margin(self, model: Model, rival: Model) -> float:
+        if rival.crowd > model.crowd and rival.news < model.news:
+            return _CROWD_MARGIN
+        if model.ties and rival.ties and (model.dynamics, rival.dynamics) == (VOTER, LOGISTIC):
+            return 0.0 if self.panel.exact else _GAP_MARGIN * self._missing
+        return 0.0
 
     def _undamped(self, fit: VoteFit) -> VoteFit:
         """Run a last round, which leaves the coefficients at their posterior means."""
@@ -160,6 +174,13 @@ class VoteFamily(Family[BitPanel]):
             fit = replace(untied, likelihood=replace(likelihood_of(untied), model=model), round=0)
         prior = TiePrior.start(self.roster, LAGS if model.delayed else 1, 1 + model.opposed)
         return self.rounds.run(replace(fit, tie_prior=prior), 3, 3)
+
+    @cached_property
+    def _missing(self) -> float:
+        """The sum over people of their share of missing answers, between the first and the last."""
+        given = self.panel.ballots.after >= 0
+        span = len(given) - given.argmax(axis=0) - given[::-1].argmax(axis=0)
+        return float((1 - given.sum(axis=0) / span) @ self.panel.moving)
 
     @cached_property
     def _opening(self) -> VoteFit:

@@ -9,10 +9,12 @@ from netsway.arrays import Array, Matrix, Vector
 from netsway.errors import Message
 from netsway.inference.comparison import Family
 from netsway.inference.constants import FLIPS, MOST_NEWS
-from netsway.inference.families.faint import faint_errors, with_faint_pull
+from netsway.inference.families.faint import with_faint_pull
+from netsway.inference.families.votes.doubt import with_shared_doubt
 from netsway.inference.families.votes.likelihood import VoteFit, likelihood_of
 from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.families.votes.response import response_of
+from netsway.inference.families.votes.skew import with_mean_anchors
 from netsway.inference.families.votes.trade import traded_with_news
 from netsway.inference.models import Model
 from netsway.inference.posterior import Posterior, followed_campaigns, with_response
@@ -51,14 +53,17 @@ def vote_network(family: Family[BitPanel], model: Model, before: VoteFit) -> Net
             before, panel.middle if hidden is None else hidden.over(panel).voice
         )
     fit = family.rounds.finish(before)
-    errors = fit.term_prior.errors(family.rounds.draws, np.random.default_rng(options.seed))
+    if linear and not (model.crowd or model.noisy):
+        fit = with_mean_anchors(panel, fit)
+    rng = np.random.default_rng(options.seed)
+    errors = fit.term_prior.errors(family.rounds.draws, rng)
     if faint and model.news and fit.coefficient.any():
         fit, errors[:, -1] = traded_with_news(panel, fit, len(errors))
     elif faint:
-        errors = faint_errors(panel, model, fit.term_prior, panel.shape[1], errors)
+        fit, errors = with_shared_doubt(panel, model, fit, errors, rng)
     posterior = Posterior.of(data, panel, model, before, fit, errors)
     if linear:
-        terms, views = _pulls(posterior, errors[:, -1] * faint)
+        terms, views = _pulls(posterior, errors[:, -1].clip(0) * faint)
     else:
         views = _levels(posterior, 2.0)
         terms = {"inertia": posterior.named("inertia")[0], "field": views.mean(axis=0)}

@@ -12,6 +12,7 @@ import numpy as np
 from netsway.arrays import Vector
 from netsway.inference.constants import FAINT_TIES, SLOWEST_NEWS, SURE_TIE
 from netsway.inference.families.faint import drawn_from, spike_and_slab
+from netsway.inference.families.votes.doubt import doubtful_weight, rescaled
 from netsway.inference.families.votes.filter import run_filter
 from netsway.inference.families.votes.hidden import VotePass
 from netsway.inference.families.votes.likelihood import VoteFit, likelihood_of
@@ -33,12 +34,11 @@ def traded_with_news(panel: BitPanel, fit: VoteFit, count: int) -> tuple[VoteFit
     """
     hidden, total = likelihood_of(fit).filter, fit.coefficient.sum() / panel.shape[0]
     assert hidden is not None
-    shares = fit.coefficient / fit.coefficient.sum()
-    doubtful, sure = shares @ (1 - fit.probability), shares @ (fit.probability > SURE_TIE)
+    sure = fit.coefficient @ (fit.probability > SURE_TIE) / fit.coefficient.sum()
     # Gaps and flips blur both ends of a tie, and widen its standard error.
     error = 1 / (_share_shown(panel, hidden) * np.sqrt(panel.known.mean()))
     most = float(np.clip(fit.terms[:, 0].mean(), 0, FAINT_TIES * error))
-    pulls, logs = spike_and_slab(-doubtful * total, most, sure)
+    pulls, logs = spike_and_slab(-doubtful_weight(fit), most, sure)
     drawn = drawn_from(pulls, logs + profile_beside_news(panel, hidden, pulls), count)
     return _weakened(panel, fit, np.maximum(-drawn, 0) / total), np.maximum(drawn, 0)
 
@@ -81,7 +81,7 @@ def _share_shown(panel: BitPanel, hidden: VotePass) -> float:
 def _weakened(panel: BitPanel, fit: VoteFit, shares: Vector) -> VoteFit:
     """Hand this share of each draw's ties to the anchors, with what their sources usually say."""
     assert fit.draws is not None
-    ties, terms, agents = fit.draws.ties.copy(), fit.draws.terms.copy(), panel.shape[0]
+    ties, terms, agents = fit.draws.ties, fit.draws.terms.copy(), panel.shape[0]
     usual = np.tile(panel.usual[np.argsort(panel.order)] - 0.5, ties.shape[1] // agents)
     weight, heard = (
         shares[:, None] * sums.reshape(-1, agents)[:, panel.order]
@@ -89,5 +89,9 @@ def _weakened(panel: BitPanel, fit: VoteFit, shares: Vector) -> VoteFit:
     )
     terms[:, :, 0] += weight
     terms[:, :, fit.likelihood.terms.named("level")] += heard[:, :, None]
-    ties.data *= np.repeat(1 - shares, np.diff(ties.indptr[::agents]))
-    return replace(fit, draws=fit.draws._replace(ties=ties, terms=terms))
+    return replace(
+        fit,
+        draws=fit.draws._replace(
+            ties=rescaled(ties, np.outer(1 - shares, np.ones(agents))), terms=terms
+        ),
+    )
