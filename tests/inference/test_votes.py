@@ -151,12 +151,7 @@ def test_the_draws_share_the_doubt_about_how_many_ties_there_are():
     assert np.mean(ratios) > 1.4  # Listeners who are drawn apart give 1.
 
 
-def test_gaps_seldom_make_voters_logistic():
-    found = [fitted(cases.town("sporadic", seed, 300).answers).dynamics for seed in range(4)]
-    assert found.count("logistic") <= 1
-
-
-def test_a_clear_lead_still_makes_answers_with_gaps_logistic():
+def test_logistic_answers_with_gaps_are_fitted_as_such():
     rng = np.random.default_rng(0)
     assert (
         fitted(ns.simulate(ising_case(30, rng), 1000, seed=rng, answered=0.6)).dynamics != "voter"

@@ -37,10 +37,6 @@ _NEWS_MARGIN = 2 * PART
 # Over a few hundred steps, the mean vote mimics news, and the two scores err by several nats.
 # A false crowd doubles a plan's promise. Of 15 towns with news alone, one passed this.
 _CROWD_MARGIN = 5 * PART
-# Where gaps hide the sources and the ties are in doubt, a voter's fit finds too few of them, and a
-# logistic one leads even among voters. This many nats a person, times their share of missing
-# answers, is a lead that 2 of 33 towns of 25 to 150 voters passed.
-_GAP_MARGIN = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,11 +129,7 @@ class VoteFamily(Family[BitPanel]):
         return self._undamped(rounds.settle(fit, 2 if steps > 1000 else 6))
 
     def margin(self, model: Model, rival: Model) -> float:
-        if rival.crowd > model.crowd and rival.news < model.news:
-            return _CROWD_MARGIN
-        if model.ties and rival.ties and (model.dynamics, rival.dynamics) == (VOTER, LOGISTIC):
-            return 0.0 if self.panel.exact else _GAP_MARGIN * self._missing
-        return 0.0
+        return _CROWD_MARGIN * (rival.crowd > model.crowd and rival.news < model.news)
 
     def _undamped(self, fit: VoteFit) -> VoteFit:
         """Run a last round, which leaves the coefficients at their posterior means."""
@@ -174,13 +166,6 @@ class VoteFamily(Family[BitPanel]):
             fit = replace(untied, likelihood=replace(likelihood_of(untied), model=model), round=0)
         prior = TiePrior.start(self.roster, LAGS if model.delayed else 1, 1 + model.opposed)
         return self.rounds.run(replace(fit, tie_prior=prior), 3, 3)
-
-    @cached_property
-    def _missing(self) -> float:
-        """The sum over people of their share of missing answers, between the first and the last."""
-        given = self.panel.ballots.after >= 0
-        span = len(given) - given.argmax(axis=0) - given[::-1].argmax(axis=0)
-        return float((1 - given.sum(axis=0) / span) @ self.panel.moving)
 
     @cached_property
     def _opening(self) -> VoteFit:
