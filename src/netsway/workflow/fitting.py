@@ -1,6 +1,7 @@
 """`infer`: from opinions over time to the network that holds now."""
 
 from collections.abc import Hashable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
@@ -28,6 +29,7 @@ from netsway.model.findings import Verdict
 from netsway.model.grouping import membership
 from netsway.model.network import Network
 from netsway.runtime.ahead import compile_later
+from netsway.runtime.pool import Pool
 from netsway.workflow.marks import without_constant
 from netsway.workflow.screening import prepare
 
@@ -126,6 +128,15 @@ def fit_table(
 
     A `network` that was already inferred from `data` saves the first fit.
     """
+    # A pool keeps BLAS to one thread, or the screens' small products would leave its others
+    # spinning on the cores that the fit needs. The papers' methods have large products instead.
+    with Pool(None, options.workers) if options.method == "bayes" else nullcontext():
+        return _fit_table(data, options, check, network)
+
+
+def _fit_table(
+    data: Observations, options: FitOptions, check: bool, network: Network | None
+) -> FittedTable:
     table = prepare(data, options)
     options, unsurveyed = _among_surveyed(data, options)
     present, changes, notes = table.pooled, None, [*table.notes, *unsurveyed]
