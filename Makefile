@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Two files run at a time. BLAS's own threads would only spin, waiting for the other's core.
-PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist loadfile
+# With bytecode kept, the tests' many child processes start sooner.
+PYTEST := PYTHONDONTWRITEBYTECODE= OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist loadfile
 # These run again with the JIT off, where Python checks every index. Overflow is silent in kernels.
 KERNEL_TESTS := tests/inference/test_votes_kernels.py tests/choices/test_choice_kernels.py \
 	tests/inference/test_search.py tests/inference/test_kernels.py tests/inference/test_priors.py \

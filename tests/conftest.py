@@ -1,3 +1,4 @@
+import gc
 import shutil
 import signal
 import sys
@@ -12,6 +13,12 @@ import netsway
 pytest_plugins = ["tests.browsers"]
 
 OUTSIDE_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector the libraries and the tests, which it would scan all the time."""
+    gc.freeze()
+    gc.set_threshold(20_000, 10, 10)
 
 
 @pytest.fixture(scope="session")

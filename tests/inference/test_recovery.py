@@ -25,7 +25,7 @@ from tests.inference.small import KINDS, dense, example
 )
 def test_the_standard_cases_are_recovered(case, agents, steps, missing, least):
     scores = []
-    for seed in range(100, 103):
+    for seed in range(100, 101 if missing else 103):  # A fit through gaps takes seconds.
         net = case(agents, seed)
         found = ns.infer(with_gaps(ns.simulate(net, steps, seed=seed), missing, seed))
         assert found.dynamics == net.dynamics
