@@ -62,7 +62,7 @@ def test_other_events_raise_no_alarm(kind, dynamics):
 
 def test_a_sudden_flood_of_noise_raises_no_alarm():
     nets = [voter_case(50, 3, noise) for noise in (0.01, 0.4)]
-    values = spliced(nets, [0, 1000, 2000], np.random.default_rng(3))
+    values = spliced(nets, [0, 3000, 6000], np.random.default_rng(3))
     assert ns.Monitor().update(values) == []
     assert ns.changes(values).times == []
 

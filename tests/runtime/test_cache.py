@@ -46,11 +46,11 @@ def test_files_that_a_power_cut_left_short_are_made_anew(package_copy, run_on_co
 def test_a_run_that_is_stopped_while_saving_leaves_no_old_code_in_use(package_copy, run_on_copy):
     (package_copy / "lone.py").write_text(CALLEE.format(1))
     run_on_copy(LONE)
-    (package_copy / "lone.py").write_text(CALLEE.format(2))
+    (package_copy / "lone.py").write_text(CALLEE.format(20))  # Bytecode goes by time and size.
     stop = "import os, numba.core.caching as numba; "
     stop += "numba.IndexDataCacheFile._save_data = lambda *_: os._exit(0); "
     assert run_on_copy(stop + LONE) == ""
-    assert run_on_copy(LONE) == "2 0"
+    assert run_on_copy(LONE) == "20 0"
 
 
 BUNDLED = """
