@@ -13,6 +13,7 @@ import pytest
 
 from netsway import NetswayError
 from netsway.inference.search.blocks import Drawn, stacked
+from netsway.inference.search.learning import _bayes_factors, _progress
 from netsway.inference.search.sets import Beliefs, search
 
 TIES, STEPS, TERM_MEAN, TERM_VARIANCE = 6, 30, 0.1, 0.1
@@ -194,3 +195,24 @@ def test_the_blocks_draws_are_stacked_by_draw_and_then_in_the_users_order():
     )
     found = stacked(blocks, order).toarray()[:, :5].reshape(3, 5, 5)
     np.testing.assert_array_equal(found[:, order], ties.swapaxes(0, 1))
+
+
+def test_a_bayes_factor_is_the_odds_against_no_variant_over_the_prior_odds():
+    pair = np.array([0, 1, 1, 1, 2, 2])
+    present, absent, odds = np.random.default_rng(0).uniform(0.05, 0.3, (3, 6))
+    total = _bayes_factors(pair, present, absent, odds, found := np.empty(6))
+    none = np.bincount(pair, absent * present) / np.bincount(pair, present)
+    np.testing.assert_allclose(found, present / none[pair] / odds)
+    assert total == pytest.approx(present.sum())
+
+
+def test_a_rounds_progress_counts_its_changes_and_its_new_ties():
+    rng = np.random.default_rng(0)
+    (size, odds, probability), found = rng.random((3, 500)), rng.random((5, 500))
+    chance, before = rng.random(500) * (rng.random(500) < 0.5), rng.random(500) < 0.3
+    shift, fresh = _progress(chance, size, odds, found, probability, member := before.copy())
+    ties, total = probability.sum(), found[4].sum()
+    changes = abs(ties - chance.sum()) / (ties + 30), abs(total - size.sum()) / (total + 3)
+    new = np.sum((found[0] > 0.9) & (chance == 0) & (odds < 0.2))
+    assert new and (shift, fresh) == pytest.approx((max(changes), new / (ties + 1)))
+    np.testing.assert_array_equal(member, before | ((probability > 0.8) & (found[0] < 0.5)))

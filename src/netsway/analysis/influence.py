@@ -73,10 +73,11 @@ def influence_table(net: Network, horizon: object = None, opinions: object = Non
     mean = low = high = shares.mean(axis=0)
     if len(shares) > 1:
         low, high = np.quantile(shares, INTERVAL, axis=0)
+    low, high = np.fmin(low, mean), np.fmax(high, mean)
     if net.influence_found is False:
-        low, high = np.fmin(np.fmin(low, mean), weights), np.fmax(np.fmax(high, mean), weights)
+        low, high = np.fmin(low, weights), np.fmax(high, weights)
         mean = weights if net.finding == "absent" else mean
     # Single precision, so that rounding errors break no tie.
     order = np.argsort(-mean.astype(np.float32), kind="stable")
-    columns = {"influence": mean, "low": np.fmin(low, mean), "high": np.fmax(high, mean)}
+    columns = {"influence": mean, "low": low, "high": high}
     return pd.DataFrame(columns, index=net.agents.rename("agent")).iloc[order]

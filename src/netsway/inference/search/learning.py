@@ -42,9 +42,8 @@ def learnt(fit: Fit[P], found: Found, measures: Matrix, moving: Array, scarce: b
     )
     # A wide search on scarce data is too noisy to settle.
     settling = fit.round < 9 and (not scarce or listed.roster.candidates is not None)
-    return Fit(
-        likelihood=fit.likelihood,
-        shortlist=listed,
+    return replace(
+        fit,
         evidence=evidence,
         probability=probability,
         weight=weight,
@@ -53,7 +52,6 @@ def learnt(fit: Fit[P], found: Found, measures: Matrix, moving: Array, scarce: b
         odds=odds,
         member=found.member,
         terms=found.terms,
-        noise=fit.noise,
         tie_prior=tie_prior,
         weight_prior=weights,
         term_prior=term_prior,
@@ -62,10 +60,10 @@ def learnt(fit: Fit[P], found: Found, measures: Matrix, moving: Array, scarce: b
         freedom=measures[0] - found.fit[1],
         scored=_Bound(replace(fit, scored=UNSCORED), found, measures[1], moving),
         round=fit.round + 1,
-        noise_drop=fit.noise_drop,
         unsettled=shift * settling,
         drift=float(moved.max(initial=0)),
         newcomers=fresh,
+        draws=None,
     )
 
 

@@ -23,6 +23,7 @@ _FAINT = 0.02  # One that is less likely than this must pass the next screen aga
 _RARE = 0.02  # A delay or sign with a smaller share of the ties is tried only if a screen finds it.
 _AFFORDABLE = 100  # Sources a listener. The time to weigh them all grows with their square.
 _ROUNDS = 1024  # No fit has more, so no two seeds share a stream of random numbers.
+_ONE_BLOCK = 64  # Listeners. For so few, waking a second thread costs what it saves.
 _FEW = 8  # With no more sources than this a listener, every variant of every tie is weighed.
 
 
@@ -65,8 +66,8 @@ class Rounds(Generic[P]):
     @cached_property
     def blocks(self) -> list[Indices]:
         agents, steps = self.panel.shape
-        count = 2 * math.ceil(max(agents / 256, agents * steps / 2**22)) if agents > 64 else 1
-        return np.array_split(np.arange(agents), min(count, agents))
+        count = 2 * math.ceil(max(agents / 256, agents * steps / 2**22))
+        return np.array_split(np.arange(agents), min(count, agents) if agents > _ONE_BLOCK else 1)
 
     def run(self, fit: Fit[P], count: int, screens: int = 0) -> Fit[P]:
         """Run `count` rounds, and look for new sources before the first `screens` of them."""
