@@ -19,6 +19,7 @@ from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.families.votes.parameters import vote_network
 from netsway.inference.families.votes.regression import Link
 from netsway.inference.families.votes.rivals import LOGISTIC, VOTER, Rivals, logistic_lead
+from netsway.inference.families.votes.schedule import is_long, schedule_of
 from netsway.inference.families.votes.signs import Signs
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
@@ -37,6 +38,7 @@ _NEWS_MARGIN = 2 * PART
 # Over a few hundred steps, the mean vote mimics news, and the two scores err by several nats.
 # A false crowd doubles a plan's promise. Of 15 towns with news alone, one passed this.
 _CROWD_MARGIN = 5 * PART
+_RARE_NOISE = 0.002  # With a lower floor on a voter's chances, their variances settle slowly.
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,37 +98,24 @@ class VoteFamily(Family[BitPanel]):
         return iter(Rivals(self._signs[fit], self.options, model))
 
     def fit(self, model: Model) -> VoteFit:
-        rounds, linear = self.rounds, dynamics_named(model.dynamics).linear
-        steps, plain = self.panel.known.mean(), model == self._voter and self.panel.exact
         if not model.ties:
-            if model not in self._fits:
-                fit = rounds.without_ties(
-                    self._start(model), 3 if linear and not model.parts else 8
-                )
-                self._fits[model] = self._undamped(fit)
-            return self._fits[model]
-        fit = self._opened(model)
-        if linear:
-            long = plain and steps > 1000  # One step of scoring, the last round's, is then enough.
-            # Ties take their share from news or a crowd only slowly, and as new ones are listed.
-            if common := not plain and bool(model.news or model.crowd):
-                fit = rounds.run(rounds.run(fit, 3), 2, 2)
-            # Each screen adds to a score, so these get as many as their logistic rival.
-            if varied := not common and (model.delayed or model.opposed):
-                fit = rounds.run(fit, 4, 4)
-            slow = common and (model.noisy or not self.panel.exact)  # Hidden votes show ties late.
-            if fit.searching or not long:
-                fit = rounds.settle(fit, 1 if long else 3 if plain or varied else 14 if slow else 6)
-            if likelihood_of(fit).link.floor < 0.002:  # Rare noise makes variances settle slowly.
-                fit, long = rounds.run(fit, 3), False
-            fit = likelihood_of(fit).at_means(fit) if long else self._undamped(fit)
-            if plain and any(rival.ties for rival in self.rivals(model, fit)):
-                return self._undamped(rounds.run(fit, 5, 1))  # It must settle as far as they do.
-            return fit
-        # Hubs' log-odds grow only a little with each round, and the priors wait for them.
-        rounds = replace(rounds, effort=1.5 * rounds.effort)
-        fit = rounds.run(rounds.run(rounds.run(fit, 2), 5, 2), 2, 2)
-        return self._undamped(rounds.settle(fit, 2 if steps > 1000 else 6))
+            return self._untied(model)
+        fit, plain = self._opened(model), model == self._voter and self.panel.exact
+        brief = plain and is_long(self.panel)  # The opening's last round may already be enough.
+        if fit.searching or not brief:
+            fit = schedule_of(model, self.panel, plain).run(self.rounds, fit)
+        if (link := likelihood_of(fit).link).floor < _RARE_NOISE and not link.logistic:
+            fit, brief = self.rounds.run(fit, 3), False
+        fit = likelihood_of(fit).at_means(fit) if brief else self._undamped(fit)
+        if plain and any(rival.ties for rival in self.rivals(model, fit)):
+            return self._undamped(self.rounds.run(fit, 5, 1))  # It must settle as far as they do.
+        return fit
+
+    def _untied(self, model: Model) -> VoteFit:
+        if model not in self._fits:
+            least = 3 if dynamics_named(model.dynamics).linear and not model.parts else 8
+            self._fits[model] = self._undamped(self.rounds.without_ties(self._start(model), least))
+        return self._fits[model]
 
     def margin(self, model: Model, rival: Model) -> float:
         return _CROWD_MARGIN * (rival.crowd > model.crowd and rival.news < model.news)
