@@ -28,8 +28,6 @@ WORLDS = 12
 REPEATS = 7
 HERE = Path(__file__).parent
 INFER = ("-m", "netsway", "infer", "50.csv")
-# pandas loads pyarrow wherever it is installed. This is the command as a plain install has it.
-WITHOUT_PYARROW = "import sys; sys.modules['pyarrow'] = None; import netsway.__main__"
 
 
 class Process(NamedTuple):
@@ -71,10 +69,6 @@ def _processes(folder: Path, seed: int) -> Iterator[Row]:
     met = seconds <= 10 and "Compiling" in said
     yield headline(Row(f"{job}, first run", f"{seconds:.1f} s", "10 s, saying why", met))
     yield headline(Row(f"{job}, peak memory", f"{peak:.0f} MB", "200 MB", peak <= 200))
-    peak = _warm(folder, 1, "-c", WITHOUT_PYARROW, *INFER[2:]).megabytes
-    yield headline(
-        Row("The same, without the optional pyarrow", f"{peak:.0f} MB", "200 MB", peak <= 200)
-    )
 
     seconds = _warm(folder, 3, "-m", "netsway", "--help").seconds
     yield Row("`netsway --help`", f"{seconds:.2f} s", "0.3 s", seconds <= 0.3)

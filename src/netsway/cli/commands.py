@@ -13,6 +13,7 @@ from typing import Any
 
 import click
 
+from netsway.cli.arrow import hide_unneeded_pyarrow
 from netsway.cli.flags import as_click
 from netsway.cli.output import as_flag, warn
 from netsway.cli.running import INTERRUPTED, compile_notice, progress_bars
@@ -65,7 +66,9 @@ def as_command(function: Callable[..., None]) -> Command:
     def command(**given: Any) -> None:
         try:
             outputs = [given[name] for name in OUTPUTS if given.get(name)]
-            protect_inputs(outputs, (given[name] for name in given.keys() - {*OUTPUTS, "title"}))
+            inputs = {name: given[name] for name in given.keys() - {*OUTPUTS, "title"}}
+            protect_inputs(outputs, inputs.values())
+            hide_unneeded_pyarrow(inputs)
             grouped = {
                 name: kind(**{key: given.pop(key) for key in inspect.signature(kind).parameters})
                 for name, kind in groups.items()
