@@ -55,12 +55,21 @@ def test_a_late_surplus_cell_is_refused_with_its_line(ending):
         read(ending("w7,7,0,5,5"))
 
 
-@pytest.mark.parametrize("kind", ["float", "str"])
-def test_blocks_are_coded_as_the_whole_column_is(monkeypatch, kind):
+@pytest.mark.parametrize(("kind", "run"), [("float", 1), ("str", 1), ("float", 30)])
+def test_blocks_are_coded_as_the_whole_column_is(monkeypatch, kind, run):
     monkeypatch.setattr(column, "_BLOCK", 64)
     numbers = np.random.default_rng(0).integers(0, np.arange(3000) // 12 + 1).astype(float)
     numbers[::17] = np.nan
+    numbers = numbers[::run].repeat(run)
     cells = pd.Series(numbers).astype(kind)
     codes, found = column.distinct(cells)
     assert codes.tolist() == cells.factorize()[0].tolist()
     assert found.equals(cells.factorize()[1])
+
+
+def test_opinions_share_no_memory_with_the_callers_table():
+    opinions = np.arange(12.0)
+    columns = {"time": np.arange(12) // 3, "agent": np.arange(12) % 3, "opinion": opinions}
+    data = read(pd.DataFrame(columns, copy=False))
+    opinions[:] = 0
+    assert data.values.ravel().tolist() == list(range(12))

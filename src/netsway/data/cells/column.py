@@ -57,8 +57,11 @@ def _factorized_in_blocks(column: pd.Series) -> tuple[Array, pd.Index]:
     """Code each block alone, on all cores, and then join their codes in the smallest type."""
 
     def block(start: int) -> tuple[Array, pd.Index]:
-        codes, cells = _factorized(column.iloc[start : start + _BLOCK])
-        return codes.astype(_code_type(cells)), cells
+        part = column.iloc[start : start + _BLOCK]
+        lengths = _run_lengths(part)
+        codes, cells = _factorized(part if lengths is None else part.iloc[lengths.cumsum() - 1])
+        codes = codes.astype(_code_type(cells))
+        return codes if lengths is None else codes.repeat(lengths), cells
 
     def join(start: int, own: Array, new: Array) -> None:
         codes[start : start + _BLOCK] = recode(own.astype(codes.dtype, copy=False), new)
@@ -71,6 +74,17 @@ def _factorized_in_blocks(column: pd.Series) -> tuple[Array, pd.Index]:
         ends = np.cumsum(list(map(len, found)))
         list(threads.map(join, starts, parts, np.split(merged, ends[:-1])))
     return codes, cells
+
+
+def _run_lengths(column: pd.Series) -> Array | None:
+    """Return the lengths of the runs of equal numbers, if they are long, as in a sorted column."""
+    if not (isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf"):
+        return None
+    numbers = column.to_numpy()
+    changes = numbers[1:] != numbers[:-1]
+    if np.count_nonzero(changes) > len(numbers) // 8:
+        return None
+    return np.diff(np.flatnonzero(changes), prepend=-1, append=len(numbers) - 1)
 
 
 def _code_type(cells: pd.Index) -> np.dtype:

@@ -89,7 +89,12 @@ def _as_panel(numbers: Vector, row: Array, agent: Array, rows: int, agents: int)
         and (agent.reshape(rows, agents) == agent[:agents]).all()
         and (row.reshape(rows, agents) == np.arange(rows).astype(row.dtype)[:, None]).all()
     )
-    return numbers.reshape(rows, agents).take(order, axis=1) if regular else None
+    if not regular:
+        return None
+    grid = numbers.reshape(rows, agents)
+    # Numbers that are a view of a caller's frame need a copy in any case.
+    in_place = numbers.flags.owndata and np.array_equal(order, np.arange(agents))
+    return grid if in_place else grid.take(order, axis=1)
 
 
 def wide_grid(
