@@ -87,6 +87,9 @@ def test_the_module_runs_and_tells_its_version():
         ("simulate --agents 1000000000000", "fewer agents"),
         ("infer damaged.netsway", "a network already"),
         ("simulate ties.csv --agents 5", "--agents"),
+        ("simulate --dynamics adoption --latency 2", "--latency does not apply"),
+        ("rank ties.csv --fading 0.5", "fading"),
+        ("infer opinions.csv --penalty 0.1", "penalty"),
     ],
 )
 def test_bad_input_exits_with_2_and_keeps_the_old_output(chain, here, arguments, cause):

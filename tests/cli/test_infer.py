@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import netsway as ns
+from netsway.simulation.cases import control_case
 from tests.cli.running import netsway
 
 CHAIN = {("Ana", "Bo"), ("Bo", "Cy")}
@@ -132,3 +133,11 @@ def test_each_group_gets_its_own_part_of_a_roster(chain):
     assert "Kept 1 of the 3 ties in the candidates roster" in ran.err
     kept = pairs(run("--where", "group=1", "--forbidden", "grouped.csv").table)
     assert kept & CHAIN == {("Bo", "Cy")}
+
+
+def test_the_penalty_reaches_the_papers_method(here):
+    data = ns.simulate(control_case(5), 8, period=0.5)
+    data.to_frame().to_csv("flow.csv", index=False)
+    ran = netsway("infer", "flow.csv", "--method", "glo", "--penalty", 0.1, "--format", "csv")
+    expected = ns.infer(data, method="glo", penalty=0.1).edges()["weight"]
+    assert ran.table["weight"].tolist() == pytest.approx(expected.tolist())

@@ -40,6 +40,9 @@ def infer(
     goal: Annotated[
         float | None, Flag(metavar="NUMBER", help="Where the table's past campaigns pushed.")
     ] = None,
+    penalty: Annotated[
+        float | None, Flag(metavar="NUMBER", help="For --method glo: the paper's lambda.")
+    ] = None,
     terms: Annotated[
         bool, Flag("--terms", help="List anchors, news, noise and drivers, and not the ties.")
     ] = False,
@@ -87,7 +90,8 @@ def infer(
     tables: dict[Hashable, DataFrame] = {}
     facts: dict[Hashable, dict[str, object]] = {}
     resampled: dict[Hashable, Bootstrap] = {}
-    with inference.options(goal) as options:
+    settings = {} if penalty is None else {"penalty": penalty}
+    with inference.options(goal, **settings) as options:
         for group, data in groups.items():
             if by:
                 out.say("\n" * bool(tables) + f"{by} {label(group)}:")

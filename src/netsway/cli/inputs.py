@@ -1,6 +1,6 @@
 """The flags that say how to read FILE: as opinions over time, or as an edge list."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,17 +13,6 @@ if TYPE_CHECKING:
 
 READING, GIVEN = "Reading the table", "A given network"
 COLUMN_FLAGS = ("source", "target", "weight", "delay")
-EDGE_LIST_FLAGS = {
-    *COLUMN_FLAGS,
-    "reverse",
-    "normalize",
-    "no_normalize",
-    "middle",
-    "scale",
-    "noise",
-    "base",
-    "contagious",
-}
 
 
 def pairs(items: list[str], name: str, example: str) -> list[tuple[str, str]]:
@@ -153,16 +142,29 @@ class EdgeList:
     ] = None
     scale: Annotated[float | None, flag(GIVEN, "NUMBER", "Multiply every weight by this.")] = None
     noise: Annotated[float | None, flag(GIVEN, "NUMBER", "The noise of the dynamics.")] = None
+    anchor: Annotated[
+        float | None, flag(GIVEN, "NUMBER", "Everyone's pull back to a private view.")
+    ] = None
+    view: Annotated[float | None, flag(GIVEN, "NUMBER", "That private view.")] = None
     base: Annotated[
         float | None, flag(GIVEN, "NUMBER", "The chance of adopting alone, in a period.")
     ] = None
     contagious: Annotated[
         int | None, flag(GIVEN, "N", "The periods for which an adopter passes it on.")
     ] = None
+    fading: Annotated[
+        float | None, flag(GIVEN, "NUMBER", "The share of their pull that lasts each period.")
+    ] = None
+    latency: Annotated[
+        int | None, flag(GIVEN, "N", "The periods before an adopter begins to pass it on.")
+    ] = None
     nodes: Annotated[
         Path | None, flag(GIVEN, "FILE", "A row for each agent: id, name, present opinion.")
     ] = None
     name: Annotated[str | None, flag(GIVEN, "COLUMN", "The column of names in --nodes.")] = None
+
+
+EDGE_LIST_FLAGS = {part.name for part in fields(EdgeList)} - {"nodes", "name"}
 
 
 def read_file(file: Path, reading: Reading, edge_list: EdgeList) -> "Observations | Ties":

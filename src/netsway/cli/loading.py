@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from netsway.cli.inputs import COLUMN_FLAGS, EDGE_LIST_FLAGS, EdgeList, Reading, read_file
 from netsway.cli.options import Inference, given
-from netsway.cli.output import Output
-from netsway.errors import NetswayError
+from netsway.cli.output import Output, as_flag
+from netsway.errors import NetswayError, Option
 from netsway.workflow.saving import SAVED
 
 if TYPE_CHECKING:
@@ -117,8 +117,8 @@ def _following(
     if not isinstance(table, Observations):
         raise NetswayError("--network is for a FILE of opinions, and this FILE is a network too.")
     if idle := given(inference).keys() & {*FITTING_FLAGS, "dynamics", "undirected", "no_check"}:
-        flag = min(idle).replace("_", "-")
-        raise NetswayError(f"With --network nothing is fitted. Leave out --{flag}.")
+        flag = as_flag(Option(min(idle)))
+        raise NetswayError(f"With --network nothing is fitted. Leave out {flag}.")
     out.say(table.summary, *table.notes)
     return Job.following(network, inference.timed(table))
 
@@ -137,7 +137,7 @@ def _refuse_idle_flags(
         idle |= given(inference).keys() & {"dynamics", "undirected"}
     if idle:
         raise NetswayError(
-            f"--{min(idle).replace('_', '-')} does not apply to {file}, which is taken as "
+            f"{as_flag(Option(min(idle)))} does not apply to {file}, which is taken as "
             f"{'a saved network' if saved else 'an edge list'}. Leave it out."
         )
 

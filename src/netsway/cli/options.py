@@ -111,7 +111,7 @@ class Inference(Cluster):
     ] = False
 
     @contextmanager
-    def options(self, goal: float | None = None) -> Iterator["FitOptions"]:
+    def options(self, goal: float | None = None, **settings: float) -> Iterator["FitOptions"]:
         """Yield the flags as one value, connected to the cluster if there is one."""
         from netsway.data.rosters import roster_table
         from netsway.inference.options import FitOptions
@@ -122,7 +122,7 @@ class Inference(Cluster):
         for name in keywords.keys() & {"candidates", "forbidden"}:
             keywords[name] = roster_table(keywords[name])
         with self.client() as client:
-            yield FitOptions.of(goal=goal, client=client, **keywords)
+            yield FitOptions.of(goal=goal, client=client, **keywords, **settings)
 
     def timed(self, data: "Observations") -> "Observations":
         """Return `data` with the time between samples that --period gives."""

@@ -6,9 +6,9 @@ from typing import Annotated
 from netsway.cli.flags import Argument, Flag
 from netsway.cli.inputs import EdgeList, Reading
 from netsway.cli.loading import load_input
-from netsway.cli.options import Inference
-from netsway.cli.output import Output, check_destination
-from netsway.errors import NetswayError
+from netsway.cli.options import Inference, given
+from netsway.cli.output import Output, as_flag, check_destination
+from netsway.errors import NetswayError, Option
 from netsway.workflow.saving import NETWORK_SUFFIXES, save_network
 
 
@@ -32,6 +32,9 @@ def simulate(
     observation_noise: Annotated[
         float, Flag(metavar="NUMBER", help="The error in each recorded opinion.")
     ] = 0.0,
+    answered: Annotated[
+        float, Flag(metavar="SHARE", help="The chance that each answer is given.")
+    ] = 1.0,
     truth: Annotated[
         Path | None, Flag(metavar="FILE", help="Save the network: .netsway, .csv or .graphml.")
     ] = None,
@@ -56,6 +59,11 @@ def simulate(
     if truth:
         check_destination(truth, NETWORK_SUFFIXES)
     if file is None:
+        if idle := (given(reading) | given(edge_list)).keys() - {"noise"}:
+            raise NetswayError(
+                f"{as_flag(Option(min(idle)))} does not apply to a random network. "
+                "Give a FILE, or leave it out."
+            )
         size, dynamics = 50 if agents is None else agents, inference.dynamics or "voter"
         job = Job(random_network(dynamics, size, inference.seed, edge_list.noise))
     elif agents is None:
@@ -72,6 +80,7 @@ def simulate(
         period=inference.period,
         seed=inference.seed,
         observation_noise=observation_noise,
+        answered=answered,
     )
     out.say(
         f"Simulated {counted(runs, 'run')} of {counted(steps, 'sample')} on "
