@@ -15,6 +15,7 @@ from typing import NamedTuple
 import pandas as pd
 
 import netsway as ns
+from benchmarks import town_cases, vote_cases
 from benchmarks.measure import Row, across, best_time, headline
 from benchmarks.rivers import rivers
 from benchmarks.trials import trials_by_kind
@@ -27,7 +28,7 @@ from netsway.simulation.cases import linear_case, voter_case
 WORLDS = 12
 REPEATS = 7
 HERE = Path(__file__).parent
-INFER = ("-m", "netsway", "infer", "50.csv")
+INFER = ("-m", "netsway", "infer")
 
 
 class Process(NamedTuple):
@@ -61,14 +62,23 @@ def _warm(folder: Path, repeats: int, *arguments: str | Path, **variables: str) 
     return min(process(folder, *arguments, **variables) for _ in range(repeats))
 
 
+def _first_run(folder: Path, job: str, table: str) -> Row:
+    with TemporaryDirectory() as empty:
+        seconds, _, said = process(folder, *INFER, table, NUMBA_CACHE_DIR=empty)
+    return Row(job, f"{seconds:.1f} s", "10 s, saying why", seconds <= 10 and "Compiling" in said)
+
+
 def _processes(folder: Path, seed: int) -> Iterator[Row]:
     write_table(ns.simulate(voter_case(50, seed), 2000, seed=seed).to_frame(), folder / "50.csv")
-    job, (seconds, peak, _) = "`netsway infer`, 50 agents", _warm(folder, REPEATS, *INFER)
+    job = "`netsway infer`, 50 agents"
+    seconds, peak, _ = _warm(folder, REPEATS, *INFER, "50.csv")
     yield headline(Row(f"{job}, whole process", f"{seconds:.2f} s", "0.8 s", seconds <= 0.8))
-    seconds, _, said = process(folder, *INFER, NUMBA_CACHE_DIR=str(folder / "empty"))
-    met = seconds <= 10 and "Compiling" in said
-    yield headline(Row(f"{job}, first run", f"{seconds:.1f} s", "10 s, saying why", met))
+    yield headline(_first_run(folder, f"{job}, first run", "50.csv"))
     yield headline(Row(f"{job}, peak memory", f"{peak:.0f} MB", "200 MB", peak <= 200))
+    for name, cases in (("noisy", town_cases), ("sporadic", town_cases), ("flipped", vote_cases)):
+        answers = ns.Observations(cases.town(name, seed, agents=50).answers)
+        write_table(answers.to_frame(), folder / f"{name}.csv")
+        yield _first_run(folder, f"{job}, first run, {name} answers", f"{name}.csv")
 
     seconds = _warm(folder, 3, "-m", "netsway", "--help").seconds
     yield Row("`netsway --help`", f"{seconds:.2f} s", "0.3 s", seconds <= 0.3)

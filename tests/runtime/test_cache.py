@@ -72,7 +72,7 @@ def test_a_cache_that_names_a_class_which_is_gone_is_passed_over(package_copy, r
 
 
 AHEAD = """
-from netsway.runtime.ahead import compile_ahead, compile_later, second_process
+from netsway.runtime.ahead import compile_ahead, compile_later, second_process, until_waiting
 from netsway.runtime.jit import kernel
 @kernel
 def double(x):
@@ -90,6 +90,8 @@ def main(rehearsal):
     with second_process():
         compile_later(triple, rehearse_triple)
         compile_ahead(double, rehearsal, 2)
+        with until_waiting():
+            print("waited", double(4))
         print(double(4), len(double.stats.cache_hits), len(triple.stats.cache_misses), triple(4))
 """
 

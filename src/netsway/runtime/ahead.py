@@ -27,18 +27,27 @@ for line in sys.stdin:
 """
 
 
+class _WouldWait(Exception):
+    """Ends a block of `until_waiting`."""
+
+
 class _Rehearsals:
     """Kernels to compile in the order of need, by whichever of the two processes is free."""
 
     def __init__(self) -> None:
         self.wanted: dict[KernelCache, Rehearsal] = {}  # What is added last is needed first.
+        self.patient = True
         self._waiting: list[KernelCache] = []
         self._current: KernelCache | None = None
         self._changed = threading.Condition()
         self._process: subprocess.Popen[str] | None = None
 
+    @property
+    def started(self) -> bool:
+        return self._process is not None
+
     def start(self) -> None:
-        if self._process is not None:
+        if self.started:
             return
         self._waiting.extend(cache for cache in self.wanted if cache.is_empty())
         for cache in self._waiting:
@@ -75,6 +84,8 @@ class _Rehearsals:
         """Return once the second process is not at this kernel, and compile others meanwhile."""
         while True:
             with self._changed:
+                if not self.patient and (cache is self._current or cache in self._waiting):
+                    raise _WouldWait
                 if cache in self._waiting:
                     self._waiting.remove(cache)
                 self._changed.wait_for(lambda: self._current is not cache or self._waiting)
@@ -113,3 +124,20 @@ def compile_ahead(kernel: Any, rehearsal: Rehearsal, workers: int | None) -> Non
         return
     if cache.is_empty():
         rehearsals.start()
+
+
+def compiling_ahead() -> bool:
+    """Return whether `compile_ahead` has started a second process."""
+    return (rehearsals := _rehearsals.get()) is not None and rehearsals.started
+
+
+@contextmanager
+def until_waiting() -> Iterator[None]:
+    """Leave the block at its first call of a kernel that the second process has yet to finish."""
+    rehearsals = _rehearsals.get() or _Rehearsals()
+    rehearsals.patient = False
+    try:
+        with suppress(_WouldWait):
+            yield
+    finally:
+        rehearsals.patient = True

@@ -11,10 +11,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from netsway.analysis.changes import screen
 from netsway.analysis.changes.detect import Changes, find_changes
 from netsway.analysis.validation import Validation, judge
-from netsway.analysis.verdict import surprises
 from netsway.control.options import Span
 from netsway.control.start import without_departed
 from netsway.data.clock import time_text
@@ -28,9 +26,9 @@ from netsway.inference.options import FitOptions
 from netsway.model.findings import Verdict
 from netsway.model.grouping import membership
 from netsway.model.network import Network
-from netsway.runtime.ahead import compile_later
 from netsway.runtime.pool import Pool
 from netsway.workflow.marks import without_constant
+from netsway.workflow.rehearsal import rehearse_fit
 from netsway.workflow.screening import prepare
 
 if TYPE_CHECKING:
@@ -140,10 +138,8 @@ def _fit_table(
     table = prepare(data, options)
     options, unsurveyed = _among_surveyed(data, options)
     present, changes, notes = table.pooled, None, [*table.notes, *unsurveyed]
-    if check:
-        compile_later(*surprises.REHEARSAL)
-        compile_later(*screen.REHEARSAL)
     if network is None:
+        rehearse_fit(present, options, check)
         network = fit_network(present, options)
     elif not isinstance(network, Network) or not network.agents.equals(data.agents):
         raise NetswayError(
