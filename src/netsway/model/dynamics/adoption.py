@@ -135,7 +135,7 @@ class AdoptionPropagator(Propagator):
             while (count := min(_SETS, 64 + sets)) and sets + entries < wanted:
                 roots = spaced_roots(totals, count, rng)
                 _, members = spread.sets(roots, limits[:count], now, int(rng.integers(2**63)))
-                np.add.at(found[row], members, 1)
+                np.add.at(found[row], members, 1.0)  # An integer would take NumPy's slow path.
                 sets, entries = sets + count, entries + len(members)
         return found
 
