@@ -6,6 +6,7 @@ import pytest
 
 import netsway as ns
 from benchmarks.effect_cases import School
+from benchmarks.trust_cases import survey
 
 
 def study(pull, waves, people=1500, first_noise=0.4, pick=None):
@@ -42,6 +43,23 @@ def test_a_strong_pull_is_not_taken_for_noise(seed):
     data, ties, classes = School(0.6, people=600, waves=6, noise=0.4).survey(seed)
     effect = ns.peer_effect(data, ties, groups=classes)
     assert 0 < effect.low < 0.6 < effect.high
+
+
+@pytest.mark.parametrize("seed", [850626026, 802278692])
+def test_noise_around_fixed_views_says_nothing_of_a_pull(seed):
+    answers, roster = survey(seed)  # Here the priors alone would put the interval above 0.
+    effect, net = ns.peer_effect(answers, roster), ns.infer(answers, candidates=roster)
+    assert (effect.finding, effect.high, net.finding) == ("unclear", 1, "unclear")
+    assert "no-carry-over" in kinds(effect)
+    assert net.edges().empty
+
+
+def test_choosing_friends_anew_is_no_pull():
+    data, ties, classes = School(0, people=500, waves=6, renamed=True).survey(1043)
+    effect = ns.peer_effect(data, ties, groups=classes)
+    assert (
+        effect.low < 0 < 0.2 < effect.estimate
+    )  # Luck, which its own error would take for a pull.
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,7 @@ from netsway.inference.pooled.design import Design, Part, as_shares, pieces
 from netsway.inference.pooled.effect import EFFECT
 from netsway.inference.pooled.estimates import LEVEL, PooledFit
 from netsway.inference.pooled.numbers.carry import at_rest, thinned
+from netsway.inference.pooled.numbers.dynamic import NO_CARRY_OVER
 from netsway.inference.pooled.numbers.estimator import NumberEstimator, is_dynamic
 from netsway.inference.pooled.numbers.plain import CONTACT
 from netsway.inference.pooled.numbers.single_ties import tie_chances
@@ -76,7 +77,7 @@ class WithRoster(Family[P]):
         yield from super().rivals(model, fit)  # type: ignore[safe-super]
         if not model.ties and self.roster.candidates is not None:
             yield self.with_ties(model)
-        if _told_apart(fit) or self._pooled is None:
+        if _told_apart(fit) or self._pooled is None or NO_CARRY_OVER in self._pooled.notes:
             return
         base = model if model.dynamics == self._dynamics else Model(self._dynamics, ties=False)
         # Ties that single out nobody gain from the pull or the likeness of the roster as a whole.

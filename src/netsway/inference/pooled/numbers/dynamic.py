@@ -11,7 +11,13 @@ from scipy.special import chdtri
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.errors import Message
-from netsway.inference.pooled.estimates import CAMPAIGN_EFFECTS, NO_COMPARISON, Estimate, PooledFit
+from netsway.inference.pooled.estimates import (
+    CAMPAIGN_EFFECTS,
+    LEVEL,
+    NO_COMPARISON,
+    Estimate,
+    PooledFit,
+)
 from netsway.inference.pooled.numbers.moments import Coefficients, Moments, Weights
 from netsway.inference.pooled.numbers.plain import (
     CONTACT,
@@ -27,7 +33,8 @@ ASSUMES = (
     "shocks. A shock that only friends share cannot be told from influence."
 )
 # Rows for a pull, the anchor, the push and the two variances, in the units of `Moments.scale`.
-# The normal priors span all that each can be. They matter only where the waves say next to nothing.
+# The normal priors span all that each can be. They matter only where the waves say next to nothing,
+# and `_carries_over` keeps them from making a finding there.
 _MEAN, _SPREAD, _LOWEST, _HIGHEST = np.array(
     [
         [0.0, 0.5, -1, 1],
@@ -49,6 +56,11 @@ AIMED = Message(
     "not counted as the campaign's doing.",
     "aimed-campaign",
 )
+NO_CARRY_OVER = Message(
+    "These answers could be noise around fixed views. A pull shows only in what carries over from "
+    "one wave to the next, so its interval takes in every pull from none to the whole gap.",
+    "no-carry-over",
+)
 _FAINT = 2 / 3  # The false root's shocks had at most about half the noise's variance, in trials.
 _MOST_ROUNDS, _SETTLED, _NUDGE = 20, 0.05, 1e-5  # A fit is settled within 0.05 standard errors.
 
@@ -60,7 +72,8 @@ def dynamic_fit(survey: Survey, covariates: tuple[str, ...], seed: int) -> Poole
     if len(survey.answers) > 2 * _STRETCH and not survey.contacts.any():
         survey = survey.cut(len(survey.answers) // _STRETCH)  # A campaign is followed to the end.
     moments, parts = Moments(survey, seed), len(survey.shares)
-    vector, covariance, misfit = _best_root(moments, np.r_[np.zeros(parts, int), 1:5])
+    rows = np.r_[np.zeros(parts, int), 1:5]
+    vector, covariance, misfit = _best_root(moments, rows)
     contacted, freedom = survey.contacts.any(), len(survey.group) - len(vector)
     units = np.r_[np.ones(parts + 1), moments.scale ** np.array([1, 2, 2])]
     found = [
@@ -70,7 +83,19 @@ def dynamic_fit(survey: Survey, covariates: tuple[str, ...], seed: int) -> Poole
     names = {ANCHOR: parts, CONTACT: parts + 1, SHOCK: parts + 2, NOISE: parts + 3}
     if not contacted:
         del names[CONTACT]
-    noted = ((MISFIT, misfit > 1), (NO_COMPARISON, unjudged), (AIMED, moments.aimed.any()))
+    if not (identified := _carries_over(moments, Coefficients.of(vector))):
+        found[:parts] = [Estimate.between(p.value, min(p.low, 0), 1) for p in found[:parts]]
+    for k, (value, low, high, error) in enumerate(found[:parts]):
+        if survey.rewired and low > 0:
+            score = max(_score_of_none(moments, rows, vector, k), 1)
+            low = min(low, value - (value - low) * value / error / score)
+            found[k] = Estimate.between(value, low, high)
+    noted = (
+        (MISFIT, misfit > 1),
+        (NO_CARRY_OVER, not identified),
+        (NO_COMPARISON, unjudged),
+        (AIMED, moments.aimed.any()),
+    )
     listed = [*range(parts), *names.values()]
     return PooledFit(
         tuple(found[:parts]),
@@ -79,9 +104,41 @@ def dynamic_fit(survey: Survey, covariates: tuple[str, ...], seed: int) -> Poole
         | _covariates(moments, covariates, vector, covariance),
         correlation_of(covariance[np.ix_(listed, listed)]),
         _campaign(moments, vector, covariance, freedom) if contacted else {},
-        can_rule_out=misfit <= 1,
+        can_rule_out=identified and misfit <= 1,
         notes=tuple(note for note, applies in noted if applies),
     )
+
+
+def _carries_over(moments: Moments, fitted: Coefficients) -> bool:
+    """Whether the answers reject fixed views with white noise.
+
+    Without shocks every pull fits those, so the estimate and its error are the priors' (Dufour,
+    1997). The score test looks for an anchor under 1 or a pull. Three waves leave it next to
+    nothing to see, so Hansen's test of all the conditions counts too.
+    """
+    parts = len(fitted.pulls)
+    white = np.r_[np.zeros(parts), 1, fitted.push, 1, 0]
+    raw, slopes = _linearized(moments, white, moments.weights(Coefficients.of(white)))
+    scores = raw - raw.mean(axis=0)
+    whitening = _whitening(scores.T @ scores)
+    total, slopes = raw.sum(axis=0) @ whitening, slopes.sum(axis=1) @ whitening
+    # The noise's variance is free, so its direction comes first and is left out.
+    basis = np.linalg.qr(slopes[[-2, *range(parts + 1)]].T, "complete")[0]
+    squares = (total @ basis)[1:] ** 2
+    tests = squares[: parts + 1], squares
+    return any(test.sum() > chdtri(len(test), (1 - LEVEL) / 2) for test in tests)
+
+
+def _score_of_none(moments: Moments, rows: Array, vector: Vector, part: int) -> float:
+    """Return the score test's z for no pull in this part: one step from the best fit without it.
+
+    Instruments from the past are weak, so the estimate's own error is smallest just where the
+    estimate is too high. The error without a pull has no such fault (Newey and West, 1987).
+    """
+    held = np.arange(len(rows)) == part
+    without = _solve(moments, rows, np.where(held, 0, vector), held=held)[0]
+    stepped, covariance, _ = _solve(moments, rows, without, rounds=1)
+    return float(stepped[part] / np.sqrt(covariance[part, part]))
 
 
 def _best_root(moments: Moments, rows: Array) -> tuple[Vector, Matrix, float]:
@@ -118,14 +175,22 @@ def _explodes(vector: Vector) -> bool:
     return bool(at.pulls.mean() + at.anchor < _LOWEST[1])
 
 
-def _solve(moments: Moments, rows: Array, start: Vector) -> tuple[Vector, Matrix, float]:
+def _solve(
+    moments: Moments,
+    rows: Array,
+    start: Vector,
+    held: Array | bool = False,
+    rounds: int = _MOST_ROUNDS,
+) -> tuple[Vector, Matrix, float]:
     """Return the estimate and its covariance, by Gauss-Newton steps that renew the weights.
 
-    Also return Hansen's J, as a multiple of what chance gives once in 100 times.
+    Also return Hansen's J, as a multiple of what chance gives once in 100 times. The
+    coefficients that are `held` stay at their priors' means.
     """
-    mean, spread, lowest, highest = _MEAN[rows], _SPREAD[rows], _LOWEST[rows], _HIGHEST[rows]
+    mean, lowest, highest = _MEAN[rows], _LOWEST[rows], _HIGHEST[rows]
+    spread = np.where(held, _NUDGE, _SPREAD[rows])
     vector, stride, last = np.clip(start, lowest, highest), 1.0, np.zeros(len(rows))
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(rounds):
         raw, slopes = _linearized(moments, vector, moments.weights(Coefficients.of(vector)))
         total, scores = raw.sum(axis=0), raw - raw.mean(axis=0)
         # Weights and slopes from the same sample bias the estimate. Under the probabilities that
