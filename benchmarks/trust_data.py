@@ -7,6 +7,7 @@ import pandas as pd
 
 import netsway as ns
 from benchmarks.trust_cases import pairs
+from netsway.analysis.influence import influence_table
 
 
 class Group(NamedTuple):
@@ -43,7 +44,8 @@ def error_against_no_change(groups, told):
 
 
 def hub_is_first(group):
-    return ns.influence(ns.infer(group.data), horizon=2).influence.idxmax() == group.hub
+    """Score the ranking whatever the verdict, which has a row of its own."""
+    return influence_table(ns.infer(group.data), horizon=2).influence.idxmax() == group.hub
 
 
 def triads(folder, condition):
