@@ -21,6 +21,7 @@ def run(seed: int) -> Iterator[Row]:
     yield headline(false_claims(seeds))
     yield rightly_absent(seeds)
     yield wrongly_absent(seeds[:5])
+    yield wrongly_absent_if_bounded(seeds)
 
 
 def false_claims(seeds: range) -> Row:
@@ -55,6 +56,17 @@ def wrongly_absent(seeds: range) -> Row:
     """The fit here claims no ties, so nothing but the limit on the pull stands in the way."""
     wrong = trials_by_kind(_absent_when_blind, PULLS, product(KINDS, seeds, (12, 52, 300)))
     return rarely("Wrongly absent: towns with a pull of 0.35, or of 0.1", wrong)
+
+
+def wrongly_absent_if_bounded(seeds: range) -> Row:
+    wrong = trials_by_kind(
+        _absent_if_bounded, ("plain", "noisy", "Likert"), product(seeds, (500, 1000))
+    )
+    return rarely("Wrongly absent: bounded confidence, with three kinds of answer", wrong)
+
+
+def _absent_if_bounded(answers: str, case: tuple[int, int]) -> bool:
+    return _absent_when_blind("0.35", (f"bounded+{answers}", *case))
 
 
 def _absent_when_blind(pull: str, case: tuple[str, int, int]) -> bool:

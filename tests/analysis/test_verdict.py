@@ -102,6 +102,19 @@ def test_a_pull_across_small_gaps_alone_is_not_ruled_out(pull, finding):
         assert not verdict.ruled_out < 0.3 * pull
 
 
+@pytest.mark.parametrize(("answers", "steps"), [("noisy", 700), ("Likert", 500)])
+def test_nor_is_it_where_the_answers_blur_those_gaps(answers, steps):
+    place = town(f"bounded+{answers}", 0, steps)
+    _, listener, source = np.nonzero(place.weights)
+    heeded = np.abs(place.history[:, listener] - place.history[:, source]) < place.tolerance
+    closed = heeded.mean(axis=0) @ place.weights[0, listener, source] / len(place.view)
+    assert blind_verdict(place.answers).ruled_out > closed > 0.1
+
+
+def test_strangers_who_answer_with_noise_are_still_known_for_strangers():
+    assert blind_verdict(town("strangers+noisy", 2, 2000).answers).finding == "absent"
+
+
 def test_a_pull_behind_heavy_noise_or_in_slow_motion_is_not_ruled_out():
     opinions = town("plain", 2, 1000).answers
     noisy = opinions + np.random.default_rng(0).normal(0, 3, opinions.shape)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from netsway.analysis.refits import first_runs, roster_of
 from netsway.analysis.verdict import leads
-from netsway.analysis.verdict.bound import pull_ruled_out, pull_that_matters
+from netsway.analysis.verdict.bound import MATTERS, pull_ruled_out, pull_that_matters
 from netsway.analysis.verdict.factors import beyond_factors
 from netsway.analysis.verdict.forecasts import held_out_errors, unexplained
 from netsway.analysis.verdict.sample import Sample, samples
@@ -102,17 +102,19 @@ def judge(data: Observations, network: Network, options: FitOptions) -> Validati
             sign = _FORETOLD if known["network"] < _EXACT * rivals.min() else None
         if sign is not None:
             return Validation("found", found_because(sign), math.nan, errors)
-    limit, matters = math.nan, 0.0
-    if looks:
-        full = looks[-1]
-        limit = pull_ruled_out(full.seen, full.allowed, full.share_seen)
-        matters = pull_that_matters(full.seen)
-        if limit < matters:
-            limit = max(limit, pull_across_small_gaps(full))
-            limit = limit if limit < 1 else math.nan
-    finding: Finding = "absent" if limit < matters else "unclear"
-    finding, limit = "absent" if pooled == "absent" else finding, float(np.fmin(limit, most))
+    limit, absent = _upper_limit(looks[-1]) if looks else (math.nan, False)
+    finding: Finding = "absent" if absent or pooled == "absent" else "unclear"
+    limit = float(np.fmin(limit, most))
     return Validation(finding, _unconfirmed(finding, limit, claimed), limit, errors)
+
+
+def _upper_limit(sample: Sample) -> tuple[float, bool]:
+    """Return the least pull that is ruled out, or NaN, and whether every pull that matters is."""
+    linear = pull_ruled_out(sample.seen, sample.allowed, sample.share_seen)
+    if math.isnan(linear) or (bounded := pull_across_small_gaps(sample)) >= 1:
+        return math.nan, False
+    # A pull across small gaps cannot be what makes large deviations fade, however slowly they do.
+    return max(linear, bounded), linear < pull_that_matters(sample.seen) and bounded < MATTERS
 
 
 def influence_shown(looks: list[Sample], network: Network, seed: int) -> str | None:

@@ -31,6 +31,8 @@ class Surprises:
     surprise: Matrix
     stance: Matrix  # How far the opinion stood from its usual value, one sample earlier.
     weight: Matrix  # A surprise is the error of a forecast times this; 0 in a gap.
+    unit: Vector  # Each person's usual surprise, in the answers' units. Infinite if they have none.
+    noise_share: float  # The share of its variance that is the noise of the answer itself.
     age: Indices  # Samples since the run began.
     fading: float  # The share of a deviation that is gone one step later.
     attenuation: float  # How many times smaller a pull may look than it is.
@@ -42,8 +44,8 @@ class Surprises:
         return _lagged(values, self.age, lag)
 
     def select(self, people: Indices | slice) -> "Surprises":
-        names = ("surprise", "stance", "weight", "polled")
-        return replace(self, **{name: getattr(self, name)[:, people] for name in names})
+        names = ("surprise", "stance", "weight", "unit", "polled")
+        return replace(self, **{name: getattr(self, name)[..., people] for name in names})
 
 
 def surprises(steps: Steps, people: Indices) -> Surprises:
@@ -76,7 +78,7 @@ def surprises(steps: Steps, people: Indices) -> Surprises:
     # Nor is it a surprise if it runs on from step to step, as along a curve without noise.
     moving &= np.vecdot(left.T, _lagged(left, age, 1).T) <= _SMOOTHEST * (left**2).sum(axis=0)
     unit = np.where(moving, unit, np.inf)
-    parts = left / unit, stance / unit, weight * moving
+    parts = left / unit, stance / unit, weight * moving, unit, (1 - model[1]) * most**2
     return Surprises(*parts, age, 1 - model[0], attenuation, model[1], polled)
 
 
