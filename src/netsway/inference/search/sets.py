@@ -144,7 +144,8 @@ def _search_block(
             found.fit[measure, i] = sums[measure] / sums[TIME]
         found.fit[3, i] = _error(gram, found.ties[4][own], found.terms[i])
         if found.tie_draws.shape[1]:
-            out = ListenerDraws(found.tie_draws[own], found.term_draws[i], uniform, normal)
+            batch = np.empty((side, found.tie_draws.shape[1]))
+            out = ListenerDraws(found.tie_draws[own], found.term_draws[i], uniform, normal, batch)
             retrace(chain, prior, settled, out)
     return True
 
