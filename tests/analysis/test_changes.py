@@ -15,8 +15,11 @@ from benchmarks.changing import (
     spliced,
 )
 from benchmarks.town_cases import KINDS, town
-from netsway.analysis.changes.screen import _slopes, hint_of_change
+from netsway.analysis.changes.screen import hint_of_change
+from netsway.analysis.changes.slopes import slopes
+from netsway.analysis.changes.tie_evidence import estimate
 from netsway.analysis.changes.timeline import Timeline
+from netsway.analysis.changes.vote_slopes import vote_slopes
 from netsway.simulation.cases import voter_case
 from netsway.views.style import figure
 
@@ -101,22 +104,26 @@ def test_a_weak_hint_among_unchanged_voters_is_dropped_at_a_second_look():
         assert not hint_of_change(Timeline(data, net.dynamics), net)
 
 
+def test_the_screens_sums_from_bits_match_those_from_numbers():
+    net = voter_case(12, 0)
+    data, steps, marks = ns.simulate(net, 701, seed=0), np.arange(700), np.array([0, 250, 450, 700])
+    ties = net.ties.indptr.astype(int), net.ties.indices.astype(int), net.ties.data, np.ones(12)
+    (fast, slow), pairs = np.zeros((2, 3, 4, net.ties.nnz)), data.bit_pairs()
+    vote_slopes(pairs.before, pairs.after, marks, np.arange(12), *ties, fast)
+    table = data.values.astype(float), 0.0, steps, steps, np.zeros((0, 0), bool), 0, 0 * ties[1]
+    slopes(*table, marks, *ties, slow)
+    (excess, variance), (expected, sandwich) = estimate(fast), estimate(slow)
+    np.testing.assert_allclose(excess, expected, atol=1e-4)
+    assert 0.95 < (variance / sandwich).mean() < 1.15  # It is approximate, and cautious.
+    assert (variance / sandwich).std() < 0.15
+
+
 def test_the_screens_sums_match_least_squares():
     values = np.random.default_rng(0).normal(size=(101, 3))
     steps, sums = np.arange(100), np.zeros((1, 4, 2))
     ties = np.array([0, 2, 2, 2]), np.array([1, 2]), np.array([0, 1]), np.array([0.3, -0.2])
-    _slopes(
-        values,
-        1.0,
-        steps,
-        steps,
-        np.zeros((0, 0), bool),
-        np.array([0, 100]),
-        1,
-        *ties,
-        np.ones(3),
-        sums,
-    )
+    table = values, 1.0, steps, steps, np.zeros((0, 0), bool), 1, ties[2]
+    slopes(*table, np.array([0, 100]), *ties[:2], ties[3], np.ones(3), sums)
     heard = np.column_stack([values[:-1, 1], values[np.maximum(steps - 1, 0), 2]])
     both = np.column_stack([values[1:, 0] - heard @ ties[3], heard])
     free = np.column_stack([np.ones(100), values[:-1, 0]])

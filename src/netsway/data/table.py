@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Self, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,9 @@ from netsway.data.raw import Labels
 from netsway.data.screening.suspects import suspects_by_topic
 from netsway.errors import NetswayError, Option
 from netsway.runtime.memory import require_memory
+
+# A fit and then the search for change need the same bits. Copies and pickles must not take them.
+_packed: "WeakKeyDictionary[OpinionTable, BitPairs]" = WeakKeyDictionary()
 
 
 class OpinionTable:
@@ -196,7 +200,11 @@ class OpinionTable:
             )
         if self.bits is not None:
             return ensemble_pairs(self.bits, len(self.runs), delay)
-        return sample_pairs(self.values, self.steps(delay), delay, self.complete)
+        if delay != 1:
+            return sample_pairs(self.values, self.steps(delay), delay, self.complete)
+        if self not in _packed:
+            _packed[self] = sample_pairs(self.values, self.steps(), 1, self.complete)
+        return _packed[self]
 
     def latest(self) -> pd.Series | pd.DataFrame:
         """Return each agent's last known opinion in the last run; with topics, a column each.

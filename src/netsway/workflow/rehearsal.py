@@ -6,7 +6,7 @@ is nearly as slow, so it is compiled meanwhile if least squares already shows a 
 
 import numpy as np
 
-from netsway.analysis.changes import screen
+from netsway.analysis.changes.screen import compile_screen_later
 from netsway.analysis.verdict import surprises
 from netsway.arrays import Array, Indices
 from netsway.data.observations import Observations
@@ -29,7 +29,7 @@ def rehearse_fit(data: Observations, options: FitOptions, check: bool) -> None:
         return
     if check:
         compile_later(*surprises.REHEARSAL)
-        compile_later(*screen.REHEARSAL)
+        compile_screen_later(data)
     compile_search_ahead(options.workers)
     # With gaps, the fit itself starts with the filter.
     small = data.starts[-1] * len(data.agents) <= _MOST_CELLS
