@@ -5,10 +5,10 @@ import sys
 from pathlib import Path
 
 import numba
-import numpy as np
 import pytest
 
 import netsway
+from tests import instructions
 
 pytest_plugins = ["tests.browsers"]
 
@@ -36,19 +36,11 @@ def package_copy(tmp_path):
     return shutil.copytree(source, copy, ignore=shutil.ignore_patterns("__pycache__"))
 
 
-def popcount(word):
-    return int(word).bit_count()
-
-
-def spread_bits(word, out, place):
-    out.flat[place : place + 64] = np.uint64(word) >> np.arange(64, dtype=np.uint64) & 1
-
-
 @pytest.fixture(autouse=numba.config.DISABLE_JIT != 0)
 def interpreted_instructions(monkeypatch):
     """With the JIT off, stand in for the machine instructions that kernels call."""
     for name, module in list(sys.modules.items()):
-        for twin in (popcount, spread_bits):
+        for twin in instructions.TWINS:
             if name.startswith("netsway.") and twin.__name__ in vars(module):
                 monkeypatch.setattr(module, twin.__name__, twin)
 

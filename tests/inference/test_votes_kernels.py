@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 from itertools import product
+from types import FunctionType
 
 import numpy as np
 import pytest
+from numba import njit
 from scipy.special import expit
 
 import netsway as ns
@@ -12,14 +14,16 @@ from netsway.inference.families.votes.bundles import Transition
 from netsway.inference.families.votes.filter import run_filter
 from netsway.inference.families.votes.hidden import VotePass
 from netsway.inference.families.votes.likelihood import VoteLikelihood
+from netsway.inference.families.votes.masks import add_where, sum_of_levels, sum_where, write_digit
 from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.families.votes.patterns import count_patterns
-from netsway.inference.families.votes.regression import LONGEST_STEP, Link
+from netsway.inference.families.votes.scoring import LONGEST_STEP, Link
 from netsway.inference.kernels import carry_back
 from netsway.inference.models import Model
 from netsway.inference.search.features import Term, Terms
 from netsway.inference.search.fit import Listeners
 from netsway.information.counts import pack
+from tests import instructions
 
 OWN = {False: Term("anchor", 0.5, own=-1.0), True: Term("inertia", -2.0, own=4.0)}
 SOURCES, VARIANTS = np.array([1, 2, 4]), np.array([0, 1, 4])  # Plain, negative, two steps late.
@@ -67,33 +71,76 @@ def assert_gram(likelihood, panel, rows, table):
     np.testing.assert_allclose(np.tril(ours), np.tril(gram), atol=3e-3 * np.abs(gram).max())
 
 
-@pytest.mark.parametrize("steps", [5, 65, 1100])
+@pytest.mark.parametrize("varying", [False, True])
+@pytest.mark.parametrize("steps", [5, 65, 1700])
 @pytest.mark.parametrize("logistic", [False, True])
-def test_known_votes_give_a_step_of_reweighted_least_squares(logistic, steps):
-    votes = np.random.default_rng(0).integers(2, size=(steps, 5))
+def test_known_votes_give_a_step_of_reweighted_least_squares(logistic, steps, varying):
+    rng = np.random.default_rng(0)
+    votes = rng.integers(2, size=(steps, 5))
     panel = BitPanel.of(ns.Observations(votes))
     x, values = votes.T[panel.order].astype(float), np.array([0.1, 0.2, 0.15, 0.1, 0.02])
     values *= 1 + 4 * logistic  # Some votes are then far from expected.
-    now, later = x[0, :-1], x[0, 1:]
+    now, later, level = x[0, :-1], x[0, 1:], 1 + varying * rng.uniform(-1, 1, steps - 1)
     heard = np.array([x[1, :-1], 1 - x[2, :-1], x[4, np.maximum(np.arange(steps - 1) - 2, 0)]])
     if logistic:
-        design = np.vstack([4 * heard - 2, 4 * now - 2, 1 + 0 * now])
+        design = np.vstack([4 * heard - 2, 4 * now - 2, level])
         chance = expit(values @ design)
-        variance = np.maximum(chance * (1 - chance), np.abs(later - chance) / LONGEST_STEP)
-        table = np.vstack([design, values @ design + (later - chance) / variance]) * variance**0.5
+        weight = np.maximum(chance * (1 - chance), np.abs(later - chance) / LONGEST_STEP)
+        table = np.vstack([design, values @ design + (later - chance) / weight])
     else:
-        design = np.vstack([heard - now, 0.5 - now, 1 + 0 * now])
+        design = np.vstack([heard - now, 0.5 - now, level])
         chance = now + values @ design
-        table = np.vstack([design, later - now]) / np.sqrt(chance * (1 - chance))
-    terms = Terms((OWN[logistic], Term("level", 1.0)), panel.shape)
+        table, weight = np.vstack([design, later - now]), 1 / (chance * (1 - chance))
+    terms = Terms((OWN[logistic], Term("level", level)), panel.shape)
     ours = VoteLikelihood(Model("", delayed=True), terms, Link(logistic, 1e-4), np.empty(0))
     rows, expected = listener(values), np.log(np.where(later, chance, 1 - chance)).sum()
-    assert_gram(ours, panel, rows, table)
+    gram = np.tril(ours.grams(panel, rows).grams.reshape(6, 6))
+    gram, slow = gram + np.tril(gram, -1).T, table * weight @ table.T
+    scale = np.sqrt(np.outer(slow.diagonal(), slow.diagonal())) + 1e-9
+    assert (np.abs(gram - slow) / scale)[:-1].max() < 0.06  # The weights are rounded.
+    if logistic:
+        score = gram[:-1, -1] - gram[:-1, :-1] @ values
+        np.testing.assert_allclose(score, design @ (later - chance), atol=0.02)
     residuals = ours.residuals(panel, rows).residuals[0]
-    np.testing.assert_allclose(residuals, table[-1] - values @ table[:-1], atol=1e-3)
+    np.testing.assert_allclose(residuals, (table[-1] - values @ design) * weight**0.5, atol=1e-3)
     assert ours.log_likelihood(panel, rows) == pytest.approx(expected, rel=1e-3)
-    filtered = run_filter(panel.ballots, hearing(np.append(values, 0), logistic, steps - 1))
-    assert filtered.log_likelihood[0] == pytest.approx(expected)
+    sources = panel.answers(slice(None), steps)
+    sources -= sources.mean(axis=1, keepdims=True)
+    sources /= np.sqrt(np.vecdot(sources, sources) + 1)[:, None]
+    rounded = np.round(1.25 * residuals).clip(-3, 3) / 1.25
+    matches = [sources[:, : steps - 1 - delay] @ rounded[delay:] for delay in range(3)]
+    np.testing.assert_allclose(ours.match(panel, rows, 3)[:, 0], matches, atol=1e-3)
+    if not varying:
+        filtered = run_filter(panel.ballots, hearing(np.append(values, 0), logistic, steps - 1))
+        assert filtered.log_likelihood[0] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("level", [1.0, np.linspace(0, 1, 699)])
+def test_a_voters_first_round_is_plain_least_squares(level):
+    votes = np.random.default_rng(0).integers(2, size=(700, 5))
+    panel = BitPanel.of(ns.Observations(votes))
+    x, terms = votes.T[panel.order], Terms((OWN[False], Term("level", level)), panel.shape)
+    now, late = x[0, :-1], x[4, np.maximum(np.arange(699) - 2, 0)]
+    table = np.vstack([[x[1, :-1], 1 - x[2, :-1], late, 0.5 + 0 * now] - now, level + 0 * now])
+    ours = VoteLikelihood(Model("", delayed=True), terms, Link(False), np.empty(0))
+    assert_gram(ours, panel, listener(np.zeros(5)), np.vstack([table, x[0, 1:] - now]))
+
+
+@pytest.mark.compiled_only
+def test_the_vector_instructions_match_their_twins():
+    rng = np.random.default_rng(0)
+    a, b, planes = (rng.integers(2**64, size=size, dtype=np.uint64) for size in (16, 16, 80))
+    values, levels = rng.random(1024, np.float32), rng.integers(256, size=1024, dtype=np.uint8)
+
+    def run(values, plane):
+        add_where(16, a, np.float32(2), values)
+        write_digit(16, levels, 5, plane)
+        return values, plane, sum_where(16, b, values), sum_of_levels(16, a, b, 5, planes)
+
+    twins = FunctionType(run.__code__, vars(instructions), closure=run.__closure__)
+    results = (f(values.copy(), np.zeros(16, np.uint64)) for f in (njit(run), twins))
+    for fast, slow in zip(*results, strict=True):
+        np.testing.assert_allclose(fast, slow, rtol=1e-6 * (np.asarray(slow).dtype.kind == "f"))
 
 
 @pytest.mark.parametrize("sources", [0, 1, 4, 8])
@@ -101,19 +148,15 @@ def test_patterns_are_counted_over_the_usable_steps(sources):
     rng = np.random.default_rng(sources)
     votes, usable = rng.random((11, 300)) < 0.4, rng.random(300) < 0.8
     places, words = rng.permutation(10)[: sources + 1], pack(votes)
-    counts = count_patterns(words, places, words[10], pack(usable), np.zeros((65, 5), np.uint64))
+    counts = count_patterns(words, np.append(places, 10), pack(usable), np.zeros((65, 5), "u8"))
     numbers = 2 ** np.arange(sources + 2) @ votes[[*places, 10]]
     np.testing.assert_array_equal(counts, np.bincount(numbers[usable], minlength=4 << sources))
 
 
-def test_the_screens_match_is_that_of_the_rounded_residuals():
-    rng = np.random.default_rng(0)
-    panel = BitPanel.of(ns.Observations(rng.integers(2, size=(131, 7))))
-    residuals, votes = rng.normal(size=(3, 130)).astype(np.float32), panel.answers(slice(None), 130)
+def test_the_first_screen_matches_the_changes_of_vote():
+    panel = BitPanel.of(ns.Observations(np.random.default_rng(0).integers(2, size=(131, 7))))
+    votes = panel.answers(slice(None), 130)
     votes -= votes.mean(axis=1, keepdims=True)
-    rounded = np.round(1.25 * residuals).clip(-3, 3) / 1.25
-    slow = rounded @ votes.T / np.sqrt(np.vecdot(votes, votes) + 1)
-    np.testing.assert_allclose(panel.sources.match(residuals), slow, atol=1e-4)
     before, after = panel.all_ends
     changes = (after - before) * np.sqrt(130 / (panel.flips + 1))[:, None]
     slow = changes @ votes.T / np.sqrt(np.vecdot(votes, votes) + 1)
@@ -191,16 +234,3 @@ def test_the_filter_integrates_the_news_out():
     moving = rule(8, 300, logistic=True, loading=np.ones((8, 1)), persistence=np.array([0.7]))
     ours = run_filter(BitPanel.of(ns.Observations(answers)).ballots, moving)
     assert ours.log_likelihood.sum() == pytest.approx(total, rel=0.005)
-
-
-@pytest.mark.compiled_only  # Its product wraps around on purpose.
-def test_the_screen_is_a_product_with_standardised_sources():
-    rng = np.random.default_rng(0)
-    data = ns.Observations(rng.random((1001, 7)) < rng.uniform(0.2, 0.8, 7))
-    panel = BitPanel.of(data)
-    sources = data.values[:-1].T[panel.order].astype(float)
-    sources -= sources.mean(axis=1, keepdims=True)
-    sources /= np.linalg.norm(sources, axis=1, keepdims=True)
-    residuals = (0.9 * rng.normal(size=(3, 1000)) + 10 * sources[:3]).astype(np.float32)
-    # Rounding the residuals to three bits adds an error of about 0.25.
-    np.testing.assert_allclose(panel.sources.match(residuals), residuals @ sources.T, atol=0.9)

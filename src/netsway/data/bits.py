@@ -100,12 +100,17 @@ def _pack(values: Array, test: Callable[[Array], Array], rows: Indices | None = 
     return np.ascontiguousarray(by_word.view(np.uint64)[:, :, 0].T)
 
 
+def shifted(words: Words, places: int) -> Words:
+    """Return the rows without their first `places` bits, of which there are under 64."""
+    if not places:
+        return words
+    moved = words >> np.uint64(places)
+    moved[..., :-1] |= words[..., 1:] << np.uint64(64 - places)
+    return moved
+
+
 def _window(words: Words, start: int, count: int) -> Words:
     """Return `count` bits of each row, from position `start`."""
-    (skip, shift), width = divmod(start, 64), -(-count // 64)
-    window = words[:, skip : skip + width] >> np.uint64(shift)
-    if shift:
-        carried = words[:, skip + 1 : skip + width + 1]
-        window[:, : carried.shape[1]] |= carried << np.uint64(64 - shift)
+    window = shifted(words[:, start // 64 :], start % 64)[:, : -(-count // 64)].copy()
     window[:, -1] &= np.uint64((1 << (count - 1) % 64 + 1) - 1)
     return window

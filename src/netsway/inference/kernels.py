@@ -1,50 +1,38 @@
 """Arithmetic that the regressions share, written so that the compiler vectorises it."""
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import void
-from numba.extending import intrinsic
 
 from netsway.arrays import Array, Matrix
 from netsway.runtime.jit import inlined, kernel, subroutine
 
 CHUNK = 512  # Steps held at once, so that a listener's regressors stay in the cache.
-STRIDE = CHUNK + 16
 
 
 @inlined
 def quick_exp(x: float) -> float:
     """Return exp(x) within 1e-5 of itself, for x clipped to ±60. `math.exp` does not vectorise."""
-    y = min(max(x, -60.0), 60.0) / 256
-    y = 1 + y * (1 + y * (1 / 2 + y * (1 / 6 + y * (1 / 24 + y * (1 / 120 + y / 720)))))
+    real = type(x)  # Single precision, with twice the lanes, errs by 2e-5.
+    y = min(max(x, real(-60)), real(60)) / real(256)
+    tail = real(1 / 6) + y * (real(1 / 24) + y * (real(1 / 120) + y / real(720)))
+    y = real(1) + y * (real(1) + y * (real(1 / 2) + y * tail))
     y = y * y * (y * y)
     y = y * y * (y * y)
     y = y * y * (y * y)
     return y * y * (y * y)
 
 
-@intrinsic
-def spread_bits(_context: Any, word: Any, out: Any, place: Any) -> Any:
-    """Write the 64 bits of `word` as float32 at `place` in the flat `out`, in vector stores."""
-
-    def build(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        floats = ir.VectorType(ir.FloatType(), 64)
-        bits = builder.bitcast(arguments[0], ir.VectorType(ir.IntType(1), 64))
-        start = context.make_array(out)(context, builder, arguments[1]).data
-        target = builder.bitcast(builder.gep(start, [arguments[2]]), floats.as_pointer())
-        builder.store(builder.uitofp(bits, floats), target, align=4)
-
-    return void(word, out, place), build
+@inlined
+def cache_lines(rows: int, length: int, like: Array) -> Array:
+    """Return zeroed rows of the type of `like`, of which the first starts on a cache line."""
+    cells = np.zeros(rows * length + 16, like.dtype)
+    skip = (64 - np.int64(cells.ctypes.data) % 64) // cells.itemsize
+    return cells[skip : skip + rows * length].reshape(rows, length)
 
 
 @inlined
 def workspace(rows: int, like: Array) -> Array:
     """Return zeroed rows for one chunk that start on cache lines, and do not compete for them."""
-    cells = np.zeros(rows * STRIDE + 16, like.dtype)
-    skip = (64 - np.int64(cells.ctypes.data) % 64) // cells.itemsize
-    return cells[skip : skip + rows * STRIDE].reshape(rows, STRIDE)
+    return cache_lines(rows, CHUNK + 16, like)
 
 
 @subroutine

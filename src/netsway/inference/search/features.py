@@ -34,7 +34,7 @@ class Features(NamedTuple):
     own: Vector
     constant: Matrix  # [listener, term]
     hidden: Indices
-    steady: bool  # No row of `shared` changes with time.
+    varying: Array  # Whether each row of `shared` changes with time.
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ class Terms:
             shared[k], constant[:, k] = term.shared, term.constant
         own = np.array([term.own for term in self.parts], float)
         hidden = np.array([term.hidden for term in self.parts], np.int64)
-        return Features(shared, own, constant, hidden, bool((shared == shared[:, :1]).all()))
+        return Features(shared, own, constant, hidden, (shared != shared[:, :1]).any(axis=1))
 
     @cached_property
     def pooled(self) -> Array:

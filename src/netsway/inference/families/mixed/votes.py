@@ -9,7 +9,7 @@ from netsway.inference.families.mixed.family import MixedFamily, MixedLikelihood
 from netsway.inference.families.votes.family import VoteFamily
 from netsway.inference.families.votes.likelihood import VoteFit, VoteLikelihood
 from netsway.inference.families.votes.panel import BitPanel
-from netsway.inference.families.votes.regression import Link
+from netsway.inference.families.votes.scoring import Link
 from netsway.inference.families.waves import wave_terms, waves_differ
 from netsway.inference.models import Model
 from netsway.inference.search.features import Term

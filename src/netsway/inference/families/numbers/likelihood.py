@@ -67,7 +67,8 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         """Whether `panel.products` stand for the steps, and are the quicker way."""
         model, (agents, steps) = self.model, panel.shape
         plain = self.filter is None and not (model.heavy_tails or self.dispersion or model.delayed)
-        return plain and self.terms.features.steady and agents <= min(MOST_AGENTS, 2 * steps)
+        steady = not self.terms.features.varying.any()
+        return plain and steady and agents <= min(MOST_AGENTS, 2 * steps)
 
     @property
     def _bends(self) -> bool:

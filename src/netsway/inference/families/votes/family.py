@@ -17,9 +17,9 @@ from netsway.inference.families.votes.filter import MEMORIES
 from netsway.inference.families.votes.likelihood import VoteFit, VoteLikelihood, likelihood_of
 from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.families.votes.parameters import vote_network
-from netsway.inference.families.votes.regression import Link
 from netsway.inference.families.votes.rivals import LOGISTIC, VOTER, Rivals, logistic_lead
 from netsway.inference.families.votes.schedule import is_long, schedule_of
+from netsway.inference.families.votes.scoring import Link
 from netsway.inference.families.votes.signs import Signs
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions

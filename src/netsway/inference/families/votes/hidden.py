@@ -10,7 +10,7 @@ from netsway.inference.families.passes import FilterPass
 from netsway.inference.families.votes.bundles import FilteredVotes, Transition
 from netsway.inference.families.votes.filter import run_filter
 from netsway.inference.families.votes.panel import BitPanel
-from netsway.inference.families.votes.regression import LONGEST_STEP, Link
+from netsway.inference.families.votes.scoring import LONGEST_STEP, Link
 from netsway.inference.kernels import CHUNK, add_gram, workspace
 from netsway.inference.search.features import Features
 from netsway.inference.search.fit import Fit, Listeners, Sums

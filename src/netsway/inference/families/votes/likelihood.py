@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from netsway.arrays import Array, Matrix, Vector
+from netsway.arrays import Array, Matrix, Vector, Words
+from netsway.data.bits import shifted
 from netsway.inference.constants import FLIPS
 from netsway.inference.families.news import refit_news
 from netsway.inference.families.votes.flips import with_possible_flips
@@ -14,13 +15,16 @@ from netsway.inference.families.votes.hidden import (
     transition_of,
 )
 from netsway.inference.families.votes.panel import BitPanel
-from netsway.inference.families.votes.regression import Link, regress
+from netsway.inference.families.votes.regression import regress
+from netsway.inference.families.votes.scoring import LEVELS, Link
 from netsway.inference.kernels import carry_back
 from netsway.inference.models import Model
 from netsway.inference.search.features import Terms
 from netsway.inference.search.fit import Fit, Likelihood, Listeners, Sums
+from netsway.information.counts import aligned
 
 VoteFit = Fit[BitPanel]
+_NO_BITS = np.empty((0, 0, 0), np.uint64)
 # A count is near normal only from about this many events. So no vote of a voter weighs more than
 # one that comes this often in the whole series; a few rare ones would otherwise make a tie.
 _EVENTS = 8
@@ -41,7 +45,8 @@ class VoteLikelihood(Likelihood[BitPanel]):
     def regress(self, panel: BitPanel, rows: Listeners, sums: Sums) -> None:
         features = self.terms.features
         if self.filter is None:
-            return regress(panel.bits(self.model.delayed), features, self.link, rows, sums)
+            bits = panel.bits(self.model.delayed)
+            return regress(bits, features, self.link, rows, sums, _NO_BITS)
         out = self.filter.over(panel)
         if len(sums.residuals):
             return np.copyto(sums.residuals, out.residual[rows.agent])
@@ -57,10 +62,10 @@ class VoteLikelihood(Likelihood[BitPanel]):
     def match(self, panel: BitPanel, rows: Listeners, delays: int) -> Array:
         if self.filter is None and delays == 1 and not (self.link.floor or len(rows.source)):
             return panel.match_changes(rows.agent)[None]  # Before a voter's first round.
-        pushes = self.residuals(panel, rows).residuals
         if self.filter is None:
-            late = (np.ascontiguousarray(pushes[:, delay:]) for delay in range(delays))
-            return np.array(list(map(panel.sources.match, late)))
+            digits, sizes = self._rounded(panel, rows), np.full(len(rows.agent), 1 / LEVELS)
+            return np.array([panel.sources.match(shifted(digits, d), sizes) for d in range(delays)])
+        pushes = self.residuals(panel, rows).residuals
         out, steps = self.filter.over(panel), panel.shape[1]
         carry_back(pushes, out.weight[rows.agent], out.carry[rows.agent])
         pushes *= out.gain[rows.agent]
@@ -68,6 +73,14 @@ class VoteLikelihood(Likelihood[BitPanel]):
         sources = out.path - out.path.mean(axis=1, keepdims=True)
         sources /= np.sqrt(np.vecdot(sources, sources) / steps + 1e-4)[:, None]
         return np.array([pushes[:, d:] @ sources[:, : max(steps - d, 0)].T for d in range(delays)])
+
+    def _rounded(self, panel: BitPanel, rows: Listeners) -> Words:
+        """Return the residuals' binary digits, as [digit, listener, word]."""
+        bits, count = panel.bits(self.model.delayed), len(rows.agent)
+        rounded = aligned(3 * count, bits.after.shape[1]).reshape(3, count, bits.after.shape[1])
+        none = Sums(np.empty(0), np.empty((0, 0), np.float32), np.zeros((2, count)))
+        regress(bits, self.terms.features, self.link, rows, none, rounded)
+        return rounded
 
     def log_likelihood(self, panel: BitPanel, rows: Listeners) -> float:
         """Return that of these listeners' answers."""

@@ -19,6 +19,10 @@ from netsway.inference.families.votes.rotation import turns
 from netsway.information.counts import aligned, pack, row_counts, unpack
 from netsway.model.filtering.motion import LAGS
 
+# The first screen only has to list each listener's strongest sources, and these 4,096 steps show a
+# weight of 0.07 at four standard errors. Later screens see every step.
+_FIRST_WORDS = 64
+
 
 class Bits(NamedTuple):
     """A panel's words as the kernels take them."""
@@ -190,12 +194,21 @@ class BitPanel:
     def sources(self) -> Sources:
         return Sources.of(self._bits.before, self.shape[1])
 
+    @cached_property
+    def _first_look(self) -> tuple[Sources, Words]:
+        """A sample of the words: the sources' votes, and the digits of everybody's changes."""
+        count = self.before.shape[1]
+        words = np.arange(taken := min(count, _FIRST_WORDS)) * count // taken
+        before, changes = self.before[:, words], (self.before ^ self.after) & self.usable
+        steps = np.minimum(self.shape[1] - 64 * words, 64).sum()
+        digits = _aligned(np.vstack([changes[:, words], before])).reshape(2, len(before), -1)
+        return Sources.of(digits[1], steps), digits
+
     def match_changes(self, listeners: Indices) -> Array:
-        """Return `Sources.match` of these listeners' changes of vote, which need no rounding."""
-        before, after, usable, _ = self._bits
-        changes = (before[listeners] ^ after[listeners]) & usable[listeners % len(usable)]
-        size = np.sqrt(self.shape[1] / (self.flips[listeners] + 1))
-        return self.sources.match_planes(_aligned(changes), _aligned(before[listeners]), size[None])
+        """Return `Sources.match` of these listeners' changes of vote, each of variance 1."""
+        sources, digits = self._first_look
+        digits = digits.take(listeners, axis=1)
+        return sources.match(digits, np.sqrt(sources.steps / (row_counts(digits[0]) + 1)))
 
 
 def _aligned(words: Words) -> Words:

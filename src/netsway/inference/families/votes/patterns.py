@@ -10,27 +10,25 @@ from netsway.arrays import Array, Indices, Words
 from netsway.information.counts import flipped_counts, pack
 from netsway.runtime.jit import inlined, subroutine
 
-MOST_VOTES = 10  # In a pattern. Counting any more costs as much as passing over the steps.
+MOST_VOTES = 9  # In a pattern. Counting any more costs as much as passing over the steps.
 # Row r holds bit r of every pattern's number, packed as a panel's votes are.
 PATTERNS = pack(np.arange(2**MOST_VOTES) >> np.arange(MOST_VOTES)[:, None] & 1 > 0)
 
 
 @inlined
-def count_patterns(
-    before: Words, places: Indices, after: Words, usable: Words, space: Words
-) -> Array:
-    """Return the counts by number. The last bit is `after`, and the others are rows of `before`.
+def count_patterns(votes: Words, rows: Indices, usable: Words, space: Words) -> Array:
+    """Return the counts by number, of which bit k is the vote in row `rows[k]`.
 
     `space` has room for the minterms of both halves of the bits, whose products give the counts,
     and ends in a row of zeros.
     """
-    half = (len(places) + 2) // 2
-    low, high = space[: 1 << half], space[1 << half :][: 2 << len(places) - half]
+    half = (len(rows) + 1) // 2
+    low, high = space[: 1 << half], space[1 << half :][: 1 << len(rows) - half]
     for w in range(len(usable)):
         low[0, w] = high[0, w] = usable[w]
-    for bit in range(len(places) + 1):
-        votes = before[places[bit]] if bit < len(places) else after
-        _split(low if bit < half else high, 1 << (bit if bit < half else bit - half), votes)
+    for bit in range(len(rows)):
+        count = 1 << (bit if bit < half else bit - half)
+        _split(low if bit < half else high, count, votes[rows[bit]])
     return flipped_counts(high, space[len(space) - 1 :], low).ravel()
 
 

@@ -1,181 +1,231 @@
-"""One step of Fisher scoring as a weighted regression, from packed votes.
+"""The weighted regression of one step of Fisher scoring, from packed votes.
 
-Constants in the kernels are float32, to keep their loops wide.
+No design matrix is built. Each of its rows is a multiple of some series, plus multiples of the
+listener's own vote and of 1. Most series are rows of bits. The steps' weights are whole numbers,
+kept as rows of binary digits, so the product of two such series takes a few counts of bits.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from netsway.arrays import Array, Matrix, Words
+from netsway.arrays import Array, Indices, Matrix, Vector, Words
+from netsway.inference.families.votes.masks import add_where, sum_of_levels, sum_where, write_digit
 from netsway.inference.families.votes.panel import Bits
 from netsway.inference.families.votes.patterns import MOST_VOTES, count_patterns
-from netsway.inference.kernels import CHUNK, STRIDE, add_gram, quick_exp, spread_bits, workspace
+from netsway.inference.families.votes.scoring import (
+    CHUNK_WORDS,
+    Chunk,
+    Link,
+    empty_chunk,
+    fill,
+    round_residuals,
+    round_weights,
+    weigh,
+    write_residuals,
+)
+from netsway.inference.kernels import cache_lines
 from netsway.inference.search.features import Features
 from netsway.inference.search.fit import Listeners, Sums
-from netsway.runtime.jit import kernel, subroutine
+from netsway.runtime.jit import inlined, kernel, subroutine
 
-_NOW, _NEXT, _WEIGHT, _FITTED, _CHANCE = range(5)
 _f = np.float32
-# Newton's method would answer one vote of chance p with 1/p in log-odds, and overshoot. Such a
-# vote gets the curvature that limits its step to this. The optimum stays where it is.
-LONGEST_STEP = 12.0
 _FEWER = 4  # Patterns are counted where there are this many times as many steps.
+_NONE, _BITS, _NUMBERS = range(3)  # What a row's own series is.
 
 
-class Link(NamedTuple):
-    """How the fitted sum gives the chance of a yes."""
+class _Design(NamedTuple):
+    """A listener's rows: the candidates, the terms and the response, then their own vote and 1."""
 
-    logistic: bool
-    floor: float = 0.0  # The least chance of either vote. At 0, a voter's fit is the Gaussian one.
-    least_variance: float = 0.0
-    scored: bool = False  # Whether to pay for the true likelihood.
+    kind: Indices
+    bits: Words
+    times: Vector  # The multiple of the row's own series...
+    own: Vector  # ...of the listener's vote...
+    constant: Vector  # ...and of 1.
+    size: Vector  # Its coefficient.
+    products: Matrix  # Of the series, in the lower triangle.
 
 
 @kernel
-def regress(bits: Bits, features: Features, link: Link, rows: Listeners, sums: Sums) -> None:
-    """Fill in `sums`. The features' rows are built a chunk at a time, and stay in the cache."""
-    (terms, steps), offset, longest = features.shared.shape, 0, 0
-    grams, residuals = sums.grams, sums.residuals
+def regress(
+    bits: Bits, features: Features, link: Link, rows: Listeners, sums: Sums, rounded: Words
+) -> None:
+    """Fill in `sums`, or else `rounded`: the residuals' digits, as [digit, listener, word].
+
+    The steps pass in chunks, which stay in the cache.
+    """
+    (terms, steps), width, longest = features.shared.shape, bits.after.shape[1], 0
     for k in range(len(rows.agent)):
         longest = max(longest, rows.starts[k + 1] - rows.starts[k])
-    work, design = workspace(5, features.shared), workspace(longest + terms + 1, features.shared)
-    places, counts = np.zeros(longest + 1, np.int64), np.zeros(0, np.int32)
-    minterms = np.zeros(((2 << MOST_VOTES // 2) + 1, bits.after.shape[1]), np.uint64)
+    design, chunk = _empty_design(longest + terms + 3, bits.after), empty_chunk(features.shared)
+    minterms = np.zeros(((3 << MOST_VOTES // 2) + 1, width), np.uint64)
+    grams, steady = sums.grams, len(sums.grams) > 0
+    for term in range(terms):
+        steady &= not features.varying[term]
     for k in range(len(rows.agent)):
-        i, ties = rows.agent[k], rows.starts[k + 1] - rows.starts[k]
+        ties, length = rows.starts[k + 1] - rows.starts[k], width
         side = ties + terms + 1
-        gram = grams[offset : offset + side * side].reshape(-1, side)
-        offset += side * side
-        for r in range(ties):
-            e = rows.starts[k] + r
-            places[r] = (rows.variant[e] >> 1) * len(bits.after) + rows.source[e]
-        places[ties], length = i, steps
-        before, after, usable = (
-            bits.before,
-            bits.after[i],
-            bits.usable[min(i, len(bits.usable) - 1)],
-        )
-        few = ties + 2 <= MOST_VOTES and _FEWER * 2 ** (ties + 2) <= steps
-        counted = few and features.steady and not len(residuals)
-        if counted:
-            counts = count_patterns(before, places[: ties + 1], after, usable, minterms)
-            before, after, length = bits.patterns, bits.patterns[ties + 1], len(counts)
-            for r in range(ties + 1):
-                places[r] = r
-        for first in range(0, length, CHUNK):
-            real = min(CHUNK, length - first)
-            count = (real + 63) // 64 * 64
-            _unpack(before[places[ties]], first, count, work, _NOW)
-            _unpack(after, first, count, work, _NEXT)
-            if counted:
-                _weigh_by(counts[first:], real, count, work)
+        _write_design(bits, features, link, rows, k, design)
+        usable = design.bits[side + 1]
+        sums.measures[0, k] = sum_of_levels(width, usable, usable, 1, usable)
+        counted = steady and ties + 2 <= MOST_VOTES and _FEWER << ties + 2 <= steps
+        if steady and not (link.logistic or link.floor):  # All steps weigh alike.
+            _add_products(design, side, 0, width, 1, usable, 1 / rows.noise[k])
+            length = 0
+        elif counted:
+            length = _use_patterns(design, ties, side, bits.patterns, minterms, chunk.repeats)
+        for first in range(0, length, CHUNK_WORDS):
+            words = min(CHUNK_WORDS, length - first)
+            if not counted:
+                fill(words, 0.0, chunk.repeats)
+                add_where(words, usable[first:], _f(1), chunk.repeats)
+            _fit(design, features.shared, link, side, first, words, chunk)
+            weigh(link, rows.noise[k], words, chunk)
+            if len(grams):
+                unit, digits = round_weights(link, words, chunk)
+                _add_products(design, side, first, words, digits, chunk.planes, unit)
+                _add_products_with_numbers(design, features.shared, side, first, words, chunk)
+            elif len(rounded):
+                round_residuals(link, words, chunk)
+                for digit in range(len(rounded)):
+                    write_digit(words, chunk.octet, digit, rounded[digit, k, first:])
             else:
-                _unpack(usable, first, count, work, _WEIGHT)
-            for t in range(count):
-                work[_FITTED, t] = 0
-            for r in range(ties):
-                e = rows.starts[k] + r
-                if not len(residuals) or abs(rows.coefficient[e]) >= 1e-4:
-                    _unpack(before[places[r]], first, count, design, r)
-                    _tie(link, rows.coefficient[e], rows.variant[e], count, work, design[r])
-            _terms(features, rows, k, first, real, work, design)
-            sums.measures[0, k] += _response(link, rows.noise[k], count, work, design, side - 1)
-            if link.scored:
-                sums.measures[1, k] += _beyond_quadratic(count, work)
-            if len(residuals):
-                line = residuals[k, first:]
-                for t in range(real):
-                    line[t] = work[_NOW, t]
-                continue
-            for r in range(side):
-                for t in range(count):
-                    design[r, t] *= work[_WEIGHT, t]
-            add_gram(design, side, count, gram)
+                out = sums.residuals[k, 64 * first : 64 * (first + words)]
+                sums.measures[1, k] += write_residuals(link, chunk, out)
+        if len(grams):
+            _write_gram(design, side, grams)
+            grams = grams[side * side :]
+
+
+@inlined
+def _empty_design(rows: int, like: Words) -> _Design:
+    numbers, bits = np.zeros((4, rows)), cache_lines(rows, like.shape[1], like)
+    kind, products = np.zeros(rows, np.int64), np.zeros((rows, rows))
+    return _Design(kind, bits, numbers[0], numbers[1], numbers[2], numbers[3], products)
 
 
 @subroutine
-def _unpack(words: Words, first: int, count: int, out: Array, place: int) -> None:
-    line = words[first // 64 :]
-    for w in range(count // 64):
-        spread_bits(line[w], out, place * STRIDE + 64 * w)
-
-
-@subroutine
-def _weigh_by(counts: Array, real: int, count: int, work: Matrix) -> None:
-    for t in range(count):
-        work[_WEIGHT, t] = 0
-    for t in range(real):
-        work[_WEIGHT, t] = math.sqrt(_f(counts[t]))
-
-
-@subroutine
-def _tie(link: Link, size: float, variant: int, count: int, work: Matrix, line: Array) -> None:
-    """Turn a source's votes into their row: x_j - x_i for a voter, and else 2σ_j = 4 x_j - 2.
-
-    A negative tie hears 1 - x_j.
-    """
-    times, less, mine = (_f(4), _f(2), _f(0)) if link.logistic else (_f(1), _f(0), _f(1))
-    slope, shift = (-times, times - less) if variant & 1 else (times, -less)
-    for t in range(count):
-        line[t] = slope * line[t] + shift - mine * work[_NOW, t]
-        work[_FITTED, t] += _f(size) * line[t]
-
-
-@subroutine
-def _terms(
-    features: Features,
-    rows: Listeners,
-    k: int,
-    first: int,
-    real: int,
-    work: Matrix,
-    design: Matrix,
+def _write_design(
+    bits: Bits, features: Features, link: Link, rows: Listeners, k: int, design: _Design
 ) -> None:
-    """Write a row for each term, after those of the candidates."""
-    for term in range(len(features.own)):
-        r, line = rows.starts[k + 1] - rows.starts[k] + term, features.shared[term, first:]
-        weight, own = _f(rows.terms[k, term]), _f(features.own[term])
-        constant = _f(features.constant[rows.agent[k], term])
-        for t in range(real):
-            design[r, t] = line[t] + constant + own * work[_NOW, t]
-            work[_FITTED, t] += weight * design[r, t]
+    """Describe listener k's rows. A negative tie hears 1 - x_j.
+
+    A source's row is x_j - x_i for a voter, and else 2σ_j = 4 x_j - 2.
+    """
+    i, first, terms = rows.agent[k], rows.starts[k], len(features.own)
+    ties, usable = rows.starts[k + 1] - first, bits.usable[min(i, len(bits.usable) - 1)]
+    times, less, mine = (4.0, 2.0, 0.0) if link.logistic else (1.0, 0.0, 1.0)
+    for r in range(ties + terms + 3):
+        term, kind, series = r - ties, _BITS, usable
+        slope, own, constant, size = 1.0, -mine, 0.0, 0.0
+        if term < 0:
+            variant, size = rows.variant[first + r], rows.coefficient[first + r]
+            series = bits.before[(variant >> 1) * len(bits.after) + rows.source[first + r]]
+            slope, constant = (-times, times - less) if variant & 1 else (times, -less)
+        elif term < terms:
+            kind, size = _NUMBERS, rows.terms[k, term]
+            own, constant = features.own[term], features.constant[i, term]
+            if not features.varying[term]:
+                kind, slope, constant = _NONE, 0.0, constant + features.shared[term, 0]
+        elif term == terms:
+            kind, series = _NUMBERS if link.logistic else _BITS, bits.after[i]
+        elif term == terms + 1:
+            series = bits.before[i]
+        design.kind[r], design.times[r], design.size[r] = kind, slope, size
+        design.own[r], design.constant[r] = own, constant
+        for w in range(len(usable)):
+            design.bits[r, w] = series[w]
+        for c in range(r + 1):
+            design.products[r, c] = 0.0
+
+
+@inlined
+def _use_patterns(
+    design: _Design, ties: int, side: int, patterns: Words, space: Words, count: Array
+) -> int:
+    """Put the patterns of a listener's votes in place of the steps. Return their words."""
+    rows, words = np.zeros(ties + 2, np.int64), patterns.shape[1]
+    for bit in range(ties + 2):
+        rows[bit] = bit if bit < ties else side - 1 + bit - ties
+    counts = count_patterns(design.bits, rows, design.bits[side + 1], space)
+    fill(words, 0.0, count)
+    for t in range(len(counts)):
+        count[t] = counts[t]
+    for w in range(words):
+        design.bits[side + 1, w] = ~np.uint64(0)
+        for bit in range(ties + 2):
+            design.bits[rows[bit], w] = patterns[bit, w]
+    return words
 
 
 @subroutine
-def _response(link: Link, noise: float, count: int, work: Matrix, design: Matrix, r: int) -> float:
-    """Write the working response, the weights and the residuals. Return the steps used."""
-    logistic, used, flat = link.logistic, _f(0), _f(noise)
-    least, binomial = _f(link.floor if link.floor else 1e-3), logistic or link.floor > 0
-    if logistic:
-        for t in range(count):
-            work[_CHANCE, t] = 1 / (1 + quick_exp(-work[_FITTED, t]))
-    else:
-        for t in range(count):
-            work[_CHANCE, t] = work[_NOW, t] + work[_FITTED, t]
-    for t in range(count):
-        chance = min(max(work[_CHANCE, t], least), _f(1) - least)
-        variance = max(chance * (_f(1) - chance), _f(link.least_variance)) if binomial else flat
-        miss = work[_NEXT, t] - work[_CHANCE, t]
-        variance = max(variance, abs(miss) / _f(LONGEST_STEP)) if logistic else variance
-        slope = variance if logistic else _f(1)
-        used += work[_WEIGHT, t] ** 2
-        design[r, t] = work[_FITTED, t] + miss / slope
-        work[_WEIGHT, t] *= slope / math.sqrt(variance)
-        work[_NOW, t] = miss / slope * work[_WEIGHT, t]
-        work[_CHANCE, t] = chance if work[_NEXT, t] > 0 else _f(1) - chance
-    return float(used)
+def _fit(
+    design: _Design, shared: Array, link: Link, side: int, first: int, words: int, chunk: Chunk
+) -> None:
+    """Write the fitted sums, and the votes that they foretell. A voter's sums are chances."""
+    ties, own, constant = side - 1 - len(shared), 0.0 if link.logistic else 1.0, 0.0
+    for r in range(side - 1):
+        own += design.size[r] * design.own[r]
+        constant += design.size[r] * design.constant[r]
+    fill(words, constant, chunk.fitted)
+    add_where(words, design.bits[side, first:], _f(own), chunk.fitted)
+    for r in range(side - 1):
+        size = _f(design.size[r] * design.times[r])
+        if size and design.kind[r] == _BITS:
+            add_where(words, design.bits[r, first:], size, chunk.fitted)
+        elif size:
+            series = shared[r - ties, 64 * first : 64 * (first + words)]
+            for t in range(len(series)):
+                chunk.fitted[t] += size * series[t]
+    fill(words, 0.0, chunk.vote)
+    add_where(words, design.bits[side - 1, first:], _f(1), chunk.vote)
 
 
 @subroutine
-def _beyond_quadratic(count: int, work: Matrix) -> float:
-    """Return the true log likelihood, less the quadratic that stands in for it."""
-    total = 0.0
-    for t in range(0, count, 16):
-        product, squares = 1.0, 0.0
-        for u in range(16):
-            product *= work[_CHANCE, t + u] if work[_WEIGHT, t + u] > 0 else 1.0
-            squares += work[_NOW, t + u] ** 2
-        total += math.log(product) + squares / 2
-    return total
+def _add_products(
+    design: _Design, side: int, first: int, words: int, digits: int, planes: Words, unit: float
+) -> None:
+    """Add the weighted products of the series that are bits."""
+    for r in range(side + 2):
+        for c in range(r + 1 if design.kind[r] == _BITS else 0):
+            if design.kind[c] == _BITS:
+                one, other = design.bits[r, first:], design.bits[c, first:]
+                design.products[r, c] += unit * sum_of_levels(words, one, other, digits, planes)
+
+
+@subroutine
+def _add_products_with_numbers(
+    design: _Design, shared: Array, side: int, first: int, words: int, chunk: Chunk
+) -> None:
+    """Add those of the terms that change with time, and of a logistic working response."""
+    ties, weighted, low, high = side - 1 - len(shared), chunk.vote, 64 * first, 64 * (first + words)
+    for r in range(ties, side):
+        if design.kind[r] != _NUMBERS:
+            continue
+        series = shared[r - ties, low:high] if r < side - 1 else chunk.fitted[: 64 * words]
+        for t in range(len(series)):
+            weighted[t] = chunk.weight[t] * series[t]
+        for t in range(len(series), 64 * words):
+            weighted[t] = 0
+        for c in range(side + 2):
+            total = _f(0)
+            if design.kind[c] == _BITS:
+                total = sum_where(words, design.bits[c, first:], weighted)
+            elif design.kind[c] == _NUMBERS and c <= r:
+                other = shared[c - ties, low:high] if c < r else series
+                for t in range(len(other)):
+                    total += weighted[t] * other[t]
+            design.products[max(r, c), min(r, c)] += total
+
+
+@subroutine
+def _write_gram(design: _Design, side: int, gram: Vector) -> None:
+    """Combine the products of the series into those of the rows."""
+    times, own, constant, products = design.times, design.own, design.constant, design.products
+    voted, summed = products[side], products[side + 1]  # With the listener's vote, and with 1.
+    for r in range(side):
+        by_vote = times[r] * voted[r] + own[r] * voted[side] + constant[r] * summed[side]
+        by_one = times[r] * summed[r] + own[r] * summed[side] + constant[r] * summed[side + 1]
+        for c in range(r + 1):
+            by_series = times[r] * products[r, c] + own[r] * voted[c] + constant[r] * summed[c]
+            gram[r * side + c] = times[c] * by_series + own[c] * by_vote + constant[c] * by_one
