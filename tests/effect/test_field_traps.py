@@ -9,8 +9,8 @@ from benchmarks.effect_cases import School
 from benchmarks.trust_cases import survey
 
 
-def study(pull, waves, people=1500, first_noise=0.4, pick=None):
-    """Return answers, random ties in classes of 30, and the mean shift from a push after wave 2."""
+def study(pull, waves, people=1500, first_noise=0.4, pick=None, at=(2,)):
+    """Return answers, random ties in classes of 30, and the mean shift from pushes of 1 `at` waves."""
     rng, ids = np.random.default_rng(0), np.arange(people)
     friends = (
         ids[:, None] // 30 * 30 + (ids[:, None] + rng.integers(1, 9, (people, 3)).cumsum(1)) % 30
@@ -19,9 +19,8 @@ def study(pull, waves, people=1500, first_noise=0.4, pick=None):
     opinion, shift, rows, shifts = level + 0.8 * rng.normal(size=people), np.zeros(people), [], []
     for wave in range(waves):
         answer = opinion + rng.normal(0, 0.4 if wave else first_noise, people)
-        push = (
-            1.0 * pick(rows[-1]["opinion"].to_numpy(), answer, level) if pick and wave == 2 else 0.0
-        )
+        earlier = rows[-1]["opinion"].to_numpy() if rows else None
+        push = 1.0 * pick(earlier, answer, level) if pick and wave in at else 0.0
         row = {"id": ids, "class": ids // 30, "wave": wave, "opinion": answer}
         rows.append(pd.DataFrame(row | ({"spend": 0.2 * push} if pick else {})))
         shifts.append(shift.mean())
@@ -75,6 +74,22 @@ def test_a_campaign_among_the_lowest_gets_no_credit_for_their_drifting_back(pick
     answers, ties, shift = study(0.2, 6, people=4500, pick=pick)
     total = ns.peer_effect(answers, ties).campaign.loc["total"]
     assert total.low < shift < total.high < 1.5 * shift
+
+
+@pytest.mark.parametrize(
+    ("at", "pick"),
+    [
+        ([0], lambda earlier, latest, level: latest < -1),
+        ([1], lambda earlier, latest, level: earlier + latest < -2),
+        ([1, 2, 3], lambda earlier, latest, level: latest < -1),
+    ],
+    ids=["the only answer", "the mean answer", "anew"],
+)
+def test_nor_does_one_that_is_aimed_early_or_again(at, pick):
+    answers, ties, _ = study(0.2, 5, people=3000, pick=pick, at=at)
+    effect = ns.peer_effect(answers, ties)
+    assert effect.fits["careful"].terms["contact"].value == pytest.approx(1, abs=0.12)
+    assert kinds(effect) >= {"aimed-campaign"}
 
 
 def test_a_campaign_in_whole_classes_is_not_judged():

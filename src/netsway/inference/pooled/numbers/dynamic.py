@@ -52,7 +52,7 @@ MISFIT = Message(
     "misfit",
 )
 AIMED = Message(
-    "The first contacts were picked by earlier answers. Such people drift back anyway, which was "
+    "The contacts seem to have been picked by earlier answers. Such people drift back anyway, which was "
     "not counted as the campaign's doing.",
     "aimed-campaign",
 )
@@ -74,6 +74,8 @@ def dynamic_fit(survey: Survey, covariates: tuple[str, ...], seed: int) -> Poole
     moments, parts = Moments(survey, seed), len(survey.shares)
     rows = np.r_[np.zeros(parts, int), 1:5]
     vector, covariance, misfit = _best_root(moments, rows)
+    if moments.aimed.any() and moments.reaim(Coefficients.of(vector)):
+        vector, covariance, misfit = _best_root(moments, rows)
     contacted, freedom = survey.contacts.any(), len(survey.group) - len(vector)
     units = np.r_[np.ones(parts + 1), moments.scale ** np.array([1, 2, 2])]
     found = [

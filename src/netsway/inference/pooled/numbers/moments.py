@@ -19,7 +19,7 @@ from netsway.arrays import Array, Matrix, Vector
 from netsway.inference.pooled.numbers.contrasts import Contrasts
 from netsway.inference.pooled.numbers.gaps import Filler
 from netsway.inference.pooled.numbers.survey import Survey
-from netsway.inference.pooled.numbers.targeting import aimed_part
+from netsway.inference.pooled.numbers.targeting import aimed_part, picked_by_level
 
 # Probes add 1 / count to the variance of an estimate, which its interval includes.
 _FEWEST_PROBES, _MOST_PROBES, _PROBE_CELLS = 3, 48, 300_000
@@ -62,7 +62,7 @@ class Moments:
         self.scale = float(np.sqrt(np.nanmean(np.diff(survey.answers - shocks, axis=0) ** 2) / 2))
         self._shocks = shocks / self.scale
         self._answers = np.nan_to_num((survey.answers - shocks) / self.scale)[..., None]
-        self.aimed = aimed_part(survey.uneven_contacts, self._answers[..., 0])
+        self.aimed = aimed_part(survey, self._answers[..., 0])
         count = int(np.clip(_PROBE_CELLS // survey.seen.size, _FEWEST_PROBES, _MOST_PROBES))
         self._count = min(count, max(count * _LONG // len(survey.seen), _ENOUGH_PROBES))
         signs = np.random.default_rng(seed).integers(2, size=(2, *survey.seen.shape, self._count))
@@ -131,10 +131,19 @@ class Moments:
 
     def drifts(self, at: Coefficients, weights: Weights) -> Vector:
         """Return what each respondent's level and covariates add in a step, or NaN if unseen."""
-        answers = self.answers(weights)
-        errors = np.where(self.usable, self._errors(answers, at)[..., 0], 0)
-        counts = self.usable.sum(axis=0)
+        errors, counts = self._usable_errors(at, weights), self.usable.sum(axis=0)
         return self.scale * errors.sum(axis=0) / np.where(counts > 0, counts, np.nan)
+
+    def reaim(self, at: Coefficients) -> bool:
+        """If this fit shows that contacts were picked by level, allow for that, and say so."""
+        survey, answers = self.survey, self._answers[..., 0]
+        errors = self._usable_errors(at, self.weights(at))
+        if by_level := picked_by_level(survey, answers, self.aimed, errors):
+            self.aimed = aimed_part(survey, answers, by_level)
+        return by_level
+
+    def _usable_errors(self, at: Coefficients, weights: Weights) -> Matrix:
+        return np.where(self.usable, self._errors(self.answers(weights), at)[..., 0], 0)
 
     @property
     def _widths(self) -> list[int]:
