@@ -10,7 +10,7 @@ from benchmarks.trust_cases import survey
 
 
 def study(pull, waves, people=1500, first_noise=0.4, pick=None, at=(2,)):
-    """Return answers, random ties in classes of 30, and the mean shift from pushes of 1 `at` waves."""
+    """Return answers, ties in classes of 30, and the mean shift from pushes of 1 `at` waves."""
     rng, ids = np.random.default_rng(0), np.arange(people)
     friends = (
         ids[:, None] // 30 * 30 + (ids[:, None] + rng.integers(1, 9, (people, 3)).cumsum(1)) % 30

@@ -10,7 +10,7 @@ import pandas as pd
 
 from netsway.analysis.refits import first_runs, roster_of
 from netsway.analysis.verdict import leads
-from netsway.analysis.verdict.bound import MATTERS, pull_ruled_out, pull_that_matters
+from netsway.analysis.verdict.bound import pull_ruled_out, pull_that_matters
 from netsway.analysis.verdict.factors import beyond_factors
 from netsway.analysis.verdict.forecasts import held_out_errors, unexplained
 from netsway.analysis.verdict.sample import Sample, samples
@@ -22,7 +22,7 @@ from netsway.data.observations import Observations
 from netsway.data.steps import Steps
 from netsway.inference.options import FitOptions
 from netsway.inference.pooled.weighed import is_pooled, roster_finding
-from netsway.model.findings import Finding
+from netsway.model.findings import PULL_THAT_MATTERS, Finding
 from netsway.model.network import Network
 
 # Each test's chance of a false claim, at most. All seven together make under 1 in 35.
@@ -114,7 +114,8 @@ def _upper_limit(sample: Sample) -> tuple[float, bool]:
     if math.isnan(linear) or (bounded := pull_across_small_gaps(sample)) >= 1:
         return math.nan, False
     # A pull across small gaps cannot be what makes large deviations fade, however slowly they do.
-    return max(linear, bounded), linear < pull_that_matters(sample.seen) and bounded < MATTERS
+    absent = linear < pull_that_matters(sample.seen) and bounded < PULL_THAT_MATTERS
+    return max(linear, bounded), absent
 
 
 def influence_shown(looks: list[Sample], network: Network, seed: int) -> str | None:

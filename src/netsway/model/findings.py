@@ -12,6 +12,7 @@ from netsway.model.grouping import Reduction
 from netsway.model.uncertainty import Uncertainty
 
 Finding: TypeAlias = Literal["found", "absent", "unclear"]
+PULL_THAT_MATTERS = 0.1  # Over six steps, a pull of this size passes on about half of a nudge.
 COEFFICIENT_COLUMNS = ["agent", "term", "value", "low", "high"]
 
 

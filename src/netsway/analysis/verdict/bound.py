@@ -11,16 +11,16 @@ from netsway.analysis.verdict.leads import variance_of_sum
 from netsway.analysis.verdict.prior import SOURCES
 from netsway.analysis.verdict.surprises import Surprises
 from netsway.arrays import Array
+from netsway.model.findings import PULL_THAT_MATTERS
 
 ONE_SIDED = 1.645  # Standard errors for a one-sided 95% limit.
 _FEWEST_STEPS = 20  # With fewer, the standard errors are themselves a guess.
 _LONGEST_DELAY = 3  # Steps. The limit holds for a pull that arrives this late.
-MATTERS = 0.1  # Over six steps, a pull of this size passes on about half of a nudge.
 
 
 def pull_that_matters(seen: Surprises) -> float:
     """In a slow series a smaller pull matters: one that could be all that moves people back."""
-    return min(MATTERS, seen.fading)
+    return min(PULL_THAT_MATTERS, seen.fading)
 
 
 def pull_ruled_out(seen: Surprises, allowed: Array, share_seen: float) -> float:

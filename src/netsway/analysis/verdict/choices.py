@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from netsway.analysis.verdict.bound import MATTERS, ONE_SIDED
+from netsway.analysis.verdict.bound import ONE_SIDED
 from netsway.analysis.verdict.wording import found_because, not_found
 from netsway.arrays import Vector
 from netsway.data.observations import Observations
@@ -14,7 +14,7 @@ from netsway.inference.families.choices.fit import Game
 from netsway.inference.families.choices.mixture import fit_mixture
 from netsway.inference.families.choices.panel import ALONE, CROWD, FASHION, KEEP, MET
 from netsway.inference.options import FitOptions
-from netsway.model.findings import Verdict
+from netsway.model.findings import PULL_THAT_MATTERS, Verdict
 from netsway.model.network import Network
 
 # The network must make the held-out words this many times as likely as its rival does, and lead
@@ -76,7 +76,7 @@ def choice_verdict(held: HeldOut, network: Network) -> Verdict:
     copied = [way for way in range(CROWD, ways.shape[1]) if way != FASHION]
     share, error = fit_mixture(ways).total(copied)
     limit, changing = share + ONE_SIDED * error, 1 - ways[:, KEEP].mean() if len(ways) else 0
-    absent = limit < min(MATTERS, changing / 2)
+    absent = limit < min(PULL_THAT_MATTERS, changing / 2)
     words = [not_found(absent)]
     if limit < 1:
         words.append(f"At most {math.ceil(100 * limit)}% of the answers are copied from others.")

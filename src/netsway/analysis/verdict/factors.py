@@ -54,9 +54,9 @@ def beyond_factors(seen: Surprises, allowed: Array, seed: int) -> float:
     ):
         return 1.0
     seen = seen.select(order)
-    shifts, sizes, _ = np.linalg.svd(seen.polled.T.astype(float), full_matrices=False)
+    patterns, sizes, _ = np.linalg.svd(seen.polled.T.astype(float), full_matrices=False)
     alike = (
-        shifts[:, sizes > _PATTERN * sizes[0]] * np.sqrt((seen.weight > 0).mean(axis=0))[:, None]
+        patterns[:, sizes > _PATTERN * sizes[0]] * np.sqrt((seen.weight > 0).mean(axis=0))[:, None]
     )
     if alike.shape[1] >= len(order) // _PEOPLE_A_FACTOR:
         return 1.0

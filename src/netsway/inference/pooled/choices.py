@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
 
 from netsway.arrays import Vector
 from netsway.data.campaigns import Campaigns
@@ -17,8 +16,9 @@ from netsway.inference.families.choices.mixture import fit_mixture
 from netsway.inference.families.choices.panel import WAYS, WordPanel
 from netsway.inference.pooled.design import Design, joint_shares
 from netsway.inference.pooled.estimates import Estimate, Estimator, PooledFit
+from netsway.inference.pooled.numbers.carry import on_every_tie
 from netsway.model.network import Network
-from netsway.model.uncertainty import INTERVAL, Uncertainty
+from netsway.model.uncertainty import INTERVAL
 from netsway.model.vocabulary import Vocabulary
 
 _DRAWS = 200
@@ -46,21 +46,11 @@ class ChoiceEstimator(Estimator):
 
     def network(self, fit: PooledFit, shares: Network, opinions: object) -> Network:
         assert self.data.words is not None
-        pull, size, ties = fit.pulls[0], len(shares.agents), shares.ties.tocoo()
+        pull, size = fit.pulls[0], len(shares.agents)
         alone = sum(fit.terms[name].value for name in WAYS[way.HABIT : way.CROWD])
         crowd = sum(fit.terms[name].value for name in WAYS[way.CROWD : way.MET])
         drawn = np.random.default_rng(self.seed).normal(pull.value, pull.error, _DRAWS)
         drawn = drawn.clip(0, 1 - alone - crowd)
-        low, high = np.quantile(drawn, INTERVAL)
-        unsure = Uncertainty(
-            listener=ties.row.astype(np.int64),
-            source=ties.col.astype(np.int64),
-            probability=np.ones(ties.nnz),
-            weight=pull.value * ties.data,
-            low=low * ties.data,
-            high=high * ties.data,
-            samples=csr_array(vstack([shares.ties * each for each in drawn])),
-        )
         return shares.replace(
             ties=shares.ties * pull.value,
             dynamics="choice",
@@ -70,7 +60,7 @@ class ChoiceEstimator(Estimator):
             openness=crowd,
             loudness=1 / size,
             vocabulary=Vocabulary.even(self.data.words),
-            uncertainty=unsure,
+            uncertainty=on_every_tie(shares.ties, pull.value, np.quantile(drawn, INTERVAL), drawn),
         )
 
     @cached_property

@@ -62,6 +62,9 @@ class Estimate(NamedTuple):
         return Estimate.between(value, value - below, value + above)
 
 
+UNKNOWN = Estimate.between(0, -1, 1)  # An effect that the data say nothing of.
+
+
 @dataclass(frozen=True, eq=False)
 class PooledFit:
     """One fit to a design.

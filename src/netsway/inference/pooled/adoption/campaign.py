@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from netsway.arrays import Vector
-from netsway.inference.pooled.adoption.rows import Rows, within
+from netsway.inference.pooled.adoption.rows import Rows
 from netsway.inference.pooled.estimates import (
     CAMPAIGN_EFFECTS,
     NO_COMPARISON,
@@ -14,7 +14,7 @@ from netsway.inference.pooled.estimates import (
     PooledFit,
     critical,
 )
-from netsway.inference.pooled.numbers.plain import CONTACT, independent, least_squares
+from netsway.inference.pooled.numbers.plain import CONTACT, independent, least_squares, within
 
 _TERMS = (CONTACT, "earlier contact")
 _FEWEST, _MOST, _CELLS = 2, 100, 2_000_000  # Histories, and their people times steps in all.
@@ -22,10 +22,7 @@ _FEWEST, _MOST, _CELLS = 2, 100, 2_000_000  # Histories, and their people times 
 
 def with_campaign(fit: PooledFit, rows: Rows, seed: int) -> PooledFit:
     """Measure what a contact does within a group and step, and replay history with and without."""
-    pull, agent = fit.pulls[0], rows.at[1]
-    known = np.vstack(
-        [rows.contacts[rows.at], rows.earlier[rows.at], rows.design.covariates[agent].T]
-    )
+    pull, agent, known = fit.pulls[0], rows.at[1], rows.controls
     *columns, adopts, heard = within(np.vstack([known, rows.adopts, rows.exposure]), rows.cell)
     design = np.array(columns)
     kept = independent(design @ design.T, (known**2).sum(axis=1))

@@ -20,7 +20,7 @@ from netsway.inference.pooled.adoption import group_share
 from netsway.inference.pooled.adoption.campaign import with_campaign
 from netsway.inference.pooled.adoption.rows import Rows
 from netsway.inference.pooled.design import Design, as_shares, joint_shares
-from netsway.inference.pooled.estimates import Estimate, Estimator, PooledFit
+from netsway.inference.pooled.estimates import UNKNOWN, Estimate, Estimator, PooledFit
 from netsway.inference.search.shortlist import Roster
 from netsway.model.cascades.spread import rates
 from netsway.model.network import Network
@@ -180,5 +180,4 @@ def _by_share(fit: PooledFit) -> pooled.EffectDraws:
 
 
 def _estimate(value: float, error: float) -> Estimate:
-    """An effect that the data say nothing of may be any change of a chance."""
-    return Estimate.of(value, error) if 0 < error < np.inf else Estimate.between(0, -1, 1)
+    return Estimate.of(value, error) if 0 < error < np.inf else UNKNOWN

@@ -9,9 +9,14 @@ import numpy as np
 
 from netsway.arrays import Indices, Matrix
 from netsway.errors import Message
-from netsway.inference.pooled.adoption.rows import Rows, within
-from netsway.inference.pooled.estimates import Estimate, PooledFit, critical
-from netsway.inference.pooled.numbers.plain import correlation_of, independent, least_squares
+from netsway.inference.pooled.adoption.rows import Rows
+from netsway.inference.pooled.estimates import UNKNOWN, Estimate, PooledFit, critical
+from netsway.inference.pooled.numbers.plain import (
+    correlation_of,
+    independent,
+    least_squares,
+    within,
+)
 
 _FEWEST_GROUPS = 10  # With fewer, errors that are clustered by group are themselves a guess.
 _STRONG = 4.0  # Standard errors of an instrument: F = 16 (Stock and Yogo, 2005).
@@ -65,9 +70,7 @@ class _Regression:
         dates = np.unique(rows.data.times, return_inverse=True)[1][sample]
         self._level = dates if groups > 1 else 0 * dates
         self.listeners = np.array([part.listeners[agent] for part in design.parts])
-        known = np.vstack(
-            [rows.contacts[rows.at], rows.earlier[rows.at], design.covariates[agent].T]
-        )
+        known = rows.controls
         controls = within(known, self._level)
         self._controls = controls[independent(controls @ controls.T, (known**2).sum(axis=1))]
         self.shares = self.net(self.listeners * rows.exposure)
@@ -87,7 +90,7 @@ def _fit(rows: Rows, foretold: Matrix, assumes: str) -> PooledFit:
     """Two-stage least squares, given the first stage's shares."""
     model = _Regression(rows)
     if not model.vary(foretold):
-        return PooledFit((Estimate.between(0, -1, 1),) * len(foretold), assumes)
+        return PooledFit((UNKNOWN,) * len(foretold), assumes)
     values = np.linalg.solve(foretold @ model.shares.T, foretold @ model.adopts)
     _, covariance, count = least_squares(
         foretold, model.adopts - values @ model.shares, model.cluster

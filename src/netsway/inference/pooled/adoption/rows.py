@@ -67,6 +67,12 @@ class Rows:
     def adopts(self) -> Vector:
         return self.data.values[self.at].astype(float)
 
+    @property
+    def controls(self) -> Matrix:
+        """The contact, any earlier one, and the covariates, as [control, row]."""
+        covariates = self.design.covariates[self.at[1]].T
+        return np.vstack([self.contacts[self.at], self.earlier[self.at], covariates])
+
     @cached_property
     def cell(self) -> Indices:
         """Each row's sample and group, as one number."""
@@ -101,9 +107,3 @@ class Rows:
         shifted = np.roll(marks, 1, axis=0)
         shifted[self.data.starts[:-1]] = False
         return shifted
-
-
-def within(columns: Matrix, level: Indices) -> Matrix:
-    """Return each column less its mean in each level."""
-    counts = np.maximum(np.bincount(level), 1)
-    return np.array([column - (np.bincount(level, column) / counts)[level] for column in columns])

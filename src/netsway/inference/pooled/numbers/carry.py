@@ -41,15 +41,8 @@ def carried(
         scores = shared * first + np.sqrt(1 - shared**2) * second
         anchor = float(np.clip(fit.terms[ANCHOR].value, 0, 1 - pull))
         anchors = np.minimum(_drawn(fit.terms[ANCHOR], scores), 1 - pulls)
-    listed, (low, high) = ties.tocoo(), _drawn(fit.pulls[0], ndtri(np.array(INTERVAL)))
-    uncertainty = Uncertainty(
-        listener=listed.row.astype(np.int64),
-        source=listed.col.astype(np.int64),
-        probability=np.ones(ties.nnz),
-        weight=pull * listed.data,
-        low=low * listed.data,
-        high=high * listed.data,
-        samples=csr_array(kron(pulls[:, None], ties, format="csr")),
+    uncertainty = replace(
+        on_every_tie(ties, pull, _drawn(fit.pulls[0], ndtri(np.array(INTERVAL))), pulls),
         terms={"anchor": np.repeat(anchors[:, None], size, axis=1)},
     )
     spread = {name: np.sqrt(fit.terms[name].value) for name in (SHOCK, NOISE) if name in fit.terms}
@@ -68,6 +61,20 @@ def carried(
         notes=() if measured else (_NO_ANCHOR,),
     )
     return net if opinions is None else net.replace(view=net.complete(opinions))
+
+
+def on_every_tie(shares: csr_array, pull: float, interval: Vector, draws: Vector) -> Uncertainty:
+    """Return the uncertainty of sure ties whose weights are their `shares` of one pull."""
+    listed = shares.tocoo()
+    return Uncertainty(
+        listener=listed.row.astype(np.int64),
+        source=listed.col.astype(np.int64),
+        probability=np.ones(shares.nnz),
+        weight=pull * listed.data,
+        low=interval[0] * listed.data,
+        high=interval[1] * listed.data,
+        samples=csr_array(kron(draws[:, None], shares, format="csr")),
+    )
 
 
 def thinned(net: Network, chances: Vector, seed: int) -> Network:

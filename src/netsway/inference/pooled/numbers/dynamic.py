@@ -52,7 +52,7 @@ MISFIT = Message(
     "misfit",
 )
 AIMED = Message(
-    "The contacts seem to have been picked by earlier answers. Such people drift back anyway, which was "
+    "The contacts seem to follow earlier answers. Such people drift back anyway, which was "
     "not counted as the campaign's doing.",
     "aimed-campaign",
 )

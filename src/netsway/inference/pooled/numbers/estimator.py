@@ -21,6 +21,7 @@ from netsway.inference.pooled.numbers.dynamic import dynamic_fit
 from netsway.inference.pooled.numbers.narrowing import follows_sources, narrowing
 from netsway.inference.pooled.numbers.plain import CONTACT, EXPOSURE, exposure, plain_fit
 from netsway.inference.pooled.numbers.survey import Survey
+from netsway.model.findings import PULL_THAT_MATTERS
 from netsway.model.network import Network
 
 _FEWEST = 20  # People with three waves: about two for each condition of the dynamic fit.
@@ -49,7 +50,7 @@ _YES_OR_NO = (
 
 class NumberEstimator(Estimator):
     MEANING = "the share of the gap to their sources' mean that a person closes in one wave"
-    MATTERS = 0.1  # Over six steps, a pull of this size passes on about half of a nudge.
+    MATTERS = PULL_THAT_MATTERS
 
     @staticmethod
     def suits(data: Observations) -> bool:

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from netsway.arrays import Indices, Matrix, Vector
-from netsway.inference.pooled.estimates import Estimate, critical
+from netsway.inference.pooled.estimates import UNKNOWN, Estimate, critical
 from netsway.inference.pooled.numbers.survey import Survey
 from netsway.model.structure import row_sums
 
@@ -28,14 +28,13 @@ _BOUND = 0.5  # Mean gaps. A change counts for little more beyond this, and a ga
 _FEWEST_PARTNERS, _MOST_PARTNERS, _CELLS = 1, 20, 200_000  # Partners on each side of a person.
 _ANCHORS = np.linspace(0, 1, 6)
 _PULLS = np.linspace(0, 1, 6)  # Where to look for a change of sign.
-_UNKNOWN = Estimate.between(0, -1, 1)
 
 
 def narrowing(survey: Survey, part: int) -> Estimate:
     """With ties, the survey has one step."""
     gaps = _Gaps(survey, part)
     if gaps.freedom < 2:
-        return _UNKNOWN
+        return UNKNOWN
     limit = critical(gaps.freedom)
     # Later waves depend on the anchors too. Keep those that suit the way the narrowing levels off.
     anchors = _ANCHORS if gaps.steps > 1 else _ANCHORS[:1]

@@ -32,12 +32,9 @@ def plain_fit(survey: Survey, covariates: tuple[str, ...], own: bool = True) -> 
             others[EXPOSURE] = exposure(survey)[step, who]
     columns = np.array([*np.nan_to_num(gaps[:, step, who]), *others.values(), change[step, who]])
     cell = survey.group[who] * len(change) + step
-    counts = np.bincount(cell)
-    sizes = (columns**2).sum(axis=1)
-    for column in columns:
-        column -= (np.bincount(cell, column) / np.maximum(counts, 1))[cell]
+    sizes, columns = (columns**2).sum(axis=1), within(columns, cell)
     kept = independent(columns[:-1] @ columns[:-1].T, sizes)
-    freedom = len(cell) - np.count_nonzero(counts) - len(kept)
+    freedom = len(cell) - np.count_nonzero(np.bincount(cell)) - len(kept)
     if kept[: len(gaps)] != list(range(len(gaps))) or freedom < 1:
         raise NetswayError(
             "Too few people answered twice in a row, and differ from their sources, to show a "
@@ -59,6 +56,12 @@ def exposure(survey: Survey) -> Matrix:
         for part in survey.shares
     ]
     return np.sum(by_part, axis=0)
+
+
+def within(columns: Matrix, level: Indices) -> Matrix:
+    """Return each column less its mean in each level."""
+    counts = np.maximum(np.bincount(level), 1)
+    return np.array([column - (np.bincount(level, column) / counts)[level] for column in columns])
 
 
 def correlation_of(covariance: Matrix) -> Matrix:

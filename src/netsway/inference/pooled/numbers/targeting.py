@@ -57,5 +57,5 @@ def _covariates(survey: Survey) -> Matrix:
 
 
 def _regression(target: Vector, regressors: Matrix) -> tuple[Vector, Vector]:
-    slopes = np.linalg.lstsq(regressors.T, target)[0]
+    slopes = np.linalg.lstsq(regressors.T, target)[0].astype(float)
     return slopes, target - slopes @ regressors
