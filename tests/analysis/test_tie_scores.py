@@ -46,3 +46,11 @@ def test_scores_estimate_a_missing_weight_and_are_calibrated(dynamics):
     excess, _ = estimate(line.sums(watch, [0, 20_000], rescaled=False)[0])
     tie = watch.keys.searchsorted(11 * 12 + ties.indices[-1])
     assert excess[tie] == pytest.approx(ties.data[-1], rel=0.4)
+
+
+@pytest.mark.parametrize(("inflation", "widened"), [(1, 1), (1.5, 1.5), (4, 2)])
+def test_serially_correlated_scores_take_their_scale_from_all_the_pairs(inflation, widened):
+    sums = np.zeros((2, 4, 20_000))
+    sums[:, 0] = np.random.default_rng(0).normal(0, np.sqrt(2 * 100 * inflation), (2, 20_000))
+    sums[:, 1], sums[:, 2] = 100, 100 * inflation
+    assert contrast(*sums)[1] == pytest.approx(widened * 2 * inflation / 100, rel=0.05)

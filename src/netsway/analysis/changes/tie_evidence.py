@@ -23,6 +23,7 @@ _LEAST_VARIANCE = 0.75  # Of a score, as a share of the model's: a few errors ma
 _SHORTEST_SIDE = 5  # Distinct times, however many runs share them.
 _TELLING = 4  # A contrast with more than this many times a change's variance says nothing.
 _WILDEST = 4**2  # The most that one tie's squared z-score adds to the overdispersion.
+_SERIAL = 1.2  # Scores' variance over their information. A fit that misses nothing stays below it.
 _FEWEST_CONTRASTS = 4  # For a median that one change does not move.
 # Overdispersion is measured on this many periods or more. Pairs of them are merged, to show what
 # is slower, while there are the second number.
@@ -38,10 +39,28 @@ def estimate(sums: Array) -> tuple[Array, Array]:
     return sums[..., 0, :] / information, variance + (sums[..., 3, :] / information) ** 2
 
 
-def contrast(before: Array, after: Array) -> tuple[Array, Array]:
-    """Return each weight's rise from one period to the other, and its variance."""
+def _difference(before: Array, after: Array) -> tuple[Array, Array]:
     (first, first_variance), (second, second_variance) = estimate(before), estimate(after)
     return second - first, first_variance + second_variance
+
+
+def contrast(before: Array, after: Array) -> tuple[Array, Array]:
+    """Return each weight's rise from one period to the other, and its variance.
+
+    Serially correlated scores show a fit that misses something. Their long-run variance is then
+    only roughly known, and among thousands of pairs a tenth too little passes for many faint
+    changes. Most pairs do not change, so their spread sets the scale (the empirical null; Efron,
+    2004). It may exceed 1 by as much as the correlation raised the variance already, and no more.
+    """
+    rise, variance = _difference(before, after)
+    information, long_run = (before[..., k, :].sum(-1) + after[..., k, :].sum(-1) for k in (1, 2))
+    if (serial := long_run > _SERIAL * information).any():
+        known = (before[..., 1, :] > 0) & (after[..., 1, :] > 0)
+        squares = np.minimum(rise * rise / variance, _WILDEST) * known
+        spread = squares.sum(axis=-1) / np.maximum(known.sum(axis=-1), 1)
+        most = np.where(serial, long_run / (information + 1e-9), 1)
+        variance *= np.clip(spread, 1, most)[..., None]
+    return rise, variance
 
 
 class Judge:
@@ -104,7 +123,7 @@ class Judge:
         """
         worst = 1.0
         while len(sums) >= _FEWEST_PERIODS:
-            rise, variance = contrast(sums[:-1], sums[1:])
+            rise, variance = _difference(sums[:-1], sums[1:])
             telling = variance < _TELLING * self.size
             squares = np.minimum(rise * rise / (variance + self.slack), _WILDEST) * telling
             counts = telling @ self.prior
