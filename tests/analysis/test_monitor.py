@@ -61,9 +61,9 @@ def test_other_events_raise_no_alarm(kind, dynamics):
 
 
 def test_a_sudden_flood_of_noise_raises_no_alarm():
-    nets = [voter_case(50, 3, noise) for noise in (0.01, 0.4)]
-    values = spliced(nets, [0, 3000, 6000], np.random.default_rng(3))
-    assert ns.Monitor().update(values) == []
+    nets = [voter_case(20, 105, noise) for noise in (0.01, 0.4)]
+    values = spliced(nets, [0, 600, 1200], np.random.default_rng(5))
+    assert ns.Monitor(learn=500).update(values) == []
     assert ns.changes(values).times == []
 
 

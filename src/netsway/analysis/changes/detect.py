@@ -207,7 +207,11 @@ def _confirm(
     def compare(first: int, moment: int, end: int) -> Changed:
         # Whatever else happened may have distorted the network of the whole series: look again.
         old, new = fit(first, moment), fit(moment, end)
-        watch = Watch.of(roster, *((old, new) if 2 * moment > first + end else (new, old)))
+        # Noise fades all ties together. A sharp fit can be scaled down to match that, but one that
+        # lost ties in the noise cannot be scaled up. So the period that tells more forecasts both.
+        early, late = (net.ties.data @ net.ties.data for net in (old, new))
+        sharper_first = (moment - first) * early > (end - moment) * late
+        watch = Watch.of(roster, *((old, new) if sharper_first else (new, old)))
         rise, variance = contrast(*line.sums(watch, [first, moment, end]))
         if (
             not len(rise)
