@@ -20,6 +20,7 @@ from netsway.inference.constants import (
     SPEAKER_STEPS,
 )
 from netsway.inference.families.news import first_guess
+from netsway.inference.families.numbers.hub import hub_start
 from netsway.inference.families.numbers.likelihood import NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.parameters import number_network
@@ -117,7 +118,10 @@ class NumberFamily(Family[NumberPanel]):
             return with_likeliest_rate(
                 self.panel, fit, partial(self._tied, model, hidden), partial(self.evidence, model)
             )
-        return self._tied(model, hidden, fit)
+        tied = self._tied(model, hidden, fit)
+        if model.news and not self._short and (led := hub_start(self.panel, fit, tied)):
+            return max(tied, self._tied(model, hidden, led), key=partial(self.evidence, model))
+        return tied
 
     def _tied(self, model: Model, hidden: bool, fit: NumberFit) -> NumberFit:
         assert isinstance(fit.likelihood, NumberLikelihood)
