@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import netsway as ns
+from benchmarks.changing import led_team, new_leader
 from benchmarks.verdict_cases import null_world
 from netsway.analysis.changes.handover import _partial, _rivals, _sides, handover
 from netsway.analysis.changes.timeline import Timeline
@@ -20,10 +21,10 @@ def team(seed, turns=(), answer_noise=0.0, gaps=0.0, news=0.0):
     return np.where(rng.random(values.shape) < gaps, np.nan, values)
 
 
-def pooled(values):
+def pooled(values, persistence=0.0):
     dynamics = ns.Network.from_scipy(np.zeros((2, 2)), dynamics="degroot").dynamics
     line = Timeline(ns.Observations(values), dynamics)
-    return handover(line, 0, len(line.times), 8.0)
+    return handover(line, 0, len(line.times), 8.0, persistence)
 
 
 @pytest.mark.parametrize(
@@ -56,6 +57,17 @@ def test_a_leader_whose_answers_turn_noisy_is_not_replaced():
         values = team(seed)
         values[250:, 0] += 1.5 * np.random.default_rng(seed).normal(size=150)
         assert pooled(values) is None
+
+
+@pytest.mark.parametrize("seed", [41587001, 41587025, 41587038])
+def test_a_new_leader_of_voters_is_found_though_the_two_seldom_disagree(seed):
+    assert ns.changes(new_leader(seed, "voter")).times == [pytest.approx(700, abs=50)]
+
+
+def test_an_older_change_of_leader_shows_once_strong_news_is_taken_out():
+    teams = [led_team("news", seed, 200) for seed in range(10)]
+    assert sum(pooled(values, 0.8) is not None for values in teams) >= 7
+    assert not any(pooled(team(seed, news=0.4), 0.8) for seed in range(10))
 
 
 def test_smooth_curves_have_no_leaders():

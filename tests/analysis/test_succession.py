@@ -6,8 +6,11 @@ import pytest
 
 import netsway as ns
 from benchmarks.changing import UPSETS, led_team
-from netsway.analysis.changes.succession import _Crowd, _forecasts, succession
+from netsway.analysis.changes.losses import _beside_news
+from netsway.analysis.changes.succession import succession
+from netsway.analysis.changes.successor_odds import Crowd, _forecasts
 from netsway.analysis.changes.timeline import Timeline
+from netsway.model.parameters import News
 from tests.analysis.test_handover import team
 
 
@@ -24,7 +27,7 @@ def lately():
 
 @pytest.mark.parametrize("kind", ["degroot", "consensus", "voter", "logistic"])
 def test_the_plan_contacts_a_leader_who_took_over_30_steps_ago(kind):
-    values = led_team(kind, 3, 30)
+    values = led_team(kind, 6, 30)
     net = ns.infer(values)
     assert net.finding == "found"
     assert contacted(net, values) == [7]
@@ -92,15 +95,43 @@ def test_the_verdict_on_ties_that_are_gone_is_not_carried_over():
     assert net.finding != "found"
 
 
+@pytest.mark.parametrize("seed", [9007, 9018])
+def test_the_plan_contacts_a_leader_who_took_over_25_steps_ago_amid_strong_news(seed):
+    values = led_team("news", seed, 25)
+    assert contacted(ns.changes(values).networks[-1], values) == [values.shape[1] - 1]
+
+
+@pytest.mark.parametrize(("kind", "seed"), [("town", 41587002), ("news", 41587003)])
+def test_a_flood_of_noise_in_the_leaders_answers_names_no_successor(kind, seed):
+    assert ns.changes(led_team(kind, seed, 25, "noisy leader")).times == []
+
+
 def test_the_forecasts_match_least_squares():
     rng = np.random.default_rng(0)
-    controls, heard, moved = (rng.normal(size=shape) for shape in ((60, 3), (60, 4), 60))
-    errors, pull, precision, _ = _forecasts(_Crowd(moved, controls, heard, moved, [45]))
-    for other in (1, 2, 3):
-        inputs = np.column_stack([heard[:, [0, other]], controls])
+    controls, heard, moved = (rng.normal(size=shape) for shape in ((60, 3), (60, 4, 2), 60))
+    fast = _forecasts(Crowd(moved, controls, heard, moved, None, [45], False))
+    for k in range(3):
+        inputs = np.column_stack([heard[:, 0], heard[:, k + 1, 0], controls])
         slopes = np.linalg.lstsq(inputs[:45], moved[:45])[0]
-        assert errors[:, other] == pytest.approx(moved - inputs @ slopes, abs=1e-6)
-        assert pull[other] == pytest.approx(slopes[0])
-        assert 1 / precision[other] == pytest.approx(
+        assert fast.errors[:, k] == pytest.approx(moved - inputs @ slopes, abs=1e-6)
+        assert fast.gaps[:, k] == pytest.approx(
+            (heard[:, k + 1] - heard[:, 0]) @ slopes[:2], abs=1e-6
+        )
+        assert fast.pull[k] == pytest.approx(slopes[0])
+        assert 1 / fast.precision[k] == pytest.approx(
             np.linalg.inv(inputs[:45].T @ inputs[:45])[0, 0]
         )
+
+
+def test_the_loss_beside_news_is_that_of_the_joint_normal_distribution():
+    rng = np.random.default_rng(0)
+    errors, variance = rng.normal(size=(3, 6, 4)), rng.uniform(0.5, 2, (6, 4))
+    news, rows = News(rng.normal(size=(2, 4)), np.array([0.8, 0.3])), np.array([0, 9, 1, 10, 2, 11])
+    apart, covariance = np.abs(rows[:, None] - rows), np.diag(variance.ravel())
+    for loadings, kept in zip(news.loadings, news.persistence, strict=True):
+        covariance += np.kron(
+            (apart < 3) * kept**apart / (1 - kept**2), np.outer(loadings, loadings)
+        )
+    slow = [one @ np.linalg.solve(covariance, one) / 2 for one in errors.reshape(3, -1)]
+    fast = _beside_news(errors, 1 / variance, news, rows[:, None] == rows + 1)
+    assert fast.sum(axis=1) == pytest.approx(slow)

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from netsway.analysis.changes.changed_ties import Changed, losses
+from netsway.analysis.changes.changed_ties import Changed
+from netsway.analysis.changes.losses import recent_losses
 from netsway.analysis.changes.succession import Succession
 from netsway.analysis.changes.tie_keys import likely_keys, posterior_of
 from netsway.analysis.changes.tie_scores import Batch, Watch
@@ -63,7 +64,7 @@ def carried_over(
     none = np.empty(0, np.int64)
     watches = [Watch(earlier.replace(ties=ties, uncertainty=None), none) for ties in each[:-1]]
     watches.append(_LedByTheMean(earlier, none, leader))
-    loss = sum(part.sum(axis=1) for part in losses(line, change.moment, len(line.times), watches))
+    loss = recent_losses(line, change.moment, watches)
     listeners, sources = np.arange(size), choices[:, None]
     allowed = roster.allows((listeners * size + sources).ravel()).reshape(-1, size)
     allowed |= (sources == listeners) | (sources == _NOBODY)

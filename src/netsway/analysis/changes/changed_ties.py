@@ -1,16 +1,16 @@
 """Given the networks on both sides of a change: when exactly it came, and which ties it touched."""
 
-from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from netsway.analysis.changes.losses import losses
 from netsway.analysis.changes.tie_evidence import estimate
 from netsway.analysis.changes.tie_keys import likely_keys, posterior_of
 from netsway.analysis.changes.tie_scores import Watch
 from netsway.analysis.changes.timeline import Timeline
-from netsway.arrays import Array, Indices, Matrix, Vector
+from netsway.arrays import Indices, Matrix, Vector
 from netsway.inference.search.shortlist import distinct, find, mirrored
 from netsway.model.network import Network
 
@@ -129,17 +129,3 @@ def best_moment(line: Timeline, first: int, end: int, old: Network, new: Network
     gains = [(loss[1] - loss[0]).sum(axis=1) for loss in losses(line, first, end, watches)]
     lead = np.concatenate([[0.0], *gains]).cumsum()
     return first + int(lead[line.firsts[first : end + 1] - line.firsts[first]].argmax())
-
-
-def losses(line: Timeline, first: int, end: int, watches: Sequence[Watch]) -> Iterator[Array]:
-    """Yield the log loss [network, step, listener] of one-step forecasts, piece by piece."""
-    for piece in line.pieces(first, end):
-        steps = line.batch(piece, max(watch.network.lags for watch in watches))
-        usable = np.all([watch.usable(steps) for watch in watches], axis=0)
-        residuals = np.array([np.abs(steps.after - watch.forecast(steps)) for watch in watches])
-        residuals = np.where(usable, residuals, 0)
-        if watches[0].binary:
-            yield -np.log(np.maximum(1 - residuals, 0.005))
-        else:  # Student's t with 4 degrees of freedom, on one scale for all the networks.
-            scale = residuals.sum(axis=1).min(axis=0) / np.maximum(usable.sum(axis=0), 1)
-            yield 2.5 * np.log1p((residuals / (scale + 1e-3 * scale.mean() + 1e-150)) ** 2 / 4)

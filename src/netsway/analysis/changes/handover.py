@@ -8,21 +8,22 @@ part of the noise. The lead must pass from one to the other, which no change of 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from netsway.analysis.changes.changed_ties import KEPT, Changed
-from netsway.analysis.changes.stretches import inflation
+from netsway.analysis.changes.stretches import hidden_share, inflation
 from netsway.analysis.changes.timeline import Timeline
 from netsway.arrays import Array, Indices, Matrix
 from netsway.model.network import Network
 
 _FEWEST_AGENTS, _MOST_AGENTS = 4, 100  # Two leaders and a crowd; the cost grows as the square.
 _HUB = 0.25  # Of the agents. Most follow each leader, and a fit to both sides sees a part of that.
+_VOTERS_HUB = 0.6  # Votes are too alike to part two leaders, so a fit gives one the whole crowd.
 _SHORTEST_SIDE = 20  # Steps.
 _LATEST = 1000  # Steps looked at. An older change has had the time to show in single ties.
 _COARSE = 40  # The most moments at which the two leaders are sought.
 _LEADS = 2.5  # The t by which each leader must lead on their own side.
 _SLACK = 0.02  # No model is exact: a pull on the crowd of this size may come and go.
-_RESTLESS = 2.0  # Answers that jump this many times more may lose the lead by their noise alone.
 _FEWEST_APART = 8  # Independent errors that a side must be worth, for a t to mean anything.
 
 
@@ -44,16 +45,24 @@ class Handover(NamedTuple):
 
 def may_hide_handover(network: Network) -> bool:
     """Whether a fit looks as one across a change of leader does: a hub, a crowd, news, few ties."""
-    if network.binary or network.uncertainty is None:
+    if (ties := network.uncertainty) is None:
         return not network.binary
-    ties, size = network.uncertainty, len(network.agents)
-    followers = np.bincount(ties.source, ties.probability, size)
+    size = len(network.agents)
+    followers = np.bincount(ties.source, ties.probability, size).max()
+    if network.binary:
+        return bool(followers >= _VOTERS_HUB * size)
     shared = network.news or network.openness.any()
-    return bool(shared or followers.max() >= _HUB * size or (ties.probability >= 0.5).sum() < size)
+    return bool(shared or followers >= _HUB * size or (ties.probability >= 0.5).sum() < size)
 
 
-def handover(line: Timeline, first: int, end: int, bar: float) -> Handover | None:
-    """Return the likeliest change of leader between two moments, if it has `bar` nats."""
+def handover(
+    line: Timeline, first: int, end: int, bar: float, persistence: float = 0.0
+) -> Handover | None:
+    """Return the likeliest change of leader between two moments, if it has `bar` nats.
+
+    News of this `persistence` is taken out by quasi-differences (Cochrane and Orcutt, 1949). The
+    controls hold the crowd's last move and level, so only the leaders' opinions need them.
+    """
     first = max(first, int(line.firsts.searchsorted(line.firsts[end] - _LATEST)))
     size, marks = len(line.data.agents), line.firsts[first : end + 1] - line.firsts[first]
     if not _FEWEST_AGENTS <= size <= _MOST_AGENTS or marks[-1] < 3 * _SHORTEST_SIDE:
@@ -62,6 +71,7 @@ def handover(line: Timeline, first: int, end: int, bar: float) -> Handover | Non
     opinions, move = steps.before - steps.before.mean(axis=0), steps.after - steps.before
     usable = steps.seen & ~np.isnan(move)
     move = np.where(usable, move, 0)
+    heard = opinions - persistence * (opinions - steps.last_move) if persistence else opinions
 
     def table(crowd: Array, leaders: Array) -> Matrix:
         """Return columns of the controls, the leaders' opinions and the crowd's move."""
@@ -71,25 +81,35 @@ def handover(line: Timeline, first: int, end: int, bar: float) -> Handover | Non
         )
         return np.column_stack([count**0, steps.drivers, level, last, leaders, moved])
 
-    if (pair := _rivals(table(usable, opinions), size, marks)) is None:
+    if (pair := _rivals(table(usable, heard), size, marks)) is None:
         return None
     usable[:, pair] = False
     whole = steps.seen[:, pair].all(axis=1) & usable.any(axis=1)
-    rows, marks = table(usable, opinions[:, pair])[whole], np.append(0, whole.cumsum())[marks]
-    jumps = np.abs(steps.last_move[whole][:, pair])
+    rows, marks = table(usable, heard[:, pair])[whole], np.append(0, whole.cumsum())[marks]
+    jumps = steps.last_move[whole][:, pair] ** 2
     if not len(cuts := _cuts(marks)):
         return None
     grams, counts = _sides(rows, marks[cuts])
     squares_left = _partial(grams, rows.shape[1] - 1)[..., 0, 0]
     cut = cuts[(counts * np.log(np.maximum(squares_left, 1e-300) / counts)).sum(axis=0).argmin()]
-    early, late = (side.mean(axis=0) for side in np.split(jumps, [marks[cut]]))
-    if late[0] > _RESTLESS * early[0] or early[1] > _RESTLESS * late[1]:
+    early, late = np.split(rows, [marks[cut]])
+    lead, variance = np.transpose([_contrast(early, [1, -1]), _contrast(late, [-1, 1])])
+    if not (lead > _LEADS * np.sqrt(variance)).all():
         return None
-    lead, variance = np.transpose([_lead(side) for side in np.split(rows, [marks[cut]])])
+    # Each leader's answers may be noisier on the side where they seem not to lead.
+    before, after = (side.mean(axis=0) for side in np.split(jumps, [marks[cut]]))
+    old = 1 - hidden_share(before[0], after[0], _spread(early, -3) / (1 + persistence**2))
+    new = 1 - hidden_share(after[1], before[1], _spread(late, -2) / (1 + persistence**2))
+    swing, variance = np.add(_contrast(early, [old, -1]), _contrast(late, [-1, new]))
     # Any two people might have been picked, and that many chances are paid for.
-    evidence = (lead[1] - lead[0]) ** 2 / variance.sum() / 2 - np.log(size * (size - 1))
-    passed = (lead * [-1, 1] > _LEADS * np.sqrt(variance)).all()
-    return Handover(first + int(cut), *pair) if passed and evidence >= bar else None
+    evidence = max(swing, 0) ** 2 / variance / 2 - np.log(size * (size - 1))
+    return Handover(first + int(cut), *pair) if evidence >= bar else None
+
+
+def _spread(rows: Matrix, leader: int) -> float:
+    """Return the variance of a leader's column, net of the controls."""
+    controls = rows.shape[1] - 3
+    return float(_partial(rows.T @ rows, controls)[leader, leader]) / len(rows)
 
 
 def _cuts(marks: Indices) -> Indices:
@@ -139,16 +159,16 @@ def _rivals(rows: Matrix, size: int, marks: Indices) -> list[int] | None:
     return leaders[:, weaker.argmax()].tolist() if weaker.max() > _LEADS else None
 
 
-def _lead(rows: Matrix) -> tuple[float, float]:
-    """Return by how much the second leader's pull exceeds the first's, and the variance of that.
+def _contrast(rows: Matrix, weights: ArrayLike) -> tuple[float, float]:
+    """Return this weighted sum of the two leaders' pulls, and its variance.
 
     It is the larger of the usual variance and White's (1980), and more under autocorrelation.
     """
     inputs, move = rows[:, :-1], rows[:, -1]
     solver = np.linalg.pinv(inputs)
-    residuals, shares = move - inputs @ (solver @ move), solver[-1] - solver[-2]
+    residuals, shares = move - inputs @ (solver @ move), np.dot(weights, solver[-2:])
     variance = max(shares @ shares * np.mean(residuals**2), shares**2 @ residuals**2)
     if len(rows) < _FEWEST_APART * (inflated := inflation(residuals)):
         return 0.0, np.inf
     variance *= inflated * len(rows) / max(len(rows) - rows.shape[1], 1)
-    return shares @ move, variance + _SLACK**2
+    return float(shares @ move), variance + _SLACK**2

@@ -6,7 +6,7 @@ import numpy as np
 
 from netsway.analysis.changes.carrying import carried_over
 from netsway.analysis.changes.changed_ties import Changed
-from netsway.analysis.changes.handover import handover, may_hide_handover
+from netsway.analysis.changes.handover import Handover, handover, may_hide_handover
 from netsway.analysis.changes.succession import RECENT, succession
 from netsway.analysis.changes.timeline import Timeline
 from netsway.analysis.refits import roster_of
@@ -35,7 +35,7 @@ def with_handovers(line: Timeline, periods: Periods, options: FitOptions, bar: f
     fits, ties, k = list(periods.networks), list(periods.ties), 0
     while k < len(fits):
         first, end = marks[k : k + 2]
-        if may_hide_handover(fits[k]) and (found := handover(line, first, end, bar)):
+        if found := _handover(line, first, end, fits[k], bar):
             spans = (first, found.moment), (found.moment, end)
             sides = [fit_network(line.between(*span), options) for span in spans]
             if len((changed := found.ties(*sides)).keys):
@@ -45,6 +45,15 @@ def with_handovers(line: Timeline, periods: Periods, options: FitOptions, bar: f
                 continue
         k += 1
     return Periods(marks[1:-1], tuple(fits), ties)
+
+
+def _handover(line: Timeline, first: int, end: int, fit: Network, bar: float) -> Handover | None:
+    if not may_hide_handover(fit):
+        return None
+    # The fit's news may only stand in for the change, so the first look does without it.
+    if (found := handover(line, first, end, bar)) or not fit.news:
+        return found
+    return handover(line, first, end, bar, float(fit.news.persistence.max()))
 
 
 def with_successor(line: Timeline, periods: Periods, options: FitOptions) -> Periods:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from netsway.analysis.changes.constants import MOST_CORRELATION
-from netsway.arrays import Indices, Matrix, Vector
+from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.inference.search.shortlist import distinct
 
 _TOGETHER = 1.5  # The squared sum of errors over their sum of squares: 1 if they are independent.
@@ -16,6 +16,8 @@ _DEPENDENT = 1e-12  # A series with less of its square left, after the others, r
 # The least jump of the noise that splits a stretch: in a vote's slope, and in a log variance.
 # Smaller ones hardly bias a score. To that, chance adds this many standard errors.
 _VOTES_JUMP, _VARIANCE_JUMP, _JUMP_Z = 0.1, 0.3, 3
+# A leader who starts to follow jumps up to this many times more, in mean square, without any noise.
+_FOLLOWING = 1.5
 _FROM_MODEL = 2 / 3
 # The mean squared surprise of votes is 1 under the model. Its trust fades from one to the other.
 _TRUSTED, _DISTRUSTED = 1.15, 1.4
@@ -94,3 +96,13 @@ def inflation(errors: Vector) -> float:
     correlation = float(errors[1:] @ errors[:-1] / (errors @ errors + 1e-300))
     correlation = min(max(correlation, 0), MOST_CORRELATION)
     return (1 + correlation) / (1 - correlation)
+
+
+def hidden_share(calm: float, restless: Array, spread: float) -> Array:
+    """Return the share of a source's pull that new noise in their answers may hide (attenuation).
+
+    Noise adds twice its variance to their mean squared jump, which went from `calm` to `restless`.
+    `spread` is the variance of their opinion without that noise, net of the other regressors.
+    """
+    noise = np.maximum(restless - _FOLLOWING * calm, 0) / 2
+    return noise / (noise + spread + 1e-100)
