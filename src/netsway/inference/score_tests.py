@@ -10,10 +10,11 @@ from functools import cached_property
 import numpy as np
 
 from netsway.arrays import Array, Indices, Vector
-from netsway.inference.constants import HUBER, LONGEST, PART, SURPRISING, WATCHED
+from netsway.inference.constants import HUBER, LONGEST, SURPRISING, WATCHED
 from netsway.inference.search.fit import Fit, P, Panel
 from netsway.inference.search.shortlist import find
 
+_LEAST_NEW = 0.01  # Of a source's variance. Less than this is lost in the error of its estimate.
 _SHOWING = 0.05  # The share of listeners whose missed tie is strong enough to show.
 
 
@@ -167,9 +168,9 @@ class Residuals:
         return _z(by_step(apart, self.values)) > SURPRISING
 
 
-def negative_ties(z: Array) -> bool:
-    """Whether the z-scores [listener, source] of the residuals show sources that repel."""
-    return _missed_ties(-z[None], np.ones((1, z.shape[1]), z.dtype)) > PART
+def negative_ties(z: Array) -> float:
+    """Return the log Bayes factor of sources that repel, from z-scores [listener, source]."""
+    return _missed_ties(-z[None], np.ones((1, z.shape[1]), z.dtype))
 
 
 def late_ties(z: Array, chance: Array) -> float:
@@ -179,6 +180,14 @@ def late_ties(z: Array, chance: Array) -> float:
     what is new in its earlier opinion, and ties that have some `chance` already count most.
     """
     return _missed_ties(z, np.sqrt(chance) + 0.5 / z.shape[2])
+
+
+def beyond_the_present(z: Array, alike: Array) -> Array:
+    """From z-scores [delay, listener, source], return those of what is new at each delay above 0.
+
+    `alike` are the sources' `autocorrelations`.
+    """
+    return (z[1:] - alike[:, None] * z[0]) / np.sqrt(np.maximum(1 - alike**2, _LEAST_NEW))[:, None]
 
 
 def autocorrelations(series: Array, delays: range) -> Array:

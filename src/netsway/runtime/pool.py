@@ -153,11 +153,11 @@ def cluster_module() -> ModuleType:
 
 
 def _run_block(allowance: _Allowance, function: Callable[..., Result], *arguments: Any) -> Result:
-    token = _allowance.set(allowance)
+    token, listener = _allowance.set(allowance), _listener.set(None)
     try:
-        with progress(None):
-            return function(*arguments)
+        return function(*arguments)
     finally:
+        _listener.reset(listener)
         _allowance.reset(token)
 
 
@@ -166,6 +166,10 @@ def _on_threads(
 ) -> Generator[tuple[int, Result], None, None]:
     """Yield (index, result) as blocks end. The caller works too, so it never waits for a start."""
     threads = max(1, min(workers, len(blocks)))
+    if threads == 1:
+        alone = _Allowance(workers, outer.stops if (outer := _allowance.get()) else ())
+        yield from enumerate(_run_block(alone, function, shared, block) for block in blocks)
+        return
     stop, outer = threading.Event(), _allowance.get()
     allowance = _Allowance(workers // threads, (*(outer.stops if outer else ()), stop))
     waiting: SimpleQueue[int] = SimpleQueue()
@@ -192,7 +196,7 @@ def _on_threads(
         while not stop.is_set() and work():
             pass
 
-    with _serial_algebra(threads > 1):
+    with _serial_algebra(True):
         try:
             for _ in range(threads - 1):
                 _executor(os.getpid(), max(workers, _CORES)).submit(Context().run, assist)

@@ -1,8 +1,8 @@
 """What the search needs of the data and of a likelihood, and its state between two rounds."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -191,6 +191,13 @@ class Fit(Generic[P]):
             freedom=zero,
         )
 
+    def replace(self, **parts: Any) -> "Fit[P]":
+        """`dataclasses.replace`, in a fifth of the time. Each round makes several copies."""
+        copy = object.__new__(Fit)
+        vars(copy).update(vars(self), **parts)
+        assert len(vars(copy)) == len(vars(self)), parts
+        return copy
+
     @property
     def score(self) -> float:
         return self.scored.evidence
@@ -239,8 +246,7 @@ class Fit(Generic[P]):
         carried_over(self.shortlist.keys, keys, np.array([*known, self.member]), carried)
         evidence, probability, weight, variance, coefficient, member = carried
         _, odds, chance = self.tie_prior.learn(shortlist, evidence, probability, 0)
-        return replace(
-            self,
+        return self.replace(
             shortlist=shortlist,
             evidence=evidence,
             probability=probability,

@@ -42,8 +42,7 @@ def learnt(fit: Fit[P], found: Found, measures: Matrix, moving: Array, scarce: b
     )
     # A wide search on scarce data is too noisy to settle.
     settling = fit.round < 9 and (not scarce or listed.roster.candidates is not None)
-    return replace(
-        fit,
+    return fit.replace(
         evidence=evidence,
         probability=probability,
         weight=weight,
@@ -58,7 +57,7 @@ def learnt(fit: Fit[P], found: Found, measures: Matrix, moving: Array, scarce: b
         spread=spread,
         error=np.maximum(found.fit[0], 0) * fit.noise,
         freedom=measures[0] - found.fit[1],
-        scored=_Bound(replace(fit, scored=UNSCORED), found, measures[1], moving),
+        scored=_Bound(fit.replace(scored=UNSCORED), found, measures[1], moving),
         round=fit.round + 1,
         unsettled=shift * settling,
         drift=float(moved.max(initial=0)),

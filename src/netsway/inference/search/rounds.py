@@ -122,7 +122,7 @@ class Rounds(Generic[P]):
         if not self.width and (len(allowed) == 1 or roster.count <= _FEW * roster.agents):
             if len(listed) == roster.count * len(allowed):
                 return fit
-            fit = replace(fit, tie_prior=replace(prior, missed=0.0))
+            fit = fit.replace(tie_prior=replace(prior, missed=0.0))
             return fit.listing(in_variants(roster.everything(), allowed))
         # Hubs have many ties, each too weak to pass a screen: their listeners name them.
         usual = (prior.variants > _RARE).nonzero()[0]
@@ -140,7 +140,7 @@ class Rounds(Generic[P]):
         new = self.pool.map(screen_block, tasks, f"Round {fit.round + 1}: screening")
         keys = distinct(fit.shortlist.keys, *new)
         missed = missed_by(fit, fit.probability > _FAINT, len(keys) / (roster.count * len(allowed)))
-        return replace(fit, tie_prior=replace(prior, missed=missed)).listing(keys)
+        return fit.replace(tie_prior=replace(prior, missed=missed)).listing(keys)
 
     def weigh(self, fit: Fit[P], draws: int = 0, effort: float = 1) -> Fit[P]:
         """Search every listener's shortlist, then learn the priors from what was found."""
@@ -149,15 +149,15 @@ class Rounds(Generic[P]):
         parts, measures, drawn = zip(*results, strict=True)
         found, panel = joined(parts), self.panel
         after = learnt(fit, found, np.concatenate(measures, axis=1), self._moving, self.scarce)
-        after = after if self.width else replace(after, newcomers=0.0)
+        after = after if self.width else after.replace(newcomers=0.0)
         if draws:  # No round follows, so the likelihood stays as it is.
             ties, terms = stacked(drawn, panel.order), found.term_draws.transpose(2, 0, 1)
-            return replace(after, draws=Draws(ties, terms, found.term_covariance))
+            return after.replace(draws=Draws(ties, terms, found.term_covariance))
         after = fit.likelihood.advance(panel, after, fit)
         if after.noise is fit.noise and not after.noise_drop:
             return after
         drop = np.log(fit.noise / after.noise) @ self._moving / max(self._moving.sum(), 1)
-        return replace(after, noise_drop=float(drop))
+        return after.replace(noise_drop=float(drop))
 
     @cached_property
     def _moving(self) -> Vector:

@@ -86,6 +86,12 @@ class Roster:
         ends = np.divmod(self.candidates, self.agents)[::-1]
         return np.array([np.bincount(end, minlength=self.agents) for end in ends]) / self.count
 
+    def of_listeners(self, listeners: Indices) -> Indices:
+        """Return the candidates of a few sorted listeners."""
+        assert self.candidates is not None
+        bounds = self.candidates.searchsorted((listeners[:, None] + (0, 1)) * self.agents)
+        return np.concatenate([self.candidates[first:end] for first, end in [(0, 0), *bounds]])
+
     def allows(self, keys: Indices) -> Array:
         if self.candidates is not None:
             return find(self.candidates, keys) >= 0
@@ -137,8 +143,12 @@ class Pairs:
     def __init__(self, table: Indices, roster: Roster) -> None:
         self.keys, self.listener, self.source, self.reverse = table
         self.roster = roster
-        if roster.candidates is not None or len(roster.forbidden):
-            self.reverse[~roster.allows(self.source * roster.agents + self.listener)] = -2
+        if len(self.keys) == roster.count:  # All that is allowed is listed.
+            self.reverse[self.reverse < 0] = -2
+        elif roster.candidates is not None or len(roster.forbidden):
+            lone = np.flatnonzero(self.reverse < 0)
+            turned = self.source[lone] * roster.agents + self.listener[lone]
+            self.reverse[lone[~roster.allows(turned)]] = -2
 
     def __len__(self) -> int:
         return len(self.keys)

@@ -18,6 +18,7 @@ from netsway.inference.options import FitOptions
 from netsway.inference.score_tests import (
     Residuals,
     autocorrelations,
+    beyond_the_present,
     chances,
     late_ties,
     negative_ties,
@@ -27,7 +28,6 @@ from netsway.inference.search.shortlist import find
 from netsway.model.filtering.motion import LAGS
 
 STEPS, FLOW = "degroot", "consensus"
-_LEAST_NEW = 0.01  # Of a source's variance. Less than this is lost in the error of its estimate.
 
 
 def _spread(z: Array) -> float:
@@ -195,7 +195,7 @@ class NumberRivals:
         delays = steps and not model.delayed and self.panel.age.max() >= 2 * LAGS
         matches = fit.likelihood.match(self.panel, fit.rows(self._listeners), LAGS if delays else 1)
         matches[:, np.arange(len(self._listeners)), self._listeners] = 0
-        if not model.opposed and negative_ties(matches[0] / _spread(matches[0])):
+        if not model.opposed and negative_ties(matches[0] / _spread(matches[0])) > constants.PART:
             yield replace(model, ties=True, opposed=True)
         if delays and (self._late_ties(matches) or self._ties_are_late()):
             yield replace(model, dynamics=STEPS, ties=True, delayed=True)
@@ -203,8 +203,8 @@ class NumberRivals:
     def _late_ties(self, matches: Array) -> bool:
         """At even odds, about 1 panel in 100 without delays passes."""
         path = self._path[:, : constants.LONGEST]
-        alike = autocorrelations(path - path.mean(axis=1, keepdims=True), range(1, LAGS))[:, None]
-        new = (matches[1:] - alike * matches[0]) / np.sqrt(np.maximum(1 - alike**2, _LEAST_NEW))
+        alike = autocorrelations(path - path.mean(axis=1, keepdims=True), range(1, LAGS))
+        new = beyond_the_present(matches, alike)
         return late_ties(new, chances(self.fit, self._listeners, np.arange(len(path)))) > 0
 
     @cached_property

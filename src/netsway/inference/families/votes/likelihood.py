@@ -97,7 +97,7 @@ class VoteLikelihood(Likelihood[BitPanel]):
         if self.damped and (self.filter is not None or (self.link.floor and not link.logistic)):
             # Undamped, a tie swings in and out: its weight changes the variances that judge it.
             coefficient = (fit.coefficient + before.coefficient) / 2
-            fit = replace(fit, coefficient=coefficient, terms=(fit.terms + before.terms) / 2)
+            fit = fit.replace(coefficient=coefficient, terms=(fit.terms + before.terms) / 2)
         if self.filter is not None and self.model.news:
             fit, persistence = refit_news(fit, self.filter.over(panel).news, panel.age[1:] > 0)
         after = replace(self, link=link, persistence=persistence, flip_z=flip_z, means=means)
@@ -106,7 +106,7 @@ class VoteLikelihood(Likelihood[BitPanel]):
     def at_means(self, fit: VoteFit) -> VoteFit:
         """Take back the last round's damping. Every vote must be known."""
         assert self.means is not None
-        return replace(fit, coefficient=self.means[0], terms=self.means[1])
+        return fit.replace(coefficient=self.means[0], terms=self.means[1])
 
     def _reweighted(self, panel: BitPanel, fit: VoteFit) -> tuple[VoteFit, Link]:
         """Return the fit and the link under which each vote has the variance of its own chance."""
@@ -118,19 +118,19 @@ class VoteLikelihood(Likelihood[BitPanel]):
         steps = panel.known.sum() / len(panel.known)
         floor, least = min(max(rarer / 2, 2 / max(steps, 20)), 0.1), min(_EVENTS / steps, _STEADY)
         link = self.link._replace(floor=float(floor), least_variance=float(least))
-        return fit if self.link.floor else replace(fit, noise=np.ones(len(fit.noise))), link
+        return fit if self.link.floor else fit.replace(noise=np.ones(len(fit.noise))), link
 
     def follow(self, panel: BitPanel, fit: VoteFit) -> VoteFit:
         """Return `fit` under this likelihood, with the filter that its coefficients imply."""
         if panel.exact and (self.terms.features.hidden < 0).all():
-            return replace(fit, likelihood=self)
+            return fit.replace(likelihood=self)
         terms, named = fit.terms.copy(), self.terms.named
         terms[:, named("noise")] = terms[:, named("noise")].clip(*FLIPS)
         terms[:, named("news")] *= panel.moving[:, None]
         link = self.link._replace(floor=self.link.floor or 0.1)  # No Gaussian round comes first.
-        fit = replace(fit, terms=terms, likelihood=self, noise=np.ones(len(terms)))
+        fit = fit.replace(terms=terms, likelihood=self, noise=np.ones(len(terms)))
         present = VotePass(transition_of(fit, link, self.persistence))
-        return replace(fit, likelihood=replace(self, link=link, filter=present))
+        return fit.replace(likelihood=replace(self, link=link, filter=present))
 
 
 def likelihood_of(fit: VoteFit) -> VoteLikelihood:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from netsway.arrays import Array, Indices
 from netsway.inference.constants import (
@@ -26,6 +27,7 @@ from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.score_tests import (
     Residuals,
     autocorrelations,
+    beyond_the_present,
     by_step,
     centred,
     chances,
@@ -83,23 +85,21 @@ class Signs:
         roster, agents = self.fit.shortlist.roster, self.panel.shape[0]
         others = np.arange(agents)
         if roster.candidates is not None:
-            others = (
-                roster.candidates[np.isin(roster.candidates // agents, self._listeners)] % agents
-            )
+            others = roster.of_listeners(self._listeners) % agents
         others = others[:: 1 + len(others) // SOURCES_WATCHED]
         sources = distinct(others, self.fit.shortlist.source[self._listed])
         answers = self.panel.answers(sources, LONGEST)
-        return sources, answers - answers.mean(axis=1, keepdims=True)
+        answers -= answers.mean(axis=1, keepdims=True)
+        return sources, answers
 
-    def _scores(self, series: Array, guarded: bool = True) -> Array:
-        """Return the z of each listener's residuals on each series. The guard only shrinks it.
+    def _scores(self, series: Array) -> Array:
+        """Return the z of each listener's residuals on each series.
 
         A shorter series is that of the last steps.
         """
         last = slice(self.residuals.values.shape[1] - series.shape[1], None)
         variance = self._power[:, None] * np.vecdot(series, series)
-        if guarded:
-            variance = np.maximum(self._squares[:, last] @ np.square(series).T, variance)
+        variance = np.maximum(self._squares[:, last] @ np.square(series).T, variance)
         return self.residuals.values[:, last] @ series.T / np.sqrt(variance + 1)
 
     def _score(self, series: Array) -> float:
@@ -112,9 +112,23 @@ class Signs:
         apart = self._power @ np.vecdot(series, series)
         return float(products.sum() / math.sqrt(max(products @ products, apart) + 1e-9))
 
-    def _matches(self, series: Array, guarded: bool) -> Array:
-        """Return `_scores` for a series of each source, with 0 for a listener's own."""
-        return self._scores(series, guarded) * (self._listeners[:, None] != self._sources[0])
+    @cached_property
+    def _others(self) -> Array:
+        return self._listeners[:, None] != self._sources[0]
+
+    @cached_property
+    def _rough(self) -> Array:
+        """The sources' scores [delay, listener, source], as if the factors were independent.
+
+        They can only be too high, and settle most cases.
+        """
+        values, answers = self.residuals.values, self._sources[1]
+        late = np.zeros((LAGS, *values.shape), np.float32)
+        for delay in range(LAGS):
+            _before(late[delay], delay)[:] = values[:, delay:]
+        products = (late.reshape(-1, values.shape[1]) @ answers.T).reshape(LAGS, len(values), -1)
+        variance = self._power[:, None] * np.vecdot(answers, answers)
+        return products * (self._others / np.sqrt(variance + 1))
 
     @cached_property
     def autocorrelation(self) -> float:
@@ -154,27 +168,29 @@ class Signs:
     @cached_property
     def opposed_ties(self) -> bool:
         # The quicker sums, without the guard, settle most cases.
-        return all(negative_ties(self._matches(self._sources[1], guard)) for guard in (False, True))
+        if negative_ties(self._rough[0]) <= PART:
+            return False
+        return negative_ties(self._scores(self._sources[1]) * self._others) > PART
 
     @cached_property
     def delayed_ties(self) -> bool:
+        if self.ties_are_late:
+            return True
         (sources, answers), delays = self._sources, range(1, LAGS)
-        likely, alike = (
-            chances(self.fit, self._listeners, sources),
-            autocorrelations(answers, delays),
-        )
-        new = [_before(answers, d) - alike[d - 1, :, None] * answers[:, d:] for d in delays]
-        z = (np.array([self._matches(series, guard) for series in new]) for guard in (False, True))
-        return self.ties_are_late or all(late_ties(scores, likely) > PART for scores in z)
+        likely = chances(self.fit, self._listeners, sources)
+        alike = autocorrelations(answers, delays)
+        if late_ties(beyond_the_present(self._rough, alike), likely) <= PART:
+            return False
+        new = (_before(answers, d) - alike[d - 1, :, None] * answers[:, d:] for d in delays)
+        return late_ties(np.array(list(map(self._scores, new))) * self._others, likely) > PART
 
     @cached_property
     def _heard(self) -> Array:
         """The sum of each watched listener's likely sources, by their weights."""
         (sources, answers), listed, kept = self._sources, self.fit.shortlist, self._listed
-        ties = np.zeros((len(self._listeners), len(sources)), np.float32)
-        listener = self._listeners.searchsorted(listed.listener[kept])
-        ties[listener, sources.searchsorted(listed.source[kept])] = self.fit.coefficient[kept]
-        return ties @ answers
+        starts = np.append(listed.listener[kept].searchsorted(self._listeners), kept.sum())
+        ties = self.fit.coefficient[kept].astype("f"), sources.searchsorted(listed.source[kept])
+        return csr_array((*ties, starts), (len(self._listeners), len(sources))) @ answers
 
     @cached_property
     def ties_are_late(self) -> bool:
