@@ -121,8 +121,7 @@ def _carries_over(moments: Moments, fitted: Coefficients) -> bool:
     parts = len(fitted.pulls)
     white = np.r_[np.zeros(parts), 1, fitted.push, 1, 0]
     raw, slopes = _linearized(moments, white, moments.weights(Coefficients.of(white)))
-    scores = raw - raw.mean(axis=0)
-    whitening = _whitening(scores.T @ scores)
+    whitening = _whitening(raw.T @ raw)  # Centred, it would reject too often in small studies.
     total, slopes = raw.sum(axis=0) @ whitening, slopes.sum(axis=1) @ whitening
     # The noise's variance is free, so its direction comes first and is left out.
     basis = np.linalg.qr(slopes[[-2, *range(parts + 1)]].T, "complete")[0]
