@@ -46,7 +46,7 @@ def never_falls(data: OpinionTable) -> bool:
     if data.bits is not None:
         if (data.bits[:-1][:_GLANCE] & ~data.bits[1:][:_GLANCE]).any():
             return False
-    elif not data.binary or _falls(data.values[: min(data.starts[1], _GLANCE)]).any():
+    elif not data.binary or _falls_at_once(data.values[: min(data.starts[1], _GLANCE)]):
         return False
     rises = 0
     for values in np.split(data.values, data.starts[1:-1]):
@@ -99,6 +99,10 @@ def as_adoptions(data: Table) -> Table:
     return table.replace(
         campaigns=spent, events=Events(events.run, events.agent, events.step, until)
     )
+
+
+def _falls_at_once(values: Array) -> bool:
+    return bool((values[1:] < values[:-1]).any())
 
 
 def _falls(values: Array) -> Array:

@@ -42,20 +42,23 @@ def is_binary(values: Array) -> bool:
 
 def sample_pairs(values: Array, rows: Indices, delay: int, complete: bool) -> BitPairs:
     """Pack the samples at `rows` and `delay` later."""
+    from netsway.data.packing import pack_samples
 
-    def both(test: Callable[[Array], Array]) -> tuple[Words, Words]:
+    def both(known: bool) -> tuple[Words, Words]:
         if 0 < len(rows) == len(values) - delay:  # One run: pack once, and shift.
-            words = _pack(values, test)
+            words = pack_samples(values, np.arange(len(values)), known)
             return _window(words, 0, len(rows)), _window(words, delay, len(rows))
-        return _pack(values, test, rows), _pack(values, test, rows + delay)
+        return pack_samples(values, rows, known), pack_samples(values, rows + delay, known)
 
-    before, after = both(lambda part: part == 1)
-    known = (None, None) if complete else both(lambda part: part == part)
+    before, after = both(False)
+    known = (None, None) if complete else both(True)
     return BitPairs(before, after, known[0], known[1], len(rows), lambda: rows)
 
 
 def ensemble_pairs(bits: Words, runs: int, delay: int) -> BitPairs:
     """Pair up samples that are packed across runs, as (steps, agents, words)."""
+    from netsway.data.packing import pack_samples
+
     steps, agents, _ = bits.shape
     pairs, (whole, rest) = max(steps - delay, 0), divmod(runs, 64)
 
@@ -66,7 +69,7 @@ def ensemble_pairs(bits: Words, runs: int, delay: int) -> BitPairs:
         head[:] = part[:, :, :whole].transpose(1, 0, 2)
         if rest:
             tail = unpack(part[:, :, whole:], rest).reshape(-1, agents)
-            words[:, pairs * whole :] = _pack(tail, lambda cells: cells == 1)
+            words[:, pairs * whole :] = pack_samples(tail, np.arange(len(tail)), False)
         return words
 
     def rows() -> Indices:
@@ -83,21 +86,6 @@ def unpack(bits: Words, runs: int) -> Array:
     for bit in range(min(runs, 8)):
         np.bitwise_and(octets[: len(cells[bit::8])] >> bit, 1, out=cells[bit::8])
     return cells.view(np.int8)
-
-
-def _pack(values: Array, test: Callable[[Array], Array], rows: Indices | None = None) -> Words:
-    """Pack `test` of the samples along time. `np.packbits` is slow across rows."""
-    count, agents = len(values if rows is None else rows), values.shape[1]
-    octets = np.zeros((-(-count // 64) * 8, agents), np.uint8)
-    place_values = (1 << np.arange(8)).astype(np.uint8)[:, None]
-    for block in blocks(count, agents):
-        flags = test(values[block if rows is None else rows[block]]).view(np.uint8)
-        if short := -len(flags) % 8:
-            flags = np.concatenate([flags, np.zeros((short, agents), np.uint8)])
-        eights = flags.reshape(-1, 8, agents) * place_values
-        np.bitwise_or.reduce(eights, axis=1, out=octets[block.start // 8 :][: len(eights)])
-    by_word = np.ascontiguousarray(octets.reshape(-1, 8, agents).transpose(0, 2, 1))
-    return np.ascontiguousarray(by_word.view(np.uint64)[:, :, 0].T)
 
 
 def shifted(words: Words, places: int) -> Words:

@@ -77,7 +77,9 @@ class OpinionTable:
         """Return a copy with other attributes, which the caller has already checked."""
         kept = dict(vars(self))
         if "values" in parts:
-            kept |= {"bits": None, "events": None, "complete": not np.isnan(parts["values"]).any()}
+            kept |= {"bits": None, "events": None}
+            if "complete" not in parts:
+                kept["complete"] = not np.isnan(parts["values"]).any()
             kept.pop("binary", None)
             kept.pop("suspects", None)
         elif "events" in parts:

@@ -49,9 +49,12 @@ class Posterior(Generic[P]):
             # The news makes up for a faint pull, so that comes out of the anchor alone.
             leaning[:, :, -1] = 0
             leaning[:, 0, -1], leaning[:, -1, -1] = -1, 1
-        shifts = errors @ leaning.reshape(fit.terms.size, errors.shape[1]).T
-        draws = fit.draws.terms + shifts.reshape(fit.draws.terms.shape)
-        return cls(data, panel, model, fit, np.concatenate([fit.terms[None], draws]))
+        terms = np.empty((len(errors) + 1, *fit.terms.shape))
+        shifts = terms[1:].reshape(len(errors), fit.terms.size)
+        np.matmul(errors, leaning.reshape(fit.terms.size, errors.shape[1]).T, out=shifts)
+        terms[0] = fit.terms
+        terms[1:] += fit.draws.terms
+        return cls(data, panel, model, fit, terms)
 
     @property
     def draws(self) -> Draws:
@@ -125,7 +128,7 @@ class Posterior(Generic[P]):
         ties = csr_array((weights, column, starts), (agents, (lags + 1) * agents))
         if lags or self.model.opposed:  # This sorts the columns, and sets two signs off.
             ties.sum_duplicates()
-        terms = {name: values[:, self.place] for name, values in terms.items()}
+        terms = {name: values.take(self.place, axis=1) for name, values in terms.items()}
         means = {name: values[0] for name, values in terms.items()}
         if dynamics_named(self.model.dynamics).shares:  # They cannot sum to more than the whole.
             own = [name for name in ("anchor", "openness") if name in means]

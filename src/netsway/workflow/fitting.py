@@ -55,7 +55,8 @@ class Check:
     def copy_data(self) -> None:
         """Stop sharing the answers with a caller who may change them before the check is made."""
         if self.data.events is None:
-            self.data = self.data.replace(values=self.data.values.copy())
+            values, complete = self.data.values.copy(), self.data.complete
+            self.data = self.data.replace(values=values, complete=complete)
 
     @cached_property
     def validation(self) -> Validation:

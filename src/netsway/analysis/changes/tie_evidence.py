@@ -5,6 +5,7 @@ import numpy as np
 from netsway.analysis.changes.tie_scores import Watch
 from netsway.arrays import Array, Indices, Vector
 from netsway.inference.search.shortlist import find, mirrored
+from netsway.runtime.pool import Pool
 
 _RATES = (0.05, 0.25, 0.7, 1.6)  # Changed ties a listener, on average.
 # No model is exact, so that with enough data any two periods differ a little: by this share of a
@@ -137,7 +138,13 @@ class Judge:
 
 
 def strongest_cut(
-    totals: Array, bounds: Indices, judge: Judge, overdispersion: float, low: int, high: int
+    totals: Array,
+    bounds: Indices,
+    judge: Judge,
+    overdispersion: float,
+    low: int,
+    high: int,
+    workers: int | None = 1,
 ) -> tuple[int, float]:
     """Return the likeliest change between periods `low` and `high`, and its evidence.
 
@@ -150,11 +157,15 @@ def strongest_cut(
         return low, -np.inf
     reach = np.array([[high - low], [max((high - low) // _NEAR, _FEWEST_NEAR)]])
     starts, ends = np.maximum(cuts - reach, low), np.minimum(cuts + reach, high)
-    evidence, size = np.zeros(len(cuts)), max(_CELLS // totals.shape[2], 1)
-    for first in range(0, len(cuts), size):
-        at = totals[cuts[part := slice(first, first + size)]]
+    size = max(_CELLS // totals.shape[2], 1)
+
+    def weigh(_: None, part: slice) -> Vector:
+        at = totals[cuts[part]]
         rise, variance = contrast(at - totals[starts[:, part]], totals[ends[:, part]] - at)
-        evidence[part] = judge.evidence(rise, overdispersion * variance).max(axis=0, initial=0)
+        return judge.evidence(rise, overdispersion * variance).max(axis=0, initial=0)
+
+    parts = [slice(first, first + size) for first in range(0, len(cuts), size)]
+    evidence = np.concatenate(Pool(None, workers).map(weigh, parts))
     return int(cuts[evidence.argmax()]), float(evidence.max() / overdispersion)
 
 
