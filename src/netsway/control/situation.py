@@ -72,9 +72,7 @@ class Situation:
         """
         stored = 1 if self.net.uncertainty is None else self.net.uncertainty.count
         count = max(self.draws, min(stored, INTERVAL_DRAWS))
-        uncertain = (
-            self.spread is not None and self.net.uncertainty is not None and not self.net.binary
-        )
+        uncertain = self.spread is not None and self.net.uncertainty is not None
         if count == self.draws and self.spillover and not uncertain:
             return self.course
         settled = replace(self, timing=replace(self.timing, objective=self.course.objective))
@@ -86,7 +84,13 @@ class Situation:
         topics, size = self.spread.shape
         rank = np.argsort(np.argsort(self.start[:, :size]))[:, None]
         normal = np.random.default_rng(0).standard_normal((topics, count, size))
-        return (np.take_along_axis(normal, rank, axis=2) * self.spread[:, None]).reshape(-1, size)
+        normal = np.take_along_axis(normal, rank, axis=2)
+        if self.net.binary:  # A hidden vote is a yes or a no, and a contact moves only one of them.
+            from scipy.special import ndtr
+
+            chances = self.start[:, None, :size]
+            return ((ndtr(normal) < chances) - chances).reshape(-1, size)
+        return (normal * self.spread[:, None]).reshape(-1, size)
 
     def held(self, net: Network, state: Vector) -> Network:
         """Return `net`, or without spill-over, the same with each source heard where it stands."""
