@@ -9,6 +9,7 @@ import pytest
 
 from netsway.inference.search.features import Term, Terms
 from netsway.inference.search.priors import TiePrior
+from netsway.inference.search.sets import Beliefs, search
 from netsway.inference.search.shortlist import (
     VARIANTS,
     Roster,
@@ -19,7 +20,7 @@ from netsway.inference.search.shortlist import (
     sign_of,
 )
 from netsway.inference.search.term_priors import TermPrior
-from netsway.inference.search.weight_prior import WeightPrior
+from netsway.inference.search.weight_prior import MOMENTS, WeightPrior, write_moments
 
 
 def every_tie(agents, **kinds):
@@ -125,9 +126,29 @@ def test_the_weights_prior_learns_how_ties_weaken_with_their_number(shape, dilut
     real = rng.random(len(ties)) < (ties.listener % 10 + 1) / 60
     usual = 0.4 / dilution(ties.by_listener(real).clip(1)[ties.listener])
     weight = usual * (1 + 0.2 * rng.normal(size=len(ties)))
-    prior, spread = WeightPrior(1.0).learn(ties, real.astype(float), weight, 0 * weight)
+    moments = np.zeros((60, MOMENTS))
+    for i, row in enumerate(moments):
+        own = weight[real & (ties.listener == i)]
+        write_moments(row, len(own), own.sum(), own @ own)
+    prior, spread = WeightPrior(1.0), np.ones(60)
+    for _ in range(2):  # The first round weighs all listeners alike.
+        prior, spread = prior.learn(ties, real.astype(float), moments, spread)
     assert (prior.shape, prior.scale) == (shape, pytest.approx(0.4, rel=0.05))
     assert np.median(spread[ties.listener] / usual) == pytest.approx(0.2, rel=0.2)
+
+
+@pytest.mark.compiled_only
+@pytest.mark.parametrize("shape", range(4))
+def test_data_that_say_nothing_leave_the_mean_weight_where_it_was(shape):
+    """The number of sources is then in doubt, and its mean alone would raise the weights."""
+    ties, prior = every_tie(20)[1], WeightPrior(0.3, shape)
+    grams, spread = np.tile(1e-4 * np.eye(21).ravel(), 20), np.full(20, 0.01)
+    terms = np.zeros((20, 1)), np.ones((20, 1))
+    odds = np.full(len(ties), 0.1)
+    beliefs = Beliefs(odds, ties.source, prior.by_count(20), spread, *terms, 0.0, 0.0, 0 * spread)
+    found = search(grams, ties.starts, beliefs, odds < 0, np.full(20, 200), 0, np.arange(20))
+    after, _ = prior.learn(ties, found.ties[0], found.moments, spread)
+    assert (after.shape, after.scale) == (shape, pytest.approx(0.3, rel=0.01))
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -135,7 +135,8 @@ def test_probabilities_and_intervals_mean_what_they_say(case, agents, steps):
 def test_draws_hold_each_tie_as_often_as_its_probability():
     found = ns.infer(example("degroot")[1][:200])
     ties, drawn = found.edges(0), np.array([dense(draw) for draw in found.draws(128)])
-    assert np.abs((drawn > 0).mean(axis=0)[ties.target, ties.source] - ties.probability).max() < 0.3
+    errors = (drawn > 0).mean(axis=0)[ties.target, ties.source] - ties.probability
+    assert np.sqrt(np.mean(errors**2)) < 0.06 and errors.abs().max() < 0.4  # 64 draws of one chain.
     np.testing.assert_allclose(drawn.mean(axis=0), dense(found), atol=0.06)
 
 

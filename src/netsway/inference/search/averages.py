@@ -11,12 +11,14 @@ import numpy as np
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.inference.search.algebra import ListenerPrior, Regression, penalised_error
 from netsway.inference.search.neighbours import Neighbours
+from netsway.inference.search.weight_prior import MOMENTS, write_moments
 from netsway.runtime.jit import inlined, subroutine
 
-# A set's summary is one vector. After these four come the terms, measured from their prior means
-# against cancellation; their products; and five rows over the candidates: present, absent, the
-# weight and its square if present, and the weight.
+# A set's summary is one vector. After these four come the weights' moments; the terms, measured
+# from their prior means against cancellation; their products; and five rows over the candidates:
+# present, absent, the weight and its square if present, and the weight.
 ERROR, USED, SCORE, TIME = range(4)
+_TERMS = 4 + MOMENTS
 _CELLS = 4096  # Sets times candidates. The table then stays in the processor's cache.
 
 
@@ -33,7 +35,8 @@ class Visits(NamedTuple):
 
 @inlined
 def empty_visits(ties: int, terms: int, moves: int) -> Visits:
-    slots, length = max(min(2 * moves, _CELLS // (ties + 1)), 4), 4 + terms * (terms + 1) + 5 * ties
+    slots = max(min(2 * moves, _CELLS // (ties + 1)), 4)
+    length = _TERMS + terms * (terms + 1) + 5 * ties
     return Visits(
         np.zeros(slots, np.int64),
         np.zeros(slots),
@@ -71,7 +74,7 @@ def summarise_set(
     terms, shift, means = b - ties, fit.row, summary[len(summary) - ties :]
     size = fit.length[0] - 2 - terms
     mean = prior.typical[size]
-    error, used, summed = penalised_error(swept, size, mean, prior.ridge), 0.0, 0.0
+    error, used, summed, squares = penalised_error(swept, size, mean, prior.ridge), 0.0, 0.0, 0.0
     for c in range(ties):
         means[c] = 0.0
     for slot in range(2, fit.length[0]):
@@ -79,20 +82,21 @@ def summarise_set(
         value = swept[b, r] + mean * swept[t, r]
         if r < ties:
             near.weight[r], means[r], shift[r], precision = value, value, value - mean, prior.ridge
-            summed += value
+            summed, squares = summed + value, squares + value * value - fit.diagonal[r]
         else:
             term = r - ties
             shift[r], precision = value - prior.term_mean[term], 1 / prior.term_variance[term]
-            summary[4 + term] = shift[r]
+            summary[_TERMS + term] = shift[r]
             for other in range(term, terms):  # The later terms came earlier in this loop.
                 product = shift[r] * shift[ties + other] - swept[r, ties + other]
-                summary[4 + terms * (1 + term) + other] = product
-                summary[4 + terms * (1 + other) + term] = product
+                summary[_TERMS + terms * (1 + term) + other] = product
+                summary[_TERMS + terms * (1 + other) + term] = product
         error -= shift[r] ** 2 * precision
         used += 1 + fit.diagonal[r] * precision
     summary[ERROR] = error - prior.total_precision * (summed - prior.total) ** 2
     summary[USED] = used - (size > 0 and prior.total_precision > 0)
     summary[SCORE], summary[TIME] = score, 1.0
+    write_moments(summary[TIME + 1 :], size, summed, squares)
 
 
 @subroutine
@@ -129,8 +133,10 @@ def write_ties(sums: Vector, out: Array, first: int, ties: int) -> None:
 def write_terms(sums: Vector, prior_mean: Vector, mean: Vector, covariance: Matrix) -> None:
     elapsed, terms = sums[TIME], len(mean)
     for term in range(terms):
-        shift = sums[4 + term] / elapsed
+        shift = sums[_TERMS + term] / elapsed
         mean[term] = prior_mean[term] + shift
         for other in range(term, terms):
-            value = (sums[4 + terms * (1 + term) + other] - shift * sums[4 + other]) / elapsed
+            value = (
+                sums[_TERMS + terms * (1 + term) + other] - shift * sums[_TERMS + other]
+            ) / elapsed
             covariance[term, other] = covariance[other, term] = value

@@ -65,7 +65,7 @@ def joined(parts: tuple[Found, ...]) -> Found:
     """Return the blocks' results as one."""
     if len(parts) == 1:
         return parts[0]
-    axes = Found(1, 0, 0, 0, 1, 0, 0)  # type: ignore[arg-type]
+    axes = Found(1, 0, 0, 0, 1, 0, 0, 0)  # type: ignore[arg-type]
     return Found(*map(np.concatenate, zip(*parts, strict=True), axes))
 
 

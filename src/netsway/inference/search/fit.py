@@ -160,7 +160,7 @@ class Fit(Generic[P]):
     scored: Scoring = UNSCORED
     round: int = 0
     noise_drop: float = 0.0  # The fall in the mean log noise over the last round.
-    unsettled: float = 0.0  # The relative change in the ties' number or total weight.
+    unsettled: float = 0.0  # The relative change in the ties' number or weight; 1 for a new shape.
     drift: float = 0.0  # The largest move of a term's common mean, in its standard errors.
     newcomers: float = 0.0  # The share of the likely ties that it found among those newly screened.
     draws: Draws | None = None

@@ -33,7 +33,7 @@ def learnt(fit: Fit[P], found: Found, measures: Matrix, moving: Array, scarce: b
         # Alike sources each have evidence only given the others. Raising them all overshoots.
         tie_prior = replace(tie_prior, rates=np.sqrt(tie_prior.rates * fit.tie_prior.rates))
         odds, probability = np.sqrt(odds * fit.odds), (probability + present) / 2
-    weights, spread = fit.weight_prior.learn(listed, probability, weight, variance)
+    weights, spread = fit.weight_prior.learn(listed, probability, found.moments, fit.spread)
     pooled = fit.likelihood.terms.pooled
     term_prior = fit.term_prior.learn(found.terms, found.term_covariance, pooled)
     moved = np.abs(term_prior.mean - fit.term_prior.mean) / term_prior.covariance.diagonal() ** 0.5
@@ -59,7 +59,7 @@ def learnt(fit: Fit[P], found: Found, measures: Matrix, moving: Array, scarce: b
         freedom=measures[0] - found.fit[1],
         scored=_Bound(fit.replace(scored=UNSCORED), found, measures[1], moving),
         round=fit.round + 1,
-        unsettled=shift * settling,
+        unsettled=max(shift, weights.shape != fit.weight_prior.shape) * settling,
         drift=float(moved.max(initial=0)),
         newcomers=fresh,
         draws=None,

@@ -18,6 +18,7 @@ from netsway.inference.search.algebra import ListenerPrior
 from netsway.inference.search.averages import TIME, write_terms, write_ties
 from netsway.inference.search.chain import is_sound, new_chain, uniforms, walk
 from netsway.inference.search.draws import ListenerDraws, normals, retrace
+from netsway.inference.search.weight_prior import MOMENTS
 from netsway.runtime.ahead import compile_ahead, compile_later
 from netsway.runtime.jit import inlined, kernel, subroutine
 
@@ -50,6 +51,7 @@ class Found(NamedTuple):
     terms: Matrix  # [listener, term]
     term_covariance: Array
     fit: Matrix  # Rows: squared error, parameters used, log marginal likelihood, error at the mean.
+    moments: Matrix  # Of the weights, [listener, moment]. See `write_moments`.
     tie_draws: Array  # [candidate, draw]
     term_draws: Array  # [listener, term, draw]
 
@@ -80,6 +82,7 @@ def search(
         np.zeros((listeners, terms)),
         np.zeros((listeners, terms, terms)),
         np.zeros((4, listeners)),
+        np.zeros((listeners, MOMENTS)),
         np.zeros((len(member), draws), np.float32),
         np.zeros((listeners, terms, draws), np.float32),
     )
@@ -142,6 +145,8 @@ def _search_block(
         write_terms(sums, prior.term_mean, found.terms[i], found.term_covariance[i])
         for measure in range(3):
             found.fit[measure, i] = sums[measure] / sums[TIME]
+        for moment in range(MOMENTS):
+            found.moments[i, moment] = sums[TIME + 1 + moment] / sums[TIME]
         found.fit[3, i] = _error(gram, found.ties[4][own], found.terms[i])
         if found.tie_draws.shape[1]:
             batch = np.empty((side, found.tie_draws.shape[1]))

@@ -1,4 +1,9 @@
-"""What the whole network teaches about the strength of a tie."""
+"""What the whole network teaches about the strength of a tie.
+
+The prior is learnt by EM. A weight's prior mean depends on the size of the set that it is in, so
+the search averages what the M step needs over each listener's sets. Their mean size would not do:
+where ties are in doubt, each round would then make the weights larger and more alike.
+"""
 
 import math
 from dataclasses import dataclass
@@ -8,11 +13,13 @@ import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.inference.search.shortlist import Shortlist
-from netsway.runtime.jit import kernel, routine
+from netsway.runtime.jit import kernel, routine, subroutine
 
 _SHAPES = 4
-_NARROWEST = 0.15  # Of the mean weight. No smaller spread counts in the choice of a shape.
+MOMENTS = 2 * _SHAPES + 1  # The length of a set's sufficient statistics.
+_NARROWEST = 0.15  # Of the mean weight. No smaller spread is believed.
 _DEGREES = 6  # Of freedom, of Student's t: a listener whose weights stray far gets a wider prior.
+_FEWEST = 10  # Ties. Fewer cannot show a shape.
 
 
 @routine
@@ -45,24 +52,32 @@ class WeightPrior:
     @property
     def usual_spread(self) -> float:
         """The standard deviation of a weight, for a listener with two sources."""
-        return float(self.variation * self.typical(np.array(2.0)))
-
-    def typical(self, sources: Array) -> Vector:
-        return self.scale / _dilution(np.maximum(sources, 1), self.shape)
+        return float(self.variation * self.by_count(2)[2])
 
     def by_count(self, most: int) -> Vector:
         """Return the mean weight with each number of sources, from 0 to at least `most`."""
         return self.scale * _undiluted(self.shape, 1 << most.bit_length())
 
     def learn(
-        self, shortlist: Shortlist, probability: Vector, weight: Vector, variance: Vector
+        self, shortlist: Shortlist, probability: Vector, moments: Matrix, spread: Vector
     ) -> tuple["WeightPrior", Vector]:
-        """Refit to the weights found. Also return the prior's spread for each listener."""
+        """Refit to the `moments` [listener, moment] that a search found under this `spread`.
+
+        Also return the prior's new spread for each listener.
+        """
         ties = shortlist.starts, probability, shortlist.by_pair(probability), shortlist.pair
-        table = np.zeros((5, shortlist.roster.agents))
         prior = float(self.scale), self.shape, float(self.variation), bool(self.total)
-        scale, shape, variation = _learn_weights(*ties, weight, variance, *prior, table)
-        return WeightPrior(scale, shape, variation, self.total, self.slack), table[4]
+        scale, shape, variation = _learn_weights(*ties, moments, *prior, spread := spread.copy())
+        return WeightPrior(scale, shape, variation, self.total, self.slack), spread
+
+
+@subroutine
+def write_moments(moments: Vector, count: int, total: float, squares: float) -> None:
+    """Write the sufficient statistics of a set of `count` ties, from their weights' two sums."""
+    for shape in range(_SHAPES):
+        share = 1 / _dilution(float(max(count, 1)), shape)
+        moments[shape], moments[_SHAPES + shape] = total * share, count * share * share
+    moments[2 * _SHAPES] = squares
 
 
 @kernel
@@ -71,46 +86,46 @@ def _learn_weights(
     probability: Vector,
     of_pair: Vector,
     pair: Indices,
-    weight: Vector,
-    variance: Vector,
+    moments: Matrix,
     scale: float,
     shape: int,
     variation: float,
     fixed: bool,
-    table: Matrix,
+    spread: Vector,
 ) -> tuple[float, int, float]:
-    """Return the prior's three numbers. The last row of `table` gets each listener's spread."""
-    sources, sums, squares, sizes, count = table[0], table[1], table[2], table[3], 0.0
-    for i in range(len(sources)):
-        overlap = 0.0
+    """Return the prior's three numbers, and update each listener's `spread`."""
+    count, best, fitted = 0.0, -1.0, scale
+    for i in range(len(spread)):
+        count += moments[i, _SHAPES]
+    free = count >= _FEWEST and not fixed
+    for form in range(0 if free else shape, _SHAPES if free else shape + 1):
+        product = square = 1e-300  # Weighted least squares of the weights on 1 / dilution.
+        for i in range(len(spread)):
+            product += moments[i, form] / spread[i] ** 2
+            square += moments[i, _SHAPES + form] / spread[i] ** 2
+        if product * (product / square) > best:
+            best, shape, fitted = product * (product / square), form, max(product / square, 0.0)
+    if count > 1 and not fixed:
+        scale = (count * fitted + 0.3) / (count + 1)
+    relative = 0.0
+    for i in range(len(spread)):
+        sources = overlap = 0.0
         for e in range(starts[i], starts[i + 1]):
-            size = max(weight[e], 1e-6)
-            sources[i] += probability[e]
-            sums[i] += probability[e] * size
-            squares[i] += probability[e] * (size * size + variance[e])
-            overlap += probability[e] * of_pair[pair[e]]
+            sources, overlap = sources + probability[e], overlap + probability[e] * of_pair[pair[e]]
         # A tie that exists has, in expectation, this many fellows, itself included.
-        sizes[i] = max(sources[i] + 1 - overlap / max(sources[i], 1e-300), 1.0)
-        count += sources[i]
-    kept, least = shape, np.inf
-    for form in range(_SHAPES if count > 1 else 0):
-        mean = square = jacobian = 0.0
-        for i in range(len(sources)):
-            dilution = _dilution(sizes[i], form)
-            mean, square = mean + dilution * sums[i], square + dilution**2 * squares[i]
-            jacobian += math.log(dilution) * sources[i]
-        mean /= count
-        spread = max(square / count - mean**2, (_NARROWEST * mean) ** 2)
-        loss = count * math.log(spread + 1e-300) / 2 - jacobian
-        if form == kept if fixed or count < 10 else loss < least:
-            # A few imagined ties keep the prior wide until many real ones agree.
-            variation = min(math.sqrt((count * spread / mean**2 + 2) / (count + 3)), 1.5)
-            least, shape, scale = loss, form, scale if fixed else (count * mean + 0.3) / (count + 1)
-    for i in range(len(sources)):
-        mean = scale / _dilution(sizes[i], shape)
-        strays, usual = (
-            squares[i] - 2 * mean * sums[i] + mean**2 * sources[i],
-            (variation * mean) ** 2,
-        )
-        table[4, i] = math.sqrt(max(usual, (_DEGREES * usual + strays) / (_DEGREES + sources[i])))
+        fellows = max(sources + 1 - overlap / max(sources, 1e-300), 1.0)
+        spread[i] = scale / _dilution(fellows, shape)
+        relative += _squared_error(moments[i], scale, shape) / spread[i] ** 2
+    if count > 1:  # A few imagined ties keep the prior wide until many real ones agree.
+        variation = min(math.sqrt((max(relative, count * _NARROWEST**2) + 2) / (count + 3)), 1.5)
+    for i in range(len(spread)):
+        usual, error = (variation * spread[i]) ** 2, _squared_error(moments[i], scale, shape)
+        own = (_DEGREES * usual + error) / (_DEGREES + moments[i, _SHAPES])
+        spread[i] = math.sqrt(max(usual, own))
     return scale, shape, variation
+
+
+@subroutine
+def _squared_error(moments: Vector, scale: float, shape: int) -> float:
+    """Return the expected sum of a listener's squared distances from their prior mean."""
+    return moments[2 * _SHAPES] - scale * (2 * moments[shape] - scale * moments[_SHAPES + shape])
