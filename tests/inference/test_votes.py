@@ -151,6 +151,26 @@ def test_the_draws_share_the_doubt_about_how_many_ties_there_are():
     assert np.mean(ratios) > 1.4  # Listeners who are drawn apart give 1.
 
 
+def test_a_short_series_of_voters_with_most_answers_missing_is_fitted_as_voters():
+    assert chosen(fitted(cases.town("sporadic", 100, 300).answers)) == "voter"
+
+
+def test_a_plans_interval_allows_for_present_votes_that_are_not_known():
+    answers = cases.town("plain", 0, agents=30).answers
+    net, widths = fitted(answers), []
+    for unseen in (0, 4):
+        answers[len(answers) - unseen :, 1:] = np.nan
+        plan = ns.plan(net, ns.Observations(answers), goal=1, cap=0.3, contacts=2, horizon=3)
+        widths.append((plan.gain_high - plan.gain_low) / plan.gain)
+    assert widths[1] > 2 * widths[0]
+
+
+def test_a_part_that_stood_in_for_the_wrong_dynamics_is_dropped_with_it():
+    answers = ns.simulate(ising_case(100, 2), 200, seed=2).values.astype(float)
+    answers[30:, 53] = np.nan
+    assert chosen(fitted(answers)) == "logistic"
+
+
 def test_logistic_answers_with_gaps_are_fitted_as_such():
     rng = np.random.default_rng(0)
     assert (

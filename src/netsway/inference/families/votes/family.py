@@ -18,7 +18,7 @@ from netsway.inference.families.votes.likelihood import VoteFit, VoteLikelihood,
 from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.families.votes.parameters import vote_network
 from netsway.inference.families.votes.rivals import LOGISTIC, VOTER, Rivals, logistic_lead
-from netsway.inference.families.votes.schedule import is_long, schedule_of
+from netsway.inference.families.votes.schedule import catching_up, is_long, schedule_of
 from netsway.inference.families.votes.scoring import Link
 from netsway.inference.families.votes.signs import Signs
 from netsway.inference.models import Model
@@ -108,7 +108,7 @@ class VoteFamily(Family[BitPanel]):
             fit, brief = self.rounds.run(fit, 3), False
         fit = likelihood_of(fit).at_means(fit) if brief else self._undamped(fit)
         if plain and any(rival.ties for rival in self.rivals(model, fit)):
-            return self._undamped(self.rounds.run(fit, 5, 1))  # It must settle as far as they do.
+            return self._undamped(catching_up(self.panel).run(self.rounds, fit))
         return fit
 
     def _untied(self, model: Model) -> VoteFit:

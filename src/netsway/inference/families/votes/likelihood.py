@@ -98,6 +98,9 @@ class VoteLikelihood(Likelihood[BitPanel]):
             # Undamped, a tie swings in and out: its weight changes the variances that judge it.
             coefficient = (fit.coefficient + before.coefficient) / 2
             fit = fit.replace(coefficient=coefficient, terms=(fit.terms + before.terms) / 2)
+            if self.filter is not None and not link.logistic and fit.round > 2:
+                # The ties' density and the mean anchor would both make up for the same shortfall.
+                fit = fit.replace(term_prior=fit.term_prior.halfway_from(before.term_prior))
         if self.filter is not None and self.model.news:
             fit, persistence = refit_news(fit, self.filter.over(panel).news, panel.age[1:] > 0)
         after = replace(self, link=link, persistence=persistence, flip_z=flip_z, means=means)

@@ -99,9 +99,9 @@ class Rivals:
             yield replace(model, dynamics=VOTER, news=0, crowd=True)
 
     def _fewer_parts(self) -> Iterator[Model]:
-        """A part that came in early may only have stood in for a later one."""
+        """A part that came in early may only have stood in for a later one, or for the dynamics."""
         model = self.model
-        if model.parts - self._told_crowd < 2:
+        if model.parts - self._told_crowd < 1:
             return
         yield replace(model, noisy=False, memory=False)
         yield replace(model, opposed=False)
