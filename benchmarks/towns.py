@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 import netsway as ns
+from benchmarks import town_smoothing
 from benchmarks.measure import Row, Table, across, allocated, best_time, headline, judged, time_of
 from benchmarks.town_cases import KINDS, Outcome, outcome, town
 from benchmarks.trials import trials, trials_by_kind
@@ -31,6 +32,7 @@ def run(seed: int) -> Iterator[Row | Table]:
     yield from _promises(seeds)
     yield from _short_panels(seeds)
     yield _false_speakers(seed)
+    yield from town_smoothing.run(seeds[:8])
     yield from _speed(seeds[0])
     if OUTSIDE_DATA.is_dir():
         ours, own = post_errors(OUTSIDE_DATA)

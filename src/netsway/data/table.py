@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -16,11 +16,26 @@ from netsway.data.clock import Clock, usual_step
 from netsway.data.events import Events
 from netsway.data.raw import Labels
 from netsway.data.screening.suspects import suspects_by_topic
-from netsway.errors import NetswayError, Option
+from netsway.errors import Message, NetswayError, Option
 from netsway.runtime.memory import require_memory
 
 # A fit and then the search for change need the same bits. Copies and pickles must not take them.
 _packed: "WeakKeyDictionary[OpinionTable, BitPairs]" = WeakKeyDictionary()
+
+
+class Smoother(Protocol):
+    """A running mean that can be undone."""
+
+    @property
+    def note(self) -> Message:
+        """What was found, and done about it."""
+
+    @property
+    def reach(self) -> int:
+        """How many earlier samples it takes to undo the next ones well."""
+
+    def undo(self, means: Array) -> Matrix:
+        """Return the answers [sample, agent] behind the means of one run."""
 
 
 class OpinionTable:
@@ -33,6 +48,7 @@ class OpinionTable:
     clock: Clock = Clock()
     complete: bool = True  # No opinion is missing.
     step_chosen: bool = False  # The user gave the step, so a fit keeps to it.
+    smoother: Smoother | None = None  # What made running means of these answers, and was undone.
     driver_names: tuple[str, ...] = ()
     topics: pd.Index | None = None
     words: pd.Index | None = None  # The choices, if the answers are positions among them.

@@ -35,7 +35,8 @@ def prepare(data: Observations, options: FitOptions) -> Prepared:
     if about_adoption(data, options):  # Such times have no codes, and no scale but their own.
         data = as_adoptions(data)
         return Prepared(data, data, _NOBODY, (), ())
-    data = pooled = screened(data.as_choices() if about_words(data, options) else data)
+    published = options.method != "bayes"
+    data = pooled = screened(data.as_choices() if about_words(data, options) else data, published)
     left = _NOBODY if data.complete else departed(data)
     # Reading may have taken some out already.
     notes = [note for note in data.notes if isinstance(note, Message) and note.kind == "set-aside"]
@@ -43,9 +44,10 @@ def prepare(data: Observations, options: FitOptions) -> Prepared:
     # On one topic a value may be a code, and on another an answer.
     codes = tuple(value for value in removed if not (data.values == value).any())
     notes += [n for n in data.notes if isinstance(n, Message) and n.kind == "filled-forward"]
+    notes += [data.smoother.note] if data.smoother else []
     notes += [departure_note(left)] if len(left) else []
     # A paper's method, a known rate and a chosen `every` all refer to the table's own step.
-    settled = options.method != "bayes" or options.rate is not None or data.step_chosen
+    settled = published or options.rate is not None or data.step_chosen
     if not settled and (samples := samples_to_pool(data)) > 1:
         pooled = pooled_by(data, samples)
         notes.append(pooling_note(samples))

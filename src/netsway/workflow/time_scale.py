@@ -10,6 +10,7 @@ import numpy as np
 from netsway.arrays import Indices, Matrix, Vector
 from netsway.data.observations import Observations
 from netsway.data.pooling import pool
+from netsway.data.screening.spectra import typical_agents
 from netsway.data.steps import Steps
 from netsway.errors import Message, Option
 
@@ -29,7 +30,7 @@ def samples_to_pool(data: Observations) -> int:
         return 1
     # Powers of two, and three times those, divide an hour's quarters and a day's hours.
     spans = sorted(k << n for k in (2, 3) for n in range(longest.bit_length()) if k << n <= longest)
-    agents = _typical_agents(data)
+    agents = typical_agents(data.values, _AGENTS)
     series = data.values[:, agents].astype(float)
     persistence = _persistence(series, data, spans)
     peak = int(persistence.argmax())
@@ -62,15 +63,6 @@ def pooling_note(samples: int) -> Message:
         samples=samples,
         option=Option("every"),
     )
-
-
-def _typical_agents(data: Observations) -> Indices:
-    """Return a few agents from across the range of variability, whatever the columns' order."""
-    some = data.values[:: -(-len(data.values) // 64)]
-    spread = np.fmax.reduce(some, axis=0) - np.fmin.reduce(some, axis=0)
-    moving = np.argsort(spread, kind="stable")
-    moving = moving[spread[moving] > 0]
-    return moving[np.unique(np.linspace(0, len(moving) - 1, min(_AGENTS, len(moving))).astype(int))]
 
 
 def _persistence(series: Matrix, data: Observations, spans: list[int]) -> Vector:

@@ -22,6 +22,7 @@ from netsway.analysis.changes.timeline import FEWEST_STEPS, Timeline
 from netsway.analysis.refits import roster_of
 from netsway.arrays import Array
 from netsway.data.observations import Observations, as_observations
+from netsway.data.screening.smoothing import RawStream, unsmoothed
 from netsway.data.screening.values import screen_values
 from netsway.errors import NetswayError
 from netsway.inference.infer import fit_network
@@ -61,6 +62,7 @@ class Monitor:
         self.alarms: deque[Alarm] = deque(maxlen=_REMEMBERED_ALARMS)
         self.rows, self.evidence, self._binary = 0, 0.0, False
         self._cascades: CascadeWatch | None = None
+        self._raw: RawStream | None = None
         if not (start is None or isinstance(start, Network)):
             start = as_observations(start, self._period)
         if start is None:
@@ -78,7 +80,7 @@ class Monitor:
             self._open(start.agents)
         else:
             require_numbers(start.words is not None)
-            history = screen_values(start).data
+            history = self._screened(start)
             if (steps := len(history.steps())) < FEWEST_STEPS:
                 raise NetswayError(
                     f"The history has {steps} steps, and a monitor needs {FEWEST_STEPS}. Start "
@@ -154,6 +156,12 @@ class Monitor:
         self._times: list[Any] = []
         self._known = np.empty((0, len(agents)))  # The last opinions before the first row held.
 
+    def _screened(self, history: Observations) -> Observations:
+        history = screen_values(history).data
+        raw = unsmoothed(history)
+        self._raw = RawStream(raw.smoother, history.select(-1).values) if raw.smoother else None
+        return raw
+
     def _watch_over(self, network: Network, history: Observations) -> None:
         require_numbers(network.dynamics.worded)
         if network.dynamics.irreversible:
@@ -180,20 +188,23 @@ class Monitor:
         self._known = self._known[:0]
         if (~np.isnan(values[1:] - values[:-1])).any():
             history = Observations(pd.DataFrame(values, columns=self.agents))
-            history = screen_values(as_observations(history, self._period)).data
+            history = self._screened(as_observations(history, self._period))
             self._watch_over(fit_network(history, self._options), history)
 
     def _batch(self, net: Network) -> Batch:
         """Return the steps held. When a stretch ends, keep only the row that begins the next."""
         count, back = len(self._times) - 1, max(net.lags, 1)
         values = self._values[: count + 1].copy()
+        last = values[-1]
+        if self._raw is not None:
+            values = self._raw.answers(values, done=count * (count == _STRETCH))
         unknown = np.full((back - len(self._known), values.shape[1]), np.nan)
         filled = np.vstack([unknown, self._known, values[:-1]])
         if np.isnan(filled).any():
             filled = pd.DataFrame(filled).ffill().bfill().fillna(0.0).to_numpy()
         seen, topic = ~(np.isnan(values[:-1]) | self._contacted[:count]), np.zeros(count, np.int64)
         if count == _STRETCH:
-            self._known, self._values[0] = filled[-back:].copy(), values[-1]
+            self._known, self._values[0] = filled[-back:].copy(), last
             self._contacted[0], self._times = self._contacted[count], self._times[-1:]
         heard = np.hstack([filled[back - lag :][:count] for lag in range(net.lags + 1)])
         moves, no_drivers = np.diff(filled[back - 1 :], axis=0), np.empty((count, 0))

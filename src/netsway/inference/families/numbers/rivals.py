@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from netsway.arrays import Array, Indices
+from netsway.data.screening.spectra import second_root_in_most_directions
 from netsway.inference import constants
 from netsway.inference.constants import SURPRISING
 from netsway.inference.families.numbers.likelihood import QUIETEST, NumberFit, NumberLikelihood
@@ -59,6 +60,8 @@ class NumberRivals:
         if model.smooth:
             yield self.simplest
             return
+        if not model.memory and self._momentum():  # First, since any other part would stand in.
+            yield replace(self.simplest, memory=True, ties=model.ties)
         yield from self.errors()
         if (
             self.options.dynamics == "auto"
@@ -119,6 +122,13 @@ class NumberRivals:
     @property
     def _path(self) -> Array:
         return self._likelihood.path(self.panel)
+
+    def _momentum(self) -> bool:
+        """Whether changes carry on in most directions. News would fill only a few."""
+        if not self.panel.smooth and self._autocorrelation <= SURPRISING:
+            return False
+        series = self.panel.series[self._listeners, : constants.LONGEST].T
+        return second_root_in_most_directions(series) > constants.MOMENTUM
 
     def _anchors_in_doubt(self) -> bool:
         """On short, noisy panels they always are, and they stay so that intervals show it."""

@@ -1,0 +1,86 @@
+"""Replace running means by the answers behind them.
+
+Smoothing spreads each shock over many steps, so that a fit would count it many times over.
+"""
+
+import numpy as np
+
+from netsway.arrays import Array, Matrix
+from netsway.data.screening.spectra import (
+    changes_of,
+    notches,
+    periodograms,
+    second_roots,
+    typical_agents,
+)
+from netsway.data.table import Smoother, Table
+
+_FEWEST, _MOST = 24, 3000  # Samples. The first show a short window, and the second any of use.
+# The least numbers of agents and of cells, for the cheap tests and for those that decide.
+_GLANCE, _LOOK = (4, 1500), (32, 6000)
+# The cheap tests' bars: the least size, and that times the root of the number of cells. Raw answers
+# pass either about once in 100 tables.
+_NOTCH, _SECOND_ROOT = (0.08, 5.0), (0.05, 2.5)
+_LONGEST_TURN = 60  # Samples: a minute of seconds, or two months of days.
+
+
+def unsmoothed(data: Table) -> Table:
+    """Return the table with raw answers and a note, or the same object if it had them."""
+    if data.smoother is not None or data.categorical:
+        return data
+    run = int((data.starts[1:] - data.starts[:-1]).argmax())
+    if not (found := find_smoother(data.values[data.starts[run] : data.starts[run + 1]])):
+        return data
+    values = np.vstack([found.undo(run) for run in np.split(data.values, data.starts[1:-1])])
+    return data.replace(values=values, smoother=found, notes=(*data.notes, found.note))
+
+
+class RawStream:
+    """Undoes the smoothing of rows that follow `earlier` ones, in memory that does not grow."""
+
+    def __init__(self, smoother: Smoother, earlier: Array) -> None:
+        self._smoother, self._earlier = smoother, earlier[-smoother.reach :].copy()
+
+    def answers(self, rows: Matrix, done: int) -> Matrix:
+        """Return the answers behind `rows`, the first `done` of which will not be given again."""
+        means, reach = np.vstack([self._earlier, rows]), self._smoother.reach
+        self._earlier = means[: len(self._earlier) + done][-reach:]
+        return self._smoother.undo(means)[-len(rows) :]
+
+
+def find_smoother(values: Array) -> Smoother | None:
+    """Return the smoother that made these series [sample, agent] of one run, if any did."""
+    if len(values) < _FEWEST:
+        return None
+    values = values[-_MOST:]
+    few, many = (max(agents, cells // len(values)) for agents, cells in (_GLANCE, _LOOK))
+    some = values[:, :: -(-values.shape[1] // few)]
+    if not len(changes := changes_of(some)):
+        return None
+    notch, root = (max(least, z * changes.size**-0.5) for least, z in (_NOTCH, _SECOND_ROOT))
+    notched = notches(periodograms(changes).sum(axis=0))[: len(values) // 3 + 1].max() > notch
+    slowed = second_roots(some).sum() > root * len(changes)
+    if not (notched or slowed):
+        return None
+    from netsway.data.screening.boxcar import find_boxcar
+    from netsway.data.screening.exponential import find_exponential
+
+    agents = typical_agents(values, many)
+    if not len(agents) or _in_turns(changes_of(values[:, agents])):
+        return None
+    found = find_boxcar(values[:, agents]) if notched else None
+    return found or (find_exponential(values, agents) if slowed else None)
+
+
+def _in_turns(changes: Matrix) -> bool:
+    """Whether people answer in rotation, with the samples between repeated or interpolated.
+
+    The share of their movement at one place in a period is then nearer to all than to an even one.
+    """
+    for sizes in (np.abs(changes), np.abs(np.diff(changes))):
+        for period in range(2, min(sizes.shape[1] // 3, _LONGEST_TURN) + 1):
+            whole = sizes[:, : sizes.shape[1] // period * period]
+            phases = whole.reshape(len(sizes), -1, period).sum(axis=1)
+            if np.mean(phases.max(axis=1) > (1 + 1 / period) / 2 * phases.sum(axis=1)) > 0.5:
+                return True
+    return False

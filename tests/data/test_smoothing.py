@@ -1,0 +1,94 @@
+"""Running means give the network of the answers behind them."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import netsway as ns
+from benchmarks.changing import decoy, rewired
+from benchmarks.rivers import rivers
+from benchmarks.town_cases import town
+from benchmarks.town_smoothing import LOOKALIKES, SMOOTHERS, lookalike
+from benchmarks.trust_cases import overlap, pairs
+from netsway.data.screening.smoothing import find_smoother, unsmoothed
+
+PLACE = town("plain", 3, 600, 20)
+RAW = pd.DataFrame(PLACE.answers)
+
+
+def undone(means):
+    return unsmoothed(ns.Observations(means)).values
+
+
+def error(means):
+    """Return the error of the answers that come back, as a share of a usual change."""
+    return np.nanstd(undone(means) - PLACE.answers) / np.diff(PLACE.answers, axis=0).std()
+
+
+@pytest.mark.parametrize(
+    ("window", "center", "least"), [(2, False, 1), (4, True, 1), (7, True, None), (15, False, None)]
+)
+def test_the_answers_behind_a_window_come_back_at_their_own_times(window, center, least):
+    # Each of the window's lost patterns has an error of about 1 / √600, in the mean and the draw.
+    assert error(RAW.rolling(window, least, center).mean()) < 2 * np.sqrt(window / len(RAW))
+
+
+@pytest.mark.parametrize("adjust", [False, True])
+def test_the_answers_behind_exponential_smoothing_come_back(adjust):
+    assert error(RAW.ewm(alpha=0.4, adjust=adjust).mean()) < 0.15
+
+
+@cache
+def fitted(name):
+    """Return the network of the town's answers under this smoother, its F1 and its plan's gain."""
+    net = ns.infer(table := SMOOTHERS[name](RAW))
+    plan = ns.plan(net, table, goal=10, cap=0.3, contacts=3, horizon=6)
+    return net, overlap(pairs(net.edges()), PLACE.ties), plan.gain
+
+
+@pytest.mark.parametrize("name", ["7, centred, rounded", "exponential"])
+def test_running_means_give_the_ties_and_the_plan_of_the_raw_answers(name):
+    (_, raw_f1, raw_gain), (net, f1, gain) = fitted("raw"), fitted(name)
+    assert [note.kind for note in net.notes].count("running-means") == 1
+    assert (net.period, net.finding) == (1, "found")
+    assert f1 > raw_f1 - 0.07
+    assert gain == pytest.approx(raw_gain, rel=0.15)
+
+
+@pytest.mark.parametrize(("name", "steps"), [("7 samples", 100), ("exponential", 50)])
+def test_smoothed_strangers_have_no_ties(name, steps):
+    answers = pd.DataFrame(town("strangers", 3, steps, 30).answers)
+    assert ns.infer(SMOOTHERS[name](answers), check=False).edges().empty
+
+
+def test_averaged_votes_are_votes_again():
+    votes = decoy("nothing", "voter", 1, 600, 12)
+    assert (undone(pd.DataFrame(votes).rolling(5, 1).mean().round(3)) == votes).all()
+
+
+def test_order_units_gaps_and_raw_columns_carry_through():
+    means = RAW.rolling(7, 1).mean().round(2).to_numpy(copy=True)
+    means[:, 0], means[:, 1], means[100:110, 2] = PLACE.answers[:, 0], 5, np.nan
+    answers = undone(means)
+    assert (answers[:, :2] == means[:, :2]).all()
+    assert (np.isnan(answers) == np.isnan(means)).all()
+    np.testing.assert_allclose(undone(3 - 10 * means[:, ::-1]), 3 - 10 * answers[:, ::-1], 0, 1e-3)
+
+
+def test_a_monitor_of_running_means_waits_for_the_real_change():
+    values, _ = rewired("degroot", 1, [0, 1300, 2000], agents=12, links=5)
+    means = pd.DataFrame(values).rolling(7, 1).mean().to_numpy()
+    monitor = ns.Monitor(means[:800])
+    assert monitor.update(means[800:1300]) == []
+    assert len(monitor.update(means[1300:])) == 1
+
+
+@pytest.mark.parametrize("kind", LOOKALIKES)
+def test_raw_answers_are_left_alone(kind):
+    assert find_smoother(lookalike(kind, 7, 200, 8)) is None
+
+
+def test_a_smooth_world_is_left_to_a_longer_step():
+    assert find_smoother(rivers(12, 20, 0, pace=0.4)[0].to_numpy()) is None
