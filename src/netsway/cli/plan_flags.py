@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from netsway.cli.options import flag, given, span, switch
-from netsway.errors import NetswayError
+from netsway.cli.output import as_flag
+from netsway.errors import NetswayError, Option
 
 if TYPE_CHECKING:
     from pandas import Index, Series
@@ -115,7 +116,7 @@ def _values(text: str, name: str, job: "Job", kinds: "list[Index]") -> "Keyed":
     """Read a number, NAME=NUMBER pairs with an optional number for the rest, or a column."""
     from netsway.data.names import name_key
 
-    option = "--" + name.replace("_", "-")
+    option = as_flag(Option(name))
     if isinstance(number := span(text), float):
         return number
     if "=" not in text:
