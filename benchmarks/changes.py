@@ -15,6 +15,7 @@ from benchmarks.changing import (
     UPSETS,
     decoy,
     f1,
+    grown,
     led_team,
     new_leader,
     rewired,
@@ -25,6 +26,7 @@ from benchmarks.town_cases import KINDS, town
 from benchmarks.trials import trials, trials_by_kind
 from netsway.analysis.changes.screen import hint_of_change
 from netsway.analysis.changes.timeline import Timeline
+from netsway.arrays import Array
 from netsway.data.screening.filled import without_filled
 
 WATCHERS = ("`changes`", "`Monitor`")
@@ -34,6 +36,7 @@ def run(seed: int) -> Iterator[Row | Table]:
     seeds = range(1000 * seed, 1000 * seed + 20)
     yield rewiring(seeds)
     yield several(seeds[:5])
+    yield added_links(seeds[:5])
     yield from leaders(seeds[:10])
     yield from recent_leaders(seeds)
     yield from false_alarms(seeds)
@@ -76,7 +79,11 @@ def _placed(dynamics: str, seed: int) -> tuple[float, float]:
 def _delay(dynamics: str, seed: int) -> float:
     moment = 4000 + seed % 128
     values, _ = rewired(dynamics, seed, [0, moment, 5000])
-    raised = ns.Monitor(values[:3000]).update(values[3000:])
+    return _steps_to_alarm(values, 3000, moment)
+
+
+def _steps_to_alarm(values: Array, history: int, moment: int) -> float:
+    raised = ns.Monitor(values[:history]).update(values[history:])
     return raised[0].time - moment if raised and raised[0].time > moment else np.inf
 
 
@@ -90,6 +97,17 @@ def _all_placed(seed: int) -> bool:
     times = [0, 2000, 4000, 6000, 7999]
     found = ns.changes(rewired("voter", seed, times)[0]).times
     return len(found) == 3 and np.allclose(found, times[1:-1], rtol=0, atol=50)
+
+
+def added_links(seeds: range) -> Row:
+    delays = trials(_delay_to_growth, seeds)
+    measured = f"{np.median(delays):g}; {max(delays):g}"
+    job = "`Monitor`, 400 voters gain 10 links: steps to the alarm, median; worst"
+    return Row(job, measured, "1,500", max(delays) <= 1500)
+
+
+def _delay_to_growth(seed: int) -> float:
+    return _steps_to_alarm(grown(seed, [0, 2500, 4000], 400), 2000, 2500)
 
 
 def leaders(seeds: range) -> Iterator[Row]:

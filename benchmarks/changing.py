@@ -60,6 +60,14 @@ def rewired(
     return spliced([network(graph, dynamics) for graph in made], times, rng), made
 
 
+def grown(seed: int, times: Sequence[int], agents: int, links: int = 10) -> Array:
+    """Return a series of voters, who gain `links` links at the middle one of `times` and lose none."""
+    rng = np.random.default_rng(seed)
+    before, after = graphs(agents, 1, links, rng)
+    nets = [network(graph, "voter") for graph in (before, np.maximum(before, after))]
+    return spliced(nets, times, rng)
+
+
 def f1(edges: pd.DataFrame, before: Array, after: Array) -> float:
     """Score every listed tie, of whatever kind, against the arcs that came or went."""
     return overlap(pairs(edges), set(zip(*np.nonzero(before != after), strict=True)))

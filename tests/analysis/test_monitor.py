@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 import netsway as ns
-from benchmarks.changing import DECOYS, decoy, network, rewired, spliced
+from benchmarks.changing import DECOYS, decoy, grown, network, rewired, spliced
+from netsway.analysis.changes import nominees
+from netsway.inference.search.shortlist import Roster
 from netsway.simulation.cases import voter_case
 
 
@@ -65,6 +67,24 @@ def test_a_sudden_flood_of_noise_raises_no_alarm():
     values = spliced(nets, [0, 600, 1200], np.random.default_rng(5))
     assert ns.Monitor(learn=500).update(values) == []
     assert ns.changes(values).times == []
+
+
+def test_ties_that_only_appear_among_many_agents_raise_an_alarm():
+    values = grown(0, [0, 2500, 3500], 150)
+    (alarm,) = ns.Monitor(values[:1000]).update(values[1000:])
+    assert alarm.time > 2500
+    assert (alarm.edges["change"] == "appeared").mean() > 0.5
+
+
+def test_each_listener_nominates_the_best_source_that_is_allowed_and_not_watched(monkeypatch):
+    monkeypatch.setattr(nominees, "_CELLS", 100)
+    errors, opinions = np.random.default_rng(0).normal(size=(2, 30, 20))
+    scores = errors @ opinions.T
+    np.fill_diagonal(scores, -np.inf)
+    forbidden, watched, best = (np.argsort(-scores)[:, k] for k in range(3))
+    roster = Roster.of(pd.RangeIndex(30), None, list(zip(forbidden, range(30), strict=True)), False)
+    keys = nominees.best_matches(errors, opinions, roster, 30 * np.arange(30) + watched)
+    assert keys.tolist() == (30 * np.arange(30) + best).tolist()
 
 
 def test_recorded_campaigns_are_left_out():

@@ -100,7 +100,7 @@ def handover(
     before, after = (side.mean(axis=0) for side in np.split(jumps, [marks[cut]]))
     old = 1 - hidden_share(before[0], after[0], _spread(early, -3) / (1 + persistence**2))
     new = 1 - hidden_share(after[1], before[1], _spread(late, -2) / (1 + persistence**2))
-    swing, variance = np.add(_contrast(early, [old, -1]), _contrast(late, [-1, new]))
+    swing, variance = np.add(_contrast(early, np.r_[old, -1]), _contrast(late, np.r_[-1, new]))
     # Any two people might have been picked, and that many chances are paid for.
     evidence = max(swing, 0) ** 2 / variance / 2 - np.log(size * (size - 1))
     return Handover(first + int(cut), *pair) if evidence >= bar else None

@@ -9,6 +9,7 @@ import pandas as pd
 from netsway.analysis.changes.alarm import Alarm
 from netsway.analysis.changes.cascade_watch import CascadeWatch
 from netsway.analysis.changes.changed_ties import Changed
+from netsway.analysis.changes.nominees import MOST_MATCHED, NOMINEE_PRIOR, Nominees
 from netsway.analysis.changes.rows import (
     aligned,
     lists_adoptions,
@@ -28,6 +29,7 @@ from netsway.errors import NetswayError
 from netsway.inference.infer import fit_network
 from netsway.inference.kinds import about_adoption
 from netsway.inference.options import FitOptions
+from netsway.inference.search.shortlist import find
 from netsway.model.checks import whole_number
 from netsway.model.network import Network
 from netsway.simulation.simulate import simulate
@@ -170,7 +172,7 @@ class Monitor:
                 "tables of finished cascades, with the columns run, agent and adopted.",
                 "not-monitored",
             )
-        watch = Watch.of(roster_of(network.agents, self._options), network)
+        watch = Watch.of(roster := roster_of(network.agents, self._options), network)
         if not len(watch.keys):
             raise NetswayError("There is no tie to watch. Give candidates, or a network with ties.")
         line = Timeline(history, network.dynamics)
@@ -180,6 +182,11 @@ class Monitor:
         # Running sums, from the start of the history up to each of the recent checks.
         self._totals: deque[Array] = deque([sums.sum(axis=0)], int(_REACHES[-1]) + 1)
         self._starts: deque[Any] = deque(maxlen=int(_REACHES[-1]))
+        self._nominees = None
+        if len(watch.keys) < roster.count and roster.agents <= MOST_MATCHED:
+            first = line.firsts.searchsorted(len(line.steps) - self._learn)
+            latest = Timeline(line.between(int(first), len(line.times)), network.dynamics)
+            self._nominees = Nominees(watch, roster, latest)
 
     def _relearn(self) -> None:
         # A contacted person's opinion is left out, since the campaign's goal is not known.
@@ -210,15 +217,32 @@ class Monitor:
         moves, no_drivers = np.diff(filled[back - 1 :], axis=0), np.empty((count, 0))
         return Batch(heard, values[1:], seen, moves, np.full(count, net.period), topic, no_drivers)
 
+    def _nominate(self, nominees: Nominees, steps: Batch) -> None:
+        """Renew the pairs that are watched. Until now, a new one has only the history's sums."""
+        if (renewed := nominees.renewed(steps)) is None:
+            return
+        (new, history), old = renewed, self._watch
+        self._watch = watch = nominees.watch()
+        self._judge = Judge(watch, True)
+        self._judge.prior[watch.keys.searchsorted(nominees.keys)] = NOMINEE_PRIOR
+        places = find(old.keys, watch.keys)
+        places[watch.keys.searchsorted(new)] = len(old.keys) + np.arange(len(new))
+        for k in range(len(self._totals)):
+            self._totals[k] = np.hstack([self._totals[k], history]).take(places, axis=1)
+
     def _check(self) -> Alarm | None:
-        watch, judge, totals = self._watch, self._judge, self._totals
+        totals = self._totals
         self._starts.append(self._times[-1 - _PERIOD])
         marks = np.arange(0, len(self._times), _PERIOD)
-        sums = watch.sums(self._batch(watch.network), marks[[0, -1]], marks)
+        steps = self._batch(self._watch.network)
+        sums = self._watch.sums(steps, marks[[0, -1]], marks)
         for _ in sums[1:]:
             totals.pop()
         for period in sums:
             totals.append(totals[-1] + period)
+        if self._nominees and marks[-1] == _STRETCH:
+            self._nominate(self._nominees, steps)
+        watch, judge = self._watch, self._judge
         if not len(reaches := _REACHES[: _REACHES.searchsorted(len(totals))]):
             return None
         before = np.array([totals[-1 - reach] for reach in reaches])
