@@ -61,7 +61,7 @@ def rewired(
 
 
 def grown(seed: int, times: Sequence[int], agents: int, links: int = 10) -> Array:
-    """Return a series of voters, who gain `links` links at the middle one of `times` and lose none."""
+    """Return voters who gain `links` links at the middle one of `times`, and lose none."""
     rng = np.random.default_rng(seed)
     before, after = graphs(agents, 1, links, rng)
     nets = [network(graph, "voter") for graph in (before, np.maximum(before, after))]

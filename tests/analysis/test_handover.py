@@ -24,7 +24,7 @@ def team(seed, turns=(), answer_noise=0.0, gaps=0.0, news=0.0):
 def pooled(values, persistence=0.0):
     dynamics = ns.Network.from_scipy(np.zeros((2, 2)), dynamics="degroot").dynamics
     line = Timeline(ns.Observations(values), dynamics)
-    return handover(line, 0, len(line.times), 8.0, persistence)
+    return handover(line, 0, len(line.times), persistence)
 
 
 @pytest.mark.parametrize(

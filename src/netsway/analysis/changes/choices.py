@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netsway.analysis.changes.changed_ties import Changed
+from netsway.analysis.changes.constants import SUSPECT
 from netsway.analysis.changes.tie_keys import likely_keys, posterior_of
 from netsway.analysis.changes.timeline import FEWEST_STEPS
 from netsway.analysis.refits import between
@@ -19,7 +20,6 @@ from netsway.model.network import Network
 
 _FACTORS = np.array([0, 0.25, 0.5, 1, 1.5, 2, 3, 5])  # On a tie's weight, in one period.
 _TOUCHED = 0.1  # The share of the ties that a change is expected to touch.
-_SUSPECT = 6.0  # Nats of evidence for a closer look.
 _NAMED, _REWEIGHED = 4.0, 10.0  # Nats to name a tie that came or went, and one that stayed.
 _EDGE = 0.1  # The share of the time at either end, in which no change is sought.
 _MOMENTS = 200  # The most at which a change is sought, so it is placed to 0.5% of the time.
@@ -46,7 +46,7 @@ def changes_in_words(
         until, since = _log_sum(sums), _log_sum(sums[:, -1:] - sums[:, cuts])
         odds = until[cuts] + since - until[-1] - np.log(len(_FACTORS))
         evidence += np.logaddexp(np.log1p(-_TOUCHED), np.log(_TOUCHED) + odds)
-    if evidence.max(initial=0) < _SUSPECT:
+    if evidence.max(initial=0) < SUSPECT:
         return [], [network]
 
     time = float(profile.times[cut := cuts[evidence.argmax()]])

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import betaln, logsumexp
 
 from netsway.analysis.changes.changed_ties import Changed
+from netsway.analysis.changes.constants import SURE
 from netsway.analysis.refits import refitting
 from netsway.arrays import Array, Vector
 from netsway.data.adoptions import window
@@ -28,7 +29,6 @@ _FEWEST = 10  # Adoptions a person. With fewer, the two sides of a change show n
 _CUTS = np.linspace(0.15, 0.85, 15)  # The shares of the adoptions that may come before a change.
 _NEAR = np.linspace(-0.05, 0.05, 21)  # Around the best of those, to place the change.
 _SHARES = np.array([0.02, 0.1, 0.5])  # Of the ties that a change touches.
-_SURE = 8.0  # Nats of evidence, as for other dynamics.
 Sides = tuple[Network, Network]
 
 
@@ -124,7 +124,7 @@ def change_in(
     if np.quantile(dates, _CUTS[0], method="lower") == dates.max():
         return 0.0, None
     evidence = weighed(_CUTS)[1]
-    if (overall := float(logsumexp(evidence) - np.log(evidence.size))) < _SURE:
+    if (overall := float(logsumexp(evidence) - np.log(evidence.size))) < SURE:
         return overall, None
     near = _CUTS[evidence.max(axis=1).argmax()] + _NEAR
     times, evidence, chances = weighed(near)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from netsway.analysis.changes.changed_ties import Changed, best_moment, changed_ties
+from netsway.analysis.changes.constants import SURE, SUSPECT
 from netsway.analysis.changes.new_leaders import Periods, with_handovers, with_successor
 from netsway.analysis.changes.screen import hint_of_change
 from netsway.analysis.changes.tie_evidence import Judge, contrast, suspects
@@ -33,7 +34,6 @@ _PERIODS, _FEWER_PERIODS, _MANY_TIES = 64, 24, 50_000
 _FEWEST_USABLE = 0.25  # Share of personal steps. With fewer, most also lack a source's answer.
 _FEW_VOTERS = 20  # So few vote alike, which blunts the screen, and the whole search is quick.
 _TOO_SPARSE = "too few steps show a person move, with no campaign and no missing answer"
-_SUSPECT, _SURE = 6.0, 8.0  # Nats of evidence for a closer look, and for a change.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -96,7 +96,7 @@ def find_changes(data: Observations, network: Network | None, options: FitOption
     line = Timeline(sample, network.dynamics)
     cuts, overdispersion, reason = _suspects(line, network, options)
     periods = _confirm(line, cuts, overdispersion, options) or Periods([], (network,), [])
-    periods = with_handovers(line, periods, options, _SURE)
+    periods = with_handovers(line, periods, options)
     moments, networks, ties, basis = with_successor(line, periods, options)
     if not moments:
         return _unchanged(data, network, reason)
@@ -120,9 +120,9 @@ def _suspects(
         return [], 1.0, _TOO_SPARSE
     judge = Judge(watch)
     overdispersion = judge.overdispersion(sums)
-    cuts = bounds[suspects(sums, bounds, judge, overdispersion, _SUSPECT)].tolist()
+    cuts = bounds[suspects(sums, bounds, judge, overdispersion, SUSPECT)].tolist()
     # Among votes, a fit that straddles a change may blunt those sums, and refits are cheap.
-    if not cuts and network.binary and hint.evidence >= _SURE:
+    if not cuts and network.binary and hint.evidence >= SURE:
         cuts = [hint.moment]
     return cuts, overdispersion, None
 
@@ -215,7 +215,7 @@ def _confirm(
         rise, variance = contrast(*line.sums(watch, [first, moment, end]))
         if (
             not len(rise)
-            or Judge(watch).evidence(rise, overdispersion * variance) < _SURE * overdispersion
+            or Judge(watch).evidence(rise, overdispersion * variance) < SURE * overdispersion
         ):
             return Changed.none()
         return changed_ties(line, (first, moment, end), old, new, overdispersion)

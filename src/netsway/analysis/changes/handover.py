@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from netsway.analysis.changes.changed_ties import KEPT, Changed
+from netsway.analysis.changes.constants import SURE
 from netsway.analysis.changes.stretches import hidden_share, inflation
 from netsway.analysis.changes.timeline import Timeline
 from netsway.arrays import Array, Indices, Matrix
@@ -55,10 +56,8 @@ def may_hide_handover(network: Network) -> bool:
     return bool(shared or followers >= _HUB * size or (ties.probability >= 0.5).sum() < size)
 
 
-def handover(
-    line: Timeline, first: int, end: int, bar: float, persistence: float = 0.0
-) -> Handover | None:
-    """Return the likeliest change of leader between two moments, if it has `bar` nats.
+def handover(line: Timeline, first: int, end: int, persistence: float = 0.0) -> Handover | None:
+    """Return the likeliest change of leader between two moments, if it is sure.
 
     News of this `persistence` is taken out by quasi-differences (Cochrane and Orcutt, 1949). The
     controls hold the crowd's last move and level, so only the leaders' opinions need them.
@@ -103,7 +102,7 @@ def handover(
     swing, variance = np.add(_contrast(early, np.r_[old, -1]), _contrast(late, np.r_[-1, new]))
     # Any two people might have been picked, and that many chances are paid for.
     evidence = max(swing, 0) ** 2 / variance / 2 - np.log(size * (size - 1))
-    return Handover(first + int(cut), *pair) if evidence >= bar else None
+    return Handover(first + int(cut), *pair) if evidence >= SURE else None
 
 
 def _spread(rows: Matrix, leader: int) -> float:

@@ -29,13 +29,13 @@ class Periods(NamedTuple):
     basis: Observations | None = None  # The last period but one, if its network was carried over.
 
 
-def with_handovers(line: Timeline, periods: Periods, options: FitOptions, bar: float) -> Periods:
+def with_handovers(line: Timeline, periods: Periods, options: FitOptions) -> Periods:
     """Split each period further wherever the crowd changed its leader, and a tie can be named."""
     marks = [0, *periods.moments, len(line.times)]
     fits, ties, k = list(periods.networks), list(periods.ties), 0
     while k < len(fits):
         first, end = marks[k : k + 2]
-        if found := _handover(line, first, end, fits[k], bar):
+        if found := _handover(line, first, end, fits[k]):
             spans = (first, found.moment), (found.moment, end)
             sides = [fit_network(line.between(*span), options) for span in spans]
             if len((changed := found.ties(*sides)).keys):
@@ -47,13 +47,13 @@ def with_handovers(line: Timeline, periods: Periods, options: FitOptions, bar: f
     return Periods(marks[1:-1], tuple(fits), ties)
 
 
-def _handover(line: Timeline, first: int, end: int, fit: Network, bar: float) -> Handover | None:
+def _handover(line: Timeline, first: int, end: int, fit: Network) -> Handover | None:
     if not may_hide_handover(fit):
         return None
     # The fit's news may only stand in for the change, so the first look does without it.
-    if (found := handover(line, first, end, bar)) or not fit.news:
+    if (found := handover(line, first, end)) or not fit.news:
         return found
-    return handover(line, first, end, bar, float(fit.news.persistence.max()))
+    return handover(line, first, end, float(fit.news.persistence.max()))
 
 
 def with_successor(line: Timeline, periods: Periods, options: FitOptions) -> Periods:

@@ -38,13 +38,14 @@ class Nominees:
         return Watch(self._always.network, distinct(self._always.keys, self.keys))
 
     def renewed(self, steps: Batch) -> tuple[Indices, Array] | None:
-        """Take a whole stretch. If it is time, return new nominees, and their sums in the history."""
+        """Take a whole stretch. When due, return new nominees and their sums in the history."""
         usable, opinions = self._always.usable(steps).T, centred(steps.before.T, steps.seen.T)
         errors = centred((steps.after - self._always.forecast(steps)).T, usable)
         own = unit(opinions * usable)
         errors -= np.vecdot(errors, own)[:, None] * own
         # What moves everybody would nominate whoever shows the news best.
-        self._recent.append(tuple(np.float32(part - part.mean(axis=0)) for part in (errors, opinions)))
+        errors, opinions = (part - part.mean(axis=0) for part in (errors, opinions))
+        self._recent.append((errors.astype(np.float32), opinions.astype(np.float32)))
         self._stretches += 1
         if self._stretches % _EVERY:
             return None
