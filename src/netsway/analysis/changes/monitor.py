@@ -184,7 +184,7 @@ class Monitor:
         self._starts: deque[Any] = deque(maxlen=int(_REACHES[-1]))
         self._nominees = None
         if len(watch.keys) < roster.count and roster.agents <= MOST_MATCHED:
-            first = line.firsts.searchsorted(len(line.steps) - self._learn)
+            first = line.firsts.searchsorted(max(len(line.steps) - self._learn, 0), "right") - 1
             latest = Timeline(line.between(int(first), len(line.times)), network.dynamics)
             self._nominees = Nominees(watch, roster, latest)
 
