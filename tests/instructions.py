@@ -11,6 +11,10 @@ def popcount(word):
     return int(word).bit_count()
 
 
+def write_where(words, mask, base, step, out):
+    out[: 64 * words] = base + step * _bits(words, mask)
+
+
 def add_where(words, mask, value, out):
     out[: 64 * words][_bits(words, mask)] += value
 
@@ -30,4 +34,4 @@ def sum_of_levels(words, a, b, digits, planes):
     return int(counts.sum(axis=1, dtype=int) @ 2 ** np.arange(digits)[::-1])
 
 
-TWINS = popcount, add_where, sum_where, write_digit, sum_of_levels
+TWINS = popcount, write_where, add_where, sum_where, write_digit, sum_of_levels

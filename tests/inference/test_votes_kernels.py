@@ -10,13 +10,19 @@ from numba import njit
 from scipy.special import expit
 
 import netsway as ns
+from netsway.inference.families.votes import patterns
 from netsway.inference.families.votes.bundles import Transition
 from netsway.inference.families.votes.filter import run_filter
 from netsway.inference.families.votes.hidden import VotePass
 from netsway.inference.families.votes.likelihood import VoteLikelihood
-from netsway.inference.families.votes.masks import add_where, sum_of_levels, sum_where, write_digit
+from netsway.inference.families.votes.masks import (
+    add_where,
+    sum_of_levels,
+    sum_where,
+    write_digit,
+    write_where,
+)
 from netsway.inference.families.votes.panel import BitPanel
-from netsway.inference.families.votes.patterns import count_patterns
 from netsway.inference.families.votes.scoring import LONGEST_STEP, Link
 from netsway.inference.kernels import carry_back
 from netsway.inference.models import Model
@@ -133,6 +139,7 @@ def test_the_vector_instructions_match_their_twins():
     values, levels = rng.random(1024, np.float32), rng.integers(256, size=1024, dtype=np.uint8)
 
     def run(values, plane):
+        write_where(8, b, np.float32(1), np.float32(3), values)
         add_where(16, a, np.float32(2), values)
         write_digit(16, levels, 5, plane)
         return values, plane, sum_where(16, b, values), sum_of_levels(16, a, b, 5, planes)
@@ -143,14 +150,15 @@ def test_the_vector_instructions_match_their_twins():
         np.testing.assert_allclose(fast, slow, rtol=1e-6 * (np.asarray(slow).dtype.kind == "f"))
 
 
-@pytest.mark.parametrize("sources", [0, 1, 4, 8])
-def test_patterns_are_counted_over_the_usable_steps(sources):
+@pytest.mark.parametrize("sources", [0, 1, 4, 7])
+def test_patterns_are_counted_over_the_usable_steps(sources, monkeypatch):
+    monkeypatch.setattr(patterns, "sum_of_levels", instructions.sum_of_levels)
     rng = np.random.default_rng(sources)
-    votes, usable = rng.random((11, 300)) < 0.4, rng.random(300) < 0.8
-    places, words = rng.permutation(10)[: sources + 1], pack(votes)
-    counts = count_patterns(words, np.append(places, 10), pack(usable), np.zeros((65, 5), "u8"))
-    numbers = 2 ** np.arange(sources + 2) @ votes[[*places, 10]]
-    np.testing.assert_array_equal(counts, np.bincount(numbers[usable], minlength=4 << sources))
+    votes, usable, counts = rng.random((11, 512)) < 0.4, rng.random(512) < 0.8, np.ones(512)
+    rows, space = rng.permutation(11)[: sources + 2], np.zeros((48, 8), np.uint64)
+    patterns.count_patterns(pack(votes), rows, pack(usable), space, counts)
+    numbers = 2 ** np.arange(sources + 2) @ votes[rows]
+    np.testing.assert_array_equal(counts, np.bincount(numbers[usable], minlength=512))
 
 
 def test_the_first_screen_matches_the_changes_of_vote():

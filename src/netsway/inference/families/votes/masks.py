@@ -55,6 +55,21 @@ class _Code:
 
 
 @intrinsic
+def write_where(_context: Any, words: Any, mask: Any, base: Any, step: Any, out: Any) -> Any:
+    """Fill `out` with a float32 `base`, and `step` more wherever `mask` has a 1."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        code = _Code(context, builder, signature, arguments)
+        no = code.repeated(arguments[2], _FLOATS)
+        yes = code.repeated(builder.fadd(arguments[2], arguments[3]), _FLOATS)
+        with code.each(arguments[0]) as w:
+            chosen = builder.select(code.flags(1, w), yes, no)
+            builder.store(chosen, code.place(4, _FLOATS, w), align=4)
+
+    return void(int64, mask, float32, float32, out), build
+
+
+@intrinsic
 def add_where(_context: Any, words: Any, mask: Any, value: Any, out: Any) -> Any:
     """Add a float32 `value` to `out` wherever `mask` has a 1."""
 

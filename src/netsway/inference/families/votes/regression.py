@@ -10,7 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector, Words
-from netsway.inference.families.votes.masks import add_where, sum_of_levels, sum_where, write_digit
+from netsway.inference.families.votes.masks import (
+    add_where,
+    sum_of_levels,
+    sum_where,
+    write_digit,
+    write_where,
+)
 from netsway.inference.families.votes.panel import Bits
 from netsway.inference.families.votes.patterns import MOST_VOTES, count_patterns
 from netsway.inference.families.votes.scoring import (
@@ -18,7 +24,6 @@ from netsway.inference.families.votes.scoring import (
     Chunk,
     Link,
     empty_chunk,
-    fill,
     round_residuals,
     round_weights,
     weigh,
@@ -38,6 +43,7 @@ class _Design(NamedTuple):
     """A listener's rows: the candidates, the terms and the response, then their own vote and 1."""
 
     kind: Indices
+    voting: Indices  # The rows that make up a pattern.
     bits: Words
     times: Vector  # The multiple of the row's own series...
     own: Vector  # ...of the listener's vote...
@@ -58,7 +64,7 @@ def regress(
     for k in range(len(rows.agent)):
         longest = max(longest, rows.starts[k + 1] - rows.starts[k])
     design, chunk = _empty_design(longest + terms + 3, bits.after), empty_chunk(features.shared)
-    minterms = np.zeros(((3 << MOST_VOTES // 2) + 1, width), np.uint64)
+    minterms = np.zeros((3 << MOST_VOTES // 2, width), np.uint64)
     grams, steady = sums.grams, len(sums.grams) > 0
     for term in range(terms):
         steady &= not features.varying[term]
@@ -77,8 +83,7 @@ def regress(
         for first in range(0, length, CHUNK_WORDS):
             words = min(CHUNK_WORDS, length - first)
             if not counted:
-                fill(words, 0.0, chunk.repeats)
-                add_where(words, usable[first:], _f(1), chunk.repeats)
+                write_where(words, usable[first:], _f(0.0), _f(1.0), chunk.repeats)
             _fit(design, features.shared, link, side, first, words, chunk)
             weigh(link, rows.noise[k], words, chunk)
             if len(grams):
@@ -100,8 +105,9 @@ def regress(
 @inlined
 def _empty_design(rows: int, like: Words) -> _Design:
     numbers, bits = np.zeros((4, rows)), cache_lines(rows, like.shape[1], like)
-    kind, products = np.zeros(rows, np.int64), np.zeros((rows, rows))
-    return _Design(kind, bits, numbers[0], numbers[1], numbers[2], numbers[3], products)
+    places, products = np.zeros((2, rows), np.int64), np.zeros((rows, rows))
+    times, own, constant, size = numbers[0], numbers[1], numbers[2], numbers[3]
+    return _Design(places[0], places[1], bits, times, own, constant, size, products)
 
 
 @subroutine
@@ -139,18 +145,15 @@ def _write_design(
             design.products[r, c] = 0.0
 
 
-@inlined
+@subroutine
 def _use_patterns(
-    design: _Design, ties: int, side: int, patterns: Words, space: Words, count: Array
+    design: _Design, ties: int, side: int, patterns: Words, space: Words, counts: Array
 ) -> int:
     """Put the patterns of a listener's votes in place of the steps. Return their words."""
-    rows, words = np.zeros(ties + 2, np.int64), patterns.shape[1]
+    words, rows = patterns.shape[1], design.voting[: ties + 2]
     for bit in range(ties + 2):
         rows[bit] = bit if bit < ties else side - 1 + bit - ties
-    counts = count_patterns(design.bits, rows, design.bits[side + 1], space)
-    fill(words, 0.0, count)
-    for t in range(len(counts)):
-        count[t] = counts[t]
+    count_patterns(design.bits, rows, design.bits[side + 1], space, counts[: 64 * words])
     for w in range(words):
         design.bits[side + 1, w] = ~np.uint64(0)
         for bit in range(ties + 2):
@@ -167,8 +170,7 @@ def _fit(
     for r in range(side - 1):
         own += design.size[r] * design.own[r]
         constant += design.size[r] * design.constant[r]
-    fill(words, constant, chunk.fitted)
-    add_where(words, design.bits[side, first:], _f(own), chunk.fitted)
+    write_where(words, design.bits[side, first:], _f(constant), _f(own), chunk.fitted)
     for r in range(side - 1):
         size = _f(design.size[r] * design.times[r])
         if size and design.kind[r] == _BITS:
@@ -177,8 +179,7 @@ def _fit(
             series = shared[r - ties, 64 * first : 64 * (first + words)]
             for t in range(len(series)):
                 chunk.fitted[t] += size * series[t]
-    fill(words, 0.0, chunk.vote)
-    add_where(words, design.bits[side - 1, first:], _f(1), chunk.vote)
+    write_where(words, design.bits[side - 1, first:], _f(0.0), _f(1.0), chunk.vote)
 
 
 @subroutine

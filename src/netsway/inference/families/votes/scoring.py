@@ -56,12 +56,6 @@ def empty_chunk(like: Array) -> Chunk:
 
 
 @subroutine
-def fill(words: int, value: float, out: Array) -> None:
-    for t in range(64 * words):
-        out[t] = _f(value)
-
-
-@subroutine
 def _bounded(link: Link, chance: Any) -> Any:
     least = _f(link.floor if link.floor else 1e-3)
     return min(max(chance, least), _f(1) - least)
