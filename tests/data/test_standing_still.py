@@ -65,6 +65,11 @@ def test_honest_spells_of_one_vote_are_left_alone(kind):
     assert sum(without_filled(data) is not data for data in panels) == 0
 
 
+def test_hubs_who_stand_with_a_majority_that_formed_early_are_left_alone():
+    panels = [Observations(VOTES["logistic"](seed, 400, 300)) for seed in range(3)]
+    assert all(without_filled(data) is data for data in panels)
+
+
 def filled_votes(kind="noisy voters", seed=0):
     votes = VOTES[kind](seed, 20, 400)
     votes[200:, 3] = votes[200, 3]

@@ -22,6 +22,7 @@ _SHAPES = 2.0 ** np.arange(-1, 6)  # From a random walk's returns to all but exp
 _RATES = np.geomspace(0.03, 100, 24)  # Of changes early in a spell, as multiples of the expected.
 _FILLED = 1e-3  # The least likelihood of another person's last spell, which may be filled as well.
 _CHANCE = 0.01  # Of marking anybody in an honest table.
+_MOST = 0.9  # Of a spell's steps. Its few most hostile ones are easily passed by luck.
 _TINY = 0.1  # Expected changes. It keeps a sum over next to no steps from being a divisor.
 
 
@@ -65,6 +66,8 @@ def frozen_votes(values: Array, contacts: tuple[Indices, Indices]) -> dict[int, 
         # A contact is a reason to stay.
         if (contacts[0][contacts[1] == agent] >= len(values) - count - 2).any():
             continue
+        if _chance_by_opposition(values, agent, count) >= bar:
+            continue
         if spells := _spells(values, agent, count):
             ended = spells.ended[0]  # Exponential spells would make the last one least likely.
             if (1 + spells.last / (ended.sum() + _TINY)) ** -len(ended) < bar:
@@ -79,6 +82,21 @@ def frozen_votes(values: Array, contacts: tuple[Indices, Indices]) -> dict[int, 
         if np.average(last, weights=np.exp(odds - odds.max())) < bar:
             found[agent] = count
     return found
+
+
+def _chance_by_opposition(values: Array, agent: int, repeats: int) -> float:
+    """Return the chance that all changes under a mild opposition came before the last spell.
+
+    Someone with many sources may follow their majority, and so stand for ever once it has formed.
+    Only the steps that were no more hostile than most of the spell then show their habits.
+    """
+    own, answer = values[:, agent], values[-1, agent]
+    against = (values[:-1] == 1 - answer).sum(axis=1)
+    opposition = against / np.maximum(against + (values[:-1] == answer).sum(axis=1), 1)
+    mild = (own[:-1] == answer) & (opposition <= np.quantile(opposition[-repeats:], _MOST))
+    earlier = np.count_nonzero(mild[:-repeats] & (own[1:] == own[1:])[:-repeats])
+    changes = np.count_nonzero(mild & (own[1:] == 1 - answer))
+    return float((earlier / (earlier + np.count_nonzero(mild[-repeats:]))) ** changes)
 
 
 def _peers(values: Array) -> dict[int, Matrix]:
