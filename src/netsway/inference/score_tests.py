@@ -55,6 +55,16 @@ def by_step(left: Array, right: Array) -> Array:
     return np.einsum("it,it->t", left, right)
 
 
+def chance_eigenvalue(series: int, steps: int, spreads: float) -> float:
+    """Return a bar for the largest eigenvalue of independent series' correlations.
+
+    It is the edge of Marchenko and Pastur's law, plus this many of its spreads (Johnstone 2001).
+    """
+    root = math.sqrt(series) + math.sqrt(steps)
+    spread = root * (1 / math.sqrt(series) + 1 / math.sqrt(steps)) ** (1 / 3)
+    return (root**2 + spreads * spread) / steps
+
+
 def has_eigenvalue_above(matrix: Array, edge: float) -> bool:
     """Cholesky's factor exists only if there is none, and costs a fraction of the eigenvalues."""
     try:
@@ -129,10 +139,7 @@ class Residuals:
         correlation = values @ values.T
         if correlation.sum() / listeners > 1 + SURPRISING * math.sqrt(2 / steps):
             return True
-        # The largest eigenvalue under independence, and its spread (Johnstone 2001).
-        root = math.sqrt(listeners) + math.sqrt(steps)
-        spread = root * (1 / math.sqrt(listeners) + 1 / math.sqrt(steps)) ** (1 / 3)
-        return has_eigenvalue_above(correlation, (root**2 + SURPRISING * spread) / steps)
+        return has_eigenvalue_above(correlation, chance_eigenvalue(listeners, steps, SURPRISING))
 
     @cached_property
     def _factor(self) -> Vector:

@@ -30,6 +30,7 @@ from netsway.inference.score_tests import (
     beyond_the_present,
     by_step,
     centred,
+    chance_eigenvalue,
     chances,
     has_eigenvalue_above,
     late_ties,
@@ -143,9 +144,11 @@ class Signs:
             return True
         pairs = self._scores(values)
         np.fill_diagonal(pairs, 0)
-        # The edge of Wigner's semicircle for independent listeners, and its spread.
-        edge = 2 * math.sqrt(len(pairs)) + SURPRISING * len(pairs) ** (-1 / 6)
-        return has_eigenvalue_above(pairs, edge)
+        # A score is √steps times a correlation, less what the larger variance takes from all.
+        listeners, steps = values.shape
+        shrunk = min(np.vdot(pairs, pairs) / max(listeners * (listeners - 1), 1), 1)
+        edge = (chance_eigenvalue(listeners, steps, TOGETHER) - 1) * math.sqrt(shrunk * steps)
+        return bool(shrunk) and has_eigenvalue_above(pairs, edge)
 
     @cached_property
     def follow_the_mean(self) -> bool:
