@@ -228,6 +228,19 @@ def test_the_filter_agrees_with_the_forward_algorithm(pull, tolerance):
     assert ours == pytest.approx(forward_algorithm(answers, chances, 0.1), rel=tolerance)
 
 
+def test_what_is_carried_through_hidden_votes_cannot_grow_without_bound():
+    rng, same, source = np.random.default_rng(0), np.ones(8), np.arange(1, 25) % 8
+    ties = {"starts": np.arange(9) * 3, "source": source, "lag": 0 * source}
+    parts = {"own": 0.7 * same, "constant": 0 * same, "flip": 0.002 * same, "floor": 0.002}
+    moving = rule(8, 2000, slope=np.full(24, 0.1), **ties, **parts)
+    answers = ns.Observations(rng.random((2001, 8)) < 0.3)
+    out = run_filter(BitPanel.of(answers).ballots, moving)
+    logs = np.log(out.carry + 1e-30).cumsum(axis=1)
+    variances = (out.path * (1 - out.path))[:, 1:]
+    growth = (logs - np.minimum.accumulate(logs, axis=1)).max()
+    assert growth <= np.log(variances.max() / variances.min())
+
+
 def test_the_filter_integrates_the_news_out():
     rng, grid = np.random.default_rng(0), np.linspace(-8, 8, 161)
     news = [0.0]

@@ -269,7 +269,9 @@ def _update(
 
         chance = min(max(chance, rule.floor), 1 - rule.floor)
         later = state[_CHANCE, i] = _given(chance, answer, flip)
-        kept = state[_KEPT, i] = later * (1 - later) / (chance * (1 - chance))
+        # A vote's covariance with the last is at most its variance. Else errors grow for ever.
+        shared = abs(state[_OWN_SLOPE, i]) * state[_NEXT, i] * (1 - state[_NEXT, i])
+        kept = state[_KEPT, i] = later * (1 - later) / max(chance * (1 - chance), shared)
         by_flip = (1 - 2 * answer) * later * (1 - later) / (flip * (1 - flip)) if answer >= 0 else 0
         state[_BY_FLIP, i] = by_flip - kept * state[_BY_FLIP, i]
     for i in range(agents):
