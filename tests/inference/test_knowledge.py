@@ -140,7 +140,11 @@ def test_no_response_is_claimed_before_a_sample_follows_a_campaign():
 
 @pytest.mark.parametrize(("response", "goal"), [(1, 1), (0.5, 1), (0.5, None)])
 def test_three_contacts_leave_the_response_open_and_no_tie_bends_it(response, goal):
-    """Twelve exact steps leave ties free enough to fit a wrong response in the thirteenth."""
+    """Twelve exact steps leave ties free enough to fit a wrong response in the thirteenth.
+
+    They may also fit a hub's sources in several ways. The estimate then depends on the search.
+    """
+    errors = []
     for seed in range(7):
         system = ns.SimulatedSystem(control_case(12, seed), goal=1, seed=seed)
         before = system.observe(12).values
@@ -150,7 +154,8 @@ def test_three_contacts_leave_the_response_open_and_no_tie_bends_it(response, go
         data = ns.Observations(np.vstack([before, system.observe(1).values]), spend=spend)
         estimate, low, high = ns.infer(data, goal=goal, check=False).response
         assert low < response < high and high - low > 0.3
-        assert goal is None or estimate == pytest.approx(response, abs=0.03)
+        errors.append(abs(estimate - response))
+    assert goal is None or (np.median(errors) < 0.002 and max(errors) < 0.1)
 
 
 def test_whitening_against_the_ties_matches_the_inverse_of_their_covariance():
