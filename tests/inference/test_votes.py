@@ -6,7 +6,10 @@ import pytest
 
 import netsway as ns
 from benchmarks import vote_cases as cases
-from netsway.simulation.cases import ising_case
+from netsway.inference.infer import fit_network
+from netsway.inference.models import Model
+from netsway.inference.options import FitOptions
+from netsway.simulation.cases import ising_case, voter_case
 
 
 def fitted(answers, **options):
@@ -113,6 +116,12 @@ def test_the_draws_hold_the_true_anchor_where_faint_ties_hide_in_the_news():
     assert pulls.std() < anchors.std() / 2
 
 
+def test_the_ties_of_a_short_series_do_not_explain_its_flips_away():
+    town, model = cases.town("flipped+gaps+news", 201, 300), Model("voter", noisy=True, news=1)
+    net = fit_network(ns.Observations(town.answers), FitOptions(kept=model))
+    assert net.answers.noise.mean() == pytest.approx(cases.FLIP, abs=0.035)
+
+
 def test_plain_news_leaves_little_room_for_faint_ties():
     town = cases.town("news", 0, agents=30)
     anchors = [draw.anchor.mean() for draw in fitted(town.answers).draws(64)]
@@ -130,6 +139,12 @@ def test_sure_ties_that_explain_a_slow_consensus_are_not_set_against_news():
     rng = np.random.default_rng([6, 4])
     found = ns.infer(ns.simulate(ising_case(100, rng), 2000, seed=rng), check=False)
     assert not found.models["model"].str.contains("news").any()
+
+
+def test_many_voters_over_few_steps_give_no_false_sign_of_news():
+    for seed in range(8):
+        models = fitted(ns.simulate(voter_case(100, seed), 200, seed=seed)).models
+        assert not models.model.str.contains("news").any()
 
 
 def test_anchors_are_not_too_low_on_average():

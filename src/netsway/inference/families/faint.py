@@ -31,12 +31,12 @@ def with_faint_pull(fit: Fit[P], voice: Array | float) -> Fit[P]:
 
 
 def faint_errors(
-    panel: P, model: Model, prior: TermPrior, steps: int, errors: Matrix, doubt: float = 0.0
+    panel: P, model: Model, prior: TermPrior, steps: int, errors: Matrix, uncertain: float = 0.0
 ) -> Matrix:
     """Return the common means' `errors`, given draws of the faint pull from its posterior.
 
     Its prior is uniform, up to the whole anchor or to a few ties that the data could just miss.
-    Half of the prior is at 0, give or take the `doubt` about the listed ties' weight.
+    Half of the prior is at 0, give or take the listed ties' `uncertain` weight.
     """
     estimate, variance = prior.mean[-1], prior.covariance[-1, -1]
     most = most_unseen(panel)
@@ -46,8 +46,8 @@ def faint_errors(
         # The mean opinion is one series, and its persistence is underestimated (Kendall 1954).
         estimate += (1 + 3 * (1 - min(most, 1))) / steps
     sizes, logs = spike_and_slab(0, most)
-    if doubt:
-        sizes = np.sort(np.append(np.linspace(-doubt, doubt, _GRID), sizes[1:]))
+    if uncertain:
+        sizes = np.sort(np.append(np.linspace(-uncertain, uncertain, _GRID), sizes[1:]))
         logs = np.zeros(len(sizes))
     if not (model.news or model.waves):
         # That bias grows with the persistence, so the estimate follows only part of the pull.
@@ -78,11 +78,11 @@ def spike_and_slab(least: float, most: float, odds: float = 1.0) -> tuple[Vector
 def drawn_from(sizes: Vector, logs: Vector, count: int) -> Vector:
     """Return `count` of the sizes, in proportion to the exponentials of `logs`."""
     chances = np.cumsum(np.exp(logs - logs.max()))
-    return sizes[chances.searchsorted(_places(count) * chances[-1])]
+    return sizes[chances.searchsorted(_van_der_corput(count) * chances[-1])]
 
 
 @cache
-def _places(count: int) -> Vector:
+def _van_der_corput(count: int) -> Vector:
     """Return van der Corput's sequence, of which any leading part spans the unit interval."""
     places = np.array([int(f"{d:016b}"[::-1], 2) / 2**16 for d in range(count)])
     return (places + 0.5 / count) % 1

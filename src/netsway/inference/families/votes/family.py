@@ -14,11 +14,12 @@ from netsway.inference.comparison import Family
 from netsway.inference.constants import FEW_CHANGES, PART
 from netsway.inference.families.news import main_loadings
 from netsway.inference.families.votes.filter import MEMORIES
+from netsway.inference.families.votes.flips import least_flip
 from netsway.inference.families.votes.likelihood import VoteFit, VoteLikelihood, likelihood_of
 from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.families.votes.parameters import vote_network
 from netsway.inference.families.votes.rivals import LOGISTIC, VOTER, Rivals, logistic_lead
-from netsway.inference.families.votes.schedule import catching_up, is_long, schedule_of
+from netsway.inference.families.votes.schedule import catching_up, is_long, is_short, schedule_of
 from netsway.inference.families.votes.scoring import Link
 from netsway.inference.families.votes.signs import Signs
 from netsway.inference.models import Model
@@ -152,7 +153,10 @@ class VoteFamily(Family[BitPanel]):
         fit = self._start(model)
         if model.news or model.memory:  # Ties would stand in for terms that are still far off.
             untied = self.fit(model.without_ties())
-            fit = replace(untied, likelihood=replace(likelihood_of(untied), model=model), round=0)
+            likelihood = replace(likelihood_of(untied), model=model)
+            if model.noisy and is_short(self.panel):
+                likelihood = replace(likelihood, least_flip=least_flip(untied))
+            fit = untied.replace(likelihood=likelihood, round=0)
         prior = TiePrior.start(self.roster, LAGS if model.delayed else 1, 1 + model.opposed)
         return self.rounds.run(replace(fit, tie_prior=prior), 3, 3)
 

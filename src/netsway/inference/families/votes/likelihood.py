@@ -38,6 +38,7 @@ class VoteLikelihood(Likelihood[BitPanel]):
     link: Link
     persistence: Vector  # Of each series of news.
     flip_z: float = np.inf  # The mean chance of a flip in standard errors, were it free of bounds.
+    least_flip: float = FLIPS[0]  # A bound on that mean.
     damped: bool = True
     filter: VotePass | None = None  # None while every vote is known.
     means: tuple[Vector, Matrix] | None = None  # The last round's ties and terms, before damping.
@@ -92,7 +93,9 @@ class VoteLikelihood(Likelihood[BitPanel]):
 
     def advance(self, panel: BitPanel, fit: VoteFit, before: VoteFit) -> VoteFit:
         persistence, (fit, link) = self.persistence, self._reweighted(panel, fit)
-        fit, flip_z = with_possible_flips(fit) if self.model.noisy else (fit, np.inf)
+        fit, flip_z = (
+            with_possible_flips(fit, self.least_flip) if self.model.noisy else (fit, np.inf)
+        )
         means = fit.coefficient, fit.terms
         if self.damped and (self.filter is not None or (self.link.floor and not link.logistic)):
             # Undamped, a tie swings in and out: its weight changes the variances that judge it.

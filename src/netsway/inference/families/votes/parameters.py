@@ -10,12 +10,12 @@ from netsway.errors import Message
 from netsway.inference.comparison import Family
 from netsway.inference.constants import FLIPS, MOST_NEWS
 from netsway.inference.families.faint import with_faint_pull
-from netsway.inference.families.votes.doubt import with_shared_doubt
+from netsway.inference.families.votes.hyperparameters import with_hyperparameter_errors
 from netsway.inference.families.votes.likelihood import VoteFit, likelihood_of
 from netsway.inference.families.votes.panel import BitPanel
+from netsway.inference.families.votes.profile import with_profiled_pull
 from netsway.inference.families.votes.response import response_of
 from netsway.inference.families.votes.skew import with_mean_anchors
-from netsway.inference.families.votes.trade import traded_with_news
 from netsway.inference.models import Model
 from netsway.inference.posterior import Posterior, followed_campaigns, with_response
 from netsway.inference.search.shortlist import sign_of
@@ -25,7 +25,7 @@ from netsway.model.parameters import Answers
 
 # A voter's variances understate a tie's evidence if they include the tie, and overstate it if they
 # do not. So the last round scales a weight by its probability, to a power that calibrates ties.
-_DOUBTFUL = 1.25
+_CALIBRATION = 1.25
 _LABELS = {
     "trend": ["trend"],
     "news": [f"news {k + 1}" for k in range(MOST_NEWS)],
@@ -35,18 +35,11 @@ _LABELS = {
 
 def vote_network(family: Family[BitPanel], model: Model, before: VoteFit) -> Network:
     """Run the last round, and return its posterior."""
-    panel, data, options, likelihood = (
-        family.panel,
-        family.data,
-        family.options,
-        likelihood_of(before),
-    )
-    linear, known = (
-        dynamics_named(model.dynamics).linear,
-        options.rate or options.candidates is not None,
-    )
+    panel, data, options = family.panel, family.data, family.options
+    likelihood, linear = likelihood_of(before), dynamics_named(model.dynamics).linear
+    known = options.rate or options.candidates is not None
     if linear and likelihood.filter is None:
-        before = replace(before, coefficient=before.coefficient * before.probability**_DOUBTFUL)
+        before = replace(before, coefficient=before.coefficient * before.probability**_CALIBRATION)
     if faint := linear and not (model.crowd or known) and panel.moving.any():
         hidden = likelihood.filter
         before = with_faint_pull(
@@ -58,9 +51,9 @@ def vote_network(family: Family[BitPanel], model: Model, before: VoteFit) -> Net
     rng = np.random.default_rng(options.seed)
     errors = fit.term_prior.errors(family.rounds.draws, rng)
     if faint and model.news and fit.coefficient.any():
-        fit, errors[:, -1] = traded_with_news(panel, fit, len(errors))
+        fit, errors[:, -1] = with_profiled_pull(panel, fit, len(errors))
     elif faint:
-        fit, errors = with_shared_doubt(panel, model, fit, errors, rng)
+        fit, errors = with_hyperparameter_errors(panel, model, fit, errors, rng)
     posterior = Posterior.of(data, panel, model, before, fit, errors)
     if linear:
         terms, views = _pulls(posterior, errors[:, -1].clip(0) * faint)

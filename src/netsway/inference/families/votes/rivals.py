@@ -7,7 +7,7 @@ import numpy as np
 
 from netsway.arrays import Array
 from netsway.inference import constants
-from netsway.inference.constants import FEW_CHANGES, MOSTLY_KNOWN, SURPRISING
+from netsway.inference.constants import FEW_CHANGES, HINTED, MOSTLY_KNOWN, SURPRISING
 from netsway.inference.families.votes.likelihood import VoteFit, VoteLikelihood, likelihood_of
 from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.families.votes.signs import Signs
@@ -44,7 +44,8 @@ class Rivals:
         # Flips and habits both bring people back to earlier answers, so a model has one of them.
         flips, noisy = in_order and not model.noisy, replace(model, noisy=True, memory=False)
         # The plainest signs come first, or another part would stand in for what they show.
-        if flips and signs.autocorrelation < -SURPRISING:  # A flip is soon taken back.
+        # A flip is soon taken back. Beside news, a high anchor takes up most of that sign.
+        if flips and signs.autocorrelation < -(HINTED if model.news else SURPRISING):
             yield noisy
         if signs.shared_shocks:
             if flips and model.ties:  # A source's flipped answer misleads about all its listeners.

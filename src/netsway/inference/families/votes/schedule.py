@@ -29,7 +29,7 @@ class RoundSchedule(NamedTuple):
 _THOROUGH = RoundSchedule(((2, 0), (5, 2), (2, 2)), 6, effort=1.5)
 
 
-def _is_short(panel: BitPanel) -> bool:
+def is_short(panel: BitPanel) -> bool:
     return bool(panel.known.mean() <= _SHORT)
 
 
@@ -39,14 +39,14 @@ def is_long(panel: BitPanel) -> bool:
 
 def catching_up(panel: BitPanel) -> RoundSchedule:
     """Return the further rounds of the first voter once it has rivals, to settle as far as they."""
-    return _THOROUGH if _is_short(panel) else RoundSchedule(((5, 1),), None)
+    return _THOROUGH if is_short(panel) else RoundSchedule(((5, 1),), None)
 
 
 def schedule_of(model: Model, panel: BitPanel, plain: bool) -> RoundSchedule:
     """`plain` says that the model is the first voter, on exact answers."""
     if plain:
         return RoundSchedule((), 1 if is_long(panel) else 3)
-    if _is_short(panel):  # All get the same, or the longest search would win.
+    if is_short(panel):  # All get the same, or the longest search would win.
         return _THOROUGH
     if not dynamics_named(model.dynamics).linear:
         return _THOROUGH._replace(settling=2) if is_long(panel) else _THOROUGH

@@ -27,11 +27,12 @@ def with_mean_anchors(panel: BitPanel, fit: VoteFit) -> VoteFit:
     level = likelihood.terms.named("level")[0]
     sides = np.zeros((fit.terms.shape[1], 2))
     sides[0], sides[level] = 0.5, (1, -1)
-    chance, doubt = (fit.terms @ sides).clip(0, 0.5), (covariance @ sides * sides).sum(axis=1)
+    chance = (fit.terms @ sides).clip(0, 0.5)
+    posterior_variance = (covariance @ sides * sides).sum(axis=1)
     variance = chance * (1 - chance)
     # Below its floor, a vote's weight does not depend on its chance, so there is no skew.
     skewed = (variance > likelihood.link.least_variance) & (chance > likelihood.link.floor)
-    rises = skewed * doubt * (1 - 2 * chance) / np.where(skewed, variance, 1)
+    rises = skewed * posterior_variance * (1 - 2 * chance) / np.where(skewed, variance, 1)
     shift = np.zeros_like(fit.terms)
     shift[panel.moving, 0] = rises[panel.moving].sum(axis=1).mean()
     return replace(

@@ -12,9 +12,9 @@ import numpy as np
 from netsway.arrays import Vector
 from netsway.inference.constants import FAINT_TIES, SLOWEST_NEWS, SURE_TIE
 from netsway.inference.families.faint import drawn_from, spike_and_slab
-from netsway.inference.families.votes.doubt import doubtful_weight, rescaled
 from netsway.inference.families.votes.filter import run_filter
 from netsway.inference.families.votes.hidden import VotePass
+from netsway.inference.families.votes.hyperparameters import rescaled, uncertain_weight
 from netsway.inference.families.votes.likelihood import VoteFit, likelihood_of
 from netsway.inference.families.votes.panel import BitPanel
 
@@ -26,7 +26,7 @@ _SIMPLEX = np.array([[0, 0], [0.4, 0], [0, 0.2]])
 _STOP = {"fatol": 0.1, "xatol": np.inf, "maxfev": 25}
 
 
-def traded_with_news(panel: BitPanel, fit: VoteFit, count: int) -> tuple[VoteFit, Vector]:
+def with_profiled_pull(panel: BitPanel, fit: VoteFit, count: int) -> tuple[VoteFit, Vector]:
     """Return the fit with the ties of some draws weakened, and the faint pull of the others.
 
     The prior of the pull is uniform, from the loss of all doubtful weight to the gain of a few ties
@@ -38,12 +38,12 @@ def traded_with_news(panel: BitPanel, fit: VoteFit, count: int) -> tuple[VoteFit
     # Gaps and flips blur both ends of a tie, and widen its standard error.
     error = 1 / (_share_shown(panel, hidden) * np.sqrt(panel.known.mean()))
     most = float(np.clip(fit.terms[:, 0].mean(), 0, FAINT_TIES * error))
-    pulls, logs = spike_and_slab(-doubtful_weight(fit), most, sure)
-    drawn = drawn_from(pulls, logs + profile_beside_news(panel, hidden, pulls), count)
+    pulls, logs = spike_and_slab(-uncertain_weight(fit), most, sure)
+    drawn = drawn_from(pulls, logs + _profile_likelihood(panel, hidden, pulls), count)
     return _weakened(panel, fit, np.maximum(-drawn, 0) / total), np.maximum(drawn, 0)
 
 
-def profile_beside_news(panel: BitPanel, hidden: VotePass, pulls: Vector) -> Vector:
+def _profile_likelihood(panel: BitPanel, hidden: VotePass, pulls: Vector) -> Vector:
     """Return the log likelihood of rising pulls toward the mean vote, each out of the anchors."""
     from scipy.optimize import minimize
 

@@ -1,4 +1,4 @@
-"""What the listeners' draws share, since their doubtful ties rest on one learnt prior.
+"""Errors in the hyperparameters of the ties' prior, which all listeners of a draw share.
 
 Each listener is drawn alone, given how common ties are and how popular each source is. Neither is
 known, and an error in either moves many listeners' ties at once, and with them a plan's gain.
@@ -18,25 +18,25 @@ from netsway.inference.models import Model
 _SETTLED = 0.02  # With a smaller share of the weight in doubt, no interval would visibly widen.
 
 
-def with_shared_doubt(
+def with_hyperparameter_errors(
     panel: BitPanel, model: Model, fit: VoteFit, errors: Matrix, rng: np.random.Generator
 ) -> tuple[VoteFit, Matrix]:
     """Return a voter's fit with its draws' ties rescaled, and `errors` given their faint pulls.
 
     A pull below 0 weakens all of a draw's ties, and the errors hand that weight to the anchors.
     """
-    (agents, steps), doubt = panel.shape, doubtful_weight(fit)
+    (agents, steps), uncertain = panel.shape, uncertain_weight(fit)
     total = fit.coefficient.sum() / agents
-    if doubt <= _SETTLED * total:
+    if uncertain <= _SETTLED * total:
         return fit, faint_errors(panel, model, fit.term_prior, steps, errors)
     assert fit.draws is not None
-    errors = faint_errors(panel, model, fit.term_prior, steps, errors, doubt)
+    errors = faint_errors(panel, model, fit.term_prior, steps, errors, uncertain)
     kept = 1 + np.minimum(errors[:, -1:], 0) / total
     factors = kept * _popularity_factors(fit, len(errors), rng)[:, np.argsort(panel.order)]
     return replace(fit, draws=fit.draws._replace(ties=rescaled(fit.draws.ties, factors))), errors
 
 
-def doubtful_weight(fit: VoteFit) -> float:
+def uncertain_weight(fit: VoteFit) -> float:
     """Return a listener's usual weight on ties, each times the chance that it is not there."""
     return float(fit.coefficient @ (1 - fit.probability)) / len(fit.noise)
 
@@ -56,10 +56,10 @@ def _popularity_factors(fit: VoteFit, count: int, rng: np.random.Generator) -> M
     order, only the doubtful part of the source's weight follows it.
     """
     chance, size = fit.probability, fit.coefficient
-    seen, doubtful, weight = (
+    seen, uncertain, weight = (
         np.bincount(fit.shortlist.source, values, len(fit.noise))
         for values in (chance**2, size * (1 - chance), size)
     )
     shape = 1 / fit.tie_prior.rates[2] + seen
     popularity = rng.gamma(shape, 1 / shape, (count, len(shape)))
-    return 1 + doubtful / (weight + 1e-300) * (popularity - 1)
+    return 1 + uncertain / (weight + 1e-300) * (popularity - 1)
