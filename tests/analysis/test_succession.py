@@ -135,3 +135,16 @@ def test_the_loss_beside_news_is_that_of_the_joint_normal_distribution():
     slow = [one @ np.linalg.solve(covariance, one) / 2 for one in errors.reshape(3, -1)]
     fast = _beside_news(errors, 1 / variance, news, rows[:, None] == rows + 1)
     assert fast.sum(axis=1) == pytest.approx(slow)
+
+
+@pytest.mark.parametrize("delay", [0, 2])
+def test_a_successor_is_found_among_many_whatever_the_origin_and_the_delay(delay):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(200, 600))
+    for step in range(3, 200):
+        values[step, 1:21] += 0.5 * values[step - 1 - delay, 0 if step <= 170 else 555]
+    ties = pd.DataFrame({"source": 0, "target": range(1, 21), "weight": 0.5, "delay": delay})
+    net = ns.Network.from_edges(ties, agents=range(600), dynamics="degroot")
+    found = succession(Timeline(ns.Observations(1e3 + 1e-3 * values), net.dynamics), 0, net)
+    assert (found.leader, found.successors[0]) == (0, 555)
+    assert found.moment == pytest.approx(170, abs=3)

@@ -32,6 +32,7 @@ _FOLLOWED = 0.05  # The least weight of a follower's tie, as a share of the lead
 _MOST_LEADERS = 3  # Each has at least half the total weight of the first.
 _LENGTHS = np.geomspace(FEWEST_RECENT, RECENT, 12).round()  # The values of k in a quick look.
 _TRIED, _CONTENDERS = 8, 3  # Successors in the full test, and those who are handed on from it.
+_AT_ONCE = 256  # Successors in a quick look, so that their recent opinions stay in the cache.
 # Nats, after the price of every moment and successor tried. Set on teams that keep their leader:
 # quiet ones stay below it. When something else upsets their last steps, about 1 in 200 pass it, and
 # 1 in 40 if that is noise in the leader's own votes.
@@ -56,26 +57,26 @@ def succession(line: Timeline, first: int, network: Network) -> Succession | Non
     moments = np.flatnonzero(line.firsts[:-1] >= end - recent)
     if not len(moments) or not len(leaders := _leaders(network)):
         return None
-    steps, size = line.batch(slice(start, end), network.lags), len(network.agents)
+    places, size = slice(start, end), len(network.agents)
     cuts, found = line.firsts[moments] - start, []
     # Each doubling of k is as likely as the next. An older change has evidence to spare.
     prior = 1 / np.maximum(end - start - cuts, FEWEST_RECENT)[:, None]
     prior /= prior.sum() * (size - 1) * len(leaders)
-    series, counts = _followers(steps, network, leaders)
-    heard = steps.heard.reshape(len(steps.heard), -1, size).swapaxes(0, 1)
-    for k, nats in enumerate(_quick_look(series, counts, heard, leaders, cuts[0])):
+    series, counts = _followers(line, places, network, leaders)
+    for k, nats in enumerate(_quick_look(line, series, counts, leaders, cuts[0])):
         if nats.max() < np.log(size):  # The full test asks more, and finds less.
             continue
         (delay, leader), kept = divmod(int(leaders[k]), size), counts[k]
         tried = np.argsort(-nats, kind="stable")[:_TRIED]
         tried = tried[tried != leader]
-        opinions = heard[delay][:, [leader, *tried]]
+        steps = line.batch(places, delay, np.append(leader, tried))
+        opinions = steps.heard[:, -1 - len(tried) :]
         crowd = Crowd(
             moved=series[k, kept, -1],
             controls=series[k, kept, :-3],
             heard=np.stack([opinions, _lagged(opinions)], axis=2)[kept],
-            jumps=steps.last_move[kept, leader] ** 2,
-            away=_moves_away(steps, leader, tried)[kept],
+            jumps=steps.last_move[kept, 0] ** 2,
+            away=_moves_away(steps)[kept],
             cuts=np.append(0, kept.cumsum())[cuts],
             binary=network.binary,
         )
@@ -103,53 +104,71 @@ def _lagged(series: Matrix) -> Matrix:
     return np.concatenate([series[:1], series[:-1]])
 
 
-def _moves_away(steps: Batch, leader: int, successors: Indices) -> Array:
-    """Mark the [step, successor] at which the leader's last move did not head for the successor."""
-    agents = [leader, *successors]
-    earlier = steps.before[:, agents] - steps.last_move[:, agents]
-    return steps.last_move[:, [leader]] * (earlier[:, 1:] - earlier[:, :1]) <= 0
+def _moves_away(steps: Batch) -> Array:
+    """Mark the steps at which the first agent's last move did not head for each of the others."""
+    earlier = steps.before - steps.last_move
+    return steps.last_move[:, :1] * (earlier[:, 1:] - earlier[:, :1]) <= 0
 
 
-def _followers(steps: Batch, network: Network, leaders: Indices) -> tuple[Array, Array]:
+def _followers(
+    line: Timeline, places: slice, network: Network, leaders: Indices
+) -> tuple[Array, Array]:
     """Return [leader, step, column]: controls, the leader now and a step ago, the followers' move.
 
     That is their mean, weighted by their ties to the leader. Also mark the steps that count.
     """
-    ties, size = network.ties_by_delay, len(network.agents)
-    columns = np.zeros((ties.shape[1], len(leaders)))
-    columns[leaders, np.arange(len(leaders))] = 1
+    ties, size, count = network.ties_by_delay, len(network.agents), len(leaders)
+    columns = np.zeros((ties.shape[1], count))
+    columns[leaders, np.arange(count)] = 1
     weights = np.maximum(ties @ columns, 0)
-    listener = np.repeat(np.arange(size), np.diff(ties.indptr))
-    others = [
-        np.bincount(ties.indices, ties.data * one[listener], len(columns)) for one in weights.T
-    ]
     followers = np.flatnonzero(weights.any(axis=1))
-    before, weights = steps.before[:, followers], weights[followers]
-    move = steps.after[:, followers] - before
+    # The pull of the followers' other sources, and the leaders' own opinions, as [delay, source].
+    pulls = weights.repeat(ties.indptr[1:] - ties.indptr[:-1], axis=0).T * ties.data
+    others = np.array([np.bincount(ties.indices, pull, len(columns)) for pull in pulls]).T
+    mixes = np.hstack([others * (1 - columns), columns]).reshape(-1, size, 2 * count)
+    heard, stretch = np.zeros((places.stop - places.start, 2 * count)), line.steps.select(places)
+    for delay, mix in enumerate(mixes):
+        sources = np.flatnonzero(mix.any(axis=1))
+        heard += line.heard(stretch, delay, sources).astype(float, copy=False) @ mix[sources]
+
+    steps = line.batch(places, 0, np.append(leaders % size, followers))
+    weights = np.vstack([np.zeros((count, count)), weights[followers]])
     # Each follower counts from their own mean, so that it matters little who is missing.
-    parts = np.array([before - before.mean(axis=0), steps.last_move[:, followers], move])
-    usable = steps.seen[:, followers] & (move == move)
-    parts[:, ~usable] = 0
-    total = usable @ weights
-    series = np.ones((len(leaders), len(move), steps.drivers.shape[1] + 7))
-    series[..., [1, 2, -1]] = (parts @ weights / (total + TINY)).T
-    series[..., 3], series[..., 4:-3] = (others * (1 - columns.T)) @ steps.heard.T, steps.drivers
-    opinions = steps.heard[:, leaders]
-    series[..., -3], series[..., -2] = opinions.T, _lagged(opinions).T
-    return series, ((total > 0) & steps.seen[:, leaders % size]).T
+    parts = steps.before - steps.before.mean(axis=0), steps.last_move, steps.after - steps.before
+    total = weights.sum(axis=0)
+    if not (usable := steps.seen & ~np.isnan(steps.after)).all():
+        total = usable @ weights
+        for part in parts:
+            part[~usable] = 0
+    series = np.ones((count, len(heard), steps.drivers.shape[1] + 7))
+    series[..., [1, 2, -1]] = (np.array([part @ weights for part in parts]) / (total + TINY)).T
+    series[..., 3], series[..., 4:-3] = heard[:, :count].T, steps.drivers
+    series[..., -3], series[..., -2] = heard[:, count:].T, _lagged(heard[:, count:]).T
+    return series, ((total > 0) & steps.seen[:, :count]).T
 
 
-def _quick_look(series: Array, counts: Array, heard: Array, leaders: Indices, split: int) -> Matrix:
+def _quick_look(
+    line: Timeline, series: Array, counts: Array, leaders: Indices, split: int
+) -> Matrix:
     """Return [leader, successor]: the best log ratio at a few cuts, with no rivals."""
+    size, recent = len(line.data.agents), series.shape[1] - split
+    # Opinions count from the leaders' mean, in their spread, so that single precision will do.
+    origin, unit = series[..., -3].mean(), series[..., -3].std() or 1.0
     series = series * counts[..., None]
     slopes = least_squares(series[:, :split, :-1], series[:, :split, -1:])
-    errors = series[..., -1] - (series[..., :-1] @ slopes)[..., 0]
+    errors = (series[..., -1] - (series[..., :-1] @ slopes)[..., 0]) / unit
     variance = np.vecdot(errors[:, :split], errors[:, :split]) / (counts[:, :split].sum(axis=1) + 1)
-    inside = (np.arange(errors.shape[1] - split)[::-1] < _LENGTHS[:, None]) * counts[
-        :, None, split:
-    ]
-    opinions = heard[leaders // heard.shape[2], split - 1 :]
-    gaps = slopes[:, -2:-1] * opinions[:, 1:] + slopes[:, -1:] * opinions[:, :-1]
-    gaps -= series[:, split:, -3:-1] @ slopes[:, -2:]
-    gains = (inside * errors[:, None, split:]) @ gaps - inside.astype(float) @ (gaps * gaps) / 2
-    return gains.max(axis=1) / (variance[:, None] + TINY)
+    inside = (np.arange(recent)[::-1] < _LENGTHS[:, None]) * counts[:, None, split:]
+    led = (series[:, split:, -3:-1] - origin) @ slopes[:, -2:] / unit
+    parts = inside * errors[:, None, split:], inside / 2, slopes[:, -2:], led
+    matched, halves, pulls, led = (part.astype(np.float32) for part in parts)
+    steps, gains = line.steps.select(slice(-recent - 1, None)), np.empty((len(leaders), size))
+    delays = leaders // size
+    delays = delays if delays.any() else delays[:1]  # One reading then serves all the leaders.
+    for first in range(0, size, _AT_ONCE):
+        agents = slice(first, first + _AT_ONCE)
+        heard = np.array([line.heard(steps, delay, agents) for delay in delays], float)
+        heard = ((heard - origin) / unit).astype(np.float32)
+        gaps = pulls[:, :1] * heard[:, 1:] + pulls[:, 1:] * heard[:, :-1] - led
+        gains[:, agents] = (matched @ gaps - halves @ (gaps * gaps)).max(axis=1)
+    return gains / (variance[:, None] + TINY)
