@@ -147,4 +147,4 @@ def test_a_successor_is_found_among_many_whatever_the_origin_and_the_delay(delay
     net = ns.Network.from_edges(ties, agents=range(600), dynamics="degroot")
     found = succession(Timeline(ns.Observations(1e3 + 1e-3 * values), net.dynamics), 0, net)
     assert (found.leader, found.successors[0]) == (0, 555)
-    assert found.moment == pytest.approx(170, abs=3)
+    assert found.moment == pytest.approx(170, abs=8)

@@ -62,15 +62,17 @@ def succession(line: Timeline, first: int, network: Network) -> Succession | Non
     # Each doubling of k is as likely as the next. An older change has evidence to spare.
     prior = 1 / np.maximum(end - start - cuts, FEWEST_RECENT)[:, None]
     prior /= prior.sum() * (size - 1) * len(leaders)
-    series, counts = _followers(line, places, network, leaders)
-    for k, nats in enumerate(_quick_look(line, series, counts, leaders, cuts[0])):
+    # Opinions count from a leader's last one, lest a far origin swamp their changes.
+    origin = float(line.heard(line.steps.select(slice(-1, None)), 0, leaders[:1] % size)[0, 0])
+    series, counts = _followers(line, places, network, leaders, origin)
+    for k, nats in enumerate(_quick_look(line, series, counts, leaders, cuts[0], origin)):
         if nats.max() < np.log(size):  # The full test asks more, and finds less.
             continue
         (delay, leader), kept = divmod(int(leaders[k]), size), counts[k]
         tried = np.argsort(-nats, kind="stable")[:_TRIED]
         tried = tried[tried != leader]
         steps = line.batch(places, delay, np.append(leader, tried))
-        opinions = steps.heard[:, -1 - len(tried) :]
+        opinions = steps.heard[:, -1 - len(tried) :] - origin
         crowd = Crowd(
             moved=series[k, kept, -1],
             controls=series[k, kept, :-3],
@@ -111,7 +113,7 @@ def _moves_away(steps: Batch) -> Array:
 
 
 def _followers(
-    line: Timeline, places: slice, network: Network, leaders: Indices
+    line: Timeline, places: slice, network: Network, leaders: Indices, origin: float
 ) -> tuple[Array, Array]:
     """Return [leader, step, column]: controls, the leader now and a step ago, the followers' move.
 
@@ -127,6 +129,7 @@ def _followers(
     others = np.array([np.bincount(ties.indices, pull, len(columns)) for pull in pulls]).T
     mixes = np.hstack([others * (1 - columns), columns]).reshape(-1, size, 2 * count)
     heard, stretch = np.zeros((places.stop - places.start, 2 * count)), line.steps.select(places)
+    heard -= origin * mixes.sum(axis=(0, 1))
     for delay, mix in enumerate(mixes):
         sources = np.flatnonzero(mix.any(axis=1))
         heard += line.heard(stretch, delay, sources).astype(float, copy=False) @ mix[sources]
@@ -148,18 +151,17 @@ def _followers(
 
 
 def _quick_look(
-    line: Timeline, series: Array, counts: Array, leaders: Indices, split: int
+    line: Timeline, series: Array, counts: Array, leaders: Indices, split: int, origin: float
 ) -> Matrix:
     """Return [leader, successor]: the best log ratio at a few cuts, with no rivals."""
     size, recent = len(line.data.agents), series.shape[1] - split
-    # Opinions count from the leaders' mean, in their spread, so that single precision will do.
-    origin, unit = series[..., -3].mean(), series[..., -3].std() or 1.0
+    unit = series[..., -3].std() or 1.0  # In the leaders' spread, single precision will do.
     series = series * counts[..., None]
     slopes = least_squares(series[:, :split, :-1], series[:, :split, -1:])
     errors = (series[..., -1] - (series[..., :-1] @ slopes)[..., 0]) / unit
     variance = np.vecdot(errors[:, :split], errors[:, :split]) / (counts[:, :split].sum(axis=1) + 1)
     inside = (np.arange(recent)[::-1] < _LENGTHS[:, None]) * counts[:, None, split:]
-    led = (series[:, split:, -3:-1] - origin) @ slopes[:, -2:] / unit
+    led = series[:, split:, -3:-1] @ slopes[:, -2:] / unit
     parts = inside * errors[:, None, split:], inside / 2, slopes[:, -2:], led
     matched, halves, pulls, led = (part.astype(np.float32) for part in parts)
     steps, gains = line.steps.select(slice(-recent - 1, None)), np.empty((len(leaders), size))

@@ -59,13 +59,14 @@ class Timeline:
         """Return the steps at these places in the sorted order, for ties of these delays."""
         steps, values = self.steps.select(places), self.data.values
         earlier = [self.heard(steps, lag, agents) for lag in range(max(lags, 1) + 1)]
-        heard, seen = np.hstack(earlier[: lags + 1], dtype=float), np.ones(earlier[0].shape, bool)
+        heard: Array = np.hstack(earlier[: lags + 1], dtype=float)
+        seen = np.ones(earlier[0].shape, bool)
         if not self.data.complete:
             seen = ~np.isnan(_cells(values, steps.rows, agents))
         if len(self.contacted):
             seen &= ~self.contacted[places, agents]
         after = _cells(values, steps.rows + 1, agents).astype(float)
-        last_move = heard[:, : seen.shape[1]] - earlier[1]
+        last_move = heard[:, : earlier[1].shape[1]] - earlier[1]
         parts = self._durations[places], steps.topic, np.nan_to_num(steps.drivers)
         return Batch(heard, after, seen, last_move, *parts)
 
