@@ -90,6 +90,12 @@ def test_ties_that_act_within_a_step_are_not_taken_for_news():
     assert len(pairs(found.edges()) & pairs(net.edges())) > 0.8 * len(net.edges())
 
 
+def test_ties_that_noise_masks_do_not_make_a_nudge_last():
+    places = [town("noisy+opposed", seed) for seed in (1, 2)]
+    plans = [outcome(place, check=False) for place in places]
+    assert sum(one.promised for one in plans) / sum(one.real for one in plans) < 1.25
+
+
 def test_momentum_makes_no_ties_and_is_listed():
     shocks = np.random.default_rng(0).normal(size=(500, 20))
     found = ns.infer(lfilter([1], [1, -1.3, 0.45], shocks, axis=0), check=False)
