@@ -11,6 +11,7 @@ import netsway as ns
 from benchmarks.town_cases import KINDS, outcome, town
 from benchmarks.trust_cases import f1, pairs
 from benchmarks.trust_data import post_errors
+from benchmarks.verdict_cases import null_world
 from netsway.simulation.cases import linear_case, town_case
 
 
@@ -94,6 +95,14 @@ def test_ties_that_noise_masks_do_not_make_a_nudge_last():
     places = [town("noisy+opposed", seed) for seed in (1, 2)]
     plans = [outcome(place, check=False) for place in places]
     assert sum(one.promised for one in plans) / sum(one.real for one in plans) < 1.25
+
+
+@pytest.mark.parametrize("seed", [0, 2, 4])
+def test_a_trend_that_five_strangers_share_makes_no_ties(seed):
+    answers = null_world("a common trend", seed, 5, 100)
+    net = ns.infer(answers, check=False)
+    assert net.edges().empty
+    assert net.view.mean() == pytest.approx(12, abs=1)  # Where the trend has got to.
 
 
 def test_momentum_makes_no_ties_and_is_listed():

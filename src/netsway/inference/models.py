@@ -15,6 +15,7 @@ class Model:
     noisy: bool = False  # An answer differs from the opinion behind it.
     one_rate: bool = False  # All who listen to anybody follow at about the same rate.
     news: int = 0  # The number of hidden series that move many people at once.
+    trend: bool = False  # People's levels move in a straight line.
     waves: bool = False  # Each of a few steps has a shock that moves everybody alike.
     echo: bool = False  # Tied people share part of their shocks.
     crowd: bool = False
@@ -66,6 +67,11 @@ _PARTS = {
         "news",
         "People move together at the same moments, as with shared news. That was allowed for, "
         "and is not counted as influence.",
+    ),
+    "trend": (
+        "trend",
+        "Opinions share a steady trend. That was allowed for, and is not counted as influence. "
+        "Forecasts stay at its present level.",
     ),
     "waves": (
         "shocks by wave",

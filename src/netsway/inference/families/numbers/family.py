@@ -272,6 +272,8 @@ class NumberFamily(Family[NumberPanel]):
             # A person's level is not independent of where they start (Wooldridge 2005).
             yield Term("start", constant=panel.first_answers, pooled=True)
         yield from self._outside(model)
+        if model.trend:  # It ends at 0, so that each level is the present one.
+            yield Term("trend", panel.age / panel.age.max() - 1)
         if model.crowd or model.speaker:
             speakers = np.flatnonzero(loudness)
             before = panel.series[speakers, :-1]

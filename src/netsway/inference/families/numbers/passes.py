@@ -35,7 +35,7 @@ def motion_of(model: Model, fit: Fit[NumberPanel], centres: Vector, loudness: Ve
     listed, terms, kept = fit.shortlist, fit.likelihood.terms, fit.notable(1e-3)
     size, features, crowd = fit.coefficient * kept, terms.features, terms.named("crowd")
     weight = size * sign_of(listed.variant)
-    outside = terms.named("level") + terms.named("driver") + terms.named("wave")
+    outside = [k for name in ("level", "driver", "trend", "wave") for k in terms.named(name)]
     return Motion(
         starts=np.append(0, np.cumsum(kept))[listed.starts],
         source=listed.source[kept],

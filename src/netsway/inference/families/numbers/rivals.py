@@ -110,6 +110,12 @@ class NumberRivals:
         return bool(self.panel.known.mean() <= constants.SHORT_PANEL)
 
     @property
+    def _trending(self) -> bool:
+        """Whether the mean opinion mostly follows a straight line."""
+        level, time = (x - x.mean() for x in (self.panel.middle, self.panel.age))
+        return bool((level @ time) ** 2 > (level @ level) * (time @ time) / 2)
+
+    @property
     def _sticky(self) -> bool:
         changes = self._residuals.after - self._residuals.before
         return bool(np.sum(changes == 0) > constants.STICKY * np.isfinite(changes).sum())
@@ -184,6 +190,14 @@ class NumberRivals:
         tied = self.fit.probability.sum() > constants.DENSE * agents * (agents - 1)
         if tied and constants.most_news(agents) and not self.options.rate:
             yield replace(told, news=1, ties=False)
+        few = model.ties and agents < 2 * constants.AUDIENCE
+        if (
+            (tied or few)
+            and not (model.trend or self._short or self.options.rate)
+            and self._trending
+        ):
+            # A few people's ties follow a straight line better than news does, which wanders.
+            yield from (replace(told, trend=True, ties=ties) for ties in (False, True))
         if model.ties and model.news and not self._short:
             yield replace(model, echo=True, news=0)
         if model.speaker and not told.speaker:  # One member's answers may stand in for either.
@@ -265,6 +279,7 @@ class NumberRivals:
             replace(model, delayed=False),
             replace(model, crowd=told.crowd),
             replace(model, news=max(model.news - 1, 0)),
+            replace(model, trend=False),
             replace(model, noisy=False),
             replace(model, memory=False),
         )
