@@ -132,6 +132,43 @@ def test_a_voters_first_round_is_plain_least_squares(level):
     assert_gram(ours, panel, listener(np.zeros(5)), np.vstack([table, x[0, 1:] - now]))
 
 
+def voting(votes, link, values, **changes):
+    """Return the Gram matrix and the log likelihood of the first agent, who hears the second."""
+    panel, one = BitPanel.of(ns.Observations(votes)), np.zeros(1, np.int64)
+    panel, (agent, source) = replace(panel, **changes), panel.order.argsort()[:2]
+    rows = Listeners(
+        one + agent, np.arange(2), one + source, one, values[:1], values[None, 1:], one + 1.0
+    )
+    terms = Terms((OWN[link.logistic], Term("level", 1.0)), panel.shape)
+    ours = VoteLikelihood(Model(""), terms, link, np.empty(0))
+    return np.tril(ours.grams(panel, rows).grams.reshape(4, 4)), ours.log_likelihood(panel, rows)
+
+
+def test_rare_votes_keep_their_weight_beside_a_great_many_certain_ones():
+    votes = np.zeros((2001, 2), int)
+    votes[:400:10, 1] = votes[1:200:10, 0] = 1  # The source says yes 40 times, and is copied 20.
+    # These bounds on a chance are those of a far longer series.
+    gram, _ = voting(votes, Link(False, 1e-9, 4e-9), np.array([0.5, 0, 0]))
+    assert gram[0, 0] == pytest.approx((40 + 20) / 0.25)  # The two differ in 60 steps.
+
+
+@pytest.mark.parametrize("vote", [0, 1])
+def test_an_impossible_vote_costs_the_floor_whichever_it_is(vote):
+    votes = np.full((100, 2), 1 - vote)
+    votes[-1, 0] = vote
+    _, likelihood = voting(votes, Link(False, 1e-9, 0.01), np.zeros(3))
+    assert likelihood == pytest.approx(np.log(1e-9), rel=1e-4)
+
+
+@pytest.mark.parametrize("link", [Link(False), Link(False, 1e-4), Link(True, 1e-4)])
+def test_unusable_steps_count_for_nothing(link):
+    votes, values = np.random.default_rng(0).integers(2, size=(1800, 2)), np.array([0.3, 0.2, 0])
+    usable = pack(np.arange(1799)[None] >= 1600)  # A whole chunk has none.
+    masked, alone = voting(votes, link, values, usable=usable), voting(votes[1600:], link, values)
+    np.testing.assert_allclose(masked[0], alone[0], rtol=1e-6, atol=1e-6)
+    assert masked[1] == pytest.approx(alone[1], rel=1e-5)
+
+
 @pytest.mark.compiled_only
 def test_the_vector_instructions_match_their_twins():
     rng = np.random.default_rng(0)

@@ -24,6 +24,7 @@ from netsway.inference.families.votes.scoring import (
     Chunk,
     Link,
     empty_chunk,
+    most_repeats,
     round_residuals,
     round_weights,
     weigh,
@@ -65,7 +66,7 @@ def regress(
         longest = max(longest, rows.starts[k + 1] - rows.starts[k])
     design, chunk = _empty_design(longest + terms + 3, bits.after), empty_chunk(features.shared)
     minterms = np.zeros((3 << MOST_VOTES // 2, width), np.uint64)
-    grams, steady = sums.grams, len(sums.grams) > 0
+    grams, steady, most = sums.grams, len(sums.grams) > 0, most_repeats(link)
     for term in range(terms):
         steady &= not features.varying[term]
     for k in range(len(rows.agent)):
@@ -74,7 +75,7 @@ def regress(
         _write_design(bits, features, link, rows, k, design)
         usable = design.bits[side + 1]
         sums.measures[0, k] = sum_of_levels(width, usable, usable, 1, usable)
-        counted = steady and ties + 2 <= MOST_VOTES and _FEWER << ties + 2 <= steps
+        counted = steady and ties + 2 <= MOST_VOTES and _FEWER << ties + 2 <= steps <= most
         if steady and not (link.logistic or link.floor):  # All steps weigh alike.
             _add_products(design, side, 0, width, 1, usable, 1 / rows.noise[k])
             length = 0

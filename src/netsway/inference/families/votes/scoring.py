@@ -97,8 +97,7 @@ def write_residuals(link: Link, chunk: Chunk, out: Array) -> float:
         product = 1.0
         for t in range(first, min(first + 16, len(out))):
             yes = miss[t] > 0 if link.logistic and miss[t] else miss[t] + fitted[t] > 0.5
-            chance = _bounded(link, _f(yes) - miss[t])
-            product *= (chance if yes else 1 - chance) if count[t] else 1.0
+            product *= _bounded(link, _f(1) - (miss[t] if yes else -miss[t])) if count[t] else 1.0
             total += out[t] ** 2 / 2
         total += math.log(product)
     return total
@@ -116,6 +115,13 @@ def round_residuals(link: Link, words: int, chunk: Chunk) -> None:
 
 
 @subroutine
+def most_repeats(link: Link) -> float:
+    """Return how many steps may count as one before their weight has too many digits."""
+    share = _FINEST if link.logistic else _VOTERS_UNIT * _variance(link, _f(0))
+    return float(2 ** (_DIGITS - 1) * share)
+
+
+@subroutine
 def round_weights(link: Link, words: int, chunk: Chunk) -> tuple[float, int]:
     """Round the weights to whole units, and write their digits. Return the unit, and their number.
 
@@ -124,8 +130,7 @@ def round_weights(link: Link, words: int, chunk: Chunk) -> tuple[float, int]:
     count, weight, total, steps, used = chunk.repeats, chunk.weight, _f(0), _f(1e-6), np.int32(0)
     for t in range(64 * words):
         total, steps = total + weight[t], steps + count[t]
-    unit = _VOTERS_UNIT if link.floor and not link.logistic else _FINEST * total / steps
-    unit = _f(max(unit, total / 2 ** (_DIGITS - 1)) + 1e-20)
+    unit = _f(_VOTERS_UNIT if link.floor and not link.logistic else _FINEST * total / steps + 1e-20)
     for t in range(64 * words):
         level = np.int32(max(weight[t] / unit + _f(0.5), min(count[t], _f(1))))
         chunk.level[t], weight[t], used = level, _f(level) * unit, np.int32(used | level)
