@@ -43,6 +43,13 @@ def test_five_words_show_the_ties_as_well_as_two():
     assert scores[0] >= scores[1]
 
 
+def test_probabilities_add_up_to_the_true_ties_where_all_are_equally_strong():
+    nets = [choice_case(40, seed, noise=0.1) for seed in range(2)]
+    fits = [ns.infer(ns.simulate(net, 50), check=False) for net in nets]
+    expected = sum(fit.edges(0)["probability"].sum() for fit in fits)
+    assert expected == pytest.approx(sum(len(net.edges()) for net in nets), rel=0.08)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_strangers_who_follow_a_fashion_get_no_ties(seed):
     net = ns.infer(strangers(seed), undirected=seed % 2 == 0)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import gammaln, logit
 
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.inference.constants import PART
@@ -30,6 +30,9 @@ _DRAWS = 64  # As many as the other families keep.
 _SUREST = 1e-6  # No tie is taken as surer than this to be present, or absent.
 # The gamma shapes. A tie's is over 1, or a tie of no weight could not be told from none.
 _LEAST_SHAPE, _LEAST_TIE_SHAPE, _MOST_SHAPE = 1e-3, 1.5, 500.0
+# Their vague gamma priors, which lean to 0 for a way and not for a tie.
+_WAY_PRIOR, _TIE_PRIOR, _PRIOR_RATE = 0.5, 2.0, 0.1
+_RESCALING = 0.4  # A proposed change in the log of all shapes: about their posterior's spread.
 _PRIOR_PARAMETERS = 3  # The ties' density, their usual weight, and the fading.
 
 
@@ -86,6 +89,10 @@ def sample(
     # Only now may the ties come to be alike. Sooner, and a listener with a few of many sources
     # could gain no more, since each would have to take as large a share as those few.
     chain.most_alike = _MOST_SHAPE
+    chain.run(settling := sweeps // 6)
+    if score > 0:  # Once ties are alike, faint ones no longer fit, and the odds must not count them.
+        chain.learn_odds()
+    sweeps -= settling
     by_way, by_tie, fading = map(
         np.array, zip(*chain.run(sweeps, min(_DRAWS, sweeps)), strict=True)
     )
@@ -111,6 +118,7 @@ class _Chain:
         self.panel, self.roster, self.rng = panel, roster, np.random.default_rng(seed)
         agents, count = len(panel.said), ways or panel.ways.shape[2]
         self.shapes = np.append(np.ones(count), _LEAST_TIE_SHAPE)  # The ties' comes last.
+        self.shape_priors = np.append(np.full(count, _WAY_PRIOR), _TIE_PRIOR)
         self.most_alike = _LEAST_TIE_SHAPE
         self.home = float(TiePrior.start(roster).home.sum())
         self.density, self.fading = math.log(self.home), len(FADINGS) // 2
@@ -189,6 +197,8 @@ class _Chain:
         by_way, by_tie = gibbs.allocate(seen, state, copied, rng.random(state.mass.shape))
         sources = np.bincount(seen.listener[present], minlength=len(by_way))
         self._learn_shapes(by_way, by_tie[present], sources)
+        if self.most_alike > _LEAST_TIE_SHAPE:
+            self._rescale_shapes(by_way, by_tie[present], sources)
 
         # A Dirichlet draw, times a total from the prior, on which the answers have no bearing.
         ways = rng.standard_gamma(self.shapes[:-1] + by_way)
@@ -237,7 +247,25 @@ class _Chain:
         opens = rng.random(len(part)) * (shapes[part] + seated) < shapes[part]
         tables = np.bincount(part, opens, ways + 1)
         exposure = np.append(np.full(ways, rates.sum()), rates @ sources)
-        # Vague priors, which lean to 0 for a way and not for a tie.
-        drawn = rng.standard_gamma(tables + np.append(np.full(ways, 0.5), 2)) / (exposure + 0.1)
+        drawn = rng.standard_gamma(tables + self.shape_priors) / (exposure + _PRIOR_RATE)
         least = np.append(np.full(ways, _LEAST_SHAPE), _LEAST_TIE_SHAPE)
         self.shapes = np.clip(drawn, least, np.append(np.full(ways, _MOST_SHAPE), self.most_alike))
+
+    def _rescale_shapes(self, by_way: Matrix, by_tie: Vector, sources: Indices) -> None:
+        """Scale all shapes at once, by a Metropolis step on the Dirichlet-multinomial likelihood.
+
+        Their ratios are well known and their sum is not, so single redraws would take hundreds of
+        sweeps to find that the ties are alike.
+        """
+
+        def log_density(shapes: Vector) -> float:  # Of the shapes' logs.
+            ways, tie = shapes[:-1], shapes[-1]
+            counts = (ways, by_way), (tie, by_tie), (ways.sum() + tie * sources, self.seen.answers)
+            of_ways, of_ties, of_all = ((gammaln(a + n) - gammaln(a)).sum() for a, n in counts)
+            prior = self.shape_priors @ np.log(shapes) - _PRIOR_RATE * shapes.sum()
+            return float(of_ways + of_ties - of_all + prior)
+
+        tried = self.shapes * math.exp(_RESCALING * self.rng.normal())
+        allowed = tried[-1] >= _LEAST_TIE_SHAPE and tried.max() <= _MOST_SHAPE
+        if allowed and log_density(tried) - log_density(self.shapes) > -self.rng.exponential():
+            self.shapes = tried
