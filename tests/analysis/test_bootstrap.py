@@ -1,6 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
+from scipy.stats import ttest_1samp
 
 import netsway as ns
 from benchmarks.trust_data import triads
@@ -42,6 +46,18 @@ def test_runs_that_differ_widen_the_interval():
     mixed = np.concatenate([runs(0.02, 10).to_numpy(), runs(0.9, 10, 1).to_numpy()])
     tie = by_tie(resampled(mixed).edges(0)).loc[1, 2]
     assert tie.resampled_high - tie.resampled_low > 1.5 * (tie.high - tie.low)
+
+
+def test_few_runs_give_students_interval_for_the_mean_of_their_weights():
+    weights = [0.3, 0.4, 0.5, 0.6, 0.7]
+    table = np.empty((5, 200, 2))
+    rng = np.random.default_rng(0)
+    for run, weight in zip(table, weights, strict=True):
+        run[:, 0] = rng.permutation(np.linspace(-1, 1, 200))
+        run[:, 1] = lfilter([0, weight], [1, weight - 1], run[:, 0]) + rng.normal(0, 0.01, 200)
+    tie = by_tie(resampled(table, resamples=60, check=False).edges()).loc[0, 1]
+    low, high = ttest_1samp(weights, 0).confidence_interval(0.9)
+    assert tie.resampled_high - tie.resampled_low == pytest.approx(high - low, rel=0.25)
 
 
 def test_a_comparison_finds_the_tie_that_differs_whatever_the_column_order(strong):
@@ -91,7 +107,7 @@ def test_bad_input_is_named(strong):
     ],
 )
 def test_weights_that_mean_different_things_are_not_compared(strong, change, words):
-    other = type(strong)(strong.network.replace(**change), strong.resamples, strong.found)
+    other = replace(strong, network=strong.network.replace(**change))
     with pytest.raises(ns.NetswayError, match=words):
         strong.compare(other)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
+from scipy.special import ndtri, stdtrit
 
 from netsway.analysis.refits import refitting
 from netsway.arrays import Indices, Matrix, Vector
@@ -34,6 +35,7 @@ class Bootstrap:
     network: Network
     resamples: tuple[csr_array, ...]  # Weights, as [source, target].
     found: csr_array  # The share of the resamples in which each tie is likely.
+    widening: float  # Of the resamples' spread, which is too narrow with few runs.
 
     def __repr__(self) -> str:
         return f"Bootstrap({len(self.resamples):,} resamples of {self.network!r})"
@@ -74,9 +76,14 @@ class Bootstrap:
         return agents.get_indexer(ties["source"]), agents.get_indexer(ties["target"])
 
     def _weights(self, ties: pd.DataFrame) -> Matrix:
-        """Return the ties' weights in the whole fit, then a row for each resample."""
+        """Return the ties' weights in the whole fit, then a widened row for each resample."""
         ends = self._ends(ties)
-        return np.array([_cells(fit, *ends) for fit in (self.network.to_scipy(0), *self.resamples)])
+        drawn = np.array([_cells(fit, *ends) for fit in self.resamples])
+        middle = np.median(drawn, axis=0)
+        wide = middle + self.widening * (drawn - middle)
+        # Widening gives no tie a sign that no resample has.
+        wide[np.where(wide < 0, drawn.min(axis=0) >= 0, drawn.max(axis=0) <= 0)] = 0
+        return np.vstack([_cells(self.network.to_scipy(0), *ends), wide])
 
 
 def resample_runs(
@@ -101,7 +108,16 @@ def resample_runs(
     with Pool((data, each_fit), options.workers, options.client) as pool:
         fits = pool.map(_refit, range(resamples), "Resampling runs")
     weights, likely = zip(*fits, strict=True)
-    return Bootstrap(network, weights, sum(likely[1:], likely[0]) / resamples)
+    return Bootstrap(network, weights, sum(likely[1:], likely[0]) / resamples, _widening(data))
+
+
+def _widening(data: Observations) -> float:
+    """Return the width of Student's interval over that of the resamples' percentiles.
+
+    Resamples lack Bessel's correction, and take the spread between the runs as known.
+    """
+    freedom, level = len(data.runs) - len(np.unique(data.run_topic)), INTERVAL[1]
+    return float(np.sqrt(len(data.runs) / freedom) * stdtrit(freedom, level) / ndtri(level))
 
 
 def _kept(network: Network) -> Model | None:
