@@ -152,6 +152,21 @@ def test_the_commands_and_next_weeks_table_hold_the_plan(kind, app, session, tmp
         )
 
 
+def test_a_past_contact_of_someone_without_ties_counts_against_the_budget(app, session):
+    answers = tables.survey().filter(regex="^id|trust").melt("id", var_name="wave")
+    answers = answers.assign(wave=answers["wave"].str[-1]).rename(columns={"value": "opinion"})
+    contacted = answers["id"].isin([101, 102]) & (answers["wave"] == "5")
+    ties = tables.nominations().melt("id", value_name="source").rename(columns={"id": "target"})
+    ties = ties.query("source != 101 and target != 101")[["source", "target"]]
+    app.upload("table", "answers.csv", answers.assign(spend=0.2 * contacted))
+    app.upload("ties", "ties.csv", ties)
+    app.fit()
+    job = session.findings.outcome.job
+    assert (len(job.network.agents), len(job.network.edges(0))) == (120, len(ties))
+    progress = ns.next_campaign(job.data, job.network, goal=10, cap=0.2, budget=1, campaigns=2)
+    assert (progress.spent, progress.left) == (0.4, 0.6)
+
+
 def unpacked(app, folder):
     with zipfile.ZipFile(io.BytesIO(app.content("GET downloads/everything.zip"))) as archive:
         archive.extractall(folder)

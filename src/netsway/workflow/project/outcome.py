@@ -18,9 +18,10 @@ from netsway.workflow.project.settings import Settings
 
 NETWORK = "network.netsway"
 # Files that are made where a command has no option for what was done.
-PLAIN_TIES, LATEST_TIES = "ties-as-read.csv", "latest-ties.csv"
-KNOWN_PEOPLE, NAMES, TIED_ANSWERS = "people-as-read.csv", "names-as-read.csv", "answers-as-read.csv"
-DERIVED = {PLAIN_TIES, LATEST_TIES, KNOWN_PEOPLE, NAMES, TIED_ANSWERS}
+PLAIN_TIES, LATEST_TIES, WHOLE_TIES = "ties-as-read.csv", "latest-ties.csv", "ties-of-all.csv"
+KNOWN_PEOPLE, NAMES = "people-as-read.csv", "names-as-read.csv"
+PLAIN_ANSWERS = "answers-as-read.csv"
+DERIVED = {PLAIN_TIES, LATEST_TIES, WHOLE_TIES, KNOWN_PEOPLE, NAMES, PLAIN_ANSWERS}
 
 
 class Call(NamedTuple):

@@ -5,7 +5,6 @@ import pandas as pd
 from netsway.data.cells.dates import are_times, parse_times
 from netsway.data.headings import TIMES
 from netsway.data.names import name_key, positions
-from netsway.data.observations import Observations
 from netsway.data.read import read_any
 from netsway.data.ties import Ties, read_ties
 from netsway.workflow.effect.fitting import peer_effect
@@ -18,7 +17,8 @@ from netsway.workflow.project.outcome import (
     LATEST_TIES,
     NAMES,
     NETWORK,
-    TIED_ANSWERS,
+    PLAIN_ANSWERS,
+    WHOLE_TIES,
     Call,
     Outcome,
     concerning,
@@ -48,10 +48,13 @@ def pool(
     if roster is None or ties is None:
         return Outcome(None, (Call("effect", table.file.name, said),), tuple(files), effect=effect)
 
-    onto, answers = _latest_ties(ties) or roster, effect.estimator.data
+    answers = effect.estimator.data
+    onto = _with_untied(_latest_ties(ties) or roster, answers.agents)
     with concerning("ties"):
         network = effect.network(read_ties(onto.sheet({})), **both_ways)
-    followed = _answers_of(network.agents, answers)
+    followed = HeldFile.of_table(
+        PLAIN_ANSWERS, answers.to_frame().drop(columns=list(answers.driver_names))
+    )
     with concerning("table"):
         job = Job.following(network, read_any(followed.sheet({}), choices=network.dynamics.worded))
     said |= {"ties": roster.name, "onto": onto.name, "save": NETWORK}
@@ -78,10 +81,20 @@ def _latest_ties(ties: Ties) -> HeldFile | None:
     return HeldFile.of_table(LATEST_TIES, ties.table[codes == parse_times(labels).argmax()])
 
 
-def _answers_of(agents: pd.Index, answers: Observations) -> HeldFile:
-    """Return the answers and past contacts of those who are in the network."""
-    table = answers.to_frame().drop(columns=list(answers.driver_names))
-    return HeldFile.of_table(TIED_ANSWERS, table[positions(agents, table["agent"]) >= 0])
+def _with_untied(file: HeldFile, agents: pd.Index) -> HeldFile:
+    """Return the ties, and a self-tie for each agent without any, which keeps them in the network.
+
+    They can then be contacted, and what was spent on them counts against the budget.
+    """
+    ties = read_ties(file.sheet({}))
+    if (positions(ties.agents, agents) >= 0).all():
+        return file
+    rows = ties.table.assign(**{end: ties.table[end].map(name_key) for end in ("source", "target")})
+    everyone = ties.agents.map(name_key).union(agents.map(name_key))
+    untied = everyone.difference(pd.Index([*rows["source"], *rows["target"]]))
+    own = pd.DataFrame({"source": untied, "target": untied, "weight": 1, "delay": 0})
+    columns = own.columns.intersection(rows.columns)
+    return HeldFile.of_table(WHOLE_TIES, pd.concat([rows[columns], own[columns]]))
 
 
 def _names(agents: pd.Index, people: Entry) -> HeldFile | None:
