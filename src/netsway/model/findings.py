@@ -36,6 +36,10 @@ class ModelScores:
     scores: dict[str, float]
     chosen: str
 
+    @classmethod
+    def best_of(cls, scores: dict[str, float]) -> "ModelScores":
+        return cls(scores, max(scores, key=scores.__getitem__))
+
     @cached_property
     def table(self) -> pd.DataFrame:
         names, best = list(self.scores), self.scores[self.chosen]

@@ -54,10 +54,8 @@ class Baseline:
         due = record.time_at_risk(self.cells * pace)
         self.person = drawn_factors(np.bincount(record.adopter, own, len(due)), due, rng)[0]
         at_risk = record.at_risk(self.person)
-        exposed, counts = (
-            (at_risk * pace).ravel(),
-            np.bincount(record.adoption_cell, own, len(cells)),
-        )
+        exposed = (at_risk * pace).ravel()
+        counts = np.bincount(record.adoption_cell, own, len(cells))
         cells *= rng.gamma(counts.sum() + 0.5) / (cells @ exposed + 1e-300)
         for number, level in enumerate(self._levels):
             cells /= self._factors[number][level]

@@ -7,7 +7,7 @@ import numpy as np
 
 from netsway.arrays import Indices, Matrix, Vector
 from netsway.inference.families.adoption.record import Record
-from netsway.inference.families.adoption.ties import CandidateTies, TieWeighing, sweep
+from netsway.inference.families.adoption.ties import SUMS, CandidateTies, TieWeighing, sweep
 from netsway.runtime.pool import Pool
 
 _WORK, _MOST = 200_000, 64  # Ties and entries in a block, which take some milliseconds; blocks.
@@ -26,10 +26,8 @@ def blocks_of(record: Record, ties: CandidateTies) -> list[Block]:
     marks = np.linspace(0, work[-1], min(work[-1] // _WORK + 1, _MOST) + 1)[1:-1]
     blocks = []
     for first, end in pairwise(np.unique([0, *work.searchsorted(marks), len(work) - 1])):
-        (low, high), events = (
-            ties.by_listener[[first, end]],
-            record.adopter.searchsorted([first, end]),
-        )
+        low, high = ties.by_listener[[first, end]]
+        events = record.adopter.searchsorted([first, end])
         entries = slice(ties.starts[low], ties.starts[high])
         own = CandidateTies(
             ties.source[low:high],
@@ -67,6 +65,6 @@ def sweep_blocks(
 
 def _sweep_block(blocks: list[Block], job: tuple[Any, ...]) -> tuple[Vector, Matrix]:
     number, prior, visited, luck, hits, alone, rate = job
-    rate, sums = rate.copy(), np.zeros((len(visited), 6))
+    rate, sums = rate.copy(), np.zeros((len(visited), len(SUMS)))
     sweep(blocks[number].own, prior, visited, luck, hits, alone, rate, sums)
     return rate[visited], sums

@@ -12,9 +12,15 @@ import numpy as np
 from netsway.arrays import Indices, Vector
 from netsway.inference.families.adoption.baseline import Baseline, drawn_factors
 from netsway.inference.families.adoption.blocks import blocks_of, sweep_blocks
-from netsway.inference.families.adoption.memories import MEMORIES, after, cost, usual_age
+from netsway.inference.families.adoption.memories import FOR_EVER, MEMORIES, after, cost, usual_age
 from netsway.inference.families.adoption.record import Record
 from netsway.inference.families.adoption.ties import (
+    ABSENT,
+    LOG,
+    OVER_ODDS,
+    PRESENT,
+    SQUARE,
+    SUMS,
     TieWeighing,
     earlier_sources,
     exposures,
@@ -41,7 +47,6 @@ _SPREADS = (0.35, 1.2)  # Of the log rates: no narrower than the grid, and no wi
 # often tested ties are returned. Where people keep one order, nothing shows that, and it would
 # mirror every tie. So untested ties are dropped if they make over this share of the likely ones.
 _UNTESTED = 0.25
-OVER_ODDS, ABSENT, PRESENT, RATE, LOG, SQUARE = range(6)
 
 
 class HazardChain:
@@ -52,7 +57,7 @@ class HazardChain:
         self.speed, self.variation = np.ones(len(record.lists.length)), 0.0
         self.memory, self.memories = MEMORIES[_FIRST], list(MEMORIES)
         self.scores = np.zeros(len(MEMORIES))  # Of `memories`, which were the last to be weighed.
-        self.sums = np.zeros((len(listed), 6))
+        self.sums = np.zeros((len(listed), len(SUMS)))
         longest = record.lists.length.max() - record.lists.step.min(initial=0)
         self._ages = np.arange(longest + 1.0)
         usual = min(self.baseline.usual, _STRONGEST / 10)
@@ -65,7 +70,7 @@ class HazardChain:
         _, self._odds, self.probability = self._prior.learn(listed, ones, 0 * ones, 0)
         self._sweeps = 0
         vouched = listed.roster.candidates is not None or listed.roster.undirected
-        self._tested = (self._exposures(ones, MEMORIES[0])[0] > 0) | vouched
+        self._tested = (self._exposures(ones, FOR_EVER)[0] > 0) | vouched
 
     def run(self, options: FitOptions, first: int, kept: int) -> Iterator[None]:
         """Settle for the `first` rounds. Then stop after each sweep, at a posterior draw."""
@@ -170,10 +175,8 @@ class HazardChain:
             self.scores[k], scales[k] = fits.max() - cost(memory), tried[fits.argmax()]
         best = int(self.scores.argmax())
         if memories[best] is not self.memory:
-            self.memory, self.rate = (
-                memories[best],
-                np.minimum(self.rate * scales[best], _STRONGEST),
-            )
+            self.memory = memories[best]
+            self.rate = np.minimum(self.rate * scales[best], _STRONGEST)
             self._log_rate = self._log_rate[0] + math.log(scales[best]), self._log_rate[1]
 
     def _onset(self) -> int:
@@ -184,7 +187,7 @@ class HazardChain:
     @property
     def usual_age(self) -> float:
         heard, ever = (
-            self._exposures(self.probability, m)[1].sum() for m in (self.memory, MEMORIES[0])
+            self._exposures(self.probability, m)[1].sum() for m in (self.memory, FOR_EVER)
         )
         return usual_age(self.memory, heard, ever)
 

@@ -16,7 +16,7 @@ from netsway.errors import Message, NetswayError, Option
 from netsway.inference.families.adoption import chain, pooled
 from netsway.inference.families.adoption.hazards import RiskSet
 from netsway.inference.families.adoption.hidden import Groups, with_hidden_groups
-from netsway.inference.families.adoption.memories import MEMORIES, described
+from netsway.inference.families.adoption.memories import FOR_EVER, described
 from netsway.inference.families.adoption.record import (
     FEWEST_RUNS,
     Record,
@@ -25,13 +25,14 @@ from netsway.inference.families.adoption.record import (
     roster_ties,
 )
 from netsway.inference.families.adoption.screen import candidates, is_screened
+from netsway.inference.families.adoption.ties import PRESENT, RATE
 from netsway.inference.families.adoption.trends import with_trends
 from netsway.inference.families.adoption.waits import waits_explain
 from netsway.inference.options import FitOptions
 from netsway.inference.pooled.design import as_shares
 from netsway.inference.search.shortlist import Roster
 from netsway.model.dynamics import ADOPTION
-from netsway.model.findings import COEFFICIENT_COLUMNS
+from netsway.model.findings import COEFFICIENT_COLUMNS, ModelScores
 from netsway.model.network import Network
 from netsway.model.parameters import Contagion
 from netsway.model.uncertainty import INTERVAL, Uncertainty
@@ -39,7 +40,7 @@ from netsway.model.uncertainty import INTERVAL, Uncertainty
 MEANING = "each adopter may pass it on to their listeners, and nobody gives it up"
 _TO_TELL_APART = 2  # Adoptions a person. One alone cannot say which of their sources it came from.
 _SHOWN = 2.33  # A z-score that like tastes alone would pass once in 100 tables.
-_WORTH_A_FORECAST = 0.002  # Ties this unlikely are left out of the mean network.
+_NEGLIGIBLE = 0.002  # Ties this unlikely are left out of the mean network.
 _EQUAL_SPEEDS = 0.15  # Runs that differ by less count as alike.
 # A share of the adoptions. Groups whose trends explain less are the trace of a few missed ties.
 _TRENDS_MATTER = 0.1
@@ -184,9 +185,8 @@ def _pooled(data: Observations, roster: Roster, group: Indices) -> Network:
     return pooled.pooled_network(plain, draws, group).replace(
         notes=(note,),
         coefficients=pd.DataFrame(term, columns=COEFFICIENT_COLUMNS),
-        models=_models(
-            [_name(draws.memory, "one effect"), f"{ADOPTION}, no ties"],
-            np.array([draws.evidence, 0]),
+        models=ModelScores.best_of(
+            {_name(draws.memory, "one effect"): draws.evidence, f"{ADOPTION}, no ties": 0.0}
         ),
     )
 
@@ -217,15 +217,12 @@ def _single(
         bases.append(-np.expm1(-alone[place]))
         speeds.append(speed)
         variations.append(walk.variation)
-    rate, log, square = walk.sums.T[chain.RATE :] / (walk.sums[:, chain.PRESENT] + 1e-300)
+    rate, log, square = walk.sums.T[RATE:] / (walk.sums[:, PRESENT] + 1e-300)
     deviation = np.sqrt(np.maximum(square - log**2, 0) + walk.spacing**2 / 12)
     limits = np.exp(log + ndtri(INTERVAL)[:, None] * deviation)
     weight, low, high = -np.expm1(-np.mean(speeds) * np.vstack([rate, limits]))
-    kept, variation = (
-        np.flatnonzero(walk.probability > _WORTH_A_FORECAST),
-        float(np.mean(variations)),
-    )
-    memory = walk.memory if walk.probability.max(initial=0) > 0.5 else MEMORIES[0]
+    kept, variation = np.flatnonzero(walk.probability > _NEGLIGIBLE), float(np.mean(variations))
+    memory = walk.memory if walk.probability.max(initial=0) > 0.5 else FOR_EVER
     variation *= variation > _EQUAL_SPEEDS
     contagion = replace(
         memory, variation=variation, usual_age=walk.usual_age * (memory is walk.memory)
@@ -249,14 +246,9 @@ def _single(
         base=np.mean(bases, axis=0),
         contagion=contagion,
         uncertainty=unsure,
-        models=_models(list(map(_name, walk.memories)), walk.scores),
+        models=ModelScores.best_of(dict(zip(map(_name, walk.memories), walk.scores, strict=True))),
     )
 
 
 def _name(memory: Contagion, *kind: str) -> str:
     return ", ".join([str(ADOPTION), *kind, *described(memory)])
-
-
-def _models(names: list[str], scores: Vector) -> pd.DataFrame:
-    chosen = np.arange(len(names)) == scores.argmax()
-    return pd.DataFrame({"model": names, "score": scores - scores.max(), "chosen": chosen})

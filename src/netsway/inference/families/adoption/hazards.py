@@ -16,13 +16,13 @@ from scipy.sparse import csr_array
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.data.observations import Observations
 from netsway.inference.families.adoption.exposure import Exposure, pieces
+from netsway.inference.families.adoption.memories import FOR_EVER
 from netsway.inference.families.adoption.record import Record
 from netsway.model.parameters import Contagion
 
 _OWN_LEVELS = 5  # Adoptions a person. From here on, each has a baseline of their own as well.
 _PROJECTIONS = 8  # Turns of taking out persons and cells, which converge geometrically.
 MATTERS = 0.25  # An effect matters if it is this share of the usual chance of adopting.
-_FOR_EVER = Contagion()
 
 
 class HazardRegression(NamedTuple):
@@ -80,7 +80,7 @@ class RiskSet:
         return len(self.record.adopter) / max(float(self.steps.sum()), 1)
 
     def exposure(
-        self, ties: csr_array, memory: Contagion = _FOR_EVER, within: Array | None = None
+        self, ties: csr_array, memory: Contagion = FOR_EVER, within: Array | None = None
     ) -> Exposure:
         return Exposure.of(self.record, ties, memory, within)
 

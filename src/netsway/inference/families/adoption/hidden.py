@@ -64,10 +64,8 @@ def with_hidden_groups(data: Observations, net: Network, roster: Roster) -> Grou
 
 def _split(data: Observations, net: Network, roster: Roster, group: Indices) -> Groups:
     finest, order, proposed = group, order_of(data), []
-    place, most = (
-        np.argsort(order),
-        min(len(order) // SMALLEST_GROUP * 2, _CELLS // data.starts[-1]),
-    )
+    place = np.argsort(order)
+    most = min(len(order) // SMALLEST_GROUP * 2, _CELLS // data.starts[-1])
     if len(data.runs) >= FEWEST_RUNS:
         record = Record.of(data, order, group[order])
         proposed += [found[place] for found in _partitions(_timing(record), len(order), most)]

@@ -7,9 +7,10 @@ from functools import cache
 from netsway.inference.constants import PART
 from netsway.model.parameters import Contagion
 
+FOR_EVER = Contagion()
 # The first is kept unless the evidence for another is strong.
 MEMORIES = (
-    Contagion(),
+    FOR_EVER,
     *(Contagion(fading=fading) for fading in (0.98, 0.95, 0.88, 0.78, 0.65, 0.5, 0.3)),
     *(Contagion(contagious=periods) for periods in (1, 2, 3, 4, 6)),
 )

@@ -15,7 +15,7 @@ from scipy.special import logsumexp
 from netsway.arrays import Vector
 from netsway.inference.families.adoption.exposure import Exposure
 from netsway.inference.families.adoption.hazards import RiskSet
-from netsway.inference.families.adoption.memories import MEMORIES, after, cost
+from netsway.inference.families.adoption.memories import FOR_EVER, MEMORIES, after, cost
 from netsway.model.parameters import Contagion
 from netsway.model.structure import scaled_rows
 
@@ -25,9 +25,8 @@ POWERS = {0.0: 0.45, 0.25: 0.07, 0.5: 0.07, 0.75: 0.07, 1.0: 0.34}
 # Those with more sources may adopt sooner by themselves, which would pass for a higher power. Their
 # baseline goes by 1 + their number to this power, with this prior chance.
 _TILTS = {0.0: 0.8, -0.4: 0.05, 0.3: 0.05, 0.6: 0.05, 1.0: 0.05}
-_RISKS = np.geomspace(
-    0.01, 1000, 41
-)  # What the mean exposure of the exposed may add to a risk of 1.
+# What the mean exposure of the exposed may add to a risk of 1.
+_RISKS = np.geomspace(0.01, 1000, 41)
 _ONSETS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48)  # The best of these latencies is then refined.
 
 
@@ -43,7 +42,7 @@ def alone(shares: csr_array, tilt: float) -> Vector:
 
 class Shape(NamedTuple):
     power: float = 0.0
-    memory: Contagion = MEMORIES[0]
+    memory: Contagion = FOR_EVER
 
     def ties(self, shares: csr_array) -> csr_array:
         """Return the ties' rates at an effect of 1."""

@@ -14,6 +14,7 @@ from netsway.inference.families.adoption.record import Lists
 from netsway.runtime.jit import kernel, subroutine
 
 _LARGE = 1e200  # A product is moved into its logarithm from here on.
+OVER_ODDS, ABSENT, PRESENT, RATE, LOG, SQUARE = SUMS = range(6)  # The columns of `sweep`'s sums.
 
 
 class CandidateTies(NamedTuple):

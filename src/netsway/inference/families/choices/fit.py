@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.special import expit
 
 from netsway.arrays import Array, Vector
@@ -19,6 +18,7 @@ from netsway.inference.families.choices.parameters import choice_network, met_ti
 from netsway.inference.families.choices.sampler import sample
 from netsway.inference.options import FitOptions
 from netsway.inference.search.shortlist import Roster
+from netsway.model.findings import ModelScores
 from netsway.model.network import Network
 from netsway.runtime.memory import require_memory
 from netsway.runtime.pool import Pool
@@ -108,14 +108,7 @@ def fit_choices(data: Observations, options: FitOptions) -> Network:
     if data.driver_names:
         template = "A driver cannot raise or lower a word, so the drivers were left out."
         notes.append(Message(template, "idle-drivers"))
-    scores = np.array([0, -shares.score]) - max(0, -shares.score)
-    models = pd.DataFrame(
-        {
-            "model": ["choice", "choice, no ties"],
-            "score": scores,
-            "chosen": np.arange(2) == scores.argmax(),
-        }
-    )
+    models = ModelScores.best_of({"choice": 0.0, "choice, no ties": -shares.score})
     net = choice_network(game.data, game.panel, shares, ties, float(expit(shares.score)))
     return net.replace(notes=tuple(notes), models=models)
 

@@ -90,7 +90,7 @@ def sample(
     # could gain no more, since each would have to take as large a share as those few.
     chain.most_alike = _MOST_SHAPE
     chain.run(settling := sweeps // 6)
-    if score > 0:  # Once ties are alike, faint ones no longer fit, and the odds must not count them.
+    if score > 0:  # Once ties are alike, faint ones no longer fit, so the odds must lose them.
         chain.learn_odds()
     sweeps -= settling
     by_way, by_tie, fading = map(
