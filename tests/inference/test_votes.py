@@ -122,6 +122,10 @@ def test_the_ties_of_a_short_series_do_not_explain_its_flips_away():
     assert net.answers.noise.mean() == pytest.approx(cases.FLIP, abs=0.035)
 
 
+def test_weak_ties_that_a_screen_picked_by_luck_do_not_pass_for_news():
+    assert fitted(cases.town("strangers+sporadic+news", 305, 300).answers).edges().empty
+
+
 def test_plain_news_leaves_little_room_for_faint_ties():
     town = cases.town("news", 0, agents=30)
     anchors = [draw.anchor.mean() for draw in fitted(town.answers).draws(64)]

@@ -15,6 +15,9 @@ from netsway.runtime.jit import kernel, subroutine
 _BARRED = np.float32(-1e30)
 _NO_BAR = -1e20
 _SHRUNK = 1.3  # A match is a tie's z-score over this, if other sources explain 40% of its source.
+# Where a listener's number of sources is in doubt, that swamps a weight's variance, and ties seem to
+# have z-scores of 0. What a screen picked by luck would then count as evidence, at no cost.
+_LEAST_Z = 1.0
 _ALWAYS = 4.0  # A z-score that is listed however small the weight, since the prior may be wrong.
 
 
@@ -68,7 +71,7 @@ def missed_by(fit: Fit[P], likely: Array, share: float) -> float:
         return 0.0
     ratios = np.sort(spread**2 / np.maximum(variance, 1e-300))
     width = math.sqrt(max(ratios[len(ratios) // 2], 1))  # Of such z-scores.
-    mean = math.sqrt(width**2 - 1) / fit.weight_prior.variation
+    mean = max(math.sqrt(width**2 - 1) / fit.weight_prior.variation, _LEAST_Z)
     normal = NormalDist()
     return normal.cdf((normal.inv_cdf(1 - share) - mean) / width) / (1 - share)
 
