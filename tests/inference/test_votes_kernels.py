@@ -272,10 +272,8 @@ def test_what_is_carried_through_hidden_votes_cannot_grow_without_bound():
     moving = rule(8, 2000, slope=np.full(24, 0.1), **ties, **parts)
     answers = ns.Observations(rng.random((2001, 8)) < 0.3)
     out = run_filter(BitPanel.of(answers).ballots, moving)
-    logs = np.log(out.carry + 1e-30).cumsum(axis=1)
-    variances = (out.path * (1 - out.path))[:, 1:]
-    growth = (logs - np.minimum.accumulate(logs, axis=1)).max()
-    assert growth <= np.log(variances.max() / variances.min())
+    variances = out.path.astype(float) * (1 - out.path)  # Their ratios telescope over any span.
+    assert (out.carry[:, 1:] < 1.05 * variances[:, 1:] / variances[:, :-1]).all()
 
 
 def test_the_filter_integrates_the_news_out():

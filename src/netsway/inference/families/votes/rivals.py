@@ -45,7 +45,7 @@ class Rivals:
         flips, noisy = in_order and not model.noisy, replace(model, noisy=True, memory=False)
         # The plainest signs come first, or another part would stand in for what they show.
         # A flip is soon taken back. Beside news, a high anchor takes up most of that sign.
-        if flips and signs.autocorrelation < -(HINTED if model.news else SURPRISING):
+        if taken_back := flips and signs.autocorrelation < -(HINTED if model.news else SURPRISING):
             yield noisy
         if signs.shared_shocks:
             if flips and model.ties:  # A source's flipped answer misleads about all its listeners.
@@ -58,6 +58,9 @@ class Rivals:
         if flips and (signs.ties_are_late or panel.known.mean() < MOSTLY_KNOWN * panel.shape[1]):
             yield noisy
         yield from self._slow_causes()
+        if taken_back and not model.news and (signs.shared_shocks or signs.ties_stand_in):
+            # Many weak ties may mimic flips and news together better than either one does alone.
+            yield from replace(self, model=noisy)._more_news()
         if in_order and not model.memory and signs.habits:
             yield replace(model, memory=True, noisy=False)
         # The plain models of complete answers were set against each other at the start.
