@@ -15,8 +15,8 @@ from netsway.runtime.jit import kernel, subroutine
 _BARRED = np.float32(-1e30)
 _NO_BAR = -1e20
 _SHRUNK = 1.3  # A match is a tie's z-score over this, if other sources explain 40% of its source.
-# Where a listener's number of sources is in doubt, that swamps a weight's variance, and ties seem to
-# have z-scores of 0. What a screen picked by luck would then count as evidence, at no cost.
+# Where a listener's number of sources is in doubt, that swamps a weight's variance, and ties seem
+# to have z-scores of 0. What a screen picked by luck would then count as evidence, at no cost.
 _LEAST_Z = 1.0
 _ALWAYS = 4.0  # A z-score that is listed however small the weight, since the prior may be wrong.
 
