@@ -105,6 +105,12 @@ def test_a_trend_that_five_strangers_share_makes_no_ties(seed):
     assert net.view.mean() == pytest.approx(12, abs=1)  # Where the trend has got to.
 
 
+def test_where_many_ties_are_doubtful_every_draw_has_faint_ones():
+    net = ns.infer(town("plain", 1).answers, check=False)
+    assert net.edges(0).probability.between(0.1, 0.9).sum() > 50
+    assert all(draw.openness.any() for draw in net.draws(16))
+
+
 def test_momentum_makes_no_ties_and_is_listed():
     shocks = np.random.default_rng(0).normal(size=(500, 20))
     found = ns.infer(lfilter([1], [1, -1.3, 0.45], shocks, axis=0), check=False)

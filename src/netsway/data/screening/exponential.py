@@ -63,11 +63,11 @@ class ExponentialMean:
         adjusted = np.vstack([means[:1], last + changes * sums / (1 - self.kept)])
         early = 2 + int(1 / (1 - self.kept))
 
-        def oddness(answers: Matrix) -> float:
+        def early_misfit(answers: Matrix) -> float:
             sizes = np.nan_to_num(np.square(np.diff(answers, axis=0))).sum(axis=1) + 1e-300
             return abs(float(np.log(sizes[:early].mean() / sizes.mean())))
 
-        return min(steady, adjusted, key=oddness) if len(changes) else means
+        return min(steady, adjusted, key=early_misfit) if len(changes) else means
 
 
 def find_exponential(means: Array, listeners: Indices) -> ExponentialMean | None:

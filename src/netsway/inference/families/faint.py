@@ -31,12 +31,18 @@ def with_faint_pull(fit: Fit[P], voice: Array | float) -> Fit[P]:
 
 
 def faint_errors(
-    panel: P, model: Model, prior: TermPrior, steps: int, errors: Matrix, uncertain: float = 0.0
+    panel: P,
+    model: Model,
+    prior: TermPrior,
+    steps: int,
+    errors: Matrix,
+    uncertain: float = 0.0,
+    odds: float = 1.0,
 ) -> Matrix:
     """Return the common means' `errors`, given draws of the faint pull from its posterior.
 
     Its prior is uniform, up to the whole anchor or to a few ties that the data could just miss.
-    Half of the prior is at 0, give or take the listed ties' `uncertain` weight.
+    It has these `odds` of being 0, give or take the listed ties' `uncertain` weight.
     """
     estimate, variance = prior.mean[-1], prior.covariance[-1, -1]
     most = most_unseen(panel)
@@ -45,7 +51,7 @@ def faint_errors(
         most = float(np.clip(anchor, 0, most))
         # The mean opinion is one series, and its persistence is underestimated (Kendall 1954).
         estimate += (1 + 3 * (1 - min(most, 1))) / steps
-    sizes, logs = spike_and_slab(0, most)
+    sizes, logs = spike_and_slab(0, most, odds)
     if uncertain:
         sizes = np.sort(np.append(np.linspace(-uncertain, uncertain, _GRID), sizes[1:]))
         logs = np.zeros(len(sizes))

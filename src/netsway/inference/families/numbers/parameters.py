@@ -9,7 +9,7 @@ from netsway.inference.comparison import Family
 from netsway.inference.constants import NOISE_STEPS, SHORT_PANEL
 from netsway.inference.families.faint import faint_errors, with_faint_pull
 from netsway.inference.families.numbers.likelihood import NumberFit, NumberLikelihood
-from netsway.inference.families.numbers.masked import masked_ties
+from netsway.inference.families.numbers.missed import masked_ties, odds_of_none_missed
 from netsway.inference.families.numbers.opposed import unseen_opposed, with_opposed_ties
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.waves import as_news
@@ -40,13 +40,17 @@ def number_network(
         fit = replace(fit, term_prior=fit.term_prior.given(held, before.term_prior.mean[held]))
     errors = fit.term_prior.errors(family.rounds.draws, rng)
     steps = int(np.count_nonzero(panel.durations))
-    errors = faint_errors(panel, model, fit.term_prior, steps, errors) if faint else errors
+    searched = model.ties and panel.known.mean() > SHORT_PANEL
+    if faint:
+        # A crowd stands for positive ties only.
+        odds = odds_of_none_missed(fit) if searched and not model.opposed else 1.0
+        errors = faint_errors(panel, model, fit.term_prior, steps, errors, odds=odds)
     posterior = Posterior.of(data, panel, model, before, fit, errors)
 
     lowest, highest = np.nanmin(panel.series), np.nanmax(panel.series)
     middle = (panel.levels[0] + panel.levels[-1]) / 2 if len(panel.levels) else 0.0
     pull = errors[:, -1] if faint else np.zeros(len(errors))
-    hidden = faint and model.noisy and model.ties and panel.known.mean() > SHORT_PANEL
+    hidden = faint and model.noisy and searched
     masked = masked_ties(panel, fit, len(errors)) if hidden else np.zeros((2, len(errors)))
     terms, views = _pulls(posterior, likelihood, middle, pull, masked)
     if views is not None:  # An anchor near 0 would put its view anywhere.
