@@ -1,6 +1,6 @@
 """Errors and notes. Both carry their facts, so that each front end can word them its own way."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Self
 
 
@@ -34,6 +34,15 @@ class Message(str):
 
     def __getnewargs__(self) -> tuple[str]:
         return (str(self),)
+
+
+def of_kind(notes: Iterable[str], *kinds: str) -> list[Message]:
+    """Return the notes of these kinds. Plain text has none."""
+    return [note for note in notes if isinstance(note, Message) and note.kind in kinds]
+
+
+def not_of_kind(notes: Iterable[str], *kinds: str) -> list[str]:
+    return [note for note in notes if not of_kind([note], *kinds)]
 
 
 def worded(text: str, spell: Callable[[Option], str]) -> str:

@@ -9,7 +9,7 @@ from netsway.app.words import CHOICES, DAMAGED, FOUND_ROLES, OFFERED_ROLES, as_r
 from netsway.data.names import name_key, printable
 from netsway.data.observations import Observations
 from netsway.data.ties import Ties
-from netsway.errors import Message, NetswayError, Option
+from netsway.errors import Message, NetswayError, Option, not_of_kind
 from netsway.model.network import Network
 from netsway.views.words import column_text, counted, label
 from netsway.workflow.project.entries import FIRST_ROWS, Entry, Slot
@@ -58,7 +58,7 @@ class Preview:
     def notes(self) -> list[str]:
         """What reading assumed. A pooled effect takes waves of ties, and groups, apart itself."""
         moot = ("mixed-ties", "groups") if self.project.pooled else ()
-        return [note for note in self.entry.notes if getattr(note, "kind", "") not in moot]
+        return not_of_kind(self.entry.notes, *moot)
 
     @property
     def kind(self) -> str | None:

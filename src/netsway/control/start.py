@@ -13,7 +13,7 @@ from netsway.data.observations import Observations
 from netsway.data.screening.constant import constant_answers
 from netsway.data.screening.departures import departed
 from netsway.data.screening.outliers import on_scale
-from netsway.errors import Message, NetswayError
+from netsway.errors import Message, NetswayError, of_kind
 from netsway.model.network import Network
 from netsway.model.state import by_topic, present
 
@@ -37,7 +37,7 @@ def as_of(net: Network, data: Observations) -> Network:
     if net.dynamics.irreversible:
         return net
     left = departed(data)
-    gone = [who for who, why in net.left_out.items() if getattr(why, "kind", None) == "left"]
+    gone = [who for who, why in net.left_out.items() if of_kind([why], "left")]
     if gone:  # One answer throughout may be their last, filled forward.
         silent = left.index.append(constant_answers(data).index)
         back = set(net.agents[positions(data.agents[~data.agents.isin(silent)], net.agents) >= 0])

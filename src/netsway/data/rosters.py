@@ -10,7 +10,7 @@ from netsway.data.names import listing, positions
 from netsway.data.options import Source, several
 from netsway.data.sheet import match_key
 from netsway.data.ties import read_ties
-from netsway.errors import Message
+from netsway.errors import Message, of_kind
 
 _LOST = "netsway_notes"
 
@@ -21,7 +21,7 @@ def roster_table(roster: Source) -> pd.DataFrame:
     It carries any note on nominations that were left out, for `roster_for` to pass on.
     """
     ties = read_ties(roster, weight=False)
-    lost = [note for note in ties.notes if getattr(note, "kind", "") == "nobody"]
+    lost = of_kind(ties.notes, "nobody")
     ties.table.attrs[_LOST] = lost + getattr(roster, "attrs", {}).get(_LOST, [])
     return ties.table
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from netsway.arrays import Array
 from netsway.control.result import Plan
-from netsway.errors import Message
+from netsway.errors import of_kind
 from netsway.views.words import label, number, percent
 
 
@@ -48,7 +48,7 @@ class Aim(NamedTuple):
 
 def _goal_word(plan: Plan) -> str | None:
     """A plan toward a word is made on voters, and only its note keeps the word."""
-    notes = [note for note in plan.notes if isinstance(note, Message) and note.kind == "goal-word"]
+    notes = of_kind(plan.notes, "goal-word")
     return label(notes[0].facts["word"]) if notes else None
 
 

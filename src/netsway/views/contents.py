@@ -17,7 +17,7 @@ from netsway.control.result import Plan
 from netsway.control.rules import usual_rules
 from netsway.control.weekly import NextCampaign
 from netsway.data.observations import Observations
-from netsway.errors import Option, as_keyword
+from netsway.errors import Option, as_keyword, of_kind
 from netsway.model.network import Network
 from netsway.views.network import DOUBTFUL, loud_voices
 from netsway.views.people import People
@@ -79,8 +79,7 @@ class Contents:
     @property
     def weighed(self) -> bool:
         """Whether each tie has a probability. One that only carries a peer effect was given."""
-        kinds = [getattr(note, "kind", "") for note in self.network.notes]
-        return self.inferred and "carried" not in kinds
+        return self.inferred and not of_kind(self.network.notes, "carried")
 
     def span(self, time: float) -> str:
         return length_of_time(time, self.network.unit, self.network.period)

@@ -8,7 +8,7 @@ from netsway.data.adoptions import as_adoptions
 from netsway.data.observations import Observations
 from netsway.data.screening.departures import departed, departure_note
 from netsway.data.screening.table import screened
-from netsway.errors import Message
+from netsway.errors import Message, of_kind
 from netsway.inference.kinds import about_adoption, about_words
 from netsway.inference.options import FitOptions
 from netsway.workflow.time_scale import pooled_by, pooling_note, samples_to_pool
@@ -39,11 +39,11 @@ def prepare(data: Observations, options: FitOptions) -> Prepared:
     data = pooled = screened(data.as_choices() if about_words(data, options) else data, published)
     left = _NOBODY if data.complete else departed(data)
     # Reading may have taken some out already.
-    notes = [note for note in data.notes if isinstance(note, Message) and note.kind == "set-aside"]
+    notes = of_kind(data.notes, "set-aside")
     removed = sorted({value for note in notes for value in note.facts["values"]})
     # On one topic a value may be a code, and on another an answer.
     codes = tuple(value for value in removed if not (data.values == value).any())
-    notes += [n for n in data.notes if isinstance(n, Message) and n.kind == "filled-forward"]
+    notes += of_kind(data.notes, "filled-forward")
     notes += [data.smoother.note] if data.smoother else []
     notes += [departure_note(left)] if len(left) else []
     # A paper's method, a known rate and a chosen `every` all refer to the table's own step.

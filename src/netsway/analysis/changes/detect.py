@@ -21,7 +21,7 @@ from netsway.data.adoptions import as_adoptions, window
 from netsway.data.clock import time_text
 from netsway.data.observations import Observations
 from netsway.data.steps import Steps
-from netsway.errors import Message, NetswayError
+from netsway.errors import Message, NetswayError, of_kind
 from netsway.inference.infer import fit_network
 from netsway.inference.kinds import about_adoption
 from netsway.inference.options import FitOptions
@@ -130,7 +130,7 @@ def _suspects(
 def _changes_in_words(data: Observations, network: Network, options: FitOptions) -> Changes:
     from netsway.analysis.changes.choices import changes_in_words
 
-    if any(getattr(note, "kind", "") == "meetings" for note in network.notes):
+    if of_kind(network.notes, "meetings"):
         return _unchanged(data, network, "who met whom is given for each time")
     found, networks = changes_in_words(data, network, options)
     if not found:

@@ -29,7 +29,7 @@ from netsway.data.screening.near_codes import near_code_notes
 from netsway.data.screening.values import screen_values
 from netsway.data.sheet import Sheet
 from netsway.data.table import Table
-from netsway.errors import Message, Option
+from netsway.errors import Message, Option, of_kind
 
 Spends = tuple[Indices, Matrix]  # The samples that have a spend, and a row of spends for each.
 
@@ -230,7 +230,7 @@ def _screened(data: Table, options: ReadOptions) -> Table:
         rows, agents = (cells[suspect] for cells in data.suspects)
         data = data.replace(suspects=(rows, agents) if len(rows) else None)
     data = screen_values(data).data
-    scaled = any(getattr(note, "kind", "") == "scale" for note in data.notes)
+    scaled = bool(of_kind(data.notes, "scale"))
     if scaled or data.words is not None:  # Words are no codes.
         return data
     return data.replace(notes=(*data.notes, *near_code_notes(data.values, data.starts, genuine)))

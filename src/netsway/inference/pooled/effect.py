@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from netsway.data.observations import Observations
-from netsway.errors import Message, NetswayError
+from netsway.errors import Message, NetswayError, not_of_kind
 from netsway.inference.pooled.adoption.estimator import AdoptionEstimator
 from netsway.inference.pooled.choices import ChoiceEstimator
 from netsway.inference.pooled.design import Design, as_shares
@@ -121,7 +121,7 @@ class PeerEffect:
         net = self.estimator.network(self.fits["careful"], shares, opinions)
         carried = Message("These ties carry the peer effect of another study.", "carried")
         ruled_out = self.high if self.finding == "absent" else None
-        kept = [note for note in given.notes if getattr(note, "kind", "") != "unweighted"]
+        kept = not_of_kind(given.notes, "unweighted")
         return net.replace(
             verdict=Verdict(self.finding, self.verdict, ruled_out),
             notes=(*kept, carried, *net.notes),

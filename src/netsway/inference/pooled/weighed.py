@@ -2,7 +2,7 @@
 
 import math
 
-from netsway.errors import Message
+from netsway.errors import of_kind
 from netsway.inference.models import Model
 from netsway.model.findings import Finding
 from netsway.model.network import Network
@@ -12,9 +12,8 @@ WEIGHED = "pooled-roster"  # The kind of the note that holds the roster's pull.
 
 def roster_finding(net: Network) -> tuple[Finding, float]:
     """Return what `peer_effect` finds of the network's roster, and any pull that it rules out."""
-    for note in net.notes:
-        if isinstance(note, Message) and note.kind == WEIGHED:
-            return note.facts["finding"], note.facts["ruled_out"] or math.nan
+    for note in of_kind(net.notes, WEIGHED):
+        return note.facts["finding"], note.facts["ruled_out"] or math.nan
     return "unclear", math.nan
 
 

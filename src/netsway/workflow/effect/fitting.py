@@ -16,7 +16,7 @@ from netsway.data.screening.values import screen_values
 from netsway.data.sheet import Sheet
 from netsway.data.steps import Steps
 from netsway.data.ties import Ties, read_ties
-from netsway.errors import Message, NetswayError, Option
+from netsway.errors import Message, NetswayError, Option, not_of_kind
 from netsway.inference.pooled.effect import PeerEffect, pooled_effect
 from netsway.model.network import Network
 from netsway.workflow.effect.people import (
@@ -80,8 +80,7 @@ def peer_effect(
     tables = [columns, *([] if people is None else [aligned(people, data.agents, "people")])]
     tables += [] if given is None else [given]
     listed = _tie_table(ties, undirected)
-    notes = [*data.notes, *(listed.notes if listed else ())]
-    notes = [note for note in notes if getattr(note, "kind", "") not in _SUPERSEDED]
+    notes = not_of_kind([*data.notes, *(listed.notes if listed else ())], *_SUPERSEDED)
 
     def find(value: ByAgent, option: str) -> pd.Series:
         if not isinstance(value, str):

@@ -14,7 +14,7 @@ from netsway.data.headings import TIMES
 from netsway.data.names import listing, name_key, positions
 from netsway.data.observations import Observations
 from netsway.data.pivot.times import wave_ranks
-from netsway.errors import Message, NetswayError, Option
+from netsway.errors import Message, NetswayError, Option, of_kind
 from netsway.inference.pooled.design import Design, Part, pieces
 from netsway.inference.pooled.effect import estimator_for
 from netsway.workflow.effect.people import as_numbers, column_of, names_within
@@ -166,7 +166,7 @@ class Study:
         if labels.dtype.kind in "iufM" or are_times(labels):
             named = data.clock.times(parse_times(labels))
         else:  # Words, such as pre and post, stand where they did among the answers.
-            notes = (n for n in data.notes if isinstance(n, Message) and n.kind == "wave-order")
+            notes = of_kind(data.notes, "wave-order")
             order = order or next((note.facts["waves"] for note in notes), [])
             named = wave_ranks(labels, order).to_numpy(float) if order else waves[:0]
         nearest = waves[np.abs(named[:, None] - waves).argmin(axis=1)]

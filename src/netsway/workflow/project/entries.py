@@ -19,7 +19,7 @@ from netsway.data.pivot.build import any_roles
 from netsway.data.read import read_any
 from netsway.data.sheet import Sheet
 from netsway.data.ties import Ties, read_ties
-from netsway.errors import NetswayError
+from netsway.errors import NetswayError, of_kind
 from netsway.model.dynamics import DYNAMICS
 from netsway.model.network import Network, load
 from netsway.workflow.effect.people import column_of, read_study
@@ -71,8 +71,7 @@ class Entry:
 
     def questions_beside_ties(self) -> list[str]:
         """Return the questions with a column for each wave, if the file was read as nominations."""
-        nominated = any(getattr(note, "kind", "") == "nominations" for note in self.notes)
-        if self.head is None or not nominated:
+        if self.head is None or not of_kind(self.notes, "nominations"):
             return []
         found = questions(dict(enumerate(map(folded, self.head.columns))))
         return [question.stem for question in found if not NOMINATION.search(question.stem)]
