@@ -134,7 +134,7 @@ def _values(text: str, name: str, job: "Job", kinds: "list[Index]") -> "Keyed":
 def _column(text: str, option: str, job: "Job") -> "Series":
     """Return the column of --nodes called `text`, or the second column of the file `text`."""
     from netsway.data.names import listing
-    from netsway.workflow.effect.people import column_of
+    from netsway.workflow.columns import column_of
     from netsway.workflow.nodes import read_nodes
 
     if job.nodes is not None and (column := column_of(job.nodes, [text])) is not None:

@@ -11,7 +11,7 @@ from netsway.data.files import read_table
 from netsway.data.names import listing, locate, positions
 from netsway.errors import Message, NetswayError, Option
 from netsway.model.network import Network
-from netsway.workflow.effect.people import column_of
+from netsway.workflow.columns import column_of
 from netsway.workflow.fitting import TableSource
 from netsway.workflow.job import Job
 

@@ -17,7 +17,7 @@ from netsway.data.rosters import picked_rows
 from netsway.data.ties import Ties
 from netsway.errors import NetswayError, Option
 from netsway.model.restriction import restricted
-from netsway.workflow.effect.people import column_of, names_within
+from netsway.workflow.columns import column_of, has_columns, names_within
 from netsway.workflow.job import Job, Ranking
 from netsway.workflow.nodes import id_column, read_nodes
 
@@ -32,7 +32,7 @@ def tied_places(
     if nodes is not None and where:
         rows = picked_rows(nodes, where)
         # A table that cannot say who belongs gives only those who have ties.
-        known = all(column_of(nodes, [key.removesuffix("!")]) is not None for key in where)
+        known = has_columns(nodes, where)
         nodes = rows if known else rows[positions(ties.agents, id_column(rows)) >= 0]
     if by is not None and (place := column_of(ties.table, [by])) is not None:
         ends = {end: ties.table[end] for end in ("source", "target")}
@@ -128,9 +128,8 @@ def _own_names(limits: Limits, everyone: pd.Index, own: pd.Index) -> dict[str, A
 def picked(job: Job, where: Mapping[str, object]) -> Job:
     """Return the job of the agents that `where` picks in the table of agents."""
     assert job.nodes is not None
-    unknown = [key for key in where if column_of(job.nodes, [key.removesuffix("!")]) is None]
     kept = np.flatnonzero(job.nodes.index.isin(picked_rows(job.nodes, where).index))
-    if unknown or not len(kept):
+    if not (has_columns(job.nodes, where) and len(kept)):
         raise NetswayError(
             "{option} picks nobody in the table of agents, whose columns are {listed}. Correct it.",
             "unknown-value",

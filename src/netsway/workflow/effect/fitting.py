@@ -19,12 +19,8 @@ from netsway.data.ties import Ties, read_ties
 from netsway.errors import Message, NetswayError, Option, not_of_kind
 from netsway.inference.pooled.effect import PeerEffect, pooled_effect
 from netsway.model.network import Network
-from netsway.workflow.effect.people import (
-    aligned,
-    column_of,
-    contact_times,
-    read_study,
-)
+from netsway.workflow.columns import column_of
+from netsway.workflow.effect.people import aligned, contact_times, read_study
 from netsway.workflow.effect.study import Study
 from netsway.workflow.fitting import Data, TableSource
 
@@ -118,7 +114,7 @@ def peer_effect(
 def _answers(
     data: Data | Sheet, reading: Mapping[str, Any], groups: object, wanted: Sequence[Hashable]
 ) -> tuple[Observations, pd.DataFrame]:
-    ReadOptions.of(reading)
+    ReadOptions.of(reading)  # It refuses an unknown keyword.
     long = isinstance(data, pd.DataFrame) and not _TABLE_COLUMNS.isdisjoint(map(folded, data))
     if isinstance(data, str | PathLike | Sheet) or (
         isinstance(data, pd.DataFrame) and (reading or long)

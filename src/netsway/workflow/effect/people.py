@@ -23,6 +23,7 @@ from netsway.data.pivot.build import build_table, require_opinions
 from netsway.data.pivot.labels import labels_in
 from netsway.data.sheet import Sheet
 from netsway.errors import Message, NetswayError, Option
+from netsway.workflow.columns import column_of, names_within
 
 _MOST_KINDS = 30  # A column of words with more is a name or free text.
 
@@ -46,20 +47,22 @@ def read_study(
     if holds_adoptions(sheet, options):
         data = build_adoptions(Observations, sheet, options)
         codes, names = labels_in(sheet, agent_column(sheet, options)[1])
-        table = sheet.frame[columns].set_axis([sheet.header[k] for k in columns], axis=1)
-        return data, table.groupby(codes).first().set_axis(names)
+        return data, _headed(sheet, columns).groupby(codes).first().set_axis(names)
     roles = require_opinions(sheet, options)
     if roles.agent is None or not columns:
         data = build_table(Observations, roles, options)
         return data, pd.DataFrame(index=data.agents)
-    sheet = roles.sheet
-    table = sheet.frame[columns].set_axis([sheet.header[k] for k in columns], axis=1)
+    table = _headed(roles.sheet, columns)
     if (group := column_of(table, [groups] if groups else GROUPS)) is not None:
         roles = _named_apart(roles, group)
     data = build_table(Observations, roles, options)
     by_agent = table.groupby(roles.sheet.frame[roles.agent].to_numpy(), sort=False)
     data = data.replace(notes=(*data.notes, *_changes(table, roles)))
     return data, aligned(by_agent.first(), data.agents, "agent")
+
+
+def _headed(sheet: Sheet, columns: list[int]) -> pd.DataFrame:
+    return sheet.frame[columns].set_axis([sheet.header[k] for k in columns], axis=1)
 
 
 def _changes(table: pd.DataFrame, roles: Roles) -> Iterator[Message]:
@@ -106,16 +109,6 @@ def _named_apart(roles: Roles, group: pd.Series) -> Roles:
     template = "The same ids occur in several groups, so people are named {column}/id."
     sheet = replace(sheet, frame=frame).noting(template, "ids-within", column=group.name)
     return replace(roles, sheet=sheet)
-
-
-def names_within(group: pd.Series, ids: pd.Series) -> pd.Series:
-    return group.astype(str) + "/" + ids.astype(str)
-
-
-def column_of(table: pd.DataFrame, names: Sequence[Hashable]) -> pd.Series | None:
-    """Return the first of these columns that the table has, in any case."""
-    columns = {folded(name): name for name in table}
-    return next((table[columns[folded(n)]] for n in names if folded(n) in columns), None)
 
 
 def aligned(given: Any, agents: pd.Index, option: str) -> pd.DataFrame:

@@ -10,14 +10,14 @@ from scipy.sparse import csr_array
 
 from netsway.arrays import Array, Indices, Vector
 from netsway.data.cells.dates import are_times, parse_times
-from netsway.data.headings import TIMES
 from netsway.data.names import listing, name_key, positions
 from netsway.data.observations import Observations
 from netsway.data.pivot.times import wave_ranks
 from netsway.errors import Message, NetswayError, Option, of_kind
 from netsway.inference.pooled.design import Design, Part, pieces
 from netsway.inference.pooled.effect import estimator_for
-from netsway.workflow.effect.people import as_numbers, column_of, names_within
+from netsway.workflow.columns import column_of, names_within, time_column
+from netsway.workflow.effect.people import as_numbers
 
 _MOST_PARTS = 8
 
@@ -158,7 +158,7 @@ class Study:
         self, ties: pd.DataFrame, data: Observations, order: list[object]
     ) -> tuple[Vector, Indices]:
         """Return the times at which ties were named, and each tie's place among them."""
-        column = column_of(ties, [name for names in TIMES for name in names])
+        column = time_column(ties)
         if column is None or column.nunique() < 2:
             return np.zeros(1), np.zeros(len(ties), np.int64)
         codes, labels = pd.factorize(column)

@@ -22,7 +22,8 @@ from netsway.data.ties import Ties, read_ties
 from netsway.errors import NetswayError, of_kind
 from netsway.model.dynamics import DYNAMICS
 from netsway.model.network import Network, load
-from netsway.workflow.effect.people import column_of, read_study
+from netsway.workflow.columns import column_of
+from netsway.workflow.effect.people import read_study
 from netsway.workflow.nodes import NAME_COLUMNS, id_column, read_nodes
 from netsway.workflow.project.held import HeldFile
 from netsway.workflow.project.settings import COLUMN_ROLES, Settings

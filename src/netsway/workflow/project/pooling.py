@@ -3,12 +3,12 @@
 import pandas as pd
 
 from netsway.data.cells.dates import are_times, parse_times
-from netsway.data.headings import TIMES
 from netsway.data.names import name_key, positions
 from netsway.data.read import read_any
 from netsway.data.ties import Ties, read_ties
+from netsway.workflow.columns import column_of, time_column
 from netsway.workflow.effect.fitting import peer_effect
-from netsway.workflow.effect.people import column_of, read_study
+from netsway.workflow.effect.people import read_study
 from netsway.workflow.job import Job
 from netsway.workflow.nodes import NAME_COLUMNS, join_nodes, read_nodes
 from netsway.workflow.project.entries import Entry
@@ -72,8 +72,7 @@ def pool(
 
 def _latest_ties(ties: Ties) -> HeldFile | None:
     """Return the ties of the last wave, if they were named at several numbered or dated ones."""
-    column = column_of(ties.table, [name for names in TIMES for name in names])
-    if column is None:
+    if (column := time_column(ties.table)) is None:
         return None
     codes, labels = pd.factorize(column)
     if len(labels) < 2 or not (labels.dtype.kind in "iufM" or are_times(labels)):
