@@ -21,7 +21,7 @@ from netsway.errors import NetswayError
 from netsway.runtime.pool import stoppable
 from netsway.views import advice
 from netsway.views.campaigns import progress_sentences
-from netsway.views.parts import Page, environment, script, stylesheet
+from netsway.views.parts import Page, bundled, environment, script, stylesheet
 from netsway.views.plain import PlainWords
 from netsway.views.words import counted, label
 from netsway.workflow.project.wishes import goal_words
@@ -41,16 +41,11 @@ _FOLDER = files("netsway.app") / "pages"
 said = PlainWords(None, words.as_control)
 
 
-def _own_script() -> str:
-    body = "\n".join((_FOLDER / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
-    return f'(() => {{\n"use strict";\n{body}}})();\n'
-
-
 ASSETS: dict[str, tuple[Callable[[], str], str]] = {
     "page.css": (stylesheet, "text/css"),
     "page.js": (script, "text/javascript"),
     "app.css": (partial((_FOLDER / "app.css").read_text, "utf-8"), "text/css"),
-    "app.js": (_own_script, "text/javascript"),
+    "app.js": (partial(bundled, _FOLDER, _SCRIPTS), "text/javascript"),
 }
 
 
@@ -58,7 +53,7 @@ def shell() -> str:
     return _render("shell", steps=STEPS, most_upload=guards.MOST_UPLOAD, version=__version__)
 
 
-def screen(session: Session, wanted: str, number: str | None = None) -> dict[str, Any]:
+def screen(session: Session, wanted: str, number: str | None) -> dict[str, Any]:
     """Return the screen that is wanted, or the last one before it that can be reached.
 
     `number` is a person's on the screen that is being left, and `chosen` theirs on this one.

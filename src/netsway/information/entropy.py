@@ -70,9 +70,9 @@ def from_moments(moments: Array) -> Array:
     count, x, y, xx, yy, xy = moments
     enough = count > 2.5
     count = np.maximum(count, 1)
-    spread_x, spread_y = xx - x * x / count, yy - y * y / count
-    varies = np.minimum(spread_x, spread_y) > 1e-9 * count
-    explained = varies * (xy - x * y / count) ** 2 / np.where(varies, spread_x * spread_y, 1)
+    squares_x, squares_y = xx - x * x / count, yy - y * y / count
+    varies = np.minimum(squares_x, squares_y) > 1e-9 * count
+    explained = varies * (xy - x * y / count) ** 2 / np.where(varies, squares_x * squares_y, 1)
     # N samples show at most ln N nats, which keeps an exact copy finite.
     information = -0.5 * np.log(np.maximum(1 - explained, count**-2.0))
     return np.where(enough, information + 0.0, np.nan)

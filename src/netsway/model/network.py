@@ -42,7 +42,7 @@ class Network(NetworkCore):
         """List every coefficient that is no tie, with its 90% interval."""
         return export.term_table(self)
 
-    def state(self, opinions: object, name: str = "opinions") -> Vector:
+    def state(self, opinions: object) -> Vector:
         """Return the present state: the opinions, those that delayed ties still carry, and news.
 
         From observations it is worked out from their history. Plain opinions are taken as exact,
@@ -50,7 +50,7 @@ class Network(NetworkCore):
         """
         if isinstance(opinions, Observations):
             return present(self, opinions).state
-        state, size = self.lift(self.complete(opinions, name)), len(self.agents)
+        state, size = self.lift(self.complete(opinions)), len(self.agents)
         if self.contagion:
             state[size:-1] = self.contagion.usual_age * (state[:size] == 1)
             state[-1] = math.log(self.contagion.speed(state[:size].mean()))
@@ -65,10 +65,9 @@ class Network(NetworkCore):
         Under "choice", opinions are words, and the result is each agent's chance of each word.
         """
         opinions = loaded(self, opinions)
+        time = self.period if horizon is None else self.span(horizon)
         if self.dynamics.worded:
-            return forecast_words(
-                self, opinions, self.span(self.period if horizon is None else horizon)
-            )
+            return forecast_words(self, opinions, time)
         if self.topics is not None and isinstance(opinions, pd.DataFrame):
             return pd.DataFrame(
                 {key: self.topic(key).forecast(opinions[key], horizon) for key in opinions}
@@ -80,7 +79,6 @@ class Network(NetworkCore):
                     for key, net, runs in by_topic(self, opinions)
                 }
             )
-        time = self.period if horizon is None else self.span(horizon)
         state = Flow(self).forward(self.state(opinions)[None], time)[0]
         return pd.Series(state[: len(self.agents)], index=self.agents, name="opinion")
 

@@ -42,7 +42,7 @@ def present(net: NetworkCore, data: Observations, goal: float | None = None) -> 
     return Present(tracked.state, np.sqrt(tracked.variance))
 
 
-def one_step_forecasts(net: NetworkCore, data: Observations, goal: float | None = None) -> Matrix:
+def one_step_forecasts(net: NetworkCore, data: Observations) -> Matrix:
     """Return each answer's expected value [samples, the network's agents], given earlier samples.
 
     It is NaN where there is no answer, and at a person's first answer in a run. The data are
@@ -53,7 +53,7 @@ def one_step_forecasts(net: NetworkCore, data: Observations, goal: float | None 
     for _, one, runs in by_topic(net, data):
         past = history(one, data if runs.all() else data.select(runs))
         rows = np.repeat(runs, np.diff(data.starts))
-        forecasts[rows] = track(one, past, goal, forecasts=True).forecasts
+        forecasts[rows] = track(one, past, None, forecasts=True).forecasts
     return forecasts
 
 

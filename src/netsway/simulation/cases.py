@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array, eye_array
 
 from netsway.model.network import Network
 from netsway.simulation.graphs import Seed, barabasi_albert, pruned_barabasi_albert
@@ -10,25 +11,19 @@ from netsway.simulation.graphs import Seed, barabasi_albert, pruned_barabasi_alb
 
 def voter_case(agents: int, seed: Seed = 0, noise: float = 0.01) -> Network:
     """Undirected voters, who count themselves and each neighbour equally."""
-    from scipy.sparse import eye_array
-
     graph = barabasi_albert(agents, 2, seed)
     return Network.from_scipy(graph + eye_array(agents), dynamics="voter", noise=noise)
 
 
 def choice_case(agents: int, seed: Seed = 0, noise: float = 0.02, words: int = 5) -> Network:
     """The voters of `voter_case` with more words. `noise` is the chance of one at random."""
-    from scipy.sparse import eye_array
-
     graph = barabasi_albert(agents, 2, seed) + eye_array(agents)
     return Network.from_scipy(graph, dynamics="choice", noise=noise, words=words)
 
 
 def linear_case(agents: int, seed: Seed = 0) -> Network:
     """x ← 0.98 (x - 0.5 L x) + N(0, 0.1²), on three quarters of the arcs, randomly weighted."""
-    rng = np.random.default_rng(seed)
-    graph = barabasi_albert(agents, 2, rng)
-    graph.data = rng.uniform(0.2, 1, graph.nnz) * (rng.random(graph.nnz) < 0.75)
+    graph = _thinned(agents, seed, 0.2, 1)
     return Network.from_scipy(
         graph, dynamics="degroot", normalize=True, scale=0.98 * 0.5, anchor=0.02, view=0, noise=0.1
     )
@@ -41,10 +36,7 @@ def ising_case(agents: int, seed: Seed = 0) -> Network:
 
 def adoption_case(agents: int, seed: Seed = 0) -> Network:
     """Adoption along three quarters of the arcs, with chances U(0.05, 0.3) and a base of 0.005."""
-    rng = np.random.default_rng(seed)
-    graph = barabasi_albert(agents, 2, rng)
-    graph.data = rng.uniform(0.05, 0.3, graph.nnz) * (rng.random(graph.nnz) < 0.75)
-    return Network.from_scipy(graph, dynamics="adoption", base=0.005)
+    return Network.from_scipy(_thinned(agents, seed, 0.05, 0.3), dynamics="adoption", base=0.005)
 
 
 def control_case(
@@ -93,3 +85,11 @@ def town_case(
         persistence=0.8,
         **terms,
     )
+
+
+def _thinned(agents: int, seed: Seed, low: float, high: float) -> csr_array:
+    """Return three quarters of the arcs, with weights U(low, high)."""
+    rng = np.random.default_rng(seed)
+    graph = barabasi_albert(agents, 2, rng)
+    graph.data = rng.uniform(low, high, graph.nnz) * (rng.random(graph.nnz) < 0.75)
+    return graph

@@ -20,6 +20,7 @@ from netsway.simulation.voter_kernels import ONE, Electorate, run_many, run_one
 
 _FEW_RUNS = 8  # Below this, a byte for each vote is smaller than a word for every 64.
 _BLOCK_WORDS = 8  # One cache line, so that threads seldom write to the same one.
+_MOST_JOBS = 16  # Each takes many blocks, so that handing out jobs costs little.
 _RULE_GRID = 55440  # Divisible by 1 to 12, so that thresholds such as 1/2 or 2/3 are met exactly.
 
 
@@ -48,7 +49,7 @@ def simulate_voter(
     warmup = whole_number(warmup, "warmup", 0)
     agents, words = len(net.agents), -(-runs // 64)
     size = steps * agents * (runs if runs < _FEW_RUNS else 8 * words) + 4 * (warmup + steps)
-    require_memory(size, "This simulation", "Ask for fewer steps or runs.")
+    require_memory(size, "this simulation", "Ask for fewer steps or runs.")
     held = _forced_votes(net.agents, forced)
     model = _electorate(net, ~np.isnan(held), rule, noise, warmup + steps - 1)
     chances = np.where(model.forced, held, _start_chances(net.agents, start, runs))
@@ -61,10 +62,10 @@ def simulate_voter(
     bits = np.empty((steps, agents, words), np.uint64)
     # A block's seed depends on its place alone, so the number of workers changes nothing.
     firsts = range(0, words, _BLOCK_WORDS)
-    shares = min(len(firsts), 16)
+    jobs = min(len(firsts), _MOST_JOBS)
     entropy = int(rng.integers(1 << 63))
     with Pool((model, chances, bits, entropy), workers) as pool:
-        pool.map(_block_of_runs, [firsts[k::shares] for k in range(shares)], "Simulating")
+        pool.map(_block_of_runs, [firsts[k::jobs] for k in range(jobs)], "Simulating")
     bits[:, :, -1] &= np.uint64((1 << (runs - 1) % 64 + 1) - 1)
     return Observations.from_bits(
         bits, steps=steps, runs=runs, agents=net.agents, period=net.period

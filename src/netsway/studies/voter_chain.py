@@ -36,9 +36,7 @@ def chain_network(length: int, noise: float, self_ties: bool = True) -> Network:
     return Network.from_scipy(graph, dynamics="voter", noise=noise)
 
 
-def study_chain(
-    seed: int, runs: int, workers: int | None = None, client: Any = None
-) -> ChainResult:
+def study_chain(seed: int, runs: int, workers: int | None, client: Any) -> ChainResult:
     """Measure the profile π_i = ½ + ½ exp(-i / ℓ), and the decay of information, exp(-λ d)."""
     with Pool((seed, runs), workers, client) as pool:
         profiles, decays = zip(*pool.map(_measure, NOISES, "Voter chain"), strict=True)

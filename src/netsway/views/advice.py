@@ -18,6 +18,7 @@ NEXT, OUTCOME = "What to do next", "What it should achieve"
 FARTHEST = "The plan reaches those farthest from the goal, with no spill-over counted."
 UNSPREAD = "The plan counts only those whom it contacts."
 MOST_NAMED = 5
+_AS_GOOD = 0.99  # Of the plan's gain. Whole percentages would hardly tell the two apart.
 
 
 def without_plan(found: Contents) -> Headline:
@@ -146,7 +147,7 @@ def _moment(found: Contents, plan: Plan) -> str:
 def _best_rule(found: Contents, plan: Plan) -> str:
     nearer = 1 - found.rules["cost"] / plan.cost_without
     rival = nearer.iloc[1:-1].idxmax()
-    as_good = nearer[rival] >= 0.99 * nearer.iloc[0]
+    as_good = nearer[rival] >= _AS_GOOD * nearer.iloc[0]
     verdict = "does as well" if as_good else f"gets {percent(nearer[rival])} nearer"
     return f"The best rule of thumb ({rival}) {verdict}."
 

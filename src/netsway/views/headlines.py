@@ -56,7 +56,8 @@ def _tie_count(found: Contents) -> str:
             f"{len(likely):,} are more likely than not."
         )
     else:
-        said = f"{counted(len(likely), 'tie')} found, {(likely >= SURE).sum():,} at least 90% sure."
+        sure = (likely >= SURE).sum()
+        said = f"{counted(len(likely), 'tie')} found, {sure:,} at least {SURE:.0%} sure."
     more = counted(doubtful, "more tie" if len(likely) else "tie")
     return said + f" {more} {'is' if doubtful == 1 else 'are'} doubtful." * bool(doubtful)
 
@@ -64,6 +65,7 @@ def _tie_count(found: Contents) -> str:
 def who_matters(found: Contents) -> Headline:
     heading, table = "Who matters", found.ranking
     shares, equal = table["influence"], 1 / len(table)
+    # Name only those who stand out from an equal share, and are not dwarfed by the first.
     top = shares[shares > max(1.1 * equal, shares.max() / 10)].head(3)
     if top.empty:
         detail = f"Each has close to an equal share, {percent(equal)}."

@@ -11,7 +11,9 @@ from netsway.data.observations import Observations
 from netsway.views.series import MOST_LINES, draw_series, finish_series, known_mean, mark_times
 from netsway.views.style import BLUE, GREY, ORANGE, PALETTE, literal, tidy
 
-MOST_POINTS = 20_000
+MOST_POINTS = 20_000  # Over all lines, since a page holds every point as text.
+_MOST_TIMES = 1000  # About a point for each pixel of a chart's width.
+_MOST_CAMPAIGNS = 50  # More upright lines would hide the opinions.
 
 
 def draw_observations(
@@ -21,10 +23,10 @@ def draw_observations(
     data = data.select(runs=run)
     shares = data.binary and len(data.agents) > len(PALETTE)
     lines = 1 if shares or data.words is not None else min(len(data.agents), MOST_LINES)
-    spaced = np.linspace(0, len(data.times) - 1, min(MOST_POINTS // lines, 1000))
+    spaced = np.linspace(0, len(data.times) - 1, min(MOST_POINTS // lines, _MOST_TIMES))
     rows = np.unique(spaced.round().astype(int))
     times, values = data.clock.labels(data.times[rows]), data.values[rows].astype(float)
-    campaigns = data.spend.index[-50:] if len(data.campaigns) else ()
+    campaigns = data.spend.index[-_MOST_CAMPAIGNS:] if len(data.campaigns) else ()
     for place, time in enumerate(changes):
         ax.axvline(time, color=ORANGE, linewidth=2, label=None if place else "the ties changed")
     if data.words is not None:

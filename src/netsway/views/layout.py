@@ -25,14 +25,15 @@ def place(strength: Matrix, groups: Indices, radii: Vector) -> Matrix:
     scatter = random.normal(size=count) + 1j * random.normal(size=count)
     spots = 0.6 * np.exp(2j * np.pi * groups / len(sizes)) + 0.15 * scatter
     spacing = 1 / np.sqrt(count)
-    for heat in np.linspace(0.1, 0.002, ROUNDS):
+    for temperature in np.linspace(0.1, 0.002, ROUNDS):
         apart = spots[:, None] - spots
         distance = np.abs(apart).clip(1e-3)
         centres = (np.bincount(groups, spots.real) + 1j * np.bincount(groups, spots.imag))[groups]
         force = (apart * (spacing**2 / distance**2 - pull * distance)).sum(axis=1)
         force += 1.5 * (centres / sizes[groups] - spots) - spots
-        spots += force * np.minimum(0.2, heat / np.abs(force).clip(1e-12))
+        spots += force * np.minimum(0.2, temperature / np.abs(force).clip(1e-12))
 
+    # Then discs that overlap, or nearly do, push each other apart.
     room = 1.15 * (radii[:, None] + radii) + 0.25 * spacing
     for _ in range(ROUNDS // 5):
         spots = _fitted(spots)

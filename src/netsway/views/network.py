@@ -15,7 +15,7 @@ from netsway.model.network import Network
 from netsway.views.layout import place
 from netsway.views.style import INK, OPPOSED, colour, literal
 
-MOST_AGENTS = 500
+MOST_AGENTS = 500  # The layout visits every pair. Of a larger network, the top ones are drawn.
 TOP_AGENTS = 200
 MOST_ARROWS = 900
 DOUBTFUL = 0.2  # Ties less probable than this are left out.
@@ -37,8 +37,8 @@ def draw_network(
     The `labels` largest are named. Past 500 agents, only the 200 largest are drawn. To lay two
     drawings out alike, pass what the first returned as `positions`.
     """
-    size = _by_agent(net, 1.0 if sizes is None else sizes).fillna(0).clip(lower=0).astype(float)
-    rank = group_ranks(_by_agent(net, 0 if groups is None else groups))
+    size = pd.Series(1.0 if sizes is None else sizes, net.agents, float).fillna(0).clip(lower=0)
+    rank = group_ranks(pd.Series(0 if groups is None else groups, net.agents))
     edges = pd.concat([net.edges(min_probability=DOUBTFUL), loud_voices(net)])
     if positions is not None:
         size = size.loc[positions.index]
@@ -49,7 +49,7 @@ def draw_network(
 
 def loud_voices(net: Network) -> pd.DataFrame:
     """Return, as ties, the pull of each speaker who makes up much of what the crowd says."""
-    loud = max(0.1, 3 / len(net.agents))
+    loud = max(0.1, 3 / len(net.agents))  # Among a few, an equal voice is already a tenth.
     terms = {} if net.uncertainty is None else net.uncertainty.terms
     chance = (terms.get("loudness", net.loudness[None]) > loud).mean(axis=0)
     pairs = np.meshgrid(np.flatnonzero(chance >= DOUBTFUL), np.flatnonzero(net.openness))
@@ -135,11 +135,8 @@ def _among(edges: pd.DataFrame, names: pd.Index) -> tuple[pd.DataFrame, Indices,
     return edges[within], source[within], target[within], np.abs(weight) * probability
 
 
-def _by_agent(net: Network, value: pd.Series | ArrayLike) -> pd.Series:
-    return pd.Series(value, index=net.agents)
-
-
 def _radii(sizes: Vector) -> Vector:
+    """Areas follow the sizes, but no disc may crowd out the rest or be too small to see."""
     usual = min(0.3 / np.sqrt(len(sizes)), 0.07)
     relative = sizes / sizes.mean() if sizes.any() else np.ones_like(sizes)
     radii = usual * np.sqrt(relative)

@@ -1,8 +1,9 @@
 """The page, whole or in parts. The report and the app share these, with their style and script."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from functools import cache, cached_property
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -87,8 +88,13 @@ def stylesheet() -> str:
 @cache
 def script() -> str:
     """Return the script, whose one global is `netsway`, with `mount(container)`."""
-    body = "\n".join((_FOLDER / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)
-    return f'window.netsway = (() => {{\n"use strict";\n{body}\nreturn {{ mount }};\n}})();\n'
+    return "window.netsway = " + bundled(_FOLDER, _SCRIPTS, "return { mount };")
+
+
+def bundled(folder: Traversable, names: Iterable[str], ending: str = "") -> str:
+    """Return these scripts as one call of a function, which keeps their names out of the page's."""
+    body = "\n".join((folder / f"{name}.js").read_text("utf-8") for name in names)
+    return f'(() => {{\n"use strict";\n{body}\n{ending}\n}})();\n'
 
 
 def environment(package: str, folder: str) -> Environment:

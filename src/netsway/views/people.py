@@ -10,7 +10,7 @@ from markupsafe import Markup
 from netsway.data.names import in_sentence
 from netsway.views.words import joined, label, shortened
 
-MOST_PEOPLE = 20_000
+MOST_PEOPLE = 20_000  # This and the next keep the page small enough to mail.
 MOST_NAME_BYTES = 400_000
 LONGEST_NAME = 160
 LONGEST_IN_SENTENCE = 40  # A line of a phone's screen.

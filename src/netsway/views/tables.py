@@ -11,9 +11,11 @@ from netsway.data.files import csv_text
 from netsway.views.people import LONGEST_NAME, People
 from netsway.views.words import column_text, shortened
 
+# With the limits on people and ties, these keep the page of a large network under 5 MB.
 MOST_ROWS = 500
 MOST_CSV_ROWS = 50_000
 MOST_CSV_BYTES = 600_000
+_ROUNDED_PAST = 1000  # Rows. In a longer download, fewer digits make room for more of them.
 NAME_COLUMNS = ("agent", "source", "target")
 
 
@@ -51,7 +53,7 @@ def page_table(
     frame: pd.DataFrame,
     headings: dict[str, str],
     people: People,
-    styles: Mapping[str, Callable[[Any], str]] | None = None,
+    styles: Mapping[str, Callable[[Any], str]],
 ) -> Table:
     """Return `frame` for the page, with those of its columns that `headings` names."""
     shown = frame.head(MOST_ROWS)[[column for column in headings if column in frame]]
@@ -62,7 +64,7 @@ def page_table(
             links = zip(people.links(column), column.isna(), strict=True)
             texts = ["everyone" if shared else link for link, shared in links]
         else:
-            style = (styles or {}).get(key)
+            style = styles.get(key)
             styled = map(style, column) if style else column_text(column)
             texts = [shortened(text, LONGEST_NAME) for text in styled]
         columns.append(list(map(Cell, texts, column if numeric else [None] * len(texts))))
@@ -89,10 +91,11 @@ def significant(values: pd.Series, digits: int) -> list[float]:
 def download(name: str, whole: pd.DataFrame) -> Download:
     """Return as many rows as keep the page small."""
     frame = whole.head(MOST_CSV_ROWS)
-    if len(frame) > 1000:
+    if len(frame) > _ROUNDED_PAST:
         frame = frame.assign(
             **{key: significant(frame[key], 4) for key in frame.select_dtypes(float)}
         )
+    # Rows differ in length, so each cut goes a little further than their mean asks.
     while (size := len((text := csv_text(frame)).encode(errors="replace"))) > MOST_CSV_BYTES:
         frame = frame.head(int(0.97 * len(frame) * MOST_CSV_BYTES / size))
     return Download(name, text, len(frame), len(whole))

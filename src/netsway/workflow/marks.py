@@ -75,10 +75,12 @@ def _constant(network: Network, data: Observations, nearly: pd.Series) -> pd.Ser
     seen = np.isfinite(data.values[:, still]).sum(axis=0) - 1
     surprising = np.mean(changes == 0) ** seen < _CHANCE
     settled = answers.index.isin(nearly.index)
-    return answers[surprising & ~_genuine(network, still, settled, float(np.mean(changes**2)))]
+    return answers[
+        surprising & ~_leading_or_settled(network, still, settled, float(np.mean(changes**2)))
+    ]
 
 
-def _genuine(network: Network, still: Array, settled: Array, variance: float) -> Array:
+def _leading_or_settled(network: Network, still: Array, settled: Array, variance: float) -> Array:
     """Mark the `still` agents of a noiseless table who lead, or who moved and then `settled`."""
     noise = network.noise**2 * (network.period if network.dynamics.continuous else 1)
     if network.answers is not None:

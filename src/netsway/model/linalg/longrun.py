@@ -118,8 +118,8 @@ class _Limit:
         self.single = groups == self.draws and not (self.anchor.any() or self.signed)
         self._passes = Counter[str]()
 
-    def _spread(self, values: Vector) -> Vector:
-        """Return a value for each node of the graph."""
+    def _mirrored(self, values: Vector) -> Vector:
+        """Return a value for each node of the graph: a mirror image gets the negative."""
         return self.padded(np.append(values, -values) if self.signed else values)
 
     def _gathered(self, values: Vector) -> Vector:
@@ -167,20 +167,20 @@ class _Limit:
 
     def forward(self, x: Vector, pulled: bool) -> Vector:
         centre = self.centre if pulled else 0.0
-        x = self._spread((x if self.news is None else x + self.news @ x) - centre)
+        x = self._mirrored((x if self.news is None else x + self.news @ x) - centre)
         if self.single:
             return self._gathered(self._by_draw(self.shares * x))
         consensus = np.bincount(self.label, self.shares * x)
         if not (pulled and self.pull.any()) and self._absorbs("forward"):
             ends = np.einsum("g,gn->n", consensus[self._groups], self._absorption)
             return self._gathered(ends) + centre
-        settled, pull = consensus[self.label], self._spread(self.pull) if pulled else 0
+        settled, pull = consensus[self.label], self._mirrored(self.pull) if pulled else 0
         return self._gathered(settled + self.followers.solve(self.graph @ settled + pull)) + centre
 
     def backward(self, y: Vector) -> Vector:
         if not self.closed.any():
             return np.zeros_like(y)
-        y = self._spread(y)
+        y = self._mirrored(y)
         if self.single:
             return self._with_news(self.shares * self._by_draw(y))
         if self._absorbs("backward"):
@@ -192,7 +192,7 @@ class _Limit:
         return self._with_news(self.shares * captured[self.label])
 
     def fading(self, y: Vector) -> Vector:
-        return self._with_news(self.followers.solve(self._spread(y), transpose=True))
+        return self._with_news(self.followers.solve(self._mirrored(y), transpose=True))
 
     def _with_news(self, worth: Vector) -> Vector:
         worth = self._gathered(worth)

@@ -26,7 +26,7 @@ _LONG = 500  # A series with more terms gives way to methods whose cost ignores 
 _DENSE_ENTRIES = 2_000_000  # 16 MB for each power of the step, over all draws.
 _MOST_WORK = 5e9  # Products, some seconds' worth, that plain steps may take.
 _REMEMBERED = 64  # Prepared maps. Uneven times would otherwise keep one for every step.
-_SQUARED = 1e8  # Where no row sum can be restored, squaring loses a digit for each of the steps'.
+_SQUARED = 1e8  # Steps. Where row sums cannot be restored, squaring errs by steps × 1e-16.
 
 
 class LinearMaps:
