@@ -108,8 +108,10 @@ def test_long_flows_of_large_stiff_networks_match_the_dense_one(monkeypatch, dyn
 
 
 @pytest.mark.parametrize("size", [5, 100, 3000, 10_000])
-def test_a_faint_tie_acts_on_its_own_time_scale(size):
+def test_a_faint_tie_acts_on_its_own_time_scale(size, monkeypatch):
     """A fast group with one faint tie to a leader follows it at the rate tie / size."""
+    if size == 10_000:  # Elimination fails here, and the group is merged. Let it fail sooner.
+        monkeypatch.setattr("netsway.model.linalg.solve._QUICK_WORK", 1e5)
     graph = block_diag([barabasi_albert(size, 2, 0), [[0]]], format="lil")
     graph[size, 0] = 1e-12
     net = Network.from_scipy(graph)

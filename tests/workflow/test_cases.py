@@ -1,5 +1,6 @@
 """Tables with one flaw each. In the team, Ana and Bo lead six others, on a scale of 0 to 10."""
 
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ CASES = Path(__file__).parent / "cases"
 TASK = {"goal": 10, "cap": 0.2, "contacts": 2, "horizon": 28}
 
 
+@cache
 def planned(name, **task):
     flags = [word for key, value in (task or TASK).items() for word in (f"--{key}", value)]
     return netsway("plan", CASES / name, *flags, "--brief", "--format", "json")
@@ -54,8 +56,8 @@ def test_a_code_is_named_and_reaches_no_result(name, team):
     assert ns.changes(data).times == []
 
 
-def test_codes_in_an_array_are_kept_out_of_the_bootstrap():
-    runs = ns.simulate(ns.infer(CASES / "team.csv"), 20, runs=6, start=4).to_numpy()
+def test_codes_in_an_array_are_kept_out_of_the_bootstrap(team):
+    runs = ns.simulate(team, 20, runs=6, start=4).to_numpy()
     runs[1, 5, 2] = runs[4, 9, 3] = np.nan
     clean, coded = (ns.bootstrap(x, resamples=20) for x in (runs, np.nan_to_num(runs, nan=-99)))
     pd.testing.assert_frame_equal(clean.edges(), coded.edges())

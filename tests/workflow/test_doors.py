@@ -10,6 +10,7 @@ import pytest
 
 import netsway as ns
 from netsway.simulation.cases import linear_case, voter_case
+from netsway.views.sections import Figures
 from netsway.workflow import fitting
 from tests.cli.running import netsway
 
@@ -26,7 +27,7 @@ def answers(world):
     untied = linear_case(8).replace(ties=np.zeros((8, 8)), anchor=0.1)
     return {
         "steady": lambda: ns.simulate(linear_case(8), 300).values,
-        "changed": lambda: halves(linear_case, 500),
+        "changed": lambda: halves(linear_case, 200),
         "changed votes": lambda: halves(voter_case, 1000),
         "strangers": lambda: ns.simulate(untied, 2000, start=0).values,
         "short": lambda: np.random.default_rng(0).random((3, 8)),
@@ -89,12 +90,13 @@ def test_one_plan(file, net):
         assert said["spillover"] == plan.spillover == net.influence_found
 
 
-def test_one_page(file, net):
+def test_one_page(file, net, monkeypatch):
     plan, pages = (
         ns.plan(net, ns.read(file), **TASK),
         [file.with_name(n) for n in ("a.htm", "b.htm")],
     )
     ns.report(file, pages[0], **TASK)
+    monkeypatch.setattr(Figures, "_drawn", lambda *_, **__: "")  # The first page has drawn them.
     assert netsway("report", file, *FLAGS, "-o", pages[1]).status == 0
     for tables in map(downloads, pages):
         spend = tables["spend"].sort_values(["campaign", "agent"])
@@ -121,7 +123,7 @@ def test_without_the_check_the_whole_table_is_fitted(world, file, net):
 
 def test_every_door_carries_on_the_same_campaigns_after_a_change(tmp_path):
     table = ns.Observations(answers("changed"), agents=list("abcdefgh")).to_frame()
-    table["spend"] = 0.2 * ((table["time"] == 997) & table["agent"].isin(["a", "b"]))
+    table["spend"] = 0.2 * ((table["time"] == 397) & table["agent"].isin(["a", "b"]))
     table.to_csv(file := tmp_path / "opinions.csv", index=False)
     progress = ns.next_campaign(file, **TASK)
     said = netsway("plan", file, *FLAGS, "--brief", "--format", "json").json
