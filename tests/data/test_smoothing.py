@@ -90,5 +90,9 @@ def test_raw_answers_are_left_alone(kind):
     assert find_smoother(lookalike(kind, 7, 200, 8)) is None
 
 
+def test_answers_that_swing_at_every_step_are_no_means_of_three():
+    assert find_smoother(lookalike("overshoot", 1010, 300, 40)) is None
+
+
 def test_a_smooth_world_is_left_to_a_longer_step():
     assert find_smoother(rivers(12, 20, 0, pace=0.4)[0].to_numpy()) is None

@@ -120,6 +120,8 @@ def find_boxcar(means: Array) -> Boxcar | None:
     changes = changes_of(means)
     steps = changes.shape[1]
     blends = principal_components(changes)
+    if np.vecdot(blends[:, 1:], blends[:, :-1]).mean() < -0.5:
+        return None  # They turn more often than pure noise does, which no mean would.
     each = notches(periodograms(blends))
     depth = each.mean(axis=0)
     window = 2 + int(depth[2 : steps // 3 + 1].argmax())
