@@ -4,13 +4,22 @@ They only save time. A model that passes is fitted in full, and the evidence dec
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from netsway.arrays import Array, Indices, Vector
-from netsway.inference.constants import HUBER, LONGEST, SURPRISING, WATCHED
+from netsway.inference.constants import (
+    HINTED,
+    HUBER,
+    LONGEST,
+    SMALLEST_CROWD,
+    SURE_TIE,
+    SURPRISING,
+    WATCHED,
+)
 from netsway.inference.search.fit import Fit, P, Panel
 from netsway.inference.search.shortlist import find
 
@@ -124,12 +133,15 @@ class Residuals:
         scores *= distance - distance.sum() / max(int(np.count_nonzero(self._counted)), 1)
         return _z(scores.ravel()) > SURPRISING
 
-    def autocorrelation(self, persistence: float) -> float:
+    def autocorrelation(self, persistence: float, parameters: float) -> float:
         """Return the z of each residual's correlation with the next.
 
         A fitted persistence takes up part of that correlation's variance (Box and Pierce 1970).
+        Each of the listeners' `parameters` lowers their summed products by its regressor's
+        persistence (Durbin and Watson 1950).
         """
         products = by_step(self.values[:, :-1], self.values[:, 1:])
+        products += parameters * min(max(persistence, 0), 1) / max(len(products), 1)
         return _z(products) / min(max(abs(persistence), 0.3), 1.0)
 
     def shared_shocks(self) -> bool:
@@ -151,13 +163,13 @@ class Residuals:
             factor /= math.sqrt(factor @ factor) + 1e-20
         return factor
 
-    def factor_beyond(self, heard: Array) -> Array:
+    def _factor_beyond(self, heard: Array) -> Array:
         """Return each listener's part of that factor, less their own opinion and what they hear."""
         opinions = self._unaided[0]
         part = np.outer(opinions @ self._factor, self._factor)
         return unit(less(less(part, opinions), unit(less(heard, opinions))))
 
-    def one_factor_would_do(self) -> bool:
+    def _one_factor_would_do(self) -> bool:
         """Whether the opinions' main factor foretells half as much as the ties do.
 
         Slow news and a crowd leave no trace in the residuals once ties stand in for them.
@@ -167,6 +179,19 @@ class Residuals:
         by_factor = (unaided @ factor) ** 2 / squares / (1.001 - (opinions @ factor) ** 2)
         left = np.vecdot(unaided, values) ** 2 / squares / (np.vecdot(values, values) + 1e-20)
         return bool(by_factor.sum() > (len(left) - left.sum()) / 2)
+
+    def ties_stand_in(self, chance: Vector, agents: int, heard: Callable[[], Array]) -> bool:
+        """Whether one slow series would foretell nearly as much as the ties do, and may be why.
+
+        Among many people, stand-ins are interchangeable, and so in doubt. On long series they
+        become sure, but then they leave some of the factor unexplained. `heard` gives the sum of
+        each listener's likely sources.
+        """
+        if not self._one_factor_would_do():
+            return False
+        if agents < SMALLEST_CROWD or chance @ (chance > SURE_TIE) <= chance.sum() / 2:
+            return True
+        return _z(by_step(self.values, self._factor_beyond(heard()))) > HINTED
 
     def follow(self, series: Array) -> bool:
         """Whether residuals rise with `series` [listener or all, step], beyond own opinions."""

@@ -103,7 +103,10 @@ class NumberRivals:
             fit.shortlist.by_listener(fit.coefficient)
             - fit.terms @ fit.likelihood.terms.features.own
         )
-        return self._residuals.autocorrelation(1 - leak[self._listeners].mean())
+        used = (self.panel.known - fit.freedom) * min(constants.LONGEST / self.panel.shape[1], 1)
+        return self._residuals.autocorrelation(
+            1 - leak[self._listeners].mean(), used[self._listeners].sum()
+        )
 
     @property
     def _short(self) -> bool:
@@ -180,7 +183,8 @@ class NumberRivals:
         """News and a crowd both move everybody with the mean, so a model has one or the other."""
         model, residuals, told = self.model, self._residuals, self.simplest
         agents, steps = self.panel.shape[0], np.count_nonzero(self.panel.durations)
-        factor = not model.news and residuals.one_factor_would_do()
+        chance = self.fit.probability
+        factor = not model.news and residuals.ties_stand_in(chance, agents, lambda: self._heard)
         if model.news < constants.most_news(agents) and (factor or residuals.shared_shocks()):
             crowd, speaker = told.crowd, told.speaker
             more = replace(model, news=model.news + 1, echo=False, anchors=True)
@@ -248,8 +252,12 @@ class NumberRivals:
         everybody = len(self._listeners) == self.panel.shape[0]
         return self._ties if everybody else self._ties[self._listeners]
 
+    @cached_property
+    def _heard(self) -> Array:
+        return self._direct @ self._path[:, : constants.LONGEST]
+
     def _ties_are_late(self) -> bool:
-        heard = self._direct @ self._path[:, : constants.LONGEST]
+        heard = self._heard
         earlier = heard.take(np.arange(-2, heard.shape[1] - 2), axis=1, mode="clip")
         return self._residuals.follow(earlier - heard)
 

@@ -13,12 +13,9 @@ from scipy.sparse import csr_array
 
 from netsway.arrays import Array, Indices
 from netsway.inference.constants import (
-    HINTED,
     LONGEST,
     PART,
-    SMALLEST_CROWD,
     SOURCES_WATCHED,
-    SURE_TIE,
     SURPRISING,
     TOGETHER,
 )
@@ -156,17 +153,10 @@ class Signs:
 
     @cached_property
     def ties_stand_in(self) -> bool:
-        """Whether one slow series would foretell nearly as much as the ties do, and may be why.
-
-        Among many people, stand-ins are interchangeable, and so in doubt. On long series they
-        become sure, but then they leave some of the factor unexplained.
-        """
-        chance = self.fit.probability
-        if chance.sum() <= 1 or not self.residuals.one_factor_would_do():
-            return False
-        if self.panel.shape[0] < SMALLEST_CROWD or chance @ (chance > SURE_TIE) < chance.sum() / 2:
-            return True
-        return self._score(self.residuals.factor_beyond(self._heard)) > HINTED
+        chance, agents = self.fit.probability, self.panel.shape[0]
+        return chance.sum() > 1 and self.residuals.ties_stand_in(
+            chance, agents, lambda: self._heard
+        )
 
     @cached_property
     def opposed_ties(self) -> bool:
