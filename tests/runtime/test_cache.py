@@ -3,7 +3,7 @@ import os
 import pytest
 
 import netsway as ns
-from netsway.analysis.changes import screen
+from netsway.analysis.changes import vote_slopes
 from netsway.analysis.verdict import surprises
 from netsway.inference.search import sets, term_priors
 from netsway.simulation.cases import voter_case
@@ -107,7 +107,7 @@ def test_a_second_process_compiles_ahead_and_may_fail(package_copy, run_on_copy,
     ("kernel", "rehearse"),
     [
         (sets._search_block, sets.rehearse),
-        *(module.REHEARSAL for module in (term_priors, screen, surprises)),
+        *(module.REHEARSAL for module in (term_priors, vote_slopes, surprises)),
     ],
 )
 def test_a_rehearsal_compiles_what_a_fit_calls(kernel, rehearse):

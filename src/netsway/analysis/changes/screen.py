@@ -52,7 +52,7 @@ def hint_of_change(line: Timeline, network: Network, workers: int | None = None)
 
     def weighed(sums: Array) -> Hint:
         totals = running(sums)
-        cut, evidence = strongest_cut(totals, bounds, judge, 1.0, 0, len(sums), workers)
+        cut, evidence = strongest_cut(totals, bounds, judge, 1.0, 0, len(sums))
         # Overdispersion only takes evidence away, so it matters only where there is some.
         if evidence >= _SECONDED and (overdispersion := judge.overdispersion(sums)) > 1:
             cut, evidence = strongest_cut(totals, bounds, judge, overdispersion, 0, len(sums))

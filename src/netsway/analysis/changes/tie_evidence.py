@@ -5,7 +5,6 @@ import numpy as np
 from netsway.analysis.changes.tie_scores import Watch
 from netsway.arrays import Array, Indices, Vector
 from netsway.inference.search.shortlist import find, mirrored
-from netsway.runtime.pool import Pool
 
 _RATES = (0.05, 0.25, 0.7, 1.6)  # Changed ties a listener, on average.
 # No model is exact, so that with enough data any two periods differ a little: by this share of a
@@ -83,7 +82,7 @@ class Judge:
         # Half of a listener's chance goes to their ties, and half to everybody else.
         ties = np.bincount(listener, self.tied, len(net.agents))[listener]
         self.prior = 0.5 / np.where(self.tied, ties, np.maximum(len(net.agents) - 1 - ties, 1))
-        self.rates = np.array([*_RATES, 1 / len(net.agents)], np.float32)
+        self.rates = np.sort(np.array([*_RATES, 1 / len(net.agents)], np.float32))
         reverse = find(watch.keys, mirrored(watch.keys, len(net.agents)))
         self.one_way = np.flatnonzero(reverse > np.arange(len(reverse)))
         self.back = reverse[self.one_way]
@@ -111,9 +110,14 @@ class Judge:
         paired *= np.sqrt(self.prior[self.one_way] * self.prior[self.back])
         best = np.full(rise.shape[:-1], -np.inf)
         for odds in (single, paired):
-            terms = np.multiply.outer(self.rates, odds)
-            terms += 1  # `log` is vectorised on more processors than `log1p`.
-            best = np.maximum(best, np.log(terms, out=terms).sum(axis=-1).max(axis=0))
+            last = np.zeros(())
+            for rate in self.rates:
+                # `log` is vectorised on more processors than `log1p`.
+                nats = np.log(1 + rate * odds).sum(axis=-1)
+                best = np.maximum(best, nats)
+                if (nats <= last).all():  # It is concave in the rate, so it only falls from here.
+                    break
+                last = nats
         return best
 
     def overdispersion(self, sums: Array) -> float:
@@ -138,13 +142,7 @@ class Judge:
 
 
 def strongest_cut(
-    totals: Array,
-    bounds: Indices,
-    judge: Judge,
-    overdispersion: float,
-    low: int,
-    high: int,
-    workers: int | None = 1,
+    totals: Array, bounds: Indices, judge: Judge, overdispersion: float, low: int, high: int
 ) -> tuple[int, float]:
     """Return the likeliest change between periods `low` and `high`, and its evidence.
 
@@ -157,15 +155,11 @@ def strongest_cut(
         return low, -np.inf
     reach = np.array([[high - low], [max((high - low) // _NEAR, _FEWEST_NEAR)]])
     starts, ends = np.maximum(cuts - reach, low), np.minimum(cuts + reach, high)
-    size = max(_CELLS // totals.shape[2], 1)
-
-    def weigh(_: None, part: slice) -> Vector:
-        at = totals[cuts[part]]
+    evidence, size = np.zeros(len(cuts)), max(_CELLS // totals.shape[2], 1)
+    for first in range(0, len(cuts), size):
+        at = totals[cuts[part := slice(first, first + size)]]
         rise, variance = contrast(at - totals[starts[:, part]], totals[ends[:, part]] - at)
-        return judge.evidence(rise, overdispersion * variance).max(axis=0, initial=0)
-
-    parts = [slice(first, first + size) for first in range(0, len(cuts), size)]
-    evidence = np.concatenate(Pool(None, workers).map(weigh, parts))
+        evidence[part] = judge.evidence(rise, overdispersion * variance).max(axis=0, initial=0)
     return int(cuts[evidence.argmax()]), float(evidence.max() / overdispersion)
 
 

@@ -50,11 +50,16 @@ class VoteLikelihood(Likelihood[BitPanel]):
             return regress(bits, features, self.link, rows, sums, _NO_BITS)
         out = self.filter.over(panel)
         if len(sums.residuals):
-            return np.copyto(sums.residuals, out.residual[rows.agent])
+            return np.copyto(sums.residuals, out.residual[rows.agent, : sums.residuals.shape[1]])
         if self.model.crowd:
             features = features._replace(shared=features.shared.copy())
             features.shared[self.terms.named("crowd")] = out.voice
         return regress_hidden(out, panel.age, features, self.link.logistic, rows, sums)
+
+    def first_residuals(self, panel: BitPanel, rows: Listeners, steps: int) -> Array:
+        values = np.empty((len(rows.agent), min(steps, panel.shape[1])), np.float32)
+        self.regress(panel, rows, Sums(np.empty(0), values, np.zeros((2, len(values)))))
+        return values
 
     @property
     def matches_are_z_scores(self) -> bool:

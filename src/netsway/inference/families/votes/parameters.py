@@ -78,7 +78,9 @@ def vote_network(family: Family[BitPanel], model: Model, before: VoteFit) -> Net
 def _levels(posterior: Posterior[BitPanel], height: float) -> Array:
     """Return the levels, with what first votes say of them, as [topic, mean then draws, agent]."""
     constant = posterior.fit.likelihood.terms.features.constant
-    return posterior.named("level") + np.vecdot(posterior.terms, constant) / height
+    return posterior.named("level") + (
+        np.vecdot(posterior.terms, constant) / height if constant.any() else 0
+    )
 
 
 def _pulls(posterior: Posterior[BitPanel], faint: Vector) -> tuple[dict[str, Matrix], Array]:

@@ -79,6 +79,8 @@ def regress(
         if steady and not (link.logistic or link.floor):  # All steps weigh alike.
             _add_products(design, side, 0, width, 1, usable, 1 / rows.noise[k])
             length = 0
+        elif len(sums.residuals):  # They may be those of the first steps alone.
+            length = (sums.residuals.shape[1] + 511) // 512 * 8
         elif counted:
             length = _use_patterns(design, ties, side, bits.patterns, minterms, chunk.repeats)
         for first in range(0, length, CHUNK_WORDS):

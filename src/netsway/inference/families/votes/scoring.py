@@ -110,8 +110,16 @@ def round_residuals(link: Link, words: int, chunk: Chunk) -> None:
         miss, weight = chunk.vote[t] * chunk.repeats[t], chunk.weight[t]
         square, unit = miss * miss * _f(4 * LEVELS**2), _f(1)  # Against squared odd numbers.
         square, unit = (square, weight) if link.logistic else (square * weight, unit)
-        size = _f(square > unit) + _f(square > _f(9) * unit) + _f(square > _f(25) * unit)
-        chunk.octet[t] = np.uint8(size + (_f(4) if miss < 0 else _f(0)))
+        size = _f(3) if square > _f(25) * unit else _f(2) if square > _f(9) * unit else _f(1)
+        size = size if square > unit else _f(0)
+        chunk.level[t] = np.int32(size + _f(4) if miss < 0 else size)
+    _write_octet(words, np.int64(0), chunk)
+
+
+@subroutine
+def _write_octet(words: int, lowest: int, chunk: Chunk) -> None:
+    for t in range(64 * words):
+        chunk.octet[t] = np.uint8(chunk.level[t] >> np.int32(lowest) & 255)
 
 
 @subroutine
@@ -128,9 +136,10 @@ def round_weights(link: Link, words: int, chunk: Chunk) -> tuple[float, int]:
     A logistic `fitted` becomes the working response, with which rounding leaves the score exact.
     """
     count, weight, total, steps, used = chunk.repeats, chunk.weight, _f(0), _f(1e-6), np.int32(0)
-    for t in range(64 * words):
+    voters = link.floor > 0 and not link.logistic
+    for t in range(0 if voters else 64 * words):
         total, steps = total + weight[t], steps + count[t]
-    unit = _f(_VOTERS_UNIT if link.floor and not link.logistic else _FINEST * total / steps + 1e-20)
+    unit = _f(_VOTERS_UNIT if voters else _FINEST * total / steps + 1e-20)
     for t in range(64 * words):
         level = np.int32(max(weight[t] / unit + _f(0.5), min(count[t], _f(1))))
         chunk.level[t], weight[t], used = level, _f(level) * unit, np.int32(used | level)
@@ -140,7 +149,7 @@ def round_weights(link: Link, words: int, chunk: Chunk) -> tuple[float, int]:
     while used >> digits:
         digits += 1
     for digit in range(digits):
-        for t in range(0 if digit % 8 else 64 * words):
-            chunk.octet[t] = np.uint8(chunk.level[t] >> np.int32(digit) & 255)
+        if not digit % 8:
+            _write_octet(words, digit, chunk)
         write_digit(words, chunk.octet, digit % 8, chunk.planes[(digits - 1 - digit) * words :])
     return float(unit), digits

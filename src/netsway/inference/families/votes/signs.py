@@ -54,8 +54,8 @@ class Signs:
 
     @cached_property
     def residuals(self) -> Residuals:
-        sums = self.fit.likelihood.residuals(self.panel, self.fit.rows(self._listeners))
-        values = sums.residuals[:, :LONGEST]
+        rows = self.fit.rows(self._listeners)
+        values = likelihood_of(self.fit).first_residuals(self.panel, rows, LONGEST)
         if likelihood_of(self.fit).link.logistic:  # A limited step shrinks the rarer vote's alone.
             values = centred(values, values != 0)
         return Residuals.of(values, *self.panel.ends(self._listeners, LONGEST))
