@@ -86,6 +86,14 @@ def test_repeats_between_turns_are_named_and_real_ties_still_show():
     assert len(found & town.ties) > 0.75 * max(len(found), len(town.ties))
 
 
+@pytest.mark.parametrize(("rate", "steps"), [(0.01, 2000), (0.02, 500)])
+def test_a_few_coincidences_of_rare_votes_make_no_tie(rate, steps):
+    votes = np.random.default_rng(1).random((steps, 40)) < rate
+    votes[1:, 20:] |= votes[:-1, :20]
+    ties = ns.infer(votes, check=False).edges()
+    assert sorted(zip(ties.source, ties.target, strict=True)) == [(k, k + 20) for k in range(20)]
+
+
 def test_a_log_of_who_posted_gives_no_ties_and_sane_odds():
     net = fitted(cases.who_posted(0, 300, 1500))
     assert net.edges().empty

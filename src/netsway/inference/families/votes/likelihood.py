@@ -15,6 +15,7 @@ from netsway.inference.families.votes.hidden import (
     transition_of,
 )
 from netsway.inference.families.votes.panel import BitPanel
+from netsway.inference.families.votes.rare import Excess
 from netsway.inference.families.votes.regression import regress
 from netsway.inference.families.votes.scoring import LEVELS, Link
 from netsway.inference.kernels import carry_back
@@ -42,6 +43,7 @@ class VoteLikelihood(Likelihood[BitPanel]):
     damped: bool = True
     filter: VotePass | None = None  # None while every vote is known.
     means: tuple[Vector, Matrix] | None = None  # The last round's ties and terms, before damping.
+    excess: Excess | None = None  # Of the last round, for a voter whose votes are all known.
 
     def regress(self, panel: BitPanel, rows: Listeners, sums: Sums) -> None:
         features = self.terms.features
@@ -101,7 +103,11 @@ class VoteLikelihood(Likelihood[BitPanel]):
         fit, flip_z = (
             with_possible_flips(fit, self.least_flip) if self.model.noisy else (fit, np.inf)
         )
-        means = fit.coefficient, fit.terms
+        means, excess = (fit.coefficient, fit.terms), None
+        if self.filter is None and not link.logistic:
+            excess = Excess.of(panel, fit, before, self.link.floor)
+            if self.damped:
+                fit = fit.replace(coefficient=fit.coefficient - excess.mean + excess.counted)
         if self.damped and (self.filter is not None or (self.link.floor and not link.logistic)):
             # Undamped, a tie swings in and out: its weight changes the variances that judge it.
             coefficient = (fit.coefficient + before.coefficient) / 2
@@ -111,7 +117,9 @@ class VoteLikelihood(Likelihood[BitPanel]):
                 fit = fit.replace(term_prior=fit.term_prior.halfway_from(before.term_prior))
         if self.filter is not None and self.model.news:
             fit, persistence = refit_news(fit, self.filter.over(panel).news, panel.age[1:] > 0)
-        after = replace(self, link=link, persistence=persistence, flip_z=flip_z, means=means)
+        after = replace(
+            self, link=link, persistence=persistence, flip_z=flip_z, means=means, excess=excess
+        )
         return after.follow(panel, fit)
 
     def at_means(self, fit: VoteFit) -> VoteFit:

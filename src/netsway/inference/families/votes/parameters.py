@@ -1,7 +1,6 @@
 """From a fit of votes to a network: anchors and views, or fields and inertia."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -38,8 +37,9 @@ def vote_network(family: Family[BitPanel], model: Model, before: VoteFit) -> Net
     panel, data, options = family.panel, family.data, family.options
     likelihood, linear = likelihood_of(before), dynamics_named(model.dynamics).linear
     known = options.rate or options.candidates is not None
-    if linear and likelihood.filter is None:
-        before = replace(before, coefficient=before.coefficient * before.probability**_CALIBRATION)
+    if (excess := likelihood.excess) is not None:
+        scaled = (before.coefficient - excess.mean) * before.probability**_CALIBRATION
+        before = before.replace(coefficient=scaled + excess.counted)
     if faint := linear and not (model.crowd or known) and panel.moving.any():
         hidden = likelihood.filter
         before = with_faint_pull(
