@@ -13,7 +13,9 @@ from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.search.fit import Fit
 
 _SECANT = 0.2  # It is 0.25 where a tie multiplies the chance by 4, and 0.17 where by 30.
-_AMPLE = 25  # Changes. These make a tie sure even at its whole weight, which its interval needs.
+# Changes. From the first number to the second, the variances pass over to the mean weight. A tie is
+# then sure even at its whole weight, and an alike source or another delay must not count twice.
+_FEW, _AMPLE = 5, 25
 
 
 class Excess(NamedTuple):
@@ -31,5 +33,6 @@ class Excess(NamedTuple):
         excess = np.maximum(fit.weight - (panel.flips / np.maximum(panel.known, 1))[listener], 0)
         chance = before.coefficient + floor if floor else before.noise[listener]
         changes = fit.weight * chance / (fit.variance + 1e-30)  # Those that the tie brought about.
-        share = np.minimum(np.maximum(changes / _AMPLE, _SECANT), 1)
-        return cls(np.minimum(fit.probability * excess, fit.coefficient), share * excess)
+        ample = np.minimum(np.maximum((changes - _FEW) / (_AMPLE - _FEW), 0), 1)
+        mean = np.minimum(fit.probability * excess, fit.coefficient)
+        return cls(mean, ample * mean + (1 - ample) * _SECANT * excess)
