@@ -4,6 +4,7 @@ It takes one pass, and no forecast or refit. A tie that acted for long enough to
 is in the fit to the whole table, if only with part of its weight. A weak hint gets a second look.
 """
 
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -47,31 +48,36 @@ def hint_of_change(line: Timeline, network: Network, workers: int | None = None)
     if not len(watch.keys):
         return Hint(0, 0.0)
     bounds = line.periods(_PERIODS)
-    sums = _sums(line, watch, bounds, workers)
-    judge = Judge(watch)
+    # The sums become running totals in place, since they are the most that a large fit holds.
+    totals, judge = np.zeros((len(bounds), 4, len(watch.keys))), Judge(watch)
+    _write_sums(line, watch, bounds, workers, totals[1:])
+    for earlier, later in pairwise(totals[:, :3]):  # The screen leaves the last sum at 0.
+        later += earlier
 
-    def weighed(sums: Array) -> Hint:
-        totals = running(sums)
-        cut, evidence = strongest_cut(totals, bounds, judge, 1.0, 0, len(sums))
+    def weighed(totals: Array) -> Hint:
+        weigh = partial(strongest_cut, totals, bounds, judge, low=0, high=len(bounds) - 1)
+        cut, evidence = weigh(1.0)
         # Overdispersion only takes evidence away, so it matters only where there is some.
-        if evidence >= _SECONDED and (overdispersion := judge.overdispersion(sums)) > 1:
-            cut, evidence = strongest_cut(totals, bounds, judge, overdispersion, 0, len(sums))
+        if evidence >= _SECONDED and (excess := judge.overdispersion(np.diff(totals, axis=0))) > 1:
+            cut, evidence = weigh(excess)
         return Hint(int(bounds[cut]), evidence)
 
-    if _HINT <= (hint := weighed(sums)).evidence < _STRONG:
-        second = weighed(line.sums(watch, bounds))
+    if _HINT <= (hint := weighed(totals)).evidence < _STRONG:
+        second = weighed(running(line.sums(watch, bounds)))
         return hint if second.evidence >= _SECONDED else second
     return hint
 
 
-def _sums(line: Timeline, watch: Watch, bounds: Indices, workers: int | None) -> Array:
-    """Return a rough `Watch.sums` for each period."""
+def _write_sums(
+    line: Timeline, watch: Watch, bounds: Indices, workers: int | None, sums: Array
+) -> None:
+    """Write a rough `Watch.sums` for each period."""
     network, data, steps = watch.network, line.data, line.steps
     gain = np.full(len(network.agents), 1.0 if network.dynamics.linear else _USUAL_SLOPE)
     if network.dynamics.continuous:
         rate = network.attention + network.anchor + network.openness + 1e-12
         gain = -np.expm1(-rate * network.period) / rate
-    sums, marks = np.zeros((len(bounds) - 1, 4, len(watch.keys))), line.firsts[bounds]
+    marks = line.firsts[bounds]
     ties, lags = (watch.starts, watch.source, watch.weight, gain), int(watch.delay.max())
     parts, pool = 1 + data.values.size // _BLOCK, Pool(None, workers)
     if _packs(data) and not lags and len(steps) == len(data.values) - 1:
@@ -81,7 +87,7 @@ def _sums(line: Timeline, watch: Watch, bounds: Indices, workers: int | None) ->
             vote_slopes.vote_slopes(pairs.before, pairs.after, marks, listeners, *ties, sums)
 
         pool.map(count, np.array_split(np.arange(len(gain)), min(parts, 2 * pool.workers)))
-        return sums
+        return
     # Opinions count from a typical one, lest float32 lose the changes.
     origin = float(np.nan_to_num(np.fmax.reduce(data.values[:8], None)))
     table = data.values, origin, steps.rows, steps.age, line.contacted, lags, watch.delay
@@ -92,7 +98,6 @@ def _sums(line: Timeline, watch: Watch, bounds: Indices, workers: int | None) ->
 
     parts = min(len(sums), parts)
     pool.map(add_up, list(pairwise(len(sums) * k // parts for k in range(parts + 1))))
-    return sums
 
 
 def _packs(data: Observations) -> bool:

@@ -64,7 +64,10 @@ def regress(
     (terms, steps), width, longest = features.shared.shape, bits.after.shape[1], 0
     for k in range(len(rows.agent)):
         longest = max(longest, rows.starts[k + 1] - rows.starts[k])
-    design, chunk = _empty_design(longest + terms + 3, bits.after), empty_chunk(features.shared)
+    design, chunk = (
+        _empty_design(longest + terms + 3, bits.after),
+        empty_chunk(features.shared, bits.after),
+    )
     minterms = np.zeros((3 << MOST_VOTES // 2, width), np.uint64)
     grams, steady, most = sums.grams, len(sums.grams) > 0, most_repeats(link)
     for term in range(terms):

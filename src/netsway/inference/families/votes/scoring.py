@@ -47,12 +47,12 @@ class Chunk(NamedTuple):
 
 
 @inlined
-def empty_chunk(like: Array) -> Chunk:
+def empty_chunk(like: Array, words: Words) -> Chunk:
     rows = cache_lines(4, 64 * CHUNK_WORDS + 16, like)
-    level = cache_lines(1, 64 * CHUNK_WORDS, np.zeros(0, np.int32))
+    level = np.zeros(64 * CHUNK_WORDS, np.int32)
     octet = np.zeros(64 * CHUNK_WORDS, np.uint8)
-    planes = cache_lines(1, _DIGITS * CHUNK_WORDS, np.zeros(0, np.uint64))
-    return Chunk(rows[0], rows[1], rows[2], rows[3], level[0], octet, planes[0])
+    planes = cache_lines(1, _DIGITS * CHUNK_WORDS, words)
+    return Chunk(rows[0], rows[1], rows[2], rows[3], level, octet, planes[0])
 
 
 @subroutine
