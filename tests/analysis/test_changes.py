@@ -58,7 +58,8 @@ def test_several_changes_are_found_even_if_one_undoes_another():
 def test_a_new_leader_who_listens_to_nobody_is_found(dynamics, agents):
     values = new_leader(7, dynamics, agents)
     found = ns.changes(values)
-    assert found.times == [pytest.approx(700, abs=20)]
+    # While the two leaders vote alike, nothing shows which one is followed.
+    assert found.times == [pytest.approx(700, abs=50 if dynamics == "voter" else 20)]
     assert found.edges.query("change == 'appeared'")["source"].mode()[0] == agents - 1
     (alarm,) = ns.Monitor(values[:500]).update(values[500:])
     assert alarm.time > 700
