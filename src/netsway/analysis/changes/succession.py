@@ -35,7 +35,7 @@ _TRIED, _CONTENDERS = 8, 3  # Successors in the full test, and those who are han
 _AT_ONCE = 256  # Successors in a quick look, so that their recent opinions stay in the cache.
 # Nats, after the price of every moment and successor tried. Set on teams that keep their leader:
 # quiet ones stay below it. When something else upsets their last steps, about 1 in 200 pass it, and
-# 1 in 40 if that is noise in the leader's own votes.
+# 1 in 40 if that is news, or noise in the leader's own votes.
 _BAR = 1.5
 
 

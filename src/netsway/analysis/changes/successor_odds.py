@@ -16,7 +16,9 @@ FEWEST_RECENT = 6  # Fewer steps cannot show how noisy they are.
 _FEWEST_EARLIER = 40  # Steps, for six slopes or more.
 _LED = 3.0  # The t of the leader's pull in the earlier steps, beside the successor's.
 _SHIFT = 2.0  # Nats that a forecast pays to shift its level, as an unrecorded campaign does.
-_RUNNING_ON = 3.0  # Nats that it pays to repeat its last error, as new news would have it.
+# Nats that it pays to repeat its last error, as new news would have it. Late news then passes for a
+# successor in about 1 team in 50, and at 3 nats in 1 in 30.
+_RUNNING_ON = 1.0
 _NOISIER = 2.0  # Nats that it pays for more noise, unless the leader's answers show some.
 _COINCIDENCE = 4.0  # If they surely do, a change that came at the same time pays this.
 _RESTLESS = 0.45  # A vote that flips this often, or more, hardly shows noise by flipping.
