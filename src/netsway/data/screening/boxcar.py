@@ -10,7 +10,13 @@ import numpy as np
 from scipy.linalg import cho_solve_banded, cholesky_banded, solve_banded
 
 from netsway.arrays import Array, Matrix, Vector
-from netsway.data.screening.spectra import changes_of, notches, periodograms, principal_components
+from netsway.data.screening.spectra import (
+    changes_of,
+    lagged,
+    notches,
+    periodograms,
+    principal_components,
+)
 from netsway.errors import Message
 
 # The least notch that counts, and that times the window. A faint cycle could leave so much.
@@ -92,7 +98,7 @@ class Boxcar:
         window, known = self.window, np.isfinite(means[:, 0])
         level, count = np.nanmean(means, axis=0), int(known.sum())
         recursion, width = np.array(self.recursion), max(window, _ORDER + 1)
-        surprises = np.square(_lagged(means - level) @ recursion)
+        surprises = np.square(lagged(means - level, _ORDER + 1) @ recursion)
         raw = np.nansum(surprises, axis=0) * count / max(np.isfinite(surprises[:, 0]).sum(), 1)
         means = np.nan_to_num(means - level)
         seen = _band(np.full(window, 1 / window), 1.0 * known, width)
@@ -105,7 +111,7 @@ class Boxcar:
             mean = cho_solve_banded((root, False), spread / rounding, check_finite=False)
             misfit = (means - _window_sums(mean, window) / window)[known]
             squares = np.square(misfit).sum(axis=0) / rounding
-            squares += np.square(_lagged(mean) @ recursion).sum(axis=0)
+            squares += np.square(lagged(mean, _ORDER + 1) @ recursion).sum(axis=0)
             squares += _DIFFUSE * np.square(mean[:_ORDER]).sum(axis=0)
             loss = count * np.log(squares * rounding) + 2 * np.log(root[-1]).sum()
             if (better := loss < best).any():
@@ -131,7 +137,7 @@ def find_boxcar(means: Array) -> Boxcar | None:
         return None
     # A cycle or an overshoot bends the spectrum too, but two lags of the past explain that.
     series = blends.cumsum(axis=1).T
-    surprises = _lagged(series, 2) @ _recursion(series, 2)
+    surprises = lagged(series, 3) @ _recursion(series, 2)
     left = np.median(notches(periodograms(changes_of(surprises))), axis=0)
     if left[window : 3 * window : window].max() < max(_SHALLOWEST, _SURE * error) / 2:
         return None
@@ -161,7 +167,7 @@ def _recursion(answers: Matrix, order: int = _ORDER) -> tuple[float, ...]:
     """Return the autoregression that suits all agents best."""
     answers = answers[:, np.fmax.reduce(answers) > np.fmin.reduce(answers)]
     answers = (answers - np.nanmean(answers, axis=0)) / np.nanstd(answers, axis=0)
-    rows = _lagged(answers, order).reshape(-1, order + 1)
+    rows = lagged(answers, order + 1).reshape(-1, order + 1)
     rows = rows[np.isfinite(rows).all(axis=1)]
     return 1.0, *(-np.linalg.lstsq(rows[:, 1:], rows[:, 0])[0]).tolist()
 
@@ -186,8 +192,3 @@ def _band(taps: Vector, weights: Vector, width: int) -> Matrix:
 def _window_sums(series: Matrix, window: int) -> Matrix:
     sums = np.pad(series, ((1, 0), (0, 0))).cumsum(axis=0)
     return sums[window:] - sums[:-window]
-
-
-def _lagged(series: Matrix, order: int = _ORDER) -> Array:
-    """Return [sample, agent, lag]."""
-    return np.lib.stride_tricks.sliding_window_view(series, order + 1, axis=0)[..., ::-1]

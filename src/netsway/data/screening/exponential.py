@@ -14,6 +14,7 @@ from scipy.optimize import minimize
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.data.screening.spectra import (
     changes_of,
+    lagged,
     principal_components,
     second_root_in_most_directions,
 )
@@ -97,7 +98,7 @@ def _likeliest(means: Array, listeners: Indices) -> tuple[float, Grams] | None:
     place = (moving.cumsum() - 1)[listeners[moving[listeners]]]
     series = means[:, moving].astype(float)
     series = (series - np.nanmean(series, axis=0)) / np.nanstd(series, axis=0)
-    news = _lagged(blends[-min(1 + len(blends) // _AUDIENCE, _FACTORS) :].T, 3)[_LAGS - 3 :]
+    news = lagged(blends[-min(1 + len(blends) // _AUDIENCE, _FACTORS) :].T, 3)[_LAGS - 3 :]
     controls = np.column_stack([news.reshape(len(news), -1), np.ones(len(news))])
     grams = [gram for agent in place if (gram := _gram(series, agent, controls)) is not None]
     if not grams:
@@ -118,7 +119,7 @@ def _gram(series: Matrix, agent: int, controls: Matrix) -> tuple[Array, int] | N
 
     The products are [person, lag, person, lag], and the listener comes first.
     """
-    lags = _lagged(series, _LAGS + 1)
+    lags = lagged(series, _LAGS + 1)
     own = lags[:, agent]
     rows = np.isfinite(own[:, :4]).all(axis=1)
     if rows.sum() < 2 * _LAGS:
@@ -185,8 +186,3 @@ def _loss(grams: Grams, smoothed: bool, roots: Vector) -> float:
 
 def _unit(columns: Matrix) -> Matrix:
     return columns / (np.linalg.norm(columns, axis=0) + 1e-9)
-
-
-def _lagged(series: Matrix, count: int) -> Array:
-    """Return [sample, agent, lag]."""
-    return np.lib.stride_tricks.sliding_window_view(series, count, axis=0)[..., ::-1]

@@ -94,3 +94,8 @@ def second_root_in_most_directions(values: Array) -> float:
 @lru_cache(4)
 def _taper(steps: int) -> Vector:
     return np.hanning(steps + 2)[1:-1]
+
+
+def lagged(series: Matrix, count: int) -> Array:
+    """Return [sample, agent, lag], for the lags from 0 to `count` - 1."""
+    return np.lib.stride_tricks.sliding_window_view(series, count, axis=0)[..., ::-1]
