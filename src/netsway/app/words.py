@@ -75,6 +75,7 @@ CHOICES = {
         "day-first": "Day first",
         "month-first": "Month first",
         "year-first": "Year first",
+        "numbers": "Plain numbers, no dates",
     },
     "decimal": {".": "A point, as in 0.5", ",": "A comma, as in 0,5"},
     "encoding": {

@@ -58,7 +58,7 @@ class Reading:
         list[str] | None, flag(READING, "COLUMN", "Leave this column out. Repeat for more.")
     ] = None
     date_format: Annotated[
-        str | None, flag(READING, "ORDER", "day-first, month-first, year-first, or as %b-%y.")
+        str | None, flag(READING, "ORDER", "day-first, month-first, year-first, numbers, or %b-%y.")
     ] = None
     decimal: Annotated[str | None, flag(READING, "MARK", "The decimal mark, . or ,")] = None
     every: Annotated[

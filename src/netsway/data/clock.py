@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from netsway.arrays import Indices, Vector
+from netsway.data.cells.date_numbers import dates_in_numbers
 from netsway.errors import NetswayError
 
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
@@ -47,7 +48,9 @@ class Clock:
         return cls("day", dates[0])
 
     def times(self, stamps: pd.Index) -> Vector:
-        """Return numbers or dates as times on this clock."""
+        """Return numbers or dates as times on this clock. On a calendar, 45292 is a date."""
+        if self.unit is not None:
+            stamps, _ = dates_in_numbers(stamps)
         if isinstance(stamps, pd.DatetimeIndex) != (self.unit is not None):
             raise NetswayError(
                 "Some times are dates and others are numbers. Use one kind throughout."

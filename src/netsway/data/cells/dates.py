@@ -10,12 +10,12 @@ import pandas as pd
 
 from netsway.data.cells.column import CellError, folded, is_total
 from netsway.data.cells.numbers import spelled_numbers
-from netsway.data.headings import UNIX_TIME
 from netsway.data.names import printable
-from netsway.errors import Message, NetswayError, Option
+from netsway.errors import NetswayError, Option
 
 MONTH = re.compile(r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)")
 TIME_OF_DAY = re.compile(r"\d\d?:\d\d(:[\d.]+)?( ?[ap]m)?")
+NO_DATES = "numbers"  # The date format which says that a time such as 45292 is a plain number.
 _ORDERS = {"day-first": (3, 2, 1), "month-first": (3, 1, 2), "year-first": (1, 2, 3)}
 _SHORT_DATE = re.compile(r"(\d{1,2})[./-] ?(\d{1,2})[./-] ?(\d{4}|\d{2})((?:[ t,].*)?)")
 _NUMBERED = re.compile(r"([^\W\d]+[ _.#-]*)(\d+)")  # wave 3, t_3
@@ -26,7 +26,6 @@ _ZONE = re.compile(
     r"(?i)(:\d\d(?::\d\d)?(?:\.\d+)?(?: ?[ap]m)?)(?: ?(?![ap]m\b)[a-z]{1,5}\b)?"
     r"(?: ?([+-])(\d\d?):?(\d\d)?\b)?(?: \(.*\)|\[.*\])?"
 )
-_UNIX_UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 
 
 def parse_times(
@@ -34,13 +33,13 @@ def parse_times(
 ) -> pd.Index:
     """Return times as finite numbers, or as dates without a zone.
 
-    `date_format` is "day-first", "month-first", "year-first" or a `strptime` format.
+    `date_format` is "day-first", "month-first", "year-first", "numbers" or a `strptime` format.
     """
-    if date_format is not None and date_format not in _ORDERS and "%" not in str(date_format):
+    if date_format not in (None, NO_DATES, *_ORDERS) and "%" not in str(date_format):
         raise NetswayError(
             "{given} is no spelling of dates. Give {orders}, or a format like %b-%y.",
             given=Option("date_format", date_format),
-            orders=", ".join(_ORDERS),
+            orders=", ".join([*_ORDERS, NO_DATES]),
         )
     if stamps.empty:
         return stamps
@@ -81,32 +80,6 @@ def index_times(index: pd.Index) -> pd.Index | None:
     if index.dtype.kind == "O" and not any(re.search(r"\d", str(label)) for label in index):
         return None
     return parse_times(index)
-
-
-def dates_in_numbers(times: pd.Index, column: str) -> tuple[pd.Index, list[Message]]:
-    """Return 20240131, 202401, a spreadsheet's day number or a Unix time as a date, with a note."""
-    if times.dtype.kind == "M":
-        return times, []
-    low, high, whole = times.min(), times.max(), not (times % 1 != 0).any()
-    spellings = {"%Y%m": 1e2, "%Y%m%d": 1e4, "%Y%m%d%H%M": 1e8, "%Y%m%d%H%M%S": 1e10}
-    # Years from 1900 to about 2100, in each spelling.
-    packed = [s for s, year in spellings.items() if whole and low >= 1900 * year > high / 1.11]
-    # Unix times from 1995 to 2065, in each unit.
-    unix = [
-        u for k, u in enumerate(_UNIX_UNITS) if low >= UNIX_TIME * 1e3**k and high < 3e9 * 1e3**k
-    ]
-    found, source = None, ""
-    if packed:
-        found = _to_dates(times.astype(np.int64).astype(str), packed[0])
-    if unix and (found is None or found.isna().any()):
-        found, source = pd.to_datetime(times, unit=unix[0]), f" from Unix {_UNIX_UNITS[unix[0]]}"
-    elif re.search("date|stamp", folded(column)) and low >= 20_000 and high <= 80_000:
-        # A spreadsheet's day numbers, from 1954 to 2119.
-        found = pd.to_datetime(times, unit="D", origin="1899-12-30").round("s")
-    if found is None or found.isna().any():
-        return times, []
-    template = "Read the times as dates{source}: {low:.0f} is {date:%Y-%m-%d}."
-    return found, [Message(template, "dates", source=source, low=low, date=found.min())]
 
 
 def _from_cells(cells: list[object], date_format: str | None, decimal: str | None) -> pd.Index:

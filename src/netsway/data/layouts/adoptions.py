@@ -6,7 +6,8 @@ import pandas as pd
 from netsway.arrays import Array, Indices, Vector
 from netsway.data.adoptions import with_events
 from netsway.data.cells.column import MISSING, CellError, distinct, first_with, folded, is_total
-from netsway.data.cells.dates import dates_in_numbers, parse_times
+from netsway.data.cells.date_numbers import dates_in_numbers
+from netsway.data.cells.dates import parse_times
 from netsway.data.cells.labels import lookalike_notes
 from netsway.data.clock import Clock, duration, time_text, whole_months
 from netsway.data.events import Events
@@ -169,7 +170,7 @@ def _stamps(
         template = "{codes} lies far from the other times, and is taken to mean not yet."
         said.append(Message(template, "not-yet", codes=listing(cells[dated][coded])))
         dated[np.flatnonzero(dated)[coded]], stamps = False, stamps[~coded]
-    stamps, notes = dates_in_numbers(stamps, sheet.name(column))
+    stamps, notes = dates_in_numbers(stamps, sheet.name(column), options.date_format)
     rows = np.flatnonzero(np.append(dated, False)[codes])
     return rows, stamps[(np.cumsum(dated) - 1)[codes[rows]]], said + notes
 

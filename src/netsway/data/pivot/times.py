@@ -17,7 +17,8 @@ from netsway.data.cells.column import (
     is_total,
     recode,
 )
-from netsway.data.cells.dates import TIME_OF_DAY, dates_in_numbers, parse_times
+from netsway.data.cells.date_numbers import dates_in_numbers
+from netsway.data.cells.dates import TIME_OF_DAY, parse_times
 from netsway.data.formats.header import is_quantity
 from netsway.data.layouts.roles import Roles
 from netsway.data.names import listing, name_key, printable
@@ -44,7 +45,7 @@ def row_times(
             stamps = wave_ranks(cells, several(options.order))
         else:
             stamps = parse_times(cells, options.date_format, sheet.decimal)
-            stamps, notes = dates_in_numbers(stamps, sheet.name(column))
+            stamps, notes = dates_in_numbers(stamps, sheet.name(column), options.date_format)
     except CellError as error:
         worded = error.kind == "not-a-time" and all(map(_is_label, cells))
         if not (order := worded and _label_order(sheet.frame[column], codes, cells, series)):
@@ -110,11 +111,13 @@ def _joined(parts: dict[str, pd.Index], sheet: Sheet) -> pd.Index:
     larger, *smaller = sorted(
         texts, key=lambda key: bool(TIME_OF_DAY.fullmatch(folded(texts[key][0])))
     )
-    if len(smaller) == 1 and is_quantity(texts[larger][0]) and not texts[larger][0].isdigit():
-        clock = texts[smaller[0]]
-        if TIME_OF_DAY.fullmatch(folded(clock[0])):
-            days = (text.removesuffix(" 00:00:00") for text in texts[larger])
-            return pd.Index([f"{day} {time}" for day, time in zip(days, clock, strict=True)])
+    if len(smaller) == 1 and TIME_OF_DAY.fullmatch(folded(texts[smaller[0]][0])):
+        days = texts[larger]
+        if all(map(str.isdigit, days)):
+            days = dates_in_numbers(pd.Index(list(map(int, days))), larger)[0].astype(str).tolist()
+        if is_quantity(days[0]) and not days[0].isdigit():
+            pairs = zip(days, texts[smaller[0]], strict=True)
+            return pd.Index([f"{day.removesuffix(' 00:00:00')} {time}" for day, time in pairs])
     # Any other parts count steps, the smaller running through its values within the larger.
     steps = np.zeros(len(texts[larger]), np.int64)
     for key in (larger, *smaller):
