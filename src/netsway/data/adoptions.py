@@ -46,7 +46,7 @@ def never_falls(data: OpinionTable) -> bool:
     if data.bits is not None:
         if (data.bits[:-1][:_GLANCE] & ~data.bits[1:][:_GLANCE]).any():
             return False
-    elif not data.binary or _falls_at_once(data.values[: min(data.starts[1], _GLANCE)]):
+    elif not data.binary or _falls(data.values[: min(data.starts[1], _GLANCE)]).any():
         return False
     rises = 0
     for values in np.split(data.values, data.starts[1:-1]):
@@ -101,12 +101,12 @@ def as_adoptions(data: Table) -> Table:
     )
 
 
-def _falls_at_once(values: Array) -> bool:
-    return bool((values[1:] < values[:-1]).any())
-
-
 def _falls(values: Array) -> Array:
-    return np.logical_or.accumulate(values == 1, axis=0) & (values == 0)
+    """Mark each 0 that comes after a 1."""
+    adopted = values == 1
+    for power in range((len(values) - 1).bit_length()):  # `accumulate` is slow along a first axis.
+        adopted[2**power :] |= adopted[: -(2**power)]
+    return adopted & (values == 0)
 
 
 def _records(data: OpinionTable, run: int, grid: Indices) -> tuple[Array, ...]:

@@ -90,5 +90,12 @@ class Steps:
         return np.isfinite(self.before(agents) + self.after(agents)) & ~self.contacted(agents)
 
     def _at(self, rows: Indices, agents: Agents) -> Matrix:
-        cells = (rows, agents) if isinstance(agents, slice) else np.ix_(rows, agents)
-        return self.data.values[cells].astype(float, copy=False)
+        found = cells(values := self.data.values, rows, agents)
+        return found.astype(float, order="C", copy=np.may_share_memory(found, values))
+
+
+def cells(values: Array, rows: Indices, agents: Agents) -> Array:
+    """Return `values` at these rows and agents. Consecutive rows may come as a view."""
+    if len(rows) and (rows[1:] - rows[:-1] == 1).all():
+        return values[rows[0] : rows[-1] + 1, agents]
+    return values[rows, agents] if isinstance(agents, slice) else values[rows[:, None], agents]

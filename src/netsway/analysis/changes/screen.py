@@ -51,10 +51,9 @@ def hint_of_change(line: Timeline, network: Network, workers: int | None = None)
     # The sums become running totals in place, since they are the most that a large fit holds.
     totals, judge = np.zeros((len(bounds), 4, len(watch.keys))), Judge(watch)
     _write_sums(line, watch, bounds, workers, totals[1:])
-    for earlier, later in pairwise(totals[:, :3]):  # The screen leaves the last sum at 0.
-        later += earlier
+    running(totals[:, :3])  # The screen leaves the last sum at 0.
 
-    def weighed(totals: Array) -> Hint:
+    def weighed() -> Hint:
         weigh = partial(strongest_cut, totals, bounds, judge, low=0, high=len(bounds) - 1)
         cut, evidence = weigh(1.0)
         # Overdispersion only takes evidence away, so it matters only where there is some.
@@ -62,9 +61,10 @@ def hint_of_change(line: Timeline, network: Network, workers: int | None = None)
             cut, evidence = weigh(excess)
         return Hint(int(bounds[cut]), evidence)
 
-    if _HINT <= (hint := weighed(totals)).evidence < _STRONG:
-        second = weighed(running(line.sums(watch, bounds)))
-        return hint if second.evidence >= _SECONDED else second
+    if _HINT <= (hint := weighed()).evidence < _STRONG:
+        totals[1:] = line.sums(watch, bounds)
+        running(totals)
+        return hint if (second := weighed()).evidence >= _SECONDED else second
     return hint
 
 

@@ -1,5 +1,7 @@
 """From the sums of two periods to the evidence, in nats, that some ties differ between them."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from netsway.analysis.changes.tie_scores import Watch
@@ -163,19 +165,17 @@ def strongest_cut(
     return int(cuts[evidence.argmax()]), float(evidence.max() / overdispersion)
 
 
-def running(sums: Array) -> Array:
-    """Return the totals before each period, and after the last."""
-    totals = np.zeros((len(sums) + 1, *sums.shape[1:]))
-    for period, part in enumerate(sums):  # `cumsum` is slow along a first axis.
-        np.add(totals[period], part, out=totals[period + 1])
-    return totals
+def running(sums: Array) -> None:
+    """Turn the sums of each period into running totals, in place."""
+    for earlier, later in pairwise(sums):  # `cumsum` is slow along a first axis.
+        later += earlier
 
 
 def suspects(
     sums: Array, bounds: Indices, judge: Judge, overdispersion: float, bar: float
 ) -> list[int]:
     """Return the bounds between periods at which the ties seem to change (binary segmentation)."""
-    totals = running(sums)
+    running(totals := np.concatenate([np.zeros_like(sums[:1]), sums]))
 
     def within(low: int, high: int) -> list[int]:
         cut, evidence = strongest_cut(totals, bounds, judge, overdispersion, low, high)

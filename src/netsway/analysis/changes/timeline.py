@@ -10,7 +10,7 @@ from netsway.analysis.changes.tie_scores import Batch, Watch
 from netsway.analysis.refits import between
 from netsway.arrays import Array, Indices
 from netsway.data.observations import Observations
-from netsway.data.steps import EVERYONE, Agents, Steps
+from netsway.data.steps import EVERYONE, Agents, Steps, cells
 from netsway.inference.search.shortlist import distinct
 from netsway.model.dynamics import Dynamics
 
@@ -53,22 +53,21 @@ class Timeline:
     def heard(self, steps: Steps, delay: int, agents: Agents) -> Array:
         """Return the last known opinions, `delay` steps before each. They keep the table's type."""
         rows = steps.rows - np.minimum(steps.age, delay) if delay else steps.rows
-        return _cells(self._filled, rows, agents)
+        return cells(self._filled, rows, agents)
 
     def batch(self, places: slice, lags: int = 0, agents: Agents = EVERYONE) -> Batch:
         """Return the steps at these places in the sorted order, for ties of these delays."""
-        steps, values = self.steps.select(places), self.data.values
+        steps = self.steps.select(places)
         earlier = [self.heard(steps, lag, agents) for lag in range(max(lags, 1) + 1)]
         heard: Array = np.hstack(earlier[: lags + 1], dtype=float)
         seen = np.ones(earlier[0].shape, bool)
         if not self.data.complete:
-            seen = ~np.isnan(_cells(values, steps.rows, agents))
+            seen = ~np.isnan(steps.before(agents))
         if len(self.contacted):
             seen &= ~self.contacted[places, agents]
-        after = _cells(values, steps.rows + 1, agents).astype(float)
         last_move = heard[:, : earlier[1].shape[1]] - earlier[1]
         parts = self._durations[places], steps.topic, np.nan_to_num(steps.drivers)
-        return Batch(heard, after, seen, last_move, *parts)
+        return Batch(heard, steps.after(agents), seen, last_move, *parts)
 
     def pieces(self, first: int, end: int) -> Iterator[slice]:
         """Split the steps of some moments into slices that are small enough to work on."""
@@ -103,10 +102,3 @@ class Timeline:
         """Return the samples that make up the steps of the moments from `first` up to `end`."""
         start = self.times[first] if first else -np.inf
         return between(self.data, start, self.times[end] if end < len(self.times) else np.inf)
-
-
-def _cells(values: Array, rows: Indices, agents: Agents) -> Array:
-    """Return `values` at these rows and agents. Consecutive rows are read where they lie."""
-    if len(rows) and (rows[1:] - rows[:-1] == 1).all():
-        return values[rows[0] : rows[-1] + 1, agents]
-    return values[rows, agents] if isinstance(agents, slice) else values[rows[:, None], agents]
