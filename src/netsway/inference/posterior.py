@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from netsway.arrays import Array, Indices, Matrix, Vector
+from netsway.data.bits import blocks
 from netsway.data.observations import Observations
 from netsway.inference.constants import WORTH_A_FORECAST
 from netsway.inference.models import Model
@@ -23,6 +24,7 @@ from netsway.model.parameters import Drivers
 from netsway.model.response import FreeResponse, response_interval
 from netsway.model.uncertainty import INTERVAL, Uncertainty
 
+_TEMPORARIES = 8  # Arrays as long as the shortlist, were its ties not taken in blocks.
 _PERSONAL = 0.2  # People differ this much in how far they move, so few contacts settle nothing.
 
 
@@ -66,11 +68,15 @@ class Posterior(Generic[P]):
         """Where each of the user's agents is in the panel."""
         return np.argsort(self.panel.order)
 
-    @cached_property
-    def _by_user(self) -> Indices:
-        """The candidates, sorted by listener and then source in the user's order."""
+    def _by_user(self) -> tuple[Indices, Indices, Indices]:
+        """Return the candidates, their listeners and their sources, all in the user's order."""
         listed, order = self.fit.shortlist, self.panel.order
-        return np.argsort(order[listed.listener] * len(order) + order[listed.source])
+        keys = order[listed.listener]
+        keys *= len(order)
+        keys += order[listed.source]
+        ranked = keys.argsort()
+        keys.sort()
+        return ranked, *np.divmod(keys, len(order))
 
     @property
     def per_time(self) -> float:
@@ -86,11 +92,15 @@ class Posterior(Generic[P]):
         """Rows of each weight's mean and interval, from a normal that is cut off at 0."""
         from scipy.special import ndtr, ndtri
 
-        spread = np.sqrt(np.maximum(self.fit.variance, 1e-24))
-        z = np.maximum(self.fit.weight / spread, -5)
-        above = ndtr(z)
-        mean = z + np.exp(-z * z / 2) / (above * np.sqrt(2 * np.pi))
-        return spread * np.array([mean, *(z - ndtri(above * (1 - level)) for level in INTERVAL)])
+        sizes = np.empty((3, len(self.fit.weight)))
+        for part in blocks(sizes.shape[1], _TEMPORARIES):
+            spread = np.sqrt(np.maximum(self.fit.variance[part], 1e-24))
+            z = np.maximum(self.fit.weight[part] / spread, -5)
+            above = ndtr(z)
+            mean = z + np.exp(-z * z / 2) / (above * np.sqrt(2 * np.pi))
+            ends = (z - ndtri(above * (1 - level)) for level in INTERVAL)
+            sizes[:, part] = spread * np.array([mean, *ends])
+        return sizes
 
     @cached_property
     def mean_sizes(self) -> Vector:
@@ -118,21 +128,13 @@ class Posterior(Generic[P]):
 
     def network(self, terms: dict[str, Matrix], **rest: Any) -> Network:
         """Return the network with these uncertain `terms`. `rest` is in the user's order."""
-        fit, order, listed = self.fit, self.panel.order, self.fit.shortlist
-        agents, lags = len(order), (LAGS - 1) * self.model.delayed
-        kept = self._by_user[self.mean_sizes[self._by_user] > 0]
-        variant, listener = listed.variant[kept], order[listed.listener[kept]]
-        column = delay_of(variant) * agents + order[listed.source[kept]]
-        weights = self.mean_sizes[kept] * sign_of(variant) * self.per_time
-        starts = listener.searchsorted(np.arange(agents + 1))
-        ties = csr_array((weights, column, starts), (agents, (lags + 1) * agents))
-        if lags or self.model.opposed:  # This sorts the columns, and sets two signs off.
-            ties.sum_duplicates()
+        listed, lags = self._by_user(), (LAGS - 1) * self.model.delayed
+        ties = self._mean_ties(*listed, lags)
         terms = {name: values.take(self.place, axis=1) for name, values in terms.items()}
         means = {name: values[0] for name, values in terms.items()}
         if dynamics_named(self.model.dynamics).shares:  # They cannot sum to more than the whole.
             own = [name for name in ("anchor", "openness") if name in means]
-            total = fit.shortlist.by_listener(self.mean_sizes)[self.place]
+            total = self.fit.shortlist.by_listener(self.mean_sizes)[self.place]
             shrink = 1 / np.maximum(total + sum(means[name] for name in own), 1)
             ties.data *= np.repeat(shrink, np.diff(ties.indptr))
             means |= {name: means[name] * shrink for name in own}
@@ -143,28 +145,51 @@ class Posterior(Generic[P]):
             period=self.data.period,
             unit=self.data.clock.unit,
             topics=self.data.topics,
-            uncertainty=self._uncertainty({name: v[1:] for name, v in terms.items()}, lags),
+            uncertainty=self._uncertainty(
+                *listed, lags, {name: v[1:] for name, v in terms.items()}
+            ),
             **means | rest,
         )
 
-    def _uncertainty(self, terms: dict[str, Matrix], lags: int) -> Uncertainty:
+    def _mean_ties(
+        self, ranked: Indices, listener: Indices, source: Indices, lags: int
+    ) -> csr_array:
+        agents, held = len(self.place), (self.mean_sizes > 0)[ranked].nonzero()[0]
+        variant = self.fit.shortlist.variant[ranked[held]]
+        column = delay_of(variant) * agents + source[held]
+        weights = self.mean_sizes[ranked[held]] * sign_of(variant) * self.per_time
+        starts = listener[held].searchsorted(np.arange(agents + 1))
+        ties = csr_array((weights, column, starts), (agents, (lags + 1) * agents))
+        if lags or self.model.opposed:  # This sorts the columns, and sets two signs off.
+            ties.sum_duplicates()
+        return ties
+
+    def _uncertainty(
+        self, best: Indices, listener: Indices, source: Indices, lags: int, terms: dict[str, Matrix]
+    ) -> Uncertainty:
         """Describe each tie by its likeliest variant, with the probability of any."""
-        fit, order, listed, agents = self.fit, self.panel.order, self.fit.shortlist, len(self.place)
-        listener, source, best = order[listed.listener], order[listed.source], self._by_user
+        listed, probability, drawn = self.fit.shortlist, self.fit.probability, self.draws.ties
         if len(listed.pairs) < len(listed):
-            best = np.lexsort((-fit.probability, source, listener))
-            best = best[np.diff(listed.pair[best], prepend=-1) != 0]
-        weight, low, high = self._sizes[:, best] * sign_of(listed.variant[best]) * self.per_time
-        drawn = self.draws.ties
-        parts = np.multiply(drawn.data, self.per_time, dtype=float), drawn.indices, drawn.indptr
+            first = np.lexsort((best, -probability[best], source, listener))
+            first = first[np.diff(listed.pair[best[first]], prepend=-1) != 0]
+            best, listener, source = best[first], listener[first], source[first]
+            probability = listed.by_pair(probability)[listed.pair]
+        sizes = self._sizes.take(best, axis=1)
+        if self.model.opposed:
+            negative = sign_of(listed.variant[best]) < 0
+            sizes[:, negative] = -sizes[:, negative][[0, 2, 1]]
+        weights = drawn.data
+        if self.per_time != 1:
+            sizes, weights = sizes * self.per_time, weights * self.per_time
+        shape = drawn.shape[0], (lags + 1) * len(self.place)
         return Uncertainty(
-            listener=listener[best],
-            source=source[best],
-            probability=np.minimum(listed.by_pair(fit.probability), 1)[listed.pair[best]],
-            weight=weight,
-            low=np.minimum(low, high),
-            high=np.maximum(low, high),
-            samples=csr_array(parts, (drawn.shape[0], (lags + 1) * agents)),
+            listener=listener,
+            source=source,
+            probability=np.minimum(probability[best], 1),
+            weight=sizes[0],
+            low=sizes[1],
+            high=sizes[2],
+            samples=csr_array((weights, drawn.indices, drawn.indptr), shape),
             terms=terms,
             delay=delay_of(listed.variant[best]) if lags else None,
             lags=lags,

@@ -76,7 +76,7 @@ def stacked(blocks: tuple[Drawn, ...], order: Indices) -> csr_array:
     sizes[:, order] = np.concatenate([block.counts for block in blocks]).T
     starts = np.zeros(sizes.size + 1, np.int32 if sizes.sum() < 2**31 else np.int64)
     sizes.cumsum(out=starts[1:])
-    column, weight, first = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32), 0
+    column, weight, first = np.empty(starts[-1], np.int32), np.empty(starts[-1]), 0
     for block in blocks:
         _interleave(block, order[first:], starts, column, weight)
         first += len(block.counts)

@@ -3,14 +3,15 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Generic
 
 import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
-from netsway.inference.search.fit import FALLING, UNSCORED, Fit, P
+from netsway.inference.search.fit import FALLING, Fit, P
 from netsway.inference.search.leaders import leader_prior
+from netsway.inference.search.priors import TiePrior
 from netsway.inference.search.sets import Found
+from netsway.inference.search.shortlist import Shortlist
 from netsway.runtime.jit import kernel
 
 _SUREST = 1e13  # No Bayes factor counts for more.
@@ -42,6 +43,7 @@ def learnt(fit: Fit[P], found: Found, measures: Matrix, moving: Array, scarce: b
     )
     # A wide search on scarce data is too noisy to settle.
     settling = fit.round < 9 and (not scarce or listed.roster.candidates is not None)
+    leaders = float(leader_prior(fit).log_normaliser @ moving)
     return fit.replace(
         evidence=evidence,
         probability=probability,
@@ -57,7 +59,7 @@ def learnt(fit: Fit[P], found: Found, measures: Matrix, moving: Array, scarce: b
         spread=spread,
         error=np.maximum(found.fit[0], 0) * fit.noise,
         freedom=measures[0] - found.fit[1],
-        scored=_Bound(fit.replace(scored=UNSCORED), found, measures[1], moving),
+        scored=_Bound(listed, fit.odds, fit.tie_prior, leaders, found, measures[1], moving),
         round=fit.round + 1,
         unsettled=max(shift, weights.shape != fit.weight_prior.shape) * settling,
         drift=float(moved.max(initial=0)),
@@ -67,28 +69,31 @@ def learnt(fit: Fit[P], found: Found, measures: Matrix, moving: Array, scarce: b
 
 
 @dataclass(frozen=True, eq=False)
-class _Bound(Generic[P]):
+class _Bound:
     """The score of a round: the mean log likelihood, less the divergence from the prior.
 
-    Only the `moving` listeners count, since a constant fits any model exactly.
+    Only the `moving` listeners count, since a constant fits any model exactly. It keeps only the
+    priors of the fit before the round, whose other arrays are as large again.
     """
 
-    before: Fit[P]
+    listed: Shortlist
+    odds: Vector
+    tie_prior: TiePrior
+    leaders: float  # The sum of `LeaderPrior.log_normaliser`.
     found: Found
     offset: Vector
     moving: Array
 
     @cached_property
     def evidence(self) -> float:
-        fit, listed, present = self.before, self.before.shortlist, self.found.ties[0]
+        listed, present = self.listed, self.found.ties[0]
         none = np.maximum(1 - listed.by_pair(present), 0)
-        divergence = present @ np.log(present / fit.odds + 1e-200) + none @ np.log(none + 1e-200)
-        divergence += np.log1p(listed.by_pair(fit.odds)).sum()
+        divergence = present @ np.log(present / self.odds + 1e-200) + none @ np.log(none + 1e-200)
+        divergence += np.log1p(listed.by_pair(self.odds)).sum() + self.leaders
         if len(listed):
-            rate, missed = fit.tie_prior.rates[:2].sum(), fit.tie_prior.missed
+            rate, missed = self.tie_prior.rates[:2].sum(), self.tie_prior.missed
             unlisted = listed.roster.count - len(none)
             divergence += unlisted * math.log((1 + rate) / (1 + rate * missed))
-        divergence += leader_prior(fit).log_normaliser @ self.moving
         return float((self.found.fit[2] + self.offset) @ self.moving - divergence)
 
     @property

@@ -148,10 +148,12 @@ class Rounds(Generic[P]):
         results = self.pool.map(weigh_block, tasks, f"Round {fit.round + 1}: weighing")
         parts, measures, drawn = zip(*results, strict=True)
         found, panel = joined(parts), self.panel
+        ties = stacked(drawn, panel.order) if draws else None
+        del results, parts, drawn  # The blocks' copies would add to the peak of a large fit.
         after = learnt(fit, found, np.concatenate(measures, axis=1), self._moving, self.scarce)
         after = after if self.width else after.replace(newcomers=0.0)
-        if draws:  # No round follows, so the likelihood stays as it is.
-            ties, terms = stacked(drawn, panel.order), found.term_draws.transpose(2, 0, 1)
+        if ties is not None:  # No round follows, so the likelihood stays as it is.
+            terms = found.term_draws.transpose(2, 0, 1)
             return after.replace(draws=Draws(ties, terms, found.term_covariance))
         after = fit.likelihood.advance(panel, after, fit)
         if after.noise is fit.noise and not after.noise_drop:
