@@ -4,7 +4,7 @@ import pytest
 
 import netsway as ns
 from benchmarks.town_cases import town
-from netsway.simulation.cases import town_case
+from netsway.simulation.cases import linear_case, town_case
 
 
 def test_a_town_that_starts_far_from_rest_has_no_news():
@@ -22,3 +22,9 @@ def test_a_hub_s_unseen_moves_are_no_news(seed):
 
 def test_real_news_shows_through_gaps():
     assert ns.infer(town("sporadic+news", 0, 220).answers, check=False).news is not None
+
+
+def test_a_short_clean_panel_seldom_pays_for_a_fit_with_noise_or_news():
+    tables = (ns.simulate(linear_case(100, seed), 100, seed=seed) for seed in range(8))
+    tried = [" ".join(ns.infer(data, check=False).models.model) for data in tables]
+    assert sum("noisy" in models or "news" in models for models in tried) <= 1

@@ -55,6 +55,9 @@ NEARLY_EXACT = 1e-2  # What is left is a tenth of a usual change, as rounding ma
 SEARCH_GAIN = 1.0  # Nats a listener. Further rounds of the search were seen to gain up to 0.4.
 TOGETHER = 2.5  # A lower bar for votes' shared shocks, since false ties take up most of them.
 HINTED = 1.645  # The bar where another sign points the same way: passed by chance once in twenty.
+# Of what ties foretell, the share that their own slowest mode may. On simulated exact panels it was
+# up to 0.65, and news that left no shared shocks won only from 0.95.
+SLOWEST_MODE = 0.75
 SURE_TIE = 0.99  # The probability of a tie that no other source could stand in for.
 SOURCES_WATCHED = 128  # Score tests for votes look at this many sources, beside those found.
 MOSTLY_KNOWN = 0.7  # With fewer answers than this share, gaps hide the signs of flips.

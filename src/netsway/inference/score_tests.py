@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -90,6 +91,11 @@ def own_residuals(before: Array, after: Array) -> tuple[Array, Array]:
     return opinions, less(centred(after, known), opinions)
 
 
+class Bounds(NamedTuple):
+    least: float
+    most: float
+
+
 @dataclass(frozen=True, eq=False)
 class Residuals:
     """Some listeners' standardised residuals, and their answers at both ends, as [listener, step].
@@ -133,16 +139,21 @@ class Residuals:
         scores *= distance - distance.sum() / max(int(np.count_nonzero(self._counted)), 1)
         return _z(scores.ravel()) > SURPRISING
 
-    def autocorrelation(self, persistence: float, parameters: float) -> float:
+    def autocorrelation(self, persistence: float, parameters: float, ties: float) -> Bounds:
         """Return the z of each residual's correlation with the next.
 
         A fitted persistence takes up part of that correlation's variance (Box and Pierce 1970).
         Each of the listeners' `parameters` lowers their summed products by its regressor's
-        persistence (Durbin and Watson 1950).
+        persistence (Durbin and Watson 1950). For the `ties` among them, which were picked for
+        their fit, that may be anything up to 1.
         """
-        products = by_step(self.values[:, :-1], self.values[:, 1:])
-        products += parameters * min(max(persistence, 0), 1) / max(len(products), 1)
-        return _z(products) / min(max(abs(persistence), 0.3), 1.0)
+        products, kept = (
+            by_step(self.values[:, :-1], self.values[:, 1:]),
+            np.clip(persistence, 0, 1),
+        )
+        lowered = parameters * kept, parameters * kept + ties * (1 - kept)
+        error = min(max(abs(persistence), 0.3), 1.0)
+        return Bounds(*(_z(products + by / max(len(products), 1)) / error for by in lowered))
 
     def shared_shocks(self) -> bool:
         """Whether listeners surprise the model at the same moments, all alike or in any pattern."""
@@ -169,8 +180,9 @@ class Residuals:
         part = np.outer(opinions @ self._factor, self._factor)
         return unit(less(less(part, opinions), unit(less(heard, opinions))))
 
-    def _one_factor_would_do(self) -> bool:
-        """Whether the opinions' main factor foretells half as much as the ties do.
+    @cached_property
+    def factor_share(self) -> float:
+        """What the opinions' main factor foretells, as a share of what the ties do.
 
         Slow news and a crowd leave no trace in the residuals once ties stand in for them.
         """
@@ -178,7 +190,7 @@ class Residuals:
         squares = np.vecdot(unaided, unaided) + 1e-20
         by_factor = (unaided @ factor) ** 2 / squares / (1.001 - (opinions @ factor) ** 2)
         left = np.vecdot(unaided, values) ** 2 / squares / (np.vecdot(values, values) + 1e-20)
-        return bool(by_factor.sum() > (len(left) - left.sum()) / 2)
+        return float(by_factor.sum() / max(len(left) - left.sum(), 1e-20))
 
     def ties_stand_in(self, chance: Vector, agents: int, heard: Callable[[], Array]) -> bool:
         """Whether one slow series would foretell nearly as much as the ties do, and may be why.
@@ -187,17 +199,17 @@ class Residuals:
         become sure, but then they leave some of the factor unexplained. `heard` gives the sum of
         each listener's likely sources.
         """
-        if not self._one_factor_would_do():
+        if self.factor_share <= 0.5:
             return False
         if agents < SMALLEST_CROWD or chance @ (chance > SURE_TIE) <= chance.sum() / 2:
             return True
         return _z(by_step(self.values, self._factor_beyond(heard()))) > HINTED
 
-    def follow(self, series: Array) -> bool:
+    def follow(self, series: Array, bar: float = SURPRISING) -> bool:
         """Whether residuals rise with `series` [listener or all, step], beyond own opinions."""
         opinions, known = self._unaided[0], self._counted
         apart = less(centred(np.broadcast_to(series[:, :LONGEST], known.shape), known), opinions)
-        return _z(by_step(apart, self.values)) > SURPRISING
+        return _z(by_step(apart, self.values)) > bar
 
 
 def negative_ties(z: Array) -> float:

@@ -17,6 +17,7 @@ from netsway.inference.families.numbers.shared_rate import converges_under_campa
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
 from netsway.inference.score_tests import (
+    Bounds,
     Residuals,
     autocorrelations,
     beyond_the_present,
@@ -74,7 +75,7 @@ class NumberRivals:
         yield from self._common_causes()
         if model.anchors and not self.options.rate:
             yield from self._kinds_of_tie()
-        if not (model.memory or self._short) and self._autocorrelation > SURPRISING:
+        if not (model.memory or self._short) and self._autocorrelation.least > SURPRISING:
             steps = replace(model, dynamics=self.simplest.dynamics)
             yield replace(steps, memory=True, noisy=False)  # Together, they cannot be told apart.
         yield from self._fewer_parts()
@@ -97,15 +98,13 @@ class NumberRivals:
         return Residuals.of(sums.residuals, *self.panel.ends(self._listeners))
 
     @cached_property
-    def _autocorrelation(self) -> float:
-        fit = self.fit
-        leak = (
-            fit.shortlist.by_listener(fit.coefficient)
-            - fit.terms @ fit.likelihood.terms.features.own
-        )
-        used = (self.panel.known - fit.freedom) * min(constants.LONGEST / self.panel.shape[1], 1)
+    def _autocorrelation(self) -> Bounds:
+        fit, listed, own = self.fit, self.fit.shortlist, self._listeners
+        leak = listed.by_listener(fit.coefficient) - fit.terms @ fit.likelihood.terms.features.own
+        share = min(constants.LONGEST / self.panel.shape[1], 1)
+        used, ties = self.panel.known - fit.freedom, listed.by_listener(fit.probability)
         return self._residuals.autocorrelation(
-            1 - leak[self._listeners].mean(), used[self._listeners].sum()
+            1 - leak[own].mean(), share * used[own].sum(), share * ties[own].sum()
         )
 
     @property
@@ -134,7 +133,7 @@ class NumberRivals:
 
     def _momentum(self) -> bool:
         """Whether changes carry on in most directions. News would fill only a few."""
-        if not self.panel.smooth and self._autocorrelation <= SURPRISING:
+        if not self.panel.smooth and self._autocorrelation.least <= SURPRISING:
             return False
         series = self.panel.series[self._listeners, : constants.LONGEST].T
         return second_root_in_most_directions(series) > constants.MOMENTUM
@@ -176,8 +175,18 @@ class NumberRivals:
         # Gaps and rounding hide most of what the score test looks at.
         hidden = not self.panel.complete or len(self.panel.levels)
         enough = self.panel.known.mean() >= constants.NOISE_STEPS
-        if enough and not model.noisy and (hidden or self._autocorrelation < -SURPRISING):
+        if enough and not model.noisy and (hidden or self._autocorrelation.most < -SURPRISING):
             yield replace(model, noisy=True, memory=False, anchors=True)
+
+    @property
+    def _ties_make_the_factor(self) -> bool:
+        """Whether the main factor foretells no more than a tied group's slowest mode would.
+
+        Noise or gaps blur that share, and so does a small group.
+        """
+        panel = self.panel
+        exact = panel.exact and not self.model.noisy and panel.shape[0] >= constants.SMALLEST_CROWD
+        return exact and self._residuals.factor_share < constants.SLOWEST_MODE
 
     def _common_causes(self) -> Iterator[Model]:
         """News and a crowd both move everybody with the mean, so a model has one or the other."""
@@ -185,7 +194,8 @@ class NumberRivals:
         agents, steps = self.panel.shape[0], np.count_nonzero(self.panel.durations)
         chance = self.fit.probability
         factor = not model.news and residuals.ties_stand_in(chance, agents, lambda: self._heard)
-        if model.news < constants.most_news(agents) and (factor or residuals.shared_shocks()):
+        hinted = factor and not self._ties_make_the_factor
+        if model.news < constants.most_news(agents) and (hinted or residuals.shared_shocks()):
             crowd, speaker = told.crowd, told.speaker
             more = replace(model, news=model.news + 1, echo=False, anchors=True)
             yield replace(more, crowd=crowd, speaker=speaker)
@@ -213,8 +223,8 @@ class NumberRivals:
         if least <= steps <= most and agents >= 2 * least and model.anchors:
             yield replace(model, speaker=True, news=0)
         if agents >= constants.SMALLEST_CROWD and model.news <= 1:
-            middle = self.panel.middle[None]
-            if model.news or factor or residuals.follow(middle):
+            bar = constants.HINTED if factor else SURPRISING
+            if model.news or hinted or residuals.follow(self.panel.middle[None], bar):
                 yield replace(model, crowd=True, news=0)
 
     def _kinds_of_tie(self) -> Iterator[Model]:
