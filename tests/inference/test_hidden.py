@@ -91,10 +91,17 @@ def test_ties_that_act_within_a_step_are_not_taken_for_news():
     assert len(pairs(found.edges()) & pairs(net.edges())) > 0.8 * len(net.edges())
 
 
-def test_ties_that_noise_masks_do_not_make_a_nudge_last():
-    places = [town("noisy+opposed", seed) for seed in (1, 2)]
-    plans = [outcome(place, check=False) for place in places]
-    assert sum(one.promised for one in plans) / sum(one.real for one in plans) < 1.25
+def test_behind_noise_strong_ties_of_both_signs_are_found_and_plans_keep_their_promise():
+    plans = [outcome(town("noisy+opposed", seed, pull=1.6), check=False) for seed in (0, 1, 2)]
+    assert 0.8 < sum(one.promised for one in plans) / sum(one.real for one in plans) < 1.25
+    assert all(one.low < one.real < one.high and one.f1 > 0.5 for one in plans)
+
+
+def test_each_person_gets_their_own_noise_where_it_differs():
+    place, noise = town("plain", 0, agents=30), np.tile([0.1, 0.8], 15)
+    answers = place.answers + noise * np.random.default_rng(0).normal(size=place.answers.shape)
+    found = ns.infer(answers, check=False).answers.noise.reshape(-1, 2).mean(axis=0)
+    assert found == pytest.approx([0.1, 0.8], abs=0.15)
 
 
 @pytest.mark.parametrize("seed", [0, 2, 4])

@@ -110,6 +110,24 @@ def test_through_gaps_and_noise_the_regressors_are_the_forecasts_derivatives(mod
     np.testing.assert_allclose(found, np.inner(slopes, slopes), rtol=2e-3)
 
 
+def test_the_audience_gives_a_listeners_derivatives_in_the_noise_of_each_source():
+    answers = np.random.default_rng(1).normal(size=(2000, 4)).cumsum(axis=0) % 5
+    panel, fit = started(answers, Model("degroot", noisy=True))
+    terms = np.array([[0.05, 0, 0.3]] + 3 * [[0.5, 0, 0.3]])  # All four leak alike.
+
+    def following(source, step):
+        moved = terms + step * np.outer(np.arange(4) == source, [0, 0, 1])
+        sure = replace(fit, terms=moved, weight=fit.coefficient, noise=np.ones(4))
+        return fit.likelihood.follow(panel, sure).likelihood
+
+    here = following(0, 0)
+    before = here.filter.over(panel).residual[0].astype(float)
+    for source, *_ in TIES:
+        slopes = 1000 * (following(source, 1e-3).filter.over(panel).residual[0] - before)
+        assert here.audience.slope[source] == pytest.approx(-slopes @ before, rel=0.03, abs=0.1)
+        assert here.audience.curvature[source] == pytest.approx(slopes @ slopes, rel=0.03)
+
+
 @pytest.mark.parametrize("missing", [0, 0.4])
 def test_the_screen_finds_the_source_and_its_delay(missing):
     rng = np.random.default_rng(2)

@@ -17,6 +17,7 @@ from netsway.inference.search.fit import Fit, P
 from netsway.inference.search.term_priors import TermPrior
 
 _GRID = 400
+_MANY_DOUBTFUL = 0.1  # With so much doubtful weight to the sure, some ties are surely too faint.
 
 
 def with_faint_pull(fit: Fit[P], voice: Array | float) -> Fit[P]:
@@ -66,6 +67,13 @@ def faint_errors(
     if model.news or model.waves:  # See `Posterior.of`.
         return np.column_stack([errors[:, :-1], drawn])
     return errors + np.outer(drawn - errors[:, -1], prior.covariance[-1] / prior.covariance[-1, -1])
+
+
+def odds_of_none_missed(fit: Fit[P]) -> float:
+    """Return the prior odds that no tie is too faint to see: even, if all that show are sure."""
+    sure = fit.coefficient @ fit.probability
+    doubtful = float((fit.coefficient.sum() - sure) / (sure + 1e-30))
+    return max(1 - doubtful / _MANY_DOUBTFUL, 0.0)
 
 
 def most_unseen(panel: P) -> float:

@@ -1,6 +1,6 @@
 """The models of numbers: their terms, how each is fitted, and its evidence."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from numbers import Real
@@ -13,6 +13,7 @@ from netsway.data.observations import Observations
 from netsway.errors import NetswayError, Option
 from netsway.inference.comparison import Family, Scored
 from netsway.inference.constants import (
+    NOISE_STEPS,
     PART,
     SEARCH_GAIN,
     SHORT_PANEL,
@@ -40,6 +41,9 @@ from netsway.model.filtering.motion import LAGS
 from netsway.model.network import Network
 
 _SPEAKERS_FITTED = 3  # The others' share of the evidence is left out, which errs toward no speaker.
+_UNEVEN_NOISE = (
+    0.08  # A spread of the noise's share. Ties that stay unseen were seen to feign 0.05.
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +117,7 @@ class NumberFamily(Family[NumberPanel]):
         else:
             fit = self._start(model)
         if not model.ties:
-            return rounds.without_ties(fit, 0)
+            return self._with_own_noise(rounds.without_ties(fit, 0), rounds.without_ties)
         if model.one_rate:
             return with_likeliest_rate(
                 self.panel, fit, partial(self._tied, model, hidden), partial(self.evidence, model)
@@ -131,7 +135,26 @@ class NumberFamily(Family[NumberPanel]):
         )
         rounds = self.rounds if self.panel.complete else self.rounds.widened(self.roster)
         continuous = dynamics_named(model.dynamics).continuous
-        return rounds.settle(rounds.run(fit, 3, 3), 1 + continuous + 2 * hidden)
+        fit = rounds.settle(rounds.run(fit, 3, 3), 1 + continuous + 2 * hidden)
+        return self._with_own_noise(fit, rounds.settle)
+
+    def _with_own_noise(
+        self, fit: NumberFit, settle: Callable[[NumberFit, int], NumberFit]
+    ) -> NumberFit:
+        """Let the noise's share differ between people, if it does once their ties are found.
+
+        Any sooner, a person's missing ties would pass for their noise, and so stay missing.
+        """
+        likelihood = fit.likelihood
+        assert isinstance(likelihood, NumberLikelihood)
+        if self.panel.known.mean() < NOISE_STEPS or not (noise := likelihood.terms.named("noise")):
+            return fit
+        parts = (
+            t._replace(pooled=False) if t.name == "noise" else t for t in likelihood.terms.parts
+        )
+        terms = replace(likelihood.terms, parts=tuple(parts))
+        freed = self.rounds.weigh(replace(fit, likelihood=replace(likelihood, terms=terms)))
+        return settle(freed, 4) if freed.term_prior.common[noise] > _UNEVEN_NOISE**2 else fit
 
     def rematches(
         self, best: Scored[NumberPanel], rival: Scored[NumberPanel]
@@ -280,7 +303,7 @@ class NumberFamily(Family[NumberPanel]):
             voice = loudness[speakers] @ np.where(np.isnan(before), panel.middle, before)
             yield Term("crowd", voice, own=-1.0, mean=0.1, spread=0.3)
         if model.noisy and not model.smooth:
-            yield Term("noise", hidden=0, mean=0.3, spread=0.3)
+            yield Term("noise", hidden=0, mean=0.3, spread=0.3, pooled=True)
         yield from (Term("news", hidden=1 + k) for k in range(model.news))
         if model.memory:
             yield from (Term("memory", hidden=1 + model.news + k) for k in range(len(MEMORIES)))

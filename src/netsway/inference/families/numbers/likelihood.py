@@ -8,6 +8,7 @@ import numpy as np
 from netsway.arrays import Array, Vector
 from netsway.inference.constants import HUBER, NOISIEST, SLOWEST_NEWS
 from netsway.inference.families.news import refit_news
+from netsway.inference.families.numbers.audience import Audience
 from netsway.inference.families.numbers.echo import echo_evidence, unseen_echo
 from netsway.inference.families.numbers.jacobian import Jacobian
 from netsway.inference.families.numbers.panel import NumberPanel
@@ -40,6 +41,7 @@ class NumberLikelihood(Likelihood[NumberPanel]):
     rate_known: bool = False
     dispersion: float = 0.0
     filter: Pass | None = None  # None while every opinion is known.
+    audience: Audience | None = None
 
     def regress(self, panel: NumberPanel, rows: Listeners, sums: Sums) -> None:
         features, about = self.terms.features, (panel.durations, panel.age, self.centres)
@@ -62,6 +64,8 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         sums.measures[1] -= self.model.heavy_tails * huber_normaliser() * sums.measures[0]
         if len(sums.grams) and (jacobian := self._jacobian(panel)):
             jacobian.add_to(sums, rows, features.own)
+        if len(sums.grams) and self.audience:
+            self.audience.add_to(sums, rows, *self.terms.named("noise"))
 
     def _by_products(self, panel: NumberPanel) -> bool:
         """Whether `panel.products` stand for the steps, and are the quicker way."""
@@ -180,7 +184,10 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         if len(panel.campaigns) and (fit.round or self.goal is None):
             response = refit_response(panel, present, response, self.goal)
             present = replace(present, contacts=response.contacts(panel))
-        return replace(fit, likelihood=replace(self, filter=present, response=response))
+        heard = named("noise") and len(fit.shortlist)
+        audience = Audience.of(panel, present, fit) if heard else None
+        likelihood = replace(self, filter=present, response=response, audience=audience)
+        return replace(fit, likelihood=likelihood)
 
     def _errors(
         self, panel: NumberPanel, fit: NumberFit, before: NumberFit

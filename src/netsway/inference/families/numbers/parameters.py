@@ -7,9 +7,8 @@ import numpy as np
 from netsway.arrays import Array, Matrix
 from netsway.inference.comparison import Family
 from netsway.inference.constants import NOISE_STEPS, SHORT_PANEL
-from netsway.inference.families.faint import faint_errors, with_faint_pull
+from netsway.inference.families.faint import faint_errors, odds_of_none_missed, with_faint_pull
 from netsway.inference.families.numbers.likelihood import NumberFit, NumberLikelihood
-from netsway.inference.families.numbers.missed import masked_ties, odds_of_none_missed
 from netsway.inference.families.numbers.opposed import unseen_opposed, with_opposed_ties
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.waves import as_news
@@ -50,9 +49,7 @@ def number_network(
     lowest, highest = np.nanmin(panel.series), np.nanmax(panel.series)
     middle = (panel.levels[0] + panel.levels[-1]) / 2 if len(panel.levels) else 0.0
     pull = errors[:, -1] if faint else np.zeros(len(errors))
-    hidden = faint and model.noisy and searched
-    masked = masked_ties(panel, fit, len(errors)) if hidden else np.zeros((2, len(errors)))
-    terms, views = _pulls(posterior, likelihood, middle, pull, masked)
+    terms, views = _pulls(posterior, likelihood, middle, pull)
     if views is not None:  # An anchor near 0 would put its view anywhere.
         margin = (highest - lowest) / 2
         views = panel.centre + panel.scale * views.clip(lowest - margin, highest + margin)
@@ -108,7 +105,6 @@ def _pulls(
     likelihood: NumberLikelihood,
     middle: float,
     faint: Array,
-    masked: Matrix,
 ) -> tuple[dict[str, Matrix], Array | None]:
     """Return the anchors and the openness, and the views as [topic, mean then draws, agent]."""
     panel, fit, terms = posterior.panel, posterior.fit, {}
@@ -142,10 +138,6 @@ def _pulls(
     # The fit measured each source from their own level, and mirrored them in that.
     levels -= posterior.heard(likelihood.centres, 2 * middle - likelihood.centres)
     levels += (floored - anchor - distant) * panel.means  # Neither moves anybody's usual opinion.
-    if masked.any():
-        cancelled, passed_on = np.pad(masked, ((0, 0), (1, 0)))[..., None] * panel.moving
-        terms["openness"] = terms.get("openness", 0) + passed_on * posterior.per_time
-        floored, levels = floored + cancelled, levels + (cancelled + passed_on) * panel.means
     return terms | {"anchor": floored * posterior.per_time}, levels / np.maximum(floored, 1e-9)
 
 

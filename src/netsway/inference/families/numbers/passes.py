@@ -52,6 +52,11 @@ def motion_of(model: Model, fit: Fit[NumberPanel], centres: Vector, loudness: Ve
     )
 
 
+def kept_share(motion: Motion) -> Vector:
+    """Return the share of each opinion that outlasts one period."""
+    return np.exp(-motion.leak) if motion.continuous else 1 - motion.leak
+
+
 def variances(fit: Fit[NumberPanel], motion: Motion) -> tuple[Vector, Vector]:
     """Split the variance of a one-step surprise into that of a shock and that of an answer.
 
@@ -59,5 +64,5 @@ def variances(fit: Fit[NumberPanel], motion: Motion) -> tuple[Vector, Vector]:
     whatever the ties. The rest follows from the Riccati equation.
     """
     share = fit.terms[:, fit.likelihood.terms.named("noise")].sum(axis=1)
-    kept = np.exp(-motion.leak) if motion.continuous else 1 - motion.leak
+    kept = kept_share(motion)
     return fit.noise * (1 - share) * (1 - np.minimum(kept**2, 1) * share), fit.noise * share

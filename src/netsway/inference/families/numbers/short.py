@@ -10,14 +10,12 @@ from functools import cached_property
 
 import numpy as np
 
-from netsway.arrays import Vector
 from netsway.inference.constants import PART
 from netsway.inference.families.numbers.family import NumberFamily
 from netsway.inference.families.numbers.likelihood import NumberFit
 from netsway.inference.families.numbers.parameters import number_network
 from netsway.inference.families.numbers.persistence import Persistence
 from netsway.inference.models import Model
-from netsway.inference.search.features import Term
 from netsway.model.network import Network
 
 _MOST_ROUNDS = 30  # Only news takes so many, and by then its score has stopped rising.
@@ -87,10 +85,6 @@ class ShortNumbers(NumberFamily):
             swung, last = step @ last < 0, step
             fit = replace(fit, term_prior=prior.halfway_from(before) if swung else prior)
         return replace(fit, term_prior=prior)
-
-    def _terms(self, model: Model, loudness: Vector) -> Iterator[Term]:
-        for term in super()._terms(model, loudness):
-            yield term._replace(pooled=True) if term.name == "noise" else term
 
 
 def _own_past_only(model: Model) -> bool:
