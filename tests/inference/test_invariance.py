@@ -1,11 +1,15 @@
 """What should not matter to `infer` does not."""
 
+import gc
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import netsway as ns
 from benchmarks.trust_cases import pairs
+from netsway.inference.families.votes.panel import BitPanel
+from netsway.simulation.cases import voter_case
 from tests.inference.small import KINDS, dense, example
 
 
@@ -87,3 +91,16 @@ def test_the_callers_data_are_left_alone(opinions):
 def test_the_seed_barely_matters(dynamics):
     first, second = (dense(ns.infer(example(dynamics)[1], seed=seed)) for seed in (1, 2))
     assert np.abs(first - second).sum() < 0.05 * first.sum()
+
+
+def test_a_fit_leaves_none_of_its_working_memory_to_the_search_for_cycles():
+    data = ns.simulate(voter_case(12), 200)
+    gc.collect()
+    gc.freeze()  # Only what the fit makes is then listed.
+    gc.disable()
+    try:
+        ns.infer(data)
+        assert not [thing for thing in gc.get_objects() if type(thing) is BitPanel]
+    finally:
+        gc.unfreeze()
+        gc.enable()

@@ -134,37 +134,39 @@ def compare(family: Family[P]) -> tuple[Scored[P], ModelScores]:
 def _rivals(best: Scored[P], scores: dict[Model, float]) -> Iterator[Scored[P]]:
     """Score each rival that is not yet in `scores`, and enter it there."""
     family = best.family
-
-    def entered(model: Model) -> Iterator[Scored[P]]:
-        model = model.without_ties() if family.too_short else model
-        if model in scores:
-            return
-        scores[best.model], scores[model] = best.score, math.nan
-        try:
-            rival = _fitted(family, model)
-            if not _uses_its_parts(rival):  # It is the same model, searched for longer.
-                rival = replace(rival, most=best.score)
-            if best.score < rival.score < best.score + family.margin(best.model, model):
-                rival = replace(rival, most=best.score)
-            scores[model] = rival.score
-        except NetswayError as error:
-            if error.kind != "numerical":
-                raise
-            return
-        for fit in family.rematches(best, rival) if rival.score > best.score else ():
-            if (again := Scored(family, best.model, fit)).score > rival.score:
-                scores[best.model] = again.score
-                yield again
-        yield rival
-        if model.news > best.model.news and _ties_in_doubt(family, rival):
-            yield from entered(model.without_ties())
-
     for model in () if family.options.kept else family.rivals(best.model, best.fit):
-        yield from entered(model)
+        yield from _entered(best, model, scores)
     if not (best.model.ties or family.options.kept):
-        yield from entered(family.with_ties(best.model))
+        yield from _entered(best, family.with_ties(best.model), scores)
     elif best.model.ties and _ties_in_doubt(family, best):
-        yield from entered(best.model.without_ties())
+        yield from _entered(best, best.model.without_ties(), scores)
+
+
+def _entered(best: Scored[P], model: Model, scores: dict[Model, float]) -> Iterator[Scored[P]]:
+    """Yield this rival's fit if it is new, and any other that it calls for."""
+    family = best.family
+    model = model.without_ties() if family.too_short else model
+    if model in scores:
+        return
+    scores[best.model], scores[model] = best.score, math.nan
+    try:
+        rival = _fitted(family, model)
+        if not _uses_its_parts(rival):  # It is the same model, searched for longer.
+            rival = replace(rival, most=best.score)
+        if best.score < rival.score < best.score + family.margin(best.model, model):
+            rival = replace(rival, most=best.score)
+        scores[model] = rival.score
+    except NetswayError as error:
+        if error.kind != "numerical":
+            raise
+        return
+    for fit in family.rematches(best, rival) if rival.score > best.score else ():
+        if (again := Scored(family, best.model, fit)).score > rival.score:
+            scores[best.model] = again.score
+            yield again
+    yield rival
+    if model.news > best.model.news and _ties_in_doubt(family, rival):
+        yield from _entered(best, model.without_ties(), scores)
 
 
 def _ties_in_doubt(family: Family[P], scored: Scored[P]) -> bool:

@@ -14,8 +14,9 @@ from numba.core import cgutils, ir
 from numba.core.compiler import Compiler
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.ir_utils import build_definitions, get_definition, guard
+from numba.core.typed_passes import NopythonRewrites
 from numba.core.typing.npydecl import parse_dtype, parse_shape
-from numba.core.untyped_passes import IRProcessing
+from numba.core.untyped_passes import InlineClosureLikes, IRProcessing
 from numba.cpython.builtins import do_minmax
 from numba.extending import lower_builtin, type_callable
 
@@ -102,9 +103,14 @@ def _stand_in(function: Any, call: Any) -> Callable[..., None] | None:
     return None
 
 
+# They serve closures, comprehensions and array expressions, for which kernels have loops.
+_UNUSED = InlineClosureLikes, NopythonRewrites
+
+
 class DirectCalls(Compiler):
     def define_pipelines(self) -> Any:
         (passes,) = super().define_pipelines()
         passes.add_pass_after(_CallStandIns, IRProcessing)
+        passes.passes[:] = [step for step in passes.passes if step[0] not in _UNUSED]
         passes.finalize()
         return [passes]

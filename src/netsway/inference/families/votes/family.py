@@ -138,6 +138,7 @@ class VoteFamily(Family[BitPanel]):
         return float(sum(likelihoods) - fit.complexity + possible + benefit)
 
     def network(self, model: Model, fit: VoteFit) -> Network:
+        self._signs.clear()  # The last round is the peak of memory.
         return vote_network(self, model, fit)
 
     @property

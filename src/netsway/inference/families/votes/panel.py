@@ -35,7 +35,7 @@ class Bits(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class BitPanel:
-    """Steps as bit positions, and agents in canonical order."""
+    """Steps as bit positions, in rows of whole cache lines, and agents in canonical order."""
 
     order: Indices
     before: Words  # A missing answer is the agent's last known one.
@@ -83,9 +83,9 @@ class BitPanel:
         order, first = canonical_order(digests, data.agents), np.argsort(spent.row, kind="stable")
         return cls(
             order=order,
-            before=before[order],
-            after=after[order],
-            usable=usable[order] if len(usable) > 1 else usable,
+            before=_aligned(before, order),
+            after=_aligned(after, order),
+            usable=_aligned(usable, order if len(usable) > 1 else slice(None)),
             answered=answered[:, order],
             campaigns=Campaigns(spent.row[first], spent.delay[first], spent.spend[first][:, order]),
             goal=goal,
@@ -142,11 +142,7 @@ class BitPanel:
         return (total / agents).astype(np.float32)
 
     def bits(self, delayed: bool) -> Bits:
-        return self._bits._replace(before=self._by_delay) if delayed else self._bits
-
-    @cached_property
-    def _bits(self) -> Bits:
-        return Bits(*map(_aligned, (self.before, self.after, self.usable)))
+        return Bits(self._by_delay if delayed else self.before, self.after, self.usable)
 
     @cached_property
     def _by_delay(self) -> Words:
@@ -192,16 +188,19 @@ class BitPanel:
 
     @cached_property
     def sources(self) -> Sources:
-        return Sources.of(self._bits.before, self.shape[1])
+        return Sources.of(self.before, self.shape[1])
 
     @cached_property
     def _first_look(self) -> tuple[Sources, Words]:
         """A sample of the words: the sources' votes, and the digits of everybody's changes."""
-        count = self.before.shape[1]
+        (agents, steps), count = self.shape, -(-self.shape[1] // 64)
         words = np.arange(taken := min(count, _FIRST_WORDS)) * count // taken
-        before, changes = self.before[:, words], (self.before ^ self.after) & self.usable
-        steps = np.minimum(self.shape[1] - 64 * words, 64).sum()
-        digits = _aligned(np.vstack([changes[:, words], before])).reshape(2, len(before), -1)
+        digits = aligned(2 * agents, taken).reshape(2, agents, -1)
+        changes, before = digits[:, :, :taken]
+        before[:] = self.before.take(words, axis=1)
+        np.bitwise_xor(before, self.after.take(words, axis=1), out=changes)
+        changes &= self.usable.take(words, axis=1)
+        steps = np.minimum(steps - 64 * words, 64).sum()
         return Sources.of(digits[1], steps), digits
 
     def match_changes(self, listeners: Indices) -> Array:
@@ -211,7 +210,7 @@ class BitPanel:
         return sources.match(digits, np.sqrt(sources.steps / (row_counts(digits[0]) + 1)))
 
 
-def _aligned(words: Words) -> Words:
+def _aligned(words: Words, rows: Indices | slice = slice(None)) -> Words:
     copy = aligned(*words.shape)
-    copy[:, : words.shape[1]] = words
+    copy[:, : words.shape[1]] = words[rows]
     return copy

@@ -121,10 +121,7 @@ class Signs:
         They can only be too high, and settle most cases.
         """
         values, answers = self.residuals.values, self._sources[1]
-        late = np.zeros((LAGS, *values.shape), np.float32)
-        for delay in range(LAGS):
-            _before(late[delay], delay)[:] = values[:, delay:]
-        products = (late.reshape(-1, values.shape[1]) @ answers.T).reshape(LAGS, len(values), -1)
+        products = np.array([values[:, d:] @ _before(answers, d).T for d in range(LAGS)])
         variance = self._power[:, None] * np.vecdot(answers, answers)
         return products * (self._others / np.sqrt(variance + 1))
 
