@@ -86,12 +86,34 @@ def test_repeats_between_turns_are_named_and_real_ties_still_show():
     assert len(found & town.ties) > 0.75 * max(len(found), len(town.ties))
 
 
+def rare_events(rate, steps, passed, seed=1):
+    """Each of the last 20 people repeats an event of one of the first 20, with chance `passed`."""
+    rng = np.random.default_rng(seed)
+    votes = rng.random((steps, 40)) < rate
+    votes[1:, 20:] |= votes[:-1, :20] & (rng.random((steps - 1, 20)) < passed)
+    return votes
+
+
 @pytest.mark.parametrize(("rate", "steps"), [(0.01, 2000), (0.02, 500)])
 def test_a_few_coincidences_of_rare_votes_make_no_tie(rate, steps):
-    votes = np.random.default_rng(1).random((steps, 40)) < rate
-    votes[1:, 20:] |= votes[:-1, :20]
-    ties = ns.infer(votes, check=False).edges()
+    ties = fitted(rare_events(rate, steps, 1)).edges()
     assert sorted(zip(ties.source, ties.target, strict=True)) == [(k, k + 20) for k in range(20)]
+
+
+@pytest.mark.parametrize("dynamics", ["voter", "logistic"])
+@pytest.mark.parametrize(("rate", "steps", "rare"), [(0.005, 1500, True), (0.03, 200, False)])
+def test_ties_among_rare_events_bring_few_false_ones(rate, steps, rare, dynamics):
+    net = fitted(rare_events(rate, steps, 0.7) == rare, dynamics=dynamics)
+    real = net.edges().eval("target - source == 20")
+    assert real.sum() >= 15
+    assert real.mean() >= 0.85
+    chances = np.abs(net.forecast((np.arange(40) < 20) == rare, 1).to_numpy() - (not rare))
+    assert chances[:20].mean() < 0.12
+    assert chances[20:].mean() == pytest.approx(0.7, abs=0.25)
+
+
+def test_coincidences_of_strangers_events_add_nothing_to_the_evidence_for_ties():
+    assert "no ties" in chosen(fitted(rare_events(0.03, 200, 0, 100)))
 
 
 def test_a_log_of_who_posted_gives_no_ties_and_sane_odds():

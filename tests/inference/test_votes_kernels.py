@@ -24,10 +24,12 @@ from netsway.inference.families.votes.masks import (
 )
 from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.families.votes.scoring import LONGEST_STEP, Link
+from netsway.inference.families.votes.secants import Secants
 from netsway.inference.kernels import carry_back
 from netsway.inference.models import Model
 from netsway.inference.search.features import Term, Terms
 from netsway.inference.search.fit import Listeners
+from netsway.inference.search.weight_prior import WeightPrior
 from netsway.information.counts import pack
 from tests import instructions
 
@@ -130,6 +132,29 @@ def test_a_voters_first_round_is_plain_least_squares(level):
     table = np.vstack([[x[1, :-1], 1 - x[2, :-1], late, 0.5 + 0 * now] - now, level + 0 * now])
     ours = VoteLikelihood(Model("", delayed=True), terms, Link(False), np.empty(0))
     assert_gram(ours, panel, listener(np.zeros(5)), np.vstack([table, x[0, 1:] - now]))
+
+
+@pytest.mark.parametrize("logistic", [False, True])
+def test_a_rare_ties_quadratic_has_the_true_likelihood_ratio_at_its_mode(logistic):
+    votes = np.zeros((600, 2))
+    votes[10::60, 0] = votes[[11, 71, 300], 1] = 1  # Two of the source's ten events are repeated.
+    panel, base, link = (
+        BitPanel.of(ns.Observations(votes)),
+        0.005,
+        Link(logistic, 1e-4, centre=0.01),
+    )
+    own = Term("inertia", -0.04, own=4.0) if logistic else Term("anchor", 0.01, own=-1.0)
+    terms = Terms((own, Term("level", 1.0 + logistic)), panel.shape)
+    values = np.array([[0, np.log(base / (1 - base)) / 2] if logistic else [1, base - 0.01]])
+    source, agent = np.argsort(panel.order)[:, None]
+    rows = Listeners(agent, np.arange(2), source, 0 * source, np.zeros(1), values, np.ones(1))
+    prior = WeightPrior(1.0 if logistic else 0.2)
+    (slope,), (curvature,), _ = Secants.of(panel, link, terms, rows).quadratics(None, prior)
+    mode = slope / curvature
+    chance = expit(2 * values[0, 1] + 4 * mode) if logistic else base + mode
+    ratio = 2 * np.log(chance / base) + 8 * np.log((1 - chance) / (1 - base))
+    assert chance == pytest.approx(0.2, abs=0.02)
+    assert slope * mode / 2 == pytest.approx(ratio, abs=0.05)
 
 
 def voting(votes, link, values, **changes):

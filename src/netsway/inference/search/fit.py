@@ -78,8 +78,10 @@ class Likelihood(ABC, Generic[P]):
         self.regress(panel, rows, sums := Sums(np.zeros(sides @ sides), none, measures))
         return sums
 
-    def residuals(self, panel: P, rows: Listeners) -> Sums:
-        residuals = np.empty((len(rows.agent), panel.shape[1]), np.float32)
+    def residuals(self, panel: P, rows: Listeners, steps: int | None = None) -> Sums:
+        """Return those of all steps, or of the first `steps` if `regress` can stop there."""
+        steps = min(steps or panel.shape[1], panel.shape[1])
+        residuals = np.empty((len(rows.agent), steps), np.float32)
         self.regress(
             panel, rows, sums := Sums(np.empty(0), residuals, np.zeros((2, len(residuals))))
         )

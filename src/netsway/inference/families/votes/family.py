@@ -16,6 +16,7 @@ from netsway.inference.families.news import main_loadings
 from netsway.inference.families.votes.filter import MEMORIES
 from netsway.inference.families.votes.flips import least_flip
 from netsway.inference.families.votes.likelihood import VoteFit, VoteLikelihood, likelihood_of
+from netsway.inference.families.votes.lopsided import seldom_coincide, suited
 from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.families.votes.parameters import vote_network
 from netsway.inference.families.votes.rivals import LOGISTIC, VOTER, Rivals, logistic_lead
@@ -190,14 +191,18 @@ class VoteFamily(Family[BitPanel]):
             return logistic_lead(self.panel, self._opening, likelihood, 300)
         return lead
 
+    def _link(self, model: Model) -> Link:
+        linear = dynamics_named(model.dynamics).linear
+        return suited(Link(False) if linear else Link(True, 1e-4), self.panel)
+
     def _start(self, model: Model) -> VoteFit:
         panel, linear = self.panel, dynamics_named(model.dynamics).linear
-        terms = Terms(tuple(self._terms(model)), panel.shape)
-        link = Link(False) if linear else Link(True, 1e-4)
-        likelihood = self.LIKELIHOOD(model, terms, link, np.full(model.news, 0.5))
+        terms, link = Terms(tuple(self._terms(model)), panel.shape), self._link(model)
         # A voter's first, Gaussian round has the variance of the changes.
         noise = (panel.flips + 1) / (1.5 * panel.known + 1) if linear else np.ones(panel.shape[0])
         weights = self.weight_prior(self.options.rate) if linear else WeightPrior(0.3, 0)
+        sizes = weights if seldom_coincide(link, panel) and not model.noisy else None
+        likelihood = self.LIKELIHOOD(model, terms, link, np.full(model.news, 0.5), sizes=sizes)
         fit = Fit.start(likelihood, self.roster, noise, weights)
         if not linear:  # From even odds, Newton's method gains only one nat of log-odds a round.
             fit.terms[:, terms.named("level")] = np.arctanh(2 * panel.usual - 1)[:, None]
@@ -216,12 +221,12 @@ class VoteFamily(Family[BitPanel]):
 
     def _terms(self, model: Model) -> Iterator[Term]:
         panel, linear = self.panel, dynamics_named(model.dynamics).linear
-        height = 1.0 if linear else 2.0
+        height, centre = 1.0 if linear else 2.0, self._link(model).centre
         if linear:
-            yield Term("anchor", 0.5, own=-1.0, mean=0.05)
+            yield Term("anchor", centre, own=-1.0, mean=0.05)
             yield from (term._replace(spread=0.5) for term in level_terms(panel.topic))
         else:
-            yield Term("inertia", -2.0, own=4.0, spread=1.0)
+            yield Term("inertia", -4 * centre, own=4.0, spread=1.0)
             yield from level_terms(panel.topic, height)
             seldom = panel.flips.mean() < FEW_CHANGES
             if seldom and (longest := panel.age.max()) >= 2:

@@ -10,11 +10,11 @@ from netsway.inference.families.passes import FilterPass
 from netsway.inference.families.votes.bundles import FilteredVotes, Transition
 from netsway.inference.families.votes.filter import run_filter
 from netsway.inference.families.votes.panel import BitPanel
-from netsway.inference.families.votes.scoring import LONGEST_STEP, Link
+from netsway.inference.families.votes.scoring import LONGEST_STEP, Link, tie_row
 from netsway.inference.kernels import CHUNK, add_gram, workspace
 from netsway.inference.search.features import Features
 from netsway.inference.search.fit import Fit, Listeners, Sums
-from netsway.inference.search.shortlist import delay_of, sign_of
+from netsway.inference.search.shortlist import delay_of
 from netsway.runtime.jit import kernel, subroutine
 
 
@@ -32,13 +32,9 @@ class VotePass(FilterPass[BitPanel, FilteredVotes]):
 
 def transition_of(fit: Fit[BitPanel], link: Link, persistence: Vector) -> Transition:
     listed, terms, kept = fit.shortlist, fit.likelihood.terms, fit.notable(1e-3)
-    size, sign, features = fit.coefficient * kept, sign_of(listed.variant), terms.features
-    own = fit.terms @ features.own
-    if link.logistic:
-        slope, constant = 4 * size * sign, -2 * listed.by_listener(size * sign)
-    else:
-        slope, constant = size * sign, listed.by_listener(size * (sign < 0))
-        own += 1 - listed.by_listener(size)
+    features, signed = terms.features, np.array([tie_row(link, 0), tie_row(link, 1)])
+    slope, own, constant = fit.coefficient * kept * signed[listed.variant & 1].T
+    own = listed.by_listener(own) + fit.terms @ features.own + (not link.logistic)
     outside = [k for k, t in enumerate(terms.parts) if t.hidden < 0 and t.name != "crowd"]
 
     def named(name: str) -> Matrix:
@@ -51,7 +47,7 @@ def transition_of(fit: Fit[BitPanel], link: Link, persistence: Vector) -> Transi
         slope=slope[kept],
         own=own,
         openness=named("crowd").sum(axis=1),
-        constant=constant + np.vecdot(fit.terms, features.constant),
+        constant=listed.by_listener(constant) + np.vecdot(fit.terms, features.constant),
         effect=np.ascontiguousarray(fit.terms[:, outside]),
         outside=features.shared[outside],
         memory=named("memory"),
@@ -69,7 +65,7 @@ def regress_hidden(
     out: FilteredVotes,
     age: Indices,
     features: Features,
-    logistic: bool,
+    link: Link,
     rows: Listeners,
     sums: Sums,
 ) -> None:
@@ -88,10 +84,12 @@ def regress_hidden(
         offset, carried[:] = offset + side * side, 0
         for first in range(0, steps, CHUNK):
             count = min(CHUNK, steps - first)
-            _ties(out, age, logistic, rows, k, first, count, design)
+            _ties(out, age, link, rows, k, first, count, design)
             _terms(out, features, i, first, count, design[ties:])
             _carry(out.carry[i, first:], count, carried[: side - 1], design)
-            sums.measures[0, k] += _respond(out, logistic, rows, k, first, count, design[:side])
+            sums.measures[0, k] += _respond(
+                out, link.logistic, rows, k, first, count, design[:side]
+            )
             add_gram(design, side, count, gram)
 
 
@@ -99,7 +97,7 @@ def regress_hidden(
 def _ties(
     out: FilteredVotes,
     age: Indices,
-    logistic: bool,
+    link: Link,
     rows: Listeners,
     k: int,
     first: int,
@@ -107,17 +105,16 @@ def _ties(
     design: Array,
 ) -> None:
     gain, own = out.gain[rows.agent[k], first:], out.own_gain[rows.agent[k], first:]
-    times, less, mine = (4.0, 2.0, 0.0) if logistic else (1.0, 0.0, 1.0)
     for r in range(rows.starts[k + 1] - rows.starts[k]):
         j, variant = rows.source[rows.starts[k] + r], rows.variant[rows.starts[k] + r]
-        slope, shift = (-times, times - less) if variant & 1 else (times, -less)
+        slope, mine, shift = tie_row(link, variant & 1)
         line = out.path[j, first:]
         if variant >> 1:
             for t in range(count):
                 design[r, t] = out.path[j, first + t - min(variant >> 1, age[first + t])]
             line = design[r]
         for t in range(count):
-            design[r, t] = gain[t] * (slope * line[t] + shift) - mine * own[t]
+            design[r, t] = gain[t] * (slope * line[t] + shift) + mine * own[t]
 
 
 @subroutine

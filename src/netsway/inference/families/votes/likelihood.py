@@ -18,10 +18,12 @@ from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.families.votes.rare import Excess
 from netsway.inference.families.votes.regression import regress
 from netsway.inference.families.votes.scoring import LEVELS, Link
+from netsway.inference.families.votes.secants import Quadratics, Secants
 from netsway.inference.kernels import carry_back
 from netsway.inference.models import Model
 from netsway.inference.search.features import Terms
 from netsway.inference.search.fit import Fit, Likelihood, Listeners, Sums
+from netsway.inference.search.weight_prior import WeightPrior
 from netsway.information.counts import aligned
 
 VoteFit = Fit[BitPanel]
@@ -44,6 +46,20 @@ class VoteLikelihood(Likelihood[BitPanel]):
     filter: VotePass | None = None  # None while every vote is known.
     means: tuple[Vector, Matrix] | None = None  # The last round's ties and terms, before damping.
     excess: Excess | None = None  # Of the last round, for a voter whose votes are all known.
+    sizes: WeightPrior | None = None  # The weights' prior, where ties are weighed by `Secants`.
+
+    def grams(self, panel: BitPanel, rows: Listeners) -> Sums:
+        sums = super().grams(panel, rows)
+        if self.sizes and self.link.floor and len(rows.source):
+            secants, quadratics = self._secants(panel, rows, self.sizes)
+            secants.rewrite(sums.grams, quadratics)
+        return sums
+
+    def _secants(
+        self, panel: BitPanel, rows: Listeners, sizes: WeightPrior
+    ) -> tuple[Secants, Quadratics]:
+        secants = Secants.of(panel, self.link, self.terms, rows)
+        return secants, secants.quadratics(self.filter.over(panel) if self.filter else None, sizes)
 
     def regress(self, panel: BitPanel, rows: Listeners, sums: Sums) -> None:
         features = self.terms.features
@@ -56,12 +72,7 @@ class VoteLikelihood(Likelihood[BitPanel]):
         if self.model.crowd:
             features = features._replace(shared=features.shared.copy())
             features.shared[self.terms.named("crowd")] = out.voice
-        return regress_hidden(out, panel.age, features, self.link.logistic, rows, sums)
-
-    def first_residuals(self, panel: BitPanel, rows: Listeners, steps: int) -> Array:
-        values = np.empty((len(rows.agent), min(steps, panel.shape[1])), np.float32)
-        self.regress(panel, rows, Sums(np.empty(0), values, np.zeros((2, len(values)))))
-        return values
+        return regress_hidden(out, panel.age, features, self.link, rows, sums)
 
     @property
     def matches_are_z_scores(self) -> bool:
@@ -91,12 +102,18 @@ class VoteLikelihood(Likelihood[BitPanel]):
         return rounded
 
     def log_likelihood(self, panel: BitPanel, rows: Listeners) -> float:
-        """Return that of these listeners' answers."""
+        """Return that of these listeners' answers, on the quadratics that weighed their ties.
+
+        A small share of a doubtful tie explains a coincidence almost as well as the whole.
+        """
+        error = 0.0
+        if self.sizes and len(rows.source):
+            error = self._secants(panel, rows, self.sizes)[1].error
         if self.filter is not None:
-            return float(self.filter.over(panel).log_likelihood[rows.agent].sum())
+            return float(self.filter.over(panel).log_likelihood[rows.agent].sum() - error)
         sums = replace(self, link=self.link._replace(scored=True)).residuals(panel, rows)
         squares = np.vecdot(sums.residuals, sums.residuals).sum(dtype=float)
-        return float(sums.measures[1].sum() - squares / 2)
+        return float(sums.measures[1].sum() - squares / 2 - error)
 
     def advance(self, panel: BitPanel, fit: VoteFit, before: VoteFit) -> VoteFit:
         persistence, (fit, link) = self.persistence, self._reweighted(panel, fit)
@@ -104,7 +121,7 @@ class VoteLikelihood(Likelihood[BitPanel]):
             with_possible_flips(fit, self.least_flip) if self.model.noisy else (fit, np.inf)
         )
         means, excess = (fit.coefficient, fit.terms), None
-        if self.filter is None and not link.logistic:
+        if self.filter is None and not (link.logistic or self.sizes):
             excess = Excess.of(panel, fit, before, self.link.floor)
             if self.damped:
                 fit = fit.replace(coefficient=fit.coefficient - excess.mean + excess.counted)
@@ -120,7 +137,7 @@ class VoteLikelihood(Likelihood[BitPanel]):
         after = replace(
             self, link=link, persistence=persistence, flip_z=flip_z, means=means, excess=excess
         )
-        return after.follow(panel, fit)
+        return (replace(after, sizes=fit.weight_prior) if self.sizes else after).follow(panel, fit)
 
     def at_means(self, fit: VoteFit) -> VoteFit:
         """Take back the last round's damping. Every vote must be known."""
@@ -132,8 +149,10 @@ class VoteLikelihood(Likelihood[BitPanel]):
         if self.link.logistic:
             return fit, self.link
         # Half the chance that the usual anchor alone gives the rarer vote.
-        mean = fit.term_prior.mean
-        rarer = mean[0] / 2 - np.abs(mean[self.terms.named("level")]).max()
+        mean, agents = fit.term_prior.mean, len(fit.noise)
+        anchor = mean[0] if self.link.centre == 0.5 else mean[0] - fit.coefficient.sum() / agents
+        yes = anchor * self.link.centre + mean[self.terms.named("level")]
+        rarer = np.minimum(yes, anchor - yes).min()
         steps = panel.known.sum() / len(panel.known)
         floor, least = min(max(rarer / 2, 2 / max(steps, 20)), 0.1), min(_EVENTS / steps, _STEADY)
         link = self.link._replace(floor=float(floor), least_variance=float(least))

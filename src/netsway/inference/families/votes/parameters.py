@@ -11,6 +11,7 @@ from netsway.inference.constants import FLIPS, MOST_NEWS
 from netsway.inference.families.faint import with_faint_pull
 from netsway.inference.families.votes.hyperparameters import with_hyperparameter_errors
 from netsway.inference.families.votes.likelihood import VoteFit, likelihood_of
+from netsway.inference.families.votes.lopsided import with_anchors_alone
 from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.families.votes.profile import with_profiled_pull
 from netsway.inference.families.votes.response import response_of
@@ -46,6 +47,8 @@ def vote_network(family: Family[BitPanel], model: Model, before: VoteFit) -> Net
             before, panel.middle if hidden is None else hidden.over(panel).voice
         )
     fit = family.rounds.finish(before)
+    if linear and likelihood.link.centre != 0.5:
+        fit = with_anchors_alone(panel, fit)
     if linear and not (model.crowd or model.noisy):
         fit = with_mean_anchors(panel, fit)
     rng = np.random.default_rng(options.seed)
@@ -58,7 +61,7 @@ def vote_network(family: Family[BitPanel], model: Model, before: VoteFit) -> Net
     if linear:
         terms, views = _pulls(posterior, errors[:, -1].clip(0) * faint)
     else:
-        views = _levels(posterior, 2.0)
+        views = _fields(posterior)
         terms = {"inertia": posterior.named("inertia")[0], "field": views.mean(axis=0)}
     net = posterior.network(
         terms,
@@ -83,6 +86,15 @@ def _levels(posterior: Posterior[BitPanel], height: float) -> Array:
     )
 
 
+def _fields(posterior: Posterior[BitPanel]) -> Array:
+    """Return the logistic levels as they are when votes count from one half."""
+    levels, spin = _levels(posterior, 2.0), 2 * likelihood_of(posterior.fit).link.centre - 1
+    if not spin:
+        return levels
+    ones = np.ones(levels.shape[-1])
+    return levels - spin * (posterior.named("inertia") + posterior.heard(ones, -ones))
+
+
 def _pulls(posterior: Posterior[BitPanel], faint: Vector) -> tuple[dict[str, Matrix], Array]:
     """Return a voter's terms, and the views as [topic, mean then draws, agent]."""
     fit, terms, crowd = posterior.fit, {}, np.maximum(posterior.named("crowd"), 0)
@@ -101,13 +113,14 @@ def _pulls(posterior: Posterior[BitPanel], faint: Vector) -> tuple[dict[str, Mat
         pull = fit.shortlist.by_listener(fit.coefficient) + crowd[:, 0].sum(axis=0)
         usual = np.median((pull + anchor[0])[~unseen])
         anchor[:, unseen] = np.maximum(anchor, usual - pull)[:, unseen]
-    levels, heard = _levels(posterior, 1.0), posterior.panel.usual - 0.5
+    centre = likelihood_of(fit).link.centre
+    levels, heard = _levels(posterior, 1.0), posterior.panel.usual - centre
     levels[:, 0] += fit.shortlist.by_listener(
         (fit.coefficient - posterior.mean_sizes)
         * sign_of(fit.shortlist.variant)
         * heard[fit.shortlist.source]
     )
-    views = np.clip(0.5 + levels / np.maximum(anchor, 1e-9), 0, 1)
+    views = np.clip(centre + levels / np.maximum(anchor, 1e-9), 0, 1)
     return terms | {"anchor": anchor, "view": views.mean(axis=0)}, views
 
 

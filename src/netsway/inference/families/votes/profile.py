@@ -82,7 +82,8 @@ def _weakened(panel: BitPanel, fit: VoteFit, shares: Vector) -> VoteFit:
     """Hand this share of each draw's ties to the anchors, with what their sources usually say."""
     assert fit.draws is not None
     ties, terms, agents = fit.draws.ties, fit.draws.terms.copy(), panel.shape[0]
-    usual = np.tile(panel.usual[np.argsort(panel.order)] - 0.5, ties.shape[1] // agents)
+    usual = panel.usual - likelihood_of(fit).link.centre
+    usual = np.tile(usual[np.argsort(panel.order)], ties.shape[1] // agents)
     weight, heard = (
         shares[:, None] * sums.reshape(-1, agents)[:, panel.order]
         for sums in (abs(ties).sum(axis=1), ties @ usual)

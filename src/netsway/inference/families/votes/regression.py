@@ -27,6 +27,7 @@ from netsway.inference.families.votes.scoring import (
     most_repeats,
     round_residuals,
     round_weights,
+    tie_row,
     weigh,
     write_residuals,
 )
@@ -120,20 +121,16 @@ def _empty_design(rows: int, like: Words) -> _Design:
 def _write_design(
     bits: Bits, features: Features, link: Link, rows: Listeners, k: int, design: _Design
 ) -> None:
-    """Describe listener k's rows. A negative tie hears 1 - x_j.
-
-    A source's row is x_j - x_i for a voter, and else 2σ_j = 4 x_j - 2.
-    """
+    """Describe listener k's rows."""
     i, first, terms = rows.agent[k], rows.starts[k], len(features.own)
     ties, usable = rows.starts[k + 1] - first, bits.usable[min(i, len(bits.usable) - 1)]
-    times, less, mine = (4.0, 2.0, 0.0) if link.logistic else (1.0, 0.0, 1.0)
     for r in range(ties + terms + 3):
         term, kind, series = r - ties, _BITS, usable
-        slope, own, constant, size = 1.0, -mine, 0.0, 0.0
+        slope, own, constant, size = 1.0, 0.0 if link.logistic else -1.0, 0.0, 0.0
         if term < 0:
             variant, size = rows.variant[first + r], rows.coefficient[first + r]
             series = bits.before[(variant >> 1) * len(bits.after) + rows.source[first + r]]
-            slope, constant = (-times, times - less) if variant & 1 else (times, -less)
+            slope, own, constant = tie_row(link, variant & 1)
         elif term < terms:
             kind, size = _NUMBERS, rows.terms[k, term]
             own, constant = features.own[term], features.constant[i, term]

@@ -148,7 +148,7 @@ def _likeliest(
     width, side = real.shape[1], real.shape[1] + rows.terms.shape[1]
     ridge = np.full((len(real), side), 0.3)
     ridge[:, :width][~real] = 1e9
-    place = np.arange(side)
+    place, likelihood = np.arange(side), replace(likelihood, sizes=None)
     ridges, lower = ridge[:, None] * (place[:, None] == place), place[:, None] >= place
     for _ in range(steps):
         grams = likelihood.grams(panel, rows).grams.reshape(-1, side + 1, side + 1)

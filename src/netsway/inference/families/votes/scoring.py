@@ -32,6 +32,8 @@ class Link(NamedTuple):
     floor: float = 0.0  # The least chance of either vote. At 0, a voter's fit is the Gaussian one.
     least_variance: float = 0.0
     scored: bool = False  # Whether to pay for the true likelihood.
+    # Votes count from this share of yes. Off one half, a voter's anchor term includes their ties.
+    centre: float = 0.5
 
 
 class Chunk(NamedTuple):
@@ -53,6 +55,17 @@ def empty_chunk(like: Array, words: Words) -> Chunk:
     octet = np.zeros(64 * CHUNK_WORDS, np.uint8)
     planes = cache_lines(1, _DIGITS * CHUNK_WORDS, words)
     return Chunk(rows[0], rows[1], rows[2], rows[3], level, octet, planes[0])
+
+
+@subroutine
+def tie_row(link: Link, negative: int) -> tuple[float, float, float]:
+    """Return a tie's regressor, as multiples of the source's vote, the listener's, and 1."""
+    sign = -1.0 if negative else 1.0
+    if link.logistic:
+        return 4 * sign, 0.0, -4 * sign * link.centre
+    if link.centre != 0.5:
+        return sign, 0.0, negative - link.centre
+    return sign, -1.0, 1.0 * negative
 
 
 @subroutine

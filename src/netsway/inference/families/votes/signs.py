@@ -55,7 +55,7 @@ class Signs:
     @cached_property
     def residuals(self) -> Residuals:
         rows = self.fit.rows(self._listeners)
-        values = likelihood_of(self.fit).first_residuals(self.panel, rows, LONGEST)
+        values = likelihood_of(self.fit).residuals(self.panel, rows, LONGEST).residuals
         if likelihood_of(self.fit).link.logistic:  # A limited step shrinks the rarer vote's alone.
             values = centred(values, values != 0)
         return Residuals.of(values, *self.panel.ends(self._listeners, LONGEST))

@@ -24,9 +24,9 @@ def with_mean_anchors(panel: BitPanel, fit: VoteFit) -> VoteFit:
     likelihood, covariance = likelihood_of(fit), fit.draws.covariance
     if not (likelihood.link.floor and panel.moving.any()) or panel.known.mean() > _LONG:
         return fit
-    level = likelihood.terms.named("level")[0]
+    level, centre = likelihood.terms.named("level")[0], likelihood.link.centre
     sides = np.zeros((fit.terms.shape[1], 2))
-    sides[0], sides[level] = 0.5, (1, -1)
+    sides[0], sides[level] = (centre, 1 - centre), (1, -1)
     chance = (fit.terms @ sides).clip(0, 0.5)
     posterior_variance = (covariance @ sides * sides).sum(axis=1)
     variance = chance * (1 - chance)
