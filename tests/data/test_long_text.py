@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from netsway import NetswayError, read
-from netsway.data.cells import column
+from netsway.data.cells import column, factorizing
 from netsway.data.formats import long_text
 from netsway.data.formats.load import load_sheet
 from netsway.data.options import ReadOptions
@@ -55,12 +55,16 @@ def test_a_late_surplus_cell_is_refused_with_its_line(ending):
         read(ending("w7,7,0,5,5"))
 
 
-@pytest.mark.parametrize(("kind", "run"), [("float", 1), ("str", 1), ("float", 30)])
-def test_blocks_are_coded_as_the_whole_column_is(monkeypatch, kind, run):
-    monkeypatch.setattr(column, "_BLOCK", 64)
+@pytest.mark.parametrize("kind", ["float", "str", "Float64", "M8[s]"])
+@pytest.mark.parametrize(("run", "cycle"), [(1, 0), (30, 0), (1, 5)])
+def test_blocks_are_coded_as_the_whole_column_is(monkeypatch, kind, run, cycle):
+    monkeypatch.setattr(factorizing, "BLOCK", 64)
+    monkeypatch.setattr(factorizing, "_GLANCE", 32)
     numbers = np.random.default_rng(0).integers(0, np.arange(3000) // 12 + 1).astype(float)
     numbers[::17] = np.nan
     numbers = numbers[::run].repeat(run)
+    numbers[:1000] = np.resize([3, 0, np.nan, 2, 0][:cycle], 1000) if cycle else numbers[:1000]
+    numbers[500] = 77
     cells = pd.Series(numbers).astype(kind)
     codes, found = column.distinct(cells)
     assert codes.tolist() == cells.factorize()[0].tolist()

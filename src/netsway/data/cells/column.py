@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -10,14 +9,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from netsway.arrays import Array
+from netsway.data.cells.factorizing import BLOCK, factorized
 from netsway.errors import NetswayError
-from netsway.runtime.pool import worker_count
 
 MISSING = {"", "-", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"}
 TOTALS = {"total", "totals", "grand total", "subtotal", "sum", "average", "mean", "overall", "all"}
 # A spreadsheet runs a cell that starts with one of these. An apostrophe before it keeps it text.
 FORMULA = re.compile(r"'*[=+\-@\t\r]")
-_BLOCK = 1 << 18  # Cells whose 64-bit codes stay in the processor's cache.
 
 
 class CellError(NetswayError):
@@ -34,61 +32,14 @@ def distinct(column: pd.Series) -> tuple[Array, pd.Index]:
         codes, cells = column.array.codes, column.array.categories
         used = np.zeros(len(cells) + 1, bool)
         kept = used[:-1]
-        for part in (codes[:_BLOCK], codes[::101], codes):  # A sample mostly shows them all.
+        for part in (codes[:BLOCK], codes[::101], codes):  # A sample mostly shows them all.
             if not kept.all():
                 used[part] = True
         return recode(codes, np.cumsum(kept) - 1), cells[kept]
     try:
-        # Python's objects hold the GIL. Where few cells repeat, blocks would do the work twice.
-        long = len(column) > 4 * _BLOCK and column.dtype != object
-        if long and column.iloc[:_BLOCK].nunique() < _BLOCK // 8:
-            return _factorized_in_blocks(column)
-        return _factorized(column)
+        return factorized(column)
     except TypeError:
         raise CellError("the cells hold lists. Give one value in each.", "nested-cells") from None
-
-
-def _factorized(column: pd.Series | pd.Index) -> tuple[Array, pd.Index]:
-    codes, cells = pd.factorize(column, size_hint=1024)  # A small table stays in the cache.
-    return codes, pd.Index(cells)
-
-
-def _factorized_in_blocks(column: pd.Series) -> tuple[Array, pd.Index]:
-    """Code each block alone, on all cores, and then join their codes in the smallest type."""
-
-    def block(start: int) -> tuple[Array, pd.Index]:
-        part = column.iloc[start : start + _BLOCK]
-        lengths = _run_lengths(part)
-        codes, cells = _factorized(part if lengths is None else part.iloc[lengths.cumsum() - 1])
-        codes = codes.astype(_code_type(cells))
-        return codes if lengths is None else codes.repeat(lengths), cells
-
-    def join(start: int, own: Array, new: Array) -> None:
-        codes[start : start + _BLOCK] = recode(own.astype(codes.dtype, copy=False), new)
-
-    starts = range(0, len(column), _BLOCK)
-    with ThreadPoolExecutor(worker_count(None)) as threads:
-        parts, found = zip(*threads.map(block, starts), strict=True)
-        merged, cells = _factorized(found[0].append(list(found[1:])))
-        codes = np.empty(len(column), _code_type(cells))
-        ends = np.cumsum(list(map(len, found)))
-        list(threads.map(join, starts, parts, np.split(merged, ends[:-1])))
-    return codes, cells
-
-
-def _run_lengths(column: pd.Series) -> Array | None:
-    """Return the lengths of the runs of equal numbers, if they are long, as in a sorted column."""
-    if not (isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf"):
-        return None
-    numbers = column.to_numpy()
-    changes = numbers[1:] != numbers[:-1]
-    if np.count_nonzero(changes) > len(numbers) // 8:
-        return None
-    return np.diff(np.flatnonzero(changes), prepend=-1, append=len(numbers) - 1)
-
-
-def _code_type(cells: pd.Index) -> np.dtype:
-    return np.min_scalar_type(-len(cells) - 2)
 
 
 def recode(codes: Array, new: Array) -> Array:
@@ -96,8 +47,8 @@ def recode(codes: Array, new: Array) -> Array:
     if np.array_equal(new, np.arange(len(new))):
         return codes
     table, result = np.append(new, -1).astype(codes.dtype), np.empty_like(codes)
-    for start in range(0, len(codes), _BLOCK):  # NumPy first copies the codes to 64 bits.
-        part = slice(start, start + _BLOCK)
+    for start in range(0, len(codes), BLOCK):  # NumPy first copies the codes to 64 bits.
+        part = slice(start, start + BLOCK)
         table.take(codes[part], out=result[part], mode="wrap")
     return result
 
