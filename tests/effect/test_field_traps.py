@@ -89,7 +89,16 @@ def test_nor_does_one_that_is_aimed_early_or_again(at, pick):
     answers, ties, _ = study(0.2, 5, people=3000, pick=pick, at=at)
     effect = ns.peer_effect(answers, ties)
     assert effect.fits["careful"].terms["contact"].value == pytest.approx(1, abs=0.12)
-    assert kinds(effect) >= {"aimed-campaign"}
+    assert kinds(effect) & {"aimed-campaign", "unclear-aim"} == {"aimed-campaign"}
+
+
+def test_contacts_picked_by_a_trait_just_before_the_last_wave_get_an_interval_that_allows_for_it():
+    answers, ties, shift = study(0.2, 4, pick=lambda earlier, latest, level: level < -0.8)
+    effect = ns.peer_effect(answers, ties)
+    contact, total = effect.fits["careful"].terms["contact"], effect.campaign.loc["total"]
+    assert contact.low < 1 < contact.high
+    assert total.low < shift < total.high
+    assert "unclear-aim" in kinds(effect)
 
 
 def test_a_campaign_in_whole_classes_is_not_judged():

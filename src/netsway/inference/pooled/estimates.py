@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -50,6 +50,11 @@ class Estimate(NamedTuple):
         low, high = sorted((self.low * factor, self.high * factor))
         return Estimate(self.value * factor, low, high, self.error * abs(factor))
 
+    def either(self, other: "Estimate") -> "Estimate":
+        """Return an estimate that holds if this one does, or the other, or anything between."""
+        middle = (self.value + other.value) / 2
+        return Estimate.between(middle, min(self.low, other.low), max(self.high, other.high))
+
     def minus(self, other: "Estimate", correlation: float = 0.0) -> "Estimate":
         """Return the difference, by Zou and Donner's recovery of variances from the two limits."""
 
@@ -84,6 +89,17 @@ class PooledFit:
     campaign: Mapping[str, Estimate] = field(default_factory=dict)
     can_rule_out: bool = True
     notes: tuple[str, ...] = ()
+
+    def either(self, other: "PooledFit") -> "PooledFit":
+        """Join two fits of the same terms, between which the data cannot choose."""
+        return replace(
+            self,
+            pulls=tuple(map(Estimate.either, self.pulls, other.pulls)),
+            terms={name: row.either(other.terms[name]) for name, row in self.terms.items()},
+            campaign={k: row.either(other.campaign[k]) for k, row in self.campaign.items()},
+            can_rule_out=self.can_rule_out and other.can_rule_out,
+            notes=tuple(dict.fromkeys(self.notes + other.notes)),
+        )
 
 
 @dataclass(frozen=True, eq=False)

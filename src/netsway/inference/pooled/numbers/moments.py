@@ -11,6 +11,7 @@ the same ties and gaps as the answers do.
 """
 
 from collections.abc import Iterator
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from netsway.arrays import Array, Matrix, Vector
 from netsway.inference.pooled.numbers.contrasts import Contrasts
 from netsway.inference.pooled.numbers.gaps import Filler
 from netsway.inference.pooled.numbers.survey import Survey
-from netsway.inference.pooled.numbers.targeting import aimed_part, picked_by_level
+from netsway.inference.pooled.numbers.targeting import aimed_part, lost_drift, picked_by_level
 
 # Probes add 1 / count to the variance of an estimate, which its interval includes.
 _FEWEST_PROBES, _MOST_PROBES, _PROBE_CELLS = 3, 48, 300_000
@@ -132,18 +133,26 @@ class Moments:
     def drifts(self, at: Coefficients, weights: Weights) -> Vector:
         """Return what each respondent's level and covariates add in a step, or NaN if unseen."""
         errors, counts = self._usable_errors(at, weights), self.usable.sum(axis=0)
-        return self.scale * errors.sum(axis=0) / np.where(counts > 0, counts, np.nan)
+        return self.scale * np.nansum(errors, axis=0) / np.where(counts > 0, counts, np.nan)
 
-    def reaim(self, at: Coefficients) -> bool:
-        """If this fit shows that contacts were picked by level, allow for that, and say so."""
-        survey, answers = self.survey, self._answers[..., 0]
+    def by_level(self) -> "Moments":
+        """Return the conditions if a lasting trait did what picking all earlier waves share."""
+        other = copy(self)
+        other.aimed = aimed_part(self.survey, self._answers[..., 0], by_level=True)
+        return other
+
+    def picked_by_level(self, step: int, at: Coefficients) -> bool:
         errors = self._usable_errors(at, self.weights(at))
-        if by_level := picked_by_level(survey, answers, self.aimed, errors):
-            self.aimed = aimed_part(survey, answers, by_level)
-        return by_level
+        return picked_by_level(self.survey, self._answers[..., 0], step, errors)
+
+    def lost_drift(self, step: int, at: Coefficients, weights: Weights) -> Vector:
+        errors, answers = self._usable_errors(at, weights), self._answers[..., 0]
+        first = self.answers(weights)[0]
+        resting = (first - self.advance(first, 0, at))[:, 0]
+        return lost_drift(self.survey, answers, step, self.aimed, errors, resting)
 
     def _usable_errors(self, at: Coefficients, weights: Weights) -> Matrix:
-        return np.where(self.usable, self._errors(self.answers(weights), at)[..., 0], 0)
+        return np.where(self.usable, self._errors(self.answers(weights), at)[..., 0], np.nan)
 
     @property
     def _widths(self) -> list[int]:

@@ -2,7 +2,8 @@
 
 Whoever was picked for answering low rises anyway, so that part is no instrument for the push.
 Picking by something lasting, such as a level, is harmless. It loads on all earlier waves alike,
-and foretells where people drift better than those waves do.
+and foretells where people drift better than those waves do. Picking by the mean answer loads on
+them alike too, so only the drift after the contacts tells the two apart.
 """
 
 import numpy as np
@@ -38,18 +39,42 @@ def aimed_part(survey: Survey, answers: Matrix, by_level: bool = False) -> Matri
     return aimed
 
 
-def picked_by_level(survey: Survey, answers: Matrix, aimed: Matrix, errors: Matrix) -> bool:
-    """Whether the first aimed contacts foretell later drift, beyond what the answers had shown.
+def picked_by_level(survey: Survey, answers: Matrix, step: int, errors: Matrix) -> bool:
+    """Whether the contacts of this step foretell later drift, beyond what the answers had shown.
 
-    `errors` are what the model leaves of each step, with the levels still in them.
+    `errors` are what the model leaves of each step, with the levels still in them, or NaN.
     """
-    step = int(aimed.any(axis=1).argmax())
-    drift = errors[step + 1 :].sum(axis=0, keepdims=True)
+    drift = np.nansum(errors[step + 1 :], axis=0, keepdims=True)
     known = np.vstack([answers[: step + 1], survey.uneven_contacts[:step], _covariates(survey)])
     contacts, drift = survey.uneven_contacts[step], (drift - survey.group_means(drift))[0]
     terms = _regression(contacts, known)[1] * _regression(drift, known)[1]
-    side = np.sign(contacts @ answers[: step + 1].sum(axis=0))
-    return bool(side * terms.sum() > critical() * np.linalg.norm(terms))
+    return bool(_side(survey, answers, step) * terms.sum() > critical() * np.linalg.norm(terms))
+
+
+def lost_drift(
+    survey: Survey, answers: Matrix, step: int, aimed: Matrix, errors: Matrix, resting: Vector
+) -> Vector:
+    """Return each respondent's part in how much less the contacted drift after `step` than before.
+
+    Its mean is 0 if their levels did the picking, and above 0 if their answers did. The first step
+    has none before it, and takes the `resting` errors: those of first answers that never move.
+    """
+    earlier = errors[:step] if step else np.where(survey.seen[:1], resting, np.nan)
+    lost = (_mean(earlier) - _mean(errors[step + 1 :]))[None]
+    known = np.vstack([survey.uneven_contacts[:step], _covariates(survey)])
+    contacts = _regression(survey.uneven_contacts[step] - aimed[step], known)[1]
+    lost = np.nan_to_num(lost - survey.group_means(lost))[0]
+    return _side(survey, answers, step) * contacts * lost
+
+
+def _side(survey: Survey, answers: Matrix, step: int) -> float:
+    """Return 1 if those who were contacted had answered high, and -1 if low."""
+    return float(np.sign(survey.uneven_contacts[step] @ answers[: step + 1].sum(axis=0)))
+
+
+def _mean(rows: Matrix) -> Vector:
+    counts = np.isfinite(rows).sum(axis=0)
+    return np.nansum(rows, axis=0) / np.where(counts, counts, np.nan)
 
 
 def _covariates(survey: Survey) -> Matrix:
