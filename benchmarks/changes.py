@@ -135,7 +135,7 @@ def recent_leaders(seeds: range) -> Iterator[Row]:
     kept = {}
     for upset in UPSETS:
         since = 0 if upset == "nothing" else 25
-        claims = trials_by_kind(partial(_replaced, since, upset), TEAMS, seeds[:5])
+        claims = trials_by_kind(partial(_replaced, since, upset), TEAMS, seeds[:10])
         kept[upset] = [claim for runs in claims.values() for claim in runs]
     yield rarely("A team keeps its leader through a late upset: a change is found", kept)
 
@@ -148,7 +148,8 @@ def false_alarms(seeds: range) -> Iterator[Row]:
     raised = {"unchanged": trials(partial(_raised, "voter", 8000), product(DECOYS[:1], seeds))}
     for dynamics in DYNAMICS:
         kinds = DECOYS[1:] + (CONTINUOUS_DECOYS if dynamics in DYNAMICS[2:] else ())
-        decoys = product(kinds, seeds[: 2 if dynamics == "voter" else 1])
+        # The bar of 1 in 20 takes 20 runs of each dynamics or more.
+        decoys = product(kinds, seeds[: 4 if dynamics in DYNAMICS[:2] else 3])
         raised[dynamics] = trials(partial(_raised, dynamics, 3000), decoys)
     for column, name in enumerate(WATCHERS):
         own = {kind: [pair[column] for pair in pairs] for kind, pairs in raised.items()}

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import netsway as ns
-from benchmarks.changing import UPSETS, led_team
+from benchmarks.changing import UPSETS, decoy, led_team
 from netsway.analysis.changes.losses import _beside_news
 from netsway.analysis.changes.succession import succession
 from netsway.analysis.changes.successor_odds import Crowd, _forecasts
@@ -66,6 +66,12 @@ def test_a_late_upset_is_no_change_of_leader(upset):
     for seed in range(0, 15, 3):
         values = led_team("degroot", seed, 0 if upset == "nothing" else 25, upset, steps=200)
         assert succession(Timeline(ns.Observations(values), net.dynamics), 0, net) is None
+
+
+@pytest.mark.parametrize("seed", [600, 622])
+def test_a_few_dissents_that_nobody_copied_are_no_change_of_leader(seed):
+    votes = decoy("lasting campaign", "voter", seed, 3000)  # Nearly all vote yes by the end.
+    assert not ns.changes(votes).times
 
 
 def deserted(heeded, neighbourly=0.0):

@@ -67,6 +67,10 @@ def log_ratios(crowd: Crowd) -> Matrix:
     turned = recent - gaps[split:]
     squares, shifted = tail(turned**2), tail(turned) ** 2 / count
     noise = np.maximum(variance, (squares - shifted) / (count - 1))
+    if crowd.binary:  # Followers split most just when their leader dissents, however seldom.
+        telling = gaps[:split] ** 2
+        usual = (errors[:split] ** 2 * telling).sum(axis=0) / (telling.sum(axis=0) + TINY)
+        noise = np.maximum(noise, ahead * usual)
     weights = gaps[split:] ** 2
     noise = np.maximum(noise, tail(turned**2 * weights) / (tail(weights) + TINY))
     noise *= 2 * inflation(errors[:split, 0])
