@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import netsway as ns
-from benchmarks.changing import DECOYS, decoy, grown, network, rewired, spliced
+from benchmarks.changing import DECOYS, decoy, grown, network, new_leader, rewired, spliced
 from netsway.analysis.changes import nominees
 from netsway.inference.search.shortlist import Roster
 from netsway.simulation.cases import voter_case
@@ -24,6 +24,25 @@ def test_each_change_raises_one_prompt_alarm(stream):
     before, after, _ = stream[1]
     suspects = (before != after)[first.edges["source"], first.edges["target"]]
     assert suspects.mean() > 0.5
+
+
+@pytest.mark.parametrize("seed", [503, 528])  # Single ties show neither within 300 steps.
+def test_a_new_leader_of_voters_is_named_promptly(seed):
+    votes = new_leader(seed, "voter")
+    votes[550:600, 3] = np.nan
+    (alarm,) = ns.Monitor(votes[:500]).update(votes[500:])
+    assert 700 < alarm.time < 800
+    assert alarm.since == pytest.approx(700, abs=50)
+    by_kind = alarm.edges.groupby("change")["source"].agg(set).to_dict()
+    assert by_kind == {"appeared": {9}, "vanished": {0}}
+
+
+def test_a_known_leader_is_watched_through_rows_that_nobody_answered():
+    star = np.outer(np.arange(10) == 0, np.arange(10) > 0) * 0.4
+    monitor = ns.Monitor(ns.Network.from_scipy(star, dynamics="degroot", noise=0.05))
+    values = new_leader(0)
+    values[100:200], values[:300, 4] = np.nan, np.nan
+    assert [700 < alarm.time < 770 for alarm in monitor.update(values)] == [True]
 
 
 def test_rows_one_by_one_equal_any_batches(stream):

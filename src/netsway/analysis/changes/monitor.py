@@ -9,6 +9,7 @@ import pandas as pd
 from netsway.analysis.changes.alarm import Alarm
 from netsway.analysis.changes.cascade_watch import CascadeWatch
 from netsway.analysis.changes.changed_ties import Changed
+from netsway.analysis.changes.leader_watch import LeaderWatch
 from netsway.analysis.changes.nominees import MOST_MATCHED, NOMINEE_PRIOR, Nominees
 from netsway.analysis.changes.rows import (
     aligned,
@@ -88,7 +89,7 @@ class Monitor:
                     f"The history has {steps} steps, and a monitor needs {FEWEST_STEPS}. Start "
                     "with Monitor(), and give it these rows with `update`."
                 )
-            self._watch_over(fit_network(history, self._options), history)
+            self._learn_from(history)
             self._open(history.agents)
             self.rows = int(history.starts[-1] - history.starts[-2])
 
@@ -164,6 +165,11 @@ class Monitor:
         self._raw = RawStream(raw.smoother, history.select(-1).values) if raw.smoother else None
         return raw
 
+    def _learn_from(self, history: Observations) -> None:
+        self._watch_over(fit_network(history, self._options), history)
+        if self._leader:
+            self._leader.recall(history)
+
     def _watch_over(self, network: Network, history: Observations) -> None:
         require_numbers(network.dynamics.worded)
         if network.dynamics.irreversible:
@@ -182,7 +188,8 @@ class Monitor:
         # Running sums, from the start of the history up to each of the recent checks.
         self._totals: deque[Array] = deque([sums.sum(axis=0)], int(_REACHES[-1]) + 1)
         self._starts: deque[Any] = deque(maxlen=int(_REACHES[-1]))
-        self._nominees = None
+        led = LeaderWatch.suits(watch) and not self._options.undirected
+        self._leader, self._nominees = LeaderWatch(watch, roster) if led else None, None
         if len(watch.keys) < roster.count and roster.agents <= MOST_MATCHED:
             first = line.firsts.searchsorted(max(len(line.steps) - self._learn, 0), "right") - 1
             latest = Timeline(line.between(int(first), len(line.times)), network.dynamics)
@@ -196,7 +203,7 @@ class Monitor:
         if (~np.isnan(values[1:] - values[:-1])).any():
             history = Observations(pd.DataFrame(values, columns=self.agents))
             history = self._screened(as_observations(history, self._period))
-            self._watch_over(fit_network(history, self._options), history)
+            self._learn_from(history)
 
     def _batch(self, net: Network) -> Batch:
         """Return the steps held. When a stretch ends, keep only the row that begins the next."""
@@ -242,6 +249,11 @@ class Monitor:
             totals.append(totals[-1] + period)
         if self._nominees and marks[-1] == _STRETCH:
             self._nominate(self._nominees, steps)
+        if self._leader and (new_leader := self._leader.update(steps, _PERIOD)):
+            self.evidence = new_leader.evidence
+            return self._alarm(
+                min(-(-new_leader.ago // _PERIOD), len(self._starts)), new_leader.ties
+            )
         watch, judge = self._watch, self._judge
         if not len(reaches := _REACHES[: _REACHES.searchsorted(len(totals))]):
             return None
@@ -259,8 +271,10 @@ class Monitor:
         new = np.maximum(old + sign * rise[best], 0)
         named = (odds > 0) & (new != old)
         new = np.where(new < old * _GONE, 0, new)
-        since = self._starts[-reaches[best]]
         changed = Changed(watch.keys[named], (sign * old)[named], (sign * new + 0.0)[named])
-        self.network, now = None, self._times[-1]
+        return self._alarm(reaches[best], changed)
+
+    def _alarm(self, periods_ago: int, changed: Changed) -> Alarm:
+        self.network, now, since = None, self._times[-1], self._starts[-periods_ago]
         self._times.clear()
-        return Alarm(now, since, self.evidence, changed.table(since, watch.network.agents))
+        return Alarm(now, since, self.evidence, changed.table(since, self._watch.network.agents))

@@ -26,7 +26,7 @@ from netsway.arrays import Array, Indices, Matrix
 from netsway.model.network import Network
 
 RECENT = 100  # Steps. An older change leaves enough of them to fit the new ties afresh.
-_EARLIER = 300  # Steps before those. More would hardly sharpen the forecast.
+EARLIER = 300  # Steps before those. More would hardly sharpen the forecast.
 _FEWEST_FOLLOWERS = 3
 _FOLLOWED = 0.05  # The least weight of a follower's tie, as a share of the leader's strongest.
 _MOST_LEADERS = 3  # Each has at least half the total weight of the first.
@@ -53,7 +53,7 @@ def succession(line: Timeline, first: int, network: Network) -> Succession | Non
     """
     end, start = len(line.steps), line.firsts[first]
     recent = min(RECENT, (end - start) // 2)
-    start = max(start, end - recent - _EARLIER)
+    start = max(start, end - recent - EARLIER)
     moments = np.flatnonzero(line.firsts[:-1] >= end - recent)
     if not len(moments) or not len(leaders := _leaders(network)):
         return None
