@@ -225,7 +225,7 @@ HEAD = "time,agent,opinion\n"
         ("0.5,0.25\n0.1,0.2\n0.3,0.4\n", {}, "column names"),
         ("time,agent,opinion,spend\n1,a,0,250\n2,a,0,0\n", {}, "line 2.*outside 0 to 1"),
         ("time,agent,opinion,n\n1,a,0,1\n1,b,0,2\n2,a,0,1\n", {"drivers": "n"}, "two values"),
-        (gzip.compress(HEAD.encode())[:-9], {}, "damaged"),
+        (gzip.compress(HEAD.encode(), mtime=0)[:-9], {}, "damaged"),
         (b"PK\x03\x04 broken", {}, "damaged"),
     ],
 )
