@@ -33,9 +33,9 @@ kernel = _cached(**_ROUNDING)
 exact_kernel = _cached()  # Rounds as written, and raises on a division by 0.
 
 # Parts of kernels. Each is merged into its caller, and is a plain function to Python.
-_PART = {"forceinline": True, "pipeline_class": LinkOnly, "error_model": "numpy"}
-inlined = register_jitable(**_PART)  # Rounds as its caller does.
+_PART = {"pipeline_class": LinkOnly, "no_cfunc_wrapper": True, "error_model": "numpy"}
+inlined = register_jitable(forceinline=True, **_PART)  # Rounds as its caller does.
 # This one allocates nothing. It counts no references, so named tuples of arrays cost it nothing.
-subroutine = register_jitable(_nrt=False, fastmath=_ROUNDING["fastmath"], **_PART)
+subroutine = register_jitable(_nrt=False, forceinline=True, **_PART | _ROUNDING)
 # The same, but left apart. That compiles sooner where a kernel calls it from several places.
-routine = register_jitable(_nrt=False, **_ROUNDING, forceinline=False, pipeline_class=LinkOnly)
+routine = register_jitable(_nrt=False, forceinline=False, **_PART | _ROUNDING)

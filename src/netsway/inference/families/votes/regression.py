@@ -81,7 +81,7 @@ def regress(
         sums.measures[0, k] = sum_of_levels(width, usable, usable, 1, usable)
         counted = steady and ties + 2 <= MOST_VOTES and _FEWER << ties + 2 <= steps <= most
         if steady and not (link.logistic or link.floor):  # All steps weigh alike.
-            _add_products(design, side, 0, width, 1, usable, 1 / rows.noise[k])
+            _add_products(design, side, np.intp(0), width, np.intp(1), usable, 1 / rows.noise[k])
             length = 0
         elif len(sums.residuals):  # They may be those of the first steps alone.
             length = (sums.residuals.shape[1] + 511) // 512 * 8
