@@ -3,6 +3,7 @@
 A test skips where its browser is missing, unless NETSWAY_REQUIRE_BROWSER is 1.
 """
 
+import json
 import os
 import shutil
 import subprocess
@@ -13,6 +14,19 @@ import pytest
 
 PHONE = {"width": 360, "height": 640}
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+# On port 0, Firefox picks a free one and names it in the profile. The rest spare it the processes
+# and pages that it would prepare for a person.
+PREFERENCES = {
+    "marionette.port": 0,
+    "dom.ipc.processPrelaunch.enabled": False,
+    "browser.newtab.preload": False,
+    "browser.newtabpage.enabled": False,
+    "browser.aboutwelcome.enabled": False,
+    "browser.startup.page": 0,
+    "browser.startup.homepage_override.mstone": "ignore",
+    "datareporting.policy.dataSubmissionEnabled": False,
+    "extensions.webextensions.remote": False,
+}
 
 
 def installed(name):
@@ -29,12 +43,27 @@ def chromium():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+        yield playwright.chromium.launch(executable_path=program, args=[*QUIET, "--disable-gpu"])
+
+
+@pytest.fixture(scope="module")
+def window(chromium):
+    """Return the one window that has these keywords of `new_context`. A new one is slow to open."""
+    windows = {}
+
+    def having(**options):
+        if (key := repr(options)) not in windows:
+            windows[key] = chromium.new_context(**options)
+            windows[key].new_page()  # The window would close with its last tab.
+        windows[key].clear_cookies()
+        return windows[key]
+
+    return having
 
 
 @pytest.fixture
-def visit(chromium):
-    """Open a path or an address, with the keywords of `new_page`.
+def visit(window):
+    """Open a path or an address in a new tab, with the keywords of `new_context`.
 
     The test fails on anything left in `visit.troubles`: console messages, dialogs, and requests
     for another file or to another server.
@@ -44,7 +73,7 @@ def visit(chromium):
     def open_page(where, **options):
         address = where.as_uri() if isinstance(where, Path) else where
         own = address if isinstance(where, Path) else "{}://{}/".format(*urlsplit(address))
-        pages.append(page := chromium.new_page(**options))
+        pages.append(page := window(**options).new_page())
         page.on("console", lambda message: troubles.append(message.text))
         page.on("pageerror", troubles.append)
         page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
@@ -66,8 +95,8 @@ def firefox(tmp_path_factory):
     from marionette_driver import Wait
     from marionette_driver.marionette import Marionette
 
-    # On port 0, Firefox picks a free one and names it in the profile.
-    (profile / "user.js").write_text('user_pref("marionette.port", 0);\n')
+    lines = (f'user_pref("{name}", {json.dumps(value)});\n' for name, value in PREFERENCES.items())
+    (profile / "user.js").write_text("".join(lines))
     named = profile / "MarionetteActivePort"
     command = [program, "--headless", "--marionette", "--no-remote", "--profile", profile]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:

@@ -9,6 +9,8 @@ from benchmarks.trust_cases import f1, pairs
 from netsway.simulation.cases import control_case
 from tests.inference.small import KINDS, dense, example
 
+pytestmark = pytest.mark.filterwarnings("ignore:The data cannot show influence")
+
 
 def assert_usable(net, opinions):
     ties = net.edges(0)

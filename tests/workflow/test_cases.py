@@ -114,6 +114,7 @@ def test_staying_put_for_a_few_waves_is_no_mark():
     assert not ns.infer(answers, check=False).left_out
 
 
+@pytest.mark.filterwarnings("ignore:The data cannot show influence")
 @pytest.mark.parametrize("seed", range(3))
 def test_leaders_who_never_move_are_found_where_there_is_no_noise(seed):
     ties = control_case(10, seed).edges().query("target not in (0, 1)")

@@ -80,6 +80,7 @@ def test_someone_who_comes_back_is_contacted_again(tmp_path):
         assert list(ns.plan(older, table, **TASK).network.left_out) == ["Ana"]
 
 
+@pytest.mark.filterwarnings("ignore:The data cannot show influence")
 def test_someone_filled_forward_has_left(team):
     wide = pd.read_csv(CASES / "team-ana-left.csv", parse_dates=["date"])
     wide = wide.pivot(index="date", columns="agent", values="opinion")
