@@ -9,7 +9,7 @@ from netsway.arrays import Array, Matrix, Vector
 from netsway.inference.search.algebra import ListenerPrior, Regression, factorise
 from netsway.inference.search.averages import TIME
 from netsway.inference.search.chain import Chain, code_of
-from netsway.runtime.jit import subroutine
+from netsway.runtime.jit import routine, subroutine
 
 NORMALS = 8192  # The draws read a table of this many normal deviates, from random places.
 
@@ -40,24 +40,22 @@ def retrace(chain: Chain, prior: ListenerPrior, settled: int, out: ListenerDraws
     # The draws start anywhere, so that the ends of the listeners' chains are not paired.
     place, at = divmod(int(out.uniform[-1] * NORMALS * draws), NORMALS)
     waiting = 0  # Draws of one set are made together.
-    for move in range(len(chain.flips) - 1, settled - 2, -1):
-        more = 0
-        if move >= settled:
-            tie = chain.flips[move]
-            if tie >= 0:
-                chain.present[tie], key = not chain.present[tie], key ^ code_of(tie)
-            due -= chain.stays[move]
-            while drawn < draws and (due < 0 or move == settled):
-                drawn, more, due = drawn + 1, more + 1, due + spacing
-        if move < settled or (more and key != factorised):
+    for move in range(len(chain.flips) - 1, settled - 1, -1):
+        tie, more = chain.flips[move], 0
+        if tie >= 0:
+            chain.present[tie], key = not chain.present[tie], key ^ code_of(tie)
+        due -= chain.stays[move]
+        while drawn < draws and (due < 0 or move == settled):
+            drawn, more, due = drawn + 1, more + 1, due + spacing
+        if more and key != factorised:
             place = _draw(fit, count, solved, at, place, waiting, out)
             at, waiting = at + count * waiting, 0
-            if more:
-                count, factorised = factorise(fit, prior, chain.present, solved), key
+            count, factorised = factorise(fit, prior, chain.present, solved), key
         waiting += more
+    _draw(fit, count, solved, at, place, waiting, out)
 
 
-@subroutine
+@routine
 def _draw(
     fit: Regression, count: int, solved: Vector, at: int, place: int, size: int, out: ListenerDraws
 ) -> int:
