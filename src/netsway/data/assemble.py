@@ -200,12 +200,11 @@ def _spend_rows(
             "shape of the opinions, or as a DataFrame with a row per time and a column per agent."
         )
     index = table.index
-    by_sample = index is None or (
+    if index is None or (
         np.array_equal(table.starts, given.starts)
         and table.runs.equals(given.runs)
         and (isinstance(index, pd.RangeIndex) if given.index is None else index.equals(given.index))
-    )
-    if by_sample or index is None:
+    ):
         run = _run_of_each(given.starts)
         return run, parts["times"], amounts[sample_rows(len(amounts), lengths, "spends")]
     labelled = isinstance(spend, pd.DataFrame) and spend.index.nlevels > 1
