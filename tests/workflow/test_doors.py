@@ -11,7 +11,7 @@ import pytest
 import netsway as ns
 from netsway.simulation.cases import linear_case, voter_case
 from netsway.views.sections import Figures
-from netsway.workflow import fitting
+from netsway.workflow import check
 from tests.cli.running import netsway
 
 TASK = {"goal": 1, "cap": 0.2, "contacts": 2, "campaigns": 2, "horizon": 3}
@@ -155,9 +155,19 @@ def test_reusing_an_array_does_not_change_a_pending_verdict():
     assert net.verdict == ns.infer(answers("steady")).verdict
 
 
+@pytest.mark.parametrize("kind", [bool, np.int8, float])
+def test_a_pending_verdict_gets_the_votes_as_they_were(monkeypatch, kind):
+    votes = np.random.default_rng(0).random((5, 37)).T < 0.5
+    net = ns.infer(array := votes.astype(kind))
+    array[:], judged, judge = 0, [], check.judge
+    monkeypatch.setattr(check, "judge", lambda *given: judged.append(given[0]) or judge(*given))
+    assert net.finding != "found"
+    np.testing.assert_array_equal(judged[0].values, votes.astype(kind), strict=True)
+
+
 def test_the_verdict_is_worked_out_once_and_only_when_needed(monkeypatch):
-    calls, judge = [], fitting.judge
-    monkeypatch.setattr(fitting, "judge", lambda *given: calls.append(1) or judge(*given))
+    calls, judge = [], check.judge
+    monkeypatch.setattr(check, "judge", lambda *given: calls.append(1) or judge(*given))
     net = ns.infer(answers("steady"))
     repr(net), net.edges(), net.draws(2), net.forecast(np.zeros(8))
     assert not calls

@@ -7,7 +7,8 @@ from netsway.analysis.bootstrap import Bootstrap, resample_runs
 from netsway.analysis.changes.detect import Changes, find_changes
 from netsway.analysis.validation import Validation, judge
 from netsway.model.network import Network
-from netsway.workflow.fitting import Check, Data, FittedTable, fit_request, fit_table
+from netsway.workflow.check import Check
+from netsway.workflow.fitting import Data, FittedTable, fit_request, fit_table
 from netsway.workflow.screening import prepare
 
 

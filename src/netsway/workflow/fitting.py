@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -12,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from netsway.analysis.changes.detect import Changes, find_changes
-from netsway.analysis.validation import Validation, judge
+from netsway.analysis.validation import Validation
 from netsway.control.options import Span
 from netsway.control.start import without_departed
 from netsway.data.clock import time_text
@@ -23,10 +22,10 @@ from netsway.errors import Message, NetswayError, Option
 from netsway.inference.infer import fit_network
 from netsway.inference.kinds import about_adoption
 from netsway.inference.options import FitOptions
-from netsway.model.findings import Verdict
 from netsway.model.grouping import membership
 from netsway.model.network import Network
 from netsway.runtime.pool import Pool
+from netsway.workflow.check import Check
 from netsway.workflow.marks import without_constant
 from netsway.workflow.rehearsal import rehearse_fit
 from netsway.workflow.screening import prepare
@@ -37,31 +36,6 @@ if TYPE_CHECKING:
 TableSource: TypeAlias = str | PathLike[str] | pd.DataFrame
 Data: TypeAlias = Observations | TableSource | ArrayLike | Mapping[Hashable, ArrayLike]
 """Opinions over time, in any form that `as_observations` takes."""
-
-
-@dataclass(eq=False)
-class Check:
-    """The verdict on one fit, worked out when it is first called for."""
-
-    data: Observations
-    network: Network
-    options: FitOptions
-
-    def __call__(self) -> Verdict:
-        found = self.validation
-        ruled_out = None if np.isnan(found.ruled_out) else found.ruled_out
-        return Verdict(found.finding, found.verdict, ruled_out)
-
-    def copy_data(self) -> None:
-        """Stop sharing the answers with a caller who may change them before the check is made."""
-        if self.data.events is None:
-            values, complete = self.data.values.copy(), self.data.complete
-            self.data = self.data.replace(values=values, complete=complete)
-
-    @cached_property
-    def validation(self) -> Validation:
-        # By now the cluster may be gone, and the answer does not depend on it.
-        return judge(self.data, self.network, replace(self.options, client=None))
 
 
 @dataclass(frozen=True, eq=False)
