@@ -9,7 +9,7 @@ from scipy.signal import lfilter
 
 import netsway as ns
 from benchmarks.town_cases import KINDS, outcome, town
-from benchmarks.trust_cases import f1, pairs
+from benchmarks.trust_cases import f1, overlap, pairs, strangers
 from benchmarks.trust_data import post_errors
 from benchmarks.verdict_cases import null_world
 from netsway.simulation.cases import linear_case, town_case
@@ -110,6 +110,32 @@ def test_a_trend_that_five_strangers_share_makes_no_ties(seed):
     net = ns.infer(answers, check=False)
     assert net.edges().empty
     assert net.view.mean() == pytest.approx(12, abs=1)  # Where the trend has got to.
+
+
+def seasonal(answers, period, seed):
+    """Add a cycle, with a phase of each person's own."""
+    phases = np.random.default_rng(seed).random(answers.shape[1])
+    return answers + 2 * np.sin(2 * np.pi * (np.arange(len(answers))[:, None] / period + phases))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_seasons_that_five_strangers_share_make_no_ties(seed):
+    shared = strangers("seasons", seed, 5, 300)
+    both, missed = seasonal(shared, 7.3, seed), np.random.default_rng(seed).random((300, 5)) < 0.3
+    for answers in (shared, both, np.where(missed, np.nan, both)):
+        net = ns.infer(answers, check=False)
+        assert net.edges().empty
+        assert "seasons" in [note.kind for note in net.notes]
+
+
+def test_seasons_hide_no_ties():
+    place = town("plain", 0, 600, 10)
+    pushes = seasonal(0 * place.answers, 30, 0) / 5
+    past = [0 * place.view] * 4
+    for push in pushes:  # Ties pass a season on, as they do any shock.
+        past.append(place._replace(view=0).step(past, 0, push))
+    plain, net = (ns.infer(place.answers + more, check=False) for more in (0, np.array(past[4:])))
+    assert overlap(pairs(net.edges()), pairs(plain.edges())) > 0.9
 
 
 def test_where_many_ties_are_doubtful_every_draw_has_faint_ones():

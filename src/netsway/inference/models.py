@@ -16,6 +16,7 @@ class Model:
     one_rate: bool = False  # All who listen to anybody follow at about the same rate.
     news: int = 0  # The number of hidden series that move many people at once.
     trend: bool = False  # People's levels move in a straight line.
+    seasons: bool = False  # People's levels go round in cycles of fixed lengths.
     waves: bool = False  # Each of a few steps has a shock that moves everybody alike.
     echo: bool = False  # Tied people share part of their shocks.
     crowd: bool = False
@@ -72,6 +73,11 @@ _PARTS = {
         "trend",
         "Opinions share a steady trend. That was allowed for, and is not counted as influence. "
         "Forecasts stay at its present level.",
+    ),
+    "seasons": (
+        "seasons",
+        "Opinions follow a cycle of fixed length, as with seasons. That was allowed for, and is "
+        "not counted as influence. Forecasts take it as news, which fades.",
     ),
     "waves": (
         "shocks by wave",

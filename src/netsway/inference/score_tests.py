@@ -111,8 +111,11 @@ class Residuals:
     def of(cls, values: Array, before: Array, after: Array) -> "Residuals":
         return cls(values[:, :LONGEST], before[:, :LONGEST], after[:, :LONGEST])
 
+    def during(self, steps: slice) -> "Residuals":
+        return Residuals(self.values[:, steps], self.before[:, steps], self.after[:, steps])
+
     @cached_property
-    def _unaided(self) -> tuple[Array, Array]:
+    def unaided(self) -> tuple[Array, Array]:
         return own_residuals(self.before, self.after)
 
     @cached_property
@@ -167,7 +170,7 @@ class Residuals:
     @cached_property
     def _factor(self) -> Vector:
         """The opinions' main factor, by power iteration."""
-        opinions = self._unaided[0]
+        opinions = self.unaided[0]
         factor = opinions.sum(axis=0)
         for _ in range(3):
             factor = opinions @ factor @ opinions
@@ -176,7 +179,7 @@ class Residuals:
 
     def _factor_beyond(self, heard: Array) -> Array:
         """Return each listener's part of that factor, less their own opinion and what they hear."""
-        opinions = self._unaided[0]
+        opinions = self.unaided[0]
         part = np.outer(opinions @ self._factor, self._factor)
         return unit(less(less(part, opinions), unit(less(heard, opinions))))
 
@@ -186,7 +189,7 @@ class Residuals:
 
         Slow news and a crowd leave no trace in the residuals once ties stand in for them.
         """
-        (opinions, unaided), factor, values = self._unaided, self._factor, self.values
+        (opinions, unaided), factor, values = self.unaided, self._factor, self.values
         squares = np.vecdot(unaided, unaided) + 1e-20
         by_factor = (unaided @ factor) ** 2 / squares / (1.001 - (opinions @ factor) ** 2)
         left = np.vecdot(unaided, values) ** 2 / squares / (np.vecdot(values, values) + 1e-20)
@@ -207,7 +210,7 @@ class Residuals:
 
     def follow(self, series: Array, bar: float = SURPRISING) -> bool:
         """Whether residuals rise with `series` [listener or all, step], beyond own opinions."""
-        opinions, known = self._unaided[0], self._counted
+        opinions, known = self.unaided[0], self._counted
         apart = less(centred(np.broadcast_to(series[:, :LONGEST], known.shape), known), opinions)
         return _z(by_step(apart, self.values)) > bar
 

@@ -27,6 +27,7 @@ from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.parameters import number_network
 from netsway.inference.families.numbers.response import Response
 from netsway.inference.families.numbers.rivals import FLOW, STEPS, NumberRivals
+from netsway.inference.families.numbers.seasons import frequencies, frequency_cost, season_terms
 from netsway.inference.families.numbers.shared_rate import with_likeliest_rate
 from netsway.inference.families.numbers.speaker import speaker_by_targets
 from netsway.inference.families.waves import speaker_odds
@@ -186,6 +187,8 @@ class NumberFamily(Family[NumberPanel]):
             # Bent paths look ahead, so they score no less than forecasts do. Forecasts alone would
             # get their ties for free where the regression fits too badly to show a complexity.
             score = min(score, fit.score)
+        if model.seasons:
+            score -= frequency_cost(likelihood.frequencies, self.panel.shape[1])
         if model.speaker:  # The divergence of the speaker's posterior from an even prior.
             chances = likelihood.loudness[likelihood.loudness > 0]
             score -= float(chances @ np.log(chances * len(likelihood.loudness)))
@@ -218,6 +221,7 @@ class NumberFamily(Family[NumberPanel]):
             centres=panel.own_levels if model.anchors and self._short else np.zeros(agents),
             loudness=loudness,
             persistence=np.empty(0),
+            frequencies=self._frequencies if model.seasons else np.empty(0),
             goal=goal,
             response=Response() if goal is None else Response(1.0, goal, scatter=0.1),
             rate_known=bool(options.rate or model.one_rate),
@@ -235,6 +239,10 @@ class NumberFamily(Family[NumberPanel]):
             fit.terms[:, likelihood.terms.named("news")] = loadings
             fit = replace(fit, term_prior=replace(fit.term_prior, mean=fit.terms.mean(axis=0)))
         return likelihood.follow(panel, fit)
+
+    @cached_property
+    def _frequencies(self) -> Vector:
+        return frequencies(self.panel)
 
     @cached_property
     def _speakers(self) -> Vector:
@@ -297,6 +305,8 @@ class NumberFamily(Family[NumberPanel]):
         yield from self._outside(model)
         if model.trend:  # It ends at 0, so that each level is the present one.
             yield Term("trend", panel.age / panel.age.max() - 1)
+        if model.seasons:
+            yield from season_terms(self._frequencies, panel.age)
         if model.crowd or model.speaker:
             speakers = np.flatnonzero(loudness)
             before = panel.series[speakers, :-1]

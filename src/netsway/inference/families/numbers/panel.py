@@ -156,6 +156,11 @@ class NumberPanel:
     def inside(self) -> Array:
         return self.durations > 0
 
+    @cached_property
+    def first_run(self) -> slice:
+        """The steps of the first run."""
+        return slice(int(np.append(self.inside, False).argmin()))
+
     @property
     def all_ends(self) -> tuple[Array, Array]:
         return self.ends(slice(None))

@@ -11,6 +11,7 @@ from netsway.inference.families.faint import faint_errors, odds_of_none_missed, 
 from netsway.inference.families.numbers.likelihood import NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.opposed import unseen_opposed, with_opposed_ties
 from netsway.inference.families.numbers.panel import NumberPanel
+from netsway.inference.families.numbers.seasons import seasons_as_news
 from netsway.inference.families.waves import as_news
 from netsway.inference.models import Model
 from netsway.inference.posterior import Posterior, with_response
@@ -143,9 +144,11 @@ def _pulls(
 
 def _news(posterior: Posterior[NumberPanel], likelihood: NumberLikelihood) -> News | None:
     panel, terms = posterior.panel, likelihood.terms
-    if posterior.model.news:
-        loadings = posterior.named("news")[:, 0] * panel.hears_news
-        return News(loadings[:, posterior.place] * panel.scale, likelihood.persistence)
+    if posterior.model.news or posterior.model.seasons:
+        cycles, lasting = seasons_as_news(likelihood.frequencies, posterior.named("season")[:, 0])
+        loadings = np.vstack([posterior.named("news")[:, 0] * panel.hears_news, cycles])
+        lasting = np.append(likelihood.persistence, lasting)
+        return News(loadings[:, posterior.place] * panel.scale, lasting)
     if not posterior.model.waves:
         return None
     shocks = posterior.named("wave")[:, 0].mean(axis=1) @ terms.features.shared[terms.named("wave")]

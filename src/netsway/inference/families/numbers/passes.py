@@ -15,6 +15,8 @@ from netsway.model.filtering.bundles import Filtered, Noise, Smoothness
 from netsway.model.filtering.kalman import run_filter
 from netsway.model.filtering.motion import Motion, TimedContacts
 
+_OUTSIDE = "level", "driver", "trend", "season", "wave"  # The terms that no opinion enters.
+
 
 @dataclass(frozen=True, eq=False)
 class Pass(FilterPass[NumberPanel, Filtered]):
@@ -35,7 +37,7 @@ def motion_of(model: Model, fit: Fit[NumberPanel], centres: Vector, loudness: Ve
     listed, terms, kept = fit.shortlist, fit.likelihood.terms, fit.notable(1e-3)
     size, features, crowd = fit.coefficient * kept, terms.features, terms.named("crowd")
     weight = size * sign_of(listed.variant)
-    outside = [k for name in ("level", "driver", "trend", "wave") for k in terms.named(name)]
+    outside = [k for name in _OUTSIDE for k in terms.named(name)]
     return Motion(
         starts=np.append(0, np.cumsum(kept))[listed.starts],
         source=listed.source[kept],

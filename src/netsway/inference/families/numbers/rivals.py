@@ -13,6 +13,7 @@ from netsway.inference import constants
 from netsway.inference.constants import SURPRISING
 from netsway.inference.families.numbers.likelihood import QUIETEST, NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.panel import NumberPanel
+from netsway.inference.families.numbers.seasons import season_shows
 from netsway.inference.families.numbers.shared_rate import converges_under_campaigns
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
@@ -63,6 +64,7 @@ class NumberRivals:
             return
         if not model.memory and self._momentum():  # First, since any other part would stand in.
             yield replace(self.simplest, memory=True, ties=model.ties)
+        yield from self._seasons()
         yield from self.errors()
         if (
             self.options.dynamics == "auto"
@@ -164,6 +166,22 @@ class NumberRivals:
         if self.simplest.dynamics == STEPS and not len(self.panel.levels):
             yield replace(self.simplest, smooth=True, anchors=False)
             yield replace(self.simplest, smooth=True, anchors=True)
+
+    def _seasons(self) -> Iterator[Model]:
+        """These come early, since noise, delays and negative ties would all stand in for them."""
+        model, residuals, run = self.model, self._residuals, self.panel.first_run
+        enough = min(self.panel.known.mean(), run.stop) >= constants.NOISE_STEPS
+        if model.seasons and not model.ties:  # On a short panel, they were weighed before ties.
+            yield replace(model, seasons=False, ties=True)
+        if model.seasons or self.options.rate or not (enough and self.panel.even):
+            return
+        # Ties are a second sign of a season, so with them a line need only match chance's best.
+        bar = 0 if (self.fit.probability > 0.5).any() else SURPRISING
+        if not self.panel.inside.all():
+            residuals = residuals.during(run)
+        if season_shows(*residuals.unaided, residuals.values, bar):
+            yield from (replace(self.simplest, seasons=True, ties=t) for t in (False, model.ties))
+            yield replace(model, seasons=True)
 
     def errors(self) -> Iterator[Model]:
         model, residuals = self.model, self._residuals
@@ -298,6 +316,7 @@ class NumberRivals:
             replace(model, crowd=told.crowd),
             replace(model, news=max(model.news - 1, 0)),
             replace(model, trend=False),
+            replace(model, seasons=False),
             replace(model, noisy=False),
             replace(model, memory=False),
         )

@@ -1,0 +1,127 @@
+"""Cycles of a fixed length that many people follow, each with a size and a phase of their own.
+
+Between them, a few strangers show where in the cycle the group is, so ties would foretell it better
+than news does, which wanders. Such a cycle is a line in the spectrum. Lines are looked for in one
+run, since runs that are laid end to end repeat with their own length.
+"""
+
+import math
+
+import numpy as np
+
+from netsway.arrays import Array, Indices, Matrix, Vector
+from netsway.inference.constants import NOISE_STEPS, SURPRISING
+from netsway.inference.families.numbers.panel import NumberPanel
+from netsway.inference.score_tests import centred, less, own_residuals, unit, watched
+from netsway.inference.search.features import Term
+
+_MOST_LINES = 4  # Enough for a week of any shape, which has three, and a year.
+_FEWEST_CYCLES = 1  # Less than a whole cycle is a trend, or slow news.
+_GLANCE = 8  # Listeners for the test that every fit runs.
+_NEAR = np.linspace(-0.5, 0.5, 33)  # Cycles more or fewer. The nearest misses under 0.1% of a line.
+_AROUND = 12  # Cycles either way. A line's own peak and side lobes fill under half of them.
+_LEAST_APART = 0.01  # Of a line, the share that a person's own opinion is taken not to hold.
+
+
+def season_shows(opinions: Array, unaided: Array, residuals: Array, bar: float) -> bool:
+    """Whether one line beats chance by this `bar`, and foretells half as much as a fit does.
+
+    The first two are `own_residuals`, and the last are the fit's. All are [listener, step].
+    """
+    some = slice(None, None, -(-len(opinions) // _GLANCE))
+    unaided, steps = unit(unaided[some]), opinions.shape[1]
+    share, height, _ = _strongest(opinions[some], unaided)
+    left = np.vecdot(unaided, unit(residuals[some] * (unaided != 0))) ** 2
+    return bool(height > _by_chance(len(unaided), steps, bar) and share > (1 - left.mean()) / 2)
+
+
+def frequencies(panel: NumberPanel) -> Vector:
+    """Return the lines' cycles a step: the strongest, and then each that beats chance beside it."""
+    opinions, unaided = own_residuals(*(e[:, panel.first_run] for e in panel.ends(watched(panel))))
+    known, steps = unaided != 0, unaided.shape[1]
+    time, found = np.arange(steps), np.empty(0)
+    while len(found) < _MOST_LINES:
+        _, height, rough = _strongest(opinions, unaided := unit(unaided))
+        if len(found) and height < _by_chance(len(unaided), steps, SURPRISING):
+            break
+        near = rough + _NEAR / steps
+        # Over a few cycles, a cosine and a sine are neither centred nor orthogonal.
+        waves = _waves(near, time)
+        cosines, sines = np.split(unit(waves - waves.mean(axis=1, keepdims=True)), 2)
+        turns = (cosines + 1j * unit(less(sines, cosines))).T
+        scale = _wave_scale(known) * math.sqrt(steps / 2)  # The turns have length 1 already.
+        shares = _shares(opinions @ turns * scale, unaided @ turns * scale)
+        found = np.append(found, near[shares.argmax()])
+        for wave in _waves(found[-1:], time):
+            wave = unit(centred(np.broadcast_to(wave, known.shape), known))
+            opinions, unaided = less(opinions, wave), less(unaided, wave)
+        opinions = unit(opinions)
+        unaided = less(unaided, opinions)
+    return found
+
+
+def frequency_cost(frequencies: Vector, steps: int) -> float:
+    """Return the nats that fitting them costs, under a prior that is uniform in their logs.
+
+    That prior spans about log(steps), and the error of a log is about 1 / (cycles √steps).
+    """
+    return float(np.log(frequencies * steps**1.5 * math.log(steps)).sum())
+
+
+def season_terms(frequencies: Vector, age: Indices) -> list[Term]:
+    """Every run starts at the same place in a cycle, as topics that are asked together do."""
+    return [Term("season", wave) for wave in _waves(frequencies, age)]
+
+
+def seasons_as_news(frequencies: Vector, sizes: Matrix) -> tuple[Matrix, Vector]:
+    """Return loadings and persistence with which news moves people as these [term, agent] do.
+
+    Each series has a wave's variance of 1/2, and its autocorrelation falls to 1/e at the same lag.
+    """
+    persistence = np.tile(np.exp(-2 * np.pi * frequencies / math.acos(1 / math.e)), 2)
+    return sizes * np.sqrt((1 - persistence**2) / 2)[:, None], persistence
+
+
+def _waves(frequencies: Vector, steps: Indices) -> Matrix:
+    angles = 2 * np.pi * np.outer(frequencies, steps)
+    return np.vstack([np.cos(angles), np.sin(angles)])
+
+
+def _wave_scale(known: Array) -> Matrix:
+    """Return the amplitude of a wave that has length 1 over each listener's known steps."""
+    return np.sqrt(2 / np.maximum(known.sum(axis=1, keepdims=True), NOISE_STEPS))
+
+
+def _strongest(opinions: Array, unaided: Array) -> tuple[float, float, float]:
+    """Return the largest of the `_shares`, how many times the usual one near it that is, and its
+    cycles a step to within a third of a cycle. A broad peak, as momentum gives, is no line.
+    """
+    steps = opinions.shape[1]
+    length = 1 << (3 * steps // 2).bit_length()
+    slowest, reach = (math.ceil(cycles * length / steps) for cycles in (_FEWEST_CYCLES, _AROUND))
+    scale = _wave_scale(unaided != 0)
+    spectra = np.fft.rfft(np.stack([opinions, unaided]) * scale, length)
+    shares = _shares(*spectra[:, :, slowest:])
+    best = int(shares.argmax())
+    around = np.sort(shares[max(best - reach, 0) : best + reach])
+    usual = max(around[len(around) // 2], np.mean(scale**2))
+    return float(shares[best]), float(shares[best] / usual), (slowest + best) / length
+
+
+def _shares(own: Array, left: Array) -> Vector:
+    """Return the mean share of the changes that each line explains, beside people's own opinions.
+
+    These are the transforms [listener, line] of `own_residuals`, scaled so that a pure wave has 1.
+    The own opinion holds part of a line, and Sherman and Morrison's formula takes that out.
+    """
+    apart = np.maximum(1 - np.abs(own) ** 2, _LEAST_APART)
+    return (np.abs(left) ** 2 + (left * own.conj()).real ** 2 / apart).mean(axis=0)
+
+
+def _by_chance(listeners: int, steps: int, bar: float) -> float:
+    """Return the height that independent listeners give any line about as seldom as z = `bar`.
+
+    Each line's share is a chi-square with two degrees a listener (Wilson and Hilferty 1931).
+    """
+    z, variance = math.sqrt(bar**2 + 2 * math.log(steps)), 1 / (9 * listeners)
+    return (1 - variance + z * math.sqrt(variance)) ** 3
