@@ -139,3 +139,32 @@ def test_a_bad_row_is_refused_and_leaves_no_trace(stream, row, words):
     with pytest.raises(ns.NetswayError, match=words):
         monitor.update(row)
     assert monitor.rows == 200
+
+
+def with_a_noisy_hub(values, graph, seed):
+    values = values.copy()
+    values[1400:, graph.sum(axis=0).argmax()] += np.random.default_rng(seed).normal(0, 0.3, 1001)
+    return values
+
+
+def test_one_persons_noisier_answers_are_no_change():
+    values, made = rewired("degroot", 1, [0, 2400], 20)
+    values = with_a_noisy_hub(values, made[0], 1)
+    assert not ns.changes(values).times
+    assert not ns.Monitor().update(values)
+
+
+def test_nor_do_they_hide_a_change_among_the_others():
+    values, made = rewired("degroot", 1, [0, 1800, 2400], 30)
+    values = with_a_noisy_hub(values, made[0], 1)
+    (alarm,) = ns.Monitor().update(values)
+    assert alarm.time > 1800
+
+
+def test_nor_is_a_new_tie_to_a_fickle_source_taken_for_noise():
+    values = np.column_stack([decoy("nothing", "degroot", 0, 1500, 10), np.zeros(1500)])
+    values[:, 10] = np.random.default_rng(0).normal(size=1500)
+    values[1201:, 9] += 0.35 * values[1200:-1, 10]
+    (alarm,) = ns.Monitor().update(values)
+    for found in (ns.changes(values), alarm):
+        assert found.edges[["source", "target"]].values.tolist()[0] == [10, 9]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from netsway.analysis.changes.blur import misread
 from netsway.analysis.changes.losses import losses
 from netsway.analysis.changes.tie_evidence import estimate
 from netsway.analysis.changes.tie_keys import likely_keys, posterior_of
@@ -102,7 +103,9 @@ def changed_ties(
         moved = (
             moved & (apart(factor) > _REWEIGHED_Z) & (np.minimum(*ends) < KEPT * np.maximum(*ends))
         )
-    return Changed(keys[turned | moved], *(weight * sign + 0.0)[:, turned | moved])
+    moves = line.move_sums(*bounds[:2]), line.move_sums(*bounds[1:])
+    named = (turned | moved) & ~misread(*moves, keys, old, new)
+    return Changed(keys[named], *(weight * sign + 0.0)[:, named])
 
 
 def _threshold(scores: Vector) -> float:

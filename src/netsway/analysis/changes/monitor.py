@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from netsway.analysis.changes.alarm import Alarm
+from netsway.analysis.changes.blur import misread, move_sums
 from netsway.analysis.changes.cascade_watch import CascadeWatch
 from netsway.analysis.changes.changed_ties import Changed
 from netsway.analysis.changes.leader_watch import LeaderWatch
@@ -41,6 +42,7 @@ _REACHES = np.array([2, 3, 4, 5, 6, 8, 11, 16, 23, 32])  # Periods that a check 
 # Nats of evidence for an alarm. Copied votes have a known variance, and need less margin.
 _BAR, _BAR_FOR_COPIED_VOTES = 12.0, 8.0
 _GONE = 1 / 3  # A tie left with less of its weight, by so rough an estimate, has vanished.
+_UNKNOWN = 1e100  # A variance that leaves a tie no evidence.
 _REMEMBERED_ALARMS = 100  # So that memory does not grow.
 
 
@@ -188,6 +190,9 @@ class Monitor:
         # Running sums, from the start of the history up to each of the recent checks.
         self._totals: deque[Array] = deque([sums.sum(axis=0)], int(_REACHES[-1]) + 1)
         self._starts: deque[Any] = deque(maxlen=int(_REACHES[-1]))
+        # How people moved in the history, and in the latest stretches.
+        self._moved = line.move_sums(0, len(line.times))
+        self._moves: deque[Array] = deque(maxlen=int(_REACHES[-1]) * _PERIOD // _STRETCH + 1)
         led = LeaderWatch.suits(watch) and not self._options.undirected
         self._leader, self._nominees = LeaderWatch(watch, roster) if led else None, None
         if len(watch.keys) < roster.count and roster.agents <= MOST_MATCHED:
@@ -247,8 +252,10 @@ class Monitor:
             totals.pop()
         for period in sums:
             totals.append(totals[-1] + period)
-        if self._nominees and marks[-1] == _STRETCH:
-            self._nominate(self._nominees, steps)
+        if marks[-1] == _STRETCH:
+            self._moves.append(move_sums(steps))
+            if self._nominees:
+                self._nominate(self._nominees, steps)
         if self._leader and (new_leader := self._leader.update(steps, _PERIOD)):
             self.evidence = new_leader.evidence
             return self._alarm(
@@ -259,10 +266,12 @@ class Monitor:
             return None
         before = np.array([totals[-1 - reach] for reach in reaches])
         rise, variance = contrast(before, totals[-1] - before)
-        evidence = judge.evidence(rise, variance * self._overdispersion) / self._overdispersion
-        self.evidence = float(evidence[best := evidence.argmax()])
-        copied = watch.binary and watch.network.dynamics.linear
-        if self.evidence < (_BAR_FOR_COPIED_VOTES if copied else _BAR):
+        bar = _BAR_FOR_COPIED_VOTES if watch.binary and watch.network.dynamics.linear else _BAR
+        best = self._strongest(rise, variance)
+        if self.evidence >= bar:
+            variance[:, self._misread(steps, reaches[best])] = _UNKNOWN
+            best = self._strongest(rise, variance)
+        if self.evidence < bar:
             return None
 
         sign = np.where(watch.weight < 0, -1, 1)
@@ -273,6 +282,18 @@ class Monitor:
         new = np.where(new < old * _GONE, 0, new)
         changed = Changed(watch.keys[named], (sign * old)[named], (sign * new + 0.0)[named])
         return self._alarm(reaches[best], changed)
+
+    def _strongest(self, rise: Array, variance: Array) -> int:
+        """Return the look back with the most evidence, and keep that evidence."""
+        evidence = self._judge.evidence(rise, variance * self._overdispersion)
+        self.evidence = float(evidence.max() / self._overdispersion)
+        return int(evidence.argmax())
+
+    def _misread(self, steps: Batch, periods: int) -> Array:
+        """Mark the ties that noisy answers distort, in the history or in the latest periods."""
+        moves = [*self._moves, *([move_sums(steps)] if len(steps.after) < _STRETCH else [])]
+        latest = np.sum(moves[-1 - periods * _PERIOD // _STRETCH :], axis=0)
+        return misread(self._moved, latest, self._watch.keys, self._watch.network)
 
     def _alarm(self, periods_ago: int, changed: Changed) -> Alarm:
         self.network, now, since = None, self._times[-1], self._starts[-periods_ago]

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from netsway.analysis.changes.blur import move_sums
 from netsway.analysis.changes.tie_scores import Batch, Watch
 from netsway.analysis.refits import between
 from netsway.arrays import Array, Indices
@@ -89,6 +90,10 @@ class Timeline:
                 self.batch(piece, watch.network.lags), cuts, inside, rescaled
             )
         return sums
+
+    def move_sums(self, first: int, end: int) -> Array:
+        """Return `move_sums` over the steps of these moments."""
+        return np.sum([move_sums(self.batch(piece)) for piece in self.pieces(first, end)], axis=0)
 
     def bounds(self, count: int) -> Indices:
         """Return the moments that split the steps into about `count` equal periods."""
