@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from scipy.special import expit
+from scipy.stats import binom
 
-from netsway import Network, influence, simulate
+from netsway import NetswayError, Network, influence, reduce, simulate
 from netsway.model.flow import Flow
 from netsway.simulation.cases import ising_case
 from tests.model.naive import logistic_chain, random_network, with_parts
@@ -94,9 +96,44 @@ def test_larger_networks_agree_with_simulation(kind):
     np.testing.assert_allclose(net.forecast(start, 30), runs.mean(axis=0), atol=0.03)
 
 
+def clique(size, coupling, field):
+    ties = np.full((size, size), coupling / size)
+    return Network.from_scipy(ties, dynamics="logistic", field=field, normalize=False)
+
+
+def test_a_strongly_tied_group_forgets_its_first_side():
+    """In a clique the count of 1s is a chain of its own. It switches once in a million steps."""
+    counts = np.arange(21)
+    moves = binom.pmf(counts, 20, expit(2 * (-0.01 + 1.9 * (counts[:, None] / 10 - 1))))
+    expected = np.linalg.matrix_power(moves, 2**34)[-1] @ counts / 20
+    assert expected < 0.4
+    np.testing.assert_allclose(clique(20, 1.9, -0.01).forecast(1, np.inf), expected, atol=0.03)
+
+
+def test_influence_in_a_strongly_tied_group_counts_its_switches(monkeypatch):
+    rng = np.random.default_rng(3)
+    ties = rng.random((7, 7)) ** 2
+    ties *= 3 / ties.sum(axis=0)
+    net = Network.from_scipy(ties, dynamics="logistic", field=rng.normal(0, 0.1, 7))
+    exact = influence(net).influence
+    monkeypatch.setattr("netsway.model.dynamics.logistic._ENUMERATED", 0)
+    assert (influence(net).influence - exact).abs().sum() / 2 < 0.03
+
+
+def test_switches_that_cannot_be_timed_are_refused_but_leave_a_reduction(monkeypatch):
+    monkeypatch.setattr("netsway.model.ising.replicas._SWITCH_WORK", 0)
+    monkeypatch.setattr("netsway.model.ising.replicas.MOST_WORK", 1 << 22)
+    net = clique(12, 4, 0)
+    with pytest.raises(NetswayError, match="Give a horizon") as refusal:
+        net.forecast(1, np.inf)
+    assert net.forecast(1, refusal.value.facts["reach"]).min() > 0.99
+    assert len(reduce(net, np.arange(12) % 2, opinions=1).reduction.errors) == 3
+    assert not net.without_spillover().ties.nnz
+
+
 def test_threads_change_no_forecast(monkeypatch):
     net, forecasts = ising_case(60), []
     for threads in (1, 3):
-        monkeypatch.setattr("netsway.model.ising.replicas.worker_count", lambda _, n=threads: n)
+        monkeypatch.setattr("netsway.model.ising.runs.worker_count", lambda _, n=threads: n)
         forecasts.append(net.forecast(np.arange(60) % 2, 30))
     assert forecasts[0].equals(forecasts[1])

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from netsway.analysis.explanation import nearer_horizon
 from netsway.arrays import Indices, Matrix, Vector
 from netsway.data.names import locate
-from netsway.errors import Message
+from netsway.errors import Message, NetswayError
 from netsway.model.checks import require_network
 from netsway.model.flow import Flow
 from netsway.model.grouping import Reduction, membership
@@ -171,8 +171,13 @@ def _errors(
     coarse, weights = Flow(reduced), net.sizes / net.sizes.sum()
     rows = {}
     for horizon in nearer_horizon(net) * np.array([1, 3, 10, math.inf]):
-        full = flow.forward(starts, horizon)
-        forecast = coarse.forward(starts @ pooling.T, horizon)[:, group]
+        try:
+            full = flow.forward(starts, horizon)
+            forecast = coarse.forward(starts @ pooling.T, horizon)[:, group]
+        except NetswayError as error:
+            if error.kind != "too-far":
+                raise
+            break
         squares = (
             (forecast - (full @ pooling.T)[:, group]) ** 2 @ weights,
             (forecast - full) ** 2 @ weights,

@@ -6,7 +6,8 @@ import math
 import numpy as np
 from scipy.sparse import csr_array
 
-from netsway.arrays import Array, Vector
+from netsway.arrays import Array, Matrix, Vector
+from netsway.errors import NetswayError
 from netsway.model.core import Net, NetworkCore
 from netsway.model.flow import Flow
 
@@ -27,8 +28,17 @@ def without_spillover(net: Net, state: Vector | None) -> Net:
     if state is not None:
         return _folded(net, np.ones(size, bool), [state[:size]], pinned=False)
     start = np.full((1, size), 0.5 if net.binary else np.mean(net.view))
-    resting = [Flow(one).forward(start, math.inf)[0] for one in (net, *_topics(net))]
+    resting = [_at_rest(one, start) for one in (net, *_topics(net))]
     return _folded(net, np.ones(size, bool), resting, pinned=False)
+
+
+def _at_rest(net: Net, start: Matrix) -> Vector:
+    try:
+        return Flow(net).forward(start, math.inf)[0]
+    except NetswayError as error:
+        if error.kind != "too-far":
+            raise
+        return Flow(net).forward(start, error.facts["reach"])[0]
 
 
 def _topics(net: Net) -> list[Net]:

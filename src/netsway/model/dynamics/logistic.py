@@ -3,6 +3,7 @@
 The log-odds of a 1 are 2 (field_i + inertia_i σ_i + Σ_j w_ij σ_j), where σ = 2x - 1.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
@@ -13,10 +14,9 @@ from netsway.model.dynamics.base import Dynamics, Propagator
 from netsway.model.ising.enumeration import Enumeration
 from netsway.model.ising.meanfield import MeanField
 from netsway.model.ising.replicas import Replicas
+from netsway.model.ising.runs import Runs
 from netsway.model.structure import Structure
 from netsway.runtime.pool import Pool
-
-Method = Enumeration | Replicas
 
 _THREADED = 300  # Agents from which a draw spends its time in kernels, which threads can share.
 _ENUMERATED = 1 << 20  # Pairs of patterns, over all draws: one network of ten agents.
@@ -69,19 +69,23 @@ class LogisticPropagator(Propagator):
         steps = np.rint([time / self._period])
         if steps == 0:
             return states.copy()
+        if steps == math.inf and len(states) > (draws := len(self._nets)):
+            # Any pattern of votes can follow any other, so every start has the same long run.
+            return self.forward(states[:draws], time)[np.arange(len(states)) % draws]
         after = self.step(states)  # Exact for one step from known votes.
         uncertain = (states * (1 - states)).any(axis=1) | (steps > 1)
         nothing = np.zeros((1, len(self._nets[0].agents)))
         for row in np.flatnonzero(uncertain).tolist():
-            after[row] = self._methods[row % len(self._nets)].follow(
+            after[row] = self._method(row, steps[0]).follow(
                 states[row], steps, nothing, nothing[0]
             )[0]
         return after
 
     def through(self, states: Matrix, times: Vector, spend: Matrix, goal: Matrix) -> Array:
         steps = np.rint(times / self._period)
+        farthest = steps.max(initial=0)
         rows = self._each(
-            lambda method, row: method.follow(states[row], steps, spend, goal[row]),
+            lambda row: self._method(row, farthest).follow(states[row], steps, spend, goal[row]),
             len(states),
         )
         return np.stack(rows, axis=1)[:, :, : goal.shape[1]]
@@ -89,19 +93,29 @@ class LogisticPropagator(Propagator):
     def effects(self, weights: Matrix, time: float, start: Vector | None) -> Matrix:
         state = np.full(self._nets[0].width, 0.5) if start is None else start
         steps = float(np.rint(time / self._period))
-        return np.array(
-            self._each(lambda method, k: method.effects(state, weights[k], steps), len(weights))
+        rows = self._each(
+            lambda row: self._method(row, math.inf).effects(state, weights[row], steps),
+            len(weights),
         )
+        return np.array(rows)
 
-    def _each(self, job: Callable[[Method, int], Array], rows: int) -> list[Array]:
-        """Do `job` for each row, with the method of its draw."""
+    def _each(self, job: Callable[[int], Array], rows: int) -> list[Array]:
         workers = None if self._nets[0].width >= _THREADED else 1
-        pool = Pool(self._methods, workers)
-        return pool.map(lambda methods, row: job(methods[row % len(methods)], row), range(rows))
+        return Pool(None, workers).map(lambda _, row: job(row), range(rows))
+
+    def _method(self, row: int, steps: float) -> Enumeration | Replicas:
+        """Return the way to take a row's draw so many steps ahead."""
+        draw = row % len(self._nets)
+        if self._chains and self._chains[draw].reaches(steps):
+            return self._chains[draw]
+        return self._replicas[draw]
 
     @cached_property
-    def _methods(self) -> Sequence[Method]:
-        nets, draws = self._nets, len(self._nets)
-        if not nets[0].lags and draws << 2 * len(nets[0].agents) <= _ENUMERATED:
-            return [Enumeration(net) for net in nets]
-        return Replicas.of(nets)
+    def _chains(self) -> list[Enumeration]:
+        nets = self._nets
+        few = not nets[0].lags and len(nets) << 2 * len(nets[0].agents) <= _ENUMERATED
+        return [Enumeration(net) for net in nets] if few else []
+
+    @cached_property
+    def _replicas(self) -> list[Replicas]:
+        return [Replicas(runs) for runs in Runs.of(self._nets)]

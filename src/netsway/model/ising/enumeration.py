@@ -9,9 +9,9 @@ from scipy.special import expit
 from netsway.arrays import Matrix, Vector
 from netsway.model.structure import Structure
 
-_SQUARINGS = 60  # After 2⁶⁰ steps, all that rounding lets happen has happened.
+_SQUARINGS = 44  # A sum over 2⁴⁴ steps still keeps two digits of what one step adds.
 _FEW = 256  # Up to this many steps, products with a vector are quicker than squaring.
-_ROUNDING = 1e-12
+_ROUNDING = 1e-12  # What a thousand chances of a sum of 1 may lose.
 
 
 class Enumeration:
@@ -23,6 +23,10 @@ class Enumeration:
         spins = 2 * self._votes - 1
         odds = 2 * (net.field + net.inertia * spins + spins @ net.ties.T)
         self._moves = _independent(expit(-odds), expit(odds))
+
+    def reaches(self, steps: float) -> bool:
+        """Whether it can look so far. Some chains are too slow to come to rest within rounding."""
+        return steps < 1 << _SQUARINGS or len(self._squares) <= _SQUARINGS
 
     def follow(self, state: Vector, steps: Vector, spend: Matrix, goal: Vector) -> Matrix:
         """Return the expected votes just after `spend[k]`, at each of `steps`."""
@@ -43,27 +47,27 @@ class Enumeration:
         It is taken `steps` later, or at `inf` summed over time.
         """
         rest = self._later(_independent(1 - state[None], state[None])[0], math.inf)
-        worth = self._votes @ weights
+        adjoint = self._votes @ weights
         if steps == math.inf:
             for power in self._squares:  # Each doubles the steps that the sum covers.
-                worth = worth + power @ worth
-                worth -= rest @ worth
+                adjoint = adjoint + power @ adjoint
+                adjoint -= rest @ adjoint
         else:
             # Without its limit, what is left of a power can be scaled up before it is lost.
             fading, count = self._moves - rest, int(steps)
             while count:
                 squared = count > _FEW
                 if count % 2 or not squared:
-                    before, worth = np.ptp(worth), fading @ worth
-                    if np.ptp(worth) <= _ROUNDING * before:
+                    before, adjoint = np.ptp(adjoint), fading @ adjoint
+                    if np.ptp(adjoint) <= _ROUNDING * before:
                         return np.zeros(len(state))
-                    worth /= np.ptp(worth)
+                    adjoint /= np.ptp(adjoint)
                 if squared:
                     fading = fading @ fading
                     fading /= np.abs(fading).sum(axis=1).max() or 1
                 count = count // 2 if squared else count - 1
         patterns, bits = np.arange(len(rest))[:, None], 1 << np.arange(len(state))
-        return rest @ (worth[patterns | bits] - worth[patterns & ~bits])
+        return rest @ (adjoint[patterns | bits] - adjoint[patterns & ~bits])
 
     def _later(self, chances: Vector, steps: float) -> Vector:
         if steps <= _FEW:
@@ -81,7 +85,7 @@ class Enumeration:
     def _squares(self) -> list[Matrix]:
         """The moves over 1, 2, 4... steps, until every start has the same end."""
         squares = [self._moves]
-        while len(squares) < _SQUARINGS and np.ptp(squares[-1], axis=0).sum() > _ROUNDING:
+        while len(squares) <= _SQUARINGS and np.ptp(squares[-1], axis=0).sum() > _ROUNDING:
             square = squares[-1] @ squares[-1]
             squares.append(square / square.sum(axis=1, keepdims=True))
         return squares

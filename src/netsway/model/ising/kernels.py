@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from netsway.arrays import Array, Matrix, Vector
+from netsway.model.cascades.tools import mixed
 from netsway.runtime.jit import kernel
 
 MOST_RUNS = 16_384  # A chance then has a standard error of 0.004 at most.
@@ -14,7 +15,7 @@ _TABLE = 1 << 18  # Thresholds: enough for chances of 1e-5, and still within the
 
 @cache
 def threshold_table() -> Array:
-    """Return the quantiles of the pressure that a vote of 1 needs, shuffled, in opposite pairs."""
+    """Return quantiles of the local field that a 1 needs, shuffled, in opposite pairs."""
     levels = (np.random.default_rng(0).permutation(_TABLE // 2) + 0.5) / (_TABLE // 2)
     signs = np.random.default_rng(1).choice([-1.0, 1.0], _TABLE // 2)
     half = np.arctanh(levels) * signs
@@ -44,23 +45,19 @@ def vote(
     steps: int,
 ) -> Array:
     size, runs = len(field), np.uint64(spins.shape[1])
-    after, pressure = np.empty_like(spins), np.empty(spins.shape[1], np.float32)
+    after, local_field = np.empty_like(spins), np.empty(spins.shape[1], np.float32)
     for step in range(clock, clock + steps):
         for i in range(size):
             base, own = np.float32(field[i]), np.float32(inertia[i])
             for r in range(runs):
-                pressure[r] = base + own * np.float32(spins[i, r])
+                local_field[r] = base + own * np.float32(spins[i, r])
             for tie in range(starts[i], starts[i + 1]):
                 j, weight = sources[tie], np.float32(weights[tie])
                 for r in range(runs):
-                    pressure[r] += weight * np.float32(spins[j, r])
-            # SplitMix64 (Steele, Lea and Flood, 2014) picks an even place in the table.
-            z = keys[i] + np.uint64(step) * np.uint64(0x9E3779B97F4A7C15)
-            z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-            z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-            place = (z >> np.uint64(32)) & np.uint64(_TABLE - 2)
+                    local_field[r] += weight * np.float32(spins[j, r])
+            place = (mixed(keys[i], step) >> np.uint64(32)) & np.uint64(_TABLE - 2)  # An even one.
             for r in range(runs):
-                after[i, r] = 1 if pressure[r] > thresholds[place + r] else -1
+                after[i, r] = 1 if local_field[r] > thresholds[place + r] else -1
         for i in range(size, len(spins)):
             for r in range(runs):
                 after[i, r] = spins[i - size, r]
@@ -76,10 +73,10 @@ def carry_back(
     field: Vector,
     inertia: Vector,
     spins: Array,
-    worth: Matrix,
+    adjoint: Matrix,
     out: Matrix,
 ) -> None:
-    """Add to each vote's worth the change that it makes in each listener's chance, times theirs."""
+    """Add to each vote's adjoint its listeners', times the change it makes in their chances."""
     runs = spins.shape[1]
     odds = np.empty(runs)  # Against a 1.
     for i in range(len(field)):
@@ -98,4 +95,4 @@ def carry_back(
             for r in range(runs):
                 flipped = odds[r] * (up if spins[j, r] > 0 else down)
                 change = 1 / (1 + odds[r]) - 1 / (1 + flipped)
-                out[j, r] += spins[j, r] * change * worth[i, r]
+                out[j, r] += spins[j, r] * change * adjoint[i, r]

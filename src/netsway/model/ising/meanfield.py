@@ -1,6 +1,6 @@
 """One step of logistic dynamics from independent votes, and its adjoint.
 
-An agent's own vote is summed over exactly, which keeps sticky states right. The pressure of its
+An agent's own vote is summed over exactly, which keeps sticky states right. The field from its
 sources is taken as normal, with mean m and variance v, so that E tanh(h) ≈ tanh(m / √(1 + πv/2))
 (MacKay, "The evidence framework applied to classification networks", 1992).
 """
@@ -31,8 +31,8 @@ class MeanField:
 
     def step_known(self, x: Matrix) -> Matrix:
         """Return the exact step from votes of 0 or 1."""
-        pressure, _ = self._pressure(x)
-        return self._next(x, np.tanh(pressure, out=pressure))
+        local_field, _ = self._local_field(x)
+        return self._next(x, np.tanh(local_field, out=local_field))
 
     def _next(self, x: Matrix, spins: Matrix) -> Matrix:
         spins += 1
@@ -53,14 +53,14 @@ class MeanField:
 
     def _arguments(self, x: Matrix) -> tuple[Matrix, Matrix, Matrix]:
         """Return what tanh takes after an own vote of 1 and of 0, and the factor in both."""
-        mean, variance = self._pressure(x)
+        mean, variance = self._local_field(x)
         swing = 2 * np.tile(self._inertia, (len(x) // len(self._inertia), 1))
         no = mean - swing * x[:, : self._size]
         scale = 1 / np.sqrt(1 + math.pi / 2 * np.maximum(variance, -0.5))
         return scale * (no + swing), scale * no, scale
 
-    def _pressure(self, x: Matrix) -> tuple[Matrix, Matrix]:
-        """Return the mean of all the pressure, and the variance of the sources' part."""
+    def _local_field(self, x: Matrix) -> tuple[Matrix, Matrix]:
+        """Return the mean of the local field, and the variance of the sources' part."""
         mean, variance = np.empty((2, len(x), self._size))
         _moments(*self._rows, self._field, self._inertia, x, mean, variance)
         return mean, variance
