@@ -23,8 +23,7 @@ _MANY_DOUBTFUL = 0.1  # With so much doubtful weight to the sure, some ties are 
 def with_faint_pull(fit: Fit[P], voice: Array | float) -> Fit[P]:
     """Return the fit with a last term, the pull toward `voice`, which is 0 for everybody."""
     terms = fit.likelihood.terms.plus(Term("faint", voice, own=-1.0, pooled=True))
-    return replace(
-        fit,
+    return fit.replace(
         likelihood=replace(fit.likelihood, terms=terms),  # type: ignore[type-var]
         terms=np.hstack([fit.terms, np.zeros((len(fit.terms), 1))]),
         term_prior=TermPrior.start(terms).resumed(fit.term_prior),

@@ -1,7 +1,5 @@
 """Where the fit of hidden news starts, and how its persistence and size are learnt."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from netsway.arrays import Array, Matrix, Vector
@@ -63,5 +61,5 @@ def refit_news(fit: Fit[P], news: Array, follows: Array) -> tuple[Fit[P], Vector
     factor[fit.likelihood.terms.named("news")] = np.sqrt(squares.clip(0.1, 10))
     drift = max(fit.drift, float(np.abs(np.log(factor)).max()) * np.sqrt(2 * follows.sum()))
     prior = fit.term_prior.rescaled(factor)
-    fit = replace(fit, terms=fit.terms * factor, term_prior=prior, drift=drift)
+    fit = fit.replace(terms=fit.terms * factor, term_prior=prior, drift=drift)
     return fit, slope[:, 0]

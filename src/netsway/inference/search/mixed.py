@@ -6,7 +6,7 @@ together (Bates et al. 2015). Taken in turns, they would chase each other along 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -67,8 +67,7 @@ class Mixed:
         common, scale = start.common.copy(), penalised / self.steps.sum()
         common[self._levels] = variance * scale
         score = offset - (penalised + log_determinant) / 2
-        return replace(
-            fit,
+        return fit.replace(
             terms=terms,
             term_prior=TermPrior(
                 mean, common, np.tile(common, (len(terms), 1)), np.linalg.inv(system).astype(float)

@@ -22,7 +22,7 @@ class MixedVoteLikelihood(MixedLikelihood[BitPanel], VoteLikelihood):
         if self.link.logistic or self.link.floor:
             return super()._reweighted(panel, fit)
         # Levels from a few votes are too rough to give those votes variances of their own.
-        return replace(fit, noise=pooled_noise(fit.error, fit.freedom, 1e-6)), self.link
+        return fit.replace(noise=pooled_noise(fit.error, fit.freedom, 1e-6)), self.link
 
 
 class MixedVotes(MixedFamily[BitPanel], VoteFamily):
@@ -34,7 +34,7 @@ class MixedVotes(MixedFamily[BitPanel], VoteFamily):
 
     def fit(self, model: Model) -> VoteFit:
         fit = self._start(model)
-        return fit_mixed(self.panel, replace(fit, noise=np.full_like(fit.noise, fit.noise.mean())))
+        return fit_mixed(self.panel, fit.replace(noise=np.full_like(fit.noise, fit.noise.mean())))
 
     def _outside(self, model: Model, height: float) -> list[Term]:
         before, after = self.panel.all_ends

@@ -131,9 +131,7 @@ class NumberFamily(Family[NumberPanel]):
     def _tied(self, model: Model, hidden: bool, fit: NumberFit) -> NumberFit:
         assert isinstance(fit.likelihood, NumberLikelihood)
         prior = TiePrior.start(self.roster, LAGS if model.delayed else 1, 1 + model.opposed)
-        fit = replace(
-            fit, likelihood=replace(fit.likelihood, model=model), tie_prior=prior, round=0
-        )
+        fit = fit.replace(likelihood=replace(fit.likelihood, model=model), tie_prior=prior, round=0)
         rounds = self.rounds if self.panel.complete else self.rounds.widened(self.roster)
         continuous = dynamics_named(model.dynamics).continuous
         fit = rounds.settle(rounds.run(fit, 3, 3), 1 + continuous + 2 * hidden)
@@ -154,7 +152,7 @@ class NumberFamily(Family[NumberPanel]):
             t._replace(pooled=False) if t.name == "noise" else t for t in likelihood.terms.parts
         )
         terms = replace(likelihood.terms, parts=tuple(parts))
-        freed = self.rounds.weigh(replace(fit, likelihood=replace(likelihood, terms=terms)))
+        freed = self.rounds.weigh(fit.replace(likelihood=replace(likelihood, terms=terms)))
         return settle(freed, 4) if freed.term_prior.common[noise] > _UNEVEN_NOISE**2 else fit
 
     def rematches(
@@ -237,7 +235,7 @@ class NumberFamily(Family[NumberPanel]):
             anchor = likelihood.terms.named("anchor")
             fit.terms[:, anchor] = -np.log(max(kept, 0.1)) if continuous else 1 - kept
             fit.terms[:, likelihood.terms.named("news")] = loadings
-            fit = replace(fit, term_prior=replace(fit.term_prior, mean=fit.terms.mean(axis=0)))
+            fit = fit.replace(term_prior=replace(fit.term_prior, mean=fit.terms.mean(axis=0)))
         return likelihood.follow(panel, fit)
 
     @cached_property

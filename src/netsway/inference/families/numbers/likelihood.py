@@ -145,15 +145,13 @@ class NumberLikelihood(Likelihood[NumberPanel]):
 
     def advance(self, panel: NumberPanel, fit: NumberFit, before: NumberFit) -> NumberFit:
         if jacobian := self._jacobian(panel):
-            fit = replace(
-                fit, error=np.maximum(fit.error - before.noise * jacobian.squares(fit), 0)
-            )
+            fit = fit.replace(error=np.maximum(fit.error - before.noise * jacobian.squares(fit), 0))
         error, dispersion = self._errors(panel, fit, before)
         noise = self.noise_from(error, fit.freedom)
         if self._bends:  # With few steps, one who moves slowly would pass for a noisy leader.
             usual = np.median(noise[panel.moving]) if panel.moving.any() else QUIETEST
             noise = np.minimum(noise, usual * np.maximum(5, panel.known**2 / 20))
-        fit = replace(fit, noise=np.maximum(noise, before.noise / 10))
+        fit = fit.replace(noise=np.maximum(noise, before.noise / 10))
         persistence = self.persistence
         if self.filter is not None and self.model.news:
             inside, news = panel.durations > 0, self.filter.over(panel).news[:, :, :-1]
@@ -167,13 +165,13 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         model, named = self.model, self.terms.named
         hidden = model.noisy or model.news or model.memory
         if panel.exact and not (hidden or dynamics_named(model.dynamics).continuous):
-            return replace(fit, likelihood=self)
+            return fit.replace(likelihood=self)
         terms = fit.terms.copy()
         terms[:, named("noise")] = terms[:, named("noise")].clip(0, NOISIEST)
         momentum = named("memory")[:1]  # A negative one would be noise in the answers.
         terms[:, momentum] = terms[:, momentum].clip(0)
         terms[:, named("news")] *= panel.hears_news[:, None]
-        fit = replace(fit, terms=terms, likelihood=self)
+        fit = fit.replace(terms=terms, likelihood=self)
         motion = motion_of(model, fit, self.centres, self.loudness)
         shock, answer = variances(fit, motion)
         start = np.zeros((2, len(terms)))  # Opinions vary by what the answers' noise leaves of 1.
@@ -188,7 +186,7 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         heard = named("noise") and len(fit.shortlist)
         audience = Audience.of(panel, present, fit) if heard else None
         likelihood = replace(self, filter=present, response=response, audience=audience)
-        return replace(fit, likelihood=likelihood)
+        return fit.replace(likelihood=likelihood)
 
     def _errors(
         self, panel: NumberPanel, fit: NumberFit, before: NumberFit

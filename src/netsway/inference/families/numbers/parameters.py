@@ -1,7 +1,5 @@
 """From a fit of numbers to a network: anchors, views, noise and news in the user's units."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from netsway.arrays import Array, Matrix
@@ -37,7 +35,7 @@ def number_network(
         before = with_faint_pull(fit, likelihood.path(panel).mean(axis=0) if model.anchors else 0.0)
     fit, rng = family.rounds.finish(before), np.random.default_rng(family.options.seed)
     if held:
-        fit = replace(fit, term_prior=fit.term_prior.given(held, before.term_prior.mean[held]))
+        fit = fit.replace(term_prior=fit.term_prior.given(held, before.term_prior.mean[held]))
     errors = fit.term_prior.errors(family.rounds.draws, rng)
     steps = int(np.count_nonzero(panel.durations))
     searched = model.ties and panel.known.mean() > SHORT_PANEL

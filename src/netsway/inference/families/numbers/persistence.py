@@ -67,7 +67,7 @@ class Persistence:
         """The next answer shows only what a contact did times the share of it that was kept."""
         assert isinstance(fit.likelihood, NumberLikelihood)
         response = fit.likelihood.response.blurred(self.kept.std() / self.kept.mean())
-        return replace(fit, likelihood=replace(fit.likelihood, response=response))
+        return fit.replace(likelihood=replace(fit.likelihood, response=response))
 
     def widened(self, net: Network, panel: NumberPanel, seed: int) -> Network:
         """Return `net` with each draw's pulls scaled, so that together they span this posterior."""

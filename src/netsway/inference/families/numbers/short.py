@@ -83,8 +83,8 @@ class ShortNumbers(NumberFamily):
                 break
             # Left alone, the common anchor and the levels' variance swing to and fro for ever.
             swung, last = step @ last < 0, step
-            fit = replace(fit, term_prior=prior.halfway_from(before) if swung else prior)
-        return replace(fit, term_prior=prior)
+            fit = fit.replace(term_prior=prior.halfway_from(before) if swung else prior)
+        return fit.replace(term_prior=prior)
 
 
 def _own_past_only(model: Model) -> bool:

@@ -124,9 +124,9 @@ class VoteFamily(Family[BitPanel]):
 
     def _undamped(self, fit: VoteFit) -> VoteFit:
         """Run a last round, which leaves the coefficients at their posterior means."""
-        fit = replace(fit, likelihood=replace(likelihood_of(fit), damped=False))
+        fit = fit.replace(likelihood=replace(likelihood_of(fit), damped=False))
         fit = self.rounds.run(fit, 1) if len(fit.shortlist) else self.rounds.weigh(fit)
-        return replace(fit, likelihood=replace(likelihood_of(fit), damped=True))
+        return fit.replace(likelihood=replace(likelihood_of(fit), damped=True))
 
     def evidence(self, model: Model, fit: VoteFit) -> float:
         from scipy.special import log_ndtr
@@ -160,7 +160,7 @@ class VoteFamily(Family[BitPanel]):
                 likelihood = replace(likelihood, least_flip=least_flip(untied))
             fit = untied.replace(likelihood=likelihood, round=0)
         prior = TiePrior.start(self.roster, LAGS if model.delayed else 1, 1 + model.opposed)
-        return self.rounds.run(replace(fit, tie_prior=prior), 3, 3)
+        return self.rounds.run(fit.replace(tie_prior=prior), 3, 3)
 
     @cached_property
     def _opening(self) -> VoteFit:
@@ -206,7 +206,7 @@ class VoteFamily(Family[BitPanel]):
         fit = Fit.start(likelihood, self.roster, noise, weights)
         if not linear:  # From even odds, Newton's method gains only one nat of log-odds a round.
             fit.terms[:, terms.named("level")] = np.arctanh(2 * panel.usual - 1)[:, None]
-            fit = replace(fit, term_prior=replace(fit.term_prior, mean=fit.terms.mean(axis=0)))
+            fit = fit.replace(term_prior=replace(fit.term_prior, mean=fit.terms.mean(axis=0)))
         if model.news:
             loadings = main_loadings(*panel.all_ends, model.news)
             fit.terms[:, terms.named("news")] = loadings * (0.5 if linear else 4)

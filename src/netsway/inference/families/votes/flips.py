@@ -30,5 +30,5 @@ def with_possible_flips(fit: Fit[P], least: float) -> tuple[Fit[P], float]:
     # The listeners' own terms lag one step behind their mean, so they have their own way to go.
     own = fit.terms[:, flip].mean()
     terms = fit.terms + column / column[flip] * (np.clip(own, least, FLIPS[1]) - own)
-    fit = replace(fit, terms=terms, term_prior=replace(prior, mean=prior.mean + shift))
+    fit = fit.replace(terms=terms, term_prior=replace(prior, mean=prior.mean + shift))
     return fit, float(mean / np.sqrt(column[flip]))

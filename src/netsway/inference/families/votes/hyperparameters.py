@@ -4,8 +4,6 @@ Each listener is drawn alone, given how common ties are and how popular each sou
 known, and an error in either moves many listeners' ties at once, and with them a plan's gain.
 """
 
-from dataclasses import replace
-
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -33,7 +31,7 @@ def with_hyperparameter_errors(
     errors = faint_errors(panel, model, fit.term_prior, steps, errors, uncertain)
     kept = 1 + np.minimum(errors[:, -1:], 0) / total
     factors = kept * _popularity_factors(fit, len(errors), rng)[:, np.argsort(panel.order)]
-    return replace(fit, draws=fit.draws._replace(ties=rescaled(fit.draws.ties, factors))), errors
+    return fit.replace(draws=fit.draws._replace(ties=rescaled(fit.draws.ties, factors))), errors
 
 
 def uncertain_weight(fit: VoteFit) -> float:

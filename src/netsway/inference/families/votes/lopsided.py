@@ -5,8 +5,6 @@ small difference between a level and half the anchor, or all the ties. Where it 
 the anchor and the ties sum to 1. False ties would then make everybody fit one level or one anchor.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from netsway.inference.families.votes.panel import BitPanel
@@ -42,4 +40,4 @@ def with_anchors_alone(panel: BitPanel, fit: Fit[BitPanel]) -> Fit[BitPanel]:
     terms, drawn = fit.terms.copy(), fit.draws.terms.copy()
     terms[:, 0] -= fit.shortlist.by_listener(fit.coefficient)
     drawn[:, :, 0] -= np.reshape(abs(fit.draws.ties).sum(axis=1), drawn.shape[:2])[:, panel.order]
-    return replace(fit, terms=terms, draws=fit.draws._replace(terms=drawn))
+    return fit.replace(terms=terms, draws=fit.draws._replace(terms=drawn))

@@ -5,8 +5,6 @@ doubtful ones may stand in for it. A regression holds the news still, and can se
 draws take their total pull from a profile likelihood, in which the news is refitted to each pull.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from netsway.arrays import Vector
@@ -90,8 +88,7 @@ def _weakened(panel: BitPanel, fit: VoteFit, shares: Vector) -> VoteFit:
     )
     terms[:, :, 0] += weight
     terms[:, :, fit.likelihood.terms.named("level")] += heard[:, :, None]
-    return replace(
-        fit,
+    return fit.replace(
         draws=fit.draws._replace(
             ties=rescaled(ties, np.outer(1 - shares, np.ones(agents))), terms=terms
         ),

@@ -4,8 +4,6 @@ A voter who agrees with their sources changes only by the anchor, which is such 
 listener's mode is a little too low, and the common mean of the anchors inherits the whole error.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from netsway.inference.families.votes.likelihood import VoteFit, likelihood_of
@@ -35,6 +33,6 @@ def with_mean_anchors(panel: BitPanel, fit: VoteFit) -> VoteFit:
     rises = skewed * posterior_variance * (1 - 2 * chance) / np.where(skewed, variance, 1)
     shift = np.zeros_like(fit.terms)
     shift[panel.moving, 0] = rises[panel.moving].sum(axis=1).mean()
-    return replace(
-        fit, terms=fit.terms + shift, draws=fit.draws._replace(terms=fit.draws.terms + shift)
+    return fit.replace(
+        terms=fit.terms + shift, draws=fit.draws._replace(terms=fit.draws.terms + shift)
     )
