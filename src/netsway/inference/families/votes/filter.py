@@ -102,8 +102,9 @@ def _sum_up(rule: Transition, t: int, age: int, state: Matrix, out: FilteredVote
     out.voice[t] = voice
     for i in range(agents):
         total, variance = rule.constant[i] + rule.openness[i] * voice, 0.0
-        for e in range(rule.starts[i], rule.starts[i + 1]):
-            chance = out.path[rule.source[e], t - min(rule.lag[e], age)]
+        for e in range(np.uint64(rule.starts[i]), np.uint64(rule.starts[i + 1])):
+            j, lag = np.uint64(rule.source[e]), rule.lag[e]
+            chance = out.path[j, t - min(lag, age)] if lag else state[_NEXT, j]
             total += rule.slope[e] * chance
             variance += rule.slope[e] ** 2 * chance * (1 - chance)
         for k in range(len(rule.outside)):
@@ -229,9 +230,9 @@ def _message(push: float, chance: float) -> float:
 
 
 @subroutine
-def _moved(chance: float, factor: float) -> float:
-    """Return the rise in a chance when its odds are multiplied by `factor`."""
-    return chance * factor / (1 + chance * (factor - 1)) - chance
+def _moved(chance: float, times: float, over: float) -> float:
+    """Return the rise in a chance when its odds are multiplied by `times` / `over`."""
+    return chance * times / (over + chance * (times - over)) - chance
 
 
 @subroutine
@@ -246,27 +247,28 @@ def _update(
     for i in range(agents):
         state[_ODDS, i] = 1
     for i in range(agents):
-        for e in range(rule.starts[i], rule.starts[i + 1]):
-            j, heard[e] = rule.source[e], 1.0
-            if state[_SCORE, i] and not rule.lag[e] and 0 < state[_NEXT, j] < 1:
-                push = state[_SCORE, i] * out.gain[i, t] * rule.slope[e]
-                heard[e] = _message(push, state[_NEXT, j])
-                state[_ODDS, j] = min(max(state[_ODDS, j] * heard[e], 1e-12), 1e12)
-    for i in range(agents):  # `_SUM` is free now, and takes what each agent's own answer shows.
+        push = state[_SCORE, i] * out.gain[i, t]
+        for e in range(np.uint64(rule.starts[i]), np.uint64(rule.starts[i + 1])):
+            j, factor = np.uint64(rule.source[e]), 1.0
+            if push and not rule.lag[e] and 0 < state[_NEXT, j] < 1:
+                factor = _message(push * rule.slope[e], state[_NEXT, j])
+                state[_ODDS, j] = min(max(state[_ODDS, j] * factor, 1e-12), 1e12)
+            heard[e] = factor
+    for i in range(agents):  # `_SUM` is free now, and takes the odds with the agent's own answer.
         push = state[_SCORE, i] * state[_OWN_SLOPE, i]
-        state[_SUM, i] = _message(push, state[_NEXT, i]) if push else 1.0
+        state[_SUM, i] = state[_ODDS, i] * _message(push, state[_NEXT, i])
     for i in range(agents):
         answer, flip = ballots.after[t, i], rule.flip[i]
         if answer >= 0 and not flip:
             state[_CHANCE, i], state[_KEPT, i], state[_BY_FLIP, i] = answer, 0.0, 0.0
             continue
-        chance = state[_CHANCE, i] + state[_OWN_SLOPE, i] * _moved(state[_NEXT, i], state[_ODDS, i])
-        for e in range(rule.starts[i], rule.starts[i + 1]):
+        own, sources = _moved(state[_NEXT, i], state[_ODDS, i], 1.0), 0.0
+        for e in range(np.uint64(rule.starts[i]), np.uint64(rule.starts[i + 1])):
             if not rule.lag[e]:
-                j = rule.source[e]
-                others = state[_ODDS, j] * state[_SUM, j] / heard[e]
-                chance += out.gain[i, t] * rule.slope[e] * _moved(state[_NEXT, j], others)
+                j = np.uint64(rule.source[e])
+                sources += rule.slope[e] * _moved(state[_NEXT, j], state[_SUM, j], heard[e])
 
+        chance = state[_CHANCE, i] + state[_OWN_SLOPE, i] * own + out.gain[i, t] * sources
         chance = min(max(chance, rule.floor), 1 - rule.floor)
         later = state[_CHANCE, i] = _given(chance, answer, flip)
         # A vote's covariance with the last is at most its variance. Else errors grow for ever.
