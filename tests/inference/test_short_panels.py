@@ -87,5 +87,5 @@ def test_the_filter_on_levels_matches_each_person_s_normal_density():
         return sum(multivariate_normal(cov=unit * c).logpdf(y) for y, c in people)
 
     series = OwnSeries.of(held)
-    ours = series.log_likelihood(Process(*guesses)) / series.worth
+    ours = series.log_likelihood(Process(*guesses)) / series.efficiency
     assert np.diff(ours) == pytest.approx(np.diff([density(*g) for g in guesses.T]), abs=0.05)

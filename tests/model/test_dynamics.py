@@ -71,10 +71,10 @@ def test_campaigns_are_the_mean_of_simulations(net):
 
 
 def test_the_adjoint_matches_differences(net):
-    flow, (x, worth) = Flow(net), np.random.default_rng(0).random((2, 1, net.width))
+    flow, (x, adjoint) = Flow(net), np.random.default_rng(0).random((2, 1, net.width))
     nudges = 1e-6 * np.eye(net.width)
-    slopes = (flow.step(x + nudges) - flow.step(x - nudges)) @ worth[0] / 2e-6
-    np.testing.assert_allclose(flow.step_back(x, worth)[0], slopes, atol=1e-7)
+    slopes = (flow.step(x + nudges) - flow.step(x - nudges)) @ adjoint[0] / 2e-6
+    np.testing.assert_allclose(flow.step_back(x, adjoint)[0], slopes, atol=1e-7)
 
 
 def test_what_it_says_of_itself_is_true(net):

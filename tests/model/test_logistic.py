@@ -57,10 +57,10 @@ def test_influence_matches_flipping_each_vote_in_the_chain(kind, tolerance):
     bits = 1 << np.arange(7)[::-1]
     for horizon in (1, 4, None):
         if horizon is None:
-            worth = np.linalg.solve(np.eye(128) - moves + rest, votes.mean(axis=1))
+            adjoint = np.linalg.solve(np.eye(128) - moves + rest, votes.mean(axis=1))
         else:
-            worth = np.linalg.matrix_power(moves, horizon) @ votes.mean(axis=1)
-        effect = rest @ (worth[patterns | bits] - worth[patterns & ~bits])
+            adjoint = np.linalg.matrix_power(moves, horizon) @ votes.mean(axis=1)
+        effect = rest @ (adjoint[patterns | bits] - adjoint[patterns & ~bits])
         found = influence(net, horizon).influence.sort_index()
         np.testing.assert_allclose(found, effect / np.abs(effect).sum(), atol=tolerance)
 

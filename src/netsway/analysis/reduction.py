@@ -75,10 +75,10 @@ def _member_shares(net: Network, flow: Flow, group: Indices) -> Vector:
     """
     weight = net.sizes
     if net.dynamics.linear:
-        size, worth = len(group), np.pad(net.sizes, (0, net.width - len(group)))[None]
-        weight = np.abs(flow.long_run.backward(worth)[0, :size])
+        size, adjoint = len(group), np.pad(net.sizes, (0, net.width - len(group)))[None]
+        weight = np.abs(flow.long_run.backward(adjoint)[0, :size])
         if (following := np.bincount(group, weight)[group] <= 0).any():
-            fading = np.abs(flow.long_run.fading(worth)[0, :size])
+            fading = np.abs(flow.long_run.fading(adjoint)[0, :size])
             weight = np.where(following, np.maximum(fading, 1e-300), weight)
     return weight / np.bincount(group, weight)[group]
 

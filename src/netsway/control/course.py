@@ -145,13 +145,13 @@ class Course:
         if self.linear and self.start.size >= LARGE:
             # With known signs the backward pass needs nothing from the forward one.
             with Pool() as pool:
-                costs, worths = pool.map(lambda _, job: job(), passes)
+                costs, adjoints = pool.map(lambda _, job: job(), passes)
         else:
-            costs, worths = (job() for job in passes)
+            costs, adjoints = (job() for job in passes)
         arriving = [x for leg, x in zip(self.legs, states, strict=True) if isinstance(leg, Push)]
         gains = np.empty_like(kept)
-        for campaign, (away, worth) in enumerate(zip(arriving, worths, strict=True)):
-            np.einsum("psa,psa->pa", away, worth, out=gains[:, campaign])
+        for campaign, (away, adjoint) in enumerate(zip(arriving, adjoints, strict=True)):
+            np.einsum("psa,psa->pa", away, adjoint, out=gains[:, campaign])
         gains /= len(self.start)
         return costs, gains[:, :, : self.size]
 
@@ -162,24 +162,24 @@ class Course:
 
     def _backward(self, kept: Array, smoothing: float, states: list[Array]) -> list[Array]:
         """Return what each distance adds to the cost, just after each campaign."""
-        worths = []
+        adjoints = []
         # Without anchors, the flow leaves the long-run weights as they are.
         steady = self.linear and self.objective == "lasting" and not self.mover.drifts
-        worth = np.zeros((len(kept), *self.start.shape))
+        adjoint = np.zeros((len(kept), *self.start.shape))
         for index, leg in reversed(list(enumerate(self.legs))):
-            away = worth if self.linear else states[index]
+            away = adjoint if self.linear else states[index]
             if isinstance(leg, Push):
-                worths.append(worth)
+                adjoints.append(adjoint)
                 steady = steady and kept[:, leg.campaign].min() == 1
-                worth = worth * kept[:, leg.campaign, None]
+                adjoint = adjoint * kept[:, leg.campaign, None]
             elif isinstance(leg, Move):
-                worth = worth if steady else leg.backward(away, worth)
+                adjoint = adjoint if steady else leg.backward(away, adjoint)
             elif leg.signed:
-                worth += leg.weights
+                adjoint += leg.weights
             else:
                 slope = away / np.hypot(away, smoothing) if smoothing else np.sign(away)
-                worth += leg.weights * slope
-        return worths[::-1]
+                adjoint += leg.weights * slope
+        return adjoints[::-1]
 
     def _forward(self, kept: Array, smoothing: float, states: list[Array]) -> Matrix:
         away = np.repeat(self.start[None], len(kept), axis=0)

@@ -1,4 +1,4 @@
-"""Carry distances from the goal through time, and their worth back, for many plans at once.
+"""Carry distances from the goal through time, and their adjoint back, for many plans at once.
 
 Arrays are (plans, scenarios, width): a network's state, less the state in which all have long been
 at the goal. Its first columns are the present distances; then come earlier ones, and the news.
@@ -34,11 +34,11 @@ class Move:
         moved = self.flow.linear(_rows(away), self.time).reshape(away.shape)
         return moved if self.drift is None else moved + self.drift
 
-    def backward(self, before: Array, worth: Array) -> Array:
+    def backward(self, before: Array, adjoint: Array) -> Array:
         if not self.flow.dynamics.linear:
             states = _rows(before + self.target)
-            return self.flow.step_back(states, _rows(worth)).reshape(worth.shape)
-        return self.flow.backward(_rows(worth), self.time).reshape(worth.shape)
+            return self.flow.step_back(states, _rows(adjoint)).reshape(adjoint.shape)
+        return self.flow.backward(_rows(adjoint), self.time).reshape(adjoint.shape)
 
 
 def _rows(array: Array) -> Matrix:

@@ -126,18 +126,18 @@ class SeedingCourse(Course):
         """Return the adopters in these runs of each scenario, and the events of a mean run."""
         if first == end:
             return np.zeros((len(self.spreads), 0)), 0.0
-        worth = self.networks[0].sizes if people else self.weights[: self.size]
-        alike, averaged = not np.ptp(worth), self.objective == "average"
+        weights = self.networks[0].sizes if people else self.weights[: self.size]
+        alike, averaged = not np.ptp(weights), self.objective == "average"
 
         def reached(_: None, block: tuple[int, Array]) -> Matrix:
             found = [np.zeros((2, 0))]
             for starts, agents, times in self.spreads[block[0]].batches(
                 block[1], self.limit, contacts
             ):
-                totals = starts * worth[0]
+                totals = starts * weights[0]
                 if averaged or not alike:
                     held = 1 - np.maximum(times - 1, 0) / self.limit if averaged else 1.0
-                    totals = np.append(0, np.cumsum(worth[agents] * held))[starts]
+                    totals = np.append(0, np.cumsum(weights[agents] * held))[starts]
                 found.append(np.diff([totals, starts]))
             return np.hstack(found)
 

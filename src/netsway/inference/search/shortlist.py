@@ -188,6 +188,10 @@ class Shortlist:
         """Sum one value a candidate over each listener's candidates."""
         return np.bincount(self.listener, values, self.roster.agents).astype(float, copy=False)
 
+    def starts_of(self, kept: Array) -> Indices:
+        """Return the `starts` of a list that holds only the `kept` candidates."""
+        return np.append(0, np.cumsum(kept))[self.starts]
+
     def by_pair(self, values: Array) -> Array:
         """Sum one value a candidate over each tie's variants."""
         return values if self._plain else np.bincount(self.pair, values)

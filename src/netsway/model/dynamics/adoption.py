@@ -98,7 +98,7 @@ class AdoptionPropagator(Propagator):
     def step(self, states: Matrix) -> Matrix:
         return np.array([spread.next_step() for spread in self._spreads(states)])
 
-    def step_back(self, states: Matrix, worth: Matrix) -> Matrix:
+    def step_back(self, states: Matrix, adjoint: Matrix) -> Matrix:
         raise ValueError("adoption has no gradient: its plans come from reverse-reachable sets")
 
     def forward(self, states: Matrix, time: float) -> Matrix:

@@ -31,8 +31,8 @@ class Propagator(ABC):
         return self.step(states)
 
     @abstractmethod
-    def step_back(self, states: Matrix, worth: Matrix) -> Matrix:
-        """Return the gradient of `worth · step(states)` with respect to `states`."""
+    def step_back(self, states: Matrix, adjoint: Matrix) -> Matrix:
+        """Return the gradient of `adjoint · step(states)` with respect to `states`."""
 
     @abstractmethod
     def forward(self, states: Matrix, time: float) -> Matrix:

@@ -84,8 +84,8 @@ class LinearPropagator(LinearMaps, Propagator):
     def step(self, states: Matrix) -> Matrix:
         return self.apply("forward", states, self._period)
 
-    def step_back(self, states: Matrix, worth: Matrix) -> Matrix:
-        return self.apply("backward", worth, self._period)
+    def step_back(self, states: Matrix, adjoint: Matrix) -> Matrix:
+        return self.apply("backward", adjoint, self._period)
 
     def forward(self, states: Matrix, time: float) -> Matrix:
         return self.apply("forward", states, time)
@@ -99,18 +99,18 @@ class LinearPropagator(LinearMaps, Propagator):
         return seen
 
     def effects(self, weights: Matrix, time: float, start: Vector | None) -> Matrix:
-        worth = np.zeros(self.stack.total.shape)
-        worth[:, : self._size] = weights
+        adjoint = np.zeros(self.stack.total.shape)
+        adjoint[:, : self._size] = weights
         if time < math.inf:
-            return self._later(worth, time)[:, : self._size]
+            return self._later(adjoint, time)[:, : self._size]
         # Any effect that lasts outweighs all those that fade.
-        effect = self.long_run.backward(worth)[:, : self._size]
+        effect = self.long_run.backward(adjoint)[:, : self._size]
         least = _SETTLED if self.stack.signed else 0  # Opposite effects cancel up to rounding.
         if (fades := np.abs(effect).sum(axis=1) <= least).any():
-            effect[fades] = self.long_run.fading(worth)[fades, : self._size]
+            effect[fades] = self.long_run.fading(adjoint)[fades, : self._size]
         return effect if self.stack.signed else np.maximum(effect, 0)
 
-    def _later(self, worth: Matrix, time: float) -> Matrix:
+    def _later(self, adjoint: Matrix, time: float) -> Matrix:
         """Go back in strides, so that what anchors leave of a nudge is not lost in rounding."""
         stack = self.stack
         strongest = (stack.total if stack.signed else stack.anchor)[:, : self._size].max()
@@ -133,16 +133,16 @@ class LinearPropagator(LinearMaps, Propagator):
             return np.divide(effect, total, out=shares.copy(), where=total > 0), total
 
         for _ in range(_MOST_STRIDES):
-            stride, before = min(stride, left), worth
-            worth, kept = back(worth, stride * unit)
+            stride, before = min(stride, left), adjoint
+            adjoint, kept = back(adjoint, stride * unit)
             left -= stride
             if left <= 0:
-                return worth
+                return adjoint
             # With an even stride, a cycle would pass for rest; one more period tells them apart.
-            if np.abs(worth - before).sum() < _SETTLED and (
-                self._dynamics.continuous or np.abs(back(worth, unit)[0] - worth).sum() < 1e-9
+            if np.abs(adjoint - before).sum() < _SETTLED and (
+                self._dynamics.continuous or np.abs(back(adjoint, unit)[0] - adjoint).sum() < 1e-9
             ):
-                return worth
+                return adjoint
             stride *= 2 if kept.min() > 0.05 else 1  # Twice the stride then keeps about e⁻⁶.
         raise NetswayError(
             f"Next to nothing is left of any nudge after a time of {time:g}. Give a nearer "

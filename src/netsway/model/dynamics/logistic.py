@@ -62,8 +62,8 @@ class LogisticPropagator(Propagator):
     def step_known(self, states: Matrix) -> Matrix:
         return self._mean_field.step_known(states)
 
-    def step_back(self, states: Matrix, worth: Matrix) -> Matrix:
-        return self._mean_field.step_back(states, worth)
+    def step_back(self, states: Matrix, adjoint: Matrix) -> Matrix:
+        return self._mean_field.step_back(states, adjoint)
 
     def forward(self, states: Matrix, time: float) -> Matrix:
         steps = np.rint([time / self._period])

@@ -194,6 +194,6 @@ class _Limit:
     def fading(self, y: Vector) -> Vector:
         return self._with_news(self.followers.solve(self._mirrored(y), transpose=True))
 
-    def _with_news(self, worth: Vector) -> Vector:
-        worth = self._gathered(worth)
-        return worth if self.news is None else worth + worth @ self.news
+    def _with_news(self, adjoint: Vector) -> Vector:
+        adjoint = self._gathered(adjoint)
+        return adjoint if self.news is None else adjoint + adjoint @ self.news

@@ -38,9 +38,9 @@ class Audience(NamedTuple):
         information = np.vecdot(out.weight, out.weight)[listed.listener]
         # Doubt about a weight costs half its variance times the squares of the carried path. More
         # noise shrinks those in a source, and in a listener it carries them for longer.
-        doubt = information * np.maximum(second - fit.coefficient**2, 0)
-        slope -= np.bincount(listed.source, doubt, agents) * overlap
-        slope -= listed.by_listener(doubt * lasting[listed.source]) * kept
+        variance = information * np.maximum(second - fit.coefficient**2, 0)
+        slope -= np.bincount(listed.source, variance, agents) * overlap
+        slope -= listed.by_listener(variance * lasting[listed.source]) * kept
         return cls(slope, np.bincount(listed.source, information * second, agents) * squares)
 
     def add_to(self, sums: Sums, rows: Listeners, term: int) -> None:

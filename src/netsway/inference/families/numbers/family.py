@@ -42,9 +42,7 @@ from netsway.model.filtering.motion import LAGS
 from netsway.model.network import Network
 
 _SPEAKERS_FITTED = 3  # The others' share of the evidence is left out, which errs toward no speaker.
-_UNEVEN_NOISE = (
-    0.08  # A spread of the noise's share. Ties that stay unseen were seen to feign 0.05.
-)
+_UNEVEN_NOISE = 0.08  # A spread of the noise's share. Missed ties were seen to feign 0.05.
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,7 +163,7 @@ class NumberFamily(Family[NumberPanel]):
         if not (model.ties and close and rival.model in causes):
             return
         assert isinstance(old.likelihood, NumberLikelihood)
-        fit = replace(rival.fit, terms=old.terms, term_prior=old.term_prior, noise=old.noise)
+        fit = rival.fit.replace(terms=old.terms, term_prior=old.term_prior, noise=old.noise)
         fit = old.likelihood.follow(self.panel, fit)
         for screens in (0, 1, 1, 0):
             yield (fit := self.rounds.run(fit, 1, screens))

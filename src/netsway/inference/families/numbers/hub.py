@@ -39,8 +39,7 @@ def hub_start(panel: NumberPanel, untied: NumberFit, tied: NumberFit) -> NumberF
     if weight - fitted < _MISSED:
         return None
     terms[:, anchor] -= weight  # Without ties, it stood for the pull toward the leader too.
-    start = replace(
-        untied.listing(in_variants(keys, np.zeros(1, np.int64))),
+    start = untied.listing(in_variants(keys, np.zeros(1, np.int64))).replace(
         evidence=_SURE * sure,
         probability=sure,
         weight=weight * sure,

@@ -46,7 +46,7 @@ class OwnSeries:
     first: float  # The mean square of first answers.
     square: float  # That of all answers.
     change: float  # Half that of changes.
-    worth: float  # Of an answer, as a share of an independent, normal one.
+    efficiency: float  # Of an answer, as a share of an independent, normal one.
 
     @classmethod
     def of(cls, panel: NumberPanel) -> "OwnSeries | None":
@@ -71,9 +71,9 @@ class OwnSeries:
             return None
         # Where some changes are far larger than the rest, variances are known less well.
         kurtosis = max(np.square(change).mean() / change.mean() ** 2, 3)
-        worth = (1 - 1 / agents) * 3 / kurtosis
+        efficiency = (1 - 1 / agents) * 3 / kurtosis
         first, square = np.square(answers[~later]).mean(), np.square(answers).mean()
-        return cls(_joined(parts), first, square, change.mean() / 2, worth)
+        return cls(_joined(parts), first, square, change.mean() / 2, efficiency)
 
     def log_likelihood(self, process: Process) -> Vector:
         """Return that of each guess, with the unit of its variances integrated out."""
@@ -87,7 +87,7 @@ class OwnSeries:
         steps[2] += first * kept**2 * process.scatter
         _filter_levels(rows, gap, steps, process.level, process.answer, sums)
         count = rows.people @ np.diff(rows.starts)
-        return -self.worth * (count * np.log(sums[0]) + sums[1]) / 2
+        return -self.efficiency * (count * np.log(sums[0]) + sums[1]) / 2
 
 
 def _apart(values: Matrix) -> Matrix:

@@ -39,7 +39,7 @@ def motion_of(model: Model, fit: Fit[NumberPanel], centres: Vector, loudness: Ve
     weight = size * sign_of(listed.variant)
     outside = [k for name in _OUTSIDE for k in terms.named(name)]
     return Motion(
-        starts=np.append(0, np.cumsum(kept))[listed.starts],
+        starts=listed.starts_of(kept),
         source=listed.source[kept],
         lag=delay_of(listed.variant[kept]),
         weight=weight[kept],

@@ -60,8 +60,7 @@ class Persistence:
         held = named("noise") + ([] if named("crowd") or model.news else named("anchor"))
         start.terms[:, held] = mean[held]
         prior = replace(start.term_prior, mean=mean)
-        start = replace(start, term_prior=prior)
-        return likelihood.follow(panel, start), held
+        return likelihood.follow(panel, start.replace(term_prior=prior)), held
 
     def with_doubtful_response(self, fit: NumberFit) -> NumberFit:
         """The next answer shows only what a contact did times the share of it that was kept."""

@@ -266,11 +266,9 @@ class NumberRivals:
     @cached_property
     def _ties(self) -> csr_array:
         """The likely ties' mean weights, as [listener, source]."""
-        listed, kept = (
-            self.fit.shortlist,
-            (self.fit.probability > 0.5) & (self.fit.shortlist.variant == 0),
-        )
-        starts = np.append(0, np.cumsum(kept))[listed.starts]
+        listed = self.fit.shortlist
+        kept = (self.fit.probability > 0.5) & (listed.variant == 0)
+        starts = listed.starts_of(kept)
         weights = self.fit.coefficient[kept].astype(np.float32)
         return csr_array((weights, listed.source[kept], starts), (self.panel.shape[0],) * 2)
 

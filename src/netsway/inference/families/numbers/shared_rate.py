@@ -6,7 +6,6 @@ long-run influence. Together they show it well, and a leader becomes a kind of i
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -49,7 +48,7 @@ def with_likeliest_rate(
     def at(rung: int) -> tuple[float, NumberFit]:
         weights = WeightPrior.summing_to(guess * _RUNG**rung, _SLACK)
         spread = np.full_like(start.spread, weights.usual_spread)
-        fit = settle(replace(start, weight_prior=weights, spread=spread))
+        fit = settle(start.replace(weight_prior=weights, spread=spread))
         return evidence(fit), fit
 
     rung = 0

@@ -31,7 +31,7 @@ def speaker_by_targets(panel: NumberPanel, fit: NumberFit) -> tuple[float, Vecto
 
     `fit` has no ties.
     """
-    before, after = (end - panel.middle for end in panel.ends(slice(None)))
+    before, after = (end - panel.middle for end in panel.all_ends)
     moved = np.isfinite(before + after) & (before != after)
     wander = max(float(np.sqrt(fit.noise.mean())), _NEWS[0])
     shocks, steps = _shocks(_TARGETS, _NEWS), _some(np.flatnonzero(moved.any(axis=0)), _STEPS)

@@ -172,8 +172,7 @@ class VoteFamily(Family[BitPanel]):
         """Start a logistic fit from the voter's ties, at half the usual coupling."""
         voter, start, coupling = self._opening, self._start(model), self._logistic[1]
         weights = WeightPrior(coupling, 0)
-        return replace(
-            voter,
+        return voter.replace(
             likelihood=start.likelihood,
             terms=start.terms,
             term_prior=start.term_prior,

@@ -41,7 +41,7 @@ def transition_of(fit: Fit[BitPanel], link: Link, persistence: Vector) -> Transi
         return np.ascontiguousarray(fit.terms[:, terms.named(name)])
 
     return Transition(
-        starts=np.append(0, np.cumsum(kept))[listed.starts],
+        starts=listed.starts_of(kept),
         source=listed.source[kept],
         lag=delay_of(listed.variant[kept]),
         slope=slope[kept],
