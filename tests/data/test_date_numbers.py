@@ -38,7 +38,9 @@ def test_day_numbers_keep_calendar_months(name, every):
 def test_day_numbers_join_a_time_of_day():
     moments = pd.to_datetime(["2024-01-01 09:00", "2024-01-01 15:00", "2024-01-04 09:00"])
     table = panel(moments.strftime("%H:%M")).assign(date=day_numbers(moments.normalize()))
-    assert_alike(read(table), read(panel(moments)))
+    assert_alike(found := read(table), read(panel(moments)))
+    assert "45292 is 2024-01-01" in of_kind(found.notes, "dates")[0]
+    assert read(table, date_format="numbers").clock.unit is None
 
 
 def test_day_numbers_date_adoptions_and_a_second_table():
@@ -56,6 +58,13 @@ def test_day_numbers_date_adoptions_and_a_second_table():
 def test_counts_stay_numbers(name, first, spelling):
     data = read(panel(first + np.arange(6), name), date_format=spelling)
     assert (data.clock.unit, data.times[0]) == (None, first)
+
+
+@pytest.mark.parametrize("name", ["t", "wave", "frame", "hour", "time_ms", "seconds_of_day"])
+@pytest.mark.parametrize("step", [1, 30, 500])
+def test_a_counter_of_any_name_stays_numbers(name, step):
+    data = read(panel(40_000 + step * np.arange(6), name), time=name)
+    assert (data.clock.unit, data.times[0], data.period) == (None, 40_000, step)
 
 
 def test_day_numbers_under_an_unknown_name_are_no_agent():

@@ -15,9 +15,10 @@ _PACKED = {"%Y%m": 1e2, "%Y%m%d": 1e4, "%Y%m%d%H%M": 1e8, "%Y%m%d%H%M%S": 1e10}
 _UNIX_UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 _LAST_UNIX_TIME = 3e9  # 2065
 # A spreadsheet's days: 1954 to 2119 under a name from the calendar, and else 1995 to 2045.
-_CALENDAR = re.compile("date|stamp|day|week|month|quarter|year")
+_CALENDAR = re.compile("date|stamp|^(day|week|month|quarter|year)")
 _ANY_DAYS, _RECENT_DAYS = (20_000, 80_000), (34_700, 53_000)
-_COUNT = re.compile(r"step|round|tick|iter|sweep|sec|number")
+_MOMENTS = "time", "adopted"  # Any other name may be that of a counter, or of another unit.
+_FEWEST_MONTHS = 3  # Two counts fall on the same day of a month 1 time in 30.
 
 
 def dates_in_numbers(
@@ -41,11 +42,10 @@ def dates_in_numbers(
     return times, []
 
 
-def are_day_numbers(times: pd.Index | pd.Series, column: str) -> bool:
-    """Return whether numbers under this name are taken for a spreadsheet's days."""
-    name = folded(column)
-    first, last = _ANY_DAYS if (dated := _CALENDAR.search(name)) else _RECENT_DAYS
-    return bool((dated or not _COUNT.search(name)) and first <= times.min() <= times.max() <= last)
+def may_be_days(times: pd.Index | pd.Series, column: str = "") -> bool:
+    """Return whether numbers under this name are in the range of a spreadsheet's days."""
+    first, last = _ANY_DAYS if _CALENDAR.search(folded(column)) else _RECENT_DAYS
+    return bool(first <= times.min() <= times.max() <= last)
 
 
 def _packed(times: pd.Index) -> tuple[str, pd.Index | None]:
@@ -64,7 +64,13 @@ def _unix(times: pd.Index) -> tuple[str, pd.Index | None]:
 
 
 def _day_numbers(times: pd.Index, column: str) -> tuple[str, pd.Index | None]:
-    if not are_day_numbers(times, column):
+    if not may_be_days(times, column):
         return "", None
     dates = pd.to_datetime(times, unit="D", origin="1899-12-30").round("s")
-    return " from a spreadsheet's day numbers", dates
+    named = _CALENDAR.search(name := folded(column)) or name in _MOMENTS
+    return " from a spreadsheet's day numbers", dates if named or _monthly(dates) else None
+
+
+def _monthly(dates: pd.DatetimeIndex) -> bool:
+    days = dates.normalize().unique()
+    return len(days) >= _FEWEST_MONTHS and (days.day.nunique() == 1 or days.is_month_end.all())

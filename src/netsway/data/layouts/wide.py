@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from netsway.data.cells.answers import is_answer
-from netsway.data.cells.date_numbers import are_day_numbers
+from netsway.data.cells.date_numbers import may_be_days
 from netsway.data.cells.dates import are_times
 from netsway.data.cells.numbers import readings
 from netsway.data.headings import ANY_AGENT, KNOWN
@@ -113,5 +113,5 @@ def _is_sorted(column: pd.Series) -> bool:
     """Whether a column may hold times: whole numbers or a spreadsheet's days, in order."""
     if column.dtype.kind not in "iuf" or column.nunique() <= 2:
         return False
-    counts = (column % 1 == 0).all() or are_day_numbers(column, "")
+    counts = (column % 1 == 0).all() or may_be_days(column)
     return bool(counts and (column.is_monotonic_increasing or column.is_monotonic_decreasing))

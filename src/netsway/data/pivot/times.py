@@ -38,14 +38,14 @@ def row_times(
     The codes in `series` tell apart the agents and runs, each of which lists its rows in order.
     """
     sheet, column = roles.sheet, roles.time[0]
-    codes, cells = _cells(sheet, roles.time)
-    notes: list[Message] = []
+    codes, cells, notes = _cells(sheet, roles.time, options.date_format)
     try:
         if options.order is not None:
             stamps = wave_ranks(cells, several(options.order))
         else:
             stamps = parse_times(cells, options.date_format, sheet.decimal)
-            stamps, notes = dates_in_numbers(stamps, sheet.name(column), options.date_format)
+            stamps, said = dates_in_numbers(stamps, sheet.name(column), options.date_format)
+            notes += said
     except CellError as error:
         worded = error.kind == "not-a-time" and all(map(_is_label, cells))
         if not (order := worded and _label_order(sheet.frame[column], codes, cells, series)):
@@ -77,7 +77,9 @@ def _placed(sheet: Sheet, column: int, error: CellError, row: int, worded: bool)
     )
 
 
-def _cells(sheet: Sheet, columns: list[int]) -> tuple[Array, pd.Index]:
+def _cells(
+    sheet: Sheet, columns: list[int], date_format: str | None
+) -> tuple[Array, pd.Index, list[Message]]:
     """Return a code for each row, and the distinct times, with several columns joined."""
     parts = []
     for column in columns:
@@ -85,16 +87,18 @@ def _cells(sheet: Sheet, columns: list[int]) -> tuple[Array, pd.Index]:
             parts.append(distinct(sheet.frame[column]))
         require_filled(sheet, column, parts[-1][0])
     if len(parts) == 1:
-        return parts[0]
+        return *parts[0], []
     codes, rows = pd.MultiIndex.from_arrays([own for own, _ in parts]).factorize()
     cells = {
         sheet.keys[k]: part[1][rows.get_level_values(level)]
         for level, (k, part) in enumerate(zip(columns, parts, strict=True))
     }
-    return codes, _joined(cells, sheet)
+    return codes, *_joined(cells, sheet, date_format)
 
 
-def _joined(parts: dict[str, pd.Index], sheet: Sheet) -> pd.Index:
+def _joined(
+    parts: dict[str, pd.Index], sheet: Sheet, date_format: str | None
+) -> tuple[pd.Index, list[Message]]:
     """Join a date and a time of day, the parts of a date, or a day and a beep within it."""
     texts = {key: [name_key(cell) for cell in cells.tolist()] for key, cells in parts.items()}
     spellings = {("month",): "{year}-{month}-01", ("month", "day"): "{year}-{month}-{day}"}
@@ -103,21 +107,22 @@ def _joined(parts: dict[str, pd.Index], sheet: Sheet) -> pd.Index:
     for keys, spelling in spellings.items():
         if texts.keys() == {"year", *keys} and all(len(year) == 4 for year in texts["year"]):
             rows = (dict(zip(texts, row, strict=True)) for row in zip(*texts.values(), strict=True))
-            return pd.Index(
-                [re.sub("QQ|WW", lambda m: m[0][0], spelling.format(**r)) for r in rows]
-            )
+            dates = [re.sub("QQ|WW", lambda m: m[0][0], spelling.format(**r)) for r in rows]
+            return pd.Index(dates), []
     if "hour" in texts and all(map(str.isdigit, texts["hour"])):
         texts["hour"] = [f"{hour}:00" for hour in texts["hour"]]
     larger, *smaller = sorted(
         texts, key=lambda key: bool(TIME_OF_DAY.fullmatch(folded(texts[key][0])))
     )
     if len(smaller) == 1 and TIME_OF_DAY.fullmatch(folded(texts[smaller[0]][0])):
-        days = texts[larger]
-        if all(map(str.isdigit, days)):
-            days = dates_in_numbers(pd.Index(list(map(int, days))), larger)[0].astype(str).tolist()
+        days, notes = texts[larger], list[Message]()
+        if all(map(str.isdigit, days)):  # Beside a time of day they are days, whatever their name.
+            read, notes = dates_in_numbers(pd.Index(list(map(int, days))), "day", date_format)
+            days = read.astype(str).tolist()
         if is_quantity(days[0]) and not days[0].isdigit():
             pairs = zip(days, texts[smaller[0]], strict=True)
-            return pd.Index([f"{day.removesuffix(' 00:00:00')} {time}" for day, time in pairs])
+            moments = [f"{day.removesuffix(' 00:00:00')} {time}" for day, time in pairs]
+            return pd.Index(moments), notes
     # Any other parts count steps, the smaller running through its values within the larger.
     steps = np.zeros(len(texts[larger]), np.int64)
     for key in (larger, *smaller):
@@ -127,7 +132,7 @@ def _joined(parts: dict[str, pd.Index], sheet: Sheet) -> pd.Index:
             template = "in the column {column}, {cause}"
             raise sheet.error(template, error.kind, column=key, cause=error.message) from None
         steps = steps * len(values) + ranks
-    return pd.Index(steps)
+    return pd.Index(steps), []
 
 
 def wave_ranks(cells: pd.Index, order: list[object]) -> pd.Index:
