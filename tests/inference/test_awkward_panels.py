@@ -186,3 +186,14 @@ def test_three_waves_of_a_crowd_are_not_searched_for_single_ties(binary):
     found = ns.infer(answers > 0 if binary else answers)
     assert found.models["model"].str.contains("no ties").all() and found.finding == "unclear"
     assert "too-short-for-ties" in [getattr(note, "kind", "") for note in found.notes]
+
+
+def test_a_long_pause_does_not_overflow_a_fit():
+    """The season makes the first ties unstable, and the pause gives them a year to grow."""
+    rng, values = np.random.default_rng(2), np.zeros((615, 6))
+    pushes = 0.6 * np.sin(2 * np.pi * (np.arange(615)[:, None] / 12 + rng.random(6)))
+    for t in range(1, 615):
+        heard = 0.5 * values[t - 1] + 0.35 * np.roll(values[t - 1], 1)
+        values[t] = heard + pushes[t] + 0.5 * rng.normal(size=6)
+    net = ns.infer(pd.DataFrame(values).iloc[np.r_[50:150, 515:615]], check=False)
+    assert pairs(net.edges()) == {(k, (k + 1) % 6) for k in range(6)}

@@ -23,7 +23,6 @@ from netsway.model.filtering.update import correct, interpolate_paths, take_answ
 from netsway.runtime.jit import kernel, subroutine
 
 MEMORIES = (0.0, 0.7, 0.95)  # Running means over the last step, about three, and about twenty.
-_WILDEST = 1e3  # In standard deviations of all answers: an unstable model must not overflow.
 
 
 def run_filter(
@@ -192,12 +191,12 @@ def _predict_variances(
     noise: Noise, scatter: float, accumulated: Vector, t: int, state: FilterState, out: Filtered
 ) -> None:
     """Carry the errors' variances through the step, and record how a push carries."""
-    x, mean, contacted = state.work[0], state.work[1], state.work[4]
+    mean, contacted = state.work[1], state.work[4]
     variance, kept, reach, exposure = state.variance, state.kept, state.reach, state.news.exposure
     shock, loading, left, correction = noise.shock, noise.loading, state.left, state.correction
     path, carry, features = out.path, out.carry, out.features
-    for i in range(len(x)):
-        x[i], path[i, t] = min(max(x[i], -_WILDEST), _WILDEST), mean[i]
+    for i in range(len(mean)):
+        path[i, t] = mean[i]
         variance[i] = (
             kept[i] ** 2 * variance[i] + shock[i] * accumulated[i] + scatter * contacted[i]
         )

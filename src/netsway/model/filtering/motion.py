@@ -10,6 +10,7 @@ from netsway.runtime.jit import subroutine
 
 LAGS = 4  # A tie acts at once, or up to three periods late.
 _SETTLED = 60.0  # After this many times the fastest listener's time scale, nothing moves much.
+_WILDEST = 1e3  # In standard deviations of all answers: an unstable model must not overflow.
 
 
 class Motion(NamedTuple):
@@ -82,6 +83,8 @@ def advance(motion: Motion, push: Vector, time: float, tolerance: float, work: M
                 size += term[i] * term[i]
             if size < agents * tolerance:
                 break
+        for i in range(agents):
+            x[i] = min(max(x[i], -_WILDEST), _WILDEST)
     for i in range(agents):
         area[i] += (time - busy) * x[i]
 
