@@ -128,6 +128,17 @@ def test_seasons_that_five_strangers_share_make_no_ties(seed):
         assert "seasons" in [note.kind for note in net.notes]
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_seasons_keep_to_the_calendar_over_skipped_days_and_across_runs(seed):
+    days = pd.date_range("2024-01-01", periods=300)
+    table = pd.DataFrame(strangers("seasons", seed, 5, 300), days)
+    skipped, weekdays = table.drop(days[[30, 31, 150]]), table[days.day_of_week < 5]
+    for answers in (skipped, weekdays, [table[:12], table[17:]]):
+        net = ns.infer(answers, check=False)
+        assert net.edges().empty
+        assert "seasons" in [note.kind for note in net.notes]
+
+
 def test_seasons_hide_no_ties():
     place = town("plain", 0, 600, 10)
     pushes = seasonal(0 * place.answers, 30, 0) / 5

@@ -111,9 +111,6 @@ class Residuals:
     def of(cls, values: Array, before: Array, after: Array) -> "Residuals":
         return cls(values[:, :LONGEST], before[:, :LONGEST], after[:, :LONGEST])
 
-    def during(self, steps: slice) -> "Residuals":
-        return Residuals(self.values[:, steps], self.before[:, steps], self.after[:, steps])
-
     @cached_property
     def unaided(self) -> tuple[Array, Array]:
         return own_residuals(self.before, self.after)

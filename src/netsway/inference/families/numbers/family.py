@@ -302,7 +302,7 @@ class NumberFamily(Family[NumberPanel]):
         if model.trend:  # It ends at 0, so that each level is the present one.
             yield Term("trend", panel.age / panel.age.max() - 1)
         if model.seasons:
-            yield from season_terms(self._frequencies, panel.age)
+            yield from season_terms(self._frequencies, panel.elapsed)
         if model.crowd or model.speaker:
             speakers = np.flatnonzero(loudness)
             before = panel.series[speakers, :-1]

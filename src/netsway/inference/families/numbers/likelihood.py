@@ -36,7 +36,7 @@ class NumberLikelihood(Likelihood[NumberPanel]):
     centres: Vector
     loudness: Vector
     persistence: Vector  # Of each series of news.
-    frequencies: Vector  # Of the seasons, in cycles a step.
+    frequencies: Vector  # Of the seasons, in cycles a period.
     goal: float | None  # What past campaigns pushed toward.
     response: Response
     rate_known: bool = False

@@ -28,6 +28,7 @@ class NumberPanel:
     scale: float
     durations: Vector  # In periods; 0 where one run ends and the next begins.
     age: Indices  # Steps since the run began.
+    elapsed: Vector  # Periods from the table's first sample to each step. Runs share that clock.
     complete: bool
     campaigns: Campaigns  # With delays in periods.
     topic: Indices
@@ -51,7 +52,9 @@ class NumberPanel:
         spent = Campaigns(
             row, np.round(delay / data.period, 6), np.ascontiguousarray(spend[:, order])
         )
-        about = durations, between.age, data.complete, spent, between.topic, between.drivers
+        elapsed = np.round((data.times[:-1] - data.times.min()) / data.period, 6)
+        timing = durations, between.age, elapsed
+        about = *timing, data.complete, spent, between.topic, between.drivers
         return cls(order, series, centre, scale, *about, *np.ascontiguousarray(moments[:4, order]))
 
     @property
@@ -155,11 +158,6 @@ class NumberPanel:
     @property
     def inside(self) -> Array:
         return self.durations > 0
-
-    @cached_property
-    def first_run(self) -> slice:
-        """The steps of the first run."""
-        return slice(int(np.append(self.inside, False).argmin()))
 
     @property
     def all_ends(self) -> tuple[Array, Array]:

@@ -169,17 +169,14 @@ class NumberRivals:
 
     def _seasons(self) -> Iterator[Model]:
         """These come early, since noise, delays and negative ties would all stand in for them."""
-        model, residuals, run = self.model, self._residuals, self.panel.first_run
-        enough = min(self.panel.known.mean(), run.stop) >= constants.NOISE_STEPS
+        model = self.model
         if model.seasons and not model.ties:  # On a short panel, they were weighed before ties.
             yield replace(model, seasons=False, ties=True)
-        if model.seasons or self.options.rate or not (enough and self.panel.even):
+        if model.seasons or self.options.rate or self.panel.known.mean() < constants.NOISE_STEPS:
             return
         # Ties are a second sign of a season, so with them a line need only match chance's best.
         bar = 0 if (self.fit.probability > 0.5).any() else SURPRISING
-        if not self.panel.inside.all():
-            residuals = residuals.during(run)
-        if season_shows(*residuals.unaided, residuals.values, bar):
+        if season_shows(self.panel, self._residuals, bar):
             yield from (replace(self.simplest, seasons=True, ties=t) for t in (False, model.ties))
             yield replace(model, seasons=True)
 

@@ -1,18 +1,18 @@
 """Cycles of a fixed length that many people follow, each with a size and a phase of their own.
 
 Between them, a few strangers show where in the cycle the group is, so ties would foretell it better
-than news does, which wanders. Such a cycle is a line in the spectrum. Lines are looked for in one
-run, since runs that are laid end to end repeat with their own length.
+than news does, which wanders. Such a cycle is a line in the spectrum. Lines are looked for in the
+longest run, since runs that are laid end to end repeat with their own length.
 """
 
 import math
 
 import numpy as np
 
-from netsway.arrays import Array, Indices, Matrix, Vector
+from netsway.arrays import Array, Matrix, Vector
 from netsway.inference.constants import NOISE_STEPS, SURPRISING
 from netsway.inference.families.numbers.panel import NumberPanel
-from netsway.inference.score_tests import centred, less, own_residuals, unit, watched
+from netsway.inference.score_tests import Residuals, centred, less, own_residuals, unit, watched
 from netsway.inference.search.features import Term
 
 _MOST_LINES = 4  # Enough for a week of any shape, which has three, and a year.
@@ -21,25 +21,28 @@ _GLANCE = 8  # Listeners for the test that every fit runs.
 _NEAR = np.linspace(-0.5, 0.5, 33)  # Cycles more or fewer. The nearest misses under 0.1% of a line.
 _AROUND = 12  # Cycles either way. A line's own peak and side lobes fill under half of them.
 _LEAST_APART = 0.01  # Of a line, the share that a person's own opinion is taken not to hold.
+_SPARSEST = 8  # Periods that are searched, for each step. A long pause would otherwise fill memory.
 
 
-def season_shows(opinions: Array, unaided: Array, residuals: Array, bar: float) -> bool:
-    """Whether one line beats chance by this `bar`, and foretells half as much as a fit does.
-
-    The first two are `own_residuals`, and the last are the fit's. All are [listener, step].
-    """
-    some = slice(None, None, -(-len(opinions) // _GLANCE))
-    unaided, steps = unit(unaided[some]), opinions.shape[1]
-    share, height, _ = _strongest(opinions[some], unaided)
-    left = np.vecdot(unaided, unit(residuals[some] * (unaided != 0))) ** 2
+def season_shows(panel: NumberPanel, residuals: Residuals, bar: float) -> bool:
+    """Whether one line beats chance by this `bar`, and foretells half as much as a fit does."""
+    some = slice(None, None, -(-len(residuals.values) // _GLANCE))
+    series = residuals.before[some], residuals.after[some], residuals.values[some]
+    before, after, errors = _by_period(panel, *series)
+    if np.isfinite(after).any(axis=0).sum() < NOISE_STEPS:
+        return False
+    opinions, unaided = own_residuals(before, after)
+    unaided, steps = unit(unaided), opinions.shape[1]
+    share, height, _ = _strongest(opinions, unaided)
+    left = np.vecdot(unaided, unit(np.where(unaided != 0, errors, 0))) ** 2
     return bool(height > _by_chance(len(unaided), steps, bar) and share > (1 - left.mean()) / 2)
 
 
 def frequencies(panel: NumberPanel) -> Vector:
-    """Return the lines' cycles a step: the strongest, and then each that beats chance beside it."""
-    opinions, unaided = own_residuals(*(e[:, panel.first_run] for e in panel.ends(watched(panel))))
+    """Return the lines' cycles a period: the strongest, then each that beats chance beside it."""
+    opinions, unaided = own_residuals(*_by_period(panel, *panel.ends(watched(panel))))
     known, steps = unaided != 0, unaided.shape[1]
-    time, found = np.arange(steps), np.empty(0)
+    time, found = np.arange(steps, dtype=float), np.empty(0)
     while len(found) < _MOST_LINES:
         _, height, rough = _strongest(opinions, unaided := unit(unaided))
         if len(found) and height < _by_chance(len(unaided), steps, SURPRISING):
@@ -68,9 +71,8 @@ def frequency_cost(frequencies: Vector, steps: int) -> float:
     return float(np.log(frequencies * steps**1.5 * math.log(steps)).sum())
 
 
-def season_terms(frequencies: Vector, age: Indices) -> list[Term]:
-    """Every run starts at the same place in a cycle, as topics that are asked together do."""
-    return [Term("season", wave) for wave in _waves(frequencies, age)]
+def season_terms(frequencies: Vector, elapsed: Vector) -> list[Term]:
+    return [Term("season", wave) for wave in _waves(frequencies, elapsed)]
 
 
 def seasons_as_news(frequencies: Vector, sizes: Matrix) -> tuple[Matrix, Vector]:
@@ -82,8 +84,20 @@ def seasons_as_news(frequencies: Vector, sizes: Matrix) -> tuple[Matrix, Vector]
     return sizes * np.sqrt((1 - persistence**2) / 2)[:, None], persistence
 
 
-def _waves(frequencies: Vector, steps: Indices) -> Matrix:
-    angles = 2 * np.pi * np.outer(frequencies, steps)
+def _by_period(panel: NumberPanel, *series: Array) -> Array:
+    """Return the longest run of each series [listener, step] by period, with NaN between steps."""
+    age = panel.age[: series[0].shape[1]]
+    last = int(np.where(panel.inside[: len(age)], age, -1).argmax())
+    steps = np.arange(last - age[last], last + 1)
+    places = np.rint(panel.elapsed[steps] - panel.elapsed[steps[0]]).astype(np.int64)
+    near = places < _SPARSEST * len(steps)
+    laid = np.full((len(series), len(series[0]), places[near][-1] + 1), np.nan, np.float32)
+    laid[:, :, places[near]] = [one[:, steps[near]] for one in series]
+    return laid
+
+
+def _waves(frequencies: Vector, times: Vector) -> Matrix:
+    angles = 2 * np.pi * np.outer(frequencies, times)
     return np.vstack([np.cos(angles), np.sin(angles)])
 
 
@@ -94,7 +108,7 @@ def _wave_scale(known: Array) -> Matrix:
 
 def _strongest(opinions: Array, unaided: Array) -> tuple[float, float, float]:
     """Return the largest of the `_shares`, how many times the usual one near it that is, and its
-    cycles a step to within a third of a cycle. A broad peak, as momentum gives, is no line.
+    cycles a period to within a third of a cycle. A broad peak, as momentum gives, is no line.
     """
     steps = opinions.shape[1]
     length = 1 << (3 * steps // 2).bit_length()
