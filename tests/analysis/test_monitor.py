@@ -154,6 +154,16 @@ def test_one_persons_noisier_answers_are_no_change():
     assert not ns.Monitor().update(values)
 
 
+@pytest.mark.parametrize("seed", [0, 3])
+def test_nor_are_a_leaders_whenever_the_check_falls(seed):
+    rng, values = np.random.default_rng(seed), np.zeros((1500, 7))
+    for t in range(3, 1500):
+        values[t] = 0.5 * values[t - 1] + 0.4 * values[t - 1, 0] + 0.3 * rng.normal(size=7)
+        values[t, 0] = 0.9 * values[t - 1, 0] + 0.3 * rng.normal()
+    values[900:, 0] += np.random.default_rng(seed + 99).normal(0, 0.8, 600)
+    assert not ns.Monitor(values[:400]).update(values[400:])
+
+
 def test_nor_do_they_hide_a_change_among_the_others():
     values, made = rewired("degroot", 1, [0, 1800, 2400], 30)
     values = with_a_noisy_hub(values, made[0], 1)

@@ -43,9 +43,9 @@ class LeaderWatch:
         rows = np.where(steps.contacted(), np.nan, steps.before())
         self._rows = np.vstack([rows, np.full(rows.shape[1], np.nan)])
 
-    def update(self, steps: Batch, fresh: int) -> NewLeader | None:
-        """Take the last `fresh` of these steps. Return a change of leader, if it is sure."""
-        rows = np.where(steps.seen[-fresh:], steps.before[-fresh:], np.nan)
+    def update(self, steps: Batch) -> NewLeader | None:
+        """Take the next steps. Return a change of leader, if it is sure."""
+        rows = np.where(steps.seen, steps.before, np.nan)
         self._rows = np.vstack([self._rows, rows])[-EARLIER - RECENT :]
         if np.isfinite(self._rows).any(axis=1).sum() < FEWEST_STEPS:
             return None

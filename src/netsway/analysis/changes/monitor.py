@@ -190,9 +190,9 @@ class Monitor:
         # Running sums, from the start of the history up to each of the recent checks.
         self._totals: deque[Array] = deque([sums.sum(axis=0)], int(_REACHES[-1]) + 1)
         self._starts: deque[Any] = deque(maxlen=int(_REACHES[-1]))
-        # How people moved in the history, and in the latest stretches.
+        # How people moved in the history, and in each of the latest periods.
         self._moved = line.move_sums(0, len(line.times))
-        self._moves: deque[Array] = deque(maxlen=int(_REACHES[-1]) * _PERIOD // _STRETCH + 1)
+        self._moves: deque[Array] = deque(maxlen=int(_REACHES[-1]))
         led = LeaderWatch.suits(watch) and not self._options.undirected
         self._leader, self._nominees = LeaderWatch(watch, roster) if led else None, None
         if len(watch.keys) < roster.count and roster.agents <= MOST_MATCHED:
@@ -252,11 +252,11 @@ class Monitor:
             totals.pop()
         for period in sums:
             totals.append(totals[-1] + period)
-        if marks[-1] == _STRETCH:
-            self._moves.append(move_sums(steps))
-            if self._nominees:
-                self._nominate(self._nominees, steps)
-        if self._leader and (new_leader := self._leader.update(steps, _PERIOD)):
+        if self._nominees and marks[-1] == _STRETCH:
+            self._nominate(self._nominees, steps)
+        fresh = Batch._make(part[-_PERIOD:] for part in steps)
+        self._moves.append(move_sums(fresh))
+        if self._leader and (new_leader := self._leader.update(fresh)):
             self.evidence = new_leader.evidence
             return self._alarm(
                 min(-(-new_leader.ago // _PERIOD), len(self._starts)), new_leader.ties
@@ -269,7 +269,7 @@ class Monitor:
         bar = _BAR_FOR_COPIED_VOTES if watch.binary and watch.network.dynamics.linear else _BAR
         best = self._strongest(rise, variance)
         if self.evidence >= bar:
-            variance[:, self._misread(steps, reaches[best])] = _UNKNOWN
+            variance[:, self._misread(reaches[best])] = _UNKNOWN
             best = self._strongest(rise, variance)
         if self.evidence < bar:
             return None
@@ -289,10 +289,9 @@ class Monitor:
         self.evidence = float(evidence.max() / self._overdispersion)
         return int(evidence.argmax())
 
-    def _misread(self, steps: Batch, periods: int) -> Array:
+    def _misread(self, periods: int) -> Array:
         """Mark the ties that noisy answers distort, in the history or in the latest periods."""
-        moves = [*self._moves, *([move_sums(steps)] if len(steps.after) < _STRETCH else [])]
-        latest = np.sum(moves[-1 - periods * _PERIOD // _STRETCH :], axis=0)
+        latest = np.sum(list(self._moves)[-periods:], axis=0)
         return misread(self._moved, latest, self._watch.keys, self._watch.network)
 
     def _alarm(self, periods_ago: int, changed: Changed) -> Alarm:
