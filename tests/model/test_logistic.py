@@ -131,6 +131,15 @@ def test_switches_that_cannot_be_timed_are_refused_but_leave_a_reduction(monkeyp
     assert not net.without_spillover().ties.nnz
 
 
+def test_the_horizon_that_a_refusal_names_holds_for_more_draws(monkeypatch):
+    monkeypatch.setattr("netsway.model.ising.replicas._SWITCH_WORK", 0)
+    monkeypatch.setattr("netsway.model.ising.replicas.MOST_WORK", 1 << 24)
+    net = clique(12, 4, 0)
+    with pytest.raises(NetswayError, match="Give a horizon") as refusal:
+        Flow([net] * 2).forward(np.ones((2, 12)), np.inf)
+    assert Flow([net] * 4).forward(np.ones((4, 12)), refusal.value.facts["reach"]).min() > 0.99
+
+
 def test_threads_change_no_forecast(monkeypatch):
     net, forecasts = ising_case(60), []
     for threads in (1, 3):

@@ -71,12 +71,14 @@ class Replicas:
             return self._switched(switches, start, gap, clock)
         if span := span or self._forgetting(spins, gap, _FEW_RUNS):
             return self._spanned(start, gap, clock, span)
+        # A plan goes on to more draws for its interval, and those could not go as far as these.
+        reach = max(self._affordable(_FEW_RUNS), FAR) if self._runs.draws == 1 else FAR
         raise NetswayError(
             "Some votes on this network hold one another in place for so long that their chances "
             "this far ahead cannot be worked out. Give a {option} of {reach:g} or less.",
             "too-far",
             option=Option("horizon"),
-            reach=max(self._affordable(_FEW_RUNS), FAR) * self._runs.net.period,
+            reach=reach * self._runs.net.period,
         )
 
     def _forgetting(self, spins: Array, gap: float, fewest: int) -> int:
