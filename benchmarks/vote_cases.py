@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import expit, ndtr
 
 from benchmarks import town_cases
 from benchmarks.town_cases import BURN_IN, HORIZON
@@ -65,6 +65,44 @@ def town(kind, seed, steps=1000, agents=60):
     answers = np.abs(history - (rng.random(history.shape) < FLIP * has("flipped")))
     answers[rng.random(answers.shape) < 0.2 * has("gaps") + 0.65 * has("sporadic")] = np.nan
     return replace(place, history=history, news=news, answers=answers)
+
+
+@dataclass(frozen=True, eq=False)
+class LogisticTown:
+    """With spins s = ±1, the log-odds of a yes are 2 (view + inertia s + weights s)."""
+
+    weights: np.ndarray
+    view: np.ndarray
+    inertia: np.ndarray
+    answers: np.ndarray
+    goal: float = 1
+    ties = town_cases.Town.ties
+
+    def chances(self, votes):
+        spins = 2.0 * votes - 1
+        return expit(2 * (self.view + self.inertia * spins + spins @ self.weights[0].T))
+
+    def gains(self, spends, runs=1000):
+        """Return the mean rise in the share of yes, over runs with common random numbers."""
+        shares, coins = [], np.random.default_rng(0).random((HORIZON + 1, runs, len(self.view)))
+        for spend in (0 * spends[0], *spends):
+            votes = np.maximum(self.answers[-1], coins[0] < spend)
+            for coin in coins[1:-1]:
+                votes = coin < self.chances(votes)
+            shares.append(self.chances(votes).mean())
+        return np.array(shares[1:]) - shares[0]
+
+
+def logistic_town(kind, seed, steps=1000, agents=60):
+    """Votes last about as long as in `town`, and twice its weights sway them about as much."""
+    rng, weights = np.random.default_rng([seed, 2]), town_cases.town(kind, seed, 1, agents).weights
+    place = LogisticTown(
+        2 * weights, rng.normal(0, 0.15, agents), rng.uniform(0.5, 0.9, agents), None
+    )
+    past = [rng.random(agents) < 0.5]
+    for _ in range(BURN_IN + steps):
+        past.append(rng.random(agents) < place.chances(past[-1]))
+    return replace(place, answers=1.0 * np.array(past[-steps:]))
 
 
 def strangers(kind, seed, steps=200):

@@ -16,7 +16,7 @@ TOWNS = 12
 
 def run(seed: int) -> Iterator[Row]:
     seeds = np.random.default_rng(seed).integers(2**31, size=20).tolist()
-    for part in (_plans, _strangers, _speed):
+    for part in (_plans, _either_dynamics, _strangers, _speed):
         yield from part(seeds)
 
 
@@ -27,6 +27,15 @@ def _plans(seeds: list[int]) -> Iterator[Row]:
     yield across("Share", lines["share"], "{:.2f}")
     yield across("Covered", lines["covered"], "{:.0%}")
     yield across("F1", lines["f1"], "{:.2f}")
+
+
+def _either_dynamics(seeds: list[int]) -> Iterator[Row]:
+    for steps in (100, 300):
+        for name, make in (("Voters", cases.town), ("Logistic votes", cases.logistic_town)):
+            line = tried(make, ("plain",), seeds, steps).iloc[0]
+            measured = f"{line.kept:.2f}; covered {line.covered:.0%}"
+            job, target = f"{name}, {steps} steps: promised over real", "{} to {}".format(*KEPT)
+            yield Row(job, measured, target, keeps_promise(line.kept))
 
 
 def _claims(kind: str, seed: int) -> tuple[bool, bool]:

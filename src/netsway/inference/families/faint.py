@@ -20,9 +20,9 @@ _GRID = 400
 _MANY_DOUBTFUL = 0.1  # With so much doubtful weight to the sure, some ties are surely too faint.
 
 
-def with_faint_pull(fit: Fit[P], voice: Array | float) -> Fit[P]:
+def with_faint_pull(fit: Fit[P], voice: Array | float, own: float = -1.0) -> Fit[P]:
     """Return the fit with a last term, the pull toward `voice`, which is 0 for everybody."""
-    terms = fit.likelihood.terms.plus(Term("faint", voice, own=-1.0, pooled=True))
+    terms = fit.likelihood.terms.plus(Term("faint", voice, own=own, pooled=True))
     return fit.replace(
         likelihood=replace(fit.likelihood, terms=terms),  # type: ignore[type-var]
         terms=np.hstack([fit.terms, np.zeros((len(fit.terms), 1))]),

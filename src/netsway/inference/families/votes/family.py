@@ -40,6 +40,9 @@ _NEWS_MARGIN = 2 * PART
 # Over a few hundred steps, the mean vote mimics news, and the two scores err by several nats.
 # A false crowd doubles a plan's promise. Of 15 towns with news alone, one passed this.
 _CROWD_MARGIN = 5 * PART
+# Nats a person. A voter's chances have a floor, which costs their evidence about this much on a
+# short series. Towns of 20 to 200 voters, over 30 to 150 steps, passed it in about 1 of 14.
+_LOGISTIC_MARGIN = 0.3
 _RARE_NOISE = 0.002  # With a lower floor on a voter's chances, their variances settle slowly.
 
 
@@ -86,18 +89,17 @@ class VoteFamily(Family[BitPanel]):
         return LOGISTIC if self.options.dynamics == LOGISTIC else VOTER
 
     def first(self) -> Model:
-        options = self.options
-        free = options.dynamics != VOTER and not options.rate and not self._voter.crowd
-        tried = free and self.panel.exact and not self.too_short
-        if options.dynamics == LOGISTIC or (tried and self._logistic[0] > PART):
-            return Model(LOGISTIC)
-        return self._voter
+        # On a short series, the best logistic fit often leads whichever dynamics is true.
+        sure = not is_short(self.panel) and self._logistic_leads
+        return Model(LOGISTIC) if sure or self.options.dynamics == LOGISTIC else self._voter
 
     def rivals(self, model: Model, fit: VoteFit) -> Iterator[Model]:
+        if model == self._voter and self._logistic_leads:
+            yield Model(LOGISTIC)
         if fit not in self._signs:
             self._signs.clear()
             self._signs[fit] = Signs(self.panel, fit)
-        return iter(Rivals(self._signs[fit], self.options, model))
+        yield from Rivals(self._signs[fit], self.options, model)
 
     def fit(self, model: Model) -> VoteFit:
         if not model.ties:
@@ -120,6 +122,8 @@ class VoteFamily(Family[BitPanel]):
         return self._fits[model]
 
     def margin(self, model: Model, rival: Model) -> float:
+        if self.panel.exact and (model, rival) == (self._voter, Model(LOGISTIC)):
+            return _LOGISTIC_MARGIN * self.panel.shape[0]
         return _CROWD_MARGIN * (rival.crowd > model.crowd and rival.news < model.news)
 
     def _undamped(self, fit: VoteFit) -> VoteFit:
@@ -181,6 +185,13 @@ class VoteFamily(Family[BitPanel]):
             coefficient=voter.probability * coupling / 2,
             spread=np.full(len(voter.noise), coupling * weights.variation),
         )
+
+    @property
+    def _logistic_leads(self) -> bool:
+        """Whether the plain logistic model may be chosen, and its best fit beats the voter's."""
+        options = self.options
+        free = options.dynamics != VOTER and not options.rate and not self._voter.crowd
+        return bool(free and self.panel.exact and not self.too_short and self._logistic[0] > PART)
 
     @cached_property
     def _logistic(self) -> tuple[float, float]:

@@ -7,7 +7,7 @@ known, and an error in either moves many listeners' ties at once, and with them 
 import numpy as np
 from scipy.sparse import csr_array
 
-from netsway.arrays import Matrix
+from netsway.arrays import Matrix, Vector
 from netsway.inference.families.faint import faint_errors
 from netsway.inference.families.votes.likelihood import VoteFit
 from netsway.inference.families.votes.panel import BitPanel
@@ -23,15 +23,18 @@ def with_hyperparameter_errors(
 
     A pull below 0 weakens all of a draw's ties, and the errors hand that weight to the anchors.
     """
-    (agents, steps), uncertain = panel.shape, uncertain_weight(fit)
-    total = fit.coefficient.sum() / agents
-    if uncertain <= _SETTLED * total:
-        return fit, faint_errors(panel, model, fit.term_prior, steps, errors)
-    assert fit.draws is not None
+    (agents, steps), uncertain = panel.shape, unsettled_weight(fit)
     errors = faint_errors(panel, model, fit.term_prior, steps, errors, uncertain)
-    kept = 1 + np.minimum(errors[:, -1:], 0) / total
-    factors = kept * _popularity_factors(fit, len(errors), rng)[:, np.argsort(panel.order)]
-    return fit.replace(draws=fit.draws._replace(ties=rescaled(fit.draws.ties, factors))), errors
+    if not uncertain:
+        return fit, errors
+    kept = 1 + np.minimum(errors[:, -1:], 0) / (fit.coefficient.sum() / agents)
+    return by_source(panel, fit, kept * popularity_factors(fit, np.ones(len(errors)), rng)), errors
+
+
+def unsettled_weight(fit: VoteFit) -> float:
+    """Return the `uncertain_weight`, or 0 if it is too small a share to matter."""
+    uncertain = uncertain_weight(fit)
+    return uncertain if uncertain > _SETTLED * fit.coefficient.sum() / len(fit.noise) else 0.0
 
 
 def uncertain_weight(fit: VoteFit) -> float:
@@ -47,11 +50,18 @@ def rescaled(ties: csr_array, factors: Matrix) -> csr_array:
     return csr_array((data, ties.indices, ties.indptr), ties.shape)
 
 
-def _popularity_factors(fit: VoteFit, count: int, rng: np.random.Generator) -> Matrix:
+def by_source(panel: BitPanel, fit: VoteFit, factors: Matrix) -> VoteFit:
+    """Return the fit with its draws' ties times `factors`, which are [draw, source]."""
+    assert fit.draws is not None
+    ties = rescaled(fit.draws.ties, factors[:, np.argsort(panel.order)])
+    return fit.replace(draws=fit.draws._replace(ties=ties))
+
+
+def popularity_factors(fit: VoteFit, density: Vector, rng: np.random.Generator) -> Matrix:
     """Draw each source's popularity, and return what that does to their ties, as [draw, source].
 
     Its posterior is a gamma, to whose shape a tie of probability p adds p² (Louis 1982). To first
-    order, only the doubtful part of the source's weight follows it.
+    order, only the doubtful part of the source's weight follows it. `density` multiplies it.
     """
     chance, size = fit.probability, fit.coefficient
     seen, uncertain, weight = (
@@ -59,5 +69,5 @@ def _popularity_factors(fit: VoteFit, count: int, rng: np.random.Generator) -> M
         for values in (chance**2, size * (1 - chance), size)
     )
     shape = 1 / fit.tie_prior.rates[2] + seen
-    popularity = rng.gamma(shape, 1 / shape, (count, len(shape)))
+    popularity = density[:, None] * rng.gamma(shape, 1 / shape, (len(density), len(shape)))
     return 1 + uncertain / (weight + 1e-300) * (popularity - 1)

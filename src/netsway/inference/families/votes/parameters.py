@@ -15,8 +15,12 @@ from netsway.inference.families.votes.lopsided import with_anchors_alone
 from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.families.votes.profile import with_profiled_pull
 from netsway.inference.families.votes.response import response_of
-from netsway.inference.families.votes.skew import with_mean_anchors
+from netsway.inference.families.votes.schedule import is_short
+from netsway.inference.families.votes.scoring import tie_row
+from netsway.inference.families.votes.skew import with_mean_anchors, with_mean_log_odds
+from netsway.inference.families.votes.unseen import with_unseen_ties
 from netsway.inference.models import Model
+from netsway.inference.options import FitOptions
 from netsway.inference.posterior import Posterior, followed_campaigns, with_response
 from netsway.inference.search.shortlist import sign_of
 from netsway.model.dynamics import dynamics_named
@@ -37,26 +41,26 @@ def vote_network(family: Family[BitPanel], model: Model, before: VoteFit) -> Net
     """Run the last round, and return its posterior."""
     panel, data, options = family.panel, family.data, family.options
     likelihood, linear = likelihood_of(before), dynamics_named(model.dynamics).linear
-    known = options.rate or options.candidates is not None
     if (excess := likelihood.excess) is not None:
         scaled = (before.coefficient - excess.mean) * before.probability**_CALIBRATION
         before = before.replace(coefficient=scaled + excess.counted)
-    if faint := linear and not (model.crowd or known) and panel.moving.any():
+    if faint := _may_hide_ties(panel, model, options):
         hidden = likelihood.filter
-        before = with_faint_pull(
-            before, panel.middle if hidden is None else hidden.over(panel).voice
-        )
-    fit = family.rounds.finish(before)
-    if linear and likelihood.link.centre != 0.5:
-        fit = with_anchors_alone(panel, fit)
-    if linear and not (model.crowd or model.noisy):
-        fit = with_mean_anchors(panel, fit)
-    rng = np.random.default_rng(options.seed)
+        voice = panel.middle if hidden is None else hidden.over(panel).voice
+        slope, own, offset = (1.0, -1.0, 0.0) if linear else tie_row(likelihood.link, 0)
+        before = with_faint_pull(before, slope * voice + offset, own)
+    fit, rng = family.rounds.finish(before), np.random.default_rng(options.seed)
     errors = fit.term_prior.errors(family.rounds.draws, rng)
+    if linear:
+        fit = fit if likelihood.link.centre == 0.5 else with_anchors_alone(panel, fit)
+        fit = fit if model.crowd or model.noisy else with_mean_anchors(panel, fit)
+    else:
+        fit = with_mean_log_odds(panel, fit)
     if faint and model.news and fit.coefficient.any():
         fit, errors[:, -1] = with_profiled_pull(panel, fit, len(errors))
     elif faint:
-        fit, errors = with_hyperparameter_errors(panel, model, fit, errors, rng)
+        widened = with_hyperparameter_errors if linear else with_unseen_ties
+        fit, errors = widened(panel, model, fit, errors, rng)
     posterior = Posterior.of(data, panel, model, before, fit, errors)
     if linear:
         terms, views = _pulls(posterior, errors[:, -1].clip(0) * faint)
@@ -76,6 +80,14 @@ def vote_network(family: Family[BitPanel], model: Model, before: VoteFit) -> Net
     if not len(followed := followed_campaigns(data)):
         return net
     return with_response(net, data, *response_of(net, data, followed, family.options.goal))
+
+
+def _may_hide_ties(panel: BitPanel, model: Model, options: FitOptions) -> bool:
+    """Whether the draws get a faint pull. A logistic one is made of positive ties, from anybody."""
+    if model.crowd or options.rate or options.candidates is not None or not panel.moving.any():
+        return False
+    plain = not (model.news or model.opposed or options.undirected) and options.forbidden is None
+    return dynamics_named(model.dynamics).linear or (plain and is_short(panel))
 
 
 def _levels(posterior: Posterior[BitPanel], height: float) -> Array:
