@@ -55,6 +55,11 @@ def lookalike(kind: str, seed: int, steps: int, agents: int) -> np.ndarray:
     return answers
 
 
+def rounded(answers: np.ndarray, share: float) -> np.ndarray:
+    """Return the answers in levels that lie this share of their deviation apart."""
+    return np.round(answers / (share * np.nanstd(answers)))
+
+
 def run(seeds: list[int]) -> Iterator[Row]:
     for name, found in trials_by_kind(_ties, list(SMOOTHERS), seeds).items():
         true, false, among_strangers = np.mean(found, axis=0)
@@ -62,9 +67,13 @@ def run(seeds: list[int]) -> Iterator[Row]:
         job = f"Running means, {name}: ties found, false ones, and those among strangers"
         yield Row(job, measured, "under 1 among strangers", bool(among_strangers < 1))
     many = np.random.default_rng(seeds).integers(2**31, size=100).tolist()
-    alarms = np.array(list(trials_by_kind(_taken_for_means, LOOKALIKES, many).values()))
-    measured = f"{alarms.sum()} of {alarms.size:,}"
-    yield Row("Raw answers taken for running means", measured, "0.2%", bool(alarms.mean() <= 0.002))
+    both = np.concatenate(list(trials_by_kind(_taken_for_means, LOOKALIKES, many).values()))
+    for name, alarms in zip(("Raw", "Rounded raw"), both.T, strict=True):
+        job, measured = (
+            f"{name} answers taken for running means",
+            f"{alarms.sum()} of {len(both):,}",
+        )
+        yield Row(job, measured, "0.2%", bool(alarms.mean() <= 0.002))
 
 
 def _ties(name: str, seed: int) -> tuple[int, int, int]:
@@ -76,6 +85,8 @@ def _ties(name: str, seed: int) -> tuple[int, int, int]:
     return len(found & tied.ties), len(found - tied.ties), len(invented)
 
 
-def _taken_for_means(kind: str, seed: int) -> bool:
+def _taken_for_means(kind: str, seed: int) -> tuple[bool, ...]:
     steps, agents = (20, 60, 300, 1000)[seed % 4], (3, 8, 40)[seed % 3]
-    return find_smoother(lookalike(kind, seed, steps, agents)) is not None
+    answers = lookalike(kind, seed, steps, agents)
+    coarse = rounded(answers, (0.1, 0.25, 0.5, 1, 1.5)[seed % 5])
+    return tuple(find_smoother(table) is not None for table in (answers, coarse))

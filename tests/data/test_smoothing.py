@@ -10,7 +10,7 @@ import netsway as ns
 from benchmarks.changing import decoy, rewired
 from benchmarks.rivers import rivers
 from benchmarks.town_cases import town
-from benchmarks.town_smoothing import LOOKALIKES, SMOOTHERS, lookalike
+from benchmarks.town_smoothing import LOOKALIKES, SMOOTHERS, lookalike, rounded
 from benchmarks.trust_cases import overlap, pairs
 from netsway.data.screening.smoothing import find_smoother, unsmoothed
 
@@ -88,6 +88,29 @@ def test_a_monitor_of_running_means_waits_for_the_real_change():
 @pytest.mark.parametrize("kind", LOOKALIKES)
 def test_raw_answers_are_left_alone(kind):
     assert find_smoother(lookalike(kind, 7, 200, 8)) is None
+
+
+@pytest.mark.parametrize(
+    ("kind", "seed", "steps", "agents"),
+    [("cycles", 1010, 300, 40), ("cycles", 1027, 1000, 8), ("interpolated", 1022, 300, 40),
+     ("interpolated", 1039, 1000, 8), ("interpolated", 1102, 300, 8)],
+)  # fmt: skip
+def test_rounded_raw_answers_are_left_alone(kind, seed, steps, agents):
+    answers = lookalike(kind, seed, steps, agents)
+    for share in (0.1, 0.25, 0.5, 1):
+        assert find_smoother(rounded(answers, share)) is None
+
+
+@pytest.mark.parametrize("season", [0, 3])
+def test_a_coarsely_rounded_mean_is_found_beside_a_season_of_two_windows(season):
+    wave = season * np.sin(2 * np.pi * (np.arange(len(RAW))[:, None] / 14 + np.arange(20) / 20))
+    assert find_smoother((RAW + wave).rolling(7).mean().round(1).to_numpy()).window == 7
+
+
+def test_a_mean_of_opinions_that_rest_at_weekends_is_no_weekly_poll():
+    working_days = np.cumsum(np.arange(len(RAW)) % 7 < 5)
+    means = pd.DataFrame(PLACE.answers[working_days]).rolling(7).mean().round(1)
+    assert find_smoother(means.to_numpy()).window == 7
 
 
 def test_answers_that_swing_at_every_step_are_no_means_of_three():

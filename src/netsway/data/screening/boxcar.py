@@ -11,20 +11,21 @@ from scipy.linalg import cho_solve_banded, cholesky_banded, solve_banded
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.data.screening.spectra import (
+    LOG_ERROR,
     changes_of,
     lagged,
     notches,
     periodograms,
     principal_components,
 )
+from netsway.data.screening.turns import rounded_lines
+from netsway.data.screening.window_evidence import window_evidence
 from netsway.errors import Message
 
 # The least notch that counts, and that times the window. A faint cycle could leave so much.
 _SHALLOWEST, _SHALLOWEST_SUM = 0.1, 0.7
 _SURE = 6.5  # Standard errors. Chance passes this at one of 1,000 windows once in 25 million.
-# A notch of one series of n steps has this standard error times 1 / √n: π / √6 for the log of a
-# periodogram, and 1.25 for the taper.
-_ERROR = 1.6
+_BETTER = 12.0  # Nats over raw answers. The best of 185 notched tables of cycles gained 10.
 _ORDER = 3  # Of the autoregression that describes the raw answers. One lag would miss their noise.
 _ROUNDINGS = 10.0 ** np.arange(-9, 0.1, 0.5)  # Variances of a mean's error, over a surprise's.
 _DIFFUSE = 0.01  # The weight of the first answers' prior, which no earlier ones foretell.
@@ -131,15 +132,11 @@ def find_boxcar(means: Array) -> Boxcar | None:
     each = notches(periodograms(blends))
     depth = each.mean(axis=0)
     window = 2 + int(depth[2 : steps // 3 + 1].argmax())
-    error = _ERROR / np.sqrt(blends.size)
+    error = LOG_ERROR / np.sqrt(blends.size)
     bar = max(_SHALLOWEST, _SHALLOWEST_SUM / window, _SURE * error)
     if min(depth[window], np.median(each[:, window])) < bar:
         return None
-    # A cycle or an overshoot bends the spectrum too, but two lags of the past explain that.
-    series = blends.cumsum(axis=1).T
-    surprises = lagged(series, 3) @ _recursion(series, 2)
-    left = np.median(notches(periodograms(changes_of(surprises))), axis=0)
-    if left[window : 3 * window : window].max() < max(_SHALLOWEST, _SURE * error) / 2:
+    if rounded_lines(means, [window]) or window_evidence(blends, window) < _BETTER:
         return None
     found = Boxcar(window)
     centred = replace(found, ahead=(window - 1) // 2)
@@ -163,11 +160,11 @@ def _ends_early(centred: Boxcar, means: Array) -> bool:
     return any(np.nansum(np.square(last - sums / n)) < _AGREES * moves for n in (sizes, window))
 
 
-def _recursion(answers: Matrix, order: int = _ORDER) -> tuple[float, ...]:
+def _recursion(answers: Matrix) -> tuple[float, ...]:
     """Return the autoregression that suits all agents best."""
     answers = answers[:, np.fmax.reduce(answers) > np.fmin.reduce(answers)]
     answers = (answers - np.nanmean(answers, axis=0)) / np.nanstd(answers, axis=0)
-    rows = lagged(answers, order + 1).reshape(-1, order + 1)
+    rows = lagged(answers, _ORDER + 1).reshape(-1, _ORDER + 1)
     rows = rows[np.isfinite(rows).all(axis=1)]
     return 1.0, *(-np.linalg.lstsq(rows[:, 1:], rows[:, 0])[0]).tolist()
 

@@ -18,6 +18,7 @@ from netsway.data.screening.spectra import (
     principal_components,
     second_root_in_most_directions,
 )
+from netsway.data.screening.turns import periods_within, rounded_lines
 from netsway.errors import Message
 
 _WEAKEST = 0.035  # The least second root that counts. Smoothing with less brings no false tie.
@@ -74,6 +75,8 @@ class ExponentialMean:
 def find_exponential(means: Array, listeners: Indices) -> ExponentialMean | None:
     """Return the smoothing that these series [sample, agent] share, if the `listeners` show it."""
     if (first := _likeliest(means, listeners)) is None:
+        return None
+    if rounded_lines(means[:, listeners], periods_within(len(means))):
         return None
     # A slow smoother takes long to get going.
     start = min(int(2 / (1 - first[0])), len(means) // 3)

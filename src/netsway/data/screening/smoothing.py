@@ -21,7 +21,6 @@ _GLANCE, _LOOK = (4, 1500), (32, 6000)
 # The cheap tests' bars: the least size, and that times the root of the number of cells. Raw answers
 # pass either about once in 100 tables.
 _NOTCH, _SECOND_ROOT = (0.08, 5.0), (0.05, 2.5)
-_LONGEST_TURN = 60  # Samples: a minute of seconds, or two months of days.
 
 
 def unsmoothed(data: Table) -> Table:
@@ -64,23 +63,10 @@ def find_smoother(values: Array) -> Smoother | None:
         return None
     from netsway.data.screening.boxcar import find_boxcar
     from netsway.data.screening.exponential import find_exponential
+    from netsway.data.screening.turns import in_turns
 
     agents = typical_agents(values, many)
-    if not len(agents) or _in_turns(changes_of(values[:, agents])):
+    if not len(agents) or in_turns(changes_of(values[:, agents])):
         return None
     found = find_boxcar(values[:, agents]) if notched else None
     return found or (find_exponential(values, agents) if slowed else None)
-
-
-def _in_turns(changes: Matrix) -> bool:
-    """Whether people answer in rotation, with the samples between repeated or interpolated.
-
-    The share of their movement at one place in a period is then nearer to all than to an even one.
-    """
-    for sizes in (np.abs(changes), np.abs(np.diff(changes))):
-        for period in range(2, min(sizes.shape[1] // 3, _LONGEST_TURN) + 1):
-            whole = sizes[:, : sizes.shape[1] // period * period]
-            phases = whole.reshape(len(sizes), -1, period).sum(axis=1)
-            if np.mean(phases.max(axis=1) > (1 + 1 / period) / 2 * phases.sum(axis=1)) > 0.5:
-                return True
-    return False

@@ -6,6 +6,7 @@ import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
 
+LOG_ERROR = 1.6  # The standard error of a periodogram's log: π / √6, and 1.25 for the taper.
 _FLOOR = 1e-9  # Of the mean power. It keeps the log finite where a series is a pure wave.
 _STEPS_A_ROW = 6  # Blends of more rows at a time would flatten any spectrum.
 _NO_DIRECTION = 1e-10  # With less of the largest variance, a direction is rounding error.
@@ -44,9 +45,13 @@ def principal_components(changes: Matrix) -> Matrix:
 
 def periodograms(changes: Matrix) -> Matrix:
     """Return each row's power by frequency, under Hann's taper."""
-    taper = _taper(changes.shape[1])
-    waves = np.fft.rfft(changes * taper, -(-len(taper) // 32) * 32)  # A quick length.
+    steps = changes.shape[1]
+    waves = np.fft.rfft(changes * taper(steps), -(-steps // 32) * 32)  # A quick length.
     return np.square(waves.real) + np.square(waves.imag)
+
+
+def log_power(power: Array) -> Array:
+    return np.log(power + _FLOOR * power.mean() + 1e-300)
 
 
 def notches(power: Array) -> Array:
@@ -58,7 +63,7 @@ def notches(power: Array) -> Array:
     logs, the narrow peak of a season counts for little.
     """
     lags = np.arange(power.shape[-1])
-    sums = np.fft.irfft(np.log(power + _FLOOR * power.mean() + 1e-300))[..., : len(lags)] * lags
+    sums = np.fft.irfft(log_power(power))[..., : len(lags)] * lags
     rest = np.maximum(np.minimum(sums[..., 1:-2], sums[..., 3:]), -1)
     depth = np.zeros(sums.shape)
     depth[..., 2:-1] = (np.minimum(rest, 1) - sums[..., 2:-1]) / lags[2:-1]
@@ -92,7 +97,7 @@ def second_root_in_most_directions(values: Array) -> float:
 
 
 @lru_cache(4)
-def _taper(steps: int) -> Vector:
+def taper(steps: int) -> Vector:
     return np.hanning(steps + 2)[1:-1]
 
 
