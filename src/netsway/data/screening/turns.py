@@ -14,6 +14,7 @@ _LONGEST = 60  # Samples: a minute of seconds, or two months of days.
 _FEWEST = 3  # Periods. A mean bends alike in two that follow each other, as a shock comes and goes.
 # Of the rhythm that exact polls give. Shocks that stop at weekends give 0.36, and even ones 0.
 _RHYTHM = 0.5
+_ALIKE = 0.5  # The correlation of bends two periods apart. Polls give at most 1/6, a season 1.
 _SURE = 3.0  # Standard errors. In a short table, chance gives a rhythm of any size.
 
 
@@ -56,12 +57,11 @@ def _bends_recur(series: Matrix, period: int) -> bool:
     """
     half, place = period // 2, np.arange(period)
     bends = series[:, 2 * half :] - 2 * series[:, half:-half] + series[:, : -2 * half]
-    bends = _folded(bends, period)
-    known = np.isfinite(bends)
-    # A season of two periods bends at the same places too, but always alike, with signs in turn.
-    bends = bends * (-1) ** np.arange(bends.shape[1])[:, None]
-    season = np.nansum(bends, axis=1, keepdims=True) / known.sum(axis=1, keepdims=True).clip(1)
-    squares = np.square(bends - season)
+    # A season of two periods bends at the same places too, but always alike.
+    if np.nansum(bends[:, 2 * period :] * bends[:, : -2 * period]) > _ALIKE * np.nansum(bends**2):
+        return False
+    squares = _folded(np.square(bends), period)
+    known = np.isfinite(squares)
     usual = np.nansum(squares, axis=(1, 2)) / known.sum(axis=(1, 2)).clip(1)
     known &= usual[:, None, None] > 0
     wave = np.exp(2j * np.pi * place / period)
