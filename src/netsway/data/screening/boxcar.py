@@ -78,10 +78,10 @@ class Boxcar:
             answers[:, agents] = np.where(smoothed, mean, means[:, agents])
             lost[:, agents] = smoothed * error
         answers[np.pad(~known, ((first, self.ahead), (0, 0)), "edge")] = np.nan
-        counts = self._whole_numbers(answers, whole)
+        counts = self.whole_numbers(answers, whole)
         return answers + drawn * lost if counts is None else counts
 
-    def _whole_numbers(self, answers: Matrix, means: Matrix) -> Matrix | None:
+    def whole_numbers(self, answers: Matrix, means: Matrix) -> Matrix | None:
         """Round the answers if they were votes or ratings: if that gives the same means."""
         rounded = answers.round() + 0.0
         misfit = np.abs(_window_sums(np.nan_to_num(rounded), self.window) - self.window * means)
@@ -142,7 +142,7 @@ def find_boxcar(means: Array) -> Boxcar | None:
     centred = replace(found, ahead=(window - 1) // 2)
     found = centred if centred.ahead and _ends_early(centred, means) else found
     for _ in range(3):  # Stochastic EM.
-        found = replace(found, recursion=_recursion(found.undo(means)))
+        found = replace(found, recursion=shared_recursion(found.undo(means)))
     return found
 
 
@@ -160,7 +160,7 @@ def _ends_early(centred: Boxcar, means: Array) -> bool:
     return any(np.nansum(np.square(last - sums / n)) < _AGREES * moves for n in (sizes, window))
 
 
-def _recursion(answers: Matrix) -> tuple[float, ...]:
+def shared_recursion(answers: Matrix) -> tuple[float, ...]:
     """Return the autoregression that suits all agents best."""
     answers = answers[:, np.fmax.reduce(answers) > np.fmin.reduce(answers)]
     answers = (answers - np.nanmean(answers, axis=0)) / np.nanstd(answers, axis=0)

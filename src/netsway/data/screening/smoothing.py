@@ -21,6 +21,9 @@ _GLANCE, _LOOK = (4, 1500), (32, 6000)
 # The cheap tests' bars: the least size, and that times the root of the number of cells. Raw answers
 # pass either about once in 100 tables.
 _NOTCH, _SECOND_ROOT = (0.08, 5.0), (0.05, 2.5)
+# Samples, for a growing window. Fewer tell no window from the next, and more show a notch.
+_SHORT = 10, 400
+_HINTED = 3.0  # The least window that the first steps must hint at. Those of raw answers hint at 2.
 
 
 def unsmoothed(data: Table) -> Table:
@@ -49,6 +52,26 @@ class RawStream:
 
 def find_smoother(values: Array) -> Smoother | None:
     """Return the smoother that made these series [sample, agent] of one run, if any did."""
+    return _by_spectrum(values) or _by_first_steps(values)
+
+
+def _by_first_steps(values: Array) -> Smoother | None:
+    if not _SHORT[0] <= len(values) <= _SHORT[1]:
+        return None
+    some = values[:, typical_agents(values, _LOOK[0])].astype(float)
+    if not (some := some[:, np.isfinite(some).all(axis=0)]).size:
+        return None
+    # If shocks have variance 1, a mean's first change has 1/4, and a late second one has 2 / k².
+    first = np.square(some[1] - some[0]).mean()
+    late = np.median(np.square(np.diff(some[len(some) // 2 :], 2, axis=0)).mean(axis=0))
+    if not late or (hinted := np.sqrt(8 * first / late)) < _HINTED:
+        return None
+    from netsway.data.screening.growing import find_growing
+
+    return find_growing(some, float(hinted))
+
+
+def _by_spectrum(values: Array) -> Smoother | None:
     if len(values) < _FEWEST:
         return None
     values = values[-_MOST:]
