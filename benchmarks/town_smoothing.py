@@ -8,7 +8,7 @@ from scipy.signal import lfilter
 
 import netsway as ns
 from benchmarks.measure import Row
-from benchmarks.town_cases import town
+from benchmarks.town_cases import Town, town
 from benchmarks.trials import trials_by_kind
 from benchmarks.trust_cases import pairs
 from netsway.data.screening.smoothing import find_smoother
@@ -19,6 +19,13 @@ SMOOTHERS = {
     "7, centred, rounded": lambda table: table.rolling(7, center=True).mean().round(2),
     "30 samples": lambda table: table.rolling(30, min_periods=1).mean(),
     "exponential": lambda table: table.ewm(alpha=0.2).mean(),
+}
+# Means that show no notch, as steps, window, rounding, and whether the first window grows.
+UNNOTCHED = {
+    "two windows from the first answer": (60, 30, 0.01, True),
+    "two windows": (60, 30, 0.01, False),
+    "under three windows, rounded": (40, 14, 0.1, False),
+    "coarsely rounded": (300, 14, 0.25, False),
 }
 LOOKALIKES = (
     *("plain", "noisy", "Likert", "sporadic", "delayed", "opposed", "news", "weekend", "season"),
@@ -60,8 +67,16 @@ def rounded(answers: np.ndarray, share: float) -> np.ndarray:
     return np.round(answers / (share * np.nanstd(answers)))
 
 
+def unnotched(name: str, kind: str, seed: int) -> tuple[np.ndarray, Town]:
+    """Return such means of a town of 30, and the town."""
+    steps, window, level, grows = UNNOTCHED[name]
+    place = town(kind, seed, steps if grows else steps + window, 30)
+    means = pd.DataFrame(place.answers).rolling(window, 1).mean().to_numpy()[-steps:]
+    return np.round(means / level) * level, place
+
+
 def run(seeds: list[int]) -> Iterator[Row]:
-    for name, found in trials_by_kind(_ties, list(SMOOTHERS), seeds).items():
+    for name, found in trials_by_kind(_ties, [*SMOOTHERS, *UNNOTCHED], seeds).items():
         true, false, among_strangers = np.mean(found, axis=0)
         measured = f"{true:.0f}, {false:.0f} and {among_strangers:.1f}"
         job = f"Running means, {name}: ties found, false ones, and those among strangers"
@@ -77,11 +92,14 @@ def run(seeds: list[int]) -> Iterator[Row]:
 
 
 def _ties(name: str, seed: int) -> tuple[int, int, int]:
-    tied, strangers = town("plain", seed), town("strangers", seed)
-    found, invented = (
-        pairs(ns.infer(SMOOTHERS[name](pd.DataFrame(place.answers))).edges())
-        for place in (tied, strangers)
-    )
+    def fitted(kind: str) -> tuple[set, Town]:
+        if name in UNNOTCHED:
+            means, place = unnotched(name, kind, seed)
+        else:
+            means = SMOOTHERS[name](pd.DataFrame((place := town(kind, seed)).answers))
+        return pairs(ns.infer(means).edges()), place
+
+    (found, tied), (invented, _) = fitted("plain"), fitted("strangers")
     return len(found & tied.ties), len(found - tied.ties), len(invented)
 
 

@@ -10,9 +10,10 @@ import netsway as ns
 from benchmarks.changing import decoy, rewired
 from benchmarks.rivers import rivers
 from benchmarks.town_cases import town
-from benchmarks.town_smoothing import LOOKALIKES, SMOOTHERS, lookalike, rounded
+from benchmarks.town_smoothing import LOOKALIKES, SMOOTHERS, lookalike, rounded, unnotched
 from benchmarks.trust_cases import overlap, pairs
 from netsway.data.screening.smoothing import find_smoother, unsmoothed
+from netsway.data.screening.turns import rounded_lines
 
 PLACE = town("plain", 3, 600, 20)
 RAW = pd.DataFrame(PLACE.answers)
@@ -63,6 +64,38 @@ def test_smoothed_strangers_have_no_ties(name, steps):
     assert ns.infer(SMOOTHERS[name](answers), check=False).edges().empty
 
 
+@pytest.mark.parametrize(
+    ("name", "seed"),
+    [("two windows from the first answer", 0), ("two windows", 3),
+     ("under three windows, rounded", 103), ("coarsely rounded", 0)],
+)  # fmt: skip
+def test_strangers_have_no_ties_where_their_means_show_no_notch(name, seed):
+    assert ns.infer(unnotched(name, "strangers", seed)[0], check=False).edges().empty
+
+
+@pytest.mark.parametrize(("steps", "window"), [(14, 7), (20, 4), (60, 30), (100, 60)])
+def test_a_short_table_comes_back_whole_if_its_first_window_grows(steps, window):
+    answers = undone(RAW[:steps].rolling(window, 1).mean())
+    np.testing.assert_allclose(answers, PLACE.answers[:steps], atol=0.01)
+
+
+def test_a_growing_window_keeps_votes_gaps_and_raw_columns():
+    votes = decoy("nothing", "voter", 1, 20, 30)
+    assert (undone(pd.DataFrame(votes).rolling(7, 1).mean().round(3)) == votes).all()
+    means = RAW[:60].rolling(30, 1).mean().to_numpy(copy=True)
+    means[:, 0], means[:, 1], means[40, 2] = PLACE.answers[:60, 0], 5, np.nan
+    answers = undone(means)
+    assert (answers[:, :2] == means[:, :2]).all()
+    assert (np.isnan(answers) == np.isnan(means)).all()
+    np.testing.assert_allclose(answers[:, 3:], PLACE.answers[:60, 3:], atol=0.01)
+
+
+@pytest.mark.parametrize("power", [0.5, 1, 1.5])
+def test_opinions_that_settle_are_no_growing_means(power):
+    shocks = np.random.default_rng(0).normal(size=(40, 30)) / np.arange(1, 41)[:, None] ** power
+    assert find_smoother(shocks.cumsum(axis=0)) is None
+
+
 def test_averaged_votes_are_votes_again():
     votes = decoy("nothing", "voter", 1, 600, 12)
     assert (undone(pd.DataFrame(votes).rolling(5, 1).mean().round(3)) == votes).all()
@@ -105,6 +138,11 @@ def test_rounded_raw_answers_are_left_alone(kind, seed, steps, agents):
 def test_a_coarsely_rounded_mean_is_found_beside_a_season_of_two_windows(season):
     wave = season * np.sin(2 * np.pi * (np.arange(len(RAW))[:, None] / 14 + np.arange(20) / 20))
     assert find_smoother((RAW + wave).rolling(7).mean().round(1).to_numpy()).window == 7
+
+
+def test_a_few_windows_of_averaged_votes_are_no_polls():
+    votes = pd.DataFrame(decoy("nothing", "voter", 1, 47, 40))
+    assert not rounded_lines(votes.rolling(7).mean().to_numpy()[7:], [7])
 
 
 def test_a_mean_of_opinions_that_rest_at_weekends_is_no_weekly_poll():

@@ -7,6 +7,7 @@ from numbers import Real
 from typing import ClassVar
 
 import numpy as np
+from scipy.special import log_ndtr
 
 from netsway.arrays import Vector
 from netsway.data.observations import Observations
@@ -23,6 +24,7 @@ from netsway.inference.constants import (
 from netsway.inference.families.news import first_guess
 from netsway.inference.families.numbers.hub import hub_start
 from netsway.inference.families.numbers.likelihood import NumberFit, NumberLikelihood
+from netsway.inference.families.numbers.momentum import has_momentum
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.parameters import number_network
 from netsway.inference.families.numbers.response import Response
@@ -104,7 +106,8 @@ class NumberFamily(Family[NumberPanel]):
         return replace(self._simplest if model.noisy and not model.anchors else model, ties=True)
 
     def rivals(self, model: Model, fit: NumberFit) -> Iterator[Model]:
-        return iter(NumberRivals(self.panel, self.options, self._simplest, model, fit))
+        told = self._simplest
+        return iter(NumberRivals(self.panel, self.options, told, model, fit, self._momentum))
 
     def fit(self, model: Model) -> NumberFit:
         rounds, untied = self.rounds, model.without_ties()
@@ -183,6 +186,11 @@ class NumberFamily(Family[NumberPanel]):
             # Bent paths look ahead, so they score no less than forecasts do. Forecasts alone would
             # get their ties for free where the regression fits too badly to show a complexity.
             score = min(score, fit.score)
+        if model.ties and model.anchors and not (model.memory or model.smooth) and self._momentum:
+            # Ties feign momentum by passing a wave around, while a negative anchor cancels their
+            # pull. No network has such an anchor, so only the posterior's mass above 0 counts.
+            prior = fit.term_prior
+            score += float(log_ndtr(prior.mean[0] / np.sqrt(prior.covariance[0, 0])))
         if model.seasons:
             score -= frequency_cost(likelihood.frequencies, self.panel.shape[1])
         if model.speaker:  # The divergence of the speaker's posterior from an even prior.
@@ -235,6 +243,10 @@ class NumberFamily(Family[NumberPanel]):
             fit.terms[:, likelihood.terms.named("news")] = loadings
             fit = fit.replace(term_prior=replace(fit.term_prior, mean=fit.terms.mean(axis=0)))
         return likelihood.follow(panel, fit)
+
+    @cached_property
+    def _momentum(self) -> bool:
+        return has_momentum(self.panel)
 
     @cached_property
     def _frequencies(self) -> Vector:

@@ -168,8 +168,6 @@ class NumberLikelihood(Likelihood[NumberPanel]):
             return fit.replace(likelihood=self)
         terms = fit.terms.copy()
         terms[:, named("noise")] = terms[:, named("noise")].clip(0, NOISIEST)
-        momentum = named("memory")[:1]  # A negative one would be noise in the answers.
-        terms[:, momentum] = terms[:, momentum].clip(0)
         terms[:, named("news")] *= panel.hears_news[:, None]
         fit = fit.replace(terms=terms, likelihood=self)
         motion = motion_of(model, fit, self.centres, self.loudness)

@@ -46,6 +46,7 @@ class NumberRivals:
     simplest: Model  # With shocks, and with only the parts that the user asked for.
     model: Model
     fit: NumberFit
+    momentum: bool = False  # Whether the answers show it, whatever the residuals do.
 
     def __iter__(self) -> Iterator[Model]:
         if not self.panel.moving.any():
@@ -61,9 +62,14 @@ class NumberRivals:
             yield from self._smooth()
         if model.smooth:
             yield self.simplest
-            return
-        if not model.memory and self._momentum():  # First, since any other part would stand in.
+        # The own past comes first, since any other part would stand in for it.
+        if not model.memory and (self.momentum or self._hinted_momentum()):
             yield replace(self.simplest, memory=True, ties=model.ties)
+            yield replace(self.simplest, memory=True, ties=False)
+        if model.smooth:
+            if self.momentum:  # Seasons are smooth too.
+                yield from (rival for rival in self._seasons() if not rival.smooth)
+            return
         yield from self._seasons()
         yield from self.errors()
         if (
@@ -133,12 +139,18 @@ class NumberRivals:
     def _path(self) -> Array:
         return self._likelihood.path(self.panel)
 
-    def _momentum(self) -> bool:
+    def _hinted_momentum(self) -> bool:
         """Whether changes carry on in most directions. News would fill only a few."""
         if not self.panel.smooth and self._autocorrelation.least <= SURPRISING:
             return False
         series = self.panel.series[self._listeners, : constants.LONGEST].T
         return second_root_in_most_directions(series) > constants.MOMENTUM
+
+    @property
+    def _turns_back(self) -> bool:
+        """Whether changes are partly undone at once, as noise in the answers would make them."""
+        last_change = self.fit.terms[:, self._likelihood.terms.named("memory")[:1]]
+        return bool(last_change.sum() < 0 or self._autocorrelation.most < -SURPRISING)
 
     def _anchors_in_doubt(self) -> bool:
         """On short, noisy panels they always are, and they stay so that intervals show it."""
@@ -190,7 +202,7 @@ class NumberRivals:
         # Gaps and rounding hide most of what the score test looks at.
         hidden = not self.panel.complete or len(self.panel.levels)
         enough = self.panel.known.mean() >= constants.NOISE_STEPS
-        if enough and not model.noisy and (hidden or self._autocorrelation.most < -SURPRISING):
+        if enough and not model.noisy and (hidden or self._turns_back):
             yield replace(model, noisy=True, memory=False, anchors=True)
 
     @property
