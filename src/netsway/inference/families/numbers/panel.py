@@ -159,6 +159,11 @@ class NumberPanel:
     def inside(self) -> Array:
         return self.durations > 0
 
+    def longest_run(self, within: int) -> slice:
+        """Return the steps of the longest run among the first `within` steps."""
+        last = int(np.where(self.inside[:within], self.age[:within], -1).argmax())
+        return slice(last - int(self.age[last]), last + 1)
+
     @property
     def all_ends(self) -> tuple[Array, Array]:
         return self.ends(slice(None))

@@ -86,9 +86,7 @@ def seasons_as_news(frequencies: Vector, sizes: Matrix) -> tuple[Matrix, Vector]
 
 def _by_period(panel: NumberPanel, *series: Array) -> Array:
     """Return the longest run of each series [listener, step] by period, with NaN between steps."""
-    age = panel.age[: series[0].shape[1]]
-    last = int(np.where(panel.inside[: len(age)], age, -1).argmax())
-    steps = np.arange(last - age[last], last + 1)
+    steps = np.r_[panel.longest_run(series[0].shape[1])]
     places = np.rint(panel.elapsed[steps] - panel.elapsed[steps[0]]).astype(np.int64)
     near = places < _SPARSEST * len(steps)
     laid = np.full((len(series), len(series[0]), places[near][-1] + 1), np.nan, np.float32)
