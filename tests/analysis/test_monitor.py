@@ -115,12 +115,20 @@ def test_recorded_campaigns_are_left_out():
     assert not ns.Monitor().update(values, spend=spend)
 
 
+def test_a_pickled_monitor_goes_on_where_it_stopped(stream):
+    monitor = ns.Monitor(stream[0][:2000])
+    assert not monitor.update(stream[0][2000:2450])
+    kept = pickle.loads(pickle.dumps(monitor))
+    (alarm,), (again,) = (one.update(stream[0][2450:2800]) for one in (monitor, kept))
+    assert (again.time, again.evidence) == (alarm.time, alarm.evidence)
+
+
 def test_memory_does_not_grow():
     values = decoy("nothing", "voter", 203, 12_000, agents=10)
     monitor, sizes = ns.Monitor(), []
     for part in np.split(values, [3000]):
         monitor.update(part)
-        sizes.append(len(pickle.dumps({**vars(monitor), "_watch": None})))
+        sizes.append(len(pickle.dumps(monitor)))
     assert monitor.rows == 12_000
     assert sizes[1] < 1.01 * sizes[0]
 

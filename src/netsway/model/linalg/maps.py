@@ -45,6 +45,10 @@ class LinearMaps:
         self._length = period or 1 / self._rate
         self._maps: dict[tuple[str, float, bool], Map] = {}
 
+    def __getstate__(self) -> dict[str, object]:
+        """Leave out the prepared maps, which are closures, and are made again when needed."""
+        return self.__dict__ | {"_maps": {}}
+
     @cached_property
     def long_run(self) -> LongRun:
         return LongRun(self.stack)
