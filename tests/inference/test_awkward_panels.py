@@ -188,12 +188,39 @@ def test_three_waves_of_a_crowd_are_not_searched_for_single_ties(binary):
     assert "too-short-for-ties" in [getattr(note, "kind", "") for note in found.notes]
 
 
-def test_a_long_pause_does_not_overflow_a_fit():
-    """The season makes the first ties unstable, and the pause gives them a year to grow."""
-    rng, values = np.random.default_rng(2), np.zeros((615, 6))
-    pushes = 0.6 * np.sin(2 * np.pi * (np.arange(615)[:, None] / 12 + rng.random(6)))
-    for t in range(1, 615):
-        heard = 0.5 * values[t - 1] + 0.35 * np.roll(values[t - 1], 1)
-        values[t] = heard + pushes[t] + 0.5 * rng.normal(size=6)
-    net = ns.infer(pd.DataFrame(values).iloc[np.r_[50:150, 515:615]], check=False)
-    assert pairs(net.edges()) == {(k, (k + 1) % 6) for k in range(6)}
+def ring(cause, seed, steps, weight=0.35):
+    """Six people who each hear the one before, under a season, a trend or a delay."""
+    rng, values = np.random.default_rng(seed), np.zeros((steps, 6))
+    time, own = np.arange(steps)[:, None], rng.random(6)
+    pushes = {"season": 0.6 * np.sin(2 * np.pi * (time / 12 + own)), "delay": 0 * time}
+    pushes["trend"] = time / 200 * (0.5 + own)
+    for t in range(3, steps):
+        heard = weight * np.roll(values[t - (3 if cause == "delay" else 1)], 1)
+        values[t] = 0.5 * values[t - 1] + heard + pushes[cause][t] + 0.5 * rng.normal(size=6)
+    return pd.DataFrame(values)
+
+
+RING = {(k, (k + 1) % 6) for k in range(6)}
+
+
+@pytest.mark.parametrize(("cause", "pause"), [("season", 365), ("trend", 365), ("delay", 1)])
+def test_a_pause_neither_adds_ties_nor_hides_them(cause, pause):
+    kept, wrong = np.r_[50:150, 150 + pause : 250 + pause], 0
+    for seed in range(3):
+        for weight, true in ((0.35, RING), (0, set())):
+            net = ns.infer(ring(cause, seed, 615, weight).iloc[kept], check=False)
+            wrong += len(pairs(net.edges()) ^ true)
+    assert wrong <= 2  # With no pause, about one ring in four has a stray tie.
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_season_keeps_its_phase_between_runs_that_lie_far_apart(seed):
+    table = ring("season", seed, 2250, weight=0)
+    assert ns.infer([table[50:150], table[2150:]], check=False).edges().empty
+
+
+def test_a_long_step_with_a_campaign_does_not_overflow_a_fit():
+    """The season makes the first ties unstable, and the step gives them a year to grow."""
+    table, spend = ring("season", 2, 615), pd.DataFrame({0: [0.01]}, index=[149])
+    data = ns.Observations(table.iloc[np.r_[50:150, 515:615]], spend=spend)
+    assert_usable(ns.infer(data, check=False), data)

@@ -2,7 +2,8 @@
 
 Between them, a few strangers show where in the cycle the group is, so ties would foretell it better
 than news does, which wanders. Such a cycle is a line in the spectrum. Lines are looked for in the
-longest run, since runs that are laid end to end repeat with their own length.
+longest run, since runs that are laid end to end repeat with their own length. All runs then say
+just how long the cycle is.
 """
 
 import math
@@ -18,7 +19,8 @@ from netsway.inference.search.features import Term
 _MOST_LINES = 4  # Enough for a week of any shape, which has three, and a year.
 _FEWEST_CYCLES = 1  # Less than a whole cycle is a trend, or slow news.
 _GLANCE = 8  # Listeners for the test that every fit runs.
-_NEAR = np.linspace(-0.5, 0.5, 33)  # Cycles more or fewer. The nearest misses under 0.1% of a line.
+_NEAR = 32  # Lines tried for each cycle more or fewer. The nearest misses under 0.1% of a line.
+_FINEST = 256  # Times the longest run: the span of a table in which the search stays that fine.
 _AROUND = 12  # Cycles either way. A line's own peak and side lobes fill under half of them.
 _LEAST_APART = 0.01  # Of a line, the share that a person's own opinion is taken not to hold.
 _SPARSEST = 8  # Periods that are searched, for each step. A long pause would otherwise fill memory.
@@ -40,20 +42,20 @@ def season_shows(panel: NumberPanel, residuals: Residuals, bar: float) -> bool:
 
 def frequencies(panel: NumberPanel) -> Vector:
     """Return the lines' cycles a period: the strongest, then each that beats chance beside it."""
-    opinions, unaided = own_residuals(*_by_period(panel, *panel.ends(watched(panel))))
-    known, steps = unaided != 0, unaided.shape[1]
-    time, found = np.arange(steps, dtype=float), np.empty(0)
+    opinions, unaided = own_residuals(*panel.ends(watched(panel)))
+    known, time, found = unaided != 0, panel.elapsed, np.empty(0)
     while len(found) < _MOST_LINES:
-        _, height, rough = _strongest(opinions, unaided := unit(unaided))
+        laid = np.nan_to_num(_by_period(panel, opinions, unaided := unit(unaided)))
+        _, height, rough = _strongest(*map(unit, laid))
+        steps = _filled(laid[1])
         if len(found) and height < _by_chance(len(unaided), steps, SURPRISING):
             break
-        near = rough + _NEAR / steps
-        # Over a few cycles, a cosine and a sine are neither centred nor orthogonal.
-        waves = _waves(near, time)
-        cosines, sines = np.split(unit(waves - waves.mean(axis=1, keepdims=True)), 2)
-        turns = (cosines + 1j * unit(less(sines, cosines))).T
-        scale = _wave_scale(known) * math.sqrt(steps / 2)  # The turns have length 1 already.
-        shares = _shares(opinions @ turns * scale, unaided @ turns * scale)
+        # All runs must keep in phase, so the further they lie apart, the finer the search.
+        pieces = min(math.ceil(np.ptp(time) / steps), _FINEST)
+        near = rough + np.linspace(-0.5, 0.5, _NEAR * pieces + 1) / steps
+        near = near[near > 0]
+        parts = np.array_split(near, pieces)
+        shares = np.hstack([_shares_at(part, time, opinions, unaided, known) for part in parts])
         found = np.append(found, near[shares.argmax()])
         for wave in _waves(found[-1:], time):
             wave = unit(centred(np.broadcast_to(wave, known.shape), known))
@@ -85,13 +87,31 @@ def seasons_as_news(frequencies: Vector, sizes: Matrix) -> tuple[Matrix, Vector]
 
 
 def _by_period(panel: NumberPanel, *series: Array) -> Array:
-    """Return the longest run of each series [listener, step] by period, with NaN between steps."""
-    steps = np.r_[panel.longest_run(series[0].shape[1])]
-    places = np.rint(panel.elapsed[steps] - panel.elapsed[steps[0]]).astype(np.int64)
-    near = places < _SPARSEST * len(steps)
-    laid = np.full((len(series), len(series[0]), places[near][-1] + 1), np.nan, np.float32)
-    laid[:, :, places[near]] = [one[:, steps[near]] for one in series]
+    """Return the longest run of each series [listener, step] by period, with NaN between steps.
+
+    Of a run that is mostly pauses, return the fullest part.
+    """
+    steps = np.flatnonzero(panel.inside[: series[0].shape[1]])
+    steps = steps[panel.run[steps] == np.bincount(panel.run[steps], minlength=1).argmax()]
+    places = np.floor(panel.elapsed[steps] + 0.5).astype(np.int64)
+    ends = places.searchsorted(places + _SPARSEST * len(steps))
+    first = int((ends - np.arange(len(steps))).argmax())
+    steps, places = steps[first : ends[first]], places[first : ends[first]] - places[first]
+    laid = np.full((len(series), len(series[0]), places[-1] + 1), np.nan, np.float32)
+    laid[:, :, places] = [one[:, steps] for one in series]
     return laid
+
+
+def _shares_at(
+    frequencies: Vector, time: Vector, opinions: Array, unaided: Array, known: Array
+) -> Vector:
+    """Return the `_shares` of these lines, for steps at any times."""
+    # Over a few cycles, a cosine and a sine are neither centred nor orthogonal.
+    waves = _waves(frequencies, time)
+    cosines, sines = np.split(unit(waves - waves.mean(axis=1, keepdims=True)), 2)
+    turns = (cosines + 1j * unit(less(sines, cosines))).T
+    scale = _wave_scale(known) * math.sqrt(len(time) / 2)  # The turns have length 1 already.
+    return _shares(opinions @ turns * scale, unaided @ turns * scale)
 
 
 def _waves(frequencies: Vector, times: Vector) -> Matrix:
@@ -104,13 +124,19 @@ def _wave_scale(known: Array) -> Matrix:
     return np.sqrt(2 / np.maximum(known.sum(axis=1, keepdims=True), NOISE_STEPS))
 
 
+def _filled(unaided: Array) -> int:
+    """Return the number of periods that hold a step."""
+    return max(int(unaided.any(axis=0).sum()), 1)
+
+
 def _strongest(opinions: Array, unaided: Array) -> tuple[float, float, float]:
     """Return the largest of the `_shares`, how many times the usual one near it that is, and its
     cycles a period to within a third of a cycle. A broad peak, as momentum gives, is no line.
     """
-    steps = opinions.shape[1]
-    length = 1 << (3 * steps // 2).bit_length()
-    slowest, reach = (math.ceil(cycles * length / steps) for cycles in (_FEWEST_CYCLES, _AROUND))
+    span = opinions.shape[1]
+    length = 1 << (3 * span // 2).bit_length()
+    slowest = math.ceil(_FEWEST_CYCLES * length / span)
+    reach = math.ceil(_AROUND * length / _filled(unaided))  # Pauses widen a line's peak.
     scale = _wave_scale(unaided != 0)
     spectra = np.fft.rfft(np.stack([opinions, unaided]) * scale, length)
     shares = _shares(*spectra[:, :, slowest:])

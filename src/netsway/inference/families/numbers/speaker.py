@@ -46,7 +46,7 @@ def speaker_by_targets(panel: NumberPanel, fit: NumberFit) -> tuple[float, Vecto
         by_step.append(logs)
     by_voice = logsumexp(evidence, axis=(0, 1)) - np.log(evidence[..., 0].size)
     # An answer holds the news so far, so it would foretell the target if the news lasts.
-    lasting = _lasting_news(by_step, steps - panel.age[steps])
+    lasting = _lasting_news(by_step, panel.run[steps])
     odds = logsumexp(by_voice[:-1], b=1 / len(before)) - max(by_voice[-1], lasting)
     # The last voice is the middle itself. It is as likely beforehand as all the speakers together,
     # and if it is the one, everybody has an equal say.
