@@ -56,6 +56,16 @@ def test_strangers_who_follow_a_fashion_get_no_ties(seed):
     assert net.edges().empty and net.finding != "found"
 
 
+def test_two_camps_with_a_fashion_each_show_no_influence():
+    rng = np.random.default_rng(0)
+    fashions = rng.integers(8, size=(15, 2)).repeat(10, axis=0).repeat(10, axis=1)
+    said = np.where(rng.random((150, 20)) < 0.75, fashions, rng.integers(8, size=(150, 20)))
+    for time in range(1, 150):
+        said[time] = np.where(rng.random(20) < 0.4, said[time], said[time - 1])
+    net = ns.infer(ns.Observations(np.char.add("tag", said.astype(str))))
+    assert net.finding != "found" and "change together" in net.verdict
+
+
 def test_influence_is_ruled_out_only_with_enough_data():
     assert ns.infer(strangers(0, fashion=0)).finding == "absent"
     assert ns.infer(strangers(0, 4, 5, fashion=0)).finding == "unclear"

@@ -1,6 +1,7 @@
 """The verdict on words: do the ties lower the log-loss of answers that the fit has not seen?"""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +13,16 @@ from netsway.arrays import Vector
 from netsway.data.observations import Observations
 from netsway.inference.families.choices.fit import Game
 from netsway.inference.families.choices.mixture import fit_mixture
-from netsway.inference.families.choices.panel import ALONE, CROWD, FASHION, KEEP, MET
+from netsway.inference.families.choices.panel import (
+    ALONE,
+    BITS,
+    CROWD,
+    EARLIER,
+    FASHION,
+    KEEP,
+    MET,
+    WordPanel,
+)
 from netsway.inference.options import FitOptions
 from netsway.model.findings import PULL_THAT_MATTERS, Verdict
 from netsway.model.network import Network
@@ -59,10 +69,12 @@ class HeldOut:
 
 
 def choice_verdict(held: HeldOut, network: Network) -> Verdict:
-    """Influence is found if the network claims ties, and those foretell held-out words."""
-    if claimed := bool(len(network.edges())):
+    """Influence is found if the network's ties foretell held-out words, and their sources lead."""
+    panel, foretells = held.game.panel, False
+    if claimed := bool(len(ties := network.edges())):
         gains = held.network - held.crowd
-        if gains.sum() > max(math.log(_ODDS), _ERRORS * float(np.linalg.norm(gains))):
+        foretells = gains.sum() > max(math.log(_ODDS), _ERRORS * float(np.linalg.norm(gains)))
+        if foretells and _lead(panel, network.agents[panel.order], ties) > 0:
             text = found_because(
                 "on held-out words its log-loss is "
                 f"{-held.network.mean():.3g}, against {-held.crowd.mean():.3g} from people's own "
@@ -71,7 +83,6 @@ def choice_verdict(held: HeldOut, network: Network) -> Verdict:
             return Verdict("found", text)
 
     # Ties of any pattern add up in the share that goes to the others' earlier words.
-    panel = held.game.panel
     ways = panel.ways[panel.counted]
     copied = [way for way in range(CROWD, ways.shape[1]) if way != FASHION]
     share, error = fit_mixture(ways).total(copied)
@@ -82,6 +93,31 @@ def choice_verdict(held: HeldOut, network: Network) -> Verdict:
         words.append(f"At most {math.ceil(100 * limit)}% of the answers are copied from others.")
     if share > _ERRORS * error:
         words.append("People do take up the crowd's words, but a common fashion would do that too.")
-    if claimed:
+    if foretells:
+        words.append(
+            "The network's ties join people who change together, as under a fashion of their own "
+            "circle, so do not rely on them."
+        )
+    elif claimed:
         words.append("The network's ties do not foretell held-out words, so do not rely on them.")
     return Verdict("absent" if absent else "unclear", " ".join(words), limit if limit < 1 else None)
+
+
+def _lead(panel: WordPanel, agents: pd.Index, ties: pd.DataFrame) -> float:
+    """Return the nats by which sources' last words fit an answer better than their next ones do.
+
+    A copied word is the source's last. Under a fashion that a circle shares, the next is as fresh
+    as the answer itself, and fits better.
+    """
+    listeners, sources = (agents.get_indexer(ties[end]) for end in ("target", "source"))
+    ahead = replace(panel, held=np.where(panel.counted, panel.said, panel.held))
+    weights, rows = ties["weight"].to_numpy(), []
+    for listener in np.unique(listeners):
+        own, counted = listeners == listener, panel.counted[listener]
+        keys, shares = listener * len(agents) + sources[own], weights[own] / weights[own].sum()
+        past, coming = (words.matches(keys)[:, counted] for words in (panel, ahead))
+        heard = [shares @ match for match in ((BITS @ EARLIER)[past], past & 1, coming & 1)]
+        rows.append(np.column_stack([panel.ways[listener, counted, :MET], *heard]))
+    ways = np.vstack(rows)
+    by_last, by_next = (fit_mixture(np.delete(ways, other, axis=1)) for other in (-1, -2))
+    return by_last.log_likelihood - by_next.log_likelihood
