@@ -115,6 +115,18 @@ def test_recorded_campaigns_are_left_out():
     assert not ns.Monitor().update(values, spend=spend)
 
 
+@pytest.mark.parametrize("cause", ["camps", "season"])
+def test_a_new_cause_that_moves_people_apart_raises_no_alarm(cause):
+    rng, opinions, news = np.random.default_rng(0), np.zeros((1400, 12)), 0.0
+    phases, sides = rng.random(12), np.resize([1, -1], 12)
+    for time in range(1, 1400):
+        news = 0.9 * news + 0.44 * rng.normal()
+        push = news * sides if cause == "camps" else np.sin(2 * np.pi * (time / 20 + phases))
+        heard = 0.65 * opinions[time - 1] + 0.3 * np.roll(opinions[time - 1], 1)
+        opinions[time] = heard + push * (time > 800) + rng.normal(size=12)
+    assert not ns.Monitor(opinions[:600]).update(opinions[600:])
+
+
 def test_a_pickled_monitor_goes_on_where_it_stopped(stream):
     monitor = ns.Monitor(stream[0][:2000])
     assert not monitor.update(stream[0][2000:2450])

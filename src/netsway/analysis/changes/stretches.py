@@ -6,9 +6,11 @@ import numpy as np
 
 from netsway.analysis.changes.constants import MOST_CORRELATION
 from netsway.arrays import Array, Indices, Matrix, Vector
+from netsway.inference.score_tests import chance_eigenvalue, has_eigenvalue_above
 from netsway.inference.search.shortlist import distinct
 
 _TOGETHER = 1.5  # The squared sum of errors over their sum of squares: 1 if they are independent.
+_MOST_CONTRASTS = 2  # Series of news beside the mean. A season has two: a cosine and a sine.
 _MOST_LEADERS = 4  # Whom a crowd follows in one stretch: an old and a new one, with two to spare.
 _LEADER = 4.0  # The t that shows one. Among 1,000 people, chance gives it in one stretch of 15.
 _FITTED = 4 + _MOST_LEADERS  # Degrees of freedom spent: those, the usual terms, and the candidate.
@@ -23,21 +25,46 @@ _FROM_MODEL = 2 / 3
 _TRUSTED, _DISTRUSTED = 1.15, 1.4
 
 
-def shared_news(errors: Matrix, before: Matrix, last_move: Matrix, cuts: Indices) -> list[Vector]:
-    """Return the mean error and opinion, in the stretches where forecasts err together.
+def shared_news(
+    errors: Matrix, before: Matrix, last_move: Matrix, cuts: Indices, binary: bool
+) -> list[Vector]:
+    """Return the error and the opinion of each blend of people whose forecasts err together.
 
-    So they do for a crowd that has turned to a new leader. The part of the mean error that
-    a few people's opinions foretold, beyond the mean of all, is therefore no news.
+    So they do for a crowd that has turned to a new leader. The part of a blend's error that
+    a few people's opinions foretold, beyond the blend's own, is therefore no news.
     """
-    news, mean = errors.mean(axis=1), before.mean(axis=1)
-    squares = np.array([errors.sum(axis=1) ** 2, np.einsum("ti,ti->t", errors, errors)])
-    joint, apart = np.add.reduceat(squares, cuts[:-1], axis=1)
-    together = joint > _TOGETHER * apart
-    for stretch in np.flatnonzero(together):
-        part = slice(cuts[stretch], cuts[stretch + 1])
-        usual = np.column_stack([mean[part] ** 0, mean[part], last_move[part].mean(axis=1)])
-        news[part] -= _foretold(news[part], before[part], usual)
-    return [series * np.repeat(together, np.diff(cuts)) for series in (news, mean)]
+    series = np.zeros((1 + _MOST_CONTRASTS, 2, len(errors)))
+    for part in map(slice, cuts[:-1], cuts[1:]):
+        for place, blend in enumerate(_blends(errors[part], binary)):
+            news, opinion, move = (values[part] @ blend for values in (errors, before, last_move))
+            usual = np.column_stack([opinion**0, opinion, move])
+            series[place, :, part] = news - _foretold(news, before[part], usual), opinion
+    return [line for pair in series if pair.any() for line in pair]
+
+
+def _blends(errors: Matrix, binary: bool) -> list[Vector]:
+    """Return weights by agent: even ones, and principal components of the rest that beat chance.
+
+    The latter are news that moves camps apart, or a season in which people have their own phases.
+    Votes get none: in a small group, such components would absorb much of a real rewiring.
+    """
+    (steps, agents), sums = errors.shape, errors.sum(axis=1)
+    together = sums @ sums > _TOGETHER * np.einsum("ti,ti", errors, errors)
+    blends = [np.full(agents, 1 / agents)] if together else []
+    if binary:
+        return blends
+    left = errors - errors.mean(axis=0)
+    scale = 1 / (np.linalg.norm(left, axis=0) + 1e-100)
+    if together:
+        mean = sums - sums.mean()
+        left -= np.outer(mean, mean @ left / (mean @ mean + 1e-300))
+    left *= scale
+    # Independent errors pass this edge in 2% to 11% of the stretches, which only costs some power.
+    gram = left.T @ left if agents <= steps else left @ left.T
+    if has_eigenvalue_above(gram, edge := chance_eigenvalue(agents, steps, spreads=0)):
+        _, sizes, axes = np.linalg.svd(left, full_matrices=False)
+        blends += list(axes[sizes**2 > edge][:_MOST_CONTRASTS] * scale * left.any(axis=0))
+    return blends
 
 
 def _foretold(series: Vector, opinions: Matrix, usual: Matrix) -> Vector:

@@ -150,7 +150,7 @@ class Watch:
         memory, from_model = np.zeros(len(cuts) - 1), self.binary * model_share(noise, cuts)
         shared = [np.ones(len(errors)), steps.drivers.T]
         if len(net.agents) >= _SMALLEST_CROWD:
-            shared += shared_news(errors, steps.before, steps.last_move, cuts)
+            shared += shared_news(errors, steps.before, steps.last_move, cuts, self.binary)
         if not net.dynamics.linear:
             chance = np.clip(expected, 1e-6, 1 - 1e-6)
             slope, expected = 4 * chance * (1 - chance), np.log(chance / (1 - chance))
