@@ -7,6 +7,7 @@ with every parameter integrated out.
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Generic
@@ -149,24 +150,33 @@ def _entered(best: Scored[P], model: Model, scores: dict[Model, float]) -> Itera
     if model in scores:
         return
     scores[best.model], scores[model] = best.score, math.nan
-    try:
+    with _unless_it_diverges():
         rival = _fitted(family, model)
         if not _uses_its_parts(rival):  # It is the same model, searched for longer.
             rival = replace(rival, most=best.score)
         if best.score < rival.score < best.score + family.margin(best.model, model):
             rival = replace(rival, most=best.score)
         scores[model] = rival.score
-    except NetswayError as error:
-        if error.kind != "numerical":
-            raise
+    if math.isnan(scores[model]):
         return
-    for fit in family.rematches(best, rival) if rival.score > best.score else ():
-        if (again := Scored(family, best.model, fit)).score > rival.score:
-            scores[best.model] = again.score
-            yield again
+    with _unless_it_diverges():
+        for fit in family.rematches(best, rival) if rival.score > best.score else ():
+            if (again := Scored(family, best.model, fit)).score > rival.score:
+                scores[best.model] = again.score
+                yield again
     yield rival
     if model.news > best.model.news and _ties_in_doubt(family, rival):
         yield from _entered(best, model.without_ties(), scores)
+
+
+@contextmanager
+def _unless_it_diverges() -> Iterator[None]:
+    """A fit that fails numerically only drops out of the comparison."""
+    try:
+        yield
+    except NetswayError as error:
+        if error.kind != "numerical":
+            raise
 
 
 def _ties_in_doubt(family: Family[P], scored: Scored[P]) -> bool:

@@ -15,8 +15,8 @@ _BIAS = 2.5  # Over the number of strides, this is the median root of simulated 
 
 def has_momentum(panel: NumberPanel) -> bool:
     """Whether the longest run has a second root in most directions, over some stride."""
-    run = panel.longest_run(LONGEST)
-    values = panel.series[watched(panel), run.start : run.stop + 1].T
+    steps = panel.longest_run(LONGEST)
+    values = panel.series[watched(panel), : LONGEST + 1][:, np.append(steps, steps[-1:] + 1)].T
     for stride in _STRIDES:
         some = values[::stride]
         if len(some) < _FEWEST or not some.size:

@@ -167,10 +167,10 @@ class NumberPanel:
     def inside(self) -> Array:
         return self.durations > 0
 
-    def longest_run(self, within: int) -> slice:
+    def longest_run(self, within: int) -> Indices:
         """Return the steps of the longest run among the first `within` steps."""
-        last = int(np.where(self.inside[:within], self.age[:within], -1).argmax())
-        return slice(last - int(self.age[last]), last + 1)
+        steps = np.flatnonzero(self.inside[:within])
+        return steps[self.run[steps] == np.bincount(self.run[steps], minlength=1).argmax()]
 
     @property
     def all_ends(self) -> tuple[Array, Array]:

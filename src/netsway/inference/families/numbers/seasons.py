@@ -91,8 +91,7 @@ def _by_period(panel: NumberPanel, *series: Array) -> Array:
 
     Of a run that is mostly pauses, return the fullest part.
     """
-    steps = np.flatnonzero(panel.inside[: series[0].shape[1]])
-    steps = steps[panel.run[steps] == np.bincount(panel.run[steps], minlength=1).argmax()]
+    steps = panel.longest_run(series[0].shape[1])
     places = np.floor(panel.elapsed[steps] + 0.5).astype(np.int64)
     ends = places.searchsorted(places + _SPARSEST * len(steps))
     first = int((ends - np.arange(len(steps))).argmax())
