@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from netsway.data.screening.spectra import second_root_in_most_directions, second_roots
 from netsway.inference.constants import LONGEST, MOMENTUM
 from netsway.inference.families.numbers.panel import NumberPanel
