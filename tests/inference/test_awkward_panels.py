@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 import netsway as ns
+from benchmarks import town_cases
 from benchmarks.trust_cases import f1, pairs
+from netsway.inference.families.numbers.family import NumberFamily
 from netsway.simulation.cases import control_case
 from tests.inference.small import KINDS, dense, example
 
@@ -217,6 +219,31 @@ def test_a_pause_neither_adds_ties_nor_hides_them(cause, pause):
 def test_a_season_keeps_its_phase_between_runs_that_lie_far_apart(seed):
     table = ring("season", seed, 2250, weight=0)
     assert ns.infer([table[50:150], table[2150:]], check=False).edges().empty
+
+
+@pytest.mark.parametrize("carries_on", [True, False])
+def test_a_trend_may_carry_on_through_dated_runs_or_start_anew(carries_on):
+    wrong = 0
+    for seed in range(4):
+        one, other = (ring("trend", seed, 600, weight=0), ring("trend", seed, 160, weight=0))
+        later = one[450:550] if carries_on else other[50:150].set_axis(range(450, 550))
+        if not carries_on:  # The same pushes, with shocks of its own.
+            later += ring("delay", seed + 9, 150, weight=0)[50:].to_numpy()
+        wrong += len(ns.infer([one[50:150], later], check=False).edges())
+    assert wrong <= 2
+
+
+def test_a_rematch_that_diverges_leaves_the_rival_standing(monkeypatch):
+    answers = town_cases.town("news", 0, agents=20).answers
+    expected = ns.infer(answers, check=False).models
+
+    def diverge(*_):
+        raise ns.NetswayError("It diverged.", "numerical")
+
+    monkeypatch.setattr(NumberFamily, "rematches", diverge)
+    found = ns.infer(answers, check=False).models
+    assert found.model[found.chosen].item() == expected.model[expected.chosen].item()
+    assert "news" in found.model[found.chosen].item()
 
 
 def test_a_long_step_with_a_campaign_does_not_overflow_a_fit():

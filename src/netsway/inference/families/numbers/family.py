@@ -312,7 +312,7 @@ class NumberFamily(Family[NumberPanel]):
             yield Term("start", constant=panel.first_answers, pooled=True)
         yield from self._outside(model)
         if model.trend:  # It ends at 0, so that each level is the present one.
-            yield Term("trend", panel.age / panel.age.max() - 1)
+            yield Term("trend", panel.trend[0])
         if model.seasons:
             yield from season_terms(self._frequencies, panel.elapsed)
         if model.crowd or model.speaker:

@@ -100,6 +100,17 @@ class NumberPanel:
         return np.cumsum(self.age == 0)
 
     @cached_property
+    def trend(self) -> tuple[Vector, float]:
+        """A line in time that ends at 0, and the share of the mean opinion's variance that it has.
+
+        It starts anew in each run, or carries on through runs that follow each other.
+        """
+        level = self.middle - self.middle.mean()
+        lines = [clock / max(clock.max(), 1) - 1 for clock in (self.age, self.elapsed)]
+        shares = [(level @ x) ** 2 / (level @ level * x.var() * len(x) + 1e-300) for x in lines]
+        return lines[int(np.argmax(shares))], float(max(shares))
+
+    @cached_property
     def even(self) -> bool:
         """Whether each step is one period long."""
         return bool(((self.durations == 1) | (self.durations == 0)).all())

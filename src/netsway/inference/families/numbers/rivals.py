@@ -122,8 +122,7 @@ class NumberRivals:
     @property
     def _trending(self) -> bool:
         """Whether the mean opinion mostly follows a straight line."""
-        level, time = (x - x.mean() for x in (self.panel.middle, self.panel.age))
-        return bool((level @ time) ** 2 > (level @ level) * (time @ time) / 2)
+        return self.panel.trend[1] > 1 / 2
 
     @property
     def _sticky(self) -> bool:
