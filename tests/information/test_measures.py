@@ -217,3 +217,9 @@ def test_many_words_are_categories_and_not_ranks():
     words, said = np.array([f"tag{k}" for k in range(30)]), rng.integers(30, size=6001)
     table = pd.DataFrame({"Ana": words[said[1:]], "Bo": rng.permutation(words)[said[:-1]]})
     assert ns.delayed_information(table).loc["Ana", "Bo"] == pytest.approx(np.log(30), abs=0.01)
+
+
+def test_strangers_who_wander_are_seldom_called_related():
+    walks = np.random.default_rng(0).normal(size=(4, 300, 30)).cumsum(axis=1)
+    p = np.array([ns.information_test(walk, shuffles=39).p_value for walk in walks])
+    assert np.mean(p[:, ~np.eye(30, dtype=bool)] <= 0.05) == pytest.approx(0.05, abs=0.03)

@@ -15,11 +15,14 @@ _SHUFFLES_TO_CORRECT = 20  # Their mean adds a twentieth to the variance under t
 def shuffles(
     rows: Indices, starts: Indices, count: int, seed: int, far: bool = False
 ) -> Iterator[Indices]:
-    """Yield `count` permutations of the pairs, whose earlier samples are at `rows`.
+    """Yield `count` orders of the pairs, whose earlier samples are at `rows`.
 
     Many runs of one length trade places, which keeps any trend that they share. Other runs are
     each rotated in time. A test must draw from all such orders to hold its level; an estimate of
     the bias wants only those that are `far` from the true one.
+
+    For a test, a run is joined to its mirror image before it is rotated. A series that wanders
+    would otherwise jump where its ends meet, and match strangers less well than it does unrotated.
     """
     rng = np.random.default_rng(seed)
     in_time = np.argsort(rows, kind="stable")
@@ -39,7 +42,9 @@ def shuffles(
             else:
                 margin = -(-length // 4) * far
                 for run in group:
-                    order[run] = np.roll(run, rng.integers(margin, length - max(margin - 1, 0)))
+                    ring = run if far else np.append(run, run[::-1])
+                    shift = rng.integers(margin, len(ring) - max(margin - 1, 0))
+                    order[run] = np.roll(ring, shift)[:length]
         yield order
 
 
