@@ -88,8 +88,8 @@ def _by_spectrum(values: Array) -> Smoother | None:
     from netsway.data.screening.exponential import find_exponential
     from netsway.data.screening.turns import in_turns
 
-    agents = typical_agents(values, many)
-    if not len(agents) or in_turns(changes_of(values[:, agents])):
+    if not len(agents := typical_agents(values, many)):
         return None
-    found = find_boxcar(values[:, agents]) if notched else None
-    return found or (find_exponential(values, agents) if slowed else None)
+    boxcar = find_boxcar(values[:, agents]) if notched else None
+    found = boxcar or (find_exponential(values, agents) if slowed else None)
+    return None if found and in_turns(changes_of(values[:, agents])) else found
