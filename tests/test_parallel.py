@@ -63,6 +63,8 @@ def test_linear_algebra_is_serial_only_while_threads_run():
     with threadpool_limits(2):
         before = threads()
         assert Pool(workers=2).map(threads, range(2)) == [{1}, {1}]
+        with Pool(workers=1):
+            assert threads() == {1}
         assert threads() == before
 
 

@@ -105,9 +105,9 @@ class Pool:
 
     def __enter__(self) -> "Pool":
         # Between two maps, one small product would leave BLAS's threads spinning on our cores.
+        # They also round sums in their own way, so a result would depend on the workers.
         self._held = ExitStack()
-        crowded = self.workers > 1 or _quota() < _CORES  # BLAS counts cores, and knows no quota.
-        self._held.enter_context(_serial_algebra(crowded and self._remote is None))
+        self._held.enter_context(_serial_algebra())
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -196,7 +196,7 @@ def _on_threads(
         while not stop.is_set() and work():
             pass
 
-    with _serial_algebra(True):
+    with _serial_algebra():
         try:
             for _ in range(threads - 1):
                 _executor(os.getpid(), max(workers, _CORES)).submit(Context().run, assist)
@@ -229,9 +229,9 @@ _limiting = threading.Lock()
 
 
 @contextmanager
-def _serial_algebra(wanted: bool) -> Iterator[None]:
+def _serial_algebra() -> Iterator[None]:
     """Keep BLAS to one thread while ours fill the cores. The limit is global: one job holds it."""
-    if not (wanted and _limiting.acquire(blocking=False)):
+    if not _limiting.acquire(blocking=False):
         yield
         return
     try:
