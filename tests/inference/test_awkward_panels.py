@@ -6,8 +6,9 @@ import pytest
 
 import netsway as ns
 from benchmarks import town_cases
-from benchmarks.trust_cases import f1, pairs
+from benchmarks.trust_cases import f1, fading, pairs
 from netsway.inference.families.numbers.family import NumberFamily
+from netsway.inference.search.rounds import Rounds
 from netsway.simulation.cases import control_case
 from tests.inference.small import KINDS, dense, example
 
@@ -233,17 +234,31 @@ def test_a_trend_may_carry_on_through_dated_runs_or_start_anew(carries_on):
     assert wrong <= 2
 
 
+def diverge(*_):
+    raise ns.NetswayError("It diverged.", "numerical")
+
+
 def test_a_rematch_that_diverges_leaves_the_rival_standing(monkeypatch):
     answers = town_cases.town("news", 0, agents=20).answers
     expected = ns.infer(answers, check=False).models
-
-    def diverge(*_):
-        raise ns.NetswayError("It diverged.", "numerical")
-
     monkeypatch.setattr(NumberFamily, "rematches", diverge)
     found = ns.infer(answers, check=False).models
     assert found.model[found.chosen].item() == expected.model[expected.chosen].item()
     assert "news" in found.model[found.chosen].item()
+
+
+@pytest.mark.parametrize(("camps", "seed"), [(3, 1), (3, 3), (3, 7), (4, 4), (4, 5)])
+def test_camps_with_lasting_news_of_their_own_get_no_ties(camps, seed):
+    rng = np.random.default_rng(seed)
+    news = 0.44 * fading(rng.normal(size=(400, camps)), 0.9)[100:]
+    answers = news.repeat(10, axis=1) + rng.normal(size=(300, 10 * camps))
+    assert ns.infer(answers, check=False).edges().empty
+
+
+def test_the_chosen_fit_stands_if_its_further_rounds_diverge(monkeypatch):
+    town = town_cases.town("news", 0, agents=20)
+    monkeypatch.setattr(Rounds, "converge", diverge)
+    assert len(pairs(ns.infer(town.answers, check=False).edges()) & town.ties) > len(town.ties) / 2
 
 
 def test_a_long_step_with_a_campaign_does_not_overflow_a_fit():

@@ -150,7 +150,7 @@ def _entered(best: Scored[P], model: Model, scores: dict[Model, float]) -> Itera
     if model in scores:
         return
     scores[best.model], scores[model] = best.score, math.nan
-    with _unless_it_diverges():
+    with unless_it_diverges():
         rival = _fitted(family, model)
         if not _uses_its_parts(rival):  # It is the same model, searched for longer.
             rival = replace(rival, most=best.score)
@@ -159,7 +159,7 @@ def _entered(best: Scored[P], model: Model, scores: dict[Model, float]) -> Itera
         scores[model] = rival.score
     if math.isnan(scores[model]):
         return
-    with _unless_it_diverges():
+    with unless_it_diverges():
         for fit in family.rematches(best, rival) if rival.score > best.score else ():
             if (again := Scored(family, best.model, fit)).score > rival.score:
                 scores[best.model] = again.score
@@ -170,8 +170,8 @@ def _entered(best: Scored[P], model: Model, scores: dict[Model, float]) -> Itera
 
 
 @contextmanager
-def _unless_it_diverges() -> Iterator[None]:
-    """A fit that fails numerically only drops out of the comparison."""
+def unless_it_diverges() -> Iterator[None]:
+    """A further fit that fails numerically is dropped, and the earlier one stands."""
     try:
         yield
     except NetswayError as error:

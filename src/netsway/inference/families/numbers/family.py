@@ -12,7 +12,7 @@ from scipy.special import log_ndtr
 from netsway.arrays import Vector
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError, Option
-from netsway.inference.comparison import Family, Scored
+from netsway.inference.comparison import Family, Scored, unless_it_diverges
 from netsway.inference.constants import (
     NOISE_STEPS,
     PART,
@@ -203,12 +203,13 @@ class NumberFamily(Family[NumberPanel]):
     def network(self, model: Model, fit: NumberFit) -> Network:
         wide = self.rounds.widened(self.roster)
         hidden = model.noisy or len(self.panel.levels) or not self.panel.complete
-        if hidden and model.ties and not (model.smooth or wide.width or self._short):
-            # Faint ties teach the priors slowly. Models are compared on like lists, so only the
-            # chosen one goes on, with every source weighed.
-            fit = wide.run(fit, 10)
-        if model.news and model.ties:
-            fit = self.rounds.converge(fit)
+        with unless_it_diverges():
+            further = fit
+            if hidden and model.ties and not (model.smooth or wide.width or self._short):
+                # Faint ties teach the priors slowly. Models are compared on like lists, so only
+                # the chosen one goes on, with every source weighed.
+                further = wide.run(fit, 10)
+            fit = self.rounds.converge(further) if model.news and model.ties else further
         return number_network(self, model, fit)
 
     def _start(self, model: Model) -> NumberFit:
