@@ -79,6 +79,12 @@ class RiskSet:
         """The mean chance of adopting in a step."""
         return len(self.record.adopter) / max(float(self.steps.sum()), 1)
 
+    @property
+    def has_own_levels(self) -> bool:
+        """Whether fits give each person a baseline of their own."""
+        record = self.record
+        return len(record.adopter) >= _OWN_LEVELS * len(record.group) or not record.everyone
+
     def exposure(
         self, ties: csr_array, memory: Contagion = FOR_EVER, within: Array | None = None
     ) -> Exposure:
@@ -101,8 +107,7 @@ class RiskSet:
         if by_date:
             level = np.unique(record.data.times, return_inverse=True)[1].repeat(record.shape[1])
         sizes = np.maximum(np.bincount(level, self.waiting.ravel()), 1e-300)[level]
-        many = len(record.adopter) >= _OWN_LEVELS * len(record.group)
-        personal = not by_date and (many or not record.everyone)
+        personal = not by_date and self.has_own_levels
         terms = [
             self._baselines(*sums, level, sizes, personal)
             for sums in zip(by_cell, by_agent, strict=True)

@@ -14,6 +14,7 @@ from netsway.inference.families.adoption import pooled
 from netsway.inference.families.adoption.exposure import Exposure
 from netsway.inference.families.adoption.hazards import MATTERS, RiskSet
 from netsway.inference.families.adoption.hidden import with_hidden_groups
+from netsway.inference.families.adoption.likeness import likeness_explains
 from netsway.inference.families.adoption.shapes import Shape
 from netsway.inference.families.adoption.waits import waits_explain
 from netsway.inference.pooled.adoption import group_share
@@ -28,12 +29,18 @@ from netsway.model.network import Network
 _BASELINE = "recent chance of adopting alone"
 _CAREFUL = (
     "It compares people of one group in one step, so a common trend is no contagion. It assumes "
-    "that friends share no cause of adopting besides the covariates."
+    "that friends share no cause of adopting that comes and goes."
 )
 _WAITS = Message(
     "People's usual waits after the start of a run foretell about as much as their sources do, so "
     "the interval reaches down to no effect.",
     "own-waits",
+)
+_ALIKE = Message(
+    "People near each other in the network adopt alike even where neither hears the other, and the "
+    "timing shows no contagion beyond that, so the interval reaches down to no effect. Covariates "
+    "that hold what friends have in common would help.",
+    "alike-friends",
 )
 _PLAIN = "It allows for the period alone, so it takes differences between groups for contagion."
 
@@ -54,12 +61,10 @@ class AdoptionEstimator(Estimator):
 
     def careful(self, design: Design) -> PooledFit:
         fit = self._with_ties(design) if design.has_ties else self._without_ties(design)
-        if design.has_ties and len(design.parts) == 1 and (pull := fit.pulls[0]).low > 0:
-            shares = _all_shares(design)
-            if waits_explain(self._adoptions, design.group, shares, Shape().memory):
-                fit = replace(
-                    fit, pulls=(Estimate.between(pull.value, 0, pull.high),), notes=(_WAITS,)
-                )
+        shown = design.has_ties and len(design.parts) == 1 and fit.pulls[0].low > 0
+        if shown and (rival := self._rival(design)):
+            pull = Estimate.between(fit.pulls[0].value, 0, fit.pulls[0].high)
+            fit = replace(fit, pulls=(pull,), notes=(rival,))
         if len(design.parts) > 1 or not self._contacted(design).any():
             return fit
         return with_campaign(fit, Rows(self._adoptions, design), self.seed)
@@ -78,6 +83,14 @@ class AdoptionEstimator(Estimator):
         roster = Roster.of(design.agents, shares.edges()[["source", "target"]], None, False)
         data = self._adoptions.replace(groups=design.group if design.group.any() else None)
         return with_hidden_groups(data, self.network(fit, shares, None), roster).finest
+
+    def _rival(self, design: Design) -> Message | None:
+        """Return a note on whatever explains the effect as well as contagion does."""
+        shares, memory = _all_shares(design), Shape().memory
+        if waits_explain(self._adoptions, design.group, shares, memory):
+            return _WAITS
+        rows = RiskSet.of(self._adoptions, design.group)
+        return _ALIKE if likeness_explains(rows, shares, memory, self._known(design)) else None
 
     def _without_ties(self, design: Design) -> PooledFit:
         rows = Rows(self._adoptions, design)
