@@ -223,10 +223,11 @@ class NumberRivals:
         hinted = factor and not self._ties_make_the_factor
         if model.news < constants.most_news(agents) and (hinted or residuals.shared_shocks()):
             crowd, speaker = told.crowd, told.speaker
-            series = min(residuals.factors(), constants.most_news(agents))
-            if model.ties and series > model.news + 1 and not (self._short or self.options.rate):
+            if model.ties and not (self._short or self.options.rate):
                 # Ties stand in for each camp's news so well that one more series gains nothing.
-                yield replace(told, news=series, ties=False)
+                series = min(residuals.factors(), constants.most_news(agents))
+                if series > model.news + 1:
+                    yield replace(told, news=series, ties=False)
             more = replace(model, news=model.news + 1, echo=False, anchors=True)
             yield replace(more, crowd=crowd, speaker=speaker)
             if not model.news:  # Any other part may only have stood in for slow news.

@@ -42,18 +42,14 @@ def uncertain_weight(fit: VoteFit) -> float:
     return float(fit.coefficient @ (1 - fit.probability)) / len(fit.noise)
 
 
-def rescaled(ties: csr_array, factors: Matrix) -> csr_array:
-    """Return the draws' ties times `factors`, which are [draw, source] in the user's order."""
-    draws, agents = factors.shape
-    draw = np.arange(draws).repeat(np.diff(ties.indptr[::agents]))
-    data = ties.data * factors.astype(ties.dtype)[draw, ties.indices % agents]
-    return csr_array((data, ties.indices, ties.indptr), ties.shape)
-
-
 def by_source(panel: BitPanel, fit: VoteFit, factors: Matrix) -> VoteFit:
     """Return the fit with its draws' ties times `factors`, which are [draw, source]."""
     assert fit.draws is not None
-    ties = rescaled(fit.draws.ties, factors[:, np.argsort(panel.order)])
+    ties, (draws, agents) = fit.draws.ties, factors.shape
+    draw = np.arange(draws).repeat(np.diff(ties.indptr[::agents]))
+    source = np.argsort(panel.order)[ties.indices % agents]
+    data = ties.data * factors.astype(ties.dtype)[draw, source]
+    ties = csr_array((data, ties.indices, ties.indptr), ties.shape)
     return fit.replace(draws=fit.draws._replace(ties=ties))
 
 

@@ -12,7 +12,7 @@ from netsway.inference.constants import FAINT_TIES, SLOWEST_NEWS, SURE_TIE
 from netsway.inference.families.faint import drawn_from, spike_and_slab
 from netsway.inference.families.votes.filter import run_filter
 from netsway.inference.families.votes.hidden import VotePass
-from netsway.inference.families.votes.hyperparameters import rescaled, uncertain_weight
+from netsway.inference.families.votes.hyperparameters import by_source, uncertain_weight
 from netsway.inference.families.votes.likelihood import VoteFit, likelihood_of
 from netsway.inference.families.votes.panel import BitPanel
 
@@ -88,8 +88,5 @@ def _weakened(panel: BitPanel, fit: VoteFit, shares: Vector) -> VoteFit:
     )
     terms[:, :, 0] += weight
     terms[:, :, fit.likelihood.terms.named("level")] += heard[:, :, None]
-    return fit.replace(
-        draws=fit.draws._replace(
-            ties=rescaled(ties, np.outer(1 - shares, np.ones(agents))), terms=terms
-        ),
-    )
+    fit = fit.replace(draws=fit.draws._replace(terms=terms))
+    return by_source(panel, fit, np.outer(1 - shares, np.ones(agents)))

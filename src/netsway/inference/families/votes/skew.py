@@ -2,6 +2,7 @@
 
 A voter who agrees with their sources changes only by the anchor, which is such an event. Each
 listener's mode is a little too low, and the common mean of the anchors inherits the whole error.
+Likewise, a logistic listener's mode is a little too near even odds.
 """
 
 from collections.abc import Iterator
