@@ -216,6 +216,17 @@ def test_a_pause_neither_adds_ties_nor_hides_them(cause, pause):
     assert wrong <= 2  # With no pause, about one ring in four has a stray tie.
 
 
+@pytest.mark.parametrize("rests", [False, True])
+def test_delays_are_found_whether_or_not_opinions_rest_at_weekends(rests):
+    days = pd.date_range("2024-01-05", periods=560)
+    working = days.day_of_week < 5
+    answers = ring("delay", 0, len(days))
+    answers = answers[: working.sum()] if rests else answers[working]
+    net = ns.infer(answers.set_axis(days[working]), check=False)
+    assert pairs(net.edges()) == RING and (net.edges().delay == 2).all()
+    assert ("days-off" in [note.kind for note in net.notes]) == rests
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_season_keeps_its_phase_between_runs_that_lie_far_apart(seed):
     table = ring("season", seed, 2250, weight=0)

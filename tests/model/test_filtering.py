@@ -97,6 +97,21 @@ def test_a_long_step_follows_the_model_through_a_campaign(continuous):
     np.testing.assert_allclose(answers[:, 1] - out.surprise[:, 0], expected, atol=1e-3)
 
 
+def test_delays_count_periods_and_not_samples():
+    rng = np.random.default_rng(2)
+    moving = motion(rng.uniform(0, 0.2, (AGENTS, AGENTS)) * (1 - np.eye(AGENTS)))
+    moving = moving._replace(lag=rng.integers(6, size=len(moving.lag)))
+    times, causes = np.array([0, 1, 4, 5, 7, 8, 12]), noise(0.0, np.zeros((AGENTS, 0)), [])
+    daily = np.full((AGENTS, 13), np.nan, np.float32)
+    daily[:, times] = rng.normal(size=(AGENTS, len(times)))
+    gappy = run_filter(Readings(daily, np.ones(12), np.zeros(0)), moving, causes, NO_CONTACTS)
+    readings = Readings(daily.take(times, axis=1), np.diff(times) * 1.0, np.zeros(0))
+    out = run_filter(readings, moving, causes, NO_CONTACTS, earlier=True)
+    np.testing.assert_allclose(out.surprise[:, :-1], gappy.surprise[:, times[1:] - 1], atol=1e-5)
+    np.testing.assert_allclose(out.recent, gappy.path[:, -2:-7:-1].T, atol=1e-5)
+    np.testing.assert_allclose(out.earlier[1, :, 5], gappy.path[:, 6:10].mean(axis=1), atol=1e-5)
+
+
 @pytest.mark.parametrize("mean", [-9.0, 0.3, 2.2, 14.0])
 @pytest.mark.parametrize(
     ("answer", "low", "high"), [(1, -np.inf, 1.5), (2, 1.5, 3), (4, 3, np.inf)]

@@ -65,10 +65,9 @@ def track_numbers(net: NetworkCore, past: History, goal: float | None, forecasts
         (0.0, _UNKNOWN_GOAL) if goal is None else ((goal - centre) / scale, _KNOWN_GOAL)
     )
     contacts = TimedContacts(past.step, past.delay, past.spend, moved, moved * shift, scatter)
-    out = run_filter(readings, _motion(net, past, centre, scale), causes, contacts)
+    out = run_filter(readings, _motion(net, past, centre, scale), causes, contacts, delays=net.lags)
 
-    rows = net.recent_rows(len(answers))
-    opinions = centre + scale * out.path[:, rows].T.astype(float)
+    opinions = centre + scale * np.vstack([out.path[:, -1], out.recent])
     opinions[0] = np.where(exact & ~np.isnan(answers[-1]), answers[-1], opinions[0])
     news = persistence * out.news[0, :, max(len(answers) - 2, 0)]
     expected = None

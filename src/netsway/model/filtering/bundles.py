@@ -42,6 +42,7 @@ class Filtered(NamedTuple):
     """
 
     path: Array  # The mean opinion during the step; in the last place, the present opinion.
+    earlier: Array  # [delay - 1, agent, step]: the path so many periods before, if it is asked for.
     surprise: Array  # The next answer less its forecast, or 0 where it does not count.
     residual: Array  # The same, given the others' answers too, over its standard deviation.
     weight: Array
@@ -52,6 +53,7 @@ class Filtered(NamedTuple):
     totals: Matrix  # Rows by agent: OFFSET, INFORMATION, INFORMED_SQUARES.
     joint: Vector  # By step: the joint log likelihood, less the sum of the conditional ones.
     variance: Vector  # Of each present opinion.
+    recent: Matrix  # [delay - 1, agent]: the opinions before the present ones.
 
 
 # The log likelihood is OFFSET - Σ residual² / 2. An ordered answer has less INFORMATION than 1.

@@ -16,7 +16,7 @@ from netsway.model.filtering.bundles import (
     Readings,
     Smoothness,
 )
-from netsway.model.filtering.motion import Motion, TimedContacts, cross_step
+from netsway.model.filtering.motion import EARLIER, RECENT, Motion, TimedContacts, cross_step
 from netsway.model.filtering.news import NewsState, carry_on
 from netsway.model.filtering.ordered import as_reading
 from netsway.model.filtering.update import correct, interpolate_paths, take_answers
@@ -31,13 +31,22 @@ def run_filter(
     noise: Noise,
     contacts: TimedContacts,
     smoothness: Smoothness = Smoothness(),  # noqa: B008
+    delays: int = 0,
+    earlier: bool = False,
 ) -> Filtered:
-    """Filter the whole table."""
+    """Filter the whole table.
+
+    Under whole-step dynamics, it remembers the opinions of `delays` periods, or of as many as the
+    ties need. With `earlier`, it also records their paths.
+    """
     (agents, samples), series = readings.values.shape, len(noise.persistence)
     features = 1 + series + noise.memory.shape[1]
     path, surprise, residual, weight, carry = np.zeros((5, agents, samples), np.float32)
+    delays = max(delays, int(motion.lag.max(initial=0)))
+    work = np.zeros((RECENT + 2 * delays, agents))
     out = Filtered(
         path,
+        np.zeros((earlier * delays, agents, samples), np.float32),
         surprise,
         residual,
         weight,
@@ -48,11 +57,12 @@ def run_filter(
         totals=np.zeros((3, agents)),
         joint=np.zeros(samples),
         variance=np.zeros(agents),
+        recent=work[RECENT::2],
     )
     kept, reach, left, correction, surprises, precision, information = np.zeros((7, agents))
     exposure = np.zeros((agents, series))
     state = FilterState(
-        np.zeros((5, agents)),
+        work,
         out.variance,
         np.zeros(agents, bool),
         kept,
@@ -127,6 +137,8 @@ def _begin(readings: Readings, noise: Noise, sample: int, state: FilterState) ->
                 surprise, total, _ = as_reading(readings.levels, answer, x[i], total)
             x[i] += variance[i] / total * surprise
             variance[i] *= 1 - variance[i] / total
+        for row in range(RECENT, len(state.work)):  # Until then, opinions stood still.
+            state.work[row, i] = x[i]
     for k in range(len(news.mean)):
         news.mean[k] = 0.0
         for m in range(len(news.mean)):
@@ -162,9 +174,8 @@ def _pushes(
     out: Filtered,
     push: Vector,
 ) -> None:
-    """Sum all that does not depend on present opinions: outside series, news and the past."""
-    x, gaps, path, features = state.work[0], state.gaps, out.path, out.features
-    starts, source, lag, weight = motion.starts, motion.source, motion.lag, motion.weight
+    """Sum what holds throughout a step: outside series, news and the own past."""
+    x, gaps, features = state.work[0], state.gaps, out.features
     constant, effect, outside = motion.constant, motion.effect, motion.outside
     news, loading, memory = state.news.mean, noise.loading, noise.memory
     for i in range(len(x)):
@@ -173,11 +184,6 @@ def _pushes(
             total += effect[i, k] * outside[k, t]
         for k in range(len(news)):
             total += loading[i, k] * news[k]
-        for e in range(starts[i], starts[i + 1]):
-            if lag[e]:  # Before a run, opinions are taken to have stood still.
-                total += weight[e] * (
-                    path[source[e], t - min(lag[e], age)] if age else x[source[e]]
-                )
         for k in range(gaps.shape[1]):
             decay = min(MEMORIES[k], 1 - 1 / max(age, 1))
             gaps[i, k] = x[i] - last[i] + decay * gaps[i, k] if age else 0.0
@@ -197,6 +203,8 @@ def _predict_variances(
     path, carry, features = out.path, out.carry, out.features
     for i in range(len(mean)):
         path[i, t] = mean[i]
+        for k in range(len(out.earlier)):
+            out.earlier[k, i, t] = state.work[EARLIER + 2 * k, i]
         variance[i] = (
             kept[i] ** 2 * variance[i] + shock[i] * accumulated[i] + scatter * contacted[i]
         )

@@ -9,6 +9,9 @@ from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.runtime.jit import subroutine
 
 LAGS = 4  # A tie acts at once, or up to three periods late.
+# Where delays count, `work` has two further rows for each delay from 1 on: the opinions so many
+# periods ago, and their mean during the step. These are the rows of the first.
+RECENT, EARLIER = 5, 6
 _SETTLED = 60.0  # After this many times the fastest listener's time scale, nothing moves much.
 _WILDEST = 1e3  # In standard deviations of all answers: an unstable model must not overflow.
 
@@ -60,6 +63,22 @@ def drift(motion: Motion, x: Vector, out: Vector) -> None:
 
 
 @subroutine
+def _hear_late(motion: Motion, now: float, h: float, work: Matrix) -> None:
+    """Add the pull of delayed ties to `work[3]`, and let the time `h` pass for earlier opinions."""
+    starts, source, lag, weight = motion.starts, motion.source, motion.lag, motion.weight
+    for i in range(work.shape[1]):
+        for e in range(starts[i], starts[i + 1]):
+            if lag[e]:
+                work[3, i] += weight[e] * work[RECENT + 2 * (lag[e] - 1), source[e]]
+    new_period = math.floor(now + h + 0.5) > math.floor(now + 0.5)
+    for row in range(len(work) - 2, RECENT - 1, -2):
+        for i in range(work.shape[1]):
+            work[row + 1, i] += h * work[row, i]
+            if new_period:
+                work[row, i] = work[row - 2 if row > RECENT else 0, i]
+
+
+@subroutine
 def advance(motion: Motion, push: Vector, time: float, tolerance: float, work: Matrix) -> None:
     """Move the opinions `work[0]` on by `time`, and add their integral to `work[1]`."""
     x, area, term, slope = work[0], work[1], work[2], work[3]
@@ -69,12 +88,14 @@ def advance(motion: Motion, push: Vector, time: float, tolerance: float, work: M
     busy = min(time, _SETTLED / fastest if continuous else 1000.0)
     pieces = math.ceil(busy * fastest if continuous else busy)
     h = busy / pieces
-    for _ in range(pieces):  # A Taylor series, or its first term alone for step dynamics.
+    for piece in range(pieces):  # A Taylor series, or its first term alone for step dynamics.
         for i in range(agents):
             term[i] = x[i]
             area[i] += h * x[i]
         for order in range(1, 20 if continuous else 2):
             drift(motion, term, slope)
+            if len(work) > RECENT:
+                _hear_late(motion, piece * h, h, work)
             size = 0.0
             for i in range(agents):
                 term[i] = (slope[i] + (push[i] if order == 1 else 0.0)) * h / order
@@ -87,6 +108,8 @@ def advance(motion: Motion, push: Vector, time: float, tolerance: float, work: M
             x[i] = min(max(x[i], -_WILDEST), _WILDEST)
     for i in range(agents):
         area[i] += (time - busy) * x[i]
+        for row in range(EARLIER, len(work), 2):
+            work[row, i] += (time - busy) * x[i]
 
 
 @subroutine
@@ -103,6 +126,8 @@ def cross_step(
     x, area, contacted, now = work[0], work[1], work[4], 0.0
     for i in range(len(x)):
         area[i] = contacted[i] = 0.0
+        for row in range(EARLIER, len(work), 2):
+            work[row, i] = 0.0
     campaign = np.searchsorted(contacts.step, step)
     while campaign < len(contacts.step) and contacts.step[campaign] == step:
         delay = contacts.delay[campaign]
@@ -119,3 +144,5 @@ def cross_step(
         advance(motion, push, length - now, tolerance, work)
     for i in range(len(x)):
         area[i] /= length
+        for row in range(EARLIER, len(work), 2):
+            work[row, i] /= length

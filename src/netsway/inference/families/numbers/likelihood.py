@@ -45,16 +45,17 @@ class NumberLikelihood(Likelihood[NumberPanel]):
     audience: Audience | None = None
 
     def regress(self, panel: NumberPanel, rows: Listeners, sums: Sums) -> None:
-        features, about = self.terms.features, (panel.durations, panel.age, self.centres)
+        features, about = self.terms.features, (panel.durations, panel.place, self.centres)
         if len(sums.grams) and self._by_products(panel):
             regress_on_products(panel.products, features, self.centres, rows, sums)
             return
         if self.filter is None:
-            none = np.empty((0, 0), np.float32)
-            tracks = Tracks(panel.series, none, none, none, none[None], *about)
+            none, nones = np.empty((0, 0), np.float32), np.empty((0, 0, 0), np.float32)
+            tracks = Tracks(panel.series, nones, none, none, none, nones, *about)
         else:
             out = self.filter.over(panel)
-            tracks = Tracks(out.path, out.residual, out.weight, out.carry, out.features, *about)
+            errors = out.residual, out.weight, out.carry
+            tracks = Tracks(out.path, out.earlier, *errors, out.features, *about)
             sums.measures[1] += out.totals[OFFSET, rows.agent]
             if self.model.crowd or self.model.speaker:
                 features = features._replace(shared=features.shared.copy())
@@ -96,6 +97,14 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         """Return the opinions during each step."""
         return (panel.series if self.filter is None else self.filter.over(panel).path)[:, :-1]
 
+    def earlier(self, panel: NumberPanel) -> Array:
+        """Return the `path` at each delay from 1 on, or at none where a shift by steps gives it."""
+        return (
+            np.empty((0, 0, 0))
+            if self.filter is None
+            else self.filter.over(panel).earlier[..., :-1]
+        )
+
     def inflation(self, panel: NumberPanel) -> float:
         """Return the usual variance of a shock, over that of one in the middle of the group."""
         if not self.dispersion:
@@ -117,7 +126,11 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         pushes -= pushes.mean(axis=1, keepdims=True)
         pushes /= np.sqrt(np.vecdot(pushes, pushes) + 1e-30)[:, None]
         matches = np.empty((delays, len(pushes), len(path)), np.float32)
+        earlier = self.earlier(panel)
         for delay in range(delays):
+            if delay and len(earlier):
+                np.matmul(pushes, earlier[delay - 1].T, out=matches[delay])
+                continue
             late = pushes[:, delay:]
             late = late - late.mean(axis=1, keepdims=True) if delay and late.size else late
             np.matmul(late, path[:, : late.shape[1]].T, out=matches[delay])

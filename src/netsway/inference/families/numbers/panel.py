@@ -12,12 +12,11 @@ from netsway.data.campaigns import Campaigns
 from netsway.data.observations import Observations
 from netsway.data.steps import Steps
 from netsway.inference.constants import MOST_LEVELS, STEADY, TRANSIENT
+from netsway.inference.families.numbers.long_steps import step_lengths
 from netsway.inference.families.numbers.products import Products
 from netsway.inference.families.order import canonical_order
 from netsway.model.filtering.bundles import Filtered, Readings
 from netsway.runtime.jit import kernel
-
-_MOST_PAUSES = 0.1  # Of the steps. Long steps that are commoner hold too much to be left out.
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +30,7 @@ class NumberPanel:
     durations: Vector  # In periods; 0 between two runs, and across a pause.
     age: Indices  # Periods since the run began, rounded up.
     elapsed: Vector  # Periods from the table's first sample to each step's middle period.
+    rests: bool  # Whether opinions stand still on days off, so that a long step is one period.
     complete: bool
     campaigns: Campaigns  # With delays in periods.
     topic: Indices
@@ -45,8 +45,7 @@ class NumberPanel:
     def of(cls, data: Observations) -> "NumberPanel":
         series, centre, scale = _standardised(data.values, data.complete)
         steps, between = Steps.of(data), Steps(data, np.arange(data.starts[-1] - 1))
-        durations = np.zeros(len(between))
-        durations[steps.rows] = np.where(_pauses(steps, series), 0, steps.periods)
+        durations, rests = step_lengths(steps, series)
         moments = _moments(series, durations)
         order = canonical_order(moments[4], data.agents)
         _reorder(series, order)
@@ -57,7 +56,7 @@ class NumberPanel:
         clock = (data.times[:-1] - data.times.min()) / data.period
         age = np.ceil(np.round(clock - clock[data.starts[between.run]], 6)).astype(np.int64)
         timing = durations, age, np.round(clock + np.maximum(durations - 1, 0) / 2, 6)
-        about = *timing, data.complete, spent, between.topic, between.drivers
+        about = *timing, rests, data.complete, spent, between.topic, between.drivers
         return cls(order, series, centre, scale, *about, *np.ascontiguousarray(moments[:4, order]))
 
     @property
@@ -98,6 +97,11 @@ class NumberPanel:
     def run(self) -> Indices:
         """A number for each step's run. A pause begins no new one."""
         return np.cumsum(self.age == 0)
+
+    @cached_property
+    def place(self) -> Indices:
+        """The number of earlier steps in each step's run, pauses included."""
+        return np.arange(len(self.run)) - self.run.searchsorted(self.run)
 
     @cached_property
     def trend(self) -> tuple[Vector, float]:
@@ -191,19 +195,6 @@ class NumberPanel:
         """Return some agents' answers before and after each step, with NaN across two runs."""
         series = self.series[agents]
         return series[:, :-1], np.where(self.durations > 0, series[:, 1:], np.nan)
-
-
-def _pauses(steps: Steps, series: Array) -> Array:
-    """Mark the rare steps that last twice as long as people otherwise wait between answers.
-
-    A step is fitted with news, seasons and trends held still, and with delays only if all steps are
-    even. So one long step can do more harm than good, unless it shows a campaign's effect.
-    """
-    data, periods = steps.data, steps.periods
-    wait = np.quantile(periods, 1 - _MOST_PAUSES, method="higher")
-    if not data.complete:
-        wait *= series.size // max(int(np.isfinite(series).sum()), 1)
-    return (periods >= 2 * wait) & ~np.isin(steps.rows, data.campaigns.row)
 
 
 def _row_means(values: Array) -> Vector:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from netsway.arrays import Array, Matrix
+from netsway.errors import Message
 from netsway.inference.comparison import Family
 from netsway.inference.constants import NOISE_STEPS, SHORT_PANEL
 from netsway.inference.families.faint import faint_errors, odds_of_none_missed, with_faint_pull
@@ -20,6 +21,10 @@ _LABELS = {
     "start": ["first answer"],
     "memory": ["own last change", "own recent past", "own distant past"],
 }
+_RESTS = (
+    "Opinions move no further over the breaks in the table, such as weekends, than in one period. "
+    "So the breaks were not counted: delays and forecasts are in working periods."
+)
 
 
 def number_network(
@@ -86,6 +91,8 @@ def number_network(
             net = with_opposed_ties(
                 net, panel, totals * posterior.per_time, int(rng.integers(2**32))
             )
+    if panel.rests:
+        net = net.replace(notes=(*net.notes, Message(_RESTS, "days-off")))
     response = likelihood.response
     return with_response(net, data, response.share, response.error, response.free(panel))
 

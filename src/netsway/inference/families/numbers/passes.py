@@ -13,7 +13,7 @@ from netsway.inference.search.shortlist import delay_of, sign_of
 from netsway.model.dynamics import dynamics_named
 from netsway.model.filtering.bundles import Filtered, Noise, Smoothness
 from netsway.model.filtering.kalman import run_filter
-from netsway.model.filtering.motion import Motion, TimedContacts
+from netsway.model.filtering.motion import LAGS, Motion, TimedContacts
 
 _OUTSIDE = "level", "driver", "trend", "season", "wave"  # The terms that no opinion enters.
 
@@ -26,7 +26,10 @@ class Pass(FilterPass[NumberPanel, Filtered]):
     smoothness: Smoothness
 
     def run(self, panel: NumberPanel) -> Filtered:
-        return run_filter(panel.readings, self.motion, self.noise, self.contacts, self.smoothness)
+        # Where steps are even, the earlier paths are the path itself, shifted.
+        earlier = not (panel.even or self.motion.continuous)
+        parts = self.motion, self.noise, self.contacts, self.smoothness
+        return run_filter(panel.readings, *parts, earlier * (LAGS - 1), earlier)
 
     @staticmethod
     def latest(panel: NumberPanel) -> dict[str, Filtered]:

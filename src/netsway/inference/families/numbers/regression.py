@@ -20,12 +20,13 @@ class Tracks(NamedTuple):
     """
 
     path: Array
+    earlier: Array
     residual: Array
     weight: Array
     carry: Array
     hidden: Array
     durations: Vector
-    age: Indices
+    age: Indices  # Steps since the run began.
     centres: Vector  # A source counts by its distance from this.
 
 
@@ -130,7 +131,9 @@ def _features(
             tracks.centres[j],
             tracks.path[j, first:],
         )
-        if delay:
+        if delay and len(tracks.earlier):
+            line = tracks.earlier[delay - 1, j, first:]
+        if delay and not len(tracks.earlier):
             for t in range(count):
                 heard = tracks.path[j, first + t - min(delay, age[t])]
                 design[r, t] = (sign * (heard - centre) - own[t]) * weight[t]

@@ -260,7 +260,7 @@ class NumberRivals:
 
     def _kinds_of_tie(self) -> Iterator[Model]:
         model, fit = self.model, self.fit
-        steps = self.panel.even and self.simplest.dynamics == STEPS  # Delays are whole steps.
+        steps = self.simplest.dynamics == STEPS  # Delays are whole steps.
         delays = steps and not model.delayed and self.panel.age.max() >= 2 * LAGS
         matches = fit.likelihood.match(self.panel, fit.rows(self._listeners), LAGS if delays else 1)
         matches[:, np.arange(len(self._listeners)), self._listeners] = 0
@@ -272,7 +272,13 @@ class NumberRivals:
     def _late_ties(self, matches: Array) -> bool:
         """At even odds, about 1 panel in 100 without delays passes."""
         path = self._path[:, : constants.LONGEST]
-        alike = autocorrelations(path - path.mean(axis=1, keepdims=True), range(1, LAGS))
+        path = path - path.mean(axis=1, keepdims=True)
+        if len(earlier := self._likelihood.earlier(self.panel)):
+            alike = np.vecdot(earlier[..., : constants.LONGEST], path) / (
+                np.vecdot(path, path) + 1e-20
+            )
+        else:
+            alike = autocorrelations(path, range(1, LAGS))
         new = beyond_the_present(matches, alike)
         return late_ties(new, chances(self.fit, self._listeners, np.arange(len(path)))) > 0
 
@@ -297,7 +303,10 @@ class NumberRivals:
 
     def _ties_are_late(self) -> bool:
         heard = self._heard
-        earlier = heard.take(np.arange(-2, heard.shape[1] - 2), axis=1, mode="clip")
+        if len(paths := self._likelihood.earlier(self.panel)):
+            earlier = self._direct @ paths[1, :, : constants.LONGEST]
+        else:
+            earlier = heard.take(np.arange(-2, heard.shape[1] - 2), axis=1, mode="clip")
         return self._residuals.follow(earlier - heard)
 
     def _second_hand(self) -> bool:
