@@ -14,7 +14,7 @@ WORTH_A_FORECAST = 0.05  # Less likely ties are listed and drawn, but left out o
 # Which models can be told apart
 
 MOST_LEVELS = 11  # Up to a scale of 0 to 10, answers are ordered steps. Finer ones are numbers.
-MOST_NEWS = 4  # Each series of news costs a loading a person, and its square in time.
+MOST_NEWS = 4  # For votes. Each series of news costs a loading a person, and its square in time.
 AUDIENCE = 5  # People for each further series. What moves fewer is no different from a few ties.
 SMALLEST_CROWD = 20  # In a smaller group, the mean opinion is nearly a sum of a few ties.
 SPEAKER_STEPS = (4, 16)  # With fewer, any speaker fits; with more, single ties find the speaker.
@@ -44,6 +44,7 @@ SLOWEST_NEWS = 0.995  # The largest persistence. At 1, the news has no stationar
 
 SURPRISING = 3.5  # Standard errors of a score test: z²/2 then pays for a part and one parameter.
 WATCHED, LONGEST = 64, 2000  # Score tests look at this many listeners and steps, at most.
+MOST_CAMPS = WATCHED // AUDIENCE  # Series of news for numbers. Those listeners can show no more.
 STEADY = 0.6  # The share of changes that keep their direction in a smooth series; 0.5 by chance.
 MOMENTUM = 0.1  # A second root of people's own series. From here on, it brings false ties.
 TRANSIENT = 4  # A first step with this many times the usual variance starts far from rest.
@@ -65,6 +66,6 @@ FEW_CHANGES = 10  # Of votes, for each tie and person. With fewer, the search ma
 QUIET = 0.2  # With no more than this share left, opinions may have no shocks at all.
 
 
-def most_news(agents: int) -> int:
+def most_news(agents: int, limit: int = MOST_NEWS) -> int:
     """Return how many series of news a group may have. Even one needs three people to show."""
-    return min(MOST_NEWS, max(agents // AUDIENCE, 1)) if agents >= 3 else 0
+    return min(limit, max(agents // AUDIENCE, 1)) if agents >= 3 else 0

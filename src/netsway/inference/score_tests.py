@@ -164,12 +164,6 @@ class Residuals:
             return True
         return has_eigenvalue_above(correlation, chance_eigenvalue(listeners, steps, SURPRISING))
 
-    def factors(self) -> int:
-        """Return how many patterns move listeners together, before any tie takes a share."""
-        values = unit(self.unaided[1])
-        edge = chance_eigenvalue(len(values), int(values.any(axis=0).sum()) or 1, SURPRISING)
-        return int((np.linalg.eigvalsh(values @ values.T) > edge).sum())
-
     @cached_property
     def _factor(self) -> Vector:
         """The opinions' main factor, by power iteration."""

@@ -3,8 +3,8 @@
 import numpy as np
 
 from netsway.arrays import Array, Matrix, Vector
-from netsway.inference.constants import SLOWEST_NEWS
-from netsway.inference.score_tests import centred, own_residuals, unit
+from netsway.inference.constants import SLOWEST_NEWS, SURPRISING
+from netsway.inference.score_tests import centred, chance_eigenvalue, own_residuals, unit
 from netsway.inference.search.fit import Fit, P
 
 
@@ -13,8 +13,8 @@ def main_loadings(before: Array, after: Array, count: int) -> Matrix:
     return _components(own_residuals(before, after)[1], count)[0]
 
 
-def first_guess(before: Array, after: Array, count: int) -> tuple[float, Matrix, Vector]:
-    """Return estimates by moments: of the share of an opinion kept, the loadings, and persistence.
+def _pushes(before: Array, after: Array, count: int) -> tuple[float, Array]:
+    """Return the share of an opinion kept beside `count` series of news, and all that it leaves.
 
     Slow news makes opinions look slow, so that share is taken from what sets people apart.
     """
@@ -23,7 +23,27 @@ def first_guess(before: Array, after: Array, count: int) -> tuple[float, Matrix,
     axes = unit(_components(before, count)[0].T)
     apart, later = (values - axes.T @ (axes @ values) * known for values in (before, after))
     kept = float(np.clip(np.vdot(apart, later) / (np.vdot(apart, apart) + 1e-20), 0, 1))
-    loadings, series = _components(after - kept * before, count)
+    return kept, after - kept * before
+
+
+def count_series(before: Array, after: Array, most: int) -> int:
+    """Return how many patterns move people together, before any tie takes a share.
+
+    Each must stand out from the variance that the stronger ones leave.
+    """
+    pushes = unit(_pushes(before, after, most)[1])
+    sizes, steps = np.linalg.eigvalsh(pushes @ pushes.T)[::-1], int(pushes.any(axis=0).sum()) or 1
+    for count in range(min(most, len(sizes))):
+        rest = sizes[count:]
+        if rest[0] <= rest.mean() * chance_eigenvalue(len(rest), steps, SURPRISING):
+            return count
+    return most
+
+
+def first_guess(before: Array, after: Array, count: int) -> tuple[float, Matrix, Vector]:
+    """Return estimates by moments: the share of an opinion kept, the loadings, and persistence."""
+    kept, pushes = _pushes(before, after, count)
+    loadings, series = _components(pushes, count)
     # A series is the news plus noise. Only the news is correlated from step to step.
     first, second = (np.vecdot(series[:, lag:], series[:, :-lag]) for lag in (1, 2))
     clear = first > 2 / np.sqrt(series.shape[1])

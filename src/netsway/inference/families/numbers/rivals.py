@@ -11,6 +11,7 @@ from netsway.arrays import Array, Indices
 from netsway.data.screening.spectra import second_root_in_most_directions
 from netsway.inference import constants
 from netsway.inference.constants import SURPRISING
+from netsway.inference.families.news import count_series
 from netsway.inference.families.numbers.likelihood import QUIETEST, NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.seasons import season_shows
@@ -221,19 +222,18 @@ class NumberRivals:
         chance = self.fit.probability
         factor = not model.news and residuals.ties_stand_in(chance, agents, lambda: self._heard)
         hinted = factor and not self._ties_make_the_factor
-        if model.news < constants.most_news(agents) and (hinted or residuals.shared_shocks()):
+        most_news = constants.most_news(agents, constants.MOST_CAMPS)
+        if model.news < most_news and (hinted or residuals.shared_shocks()):
             crowd, speaker = told.crowd, told.speaker
-            if model.ties and not (self._short or self.options.rate):
-                # Ties stand in for each camp's news so well that one more series gains nothing.
-                series = min(residuals.factors(), constants.most_news(agents))
-                if series > model.news + 1:
-                    yield replace(told, news=series, ties=False)
+            if model.news:  # One series is the usual case, so it had the first turn.
+                yield from self._camps(most_news)
             more = replace(model, news=model.news + 1, echo=False, anchors=True)
             yield replace(more, crowd=crowd, speaker=speaker)
             if not model.news:  # Any other part may only have stood in for slow news.
                 yield replace(told, news=1, ties=model.ties)
+                yield from self._camps(most_news)
         tied = self.fit.probability.sum() > constants.DENSE * agents * (agents - 1)
-        if tied and constants.most_news(agents) and not self.options.rate:
+        if tied and most_news and not self.options.rate:
             yield replace(told, news=1, ties=False)
         few = model.ties and agents < 2 * constants.AUDIENCE
         if (
@@ -257,6 +257,13 @@ class NumberRivals:
             bar = constants.HINTED if factor else SURPRISING
             if model.news or hinted or residuals.follow(self.panel.middle[None], bar):
                 yield replace(model, crowd=True, news=0)
+
+    def _camps(self, most: int) -> Iterator[Model]:
+        """Ties stand in for each camp's news so well that one more series may gain nothing."""
+        if self.model.ties and not (self._short or self.options.rate):
+            series = count_series(self._residuals.before, self._residuals.after, most)
+            if series > self.model.news + 1:
+                yield from (replace(self.simplest, news=series, ties=t) for t in (False, True))
 
     def _kinds_of_tie(self) -> Iterator[Model]:
         model, fit = self.model, self.fit
