@@ -233,6 +233,21 @@ def test_a_season_keeps_its_phase_between_runs_that_lie_far_apart(seed):
     assert ns.infer([table[50:150], table[2150:]], check=False).edges().empty
 
 
+@pytest.mark.parametrize(("weight", "true"), [(0, set()), (0.35, RING)])
+def test_runs_without_times_may_start_anywhere_in_a_season(weight, true):
+    table = ring("season", 0, 600, weight).to_numpy()
+    net = ns.infer([table[start : start + 80] for start in range(50, 500, 89)], check=False)
+    assert pairs(net.edges()) == true
+    assert "seasons" in [note.kind for note in net.notes]
+
+
+def test_a_trend_may_carry_on_through_runs_without_times():
+    runs = ring("trend", 0, 450).to_numpy()[50:].reshape(5, 80, 6)
+    net = ns.infer(runs, check=False)
+    assert pairs(net.edges()) == RING
+    assert "trend" in [note.kind for note in net.notes]
+
+
 @pytest.mark.parametrize("carries_on", [True, False])
 def test_a_trend_may_carry_on_through_dated_runs_or_start_anew(carries_on):
     wrong = 0

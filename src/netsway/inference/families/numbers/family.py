@@ -29,7 +29,7 @@ from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.parameters import number_network
 from netsway.inference.families.numbers.response import Response
 from netsway.inference.families.numbers.rivals import FLOW, STEPS, NumberRivals
-from netsway.inference.families.numbers.seasons import frequencies, frequency_cost, season_terms
+from netsway.inference.families.numbers.seasons import Seasons
 from netsway.inference.families.numbers.shared_rate import with_likeliest_rate
 from netsway.inference.families.numbers.speaker import speaker_by_targets
 from netsway.inference.families.waves import speaker_odds
@@ -192,7 +192,7 @@ class NumberFamily(Family[NumberPanel]):
             prior = fit.term_prior
             score += float(log_ndtr(prior.mean[0] / np.sqrt(prior.covariance[0, 0])))
         if model.seasons:
-            score -= frequency_cost(likelihood.frequencies, self.panel.shape[1])
+            score -= self._seasons.cost
         if model.speaker:  # The divergence of the speaker's posterior from an even prior.
             chances = likelihood.loudness[likelihood.loudness > 0]
             score -= float(chances @ np.log(chances * len(likelihood.loudness)))
@@ -226,7 +226,7 @@ class NumberFamily(Family[NumberPanel]):
             centres=panel.own_levels if model.anchors and self._short else np.zeros(agents),
             loudness=loudness,
             persistence=np.empty(0),
-            frequencies=self._frequencies if model.seasons else np.empty(0),
+            frequencies=self._seasons.frequencies if model.seasons else np.empty(0),
             goal=goal,
             response=Response() if goal is None else Response(1.0, goal, scatter=0.1),
             rate_known=bool(options.rate or model.one_rate),
@@ -250,8 +250,8 @@ class NumberFamily(Family[NumberPanel]):
         return has_momentum(self.panel)
 
     @cached_property
-    def _frequencies(self) -> Vector:
-        return frequencies(self.panel)
+    def _seasons(self) -> Seasons:
+        return Seasons.of(self.panel)
 
     @cached_property
     def _speakers(self) -> Vector:
@@ -315,7 +315,7 @@ class NumberFamily(Family[NumberPanel]):
         if model.trend:  # It ends at 0, so that each level is the present one.
             yield Term("trend", panel.trend[0])
         if model.seasons:
-            yield from season_terms(self._frequencies, panel.elapsed)
+            yield from self._seasons.terms()
         if model.crowd or model.speaker:
             speakers = np.flatnonzero(loudness)
             before = panel.series[speakers, :-1]

@@ -107,10 +107,12 @@ class NumberPanel:
     def trend(self) -> tuple[Vector, float]:
         """A line in time that ends at 0, and the share of the mean opinion's variance that it has.
 
-        It starts anew in each run, or carries on through runs that follow each other.
+        It starts anew in each run, or carries on through runs that follow each other: by their
+        times, or if they have none, in their order.
         """
         level = self.middle - self.middle.mean()
-        lines = [clock / max(clock.max(), 1) - 1 for clock in (self.age, self.elapsed)]
+        clocks = self.age, self.elapsed, np.cumsum(self.durations)
+        lines = [clock / max(clock.max(), 1) - 1 for clock in clocks]
         shares = [(level @ x) ** 2 / (level @ level * x.var() * len(x) + 1e-300) for x in lines]
         return lines[int(np.argmax(shares))], float(max(shares))
 

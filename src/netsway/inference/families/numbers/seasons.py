@@ -3,10 +3,11 @@
 Between them, a few strangers show where in the cycle the group is, so ties would foretell it better
 than news does, which wanders. Such a cycle is a line in the spectrum. Lines are looked for in the
 longest run, since runs that are laid end to end repeat with their own length. All runs then say
-just how long the cycle is.
+just how long the cycle is, and whether they keep to one clock or each has a phase of its own.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -40,41 +41,91 @@ def season_shows(panel: NumberPanel, residuals: Residuals, bar: float) -> bool:
     return bool(height > _by_chance(len(unaided), steps, bar) and share > (1 - left.mean()) / 2)
 
 
-def frequencies(panel: NumberPanel) -> Vector:
-    """Return the lines' cycles a period: the strongest, then each that beats chance beside it."""
-    opinions, unaided = own_residuals(*panel.ends(watched(panel)))
-    known, time, found = unaided != 0, panel.elapsed, np.empty(0)
-    while len(found) < _MOST_LINES:
-        laid = np.nan_to_num(_by_period(panel, opinions, unaided := unit(unaided)))
-        _, height, rough = _strongest(*map(unit, laid))
-        steps = _filled(laid[1])
-        if len(found) and height < _by_chance(len(unaided), steps, SURPRISING):
-            break
-        # All runs must keep in phase, so the further they lie apart, the finer the search.
-        pieces = min(math.ceil(np.ptp(time) / steps), _FINEST)
-        near = rough + np.linspace(-0.5, 0.5, _NEAR * pieces + 1) / steps
-        near = near[near > 0]
-        parts = np.array_split(near, pieces)
-        shares = np.hstack([_shares_at(part, time, opinions, unaided, known) for part in parts])
-        found = np.append(found, near[shares.argmax()])
-        for wave in _waves(found[-1:], time):
-            wave = unit(centred(np.broadcast_to(wave, known.shape), known))
-            opinions, unaided = less(opinions, wave), less(unaided, wave)
-        opinions = unit(opinions)
-        unaided = less(unaided, opinions)
-    return found
+class Seasons(NamedTuple):
+    frequencies: Vector  # In cycles a period.
+    turns: Matrix  # [line, step]: the cycles that have passed.
+    cost: float  # The nats that fitting those two costs.
+
+    @classmethod
+    def of(cls, panel: NumberPanel) -> "Seasons":
+        """Return the strongest line, then each that beats chance beside it."""
+        opinions, unaided = own_residuals(*panel.ends(watched(panel)))
+        known = unaided != 0
+        lines: list[_Line] = []
+        while len(lines) < _MOST_LINES:
+            laid = np.nan_to_num(_by_period(panel, opinions, unaided := unit(unaided)))
+            _, height, rough = _strongest(*map(unit, laid))
+            steps = _filled(laid[1])
+            if lines and height < _by_chance(len(unaided), steps, SURPRISING):
+                break
+            ways = (_by_clock, _by_run) if panel.run[-1] > panel.run[0] else (_by_clock,)
+            found = (way(panel, rough, steps, opinions, unaided, known) for way in ways)
+            lines.append(max(found, key=lambda line: line.gain(np.count_nonzero(known))))
+            for wave in _waves(lines[-1].turns[None]):
+                wave = unit(centred(np.broadcast_to(wave, known.shape), known))
+                opinions, unaided = less(opinions, wave), less(unaided, wave)
+            opinions = unit(opinions)
+            unaided = less(unaided, opinions)
+        frequencies, turns, _, costs = map(np.array, zip(*lines, strict=True))
+        return cls(frequencies, turns, _frequency_cost(frequencies, panel.shape[1]) + costs.sum())
+
+    def terms(self) -> list[Term]:
+        return [Term("season", wave) for wave in _waves(self.turns)]
 
 
-def frequency_cost(frequencies: Vector, steps: int) -> float:
+class _Line(NamedTuple):
+    frequency: float
+    turns: Vector
+    share: float  # Of the changes, what it explains.
+    cost: float = 0.0  # Of the runs' own phases, in nats.
+
+    def gain(self, cells: int) -> float:
+        return -cells * math.log(max(1 - self.share, _LEAST_APART)) / 2 - self.cost
+
+
+def _by_clock(panel: NumberPanel, rough: float, steps: int, *series: Array) -> _Line:
+    """Return the best line near `rough` that keeps to the table's clock."""
+    # All runs must keep in phase, so the further they lie apart, the finer the search.
+    pieces = min(math.ceil(np.ptp(panel.elapsed) / steps), _FINEST)
+    near = _near(rough, steps, pieces)
+    parts = np.array_split(near, pieces)
+    shares = np.hstack([_shares_at(np.outer(part, panel.elapsed), *series) for part in parts])
+    best = shares.argmax()
+    return _Line(near[best], near[best] * panel.elapsed, shares[best])
+
+
+def _by_run(panel: NumberPanel, rough: float, steps: int, *series: Array) -> _Line:
+    """Return the best line near `rough` if each run starts at a place of its own in the cycle.
+
+    People's complex amplitudes are then the same in every run, but for a factor. Those factors are
+    the main singular vector of the amplitudes [listener, run].
+    """
+    near, (_, unaided, known) = _near(rough, steps, 1), series
+    _, starts, run = np.unique(panel.run, return_index=True, return_inverse=True)
+    turns = np.outer(near, panel.elapsed)
+    for line in turns:
+        amplitudes = np.add.reduceat(unaided * np.exp(-2j * np.pi * line), starts, axis=1)
+        factors = np.linalg.svd(amplitudes, full_matrices=False)[2][0]
+        line += np.angle(factors * factors[0].conj())[run] / (2 * np.pi)
+    shares = _shares_at(turns, *series)
+    # Each further phase costs half the log of the answers that it describes (Schwarz).
+    cost = np.log1p(np.bincount(run, known.sum(axis=0))[1:]).sum() / 2
+    best = shares.argmax()
+    return _Line(near[best], turns[best], shares[best], cost)
+
+
+def _near(rough: float, steps: int, pieces: int) -> Vector:
+    """Return frequencies within half a cycle of `rough`, over so many steps."""
+    near = rough + np.linspace(-0.5, 0.5, _NEAR * pieces + 1) / steps
+    return near[near > 0]
+
+
+def _frequency_cost(frequencies: Vector, steps: int) -> float:
     """Return the nats that fitting them costs, under a prior that is uniform in their logs.
 
     That prior spans about log(steps), and the error of a log is about 1 / (cycles √steps).
     """
     return float(np.log(frequencies * steps**1.5 * math.log(steps)).sum())
-
-
-def season_terms(frequencies: Vector, elapsed: Vector) -> list[Term]:
-    return [Term("season", wave) for wave in _waves(frequencies, elapsed)]
 
 
 def seasons_as_news(frequencies: Vector, sizes: Matrix) -> tuple[Matrix, Vector]:
@@ -101,20 +152,18 @@ def _by_period(panel: NumberPanel, *series: Array) -> Array:
     return laid
 
 
-def _shares_at(
-    frequencies: Vector, time: Vector, opinions: Array, unaided: Array, known: Array
-) -> Vector:
-    """Return the `_shares` of these lines, for steps at any times."""
+def _shares_at(turns: Matrix, opinions: Array, unaided: Array, known: Array) -> Vector:
+    """Return the `_shares` of the lines that have made these turns [line, step]."""
     # Over a few cycles, a cosine and a sine are neither centred nor orthogonal.
-    waves = _waves(frequencies, time)
+    waves = _waves(turns)
     cosines, sines = np.split(unit(waves - waves.mean(axis=1, keepdims=True)), 2)
-    turns = (cosines + 1j * unit(less(sines, cosines))).T
-    scale = _wave_scale(known) * math.sqrt(len(time) / 2)  # The turns have length 1 already.
-    return _shares(opinions @ turns * scale, unaided @ turns * scale)
+    lines = (cosines + 1j * unit(less(sines, cosines))).T
+    scale = _wave_scale(known) * math.sqrt(len(lines) / 2)  # The lines have length 1 already.
+    return _shares(opinions @ lines * scale, unaided @ lines * scale)
 
 
-def _waves(frequencies: Vector, times: Vector) -> Matrix:
-    angles = 2 * np.pi * np.outer(frequencies, times)
+def _waves(turns: Matrix) -> Matrix:
+    angles = 2 * np.pi * turns
     return np.vstack([np.cos(angles), np.sin(angles)])
 
 
