@@ -16,16 +16,18 @@ _BIAS = 2.5  # Over the number of strides, this is the median root of simulated 
 
 
 def has_momentum(panel: NumberPanel) -> bool:
-    """Whether the longest run has a second root in most directions, over some stride."""
-    steps = panel.longest_run(LONGEST)
-    values = panel.series[watched(panel), : LONGEST + 1][:, np.append(steps, steps[-1:] + 1)].T
+    """Whether the runs have a second root in most directions, over some stride."""
+    values = panel.series[watched(panel), : LONGEST + 1].T
+    place = np.append(panel.place, panel.place[-1] + 1)[: len(values)]
     for stride in _STRIDES:
-        some = values[::stride]
-        if len(some) < _FEWEST or not some.size:
+        kept = np.flatnonzero(place % stride == 0)
+        some = np.insert(values[kept], np.flatnonzero(place[kept] == 0)[1:], np.nan, axis=0)
+        strides = 2 + np.count_nonzero(place[kept] >= 2 * stride)  # As many as one run would need.
+        if strides < _FEWEST or not some.size:
             break
         if second_roots(some).mean() < MOMENTUM:  # Most panels end here, and are spared the blends.
             continue
-        chance = _BIAS / len(some) + 1 / math.sqrt(some.size)  # The bias, and a standard error.
+        chance = _BIAS / strides + 1 / math.sqrt(strides * some.shape[1])  # Bias, and an error.
         if second_root_in_most_directions(some) > MOMENTUM + chance:
             return True
     return False

@@ -8,7 +8,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from netsway.arrays import Array, Indices
-from netsway.data.screening.spectra import second_root_in_most_directions
 from netsway.inference import constants
 from netsway.inference.constants import SURPRISING
 from netsway.inference.families.news import count_series
@@ -64,7 +63,7 @@ class NumberRivals:
         if model.smooth:
             yield self.simplest
         # The own past comes first, since any other part would stand in for it.
-        if not model.memory and (self.momentum or self._hinted_momentum()):
+        if not model.memory and self.momentum:
             yield replace(self.simplest, memory=True, ties=model.ties)
             yield replace(self.simplest, memory=True, ties=False)
         if model.smooth:
@@ -138,13 +137,6 @@ class NumberRivals:
     @property
     def _path(self) -> Array:
         return self._likelihood.path(self.panel)
-
-    def _hinted_momentum(self) -> bool:
-        """Whether changes carry on in most directions. News would fill only a few."""
-        if not self.panel.smooth and self._autocorrelation.least <= SURPRISING:
-            return False
-        series = self.panel.series[self._listeners, : constants.LONGEST].T
-        return second_root_in_most_directions(series) > constants.MOMENTUM
 
     @property
     def _turns_back(self) -> bool:
