@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from netsway.arrays import Array, Indices
 from netsway.inference import constants
@@ -15,19 +14,10 @@ from netsway.inference.families.numbers.likelihood import QUIETEST, NumberFit, N
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.seasons import season_shows
 from netsway.inference.families.numbers.shared_rate import converges_under_campaigns
+from netsway.inference.families.numbers.tie_timing import TieTiming
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
-from netsway.inference.score_tests import (
-    Bounds,
-    Residuals,
-    autocorrelations,
-    beyond_the_present,
-    chances,
-    late_ties,
-    negative_ties,
-    watched,
-)
-from netsway.inference.search.shortlist import find
+from netsway.inference.score_tests import Bounds, Residuals, negative_ties, watched
 from netsway.model.filtering.motion import LAGS
 
 STEPS, FLOW = "degroot", "consensus"
@@ -77,7 +67,7 @@ class NumberRivals:
             and not model.memory
             and model.dynamics == STEPS
             and not model.delayed
-            and self._second_hand()
+            and self._timing.second_hand()
         ):
             yield replace(model, dynamics=FLOW)
         yield from self._common_causes()
@@ -104,6 +94,10 @@ class NumberRivals:
     def _residuals(self) -> Residuals:
         sums = self.fit.likelihood.residuals(self.panel, self.fit.rows(self._listeners))
         return Residuals.of(sums.residuals, *self.panel.ends(self._listeners))
+
+    @cached_property
+    def _timing(self) -> TieTiming:
+        return TieTiming(self.panel, self.fit, self._likelihood, self._listeners, self._residuals)
 
     @cached_property
     def _autocorrelation(self) -> Bounds:
@@ -212,7 +206,9 @@ class NumberRivals:
         model, residuals, told = self.model, self._residuals, self.simplest
         agents, steps = self.panel.shape[0], np.count_nonzero(self.panel.durations)
         chance = self.fit.probability
-        factor = not model.news and residuals.ties_stand_in(chance, agents, lambda: self._heard)
+        factor = not model.news and residuals.ties_stand_in(
+            chance, agents, lambda: self._timing.heard
+        )
         hinted = factor and not self._ties_make_the_factor
         most_news = constants.most_news(agents, constants.MOST_CAMPS)
         if model.news < most_news and (hinted or residuals.shared_shocks()):
@@ -265,63 +261,8 @@ class NumberRivals:
         matches[:, np.arange(len(self._listeners)), self._listeners] = 0
         if not model.opposed and negative_ties(matches[0] / _spread(matches[0])) > constants.PART:
             yield replace(model, ties=True, opposed=True)
-        if delays and (self._late_ties(matches) or self._ties_are_late()):
+        if delays and (self._timing.late_sources(matches) or self._timing.late_already()):
             yield replace(model, dynamics=STEPS, ties=True, delayed=True)
-
-    def _late_ties(self, matches: Array) -> bool:
-        """At even odds, about 1 panel in 100 without delays passes."""
-        path = self._path[:, : constants.LONGEST]
-        path = path - path.mean(axis=1, keepdims=True)
-        if len(earlier := self._likelihood.earlier(self.panel)):
-            alike = np.vecdot(earlier[..., : constants.LONGEST], path) / (
-                np.vecdot(path, path) + 1e-20
-            )
-        else:
-            alike = autocorrelations(path, range(1, LAGS))
-        new = beyond_the_present(matches, alike)
-        return late_ties(new, chances(self.fit, self._listeners, np.arange(len(path)))) > 0
-
-    @cached_property
-    def _ties(self) -> csr_array:
-        """The likely ties' mean weights, as [listener, source]."""
-        listed = self.fit.shortlist
-        kept = (self.fit.probability > 0.5) & (listed.variant == 0)
-        starts = listed.starts_of(kept)
-        weights = self.fit.coefficient[kept].astype(np.float32)
-        return csr_array((weights, listed.source[kept], starts), (self.panel.shape[0],) * 2)
-
-    @cached_property
-    def _direct(self) -> csr_array:
-        """The watched listeners' rows of `_ties`."""
-        everybody = len(self._listeners) == self.panel.shape[0]
-        return self._ties if everybody else self._ties[self._listeners]
-
-    @cached_property
-    def _heard(self) -> Array:
-        return self._direct @ self._path[:, : constants.LONGEST]
-
-    def _ties_are_late(self) -> bool:
-        heard = self._heard
-        if len(paths := self._likelihood.earlier(self.panel)):
-            earlier = self._direct @ paths[1, :, : constants.LONGEST]
-        else:
-            earlier = heard.take(np.arange(-2, heard.shape[1] - 2), axis=1, mode="clip")
-        return self._residuals.follow(earlier - heard)
-
-    def _second_hand(self) -> bool:
-        """Whether a source's own sources may show within one step, as in continuous time."""
-        listeners, ties = self._listeners, self._ties
-        if not ties.nnz or ties.shape[0] <= constants.SMALL_GROUP:
-            return bool(ties.nnz)
-        direct, agents = self._direct, ties.shape[0]
-        relayed, rows = direct @ ties, np.arange(len(listeners))
-        listener = rows.repeat(np.diff(relayed.indptr))
-        keys = rows.repeat(np.diff(direct.indptr)) * agents + direct.indices
-        weight = np.append(direct.data, 0)[find(keys, listener * agents + relayed.indices)]
-        if np.sum((weight > 0) & (weight < relayed.data)) > constants.RELAYED * direct.nnz:
-            return True
-        relayed.data[(weight > 0) | (relayed.indices == listeners[listener])] = 0
-        return self._residuals.follow(relayed @ self._path[:, : constants.LONGEST])
 
     def _fewer_parts(self) -> Iterator[Model]:
         """A part that came in early may only have stood in for a later one."""

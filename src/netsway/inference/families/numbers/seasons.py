@@ -60,7 +60,7 @@ class Seasons(NamedTuple):
                 break
             ways = (_by_clock, _by_run) if panel.run[-1] > panel.run[0] else (_by_clock,)
             found = (way(panel, rough, steps, opinions, unaided, known) for way in ways)
-            lines.append(max(found, key=lambda line: line.gain(np.count_nonzero(known))))
+            lines.append(max(found, key=lambda line: line.gain(int(known.sum()))))
             for wave in _waves(lines[-1].turns[None]):
                 wave = unit(centred(np.broadcast_to(wave, known.shape), known))
                 opinions, unaided = less(opinions, wave), less(unaided, wave)
