@@ -223,3 +223,17 @@ def test_strangers_who_wander_are_seldom_called_related():
     walks = np.random.default_rng(0).normal(size=(4, 300, 30)).cumsum(axis=1)
     p = np.array([ns.information_test(walk, shuffles=39).p_value for walk in walks])
     assert np.mean(p[:, ~np.eye(30, dtype=bool)] <= 0.05) == pytest.approx(0.05, abs=0.03)
+
+
+def test_slow_votes_that_turn_at_like_times_are_seldom_called_related():
+    walks = np.random.default_rng(0).normal(size=(20, 300, 30)).cumsum(axis=1)
+    tables = walks > np.median(walks, axis=1, keepdims=True)
+    tests = [ns.information_test(votes, shuffles=39, workers=1) for votes in tables]
+    assert sum((test.p_overall <= 0.05).any(axis=None) for test in tests) <= 3
+
+
+def test_a_slow_vote_that_is_copied_is_still_found():
+    rng = np.random.default_rng(0)
+    votes = (rng.random((600, 10)) < 0.02).cumsum(axis=0) % 2
+    votes[1:, 1] = votes[:-1, 0]
+    assert ns.information_test(votes, shuffles=39).p_overall.loc[0, 1] <= 0.05

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from netsway.arrays import Array
 from netsway.data.observations import AnyOpinions
 from netsway.errors import NetswayError
 from netsway.information.delayed import by_pair, delayed_measure
 from netsway.information.multi import multi_measure
 from netsway.information.samples import chosen, pair_rows
+from netsway.information.shuffles import reversals
 from netsway.information.shuffles import shuffles as draw_orders
 from netsway.model.checks import whole_number
 from netsway.runtime.pool import announce
@@ -62,17 +64,25 @@ def information_test(
     tested = ~np.isnan(found)
     if found.ndim == 2:
         np.fill_diagonal(tested, False)
+
+    def largest(chance: Array) -> float:
+        return float(np.fmax.reduce(chance[tested], initial=0)) + _ROUNDING
+
+    rows = pair_rows(data, delay, states, bins)
     matched, matched_anywhere = np.ones((2, *found.shape))
-    orders = draw_orders(pair_rows(data, delay, states, bins), data.starts, shuffles, seed)
-    for done, order in enumerate(orders, 1):
-        chance = estimate(order) + _ROUNDING
-        matched += ~(chance < found)  # A shuffle that leaves no common samples counts against.
-        matched_anywhere += np.fmax.reduce(chance[tested], initial=0) >= found
+    for done, order in enumerate(draw_orders(rows, data.starts, shuffles, seed), 1):
+        chance = estimate(order)
+        # A shuffle that leaves no common samples counts against.
+        matched += ~(chance + _ROUNDING < found)
+        matched_anywhere += largest(chance) >= found
         announce("Shuffling", done, shuffles)
+    overall = np.maximum(matched, matched_anywhere) / (shuffles + 1)
+    if peaks := sorted(largest(estimate(order)) for order in reversals(rows, data.starts)):
+        overall = np.maximum(overall, 1 - np.searchsorted(peaks, found) / len(peaks))
     results = (
         found,
         np.where(np.isnan(found), np.nan, matched / (shuffles + 1)),
-        np.where(tested, np.maximum(matched, matched_anywhere) / (shuffles + 1), np.nan),
+        np.where(tested, overall, np.nan),
     )
     if measure == "delayed":
         return Significance(*(by_pair(values, data.agents) for values in results))
