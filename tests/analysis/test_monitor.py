@@ -127,6 +127,25 @@ def test_a_new_cause_that_moves_people_apart_raises_no_alarm(cause):
     assert not ns.Monitor(opinions[:600]).update(opinions[600:])
 
 
+def votes_under_divisive_news(seed, dynamics):
+    """Twelve people on a ring. From step 800, lasting news pulls odd and even ones apart."""
+    rng, votes, news = np.random.default_rng(seed), np.zeros((1400, 12)), 0.0
+    for time in range(1, 1400):
+        news = 0.9 * news + 0.44 * rng.normal()
+        lean = 0.4 * votes[time - 1] + 0.5 * np.roll(votes[time - 1], 1) - 0.45
+        lean += 0.3 * news * np.resize([1, -1], 12) * (time > 800)
+        votes[time] = rng.random(12) < 0.5 + (
+            lean if dynamics == "voter" else np.tanh(2 * lean) / 2
+        )
+    return votes
+
+
+@pytest.mark.parametrize("dynamics", ["voter", "logistic"])
+def test_nor_does_divisive_news_among_votes(dynamics):
+    votes = votes_under_divisive_news(0, dynamics)
+    assert not ns.Monitor(votes[:600]).update(votes[600:])
+
+
 def test_a_pickled_monitor_goes_on_where_it_stopped(stream):
     monitor = ns.Monitor(stream[0][:2000])
     assert not monitor.update(stream[0][2000:2450])

@@ -3,6 +3,7 @@ import pytest
 
 import netsway as ns
 from benchmarks.changing import DYNAMICS, graphs, network
+from netsway.analysis.changes.stretches import shared_news
 from netsway.analysis.changes.tie_evidence import contrast, estimate
 from netsway.analysis.changes.tie_scores import Watch
 from netsway.analysis.changes.timeline import Timeline
@@ -54,3 +55,10 @@ def test_serially_correlated_scores_take_their_scale_from_all_the_pairs(inflatio
     sums[:, 0] = np.random.default_rng(0).normal(0, np.sqrt(2 * 100 * inflation), (2, 20_000))
     sums[:, 1], sums[:, 2] = 100, 100 * inflation
     assert contrast(*sums)[1] == pytest.approx(widened * 2 * inflation / 100, rel=0.05)
+
+
+def test_voters_who_err_at_the_same_times_share_no_news():
+    rng, cuts = np.random.default_rng(0), np.array([0, 128])
+    split = np.arange(128)[:, None] < 32  # Then they agree, and nobody is surprised.
+    stretches = rng.choice([-0.5, 0.5], (40, 3, 128, 12)) * split
+    assert sum(bool(shared_news(*stretch, cuts, binary=True)) for stretch in stretches) <= 6

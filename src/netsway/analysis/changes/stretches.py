@@ -46,13 +46,10 @@ def _blends(errors: Matrix, binary: bool) -> list[Vector]:
     """Return weights by agent: even ones, and principal components of the rest that beat chance.
 
     The latter are news that moves camps apart, or a season in which people have their own phases.
-    Votes get none: in a small group, such components would absorb much of a real rewiring.
     """
     (steps, agents), sums = errors.shape, errors.sum(axis=1)
     together = sums @ sums > _TOGETHER * np.einsum("ti,ti", errors, errors)
     blends = [np.full(agents, 1 / agents)] if together else []
-    if binary:
-        return blends
     left = errors - errors.mean(axis=0)
     scale = 1 / (np.linalg.norm(left, axis=0) + 1e-100)
     if together:
@@ -61,10 +58,23 @@ def _blends(errors: Matrix, binary: bool) -> list[Vector]:
     left *= scale
     # Independent errors pass this edge in 2% to 11% of the stretches, which only costs some power.
     gram = left.T @ left if agents <= steps else left @ left.T
-    if has_eigenvalue_above(gram, edge := chance_eigenvalue(agents, steps, spreads=0)):
+    edge = chance_eigenvalue(agents, _effective_steps(left) if binary else steps, spreads=0)
+    if has_eigenvalue_above(gram, edge):
         _, sizes, axes = np.linalg.svd(left, full_matrices=False)
         blends += list(axes[sizes**2 > edge][:_MOST_CONTRASTS] * scale * left.any(axis=0))
     return blends
+
+
+def _effective_steps(errors: Matrix) -> int:
+    """Return how many steps of even noise would give the same chance correlations.
+
+    Voters err together while they are split, and seldom once they agree. The components that this
+    gives by chance would absorb much of a real rewiring. Each agent's errors have length 1, so the
+    variance of a pair's correlation is the sum of their squared products.
+    """
+    (steps, agents), squares = errors.shape, errors * errors
+    variances = (squares.sum(axis=1) ** 2).sum() - (squares * squares).sum()
+    return math.ceil(steps / max(variances * steps / (agents * (agents - 1)), 1))
 
 
 def _foretold(series: Vector, opinions: Matrix, usual: Matrix) -> Vector:
