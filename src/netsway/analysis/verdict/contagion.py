@@ -13,10 +13,9 @@ from netsway.inference.families.adoption.exposure import pieces
 from netsway.inference.families.adoption.fit import order_shown
 from netsway.inference.families.adoption.hazards import MATTERS, RiskSet
 from netsway.inference.families.adoption.hidden import with_hidden_groups
-from netsway.inference.families.adoption.likeness import likeness_explains
 from netsway.inference.families.adoption.record import FEWEST_RUNS, roster_ties
+from netsway.inference.families.adoption.rivals import Rival, rival_of_contagion
 from netsway.inference.families.adoption.trends import hits
-from netsway.inference.families.adoption.waits import waits_explain
 from netsway.inference.infer import fit_network
 from netsway.inference.options import FitOptions
 from netsway.inference.pooled.design import as_shares
@@ -34,7 +33,7 @@ def contagion_verdict(data: Observations, network: Network, options: FitOptions)
     """Test a roster as it was given, and learnt ties on runs that had no part in learning them."""
     roster, limit, matters = roster_of(data.agents, options), math.inf, 0.0
     groups, claimed = with_hidden_groups(data, network, roster), bool(len(network.edges()))
-    alike = False
+    rivals = set()
     if roster.candidates is not None:
         rows, shares = RiskSet.of(data, groups.finest), as_shares(roster_ties(roster))
         tests, limit = [(Contagion(), _LEVEL_OF_ROSTER)], 0.0
@@ -43,11 +42,10 @@ def contagion_verdict(data: Observations, network: Network, options: FitOptions)
         for memory, level in tests:
             fit = rows.regress([rows.exposure(shares, memory)])
             effect, margin = fit.coefficients[0], -ndtri(level) * fit.errors[0]
-            shown = claimed and effect > margin
-            if shown and likeness_explains(rows, shares, memory):
-                alike = True
-            elif shown and not waits_explain(data, groups.finest, shares, memory):
-                return Verdict("found", found_because(_SIGN))
+            if claimed and effect > margin:
+                if not (rival := rival_of_contagion(rows, shares, memory)):
+                    return Verdict("found", found_because(_SIGN))
+                rivals.add(rival)
             limit, matters = max(limit, max(effect, 0) + margin), MATTERS * rows.usual
     if claimed and len(data.runs) >= FEWEST_RUNS:
         order = order_shown(data, roster, groups, options)
@@ -62,7 +60,7 @@ def contagion_verdict(data: Observations, network: Network, options: FitOptions)
             "step: a stronger effect is ruled out."
         )
     if claimed:
-        cause = "Friends being alike" if alike else "Chance or a common trend"
+        cause = "Friends being alike" if Rival.LIKENESS in rivals else "Chance or a common trend"
         words.append(f"{cause} could give the ties, so do not rely on them.")
     return Verdict("absent" if absent else "unclear", " ".join(words), limit if limit < 1 else None)
 

@@ -14,9 +14,8 @@ from netsway.inference.families.adoption import pooled
 from netsway.inference.families.adoption.exposure import Exposure
 from netsway.inference.families.adoption.hazards import MATTERS, RiskSet
 from netsway.inference.families.adoption.hidden import with_hidden_groups
-from netsway.inference.families.adoption.likeness import likeness_explains
+from netsway.inference.families.adoption.rivals import Rival, rival_of_contagion
 from netsway.inference.families.adoption.shapes import Shape
-from netsway.inference.families.adoption.waits import waits_explain
 from netsway.inference.pooled.adoption import group_share
 from netsway.inference.pooled.adoption.campaign import with_campaign
 from netsway.inference.pooled.adoption.rows import Rows
@@ -42,6 +41,7 @@ _ALIKE = Message(
     "that hold what friends have in common would help.",
     "alike-friends",
 )
+_NOTES = {Rival.WAITS: _WAITS, Rival.LIKENESS: _ALIKE}
 _PLAIN = "It allows for the period alone, so it takes differences between groups for contagion."
 
 
@@ -64,7 +64,7 @@ class AdoptionEstimator(Estimator):
         shown = design.has_ties and len(design.parts) == 1 and fit.pulls[0].low > 0
         if shown and (rival := self._rival(design)):
             pull = Estimate.between(fit.pulls[0].value, 0, fit.pulls[0].high)
-            fit = replace(fit, pulls=(pull,), notes=(rival,))
+            fit = replace(fit, pulls=(pull,), notes=(_NOTES[rival],))
         if len(design.parts) > 1 or not self._contacted(design).any():
             return fit
         return with_campaign(fit, Rows(self._adoptions, design), self.seed)
@@ -84,13 +84,9 @@ class AdoptionEstimator(Estimator):
         data = self._adoptions.replace(groups=design.group if design.group.any() else None)
         return with_hidden_groups(data, self.network(fit, shares, None), roster).finest
 
-    def _rival(self, design: Design) -> Message | None:
-        """Return a note on whatever explains the effect as well as contagion does."""
-        shares, memory = _all_shares(design), Shape().memory
-        if waits_explain(self._adoptions, design.group, shares, memory):
-            return _WAITS
+    def _rival(self, design: Design) -> Rival | None:
         rows = RiskSet.of(self._adoptions, design.group)
-        return _ALIKE if likeness_explains(rows, shares, memory, self._known(design)) else None
+        return rival_of_contagion(rows, _all_shares(design), Shape().memory, self._known(design))
 
     def _without_ties(self, design: Design) -> PooledFit:
         rows = Rows(self._adoptions, design)
