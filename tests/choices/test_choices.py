@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 import netsway as ns
 from benchmarks.choice import hashtags, real_games
 from benchmarks.choice_cases import average_precision, naming_game, strangers
-from benchmarks.trust_cases import f1
+from benchmarks.trust_cases import f1, overlap, pairs
+from netsway.errors import of_kind
 from netsway.simulation.cases import choice_case, voter_case
 from tests.model.naive import assert_same
 
@@ -56,14 +57,31 @@ def test_strangers_who_follow_a_fashion_get_no_ties(seed):
     assert net.edges().empty and net.finding != "found"
 
 
-def test_two_camps_with_a_fashion_each_show_no_influence():
+def two_camps(copying):
+    """Each camp of ten has a fashion, and so many of the changes copy the person before."""
     rng = np.random.default_rng(0)
     fashions = rng.integers(8, size=(15, 2)).repeat(10, axis=0).repeat(10, axis=1)
     said = np.where(rng.random((150, 20)) < 0.75, fashions, rng.integers(8, size=(150, 20)))
+    before = np.roll(np.arange(20).reshape(2, 10), 1, axis=1).ravel()
     for time in range(1, 150):
-        said[time] = np.where(rng.random(20) < 0.4, said[time], said[time - 1])
-    net = ns.infer(ns.Observations(np.char.add("tag", said.astype(str))))
-    assert net.finding != "found" and "change together" in net.verdict
+        new = np.where(rng.random(20) < copying, said[time - 1, before], said[time])
+        said[time] = np.where(rng.random(20) < 0.4, new, said[time - 1])
+    ties = {(source, target) for target, source in enumerate(before)}
+    return ns.Observations(np.char.add("tag", said.astype(str))), ties
+
+
+def test_two_camps_with_a_fashion_each_get_no_ties(tmp_path):
+    net = ns.infer(two_camps(0)[0])
+    assert net.edges().empty and net.finding != "found"
+    net.save(tmp_path / "camps.netsway")
+    (note,) = of_kind(ns.load(tmp_path / "camps.netsway").notes, "circles")
+    assert list(note.facts["circles"]) in ([0] * 10 + [1] * 10, [1] * 10 + [0] * 10)
+
+
+def test_ties_are_found_beside_the_fashions_of_camps():
+    data, ties = two_camps(0.5)
+    net = ns.infer(data)
+    assert overlap(pairs(net.edges()), ties) > 0.85 and net.finding == "found"
 
 
 def test_influence_is_ruled_out_only_with_enough_data():

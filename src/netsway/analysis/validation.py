@@ -77,7 +77,7 @@ def judge(data: Observations, network: Network, options: FitOptions) -> Validati
     if network.dynamics.worded:
         from netsway.analysis.verdict.choices import HeldOut, choice_verdict
 
-        said = choice_verdict(held := HeldOut(data, options), network)
+        said = choice_verdict(held := HeldOut(data, network, options), network)
         return Validation(said.finding, said.text, said.ruled_out or math.nan, held.errors)
     if network.dynamics.irreversible:
         from netsway.analysis.verdict.contagion import contagion_errors, contagion_verdict

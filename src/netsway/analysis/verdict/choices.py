@@ -11,6 +11,7 @@ from netsway.analysis.verdict.bound import ONE_SIDED
 from netsway.analysis.verdict.wording import found_because, not_found
 from netsway.arrays import Vector
 from netsway.data.observations import Observations
+from netsway.inference.families.choices.circles import as_fitted
 from netsway.inference.families.choices.fit import Game
 from netsway.inference.families.choices.mixture import fit_mixture
 from netsway.inference.families.choices.panel import (
@@ -39,9 +40,9 @@ _EFFORT = 0.4  # Of a full fit's sampling. These fits need only means, and there
 class HeldOut:
     """Each rival's log chance of the held-out answers. Only the network knows who hears whom."""
 
-    def __init__(self, data: Observations, options: FitOptions) -> None:
-        self.game = Game.of(data, options)
-        panel = self.game.panel
+    def __init__(self, data: Observations, network: Network, options: FitOptions) -> None:
+        game = Game.of(data, options)
+        self.game = replace(game, panel=(panel := as_fitted(game.panel, network)))
         # Once all agree, steps show nothing. So the parts have as many changes of word each.
         changes = (panel.counted & (panel.said != panel.held)).sum(axis=0).cumsum()
         cuts = np.arange(1, _PARTS) / _PARTS * changes[-1]

@@ -11,6 +11,7 @@ from netsway.arrays import Array, Vector
 from netsway.data.observations import Observations
 from netsway.errors import Message, NetswayError, Option
 from netsway.inference.constants import PART
+from netsway.inference.families.choices import circles
 from netsway.inference.families.choices.meetings import Meetings, recorded_meetings
 from netsway.inference.families.choices.mixture import fit_mixture
 from netsway.inference.families.choices.panel import MET, WordPanel
@@ -97,6 +98,11 @@ def fit_choices(data: Observations, options: FitOptions) -> Network:
     shares = sample(game.panel, game.sought, seed, workers=workers, client=client)
     notes = [options.dynamics_note("choice", _MEANING)]
     if game.meetings is None:
+        together = circles.change_together(game.panel, shares)
+        if together and (circle := circles.find_circles(game.panel)) is not None:
+            game = replace(game, panel=circles.in_circles(game.panel, circle))
+            shares = sample(game.panel, game.sought, seed, workers=workers, client=client)
+            notes.append(circles.circles_note(game.panel, circle))
         ties = sampled_ties(shares)
     else:
         ways = game.panel.ways[counted]

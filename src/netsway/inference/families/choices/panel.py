@@ -56,6 +56,9 @@ class WordPanel:
 
     order: Indices  # The column of the user's table that each agent came from.
     row: Indices  # The sample that each column shows.
+    runs: Indices  # The first column of each run, and the end.
+    words: int
+    answers: Array  # The word given, or -1.
     held: Array  # The last word given so far in the run, or -1.
     said: Array  # The next answer, or -1 if it does not count.
     ways: Array  # [agent, column, way]: the chance of that answer.
@@ -82,11 +85,24 @@ class WordPanel:
 
         ways = np.zeros((*held.shape, MET), np.float32)
         runs = np.append(row.searchsorted(data.starts[:-1]), len(row))
-        ways[:, :, RANDOM] = 1 / len(data.words)
-        _own_words(held, said, answers, runs, len(data.words), EARLIER, ways)
-        _others_words(held, said, answers, runs, len(data.words), EARLIER, ways)
-        _habits_in_fashion(said, answers, runs, len(data.words), ways)
-        return cls(order, row, held, said, ways)
+        ways[:, :, RANDOM] = 1 / (words := len(data.words))
+        _own_words(held, said, answers, runs, words, EARLIER, ways)
+        _others_words(held, said, answers, runs, words, EARLIER, ways)
+        _habits_in_fashion(said, answers, runs, words, ways)
+        return cls(order, row, runs, words, answers, held, said, ways)
+
+    def ways_within(self, group: Indices) -> Array:
+        """Return the ways from `ALONE` to `MET`, if each agent's crowd were only their group."""
+        within = np.empty((*self.said.shape, MET - ALONE), np.float32)
+        for label in np.unique(group):
+            own = group == label
+            held, said, answers = self.held[own], self.said[own], self.answers[own]
+            ways = np.ascontiguousarray(self.ways[own, :, :MET])
+            ways[:, :, ALONE:] = 0
+            _others_words(held, said, answers, self.runs, self.words, EARLIER, ways)
+            _habits_in_fashion(said, answers, self.runs, self.words, ways)
+            within[own] = ways[:, :, ALONE:]
+        return within
 
     @cached_property
     def counted(self) -> Array:
