@@ -214,3 +214,21 @@ def test_step_dynamics_refuse_fractional_periods_and_rows_above_one():
         net.forecast(np.zeros(6), 3)
     with pytest.raises(NetswayError, match="sum to 1 at most"):
         net.replace(ties=net.ties * 9)
+
+
+@pytest.mark.parametrize("dynamics", ["consensus", "degroot"])
+def test_a_slow_ring_of_two_camps_with_news_matches_its_fourier_solution(dynamics):
+    agent, rng, horizon = np.arange(2000), np.random.default_rng(0), 1e6
+    camp, loading, x, y = rng.choice([-1, 1], 2000), *rng.random((3, 2000))
+    ties = {"source": agent, "target": np.roll(agent, -1), "weight": camp * np.roll(camp, -1) / 4}
+    net = Network.from_edges(
+        ties, undirected=True, dynamics=dynamics, news=loading, persistence=0.5
+    )
+    rates = (1 - np.cos(2 * np.pi * agent / 2000)) / 2
+    modes = np.exp(-horizon * rates) if dynamics == "consensus" else (1 - rates) ** horizon
+    fading = np.log(2) if dynamics == "consensus" else 0.5
+    spectrum = np.fft.fft(camp * x) + np.fft.fft(camp * loading) / (fading - rates + 1e-12)
+    flow, start, weights = Flow(net), np.append(x, 1)[None], np.append(y, 0)[None]
+    end = flow.forward(start, horizon)
+    np.testing.assert_allclose(end[0, :-1], camp * np.fft.ifft(modes * spectrum).real, atol=1e-6)
+    assert np.vdot(flow.backward(weights, horizon), start) == pytest.approx(np.vdot(weights, end))

@@ -145,7 +145,7 @@ class LinearMaps:
         typical = self._rate / np.median(self.stack.total[self.stack.total > 0])
         # Arnoldi's method finds slow modes, not alternating ones: plain steps let those die out.
         stride = 10 * _LONG if self._stepped else max(100 * typical, _LONG)
-        plain, growth = self._stepped, 1000 if self.stack.stochastic else 2
+        plain = self._stepped
         while steps > 0 and (alive := np.linalg.norm(rest, axis=1) > faded).any():
             stride = min(stride, steps)
             if self._stepped and not plain:
@@ -154,8 +154,9 @@ class LinearMaps:
                     total += steps // 2 * (rest + once(rest)) + steps % 2 * rest
                     return total if summed else limit + (once(rest) if steps % 2 else rest)
                 plain = np.abs(once(rest) - rest).max() > 0.02 * np.abs(rest).max()
-            leaps = self.stack.stochastic and not plain
-            moved = self._leap(kind, rest * alive[:, None], stride) if leaps else None
+            moved = None if plain else self._leap(kind, rest * alive[:, None], stride)
+            # Where plain steps must do, short strides notice soon that all has faded.
+            growth = 1000 if moved or self.stack.stochastic else 2
             rest, passed = moved or self._walk(kind, rest, stride, summed)
             total += passed
             steps, stride, plain = steps - stride, growth * stride, False

@@ -3,6 +3,8 @@
 Arnoldi's method on the resolvent (I + τ L)⁻¹ takes a few dozen solves, however stiff L is.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from netsway.arrays import Matrix, Vector
@@ -23,15 +25,13 @@ def decay(
     norm = np.linalg.norm(x)
     # Over so many steps, only modes that are as good as continuous survive.
     stepped = stepped and time < 1e7
-    graph, size, shift = stack.graph(), len(x), time / 10
-    crowd = np.zeros(graph.shape[0] - size)
-    leak = np.concatenate([stack.anchor[0] + 1 / shift, crowd])
-    solver = Solver(graph, leak, np.ones(len(leak), bool))
+    size, shift = len(x), time / 10
+    solve = _shifted_solver(stack, 1 / shift, transpose)
     basis, projected = np.empty((_BASIS + 1, size)), np.zeros((_BASIS + 1, _BASIS))
     basis[0] = x / norm
     previous, converged = np.zeros((2, 0)), 0
     for k in range(1, _BASIS + 1):
-        image = solver.solve(np.concatenate([basis[k - 1], crowd]), transpose)[:size] / shift
+        image = solve(basis[k - 1]) / shift
         for _ in range(2):  # Gram-Schmidt twice keeps the basis orthogonal.
             overlap = basis[:k] @ image
             projected[:k, k - 1] += overlap
@@ -50,6 +50,26 @@ def decay(
             break
         basis[k], previous = image / projected[k, k - 1], mix
     return None
+
+
+def _shifted_solver(stack: Stack, rate: float, transpose: bool) -> Callable[[Vector], Vector]:
+    """Return the product with (rate I + L)⁻¹, or with its transpose.
+
+    A mirror image holds the negative. News hears nobody, so it is solved for by substitution.
+    """
+    graph, leak, news = stack.graph(), stack.anchor[0] + rate, stack.loadings
+    signs = np.array([1, -1] if stack.signed else [1])
+    crowd = np.zeros(graph.shape[0] - len(signs) * len(leak))
+    leaks = np.append(np.tile(leak, len(signs)), crowd)
+    solver = Solver(graph, leaks, np.ones(len(leaks), bool))
+
+    def solve(x: Vector) -> Vector:
+        if news is not None and not transpose:
+            x = x + news @ (x / leak)
+        x = solver.solve(np.append(np.outer(signs, x), crowd), transpose)[: len(leak)]
+        return x + (x @ news) / leak if news is not None and transpose else x
+
+    return solve
 
 
 def _small_flow(generator: Matrix, time: float, stepped: bool) -> Matrix:
