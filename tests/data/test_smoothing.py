@@ -79,6 +79,12 @@ def test_a_short_table_comes_back_whole_if_its_first_window_grows(steps, window)
     np.testing.assert_allclose(answers, PLACE.answers[:steps], atol=0.01)
 
 
+def test_a_growing_window_is_undone_in_runs_of_any_length():
+    runs = [RAW[:steps] for steps in (60, 9, 3, 2, 1)]
+    answers = undone([run.rolling(14, 1).mean().to_numpy() for run in runs])
+    np.testing.assert_allclose(answers, np.vstack(runs), atol=0.01)
+
+
 def test_a_growing_window_keeps_votes_gaps_and_raw_columns():
     votes = decoy("nothing", "voter", 1, 20, 30)
     assert (undone(pd.DataFrame(votes).rolling(7, 1).mean().round(3)) == votes).all()
@@ -132,6 +138,13 @@ def test_rounded_raw_answers_are_left_alone(kind, seed, steps, agents):
     answers = lookalike(kind, seed, steps, agents)
     for share in (0.1, 0.25, 0.5, 1):
         assert find_smoother(rounded(answers, share)) is None
+
+
+@pytest.mark.parametrize("share", [1e-6, 0.02])
+def test_polls_at_irregular_dates_are_no_exponential_smoothing(share):
+    answers = pd.DataFrame(town("plain", 3, 300, 20).answers)
+    answers[np.random.default_rng(1).random(300) > 0.25] = np.nan
+    assert find_smoother(rounded(answers.interpolate().to_numpy(), share)) is None
 
 
 @pytest.mark.parametrize("season", [0, 3])

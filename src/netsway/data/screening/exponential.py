@@ -18,7 +18,7 @@ from netsway.data.screening.spectra import (
     principal_components,
     second_root_in_most_directions,
 )
-from netsway.data.screening.turns import periods_within, rounded_lines
+from netsway.data.screening.turns import periods_within, rounded_lines, run_straight
 from netsway.errors import Message
 
 _WEAKEST = 0.035  # The least second root that counts. Smoothing with less brings no false tie.
@@ -81,6 +81,8 @@ def find_exponential(means: Array, listeners: Indices) -> ExponentialMean | None
     # A slow smoother takes long to get going.
     start = min(int(2 / (1 - first[0])), len(means) // 3)
     kept, grams = (start > _LAGS and _likeliest(means[start:], listeners)) or first
+    if run_straight(means[:, listeners], kept):
+        return None
     found = ExponentialMean(kept)
     return None if _ties_are_slow(grams) or _seasonal(found.undo(means[:, listeners])) else found
 

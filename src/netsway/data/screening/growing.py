@@ -37,15 +37,16 @@ class GrowingMean:
     def undo(self, means: Array) -> Matrix:
         """Return the answers [sample, agent] of one run. A gap stays one."""
         means, window = np.array(means, float), self.full.window
-        if not _LAGS + 1 < len(means) <= _WINDOWS * window:
+        if len(means) > _WINDOWS * window:
             return self.full.undo(means)
         whole = np.isfinite(means).all(axis=0)
         answers = means.copy()
         if not whole.all():
             answers[:, ~whole] = self.full.undo(means[:, ~whole])
         if (moving := whole & (np.ptp(means, axis=0) > 0)).any():
-            some = means[:, moving]
-            raw = _losses(some, np.ones(len(some))) + _SURE < _losses_of_means(some, window)
+            some, raw = means[:, moving], np.zeros(moving.sum(), bool)
+            if len(some) > _LAGS + 1:  # A shorter run cannot show that a column is raw.
+                raw = _losses(some, np.ones(len(some))) + _SURE < _losses_of_means(some, window)
             answers[:, moving] = np.where(raw, some, _answers(some, window))
         counts = self.full.whole_numbers(answers, means[window - 1 :])
         return answers if counts is None else counts

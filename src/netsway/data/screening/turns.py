@@ -1,7 +1,7 @@
 """Polls taken in turns, with the samples between repeated or interpolated.
 
 Their spectrum can be exactly that of a running mean. But a mean bends at every sample, and they
-bend only at one place in a period.
+bend only at one place in a period. At irregular times they still run straight between polls.
 """
 
 from collections.abc import Iterable
@@ -16,6 +16,10 @@ _FEWEST = 3  # Periods. A mean bends alike in two that follow each other, as a s
 _RHYTHM = 0.5
 _ALIKE = 0.5  # The correlation of bends two periods apart. Polls give at most 1/6, a season 1.
 _SURE = 3.0  # Standard errors. In a short table, chance gives a rhythm of any size.
+_STRIDES = (1, 2, 4)  # Samples. A change over more of them outgrows the rounding.
+# Of the changes. Smoothed ratings have lopsided surprises, which seldom give so much.
+_STRAIGHT = 0.1
+_ROUNDING = 1.5  # Levels. Rounding bends a line by one at most.
 
 
 def periods_within(samples: int) -> range:
@@ -42,11 +46,36 @@ def rounded_lines(values: Array, periods: Iterable[int]) -> bool:
     Rounding bends a line at every sample, but by one level at most.
     """
     series = np.array(values.T, float, order="C")
-    sizes, bends = np.abs(np.diff(series)), np.abs(np.diff(series, 2))
-    level = np.where(sizes > 0, sizes, np.inf).min(axis=1, keepdims=True)
-    if np.sum(bends > 1.5 * level) > np.isfinite(bends).sum() / 2:  # Polls are at most every other.
-        return False
+    bends = np.abs(np.diff(series, 2))
+    if np.sum(bends > _tolerance(series)) > np.isfinite(bends).sum() / 2:
+        return False  # Polls are at most every other sample.
     return any(_bends_recur(series, period) for period in periods)
+
+
+def run_straight(values: Array, kept: float) -> bool:
+    """Whether these series [sample, agent] keep their slopes, which smoothing would let fade.
+
+    Under exponential smoothing, a change is `kept` times the last, plus a surprise of either sign.
+    So it repeats the last as often as it falls that far short. This is a sign test of the two.
+    """
+    series = np.array(values.T, float, order="C")
+    tolerance = _tolerance(series)
+    for stride in _STRIDES:
+        changes = series[:, stride:] - series[:, :-stride]
+        last, bend = changes[:, :-stride], changes[:, stride:] - changes[:, :-stride]
+        fading = (1 - kept**stride) * last
+        clear = np.abs(fading) > tolerance  # Elsewhere, rounding hides the fading.
+        straight, short = (np.sum(clear & (np.abs(bend + k * fading) < tolerance)) for k in (0, 2))
+        error = np.sqrt(stride * (straight + short))
+        if straight - short > max(_SURE * error, _STRAIGHT * clear.sum()):
+            return True
+    return False
+
+
+def _tolerance(series: Matrix) -> Matrix:
+    """Return the bend that rounding cannot give each row, whose least change is its level."""
+    sizes = np.abs(np.diff(series))
+    return _ROUNDING * np.where(sizes > 0, sizes, np.inf).min(axis=1, keepdims=True)
 
 
 def _bends_recur(series: Matrix, period: int) -> bool:
