@@ -17,8 +17,8 @@ from netsway.workflow.project.recipe import Project
 from netsway.workflow.project.settings import COLUMN_ROLES, remedies
 
 MOST_COLUMNS = 60  # With a menu each. A column that has a role is shown wherever it stands.
-MOST_REMEDIES = 12
-FIRST_PEOPLE = 6
+MOST_REMEDIES = 12  # Buttons under one error. More would bury its text.
+FIRST_PEOPLE = 6  # Columns of the preview: enough to show a misreading.
 
 
 class ShownColumn(NamedTuple):

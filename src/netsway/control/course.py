@@ -80,7 +80,7 @@ class Course:
         self.work = sum(getattr(leg, "work", 5.0 * states.size) for leg in self.legs)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # A flow holds closures, which cannot be pickled.
+        # The flow and the legs are worked out again, so a pickle holds only the task.
         return type(self), (
             self.networks,
             self.states,

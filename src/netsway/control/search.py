@@ -24,6 +24,9 @@ _WORTH_A_PASS = 1e-4  # this share of the gain so far. Such moves grow in number
 CALL_WORK = 1e4  # What Python's overhead on one leg is worth.
 CLOSE_ENOUGH = 0.0019  # A cost this far over its floor is proven within 0.2% of the best.
 _FEWEST_PASSES, _MOST_PASSES = 12, 100  # Of one descent, however dear or cheap a pass is.
+_MOST_TANGENTS = 25  # Frank-Wolfe steps. The gap falls as 1 / steps, so more tighten little.
+_HELD_FIRST = 100  # A cell's priority grows by this factor if the relaxation holds all of it.
+_FILL_WORK, _COPY_WORK = 300, 20  # For each cell, of refilling a plan, and of listing one.
 _TOPPED_UP = 100  # The best listed plans, which get a partial contact too. Each takes a pass.
 _BACKTRACK = 0.4  # The share of a failed move that is tried next, if nothing tells better.
 
@@ -93,7 +96,7 @@ class Search:
             shares, slopes, floor = self._frank_wolfe(shares, floor)
             gains = slopes - self.penalty
         # Cells that the relaxation holds come first, and among those the best for the money.
-        priority = np.maximum(self.allowance.value(gains), 0) * (1 + 100 * shares)
+        priority = np.maximum(self.allowance.value(gains), 0) * (1 + _HELD_FIRST * shares)
         truncation = self.course.tolerance * len(self.course.legs) * np.abs(self.course.start).max()
         return priority, max(float(floor - truncation), 0.0)
 
@@ -103,7 +106,7 @@ class Search:
         The log of that cost is convex in z, so every tangent proves a floor. The steps are those
         of Frank and Wolfe (1956).
         """
-        problem, steps = self.problem, min(self.passes, 25)
+        problem, steps = self.problem, min(self.passes, _MOST_TANGENTS)
         decay = -np.log1p(-problem.reach)
         slopes = problem.by_unit(self.first_gains[0] * decay) / self.idle.merit
         move = first = shares
@@ -216,7 +219,7 @@ class Search:
         while size <= 3 and work < STAGE_WORK and point.costs.mean() > self.negligible:
             held = np.flatnonzero(point.shares > self.allowance.required)
             count = math.comb(len(held), size) + 1
-            sweep = count * (3 * self.course.work + 300 * point.shares.size)
+            sweep = count * (3 * self.course.work + _FILL_WORK * point.shares.size)
             if sweep > (SWEEP_WORK if size == 1 else WIDE_SWEEP_WORK):
                 break
             work += sweep + WIDE_SWEEP_WORK + 2 * self.pass_work
@@ -242,7 +245,7 @@ class Search:
         No exchange of a few contacts, refilled by their separate gains, leads to such a plan.
         """
         trials = whole_plans(
-            self.allowance, LISTING_WORK / (self.course.work + 20 * point.shares.size)
+            self.allowance, LISTING_WORK / (self.course.work + _COPY_WORK * point.shares.size)
         )
         if trials is not None:
             trials = trials[(trials >= self.allowance.required).all(axis=(1, 2))]

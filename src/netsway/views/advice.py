@@ -17,7 +17,7 @@ from netsway.views.words import counted, joined, number, percent
 NEXT, OUTCOME = "What to do next", "What it should achieve"
 FARTHEST = "The plan reaches those farthest from the goal, with no spill-over counted."
 UNSPREAD = "The plan counts only those whom it contacts."
-MOST_NAMED = 5
+MOST_NAMED = 5  # Contacts. More do not read well in one sentence.
 _AS_GOOD = 0.99  # Of the plan's gain. Whole percentages would hardly tell the two apart.
 
 

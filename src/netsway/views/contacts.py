@@ -14,7 +14,7 @@ from netsway.views.words import counted, joined, label, percent
 from netsway.workflow.communities import contacts_by_person
 
 MOST_LISTED = 5_000  # Names on the page, over all campaigns. The download has no limit.
-MOST_IN_A_MARK = 6
+MOST_IN_A_MARK = 6  # Campaigns listed beside a person's name, on one line.
 WHOLE = 0.995  # A share that would be shown as 100%.
 
 

@@ -19,8 +19,8 @@ from netsway.views.style import PALETTE, colour, figure, svg
 from netsway.views.tables import significant, whole_percent
 from netsway.views.words import counted, percent
 
-MOST_TIES = 40_000
-MOST_GROUPS = 30
+MOST_TIES = 40_000  # Held in the page, which must stay small enough to mail.
+MOST_GROUPS = 30  # With more, the labels in the groups' drawing overlap.
 MOST_AROUND = 40  # Neighbours in the ring around a person whose ties leave the drawing.
 MOST_PLANNED = 100  # Of a large network, this many of the plan's people are drawn as well.
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from netsway.arrays import Indices, Matrix, Vector
 
-ROUNDS = 150
+ROUNDS = 150  # Each visits every pair, so this sets the time of a drawing.
 
 
 def place(strength: Matrix, groups: Indices, radii: Vector) -> Matrix:

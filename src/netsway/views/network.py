@@ -17,7 +17,7 @@ from netsway.views.style import INK, OPPOSED, colour, literal
 
 MOST_AGENTS = 500  # The layout visits every pair. Of a larger network, the top ones are drawn.
 TOP_AGENTS = 200
-MOST_ARROWS = 900
+MOST_ARROWS = 900  # More would hide the people under them.
 DOUBTFUL = 0.2  # Ties less probable than this are left out.
 EDGE = 1.2  # Half the width of the drawing; the agents lie within 1.
 

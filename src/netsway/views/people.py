@@ -12,7 +12,7 @@ from netsway.views.words import joined, label, shortened
 
 MOST_PEOPLE = 20_000  # This and the next keep the page small enough to mail.
 MOST_NAME_BYTES = 400_000
-LONGEST_NAME = 160
+LONGEST_NAME = 160  # Characters. A longer cell is a remark that was taken for a name.
 LONGEST_IN_SENTENCE = 40  # A line of a phone's screen.
 _LINK = Markup('<a href="#network" data-agent="{}" dir="auto">{}</a>')
 

@@ -10,7 +10,7 @@ from matplotlib.dates import ConciseDateFormatter, DateLocator
 from netsway.arrays import Array
 from netsway.views.style import BLUE, GREY, INK, PALETTE, colour, literal, tidy
 
-MOST_LINES = 200
+MOST_LINES = 200  # More only fill the same band, and make the figure heavy.
 
 
 def draw_series(

@@ -9,7 +9,7 @@ from netsway.control.intervals import interval
 from netsway.control.problem import Problem
 from netsway.control.seeding.course import SeedingCourse
 
-_RANDOM_PLANS = 32
+_RANDOM_PLANS = 32  # Their mean has under a fifth of one random plan's spread.
 
 
 @dataclass(frozen=True)
