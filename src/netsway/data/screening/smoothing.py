@@ -52,7 +52,8 @@ class RawStream:
 
 def find_smoother(values: Array) -> Smoother | None:
     """Return the smoother that made these series [sample, agent] of one run, if any did."""
-    return _by_spectrum(values) or _by_first_steps(values)
+    # A growing window may show a notch too, but only its first steps give back every answer.
+    return _by_first_steps(values) or _by_spectrum(values)
 
 
 def _by_first_steps(values: Array) -> Smoother | None:
