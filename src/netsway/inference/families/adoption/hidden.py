@@ -5,7 +5,7 @@ still adopt together more than the fit allows. So groups are proposed from who a
 from the roster, and are kept if the fit's residuals show them. Ties leave none, unless missed.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +24,7 @@ from netsway.inference.families.adoption.record import (
     roster_ties,
 )
 from netsway.inference.families.adoption.trends import hits
+from netsway.inference.families.spectral import partitions
 from netsway.inference.kernels import fading_sum
 from netsway.inference.search.shortlist import Roster
 from netsway.model.network import Network
@@ -32,8 +33,6 @@ from netsway.runtime.pool import Pool
 _SHOWN = 3.0  # A z-score. A needless split costs a little power, and a missed one gives false ties.
 # A trend too faint to show still biases a test. Halving a group's width leaves a quarter of that.
 _BEYOND = 2
-_RANK, _POWER_STEPS = 40, 4  # Of the subspace iteration that places people.
-_LINKED, _REASSIGNMENTS = 2000, 3  # Ward's method takes the square of the people. The rest join.
 _CELLS = 4_000_000  # Steps times groups. No finer groups are tried.
 _LASTING = 0.75  # What a trend keeps of itself from step to step.
 _SCALINGS = 5  # Turns of fitting the runs' speeds and the known trends.
@@ -68,10 +67,10 @@ def _split(data: Observations, net: Network, roster: Roster, group: Indices) -> 
     most = min(len(order) // SMALLEST_GROUP * 2, _CELLS // data.starts[-1])
     if len(data.runs) >= FEWEST_RUNS:
         record = Record.of(data, order, group[order])
-        proposed += [found[place] for found in _partitions(_timing(record), len(order), most)]
+        proposed += [found[place] for found in partitions(_timing(record), len(order), most)]
     if roster.candidates is not None:
         ties = roster_ties(roster.reordered(order))
-        proposed += [found[place] for found in _partitions(_nearness(ties), len(order), most)]
+        proposed += [found[place] for found in partitions(_nearness(ties), len(order), most)]
     while True:
         splits = [crossed(group, found) for found in proposed]
         splits = [finer for finer in splits if group.max() < finer.max() < most]
@@ -159,28 +158,3 @@ def _nearness(ties: csr_array) -> Callable[[Matrix], Matrix]:
         return weights
 
     return product
-
-
-def _partitions(product: Callable[[Matrix], Matrix], size: int, most: int) -> Iterator[Indices]:
-    """Yield ever finer groups, by spectral clustering of a matrix of likeness."""
-    from scipy.cluster.hierarchy import fcluster, ward
-
-    if most < 2:
-        return
-    basis = np.random.default_rng(0).standard_normal((size, min(_RANK, size)))
-    for _ in range(_POWER_STEPS):
-        basis = np.linalg.qr(product(basis))[0]
-    values, vectors = np.linalg.eigh(basis.T @ product(basis))
-    places = basis @ vectors * np.maximum(values - np.median(values[: len(values) // 2]), 0)
-    lengths = np.linalg.norm(places, axis=1)
-    places /= lengths[:, None] + 1e-300
-    linked = np.argsort(-lengths, kind="stable")[:: -(-size // _LINKED)]
-    tree, count = ward(places[linked]), 2
-    while count <= most:
-        members, group = places[linked], fcluster(tree, count, "maxclust") - 1
-        for _ in range(_REASSIGNMENTS):
-            centres = csr_array((np.ones(len(group)), (group, np.arange(len(group))))) @ members
-            centres /= np.linalg.norm(centres, axis=1, keepdims=True) + 1e-300
-            members, group = places, (places @ centres.T).argmax(axis=1)
-        yield group
-        count += 1 + count // 6

@@ -18,6 +18,7 @@ from netsway.inference.constants import PART
 from netsway.inference.families.choices.mixture import Mixture, fit_mixture
 from netsway.inference.families.choices.panel import ALONE, MET, WordPanel
 from netsway.inference.families.choices.sampler import Shares
+from netsway.inference.families.spectral import partitions
 from netsway.model.network import Network
 
 _SMALLEST = 3  # People in a mean circle. The crowd of a pair would be a tie.
@@ -51,13 +52,11 @@ def change_together(panel: WordPanel, shares: Shares) -> bool:
 
 def find_circles(panel: WordPanel) -> Indices | None:
     """Return each agent's circle, if some split gains more than it takes to name everyone's."""
-    from netsway.inference.families.adoption.hidden import _partitions
-
     agents, answers = len(panel.said), _some_answers(panel)
     scale = panel.counted.sum() / len(answers[0])
     without = fit_mixture(panel.ways[answers]).log_likelihood
     best, most, found = 0.0, agents // _SMALLEST, None
-    for circle in _partitions(_agreement(panel), agents, most):
+    for circle in partitions(_agreement(panel), agents, most):
         count = int(circle.max()) + 1
         if found is not None and count > 2 * (found.max() + 1):
             break
