@@ -16,6 +16,7 @@ class Model:
     one_rate: bool = False  # All who listen to anybody follow at about the same rate.
     news: int = 0  # The number of hidden series that move many people at once.
     trend: bool = False  # People's levels move in a straight line.
+    breaks: bool = False  # People's levels shift for good at a few dates.
     seasons: bool = False  # People's levels go round in cycles of fixed lengths.
     waves: bool = False  # Each of a few steps has a shock that moves everybody alike.
     echo: bool = False  # Tied people share part of their shocks.
@@ -27,6 +28,8 @@ class Model:
     memory: bool = False  # A person's own recent changes foretell their next.
     heavy_tails: bool = False
     heteroscedastic: bool = False  # Shocks grow with the distance from the others.
+    volatile: bool = False  # Everybody's shocks are larger in some stretches of time.
+    paced: bool = False  # In some stretches, all that moves opinions runs faster.
 
     def __str__(self) -> str:
         parts = [str(self.dynamics), *["no ties"] * (not self.ties)]
@@ -47,6 +50,11 @@ class Model:
 
     def without_ties(self) -> "Model":
         return replace(self, ties=False, one_rate=False, echo=False, opposed=False, delayed=False)
+
+    @property
+    def shapes_errors(self) -> bool:
+        """Whether a listener's shocks are other than normal with one variance."""
+        return self.heavy_tails or self.heteroscedastic or self.volatile or self.paced
 
     @property
     def parts(self) -> int:
@@ -74,6 +82,11 @@ _PARTS = {
         "Opinions share a steady trend. That was allowed for, and is not counted as influence. "
         "Forecasts stay at its present level.",
     ),
+    "breaks": (
+        "level shifts",
+        "Many opinions shift for good at one time, as after a big event. That was allowed for, and "
+        "is not counted as influence. Forecasts stay at the present levels.",
+    ),
     "seasons": (
         "seasons",
         "Opinions follow a cycle of fixed length, as with seasons. That was allowed for, and is "
@@ -99,4 +112,13 @@ _PARTS = {
         "A few changes are far larger than the rest, and count for less.",
     ),
     "heteroscedastic": ("heteroscedastic", ""),
+    "volatile": (
+        "turbulent stretches",
+        "Everybody's answers move more in some stretches of time, and those count for less.",
+    ),
+    "paced": (
+        "uneven pace",
+        "Opinions move faster at some times than at others. Ties and forecasts are those of the "
+        "mean pace.",
+    ),
 }

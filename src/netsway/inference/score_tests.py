@@ -25,6 +25,9 @@ from netsway.inference.search.fit import Fit, P, Panel
 from netsway.inference.search.shortlist import find
 
 _LEAST_NEW = 0.01  # Of a source's variance. Less than this is lost in the error of its estimate.
+_DISTANT = 30  # Steps. This window matches a running mean that fades over 20.
+# Passed by chance once in a hundred. The bar is low, since ties take up most of that sign.
+_WANDERING = 2.33
 _SHOWING = 0.05  # The share of listeners whose missed tie is strong enough to show.
 
 
@@ -63,6 +66,22 @@ def less(rows: Array, units: Array) -> Array:
 def by_step(left: Array, right: Array) -> Array:
     """Return the sum over listeners of the products of two series, each [listener, step]."""
     return np.einsum("it,it->t", left, right)
+
+
+def main_factor(opinions: Array) -> Array:
+    """Return that of centred rows, by power iteration."""
+    factor = opinions.sum(axis=0)
+    for _ in range(3):
+        factor = opinions @ factor @ opinions
+        factor /= math.sqrt(factor @ factor) + 1e-20
+    return factor
+
+
+def distant_past(series: Array) -> Array:
+    """Return the running mean of centred rows, over as many steps as the own past reaches back."""
+    sums = series.cumsum(axis=-1)
+    sums[..., _DISTANT:] -= sums[..., :-_DISTANT].copy()
+    return sums / _DISTANT
 
 
 def chance_eigenvalue(series: int, steps: int, spreads: float) -> float:
@@ -155,6 +174,10 @@ class Residuals:
         error = min(max(abs(persistence), 0.3), 1.0)
         return Bounds(*(_z(products + by / max(len(products), 1)) / error for by in lowered))
 
+    def wander(self) -> bool:
+        """Whether people return to their own recent mean, and not to one fixed level."""
+        return self.follow(distant_past(self.unaided[0]), _WANDERING)
+
     def shared_shocks(self) -> bool:
         """Whether listeners surprise the model at the same moments, all alike or in any pattern."""
         values = unit(np.clip(self.values, -4, 4))
@@ -166,13 +189,7 @@ class Residuals:
 
     @cached_property
     def _factor(self) -> Vector:
-        """The opinions' main factor, by power iteration."""
-        opinions = self.unaided[0]
-        factor = opinions.sum(axis=0)
-        for _ in range(3):
-            factor = opinions @ factor @ opinions
-            factor /= math.sqrt(factor @ factor) + 1e-20
-        return factor
+        return main_factor(self.unaided[0])
 
     def _factor_beyond(self, heard: Array) -> Array:
         """Return each listener's part of that factor, less their own opinion and what they hear."""

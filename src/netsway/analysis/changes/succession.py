@@ -23,6 +23,7 @@ from netsway.analysis.changes.successor_odds import (
 from netsway.analysis.changes.tie_scores import Batch
 from netsway.analysis.changes.timeline import Timeline
 from netsway.arrays import Array, Indices, Matrix
+from netsway.errors import of_kind
 from netsway.model.network import Network
 
 RECENT = 100  # Steps. An older change leaves enough of them to fit the new ties afresh.
@@ -51,6 +52,8 @@ def succession(line: Timeline, first: int, network: Network) -> Succession | Non
 
     `network` is a fit to the moments from `first` on, and says who follows whom.
     """
+    if of_kind(network.notes, "paced"):
+        return None  # In a lull, followers would seem to have turned away.
     end, start = len(line.steps), line.firsts[first]
     recent = min(RECENT, (end - start) // 2)
     start = max(start, end - recent - EARLIER)

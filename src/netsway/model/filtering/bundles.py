@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from netsway.arrays import Array, Matrix, Vector
 from netsway.model.filtering.news import NewsState
 
@@ -12,6 +14,7 @@ class Readings(NamedTuple):
     values: Array  # float32 [agent, sample], with NaN where there is none.
     durations: Vector  # In periods; 0 where one run ends and the next begins.
     levels: Vector  # The possible answers in order, or none if any number can be given.
+    pace: Vector = np.empty(0)  # A factor on each step's change and variance, or none.
 
 
 class Noise(NamedTuple):

@@ -103,12 +103,14 @@ def _filter(
                 path[i, t] = x[i]
             age = 0
             continue
-        if length != known_length:
+        if length != known_length or len(readings.pace):
             _discretise(motion, smoothness.smooth, length, state, accumulated)
             known_length = length
         _pushes(motion, noise, t, age, last, state, out, push)
         tolerance = 1e-13 if smoothness.smooth else 1e-6
         cross_step(motion, contacts, t, length, push, tolerance, state.work)
+        if len(readings.pace):
+            _hasten(readings.pace[t], last, state, accumulated)
         _predict_variances(noise, contacts.scatter, accumulated, t, state, out)
         take_answers(readings, noise, t + 1, state, out)
         if smoothness.smooth:
@@ -190,6 +192,16 @@ def _pushes(
             features[1 + len(news) + k, i, t] = gaps[i, k]
             total += memory[i, k] * gaps[i, k]
         push[i], last[i] = total, x[i]
+
+
+@subroutine
+def _hasten(pace: float, start: Vector, state: FilterState, accumulated: Vector) -> None:
+    """Multiply the step's expected change, and the variance of its shocks, by `pace`."""
+    x = state.work[0]
+    for i in range(len(x)):
+        x[i], state.kept[i] = start[i] + pace * (x[i] - start[i]), 1 - pace * (1 - state.kept[i])
+        state.reach[i] *= pace
+        accumulated[i] *= pace
 
 
 @subroutine

@@ -30,7 +30,8 @@ class Audience(NamedTuple):
         out, listed, agents = present.over(panel), fit.shortlist, len(fit.noise)
         shift, kept = np.zeros_like(out.path), kept_share(present.motion).clip(0, 1)
         gain, moments = 1 - present.noise.answer / fit.noise, np.zeros((3, agents))
-        _shifts(out, panel.durations, fit.noise, kept, gain, shift, moments)
+        durations = panel.durations * present.pace if len(present.pace) else panel.durations
+        _shifts(out, durations, fit.noise, kept, gain, shift, moments)
         overlap, squares, lasting = moments
         _slopes(out, present.motion, shift, slope := np.zeros(agents))
         # A normal that is cut off at 0 has E w² = its centre times E w, plus its variance.

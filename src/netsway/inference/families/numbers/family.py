@@ -21,6 +21,7 @@ from netsway.inference.constants import (
     SPEAKER_MARGIN,
     SPEAKER_STEPS,
 )
+from netsway.inference.families.breaks import Breaks
 from netsway.inference.families.news import first_guess
 from netsway.inference.families.numbers.hub import hub_start
 from netsway.inference.families.numbers.likelihood import NumberFit, NumberLikelihood
@@ -35,6 +36,7 @@ from netsway.inference.families.numbers.speaker import speaker_by_targets
 from netsway.inference.families.waves import speaker_odds
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
+from netsway.inference.score_tests import watched
 from netsway.inference.search.features import Term, Terms, driver_terms, level_terms
 from netsway.inference.search.fit import Fit
 from netsway.inference.search.priors import TiePrior
@@ -107,7 +109,11 @@ class NumberFamily(Family[NumberPanel]):
 
     def rivals(self, model: Model, fit: NumberFit) -> Iterator[Model]:
         told = self._simplest
-        return iter(NumberRivals(self.panel, self.options, told, model, fit, self._momentum))
+        return iter(
+            NumberRivals(
+                self.panel, self.options, told, model, fit, self._momentum, bool(self._breaks)
+            )
+        )
 
     def fit(self, model: Model) -> NumberFit:
         rounds, untied = self.rounds, model.without_ties()
@@ -174,12 +180,7 @@ class NumberFamily(Family[NumberPanel]):
     def evidence(self, model: Model, fit: NumberFit) -> float:
         likelihood, score = fit.likelihood, fit.score
         assert isinstance(likelihood, NumberLikelihood)
-        if (
-            likelihood.filter is not None
-            or model.heavy_tails
-            or model.heteroscedastic
-            or model.echo
-        ):
+        if likelihood.filter is not None or model.shapes_errors or model.echo:
             # The regression was only a quadratic stand-in for these.
             score = likelihood.log_likelihood(self.panel, fit) - fit.complexity
         if model.smooth and not model.noisy:
@@ -193,6 +194,8 @@ class NumberFamily(Family[NumberPanel]):
             score += float(log_ndtr(prior.mean[0] / np.sqrt(prior.covariance[0, 0])))
         if model.seasons:
             score -= self._seasons.cost
+        if model.breaks:
+            score -= self._breaks.cost
         if model.speaker:  # The divergence of the speaker's posterior from an even prior.
             chances = likelihood.loudness[likelihood.loudness > 0]
             score -= float(chances @ np.log(chances * len(likelihood.loudness)))
@@ -252,6 +255,13 @@ class NumberFamily(Family[NumberPanel]):
     @cached_property
     def _seasons(self) -> Seasons:
         return Seasons.of(self.panel)
+
+    @cached_property
+    def _breaks(self) -> Breaks:
+        panel = self.panel
+        answers, usable = panel.series[watched(panel), :-1], panel.inside
+        usable[panel.campaigns.row[panel.campaigns.row < len(usable)]] = False
+        return Breaks.of(answers, panel.elapsed, usable)
 
     @cached_property
     def _speakers(self) -> Vector:
@@ -314,6 +324,8 @@ class NumberFamily(Family[NumberPanel]):
         yield from self._outside(model)
         if model.trend:  # It ends at 0, so that each level is the present one.
             yield Term("trend", panel.trend[0])
+        if model.breaks:
+            yield from self._breaks.terms()
         if model.seasons:
             yield from self._seasons.terms()
         if model.crowd or model.speaker:

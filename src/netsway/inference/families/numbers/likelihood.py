@@ -16,6 +16,7 @@ from netsway.inference.families.numbers.passes import Pass, motion_of, variances
 from netsway.inference.families.numbers.products import MOST_AGENTS, regress_on_products
 from netsway.inference.families.numbers.regression import Errors, Tracks, regress
 from netsway.inference.families.numbers.response import Response, refit_response
+from netsway.inference.families.numbers.volatility import CALMEST, Volatility
 from netsway.inference.kernels import carry_back
 from netsway.inference.models import Model
 from netsway.inference.score_tests import huber_normaliser
@@ -41,6 +42,7 @@ class NumberLikelihood(Likelihood[NumberPanel]):
     response: Response
     rate_known: bool = False
     dispersion: float = 0.0
+    volatility: Volatility | None = None  # Of the shocks, or else of the pace.
     filter: Pass | None = None  # None while every opinion is known.
     audience: Audience | None = None
 
@@ -61,19 +63,26 @@ class NumberLikelihood(Likelihood[NumberPanel]):
                 features = features._replace(shared=features.shared.copy())
                 features.shared[self.terms.named("crowd")] = out.voice[:-1]
         clip = HUBER if self.model.heavy_tails else math.inf
-        middle = panel.middle if self.dispersion else np.empty(0)
-        regress(tracks, features, Errors(clip, self.dispersion, middle), rows, sums)
+        scales = self._step_variances
+        middle = panel.middle if self.dispersion or len(scales) else np.empty(0)
+        scales = scales if len(scales) else np.ones(len(middle))
+        regress(tracks, features, Errors(clip, self.dispersion, middle, scales), rows, sums)
         sums.measures[1] -= self.model.heavy_tails * huber_normaliser() * sums.measures[0]
         if len(sums.grams) and (jacobian := self._jacobian(panel)):
             jacobian.add_to(sums, rows, features.own)
         if len(sums.grams) and self.audience:
             self.audience.add_to(sums, rows, *self.terms.named("noise"))
 
+    @property
+    def _step_variances(self) -> Vector:
+        """The factors on each step's variance, if any. Those of a pace are in the filter."""
+        return self.volatility.variance if self.volatility and self.model.volatile else np.empty(0)
+
     def _by_products(self, panel: NumberPanel) -> bool:
         """Whether `panel.products` stand for the steps, and are the quicker way."""
         model, (agents, steps) = self.model, panel.shape
         plain = self.filter is None and not (model.heavy_tails or self.dispersion or model.delayed)
-        steady = not self.terms.features.varying.any()
+        steady = not (self.volatility or self.terms.features.varying.any())
         return plain and steady and agents <= min(MOST_AGENTS, 2 * steps)
 
     @property
@@ -120,9 +129,14 @@ class NumberLikelihood(Likelihood[NumberPanel]):
             self.path(panel),
             panel.variances,
         )
+        if len(weights := 1 / self._step_variances.astype(np.float32)):
+            pushes *= np.sqrt(weights)
         if self.filter is not None:
             out, spread = self.filter.over(panel), path.var(axis=1)
             carry_back(pushes, out.weight[rows.agent], out.carry[rows.agent])
+        if len(weights):
+            weights /= weights.sum()
+            spread = np.square(path - (path @ weights)[:, None]) @ weights
         pushes -= pushes.mean(axis=1, keepdims=True)
         pushes /= np.sqrt(np.vecdot(pushes, pushes) + 1e-30)[:, None]
         matches = np.empty((delays, len(pushes), len(path)), np.float32)
@@ -154,12 +168,13 @@ class NumberLikelihood(Likelihood[NumberPanel]):
             joint += max(
                 echo_evidence(*heard), -math.inf if panel.complete else unseen_echo(*heard)
             )
-        return float(sums.measures[1].sum() - squares / 2 + joint)
+        cost = self.volatility.complexity if self.volatility else 0.0
+        return float(sums.measures[1].sum() - squares / 2 + joint - cost)
 
     def advance(self, panel: NumberPanel, fit: NumberFit, before: NumberFit) -> NumberFit:
         if jacobian := self._jacobian(panel):
             fit = fit.replace(error=np.maximum(fit.error - before.noise * jacobian.squares(fit), 0))
-        error, dispersion = self._errors(panel, fit, before)
+        error, likelihood = self._errors(panel, fit, before)
         noise = self.noise_from(error, fit.freedom)
         if self._bends:  # With few steps, one who moves slowly would pass for a noisy leader.
             usual = np.median(noise[panel.moving]) if panel.moving.any() else QUIETEST
@@ -171,12 +186,12 @@ class NumberLikelihood(Likelihood[NumberPanel]):
             fit, slope = refit_news(fit, news, inside[1:] & inside[:-1])
             persistence = slope ** (1 / np.median(panel.durations[inside]))
             persistence = np.minimum(persistence, SLOWEST_NEWS)
-        return replace(self, persistence=persistence, dispersion=dispersion).follow(panel, fit)
+        return replace(likelihood, persistence=persistence).follow(panel, fit)
 
     def follow(self, panel: NumberPanel, fit: NumberFit) -> NumberFit:
         """Return `fit` under this likelihood, with the filter that its coefficients imply."""
         model, named = self.model, self.terms.named
-        hidden = model.noisy or model.news or model.memory
+        hidden = model.noisy or model.news or model.memory or model.paced
         if panel.exact and not (hidden or dynamics_named(model.dynamics).continuous):
             return fit.replace(likelihood=self)
         terms = fit.terms.copy()
@@ -190,7 +205,8 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         loading, memory = (np.ascontiguousarray(terms[:, named(n)]) for n in ("news", "memory"))
         noise = Noise(shock, answer, start, loading, self.persistence, memory)
         smoothness, response = Smoothness(self._bends, model.noisy), self.response
-        present = Pass(motion, noise, response.contacts(panel), smoothness)
+        pace = self.volatility.variance if self.volatility and model.paced else np.empty(0)
+        present = Pass(motion, noise, response.contacts(panel), smoothness, pace)
         if len(panel.campaigns) and (fit.round or self.goal is None):
             response = refit_response(panel, present, response, self.goal)
             present = replace(present, contacts=response.contacts(panel))
@@ -201,14 +217,20 @@ class NumberLikelihood(Likelihood[NumberPanel]):
 
     def _errors(
         self, panel: NumberPanel, fit: NumberFit, before: NumberFit
-    ) -> tuple[Vector, float]:
+    ) -> tuple[Vector, "NumberLikelihood"]:
         """Return each listener's squared error, as it enters the variance's likelihood equation.
 
-        Also return the likeliest dispersion. The search has summed squared clipped residuals.
+        The search has summed squared clipped residuals. Also return this likelihood, with the
+        likeliest dispersion and volatility.
         """
-        model, error, dispersion = self.model, fit.error, self.dispersion
-        if not (model.heavy_tails or model.heteroscedastic or len(panel.levels)):
-            return error, dispersion
+        model, error, dispersion, volatility = (
+            self.model,
+            fit.error,
+            self.dispersion,
+            self.volatility,
+        )
+        if not (model.shapes_errors or len(panel.levels)):
+            return error, self
         unclipped = replace(self, model=replace(model, heavy_tails=False))
         size = np.abs(unclipped.residuals(panel, before.rows(np.arange(len(error)))).residuals)
         clipped = np.minimum(size, HUBER) if model.heavy_tails else size
@@ -218,12 +240,20 @@ class NumberLikelihood(Likelihood[NumberPanel]):
             informed = totals[INFORMED_SQUARES] / (totals[INFORMATION] + 1e-30) * panel.known
             residual = self.filter.over(panel).residual
             error = error * informed / (np.vecdot(residual, residual) + 1e-30)
+        # A pace is read once, from the raw changes. Later, an overshoot would only raise it.
+        if model.volatile or (model.paced and not volatility):
+            losses *= volatility.variance if volatility else 1
+            volatility = Volatility.of(losses, CALMEST * model.volatile)
+            if model.paced:  # A contact moves people as far at any pace.
+                volatility.variance[panel.campaigns.row[panel.campaigns.row < panel.shape[1]]] = 1
+            losses /= volatility.variance
         if model.heteroscedastic:
             distance = np.square(self.path(panel) - panel.middle.astype(np.float32)) * (size > 0)
             losses *= 1 + dispersion * distance
             dispersion = _likeliest_dispersion(losses, distance, int(panel.known.sum()))
             losses /= 1 + dispersion * distance
-        return error * losses.sum(axis=1) / summed, dispersion
+        likelihood = replace(self, dispersion=dispersion, volatility=volatility)
+        return error * losses.sum(axis=1) / summed, likelihood
 
 
 def _likeliest_dispersion(squares: Array, distance: Array, count: int) -> float:

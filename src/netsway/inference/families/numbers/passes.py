@@ -15,7 +15,14 @@ from netsway.model.filtering.bundles import Filtered, Noise, Smoothness
 from netsway.model.filtering.kalman import run_filter
 from netsway.model.filtering.motion import LAGS, Motion, TimedContacts
 
-_OUTSIDE = "level", "driver", "trend", "season", "wave"  # The terms that no opinion enters.
+_OUTSIDE = (
+    "level",
+    "driver",
+    "trend",
+    "break",
+    "season",
+    "wave",
+)  # The terms that no opinion enters.
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +31,15 @@ class Pass(FilterPass[NumberPanel, Filtered]):
     noise: Noise
     contacts: TimedContacts
     smoothness: Smoothness
+    pace: Vector  # See `Readings`.
 
     def run(self, panel: NumberPanel) -> Filtered:
         # Where steps are even, the earlier paths are the path itself, shifted.
         earlier = not (panel.even or self.motion.continuous)
         parts = self.motion, self.noise, self.contacts, self.smoothness
-        return run_filter(panel.readings, *parts, earlier * (LAGS - 1), earlier)
+        return run_filter(
+            panel.readings._replace(pace=self.pace), *parts, earlier * (LAGS - 1), earlier
+        )
 
     @staticmethod
     def latest(panel: NumberPanel) -> dict[str, Filtered]:

@@ -35,7 +35,8 @@ class Errors(NamedTuple):
 
     clip: float  # Huber's: beyond this many standard deviations, the loss is linear.
     dispersion: float  # The variance grows by this, times the squared distance from `middle`.
-    middle: Vector
+    middle: Vector  # Empty where the variance is always the same.
+    volatility: Vector  # A further factor on each step's variance.
 
 
 @kernel
@@ -96,10 +97,11 @@ def _weights(
         used += work[_WEIGHT, t] > 0
     measures[0, k] += used
     measures[1, k] -= 0.0 if filtered else used * math.log(rows.noise[k]) / 2
-    for t in range(count if errors.dispersion else 0):
+    for t in range(count if len(errors.middle) else 0):
         if work[_WEIGHT, t]:
             distance = path[t] - errors.middle[first + t]
-            work[_SCALE, t] = 1 / math.sqrt(1 + errors.dispersion * distance**2)
+            variance = (1 + errors.dispersion * distance**2) * errors.volatility[first + t]
+            work[_SCALE, t] = 1 / math.sqrt(variance)
             work[_WEIGHT, t] *= work[_SCALE, t]
             measures[1, k] += math.log(work[_SCALE, t])
     for t in range(count):

@@ -15,6 +15,7 @@ from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.seasons import season_shows
 from netsway.inference.families.numbers.shared_rate import converges_under_campaigns
 from netsway.inference.families.numbers.tie_timing import TieTiming
+from netsway.inference.families.numbers.volatility import is_turbulent
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
 from netsway.inference.score_tests import Bounds, Residuals, negative_ties, watched
@@ -37,6 +38,7 @@ class NumberRivals:
     model: Model
     fit: NumberFit
     momentum: bool = False  # Whether the answers show it, whatever the residuals do.
+    breaks: bool = False  # Whether they show dates at which levels shift.
 
     def __iter__(self) -> Iterator[Model]:
         if not self.panel.moving.any():
@@ -60,8 +62,13 @@ class NumberRivals:
             if self.momentum:  # Seasons are smooth too.
                 yield from (rival for rival in self._seasons() if not rival.smooth)
             return
+        if self.breaks and not (model.breaks or self.options.rate):
+            yield replace(self.simplest, breaks=True, ties=model.ties)
+            yield replace(model, breaks=True, anchors=True)
         yield from self._seasons()
         yield from self.errors()
+        if not (model.memory or self._short or self.options.rate) and self._residuals.wander():
+            yield replace(model, dynamics=self.simplest.dynamics, memory=True, noisy=False)
         if (
             self.options.dynamics == "auto"
             and not model.memory
@@ -170,6 +177,8 @@ class NumberRivals:
         model = self.model
         if model.seasons and not model.ties:  # On a short panel, they were weighed before ties.
             yield replace(model, seasons=False, ties=True)
+        if model.seasons and not self._short:  # Levels that wander look like a few slow cycles.
+            yield replace(self.simplest, memory=True, ties=model.ties)
         if model.seasons or self.options.rate or self.panel.known.mean() < constants.NOISE_STEPS:
             return
         # Ties are a second sign of a season, so with them a line need only match chance's best.
@@ -180,6 +189,12 @@ class NumberRivals:
 
     def errors(self) -> Iterator[Model]:
         model, residuals = self.model, self._residuals
+        if model.volatile:
+            yield replace(self.simplest, paced=True)
+            yield replace(model, volatile=False, paced=True, anchors=True)
+        elif not model.paced and is_turbulent(residuals.values):
+            normal = replace(model, heavy_tails=False, heteroscedastic=False)
+            yield replace(normal, volatile=True, anchors=True)
         distance = np.square(self._path[self._listeners] - self.panel.middle.astype(np.float32))
         if not model.heteroscedastic and residuals.grow_with(distance):
             yield replace(model, heteroscedastic=True)
@@ -271,11 +286,13 @@ class NumberRivals:
             replace(model, dynamics=told.dynamics),
             replace(model, heteroscedastic=False),
             replace(model, heavy_tails=False),
+            replace(model, volatile=False, paced=False),
             replace(model, opposed=False),
             replace(model, delayed=False),
             replace(model, crowd=told.crowd),
             replace(model, news=max(model.news - 1, 0)),
             replace(model, trend=False),
+            replace(model, breaks=False),
             replace(model, seasons=False),
             replace(model, noisy=False),
             replace(model, memory=False),

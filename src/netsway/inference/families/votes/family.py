@@ -12,6 +12,7 @@ from netsway.data.observations import Observations
 from netsway.errors import NetswayError, Option
 from netsway.inference.comparison import Family
 from netsway.inference.constants import FEW_CHANGES, PART
+from netsway.inference.families.breaks import Breaks
 from netsway.inference.families.news import main_loadings
 from netsway.inference.families.votes.filter import MEMORIES
 from netsway.inference.families.votes.flips import least_flip
@@ -25,6 +26,7 @@ from netsway.inference.families.votes.scoring import Link
 from netsway.inference.families.votes.signs import Signs
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
+from netsway.inference.score_tests import watched
 from netsway.inference.search.features import Term, Terms, driver_terms, level_terms
 from netsway.inference.search.fit import Fit
 from netsway.inference.search.priors import TiePrior
@@ -99,7 +101,7 @@ class VoteFamily(Family[BitPanel]):
         if fit not in self._signs:
             self._signs.clear()
             self._signs[fit] = Signs(self.panel, fit)
-        yield from Rivals(self._signs[fit], self.options, model)
+        yield from Rivals(self._signs[fit], self.options, model, bool(self._breaks))
 
     def fit(self, model: Model) -> VoteFit:
         if not model.ties:
@@ -140,11 +142,28 @@ class VoteFamily(Family[BitPanel]):
         likelihoods = (likelihood_of(fit).log_likelihood(self.panel, fit.rows(b)) for b in moving)
         possible = log_ndtr(likelihood_of(fit).flip_z)  # Only chances of a flip above 0 count.
         benefit = _NEWS_MARGIN * bool(model.news and self.panel.exact and not model.noisy)
-        return float(sum(likelihoods) - fit.complexity + possible + benefit)
+        return float(
+            sum(likelihoods)
+            - fit.complexity
+            + possible
+            + benefit
+            - (self._breaks.cost if model.breaks else 0)
+        )
 
     def network(self, model: Model, fit: VoteFit) -> Network:
         self._signs.clear()  # The last round is the peak of memory.
         return vote_network(self, model, fit)
+
+    @cached_property
+    def _breaks(self) -> Breaks:
+        panel, data = self.panel, self.data
+        if not (usable := np.roll(panel.age, -1) > 0).any():
+            return Breaks(np.empty(0), np.empty(0))
+        usable[panel.campaigns.row] = False
+        answers = panel.answers(watched(panel), panel.shape[1])
+        return Breaks.of(
+            answers, (data.times[data.steps()] - data.times.min()) / data.period, usable
+        )
 
     @property
     def _voter(self) -> Model:
@@ -157,7 +176,9 @@ class VoteFamily(Family[BitPanel]):
         if model == Model(LOGISTIC) and self.panel.exact:
             return self._from_voter(model)
         fit = self._start(model)
-        if model.news or model.memory:  # Ties would stand in for terms that are still far off.
+        if (
+            model.news or model.memory or model.breaks
+        ):  # Ties would stand in for terms that are still far off.
             untied = self.fit(model.without_ties())
             likelihood = replace(likelihood_of(untied), model=model)
             if model.noisy and is_short(self.panel):
@@ -243,6 +264,8 @@ class VoteFamily(Family[BitPanel]):
                 # Who seldom changes is little more than a clock, so a trend would pass for ties.
                 yield Term("trend", panel.age / longest - 1, spread=2.0, pooled=True)
         yield from self._outside(model, height)
+        if model.breaks:
+            yield from self._breaks.terms(height)
         if model.crowd:
             yield Term("crowd", panel.middle, own=-1.0, mean=0.1, spread=0.3)
         if model.noisy:

@@ -25,6 +25,7 @@ class Rivals:
     signs: Signs
     options: FitOptions
     model: Model
+    breaks: bool = False  # Whether the answers show dates at which levels shift.
 
     @property
     def panel(self) -> BitPanel:
@@ -41,6 +42,8 @@ class Rivals:
             yield other.without_ties()
         if free and few:
             yield model.without_ties()
+        if self.breaks and not (model.breaks or self.options.rate):
+            yield from (replace(self._untied, breaks=True), replace(model, breaks=True))
         # Flips and habits both bring people back to earlier answers, so a model has one of them.
         flips, noisy = in_order and not model.noisy, replace(model, noisy=True, memory=False)
         # The plainest signs come first, or another part would stand in for what they show.
@@ -82,6 +85,12 @@ class Rivals:
     def _either_dynamics(self) -> bool:
         return self.options.dynamics == "auto" and not (self.options.rate or self._told_crowd)
 
+    @property
+    def _untied(self) -> Model:
+        """A strong common cause sways a vote as no sum of chances can."""
+        dynamics = LOGISTIC if self._either_dynamics else self.model.dynamics
+        return replace(self.model, dynamics=dynamics, crowd=self._told_crowd).without_ties()
+
     def _more_news(self) -> Iterator[Model]:
         """News and a crowd both move everybody with the mean, so a model has one or the other."""
         model = replace(self.model, news=self.model.news + 1, crowd=self._told_crowd)
@@ -108,6 +117,7 @@ class Rivals:
         if model.parts - self._told_crowd < 1:
             return
         yield replace(model, noisy=False, memory=False)
+        yield replace(model, breaks=False)
         yield replace(model, opposed=False)
         yield replace(model, delayed=False)
         yield replace(model, crowd=self._told_crowd)

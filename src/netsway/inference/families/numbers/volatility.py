@@ -1,0 +1,87 @@
+"""Stochastic volatility: in turbulent stretches, everybody's shocks are larger at once.
+
+Sources then also stand far apart, so a regression that weighs all steps alike finds ties in a few
+coincidences. The log of the common variance is an AR(1) series, and the log of each step's mean
+square is a noisy reading of it (Harvey, Ruiz and Shephard 1994).
+"""
+
+import math
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from netsway.arrays import Array, Vector
+from netsway.inference.constants import HUBER, NOISE_STEPS, SURPRISING
+from netsway.inference.score_tests import centred
+
+# The prior is even over these: from quiet weekends to slow trends, and from slight to twentyfold.
+_PERSISTENCES, _DEVIATIONS = (0.4, 0.85, 0.97), (0.25, 0.6, 1.5)
+# The least variance of shocks alone. In a deeper lull people have stopped listening too, and ties
+# that cancel their anchors would fit its steps.
+CALMEST = 0.2
+_STILL = 0.01  # Of the mean square. It keeps the log finite where nobody moves.
+_MANY = 16  # Listeners. The distances of fewer from their own mean go together by themselves.
+_SLIGHT = 0.02  # At this correlation, shocks vary in size by about an eighth, which does no harm.
+
+
+class Volatility(NamedTuple):
+    variance: Vector  # A factor for each step, with a mean of 1.
+    complexity: float  # The nats that this series costs, by Laplace's method.
+
+    @classmethod
+    def of(cls, squares: Array, least: float = 0.0) -> "Volatility":
+        """Smooth the squared residuals [listener, step]. Those of 0 do not count.
+
+        No step gets under `least` times the median variance.
+        """
+        from scipy.special import digamma, polygamma
+
+        count = np.count_nonzero(squares, axis=0)
+        seen, half = count > 0, np.maximum(count, 1) / 2
+        means = squares.sum(axis=0, dtype=float) / (2 * half)
+        reading = np.log(means + _STILL * means[seen].mean() + 1e-30) + np.log(half) - digamma(half)
+        precision = seen / polygamma(1, half)
+        reading -= np.average(reading, weights=precision)
+        priors = list(product(_PERSISTENCES, _DEVIATIONS))
+        _, level, cost = min(
+            (_smoothed(reading, precision, *prior) for prior in priors), key=lambda fit: fit[0]
+        )
+        variance = np.maximum(np.exp(level - np.median(level[seen])), least)
+        return cls(variance / variance[seen].mean(), cost + math.log(len(priors)))
+
+
+def is_turbulent(residuals: Array) -> bool:
+    """Whether many listeners' residuals [listener, step] are large in the same steps.
+
+    What moves all of them alike is left out, since news would do that.
+    """
+    counted = residuals != 0
+    count = counted.sum(axis=0, dtype=np.float32)
+    if np.count_nonzero(count > 1) < NOISE_STEPS:
+        return False
+    alike = residuals.clip(-HUBER, HUBER).sum(axis=0) / np.maximum(count, 1) * (count >= _MANY)
+    # Roots are nearly normal, so no outlier decides.
+    sizes = centred(np.sqrt(np.abs(residuals - alike)), counted)
+    squares, pairs = float(np.vdot(sizes, sizes)), float(count @ (count - 1))
+    products = np.square(sizes.sum(axis=0)).sum() - squares
+    correlation = products / pairs / (squares / count.sum() + 1e-20)
+    return bool(correlation > max(SURPRISING * math.sqrt(2 / pairs), _SLIGHT))
+
+
+def _smoothed(
+    reading: Vector, precision: Vector, persistence: float, deviation: float
+) -> tuple[float, Vector, float]:
+    """Return minus the log evidence, the posterior mean, and the nats that it costs."""
+    from scipy.linalg import cho_solve_banded, cholesky_banded
+
+    steps, sharpness = len(reading), 1 / (deviation**2 * (1 - persistence**2))
+    band = np.tile([[-persistence * sharpness], [(1 + persistence**2) * sharpness]], steps)
+    band[1, [0, -1]] = sharpness
+    band[1] += precision
+    root = cholesky_banded(band, check_finite=False)
+    level = cho_solve_banded((root, False), precision * reading, check_finite=False)
+    prior_determinant = steps * math.log(sharpness) + math.log(1 - persistence**2)
+    occam = np.log(root[1]).sum() - prior_determinant / 2
+    cost = float(occam + (precision * level) @ (reading - level) / 2)
+    return cost + float(precision @ (reading - level) ** 2) / 2, level, cost

@@ -1,0 +1,126 @@
+"""Opinions whose levels or spread change with time, while the ties stay as they are."""
+
+import numpy as np
+import pytest
+from scipy.special import expit
+from scipy.stats import multivariate_normal
+
+import netsway as ns
+from netsway.inference.families.breaks import Breaks
+from netsway.inference.families.numbers import volatility
+
+PEOPLE, ANCHOR = 30, 0.14
+
+
+def random_ties(rng, tied):
+    ties = np.zeros((PEOPLE, PEOPLE))
+    for listener in range(PEOPLE * tied):
+        ties[listener, rng.choice(np.delete(np.arange(PEOPLE), listener), 2, replace=False)] = 0.18
+    return ties
+
+
+def averaging(rng, ties, views, size=1.0, pace=1.0):
+    opinions, shocks = np.zeros(views.shape), rng.normal(size=views.shape) * size
+    pace = np.broadcast_to(pace, (len(views), 1))
+    x = opinions[0] = views[0] + 1.5 * shocks[-1]
+    for t in range(len(views) - 1):
+        pull = ties @ x - ties.sum(1) * x + ANCHOR * (views[t] - x)
+        x = opinions[t + 1] = x + pace[t] * pull + np.sqrt(pace[t]) * shocks[t]
+    return opinions
+
+
+def copying(rng, ties, views):
+    votes = np.zeros(views.shape)
+    x = votes[0] = 1.0 * (rng.random(PEOPLE) < views[0])
+    for t in range(len(views) - 1):
+        chance = x + ties @ x - ties.sum(1) * x + 0.2 * (views[t] - x)
+        x = votes[t + 1] = 1.0 * (rng.random(PEOPLE) < chance)
+    return votes
+
+
+def true_and_false(net, ties):
+    real = ties[net.edges().target.astype(int), net.edges().source.astype(int)] > 0
+    return real.sum(), (~real).sum()
+
+
+def clock(steps):
+    return np.arange(steps)[:, None]
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("noisy_at", [np.arange(120, 150), np.arange(40)], ids=["crisis", "start"])
+def test_a_turbulent_stretch_brings_no_false_ties_and_hides_no_anchor(noisy_at, seed):
+    rng, size = np.random.default_rng(seed), 1 + 3 * np.isin(clock(300), noisy_at)
+    ties, views = random_ties(rng, True), np.zeros((300, PEOPLE))
+    assert ns.infer(averaging(rng, 0 * ties, views, size)).edges().empty
+    net = ns.infer(averaging(rng, ties, views, size))
+    true, false = true_and_false(net, ties)
+    assert true >= 48 and false <= 12
+    assert net.anchor.mean() == pytest.approx(ANCHOR, abs=0.05)
+
+
+def test_the_smoothed_volatility_matches_dense_algebra():
+    rng = np.random.default_rng(0)
+    reading, precision = rng.normal(size=40), rng.uniform(1, 9, 40)
+    prior = 0.5**2 * 0.9 ** np.abs(clock(40) - np.arange(40))
+    total = prior + np.diag(1 / precision)
+    loss, level, _ = volatility._smoothed(reading, precision, 0.9, 0.5)
+    assert level == pytest.approx(prior @ np.linalg.solve(total, reading))
+    constant = np.log(precision / (2 * np.pi)).sum() / 2
+    assert constant - loss == pytest.approx(multivariate_normal(cov=total).logpdf(reading))
+
+
+@pytest.mark.parametrize(
+    "pace",
+    [np.where(clock(300) % 50 < 15, 1.8, 0.1), np.where(abs(clock(300) - 160) < 15, 0.001, 1)],
+    ids=["bursts", "lull"],
+)
+def test_ties_are_found_at_an_uneven_pace_and_strangers_get_none(pace):
+    rng = np.random.default_rng(3)
+    ties, views = random_ties(rng, True), np.zeros((300, PEOPLE))
+    assert ns.infer(averaging(rng, 0 * ties, views, pace=pace)).edges().empty
+    true, false = true_and_false(ns.infer(averaging(rng, ties, views, pace=pace)), ties)
+    assert true >= 30 and false <= 12
+
+
+@pytest.mark.parametrize("shape", [(3, 2000), (16, 2000), (30, 25), (64, 300)])
+def test_steady_shocks_with_heavy_tails_seldom_pass_for_turbulence(shape):
+    tables = np.random.default_rng(0).standard_t(3, (50, *shape)).astype(np.float32) / 1.7
+    tables[:, 0, ::3] = 0
+    assert sum(map(volatility.is_turbulent, tables)) <= 2
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_after_views_shift_forecasts_return_to_the_new_ones(seed):
+    rng = np.random.default_rng(seed)
+    ties, views = random_ties(rng, True), (clock(300) > 180) * rng.normal(6, 2, PEOPLE)
+    assert len(ns.infer(averaging(rng, 0 * ties, views)).edges()) <= 2
+    net = ns.infer(opinions := averaging(rng, ties, views))
+    true, false = true_and_false(net, ties)
+    assert true >= 48 and false <= 12
+    settled = np.linalg.solve(np.diag(ties.sum(1) + ANCHOR) - ties, ANCHOR * views[-1])
+    assert np.mean(net.forecast(opinions[-1], 100) - settled) == pytest.approx(0, abs=0.5)
+    assert not len(ns.changes(opinions, network=net).times)
+
+
+@pytest.mark.parametrize("mean", [2.5, 0], ids=["together", "apart"])
+def test_a_shift_of_views_ties_no_strangers_who_vote(mean):
+    rng = np.random.default_rng(2)
+    shifts = mean or rng.choice([-2.5, 2.5], PEOPLE)
+    views = expit(rng.normal(-mean / 2, 0.5, PEOPLE) + (clock(600) > 300) * shifts)
+    assert ns.infer(copying(rng, random_ties(rng, False), views)).edges().empty
+
+
+def test_random_walks_seldom_show_a_break_and_a_real_one_is_dated():
+    rng, times, usable = np.random.default_rng(0), np.arange(200.0), np.ones(200, bool)
+    walks = rng.normal(size=(300, 1, 200)).cumsum(axis=2)
+    assert sum(bool(Breaks.of(walk, times, usable)) for walk in walks) <= 5
+    answers = rng.normal(size=(10, 200)) + 3 * (times > 77)
+    assert Breaks.of(answers, times, usable).dates.tolist() == [77]
+
+
+@pytest.mark.parametrize("seed", [2, 3])
+def test_strangers_whose_views_each_drift_get_no_ties(seed):
+    rng = np.random.default_rng(seed)
+    views = rng.normal(0, 0.3, (1000, PEOPLE)).cumsum(axis=0)
+    assert ns.infer(averaging(rng, random_ties(rng, False), views)).edges().empty
