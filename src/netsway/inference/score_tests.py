@@ -187,6 +187,16 @@ class Residuals:
             return True
         return has_eigenvalue_above(correlation, chance_eigenvalue(listeners, steps, SURPRISING))
 
+    def factors(self, span: int = 1) -> int:
+        """Return how many patterns move listeners together, before any tie takes a share.
+
+        Sums over a `span` of steps bring out the patterns that are weak, but last.
+        """
+        values = self.unaided[1]
+        values = unit(np.add.reduceat(values, np.arange(0, values.shape[1], span), axis=1))
+        edge = chance_eigenvalue(len(values), int(values.any(axis=0).sum()) or 1, SURPRISING)
+        return int((np.linalg.eigvalsh(values @ values.T) > edge).sum())
+
     @cached_property
     def _factor(self) -> Vector:
         return main_factor(self.unaided[0])

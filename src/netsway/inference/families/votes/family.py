@@ -10,7 +10,7 @@ import numpy as np
 
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError, Option
-from netsway.inference.comparison import Family
+from netsway.inference.comparison import Family, Scored
 from netsway.inference.constants import FEW_CHANGES, PART
 from netsway.inference.families.breaks import Breaks
 from netsway.inference.families.news import main_loadings
@@ -45,6 +45,7 @@ _CROWD_MARGIN = 5 * PART
 # Nats a person. A voter's chances have a floor, which costs their evidence about this much on a
 # short series. Towns of 20 to 200 voters, over 30 to 150 steps, passed it in about 1 of 14.
 _LOGISTIC_MARGIN = 0.3
+_REMATCHES = 2  # Together, they have at least as many rounds as the fit with ties adds.
 _RARE_NOISE = 0.002  # With a lower floor on a voter's chances, their variances settle slowly.
 
 
@@ -127,6 +128,13 @@ class VoteFamily(Family[BitPanel]):
         if self.panel.exact and (model, rival) == (self._voter, Model(LOGISTIC)):
             return _LOGISTIC_MARGIN * self.panel.shape[0]
         return _CROWD_MARGIN * (rival.crowd > model.crowd and rival.news < model.news)
+
+    def rematches(self, best: Scored[BitPanel], rival: Scored[BitPanel]) -> Iterator[VoteFit]:
+        """Several series of news settle slowly, and a fit with ties goes on from the one without."""
+        model, fit = best.model, best.fit
+        if model.news > 1 and not model.ties and rival.model == self.with_ties(model):
+            for _ in range(_REMATCHES):
+                yield (fit := self._undamped(self.rounds.without_ties(fit, 8)))
 
     def _undamped(self, fit: VoteFit) -> VoteFit:
         """Run a last round, which leaves the coefficients at their posterior means."""

@@ -44,6 +44,8 @@ class Rivals:
             yield model.without_ties()
         if self.breaks and not (model.breaks or self.options.rate):
             yield from (replace(self._untied, breaks=True), replace(model, breaks=True))
+        if free:
+            yield from self._news_by_camp()
         # Flips and habits both bring people back to earlier answers, so a model has one of them.
         flips, noisy = in_order and not model.noisy, replace(model, noisy=True, memory=False)
         # The plainest signs come first, or another part would stand in for what they show.
@@ -101,6 +103,24 @@ class Rivals:
         yield model
         if model.noisy and model.news == 1:  # The flips may only have stood in for the news.
             yield replace(model, noisy=False)
+
+    def _news_by_camp(self) -> Iterator[Model]:
+        """Ties stand in for each camp's news so well that one more series gains nothing.
+
+        The weakest series may not stand out, so one more than those that do is tried too.
+        """
+        model, signs, most = self.model, self.signs, constants.most_news(self.panel.shape[0])
+        if not (signs.shared_shocks or signs.ties_stand_in or signs.interchangeable):
+            return
+        # A single pattern is no sign by itself, since real ties have a slowest mode.
+        if signs.factors < 2 and not (signs.shared_shocks and signs.interchangeable):
+            return
+        shown = min(max(signs.factors, 2), most)
+        dynamics = LOGISTIC if self._either_dynamics else model.dynamics
+        untied = replace(model, dynamics=dynamics, crowd=self._told_crowd).without_ties()
+        for series in (shown, shown + 1):
+            if max(model.news, 1) < series <= most:
+                yield replace(untied, news=series)
 
     def _slow_causes(self) -> Iterator[Model]:
         model, signs = self.model, self.signs

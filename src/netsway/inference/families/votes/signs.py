@@ -16,6 +16,7 @@ from netsway.inference.constants import (
     LONGEST,
     PART,
     SOURCES_WATCHED,
+    SURE_TIE,
     SURPRISING,
     TOGETHER,
 )
@@ -36,6 +37,13 @@ from netsway.inference.score_tests import (
 )
 from netsway.inference.search.shortlist import distinct
 from netsway.model.filtering.motion import LAGS
+
+# One vote says little of the news. Over this many steps, news of persistence 0.8 or more adds up
+# nearly in full, while the votes' own noise grows only with the root.
+_SPAN = 4
+# Of the ties that stood in for camps' news over 300 steps, up to 2% were sure. Of real ones, 7% to
+# 40% were. Below this share, the patterns in the votes are counted.
+_FEW_SURE = 0.05
 
 
 def _before(series: Array, steps: int) -> Array:
@@ -145,6 +153,11 @@ class Signs:
         return bool(shrunk) and has_eigenvalue_above(pairs, edge)
 
     @cached_property
+    def factors(self) -> int:
+        """The number of patterns that move listeners together, at once or over a few steps."""
+        return max(self.residuals.factors(span) for span in (1, _SPAN))
+
+    @cached_property
     def follow_the_mean(self) -> bool:
         return self.residuals.follow(self.panel.middle[None])
 
@@ -154,6 +167,12 @@ class Signs:
         return chance.sum() > 1 and self.residuals.ties_stand_in(
             chance, agents, lambda: self._heard
         )
+
+    @cached_property
+    def interchangeable(self) -> bool:
+        """Whether hardly any tie is sure, as where any member of a camp would do for another."""
+        chance = self.fit.probability
+        return bool(chance.sum() > 1 and chance @ (chance > SURE_TIE) < _FEW_SURE * chance.sum())
 
     @cached_property
     def opposed_ties(self) -> bool:
