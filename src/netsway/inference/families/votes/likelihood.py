@@ -32,6 +32,9 @@ _NO_BITS = np.empty((0, 0, 0), np.uint64)
 # one that comes this often in the whole series; a few rare ones would otherwise make a tie.
 _EVENTS = 8
 _STEADY = 1 / 64  # Nor is the limit below 16 even votes, which would waste a short series.
+# Deviations of the news that a voter's floor leaves room for. Where true chances lie below the
+# floor, the filter reads ever more news into the usual vote, and finds it too weak and too slow.
+_SWING = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,15 +151,20 @@ class VoteLikelihood(Likelihood[BitPanel]):
         """Return the fit and the link under which each vote has the variance of its own chance."""
         if self.link.logistic:
             return fit, self.link
-        # Half the chance that the usual anchor alone gives the rarer vote.
+        # Half the chance that the usual anchor alone gives the rarer vote, when news is against it.
         mean, agents = fit.term_prior.mean, len(fit.noise)
         anchor = mean[0] if self.link.centre == 0.5 else mean[0] - fit.coefficient.sum() / agents
         yes = anchor * self.link.centre + mean[self.terms.named("level")]
-        rarer = np.minimum(yes, anchor - yes).min()
+        rarer = np.minimum(yes, anchor - yes).min() - _SWING * self._news_deviation(fit)
         steps = panel.known.sum() / len(panel.known)
         floor, least = min(max(rarer / 2, 2 / max(steps, 20)), 0.1), min(_EVENTS / steps, _STEADY)
         link = self.link._replace(floor=float(floor), least_variance=float(least))
         return fit if self.link.floor else fit.replace(noise=np.ones(len(fit.noise))), link
+
+    def _news_deviation(self, fit: VoteFit) -> float:
+        """Return the standard deviation of the news' push on a usual listener."""
+        squares = np.square(fit.terms[:, self.terms.named("news")]).mean(axis=0)
+        return float(np.sqrt(squares @ (1 / (1 - self.persistence**2))))
 
     def follow(self, panel: BitPanel, fit: VoteFit) -> VoteFit:
         """Return `fit` under this likelihood, with the filter that its coefficients imply."""
