@@ -8,8 +8,9 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from netsway.arrays import Array, Matrix, Vector
+from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.inference.constants import FAINT_TIES
 from netsway.inference.models import Model
 from netsway.inference.search.features import Term
@@ -49,8 +50,7 @@ def faint_errors(
     if model.anchors:
         anchor = prior.mean[0] - prior.covariance[0, -1] / variance * estimate
         most = float(np.clip(anchor, 0, most))
-        # The mean opinion is one series, and its persistence is underestimated (Kendall 1954).
-        estimate += (1 + 3 * (1 - min(most, 1))) / steps
+        estimate += persistence_bias(1 - most, steps)
     sizes, logs = spike_and_slab(0, most, odds)
     if uncertain:
         sizes = np.sort(np.append(np.linspace(-uncertain, uncertain, _GRID), sizes[1:]))
@@ -66,6 +66,25 @@ def faint_errors(
     if model.news or model.waves:  # See `Posterior.of`.
         return np.column_stack([errors[:, :-1], drawn])
     return errors + np.outer(drawn - errors[:, -1], prior.covariance[-1] / prior.covariance[-1, -1])
+
+
+def persistence_bias(persistence: float, steps: int) -> float:
+    """Return by how much that of one series, such as the mean, is underestimated (Kendall 1954)."""
+    return (1 + 3 * min(max(persistence, 0), 1)) / steps
+
+
+def random_sources(draws: int, agents: int, rng: np.random.Generator) -> Indices:
+    """Return a few others for each listener to hear faintly, as [draw, listener, tie]."""
+    others = rng.integers(1, agents, (draws, agents, FAINT_TIES))
+    return (np.arange(agents)[:, None] + others) % agents
+
+
+def drawn_ties(weight: Array, source: Indices, shape: tuple[int, int]) -> csr_array:
+    """Return ties [draw, listener, tie] as draws are stored, with a row a draw and listener."""
+    starts = FAINT_TIES * np.arange(shape[0] + 1)
+    ties = csr_array((weight.flatten(), source.flatten(), starts), shape)
+    ties.sum_duplicates()
+    return ties
 
 
 def odds_of_none_missed(fit: Fit[P]) -> float:

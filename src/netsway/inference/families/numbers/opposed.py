@@ -12,7 +12,13 @@ from scipy.sparse import csr_array
 
 from netsway.arrays import Array, Vector
 from netsway.inference.constants import FAINT_TIES
-from netsway.inference.families.faint import drawn_from, most_unseen, spike_and_slab
+from netsway.inference.families.faint import (
+    drawn_from,
+    drawn_ties,
+    most_unseen,
+    random_sources,
+    spike_and_slab,
+)
 from netsway.inference.families.numbers.likelihood import NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.score_tests import unit
@@ -53,22 +59,20 @@ def with_opposed_ties(net: Network, panel: NumberPanel, totals: Vector, seed: in
     assert unsure is not None
     anchor, view = unsure.terms["anchor"], unsure.terms["view"]
     held = abs(unsure.samples).sum(axis=1).reshape(anchor.shape) + unsure.terms.get("openness", 0)
-    place, shape = np.argsort(panel.order), (*anchor.shape, FAINT_TIES)
+    place = np.argsort(panel.order)
     missing = np.maximum(totals - held.mean(axis=1), 0)[:, None]
     taken = np.minimum(missing, _MOST_TAKEN * anchor) * panel.moving[place]
-    source = panel.order[(np.arange(agents)[:, None] + rng.integers(1, agents, shape)) % agents]
+    source = panel.order[random_sources(len(anchor), agents, rng)]
     # Half of the total is negative, and all that the draw holds so far is positive.
-    negative = rng.random(shape) * missing[..., None] < totals[:, None, None] / 2
+    negative = rng.random(source.shape) * missing[..., None] < totals[:, None, None] / 2
     source, sign = source[:, place], 1 - 2 * negative[:, place]
     size = taken[..., None] / FAINT_TIES * (panel.known > 0)[place][source]
-    starts = FAINT_TIES * np.arange(anchor.size + 1)
-    ties = csr_array(((size * sign).ravel(), source.ravel(), starts), unsure.samples.shape)
+    ties = drawn_ties(size * sign, source, unsure.samples.shape)
     heard = (
         net.middle + sign * (panel.centre + panel.scale * panel.means[place] - net.middle)[source]
     )
     left = anchor - size.sum(axis=2)
     view = view + (size * (view[..., None] - heard)).sum(axis=2) / np.maximum(left, 1e-12)
-    ties.sum_duplicates()
     terms = unsure.terms | {"anchor": left, "view": view}
     return net.replace(uncertainty=replace(unsure, samples=unsure.samples + ties, terms=terms))
 

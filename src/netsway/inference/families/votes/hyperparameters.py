@@ -28,7 +28,7 @@ def with_hyperparameter_errors(
     if not uncertain:
         return fit, errors
     kept = 1 + np.minimum(errors[:, -1:], 0) / (fit.coefficient.sum() / agents)
-    return by_source(panel, fit, kept * popularity_factors(fit, np.ones(len(errors)), rng)), errors
+    return by_source(panel, fit, kept * _popularity_factors(fit, len(errors), rng)), errors
 
 
 def unsettled_weight(fit: VoteFit) -> float:
@@ -53,17 +53,19 @@ def by_source(panel: BitPanel, fit: VoteFit, factors: Matrix) -> VoteFit:
     return fit.replace(draws=fit.draws._replace(ties=ties))
 
 
-def popularity_factors(fit: VoteFit, density: Vector, rng: np.random.Generator) -> Matrix:
+def doubtful_shares(fit: VoteFit) -> Vector:
+    """Return the share of each source's weight that is in doubt."""
+    source, size = fit.shortlist.source, fit.coefficient
+    doubtful = np.bincount(source, size * (1 - fit.probability), len(fit.noise))
+    return doubtful / (np.bincount(source, size, len(fit.noise)) + 1e-300)
+
+
+def _popularity_factors(fit: VoteFit, draws: int, rng: np.random.Generator) -> Matrix:
     """Draw each source's popularity, and return what that does to their ties, as [draw, source].
 
     Its posterior is a gamma, to whose shape a tie of probability p adds p² (Louis 1982). To first
-    order, only the doubtful part of the source's weight follows it. `density` multiplies it.
+    order, only the doubtful part of the source's weight follows it.
     """
-    chance, size = fit.probability, fit.coefficient
-    seen, uncertain, weight = (
-        np.bincount(fit.shortlist.source, values, len(fit.noise))
-        for values in (chance**2, size * (1 - chance), size)
-    )
+    seen = np.bincount(fit.shortlist.source, fit.probability**2, len(fit.noise))
     shape = 1 / fit.tie_prior.rates[2] + seen
-    popularity = density[:, None] * rng.gamma(shape, 1 / shape, (len(density), len(shape)))
-    return 1 + uncertain / (weight + 1e-300) * (popularity - 1)
+    return 1 + doubtful_shares(fit) * (rng.gamma(shape, 1 / shape, (draws, len(shape))) - 1)

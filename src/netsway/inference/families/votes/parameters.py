@@ -56,7 +56,7 @@ def vote_network(family: Family[BitPanel], model: Model, before: VoteFit) -> Net
         fit = fit if model.crowd or model.noisy else with_mean_anchors(panel, fit)
     else:
         fit = with_mean_log_odds(panel, fit)
-    if faint and model.news and fit.coefficient.any():
+    if faint and linear and model.news and fit.coefficient.any():
         fit, errors[:, -1] = with_profiled_pull(panel, fit, len(errors))
     elif faint:
         widened = with_hyperparameter_errors if linear else with_unseen_ties
@@ -86,7 +86,7 @@ def _may_hide_ties(panel: BitPanel, model: Model, options: FitOptions) -> bool:
     """Whether the draws get a faint pull. A logistic one is made of positive ties, from anybody."""
     if model.crowd or options.rate or options.candidates is not None or not panel.moving.any():
         return False
-    plain = not (model.news or model.opposed or options.undirected) and options.forbidden is None
+    plain = not (model.opposed or options.undirected) and options.forbidden is None
     return dynamics_named(model.dynamics).linear or (plain and is_short(panel))
 
 

@@ -7,14 +7,18 @@ logistic model has none, so its draws take it as ties.
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from netsway.arrays import Matrix, Vector
 from netsway.inference.constants import FAINT_TIES
-from netsway.inference.families.faint import faint_errors
+from netsway.inference.families.faint import (
+    drawn_ties,
+    faint_errors,
+    persistence_bias,
+    random_sources,
+)
 from netsway.inference.families.votes.hyperparameters import (
     by_source,
-    popularity_factors,
+    doubtful_shares,
     unsettled_weight,
 )
 from netsway.inference.families.votes.likelihood import VoteFit
@@ -29,12 +33,35 @@ def with_unseen_ties(
 
     The doubtful ties take it first, up to their own weight again. Random ties take the rest.
     """
-    model, uncertain = replace(model, anchors=False), unsettled_weight(fit)
-    errors = faint_errors(panel, model, fit.term_prior, panel.shape[1], errors, uncertain)
-    taken = np.minimum(errors[:, -1], uncertain)
+    uncertain = unsettled_weight(fit)
+    errors = _faint_errors(panel, model, fit, errors, uncertain)
+    pulls = errors[:, -1].copy()
+    taken = np.minimum(pulls, uncertain)
     if uncertain:
-        fit = by_source(panel, fit, popularity_factors(fit, 1 + taken / uncertain, rng))
-    return _with_random_ties(panel, fit, errors[:, -1] - taken, rng), errors
+        fit = by_source(panel, fit, 1 + np.outer(taken / uncertain, doubtful_shares(fit)))
+    if model.news:  # The news makes up for the pull, so no other term moves.
+        errors[:, -1] = 0
+    return _with_random_ties(panel, fit, pulls - taken, rng), errors
+
+
+def _faint_errors(
+    panel: BitPanel, model: Model, fit: VoteFit, errors: Matrix, uncertain: float
+) -> Matrix:
+    """Return `faint_errors` for a pull on the log-odds.
+
+    A weight w adds slope * w to the persistence of the mean vote, and its standard error is
+    1 / √(slope * steps). For votes of variance v that keep a share k, the slope is 4 v (1 - k²).
+    """
+    steps, moving = panel.shape[1], panel.moving
+    variance = float(np.mean((panel.usual * (1 - panel.usual))[moving]))
+    kept = max(1 - float(np.mean(panel.flips[moving] / panel.known[moving])) / (2 * variance), 0)
+    slope = 4 * variance * (1 - kept**2)
+    persistence = kept + slope * fit.coefficient.sum() / len(moving)
+    prior, last = fit.term_prior, np.arange(errors.shape[1]) == errors.shape[1] - 1
+    prior = replace(prior, mean=prior.mean + last * persistence_bias(persistence, steps) / slope)
+    unit, model = np.where(last, slope**0.5, 1), replace(model, anchors=False)
+    prior, uncertain = prior.rescaled(unit), uncertain * unit[-1]
+    return faint_errors(panel, model, prior, steps, errors * unit, uncertain) / unit
 
 
 def _with_random_ties(
@@ -42,14 +69,9 @@ def _with_random_ties(
 ) -> VoteFit:
     """Give each listener a few ties that sum to the draw's total. Their usual vote stays."""
     assert fit.draws is not None
-    agents, place = panel.shape[0], np.argsort(panel.order)
-    shape = len(totals), agents, FAINT_TIES
-    source = (np.arange(agents)[:, None] + rng.integers(1, agents, shape)) % agents
+    source, place = random_sources(len(totals), panel.shape[0], rng), np.argsort(panel.order)
     size = totals[:, None, None] / FAINT_TIES * panel.moving[:, None] * panel.moving[source]
-    starts = FAINT_TIES * np.arange(len(totals) * agents + 1)
-    rows = size[:, place].ravel(), panel.order[source[:, place]].ravel(), starts
-    ties = csr_array(rows, fit.draws.ties.shape)
-    ties.sum_duplicates()
+    ties = drawn_ties(size[:, place], panel.order[source[:, place]], fit.draws.ties.shape)
     terms, heard = fit.draws.terms.copy(), panel.usual[source] - panel.middle.mean()
     terms[:, :, fit.likelihood.terms.named("level")] -= 2 * np.vecdot(size, heard)[..., None]
     return fit.replace(draws=fit.draws._replace(ties=fit.draws.ties + ties, terms=terms))
