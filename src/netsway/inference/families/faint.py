@@ -43,7 +43,8 @@ def faint_errors(
     """Return the common means' `errors`, given draws of the faint pull from its posterior.
 
     Its prior is uniform, up to the whole anchor or to a few ties that the data could just miss.
-    It has these `odds` of being 0, give or take the listed ties' `uncertain` weight.
+    It has these `odds` of being 0. Where the listed ties have an `uncertain` weight, it is instead
+    uniform from the loss of that weight on.
     """
     estimate, variance = prior.mean[-1], prior.covariance[-1, -1]
     most = most_unseen(panel)
@@ -53,7 +54,7 @@ def faint_errors(
         estimate += persistence_bias(1 - most, steps)
     sizes, logs = spike_and_slab(0, most, odds)
     if uncertain:
-        sizes = np.sort(np.append(np.linspace(-uncertain, uncertain, _GRID), sizes[1:]))
+        sizes = np.linspace(-uncertain, max(most, uncertain), _GRID)
         logs = np.zeros(len(sizes))
     if not (model.news or model.waves):
         # That bias grows with the persistence, so the estimate follows only part of the pull.

@@ -4,6 +4,8 @@ Each listener is drawn alone, given how common ties are and how popular each sou
 known, and an error in either moves many listeners' ties at once, and with them a plan's gain.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -14,6 +16,20 @@ from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.models import Model
 
 _SETTLED = 0.02  # With a smaller share of the weight in doubt, no interval would visibly widen.
+# The least standard deviation of people's anchors, as a share of their mean. At this spread, the
+# ties' own errors already hide it over 300 steps, so no smaller one could have been shown.
+_LEAST_SPREAD = 0.3
+
+
+def with_uneven_anchors(fit: VoteFit) -> VoteFit:
+    """Return a voter's fit with a prior that lets anchors differ, for the last round.
+
+    Doubtful ties take up what sets a listener's anchor apart, so the learnt spread falls to nearly
+    0. Each draw would then give everybody the same anchor, as if it were known.
+    """
+    prior, variance = fit.term_prior, fit.term_prior.variance.copy()
+    variance[:, 0] = np.maximum(variance[:, 0], (_LEAST_SPREAD * prior.mean[0]) ** 2)
+    return fit.replace(term_prior=replace(prior, variance=variance))
 
 
 def with_hyperparameter_errors(

@@ -9,7 +9,11 @@ from netsway.errors import Message
 from netsway.inference.comparison import Family
 from netsway.inference.constants import FLIPS, MOST_NEWS
 from netsway.inference.families.faint import with_faint_pull
-from netsway.inference.families.votes.hyperparameters import with_hyperparameter_errors
+from netsway.inference.families.votes.hyperparameters import (
+    unsettled_weight,
+    with_hyperparameter_errors,
+    with_uneven_anchors,
+)
 from netsway.inference.families.votes.likelihood import VoteFit, likelihood_of
 from netsway.inference.families.votes.lopsided import with_anchors_alone
 from netsway.inference.families.votes.panel import BitPanel
@@ -49,6 +53,8 @@ def vote_network(family: Family[BitPanel], model: Model, before: VoteFit) -> Net
         voice = panel.middle if hidden is None else hidden.over(panel).voice
         slope, own, offset = (1.0, -1.0, 0.0) if linear else tie_row(likelihood.link, 0)
         before = with_faint_pull(before, slope * voice + offset, own)
+    if linear and likelihood.link.centre == 0.5 and unsettled_weight(before):
+        before = with_uneven_anchors(before)
     fit, rng = family.rounds.finish(before), np.random.default_rng(options.seed)
     errors = fit.term_prior.errors(family.rounds.draws, rng)
     if linear:
