@@ -19,6 +19,9 @@ _SETTLED = 0.02  # With a smaller share of the weight in doubt, no interval woul
 # The least standard deviation of people's anchors, as a share of their mean. At this spread, the
 # ties' own errors already hide it over 300 steps, so no smaller one could have been shown.
 _LEAST_SPREAD = 0.3
+# The standard error of the power to which a source's weight grows with their audience, were all
+# weight in doubt. With it, intervals held the gain in 9 of 10 voter towns, of 100 or 300 steps.
+_HUB_ERROR = 2.2
 
 
 def with_uneven_anchors(fit: VoteFit) -> VoteFit:
@@ -44,7 +47,8 @@ def with_hyperparameter_errors(
     if not uncertain:
         return fit, errors
     kept = 1 + np.minimum(errors[:, -1:], 0) / (fit.coefficient.sum() / agents)
-    return by_source(panel, fit, kept * _popularity_factors(fit, len(errors), rng)), errors
+    factors = _popularity_factors(fit, len(errors), rng) * hub_factors(fit, len(errors), rng)
+    return by_source(panel, fit, kept * factors), errors
 
 
 def unsettled_weight(fit: VoteFit) -> float:
@@ -74,6 +78,24 @@ def doubtful_shares(fit: VoteFit) -> Vector:
     source, size = fit.shortlist.source, fit.coefficient
     doubtful = np.bincount(source, size * (1 - fit.probability), len(fit.noise))
     return doubtful / (np.bincount(source, size, len(fit.noise)) + 1e-300)
+
+
+def hub_factors(fit: VoteFit, draws: int, rng: np.random.Generator) -> Matrix:
+    """Draw how much of all weight the hubs hold, and return factors on ties, as [draw, source].
+
+    The priors hand out doubtful weight by the learnt spread of popularity, and by how weights fall
+    with their number. An error in either moves all hubs at once, and a plan picks hubs. The log of
+    a factor is linear in the log of a source's audience. The total weight stays.
+    """
+    source, agents = fit.shortlist.source, len(fit.noise)
+    share = np.bincount(source, fit.coefficient, agents) / fit.coefficient.sum()
+    audience = np.log1p(np.bincount(source, fit.probability, agents))
+    audience -= share @ audience
+    doubtful = share @ doubtful_shares(fit)
+    errors = rng.standard_normal(-(-draws // 2)) * _HUB_ERROR * doubtful
+    errors = np.column_stack([errors, -errors]).ravel()[:draws]  # In pairs, so no plan is biased.
+    factors = np.exp(np.outer(errors, audience))
+    return factors / (factors @ share)[:, None]
 
 
 def _popularity_factors(fit: VoteFit, draws: int, rng: np.random.Generator) -> Matrix:

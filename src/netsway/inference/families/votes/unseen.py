@@ -19,6 +19,7 @@ from netsway.inference.families.faint import (
 from netsway.inference.families.votes.hyperparameters import (
     by_source,
     doubtful_shares,
+    hub_factors,
     unsettled_weight,
 )
 from netsway.inference.families.votes.likelihood import VoteFit
@@ -38,7 +39,8 @@ def with_unseen_ties(
     pulls = errors[:, -1].copy()
     taken = np.minimum(pulls, uncertain)
     if uncertain:
-        fit = by_source(panel, fit, 1 + np.outer(taken / uncertain, doubtful_shares(fit)))
+        factors = 1 + np.outer(taken / uncertain, doubtful_shares(fit))
+        fit = by_source(panel, fit, factors * hub_factors(fit, len(errors), rng))
     if model.news:  # The news makes up for the pull, so no other term moves.
         errors[:, -1] = 0
     return _with_random_ties(panel, fit, pulls - taken, rng), errors
