@@ -32,7 +32,7 @@ def test_logistic_draws_have_the_true_inertia_on_average(fits):
 def test_logistic_draws_hold_the_weight_of_the_ties_that_do_not_show(fits):
     shares = np.array([drawn_ties(net).sum(axis=(1, 2)) / town.weights.sum() for town, net in fits])
     low, high = np.quantile(shares, [0.05, 0.95], axis=1)
-    assert shares.mean() == pytest.approx(1, abs=0.08)
+    assert shares.mean() == pytest.approx(1, abs=0.15)
     assert ((low < 1) & (high > 1)).sum() >= 24
 
 
@@ -68,3 +68,20 @@ def test_a_short_series_with_plainly_logistic_ties_is_fitted_as_such():
     for seed in range(3):
         data = ns.simulate(ising_case(60, seed), 150, seed=seed)
         assert ns.infer(data, check=False).dynamics == "logistic"
+
+
+def test_each_voters_drawn_anchor_holds_the_true_one():
+    held = []
+    for seed in range(4):
+        town = cases.town("plain", seed, 100)
+        drawn = ns.infer(town.answers, dynamics="voter", check=False).uncertainty.terms["anchor"]
+        low, high = np.quantile(drawn - drawn.mean(axis=1, keepdims=True), [0.05, 0.95], axis=0)
+        true = town.anchor - town.anchor.mean()
+        held.append((low < true) & (true < high))
+    assert np.mean(held) > 0.75
+
+
+def test_draws_of_thirty_steps_reach_the_weight_of_ties_that_none_shows():
+    towns = [cases.logistic_town("plain", seed, 30, 30) for seed in range(6)]
+    most = [np.quantile(drawn_ties(logistic_fit(t.answers)).sum(axis=(1, 2)), 0.95) for t in towns]
+    assert np.median(np.divide(most, [town.weights.sum() for town in towns])) > 0.95

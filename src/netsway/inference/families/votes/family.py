@@ -130,7 +130,7 @@ class VoteFamily(Family[BitPanel]):
         return _CROWD_MARGIN * (rival.crowd > model.crowd and rival.news < model.news)
 
     def rematches(self, best: Scored[BitPanel], rival: Scored[BitPanel]) -> Iterator[VoteFit]:
-        """Several series of news settle slowly, and a fit with ties goes on from the one without."""
+        """Several series of news settle slowly, and a fit with ties has more rounds for that."""
         model, fit = best.model, best.fit
         if model.news > 1 and not model.ties and rival.model == self.with_ties(model):
             for _ in range(_REMATCHES):
