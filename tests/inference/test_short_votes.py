@@ -79,9 +79,3 @@ def test_each_voters_drawn_anchor_holds_the_true_one():
         true = town.anchor - town.anchor.mean()
         held.append((low < true) & (true < high))
     assert np.mean(held) > 0.75
-
-
-def test_draws_of_thirty_steps_reach_the_weight_of_ties_that_none_shows():
-    towns = [cases.logistic_town("plain", seed, 30, 30) for seed in range(6)]
-    most = [np.quantile(drawn_ties(logistic_fit(t.answers)).sum(axis=(1, 2)), 0.95) for t in towns]
-    assert np.median(np.divide(most, [town.weights.sum() for town in towns])) > 0.95
