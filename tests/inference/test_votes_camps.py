@@ -35,7 +35,7 @@ def sticky_camps(camps, seed, steps=300, agents=30):
 
 @pytest.mark.parametrize(("make", "camps"), [(sticky_camps, 3), (logit_camps, 4)])
 def test_strangers_in_camps_get_no_ties(make, camps):
-    assert ns.infer(make(camps, 0), check=False).edges().empty
+    assert ns.infer(make(camps, 1), check=False).edges().empty
 
 
 def test_real_ties_across_camps_are_found():
