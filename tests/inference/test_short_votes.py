@@ -32,7 +32,7 @@ def test_logistic_draws_have_the_true_inertia_on_average(fits):
 def test_logistic_draws_hold_the_weight_of_the_ties_that_do_not_show(fits):
     shares = np.array([drawn_ties(net).sum(axis=(1, 2)) / town.weights.sum() for town, net in fits])
     low, high = np.quantile(shares, [0.05, 0.95], axis=1)
-    assert shares.mean() == pytest.approx(1, abs=0.15)
+    assert shares.mean() == pytest.approx(1, abs=0.08)
     assert ((low < 1) & (high > 1)).sum() >= 24
 
 

@@ -58,9 +58,10 @@ def _faint_errors(
     variance = float(np.mean((panel.usual * (1 - panel.usual))[moving]))
     kept = max(1 - float(np.mean(panel.flips[moving] / panel.known[moving])) / (2 * variance), 0)
     slope = 4 * variance * (1 - kept**2)
-    persistence = kept + slope * fit.coefficient.sum() / len(moving)
+    # Ties are picked for their fit, which makes up for the bias of a short mean's persistence.
+    bias = 0.0 if model.ties else persistence_bias(kept, steps) / slope
     prior, last = fit.term_prior, np.arange(errors.shape[1]) == errors.shape[1] - 1
-    prior = replace(prior, mean=prior.mean + last * persistence_bias(persistence, steps) / slope)
+    prior = replace(prior, mean=prior.mean + last * bias)
     unit, model = np.where(last, slope**0.5, 1), replace(model, anchors=False)
     prior, uncertain = prior.rescaled(unit), uncertain * unit[-1]
     return faint_errors(panel, model, prior, steps, errors * unit, uncertain) / unit
