@@ -46,6 +46,8 @@ class Rivals:
             yield from (replace(self._untied, breaks=True), replace(model, breaks=True))
         if free:
             yield from self._news_by_camp()
+        if free and in_order and signs.doubtful:
+            yield from self._drifting()
         # Flips and habits both bring people back to earlier answers, so a model has one of them.
         flips, noisy = in_order and not model.noisy, replace(model, noisy=True, memory=False)
         # The plainest signs come first, or another part would stand in for what they show.
@@ -98,8 +100,8 @@ class Rivals:
         model = replace(self.model, news=self.model.news + 1, crowd=self._told_crowd)
         if model.news > constants.most_news(self.panel.shape[0]):
             return
-        if self._either_dynamics:  # Strong news sways a vote as no sum of chances can.
-            yield replace(model, dynamics=LOGISTIC).without_ties()
+        if self._either_dynamics:
+            yield replace(self._untied, news=model.news)
         yield model
         if model.noisy and model.news == 1:  # The flips may only have stood in for the news.
             yield replace(model, noisy=False)
@@ -116,11 +118,17 @@ class Rivals:
         if signs.factors < 2 and not (signs.shared_shocks and signs.interchangeable):
             return
         shown = min(max(signs.factors, 2), most)
-        dynamics = LOGISTIC if self._either_dynamics else model.dynamics
-        untied = replace(model, dynamics=dynamics, crowd=self._told_crowd).without_ties()
         for series in (shown, shown + 1):
             if max(model.news, 1) < series <= most:
-                yield replace(untied, news=series)
+                yield replace(self._untied, news=series)
+
+    def _drifting(self) -> Iterator[Model]:
+        """Strangers whose views drift, each their own way or all alike, foretell each other."""
+        plain = replace(self._untied, noisy=False, memory=False)
+        if wandering := self.signs.residuals.wander():
+            yield replace(plain, memory=True)
+        if (wandering or self.signs.interchangeable) and constants.most_news(self.panel.shape[0]):
+            yield replace(plain, news=max(plain.news, 1))
 
     def _slow_causes(self) -> Iterator[Model]:
         model, signs = self.model, self.signs

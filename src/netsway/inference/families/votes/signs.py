@@ -169,10 +169,19 @@ class Signs:
         )
 
     @cached_property
+    def _sure_share(self) -> float:
+        chance = self.fit.probability
+        return float(chance @ (chance > SURE_TIE) / chance.sum()) if chance.sum() > 1 else 1.0
+
+    @property
+    def doubtful(self) -> bool:
+        """Whether most ties are in doubt."""
+        return self._sure_share < 1 / 2
+
+    @property
     def interchangeable(self) -> bool:
         """Whether hardly any tie is sure, as where any member of a camp would do for another."""
-        chance = self.fit.probability
-        return bool(chance.sum() > 1 and chance @ (chance > SURE_TIE) < _FEW_SURE * chance.sum())
+        return self._sure_share < _FEW_SURE
 
     @cached_property
     def opposed_ties(self) -> bool:
