@@ -8,6 +8,7 @@ import pytest
 import netsway as ns
 from netsway.inference.families.numbers.family import NumberFamily
 from netsway.inference.families.numbers.panel import NumberPanel
+from netsway.inference.families.numbers.volatility import Volatility
 from netsway.inference.kernels import add_gram, quick_exp
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
@@ -58,17 +59,24 @@ def gram_of(panel, fit):
     return lower + np.tril(lower, -1).T
 
 
+@pytest.mark.parametrize("volatile", [False, True])
 @pytest.mark.parametrize("steps", [70, 600])
-def test_exact_answers_give_a_plain_regression_that_never_spans_two_runs(steps):
+def test_exact_answers_give_a_plain_regression_that_never_spans_two_runs(steps, volatile):
     rng = np.random.default_rng(0)
     panel, fit = started([rng.normal(size=(steps, 4)), rng.normal(size=(9, 4))], Model("degroot"))
-    rows = []
+    rows, factors = [], rng.uniform(0.2, 5, panel.shape[1]) ** volatile
+    if volatile:
+        model, series = replace(fit.likelihood.model, volatile=True), Volatility(factors, 0.0)
+        fit = fit.replace(likelihood=replace(fit.likelihood, model=model, volatility=series))
     for run in np.split(panel.series.astype(float), [steps], axis=1):
         for t in range(run.shape[1] - 1):
             heard = [sign * run[source, max(t - delay, 0)] for source, delay, sign, _ in TIES]
             rows.append([*(heard - run[0, t]), -run[0, t], 1, run[0, t + 1] - run[0, t]])
-    design = np.array(rows) / np.sqrt(fit.noise[0])
+    variances = fit.noise[0] * factors[panel.inside]
+    design = np.array(rows) / np.sqrt(variances)[:, None]
     np.testing.assert_allclose(gram_of(panel, fit), design.T @ design, rtol=1e-5, atol=1e-3)
+    measures = fit.likelihood.grams(panel, fit.rows(np.array([0]))).measures[:, 0]
+    assert measures == pytest.approx([len(rows), -np.log(variances).sum() / 2], rel=1e-5)
 
 
 @pytest.mark.parametrize("lengths", [(20, 9), (300,)])

@@ -83,6 +83,23 @@ def test_ties_are_found_at_an_uneven_pace_and_strangers_get_none(pace):
     assert true >= 30 and false <= 12
 
 
+def test_a_lull_in_ordered_answers_hides_no_anchor():
+    rng, lull = np.random.default_rng(0), np.where(abs(clock(300) - 160) < 15, 0.001, 1)
+    opinions = averaging(rng, ties := random_ties(rng, True), np.zeros((300, PEOPLE)), pace=lull)
+    net = ns.infer(np.round(opinions / 2).clip(-3, 3), check=False)
+    true, false = true_and_false(net, ties)
+    assert true >= 40 and false <= 15
+    assert net.anchor.mean() == pytest.approx(ANCHOR * lull.mean(), abs=0.04)
+
+
+def test_ties_are_found_at_an_uneven_pace_behind_noisy_answers():
+    rng, pace = np.random.default_rng(1), np.where(clock(300) % 50 < 15, 1.8, 0.1)
+    opinions = averaging(rng, ties := random_ties(rng, True), np.zeros((300, PEOPLE)), pace=pace)
+    net = ns.infer(opinions + rng.normal(size=opinions.shape), check=False)
+    true, false = true_and_false(net, ties)
+    assert true >= 25 and false <= 15
+
+
 @pytest.mark.parametrize("shape", [(3, 2000), (16, 2000), (30, 25), (64, 300)])
 def test_steady_shocks_with_heavy_tails_seldom_pass_for_turbulence(shape):
     tables = np.random.default_rng(0).standard_t(3, (50, *shape)).astype(np.float32) / 1.7

@@ -30,17 +30,18 @@ def noise(answer, loading, persistence):
     return Noise(shock, answer, start, loading, np.array(persistence, float), np.zeros((AGENTS, 0)))
 
 
-def dense_filter(answers, ties, leak, causes):
+def dense_filter(answers, ties, leak, causes, pace, volatility):
     """Return the log likelihood of all but the first answers, and the last opinions."""
     news = len(causes.persistence)
-    move = block_diag(ties + np.diag(1 - leak), np.diag(causes.persistence))
-    move[:AGENTS, AGENTS:] = causes.loading
     mean, total = np.zeros(AGENTS + news), 0.0
     covariance = np.diag([*causes.start[1], *1 / (1 - causes.persistence**2)])
     for t, row in enumerate(answers.T):
         if t:
-            mean = move @ mean
-            covariance = move @ covariance @ move.T + np.diag([*causes.shock, *np.ones(news)])
+            change = pace[t - 1] * (ties - np.diag(leak))
+            move = block_diag(np.eye(AGENTS) + change, np.diag(causes.persistence))
+            move[:AGENTS, AGENTS:] = pace[t - 1] * causes.loading
+            shocks = [*causes.shock * volatility[t - 1], *np.ones(news)]
+            mean, covariance = move @ mean, move @ covariance @ move.T + np.diag(shocks)
         if len(seen := np.flatnonzero(np.isfinite(row))):
             spread = covariance[np.ix_(seen, seen)] + np.diag(causes.answer[seen])
             surprise = row[seen] - mean[seen]
@@ -63,18 +64,20 @@ def dense_filter(answers, ties, leak, causes):
         (True, 0.3, 0.3, [0.8], 0.05),  # Here errors are correlated, and it is an approximation.
     ],
 )
+@pytest.mark.parametrize("uneven", [(), ("volatility",), ("pace", "volatility")], ids=str)
 def test_the_likelihood_and_the_state_are_the_full_kalman_filters(
-    tied, answer, missing, persistence, tolerance
+    tied, answer, missing, persistence, tolerance, uneven
 ):
     rng = np.random.default_rng(0)
     ties = tied * rng.uniform(-0.15, 0.15, (AGENTS, AGENTS)) * (1 - np.eye(AGENTS))
     answers = rng.normal(size=(AGENTS, STEPS + 1)).astype(np.float32)
     answers[:, 1:][rng.random((AGENTS, STEPS)) < missing] = np.nan
     causes = noise(answer, rng.uniform(0.1, 0.5, (AGENTS, len(persistence))), persistence)
-    out = run_filter(
-        Readings(answers, np.ones(STEPS), np.zeros(0)), motion(ties), causes, NO_CONTACTS
-    )
-    total, state = dense_filter(answers, ties, motion(ties).leak, causes)
+    factors = {name: rng.uniform(0.3, 2, STEPS) for name in uneven}
+    readings = Readings(answers, np.ones(STEPS), np.zeros(0), **factors)
+    out = run_filter(readings, motion(ties), causes, NO_CONTACTS)
+    factors = dict.fromkeys(["pace", "volatility"], np.ones(STEPS)) | factors
+    total, state = dense_filter(answers, ties, motion(ties).leak, causes, **factors)
     found = out.totals[OFFSET].sum() - np.square(out.residual).sum() / 2 + out.joint.sum()
     assert found == pytest.approx(total, rel=tolerance)
     np.testing.assert_allclose(out.path[:, -1], state, atol=3 * tolerance)

@@ -14,7 +14,8 @@ class Readings(NamedTuple):
     values: Array  # float32 [agent, sample], with NaN where there is none.
     durations: Vector  # In periods; 0 where one run ends and the next begins.
     levels: Vector  # The possible answers in order, or none if any number can be given.
-    pace: Vector = np.empty(0)  # A factor on each step's change and variance, or none.
+    pace: Vector = np.empty(0)  # A factor on each step's expected change, or none.
+    volatility: Vector = np.empty(0)  # A factor on the variance of each step's shocks, or none.
 
 
 class Noise(NamedTuple):

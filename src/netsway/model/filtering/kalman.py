@@ -110,8 +110,9 @@ def _filter(
         tolerance = 1e-13 if smoothness.smooth else 1e-6
         cross_step(motion, contacts, t, length, push, tolerance, state.work)
         if len(readings.pace):
-            _hasten(readings.pace[t], last, state, accumulated)
-        _predict_variances(noise, contacts.scatter, accumulated, t, state, out)
+            _hasten(readings.pace[t], last, state)
+        volatility = readings.volatility[t] if len(readings.volatility) else 1.0
+        _predict_variances(noise, contacts.scatter, volatility, accumulated, t, state, out)
         take_answers(readings, noise, t + 1, state, out)
         if smoothness.smooth:
             interpolate_paths(motion, noise, smoothness.noisy, t, length, state, out)
@@ -195,18 +196,23 @@ def _pushes(
 
 
 @subroutine
-def _hasten(pace: float, start: Vector, state: FilterState, accumulated: Vector) -> None:
-    """Multiply the step's expected change, and the variance of its shocks, by `pace`."""
+def _hasten(pace: float, start: Vector, state: FilterState) -> None:
+    """Multiply the step's expected change by `pace`."""
     x = state.work[0]
     for i in range(len(x)):
         x[i], state.kept[i] = start[i] + pace * (x[i] - start[i]), 1 - pace * (1 - state.kept[i])
         state.reach[i] *= pace
-        accumulated[i] *= pace
 
 
 @subroutine
 def _predict_variances(
-    noise: Noise, scatter: float, accumulated: Vector, t: int, state: FilterState, out: Filtered
+    noise: Noise,
+    scatter: float,
+    volatility: float,
+    accumulated: Vector,
+    t: int,
+    state: FilterState,
+    out: Filtered,
 ) -> None:
     """Carry the errors' variances through the step, and record how a push carries."""
     mean, contacted = state.work[1], state.work[4]
@@ -217,9 +223,8 @@ def _predict_variances(
         path[i, t] = mean[i]
         for k in range(len(out.earlier)):
             out.earlier[k, i, t] = state.work[EARLIER + 2 * k, i]
-        variance[i] = (
-            kept[i] ** 2 * variance[i] + shock[i] * accumulated[i] + scatter * contacted[i]
-        )
+        shocks = shock[i] * accumulated[i] * volatility
+        variance[i] = kept[i] ** 2 * variance[i] + shocks + scatter * contacted[i]
         carry[i, t] = kept[i] * left[i] / reach[i]
         # More noise in the answers means that less of the last surprise is believed.
         features[0, i, t] = -kept[i] * correction[i] / reach[i]

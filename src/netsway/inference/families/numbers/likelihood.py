@@ -63,7 +63,7 @@ class NumberLikelihood(Likelihood[NumberPanel]):
                 features = features._replace(shared=features.shared.copy())
                 features.shared[self.terms.named("crowd")] = out.voice[:-1]
         clip = HUBER if self.model.heavy_tails else math.inf
-        scales = self._step_variances
+        scales = np.empty(0) if self._filters_volatility(panel) else self._step_variances
         middle = panel.middle if self.dispersion or len(scales) else np.empty(0)
         scales = scales if len(scales) else np.ones(len(middle))
         regress(tracks, features, Errors(clip, self.dispersion, middle, scales), rows, sums)
@@ -75,8 +75,15 @@ class NumberLikelihood(Likelihood[NumberPanel]):
 
     @property
     def _step_variances(self) -> Vector:
-        """The factors on each step's variance, if any. Those of a pace are in the filter."""
+        """The factors on each step's variance under turbulence, or none."""
         return self.volatility.variance if self.volatility and self.model.volatile else np.empty(0)
+
+    def _filters_volatility(self, panel: NumberPanel) -> bool:
+        """Whether the filter scales the shocks. Otherwise the regression scales the residuals.
+
+        An ordered answer has a probability, which a scaled residual would lift above 1 in a lull.
+        """
+        return self.model.paced or len(panel.levels) > 0
 
     def _by_products(self, panel: NumberPanel) -> bool:
         """Whether `panel.products` stand for the steps, and are the quicker way."""
@@ -129,7 +136,8 @@ class NumberLikelihood(Likelihood[NumberPanel]):
             self.path(panel),
             panel.variances,
         )
-        if len(weights := 1 / self._step_variances.astype(np.float32)):
+        weights = 1 / self._step_variances.astype(np.float32)
+        if len(weights) and not self._filters_volatility(panel):
             pushes *= np.sqrt(weights)
         if self.filter is not None:
             out, spread = self.filter.over(panel), path.var(axis=1)
@@ -205,8 +213,13 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         loading, memory = (np.ascontiguousarray(terms[:, named(n)]) for n in ("news", "memory"))
         noise = Noise(shock, answer, start, loading, self.persistence, memory)
         smoothness, response = Smoothness(self._bends, model.noisy), self.response
-        pace = self.volatility.variance if self.volatility and model.paced else np.empty(0)
-        present = Pass(motion, noise, response.contacts(panel), smoothness, pace)
+        pace = volatility = np.empty(0)
+        if self.volatility and model.paced:
+            share = 2 * (answer @ panel.moving) / (panel.squared_change.sum() + 1e-30)
+            pace = volatility = self.volatility.pace(share, panel.campaigns.row)
+        elif self._filters_volatility(panel):
+            volatility = self._step_variances
+        present = Pass(motion, noise, response.contacts(panel), smoothness, pace, volatility)
         if len(panel.campaigns) and (fit.round or self.goal is None):
             response = refit_response(panel, present, response, self.goal)
             present = replace(present, contacts=response.contacts(panel))
@@ -223,12 +236,8 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         The search has summed squared clipped residuals. Also return this likelihood, with the
         likeliest dispersion and volatility.
         """
-        model, error, dispersion, volatility = (
-            self.model,
-            fit.error,
-            self.dispersion,
-            self.volatility,
-        )
+        model, error = self.model, fit.error
+        dispersion, volatility = self.dispersion, self.volatility
         if not (model.shapes_errors or len(panel.levels)):
             return error, self
         unclipped = replace(self, model=replace(model, heavy_tails=False))
@@ -244,8 +253,6 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         if model.volatile or (model.paced and not volatility):
             losses *= volatility.variance if volatility else 1
             volatility = Volatility.of(losses, CALMEST * model.volatile)
-            if model.paced:  # A contact moves people as far at any pace.
-                volatility.variance[panel.campaigns.row[panel.campaigns.row < panel.shape[1]]] = 1
             losses /= volatility.variance
         if model.heteroscedastic:
             distance = np.square(self.path(panel) - panel.middle.astype(np.float32)) * (size > 0)

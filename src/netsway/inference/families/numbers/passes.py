@@ -15,14 +15,8 @@ from netsway.model.filtering.bundles import Filtered, Noise, Smoothness
 from netsway.model.filtering.kalman import run_filter
 from netsway.model.filtering.motion import LAGS, Motion, TimedContacts
 
-_OUTSIDE = (
-    "level",
-    "driver",
-    "trend",
-    "break",
-    "season",
-    "wave",
-)  # The terms that no opinion enters.
+# The terms that no opinion enters.
+_OUTSIDE = "level", "driver", "trend", "break", "season", "wave"
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +26,14 @@ class Pass(FilterPass[NumberPanel, Filtered]):
     contacts: TimedContacts
     smoothness: Smoothness
     pace: Vector  # See `Readings`.
+    volatility: Vector
 
     def run(self, panel: NumberPanel) -> Filtered:
         # Where steps are even, the earlier paths are the path itself, shifted.
         earlier = not (panel.even or self.motion.continuous)
         parts = self.motion, self.noise, self.contacts, self.smoothness
-        return run_filter(
-            panel.readings._replace(pace=self.pace), *parts, earlier * (LAGS - 1), earlier
-        )
+        readings = panel.readings._replace(pace=self.pace, volatility=self.volatility)
+        return run_filter(readings, *parts, earlier * (LAGS - 1), earlier)
 
     @staticmethod
     def latest(panel: NumberPanel) -> dict[str, Filtered]:

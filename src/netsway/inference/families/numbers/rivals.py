@@ -142,7 +142,8 @@ class NumberRivals:
     @property
     def _turns_back(self) -> bool:
         """Whether changes are partly undone at once, as noise in the answers would make them."""
-        last_change = self.fit.terms[:, self._likelihood.terms.named("memory")[:1]]
+        # The last change enters the distance from each running mean in full.
+        last_change = self.fit.terms[:, self._likelihood.terms.named("memory")]
         return bool(last_change.sum() < 0 or self._autocorrelation.most < -SURPRISING)
 
     def _anchors_in_doubt(self) -> bool:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netsway.arrays import Array, Vector
+from netsway.arrays import Array, Indices, Vector
 from netsway.inference.constants import HUBER, NOISE_STEPS, SURPRISING
 from netsway.inference.score_tests import centred
 
@@ -21,6 +21,7 @@ _PERSISTENCES, _DEVIATIONS = (0.4, 0.85, 0.97), (0.25, 0.6, 1.5)
 # that cancel their anchors would fit its steps.
 CALMEST = 0.2
 _STILL = 0.01  # Of the mean square. It keeps the log finite where nobody moves.
+_HIDDEN = 0.1  # Of the answers' noise. Smaller shocks are lost in the error of the smoothed series.
 _MANY = 16  # Listeners. The distances of fewer from their own mean go together by themselves.
 _SLIGHT = 0.02  # At this correlation, shocks vary in size by about an eighth, which does no harm.
 
@@ -49,6 +50,16 @@ class Volatility(NamedTuple):
         )
         variance = np.maximum(np.exp(level - np.median(level[seen])), least)
         return cls(variance / variance[seen].mean(), cost + math.log(len(priors)))
+
+    def pace(self, noise: float, contacted: Indices) -> Vector:
+        """Return each step's pace, if this is the variance of raw changes.
+
+        The share `noise` of that comes from the answers, and is the same at any pace.
+        """
+        pace = np.maximum(self.variance - noise, _HIDDEN * noise)
+        pace /= pace.mean() / self.variance.mean()
+        pace[contacted[contacted < len(pace)]] = 1  # A contact moves people as far at any pace.
+        return pace
 
 
 def is_turbulent(residuals: Array) -> bool:
