@@ -120,6 +120,15 @@ def test_after_views_shift_forecasts_return_to_the_new_ones(seed):
     assert not len(ns.changes(opinions, network=net).times)
 
 
+def test_a_shift_in_one_topic_leaves_the_views_on_another_alone():
+    rng = np.random.default_rng(0)
+    ties, views = random_ties(rng, True), (clock(200) > 120) * rng.normal(6, 2, PEOPLE)
+    runs = [averaging(rng, ties, views), averaging(rng, ties, 0 * views)]
+    net = ns.infer(ns.Observations(runs, topics=["tax", "war"]), check=False)
+    assert net.anchor.mean() == pytest.approx(ANCHOR, abs=0.03)
+    assert np.mean(net.topic_views, axis=1) == pytest.approx([views[-1].mean(), 0], abs=0.5)
+
+
 @pytest.mark.parametrize("mean", [2.5, 0], ids=["together", "apart"])
 def test_a_shift_of_views_ties_no_strangers_who_vote(mean):
     rng = np.random.default_rng(2)
@@ -134,6 +143,28 @@ def test_random_walks_seldom_show_a_break_and_a_real_one_is_dated():
     assert sum(bool(Breaks.of(walk, times, usable)) for walk in walks) <= 5
     answers = rng.normal(size=(10, 200)) + 3 * (times > 77)
     assert Breaks.of(answers, times, usable).dates.tolist() == [77]
+
+
+def test_missing_answers_neither_feign_a_break_nor_hide_one():
+    rng, times, usable = np.random.default_rng(0), np.arange(200.0), np.ones(200, bool)
+    walks = rng.normal(size=(100, 1, 200)).cumsum(axis=2) + rng.normal(0, 0.5, (100, 8, 200))
+    walks[rng.random(walks.shape) < 0.5] = np.nan
+    assert sum(bool(Breaks.of(walk, times, usable)) for walk in walks) <= 2
+    answers = rng.normal(size=(10, 200)) + 3 * (times > 77)
+    answers[:, 30:50] = np.nan
+    assert Breaks.of(answers, times, usable).dates.tolist() == pytest.approx([77], abs=1)
+
+
+def test_forecasts_of_drifting_views_start_from_the_recent_ones():
+    rng = np.random.default_rng(0)
+    ties, views = random_ties(rng, True), rng.normal(0, 0.3, (1000, PEOPLE)).cumsum(axis=0)
+    now = expected = (opinions := averaging(rng, ties, views))[-1]
+    for _ in range(10):
+        expected = (
+            expected + ties @ expected - (ties.sum(1) + ANCHOR) * expected + ANCHOR * views[-1]
+        )
+    error = ns.infer(opinions, check=False).forecast(now, 10) - expected
+    assert np.linalg.norm(error) < 0.8 * np.linalg.norm(now - expected)
 
 
 @pytest.mark.parametrize("seed", [2, 3])

@@ -29,19 +29,20 @@ class Breaks(NamedTuple):
     @classmethod
     def of(cls, answers: Array, clock: Vector, usable: Array) -> "Breaks":
         """`answers` are [listener, step], at its start. A `usable` step leads to the next."""
-        steps = 1 + np.flatnonzero(usable[1:-1] & usable[:-2])
-        dates = np.empty(0)
-        if len(steps) < NOISE_STEPS or not len(answers):
+        seen = (known := np.isfinite(answers)).any(axis=0)
+        whole = usable[:-1] & seen[:-1] & seen[1:]
+        steps, dates = 1 + np.flatnonzero(whole[1:] & whole[:-1]), np.empty(0)
+        if len(steps) < NOISE_STEPS:
             return cls(dates, clock)
-        factor = main_factor(unit(centred(answers, np.isfinite(answers)))).astype(float)
+        factor = _factor_scores(answers, known)
         steps = steps[np.argsort(clock[steps], kind="stable")]
         times = clock[steps]
         # A trend, momentum and a wandering level would each pass for a shift.
         usual = [np.ones(len(steps)), times, factor[steps], factor[steps - 1]]
         usual.append(distant_past(factor)[steps])
         while len(dates) < _MOST:
-            known = np.transpose([*usual, *_shapes(dates, times)])
-            if (date := _next_date(factor[steps + 1], known, times)) is None:
+            regressors = np.transpose([*usual, *_shapes(dates, times)])
+            if (date := _next_date(factor[steps + 1], regressors, times)) is None:
                 break
             dates = np.append(dates, date)
         return cls(dates, clock)
@@ -56,6 +57,18 @@ class Breaks(NamedTuple):
 
     def terms(self, height: float = 1.0) -> Iterator[Term]:
         return (Term("break", height * shape) for shape in _shapes(self.dates, self.clock))
+
+
+def _factor_scores(answers: Array, known: Array) -> Vector:
+    """Return the main factor at each step, by least squares on those who answered."""
+    opinions = unit(centred(answers, known))
+    factor = main_factor(opinions)
+    if known.all():
+        return factor.astype(float)
+    # Otherwise the factor would shrink with each missing answer, as if levels jumped.
+    loadings, seen = opinions @ factor, np.flatnonzero(known.any(axis=0))
+    scores = (loadings @ opinions) / (np.square(loadings) @ known + 1e-20)
+    return np.interp(np.arange(len(scores)), seen, scores[seen])
 
 
 def _shapes(dates: Vector, clock: Vector) -> Iterator[Vector]:

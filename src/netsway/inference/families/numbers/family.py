@@ -195,7 +195,7 @@ class NumberFamily(Family[NumberPanel]):
         if model.seasons:
             score -= self._seasons.cost
         if model.breaks:
-            score -= self._breaks.cost
+            score -= sum(breaks.cost for breaks in self._breaks)
         if model.speaker:  # The divergence of the speaker's posterior from an even prior.
             chances = likelihood.loudness[likelihood.loudness > 0]
             score -= float(chances @ np.log(chances * len(likelihood.loudness)))
@@ -257,11 +257,18 @@ class NumberFamily(Family[NumberPanel]):
         return Seasons.of(self.panel)
 
     @cached_property
-    def _breaks(self) -> Breaks:
-        panel = self.panel
+    def _breaks(self) -> list[Breaks]:
+        """Those of each topic that has any, since its views are its own."""
+        panel, found = self.panel, []
         answers, usable = panel.series[watched(panel), :-1], panel.inside
         usable[panel.campaigns.row[panel.campaigns.row < len(usable)]] = False
-        return Breaks.of(answers, panel.elapsed, usable)
+        for topic in range(panel.topic.max() + 1):
+            own = panel.topic == topic
+            some = slice(None) if own.all() else own
+            if breaks := Breaks.of(answers[:, some], panel.elapsed[some], usable[some]):
+                # To other topics, every date is long past.
+                found.append(breaks._replace(clock=np.where(own, panel.elapsed, np.inf)))
+        return found
 
     @cached_property
     def _speakers(self) -> Vector:
@@ -325,7 +332,7 @@ class NumberFamily(Family[NumberPanel]):
         if model.trend:  # It ends at 0, so that each level is the present one.
             yield Term("trend", panel.trend[0])
         if model.breaks:
-            yield from self._breaks.terms()
+            yield from (term for breaks in self._breaks for term in breaks.terms())
         if model.seasons:
             yield from self._seasons.terms()
         if model.crowd or model.speaker:

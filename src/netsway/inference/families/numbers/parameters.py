@@ -143,8 +143,22 @@ def _pulls(
     )
     # The fit measured each source from their own level, and mirrored them in that.
     levels -= posterior.heard(likelihood.centres, 2 * middle - likelihood.centres)
-    levels += (floored - anchor - distant) * panel.means  # Neither moves anybody's usual opinion.
+    levels += (floored - anchor) * panel.means  # The floor moves nobody's usual opinion.
+    if posterior.model.memory:
+        levels -= distant * _distant_past(panel, likelihood)[:, None]
     return terms | {"anchor": floored * posterior.per_time}, levels / np.maximum(floored, 1e-9)
+
+
+def _distant_past(panel: NumberPanel, likelihood: NumberLikelihood) -> Matrix:
+    """Return the slowest running mean [topic, agent], averaged over the last steps of the runs."""
+    assert likelihood.filter is not None
+    out, means = likelihood.filter.over(panel), np.tile(panel.means, (panel.topic.max() + 1, 1))
+    steps = np.flatnonzero(panel.inside)
+    lasts = steps[np.diff(panel.run[steps], append=-1) != 0]
+    for topic in np.unique(panel.topic[lasts]):
+        own = lasts[panel.topic[lasts] == topic]
+        means[topic] = (out.path[:, own] - out.features[-1][:, own]).mean(axis=1)
+    return means
 
 
 def _news(posterior: Posterior[NumberPanel], likelihood: NumberLikelihood) -> News | None:
