@@ -167,6 +167,13 @@ def test_forecasts_of_drifting_views_start_from_the_recent_ones():
     assert np.linalg.norm(error) < 0.8 * np.linalg.norm(now - expected)
 
 
+def test_views_that_drift_in_many_runs_still_anchor_opinions():
+    rng = np.random.default_rng(4)
+    ties, views = random_ties(rng, True), rng.normal(0, 0.3, (4, 100, PEOPLE)).cumsum(axis=1)
+    net = ns.infer(ns.Observations([averaging(rng, ties, run) for run in views]), check=False)
+    assert net.anchor.mean() > ANCHOR / 3
+
+
 @pytest.mark.parametrize("seed", [2, 3])
 def test_strangers_whose_views_each_drift_get_no_ties(seed):
     rng = np.random.default_rng(seed)

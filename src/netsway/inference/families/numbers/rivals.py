@@ -68,7 +68,8 @@ class NumberRivals:
         yield from self._seasons()
         yield from self.errors()
         if not (model.memory or self._short or self.options.rate) and self._residuals.wander():
-            yield replace(model, dynamics=self.simplest.dynamics, memory=True, noisy=False)
+            steps = replace(model, dynamics=self.simplest.dynamics)
+            yield replace(steps, memory=True, noisy=False, anchors=True)
         if (
             self.options.dynamics == "auto"
             and not model.memory
@@ -152,7 +153,10 @@ class NumberRivals:
         if model.smooth or self._unexplained < constants.EXACT:
             return True
         plain = not (self._short or model.opposed or model.news or model.noisy)
-        return plain and prior.mean[0] < constants.WEAK_ANCHOR * np.sqrt(prior.covariance[0, 0])
+        # A pull toward the distant past reaches a forecast only as part of the anchor.
+        distant = prior.mean[self._likelihood.terms.named("memory")[-1:]].sum()
+        anchor = prior.mean[0] - min(distant, 0)
+        return plain and anchor < constants.WEAK_ANCHOR * np.sqrt(prior.covariance[0, 0])
 
     def _smooth(self) -> Iterator[Model]:
         panel, quiet = self.panel, self._unexplained < constants.QUIET
