@@ -29,7 +29,7 @@ class Breaks(NamedTuple):
     @classmethod
     def of(cls, answers: Array, clock: Vector, usable: Array) -> "Breaks":
         """`answers` are [listener, step], at its start. A `usable` step leads to the next."""
-        seen = (known := np.isfinite(answers)).any(axis=0)
+        seen: Array = np.any(known := np.isfinite(answers), axis=0)
         whole = usable[:-1] & seen[:-1] & seen[1:]
         steps, dates = 1 + np.flatnonzero(whole[1:] & whole[:-1]), np.empty(0)
         if len(steps) < NOISE_STEPS:
