@@ -15,6 +15,7 @@ from netsway.inference.pooled.estimates import (
     PooledFit,
     critical,
 )
+from netsway.inference.pooled.numbers.loadings import FANNING, with_even_loadings
 from netsway.inference.pooled.numbers.moments import Coefficients, Moments
 from netsway.inference.pooled.numbers.plain import (
     CONTACT,
@@ -67,10 +68,18 @@ def dynamic_fit(survey: Survey, covariates: tuple[str, ...], seed: int) -> Poole
         survey = replace(survey, contacts=np.zeros(survey.contacts.shape))
     if len(survey.answers) > 2 * _STRETCH and not survey.contacts.any():
         survey = survey.cut(len(survey.answers) // _STRETCH)  # A campaign is followed to the end.
+    fit = _fitted(survey, covariates, seed)
+    if (evened := with_even_loadings(survey)) is not None:
+        fit = fit.either(_fitted(evened, covariates, seed))
+    noted = (NO_COMPARISON, unjudged), (FANNING, evened is not None)
+    return replace(fit, notes=(*fit.notes, *(note for note, applies in noted if applies)))
+
+
+def _fitted(survey: Survey, covariates: tuple[str, ...], seed: int) -> PooledFit:
     moments, rows = Moments(survey, seed), np.r_[np.zeros(len(survey.shares), int), 1:5]
     fits = [_described(*one, rows, covariates) for one in _explanations(moments, rows)]
     fit = reduce(PooledFit.either, fits)
-    noted = (NO_COMPARISON, unjudged), (AIMED, moments.aimed.any()), (_EITHER, _differ(fits))
+    noted = (AIMED, moments.aimed.any()), (_EITHER, _differ(fits))
     return replace(fit, notes=(*fit.notes, *(note for note, applies in noted if applies)))
 
 
