@@ -167,7 +167,9 @@ def _contrast(rows: Matrix, weights: ArrayLike) -> tuple[float, float]:
     solver = np.linalg.pinv(inputs)
     residuals, shares = move - inputs @ (solver @ move), np.dot(weights, solver[-2:])
     variance = max(shares @ shares * np.mean(residuals**2), shares**2 @ residuals**2)
-    if len(rows) < _FEWEST_APART * (inflated := inflation(residuals)):
+    # Beside a lull, a few steps carry the whole fit. Kish's count is a third of n for normal moves.
+    telling = min(3 * (move @ move) ** 2 / ((move**4).sum() + 1e-300), len(rows))
+    if telling < _FEWEST_APART * (inflated := inflation(residuals)):
         return 0.0, np.inf
     variance *= inflated * len(rows) / max(len(rows) - rows.shape[1], 1)
     return float(shares @ move), variance + _SLACK**2

@@ -12,6 +12,7 @@ from netsway.analysis.changes.cascade_watch import CascadeWatch
 from netsway.analysis.changes.changed_ties import Changed
 from netsway.analysis.changes.leader_watch import LeaderWatch
 from netsway.analysis.changes.nominees import MOST_MATCHED, NOMINEE_PRIOR, Nominees
+from netsway.analysis.changes.pace import beyond_pace
 from netsway.analysis.changes.rows import (
     aligned,
     lists_adoptions,
@@ -269,7 +270,10 @@ class Monitor:
         bar = _BAR_FOR_COPIED_VOTES if watch.binary and watch.network.dynamics.linear else _BAR
         best = self._strongest(rise, variance)
         if self.evidence >= bar:
-            variance[:, self._misread(reaches[best])] = _UNKNOWN
+            latest = np.cumsum(list(self._moves)[::-1], axis=0)[reaches - 1]
+            variance[:, misread(self._moved, latest[best], watch.keys, watch.network)] = _UNKNOWN
+            for k, moves in enumerate(latest):
+                rise[k] = beyond_pace(rise[k], variance[k], watch, self._moved, moves)
             best = self._strongest(rise, variance)
         if self.evidence < bar:
             return None
@@ -288,11 +292,6 @@ class Monitor:
         evidence = self._judge.evidence(rise, variance * self._overdispersion)
         self.evidence = float(evidence.max() / self._overdispersion)
         return int(evidence.argmax())
-
-    def _misread(self, periods: int) -> Array:
-        """Mark the ties that noisy answers distort, in the history or in the latest periods."""
-        latest = np.sum(list(self._moves)[-periods:], axis=0)
-        return misread(self._moved, latest, self._watch.keys, self._watch.network)
 
     def _alarm(self, periods_ago: int, changed: Changed) -> Alarm:
         self.network, now, since = None, self._times[-1], self._starts[-periods_ago]

@@ -91,6 +91,10 @@ def log_ratios(crowd: Crowd) -> Matrix:
             slope = np.clip(both / (np.abs(size) + TINY), 0, most)
             left = squares - shift * total**2 / count - slope * (2 * both - slope * size)
             unchanged = np.minimum(unchanged, left / noise + price + shift * _SHIFT)
+    # An event may shift the followers' views at any later step, which pays for picking its date.
+    by_date = recent[::-1].cumsum(axis=0) ** 2 / np.arange(1, len(recent) + 1)[:, None]
+    explained = np.maximum.accumulate(by_date)[count[:, 0] - 1]
+    unchanged = np.minimum(unchanged, (squares - explained) / noise + _SHIFT + np.log(count))
     # As in Student's t, a forecast that fails may put it down to more noise.
     gain = unchanged - changed
     gain = np.minimum(gain, noisier + count / 2 * np.log1p(2 * np.abs(gain) / count))
