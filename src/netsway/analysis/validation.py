@@ -131,7 +131,7 @@ def influence_shown(looks: list[Sample], network: Network, seed: int) -> str | N
 
 def _tests(sample: Sample, network: Network, seed: int) -> Iterator[tuple[float, float, str]]:
     """Yield each test's p-value, level and meaning, the cheapest first."""
-    seen, allowed = sample.seen, sample.allowed
+    seen, allowed = sample.tested, sample.allowed
     ahead, choices = leads.Leads(seen), allowed.sum(axis=1, keepdims=True)
     yield leads.after_all(ahead, allowed / np.maximum(choices, 1)), _LEVEL, _AFTER
     yield leads.after_one_speaker(ahead, allowed), _LEVEL, _AFTER
@@ -141,7 +141,9 @@ def _tests(sample: Sample, network: Network, seed: int) -> Iterator[tuple[float,
     some = slice(_MOST_LEARNT)
     seen, allowed = seen.select(some), allowed[some, some]
     yield leads.after_sources(seen, allowed, network.lags), _LEVEL_OF_LEARNT_TIES, _AFTER
-    yield beyond_factors(seen, allowed, seed), _LEVEL, _PAIRS
+    # With weights by step, this test passes noisy strangers who move in bursts 1 time in 8.
+    paced = bool(np.ptp(seen.pace))
+    yield beyond_factors(sample.seen.select(some), allowed, seed, paced), _LEVEL, _PAIRS
 
 
 def _strongest_ties(sample: Sample, network: Network) -> float:
@@ -152,7 +154,7 @@ def _strongest_ties(sample: Sample, network: Network) -> float:
     people, ends = np.unique([ties.row[best], sources], return_inverse=True)
     if not len(people):
         return 1.0
-    seen, chances = Sample(sample.steps, people, sample.roster).seen, []
+    seen, chances = Sample(sample.steps, people, sample.roster).tested, []
     for pair, delay, weight in zip(ends.reshape(2, -1).T, delays, ties.data[best], strict=True):
         tie = np.array([[0, np.sign(weight)], [0, 0]])
         chance = leads.after_all(leads.Leads(seen.select(pair), delay + 1), tie)

@@ -12,6 +12,7 @@ import pandas as pd
 from netsway.analysis.changes.changed_ties import Changed, best_moment, changed_ties
 from netsway.analysis.changes.constants import SURE, SUSPECT
 from netsway.analysis.changes.new_leaders import Periods, with_handovers, with_successor
+from netsway.analysis.changes.pace import beyond_pace
 from netsway.analysis.changes.screen import hint_of_change
 from netsway.analysis.changes.tie_evidence import Judge, contrast, suspects
 from netsway.analysis.changes.tie_scores import Watch
@@ -213,6 +214,8 @@ def _confirm(
         sharper_first = (moment - first) * early > (end - moment) * late
         watch = Watch.of(roster, *((old, new) if sharper_first else (new, old)))
         rise, variance = contrast(*line.sums(watch, [first, moment, end]))
+        moves = line.move_sums(first, moment), line.move_sums(moment, end)
+        rise = beyond_pace(rise, variance, watch, *moves)
         if (
             not len(rise)
             or Judge(watch).evidence(rise, overdispersion * variance) < SURE * overdispersion

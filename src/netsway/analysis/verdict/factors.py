@@ -6,6 +6,7 @@ has been shifted in time by an amount of its own (surrogate data, Theiler and ot
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.special import stdtr
@@ -29,6 +30,7 @@ _SUREST = 5.0  # No pair counts for more than this z-score, so that many must ag
 _SURROGATES = 32  # They give only a mean and a spread, and Student's t allows for so few.
 _LONGEST_SHIFT = 60  # Steps. It leaves one pair in ten within three steps of where they were.
 _SHIFTED = 5  # Nor is a shift over a fifth of the steps, since the ends wrap around.
+_BLOCK = 16  # Steps with one sign. It is several times the memory of a source's surprise.
 _PATTERN = 0.25  # A pattern of who is polled when counts from this share of the strongest.
 _LIVELIEST = 2  # Times the mean step's size, to which larger steps are scaled down.
 _EDGE_IF_EXACT = 2.1  # Ties do not show within a step of exact answers: doubtful factors can go.
@@ -41,8 +43,11 @@ _MOST_NATS = 30  # It keeps those odds finite.
 _LEAST_SHARE, _LEAST_OWN = 0.01, 0.3
 
 
-def beyond_factors(seen: Surprises, allowed: Array, seed: int) -> float:
-    """Return the p-value of "people share a few factors at most". `allowed` marks possible ties."""
+def beyond_factors(seen: Surprises, allowed: Array, seed: int, paced: bool = False) -> float:
+    """Return the p-value of "people share a few factors at most". `allowed` marks possible ties.
+
+    `paced` says that opinions move faster at some times than at others.
+    """
     # An order that the data fix gives the same surrogates whatever the order of the columns.
     events = (seen.surprise**2).sum(axis=0) ** 2 / ((seen.surprise**4).sum(axis=0) + 1e-200)
     order = np.argsort(events)[(events < _FEWEST_EVENTS).sum() :]
@@ -62,19 +67,35 @@ def beyond_factors(seen: Surprises, allowed: Array, seed: int) -> float:
         return 1.0
     moved, heard, apart, observed = _unshared(seen, alike)
     moved, heard = _without(moved, apart.left), _without(heard, apart.right)
-    pairs, rng = _Pairs(moved, heard, allowed), np.random.default_rng(seed)
-    # Short shifts leave slow likenesses, such as those of growth curves, in the surrogates.
-    shifts = rng.integers(
-        min(len(moved) // _SHIFTED, _LONGEST_SHIFT), size=(_SURROGATES, len(order))
-    )
-    time, kept = np.arange(len(moved))[:, None], 1 - apart.left.shape[1] / len(order)
-    single, others = np.array([moved, heard], np.float32), []
-    for shift in shifts:
-        first, second = single[:, (time + shift) % len(time), np.arange(len(order))]
-        others.append(pairs.evidence(apart(first.T @ second) / kept, first, second))
-    excess = pairs.evidence(observed, moved, heard) - np.mean(others)
-    spread = np.std(others, ddof=1) * math.sqrt(1 + 1 / _SURROGATES)
-    return float(stdtr(_SURROGATES - 1, -excess / spread)) if spread > 0 else 1.0
+    pairs, kept = _Pairs(moved, heard, allowed), 1 - apart.left.shape[1] / len(order)
+    series, evidence = np.array([moved, heard], np.float32), pairs.evidence(observed, moved, heard)
+
+    def chance(copies: Iterator[Array]) -> float:
+        others = [pairs.evidence(apart(one.T @ other) / kept, one, other) for one, other in copies]
+        excess = evidence - np.mean(others)
+        spread = np.std(others, ddof=1) * math.sqrt(1 + 1 / _SURROGATES)
+        return float(stdtr(_SURROGATES - 1, -excess / spread)) if spread > 0 else 1.0
+
+    return max(chance(_shifted(series, seed)), chance(_flipped(series, seed)) if paced else 0.0)
+
+
+def _shifted(series: Array, seed: int) -> Iterator[Array]:
+    """Yield copies of [side, step, person]. Short shifts keep slow likenesses, as of growth."""
+    (_, steps, people), rng = series.shape, np.random.default_rng(seed)
+    for shift in rng.integers(min(steps // _SHIFTED, _LONGEST_SHIFT), size=(_SURROGATES, people)):
+        yield series[:, (np.arange(steps)[:, None] + shift) % steps, np.arange(people)]
+
+
+def _flipped(series: Array, seed: int) -> Iterator[Array]:
+    """Yield copies with a random sign for each person and block (the wild bootstrap).
+
+    In a lull everybody's surprises run on at once, so more pairs match by chance. Shifts would
+    move each person's lull elsewhere. Signs lose slow likenesses, so both kinds must be beaten.
+    """
+    (_, steps, people), rng = series.shape, np.random.default_rng(seed)
+    block = np.arange(steps) // _BLOCK
+    for signs in rng.choice(np.array([-1, 1], np.int8), (_SURROGATES, block[-1] + 1, people)):
+        yield series * signs[block]
 
 
 def _unshared(seen: Surprises, alike: Matrix) -> tuple[Matrix, Matrix, "FactorProjection", Matrix]:

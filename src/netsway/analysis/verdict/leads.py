@@ -75,7 +75,10 @@ def after_sources(seen: Surprises, allowed: Array, longest_delay: int) -> float:
             weights = expected_size(z, past.stop, pairs) / (1 + delay)  # Short delays are likelier.
             scores[:, rows[block]] += leads.products(weights, block).sum(axis=2)
             floor += leads.variance(weights, block)
-    return _lead_chance(scores, floor)
+    # Slow steps are pooled, or the lulls between scores would pass for their variance.
+    clock = np.minimum(seen.pace, 1).cumsum().astype(int)
+    ticks = np.flatnonzero(np.diff(clock, prepend=-1))
+    return _lead_chance(np.add.reduceat(scores, ticks, axis=1), floor)
 
 
 def after_one_speaker(leads: Leads, allowed: Array) -> float:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from netsway.analysis.verdict.surprises import Surprises, surprises
+from netsway.analysis.verdict.turbulence import evened
 from netsway.arrays import Array, Indices
 from netsway.data.steps import Steps
 from netsway.inference.search.shortlist import Roster, find
@@ -27,6 +28,11 @@ class Sample:
     @cached_property
     def seen(self) -> Surprises:
         return surprises(self.steps, self.people)
+
+    @cached_property
+    def tested(self) -> Surprises:
+        """What the tests of leads take. A limit on the pull takes `seen`, lest slow steps lower it."""
+        return evened(self.seen, self.steps, self.people)
 
     @cached_property
     def allowed(self) -> Array:

@@ -34,6 +34,7 @@ class Surprises:
     unit: Vector  # Each person's usual surprise, in the answers' units. Infinite if they have none.
     noise_share: float  # The share of its variance that is the noise of the answer itself.
     age: Indices  # Samples since the run began.
+    pace: Vector  # How fast opinions moved up to each sample, where 1 is usual.
     fading: float  # The share of a deviation that is gone one step later.
     attenuation: float  # How many times smaller a pull may look than it is.
     reliability: float  # The share of an answer's variance that is not noise.
@@ -48,8 +49,8 @@ class Surprises:
         return replace(self, **{name: getattr(self, name)[..., people] for name in names})
 
 
-def surprises(steps: Steps, people: Indices) -> Surprises:
-    """Filter the answers of these people over successive steps."""
+def surprises(steps: Steps, people: Indices, pace: Vector | float = 1.0) -> Surprises:
+    """Filter the answers of these people over successive steps, each at its `pace`."""
     opens = np.flatnonzero((steps.age == 0) | (np.arange(len(steps)) == 0))
 
     def by_sample(at_end: Array, at_opening: Array | float) -> Array:
@@ -57,6 +58,8 @@ def surprises(steps: Steps, people: Indices) -> Surprises:
 
     answers = by_sample(steps.after(people), steps.select(opens).before(people))
     periods, topic = by_sample(steps.periods, np.inf), by_sample(steps.topic, steps.topic[opens])
+    paces = by_sample(np.broadcast_to(pace, len(steps)), 1.0)
+    periods = periods * paces
     contacted, samples = by_sample(steps.contacted(people), False), np.arange(len(answers))
     age = samples - np.maximum.accumulate(np.where(np.isinf(periods), samples, 0))
     polled = _schedule(answers, age)
@@ -79,7 +82,7 @@ def surprises(steps: Steps, people: Indices) -> Surprises:
     moving &= np.vecdot(left.T, _lagged(left, age, 1).T) <= _SMOOTHEST * (left**2).sum(axis=0)
     unit = np.where(moving, unit, np.inf)
     parts = left / unit, stance / unit, weight * moving, unit, (1 - model[1]) * most**2
-    return Surprises(*parts, age, 1 - model[0], attenuation, model[1], polled)
+    return Surprises(*parts, age, paces, 1 - model[0], attenuation, model[1], polled)
 
 
 def _lagged(values: Matrix, age: Indices, lag: int) -> Matrix:
