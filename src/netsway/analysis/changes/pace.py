@@ -20,8 +20,8 @@ def beyond_pace(rise: Array, variance: Array, watch: Watch, first: Matrix, secon
     if not watch.network.dynamics.linear or not moving.any():
         return rise
     early, late = (sums[1, moving] / sums[0, moving] for sums in (first, second))
-    limits = sorted([0.0, float(np.median(late / early)) - 1])
+    least, most = sorted([0.0, float(np.median(late / early)) - 1])
     for pattern in (watch.weight, watch.usual * (watch.weight == 0)):
         share = (rise / variance) @ pattern / (pattern**2 @ (1 / variance) + 1e-100)
-        rise = rise - np.clip(share, *limits) * pattern
+        rise = rise - np.clip(share, least, most) * pattern
     return rise

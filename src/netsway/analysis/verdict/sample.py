@@ -31,7 +31,7 @@ class Sample:
 
     @cached_property
     def tested(self) -> Surprises:
-        """What the tests of leads take. A limit on the pull takes `seen`, lest slow steps lower it."""
+        """For the tests of leads. A limit on the pull takes `seen`, lest slow steps lower it."""
         return evened(self.seen, self.steps, self.people)
 
     @cached_property
