@@ -102,7 +102,7 @@ class VoteFamily(Family[BitPanel]):
         if fit not in self._signs:
             self._signs.clear()
             self._signs[fit] = Signs(self.panel, fit)
-        yield from Rivals(self._signs[fit], self.options, model, bool(self._breaks))
+        yield from Rivals(self._signs[fit], self.options, model, lambda: bool(self._breaks))
 
     def fit(self, model: Model) -> VoteFit:
         if not model.ties:

@@ -1,6 +1,6 @@
 """The models worth fitting next, given one model of votes and its residuals."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -25,7 +25,7 @@ class Rivals:
     signs: Signs
     options: FitOptions
     model: Model
-    breaks: bool = False  # Whether the answers show dates at which levels shift.
+    has_breaks: Callable[[], bool]  # Whether the answers show dates at which levels shift.
 
     @property
     def panel(self) -> BitPanel:
@@ -42,7 +42,9 @@ class Rivals:
             yield other.without_ties()
         if free and few:
             yield model.without_ties()
-        if self.breaks and not (model.breaks or self.options.rate):
+        # Strong ties switch a group's side for long too, but are sure, and leave no other sign.
+        amiss = not model.ties or model.news or signs.doubtful or signs.shared_shocks
+        if amiss and not (model.breaks or self.options.rate) and self.has_breaks():
             yield from (replace(self._untied, breaks=True), replace(model, breaks=True))
         if free:
             yield from self._news_by_camp()
