@@ -69,10 +69,14 @@ def dynamic_fit(survey: Survey, covariates: tuple[str, ...], seed: int) -> Poole
     if len(survey.answers) > 2 * _STRETCH and not survey.contacts.any():
         survey = survey.cut(len(survey.answers) // _STRETCH)  # A campaign is followed to the end.
     fit = _fitted(survey, covariates, seed)
-    if (evened := with_even_loadings(survey)) is not None:
-        fit = fit.either(_fitted(evened, covariates, seed))
-    noted = (NO_COMPARISON, unjudged), (FANNING, evened is not None)
-    return replace(fit, notes=(*fit.notes, *(note for note, applies in noted if applies)))
+    # A campaign that was aimed by the answers changes the loadings itself.
+    evened = None if AIMED in fit.notes else with_even_loadings(survey)
+    if evened is not None:
+        other = _fitted(evened, covariates, seed)
+        # So does a pull that began lately. Hansen's test then tends to reject the second fit alone.
+        if MISFIT in fit.notes or MISFIT not in other.notes:
+            fit = fit.either(replace(other, notes=(FANNING,)))
+    return replace(fit, notes=(*fit.notes, NO_COMPARISON)) if unjudged else fit
 
 
 def _fitted(survey: Survey, covariates: tuple[str, ...], seed: int) -> PooledFit:

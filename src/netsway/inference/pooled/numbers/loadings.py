@@ -13,6 +13,7 @@ from netsway.errors import Message
 from netsway.inference.pooled.numbers.survey import Survey
 
 _CHANCE = 0.05  # A needless second fit only widens the interval a little.
+_SLIGHT = 0.15  # Loadings that span less than this shift a simulated pull by about 0.02 at most.
 FANNING = Message(
     "People of like views move apart or together over the waves, as near an end of the scale. That "
     "can look like a pull, so the interval spans the fits with and without an allowance for it.",
@@ -35,6 +36,10 @@ def with_even_loadings(survey: Survey) -> Survey | None:
         return None  # By two standard errors, friends are not alike.
     scores = np.nan_to_num(deviations - level) * friends
     totals = scores.sum(axis=1)
-    if totals @ np.linalg.lstsq(scores @ scores.T, totals)[0] < chdtri(len(totals) - 1, _CHANCE):
+    excess, wald = (
+        totals / shared.sum(axis=1),
+        totals @ np.linalg.lstsq(scores @ scores.T, totals)[0],
+    )
+    if np.ptp(excess) < _SLIGHT or wald < chdtri(len(totals) - 1, _CHANCE):
         return None
-    return replace(survey, answers=survey.answers - np.outer(totals / shared.sum(axis=1), level))
+    return replace(survey, answers=survey.answers - np.outer(excess, level))
