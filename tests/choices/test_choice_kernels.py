@@ -37,6 +37,14 @@ def answers(data, panel):
         yield i, c, table[run, : t + 2], held
 
 
+def test_a_late_habit_is_the_share_of_the_last_samples():
+    values = np.random.default_rng(0).integers(3, size=(100, 2))
+    panel = WordPanel.of(ns.Observations(values).as_choices())
+    own = values[:, panel.order[0]]
+    shares = [np.mean(own[:t][-way.LATE_HABIT :] == own[t]) for t in range(1, 100)]
+    assert panel.ways[0, panel.counted[0], way.LATELY] == pytest.approx(shares)
+
+
 def test_each_way_gives_the_chance_that_counting_gives(runs):
     panel, count = WordPanel.of(runs), len(runs.words)
     assert panel.counted.sum() > 50
@@ -58,6 +66,7 @@ def test_each_way_gives_the_chance_that_counting_gives(runs):
             way.KEEP: own[0] == word,
             way.RETURN: EARLIER @ (np.array(own) == word),
             way.HABIT: share(past[:, i], 0),
+            way.LATELY: share(past[-way.LATE_HABIT :, i], share(past[:, i], 0)),
             way.RANDOM: 1 / count,
             way.COMMON: share(past.ravel(), 0),
             way.INVENT: (word not in past) / unused if unused else 1 / count,

@@ -14,12 +14,15 @@ MEMORY = 8  # Rounds in which a word can still be copied: one bit each, in a byt
 # How fast a person's own and the crowd's earlier words fade. Each has a second share for the last
 # round alone, so the two together can come near any other rate.
 _EARLIER_FADING = 0.6
+# Samples. Tastes shift, and whoever has shifted alike would stand in for a person's new habit.
+LATE_HABIT = 40
 
 # The ways to a word, besides a source: those that need nobody else come first.
 WAYS = (
     "keeps their word",
     "returns to a recent word",
     "returns to a habit",
+    "returns to a habit of late",
     "takes any word at random",
     "takes a word long in use",
     "invents a word",
@@ -30,8 +33,8 @@ WAYS = (
     "copies someone just met",
     "copies someone met earlier",
 )
-KEEP, RETURN, HABIT, RANDOM, COMMON, INVENT, TASTE, CROWD, CROWD_EARLIER, FASHION = range(10)
-MET, MET_EARLIER = 10, 11
+KEEP, RETURN, HABIT, LATELY, RANDOM, COMMON, INVENT, TASTE, CROWD = range(9)
+CROWD_EARLIER, FASHION, MET, MET_EARLIER = range(9, 13)
 ALONE = COMMON  # The number of ways that need nobody else.
 
 
@@ -149,18 +152,22 @@ def _own_words(
     earlier: Vector,
     ways: Array,
 ) -> None:
-    uses = np.zeros(words + 1)  # The last place takes the -1 of a gap.
+    uses, late = np.zeros(words + 1), np.zeros(words + 1)  # The last place takes the -1 of a gap.
     for i in range(len(held)):
         for run in range(len(runs) - 1):
             total = 0
             for c in range(runs[run], runs[run + 1]):
                 uses[answers[i, c]] += 1
                 total += answers[i, c] >= 0
-                word = said[i, c]
+                late[answers[i, c]] += 1
+                if c - LATE_HABIT >= runs[run]:
+                    late[answers[i, c - LATE_HABIT]] -= 1
+                recent, word = min(c + 1 - runs[run], LATE_HABIT) - late[-1], said[i, c]
                 if word < 0:
                     continue
                 ways[i, c, KEEP] = held[i, c] == word
                 ways[i, c, HABIT] = uses[word] / total
+                ways[i, c, LATELY] = late[word] / recent if recent else ways[i, c, HABIT]
                 then, returning = held[i, c], 0.0
                 for lag in range(1, MEMORY):
                     if held[i, c - lag] >= 0:  # The first word is taken to have held for long.
@@ -168,7 +175,7 @@ def _own_words(
                     returning += earlier[lag] * (then == word)
                 ways[i, c, RETURN] = returning
             for c in range(runs[run], runs[run + 1]):
-                uses[answers[i, c]] = 0
+                uses[answers[i, c]] = late[answers[i, c]] = 0
 
 
 @kernel

@@ -134,10 +134,13 @@ def _vocabulary(data: Observations, ways: Matrix) -> Vocabulary:
     values, count = data.values[data.starts[-2] :], len(data.words)
     row, agent = np.nonzero(values == values)
     word = values[row, agent].astype(np.int64)
-    uses = csr_array((np.ones(len(word)), (agent, word)), (len(ways), count)).tocoo()
-    habit = (ways[:, way.HABIT] + ways[:, way.TASTE]) / ways[:, way.HABIT : way.CROWD].sum(axis=1)
+    late = row >= len(values) - way.LATE_HABIT
+    late |= np.bincount(agent, late, len(ways))[agent] == 0
+    weight = (ways[agent, way.HABIT] + ways[agent, way.TASTE]) / np.bincount(agent)[agent]
+    weight += late * ways[agent, way.LATELY] / np.bincount(agent, late)[agent]
+    weight /= ways[:, way.HABIT : way.CROWD].sum(axis=1)[agent]
+    habits = csr_array((weight, (agent, word)), (len(ways), count)).tocoo()
     shares = ways[:, [way.RANDOM, way.INVENT]].sum() / count + ways[:, way.COMMON].sum() * (
         np.bincount(word, minlength=count) / max(len(word), 1)
     )
-    habits = uses.data * (habit / np.maximum(np.bincount(agent, minlength=len(ways)), 1))[uses.row]
-    return Vocabulary(data.words, shares / shares.sum(), uses.row, uses.col, habits)
+    return Vocabulary(data.words, shares / shares.sum(), habits.row, habits.col, habits.data)

@@ -82,6 +82,8 @@ def sample(
                 chain.run(sweeps // 8)
     chain.run(sweeps // 4)
     chain.run(sweeps // 3)
+    if abs(chain.score()) < PART:  # So short a run errs by about that much.
+        chain.run(sweeps)
     if (score := chain.score()) > 0:  # Otherwise, any pattern in the ties would be one of chance.
         chain.learn_odds()
         chain.run(sweeps // 3)
