@@ -111,7 +111,16 @@ def test_the_screens_sums_from_bits_match_those_from_numbers():
     ties = net.ties.indptr.astype(int), net.ties.indices.astype(int), net.ties.data, np.ones(12)
     (fast, slow), pairs = np.zeros((2, 3, 4, net.ties.nnz)), data.bit_pairs()
     vote_slopes(pairs.before, pairs.after, marks, np.arange(12), *ties, fast)
-    table = data.values.astype(float), 0.0, steps, steps, np.zeros((0, 0), bool), 0, 0 * ties[1]
+    table = (
+        data.values.astype(float),
+        0.0,
+        1.0,
+        steps,
+        steps,
+        np.zeros((0, 0), bool),
+        0,
+        0 * ties[1],
+    )
     slopes(*table, marks, *ties, slow)
     (excess, variance), (expected, sandwich) = estimate(fast), estimate(slow)
     np.testing.assert_allclose(excess, expected, atol=1e-4)
@@ -123,7 +132,7 @@ def test_the_screens_sums_match_least_squares():
     values = np.random.default_rng(0).normal(size=(101, 3))
     steps, sums = np.arange(100), np.zeros((1, 4, 2))
     ties = np.array([0, 2, 2, 2]), np.array([1, 2]), np.array([0, 1]), np.array([0.3, -0.2])
-    table = values, 1.0, steps, steps, np.zeros((0, 0), bool), 1, ties[2]
+    table = values, 1.0, 0.5, steps, steps, np.zeros((0, 0), bool), 1, ties[2]
     slopes(*table, np.array([0, 100]), *ties[:2], ties[3], np.ones(3), sums)
     heard = np.column_stack([values[:-1, 1], values[np.maximum(steps - 1, 0), 2]])
     both = np.column_stack([values[1:, 0] - heard @ ties[3], heard])

@@ -129,6 +129,13 @@ def test_a_shift_in_one_topic_leaves_the_views_on_another_alone():
     assert np.mean(net.topic_views, axis=1) == pytest.approx([views[-1].mean(), 0], abs=0.5)
 
 
+@pytest.mark.parametrize("unit", [1e-15, 1e15])
+def test_a_change_of_ties_is_found_in_any_unit(unit):
+    rng = np.random.default_rng(0)
+    halves = [averaging(rng, random_ties(rng, True), np.zeros((400, PEOPLE))) for _ in range(2)]
+    assert list(ns.changes(unit * np.vstack(halves)).times) == pytest.approx([400], abs=10)
+
+
 @pytest.mark.parametrize("mean", [2.5, 0], ids=["together", "apart"])
 def test_a_shift_of_views_ties_no_strangers_who_vote(mean):
     rng = np.random.default_rng(2)

@@ -88,9 +88,19 @@ def _write_sums(
 
         pool.map(count, np.array_split(np.arange(len(gain)), min(parts, 2 * pool.workers)))
         return
-    # Opinions count from a typical one, lest float32 lose the changes.
-    origin = float(np.nan_to_num(np.fmax.reduce(data.values[:8], None)))
-    table = data.values, origin, steps.rows, steps.age, line.contacted, lags, watch.delay
+    # Opinions count from a typical one, in their own spread, lest float32 lose or overflow them.
+    some = data.values[:: 1 + len(data.values) // 8]
+    origin, lowest = (float(np.nan_to_num(end.reduce(some, None))) for end in (np.fmax, np.fmin))
+    table = (
+        data.values,
+        origin,
+        1 / (origin - lowest or 1.0),
+        steps.rows,
+        steps.age,
+        line.contacted,
+        lags,
+        watch.delay,
+    )
 
     def add_up(_: None, periods: tuple[int, int]) -> None:
         first, end = periods

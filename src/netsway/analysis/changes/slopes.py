@@ -10,14 +10,16 @@ _FEWEST_ANSWERS = 6  # In a chunk, where a level and a slope are free.
 
 
 @routine
-def _transpose(values: Array, rows: Indices, count: int, origin: float, out: Array) -> None:
+def _transpose(
+    values: Array, rows: Indices, count: int, origin: float, scale: float, out: Array
+) -> None:
     """Write the first `count` of the `rows` as columns of `out`, which is [agent, step]."""
     for low in range(0, values.shape[1], 16):
         band = out[low : low + 16]
         for t in range(count):
             row = values[rows[t], low:]
             for i in range(len(band)):
-                band[i, t] = row[i] - origin
+                band[i, t] = (row[i] - origin) * scale
 
 
 @routine
@@ -39,6 +41,7 @@ def _centre(series: Array, count: int) -> None:
 def slopes(
     values: Array,
     origin: float,
+    scale: float,
     rows: Indices,
     age: Indices,
     contacted: Array,
@@ -74,7 +77,9 @@ def slopes(
                     line, moved = answers_at[lag, i], answers_at[lag + 1, i, 1:]
                     for t in range(count - 1):
                         moved[t] = line[t]
-                _transpose(values, wanted, 1 if again else count, origin, answers_at[lag + 1])
+                _transpose(
+                    values, wanted, 1 if again else count, origin, scale, answers_at[lag + 1]
+                )
             for series in answers_at:
                 _centre(series, count)
             whole = (count + 63) // 64 * 64  # Steps that do not count fill the last vector.
@@ -124,7 +129,7 @@ def slopes(
 
 def _rehearse() -> None:
     none, empty = np.zeros(0, np.int64), np.zeros((0, 0))
-    table, layout = (empty, 0.0, none, none, empty > 0), (none, none, *np.zeros((2, 0)))
+    table, layout = (empty, 0.0, 1.0, none, none, empty > 0), (none, none, *np.zeros((2, 0)))
     slopes(*table, 0, none, none, *layout, empty[None])
 
 
