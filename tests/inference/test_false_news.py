@@ -28,3 +28,9 @@ def test_a_short_clean_panel_seldom_pays_for_a_fit_with_noise_or_news():
     tables = (ns.simulate(linear_case(100, seed), 100, seed=seed) for seed in range(8))
     tried = [" ".join(ns.infer(data, check=False).models.model) for data in tables]
     assert sum("noisy" in models or "news" in models for models in tried) <= 1
+
+
+def test_the_slow_modes_of_a_large_tied_town_pass_for_no_camps():
+    town = town_case(300, 37781, answer_noise=0.25, levels=range(3, 8))
+    net = ns.infer(ns.simulate(town, 150, seed=37781), check=False)
+    assert net.news is None and len(net.edges()) > 200

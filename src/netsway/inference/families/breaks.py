@@ -17,6 +17,7 @@ from netsway.inference.search.features import Term
 
 _MOST = 3  # What shifts more often is fitted as news.
 _FEWEST = 5  # Steps on each side. With fewer, a shift is no different from a passing shock.
+_SETTLING = 30  # Steps, or a tenth of all. In those, a group that starts far from rest shifts too.
 # The squared errors that a date must save, in variances. A random walk, which is the worst case
 # without a break, passes about 1 time in 200.
 _BAR = 30.0
@@ -93,5 +94,5 @@ def _next_date(after: Vector, known: Array, clock: Vector) -> float | None:
     saved = by_shift + jump[:, 1] ** 2 / jump_square
     variance = np.maximum(left @ left - saved, 1e-12) / (len(left) - known.shape[1] - 2)
     lasting = (by_shift > SURPRISING**2 * variance) & (saved > _BAR * variance)
-    lasting[:_FEWEST] = lasting[-_FEWEST:] = False
+    lasting[: np.clip(len(lasting) // 10, _FEWEST, _SETTLING)] = lasting[-_FEWEST:] = False
     return float(clock[firsts[np.argmax(saved * lasting)]]) if lasting.any() else None

@@ -268,7 +268,9 @@ class NumberRivals:
 
     def _camps(self, most: int) -> Iterator[Model]:
         """Ties stand in for each camp's news so well that one more series may gain nothing."""
-        if self.model.ties and not (self._short or self.options.rate):
+        # The slow modes of real ties are patterns in the opinions too, but not in their shocks.
+        free = self.model.ties and not (self._short or self.options.rate)
+        if free and self._residuals.factors() > 1:
             series = count_series(self._residuals.before, self._residuals.after, most)
             if series > self.model.news + 1:
                 yield from (replace(self.simplest, news=series, ties=t) for t in (False, True))

@@ -72,8 +72,8 @@ def is_turbulent(residuals: Array) -> bool:
     if np.count_nonzero(count > 1) < NOISE_STEPS:
         return False
     alike = residuals.clip(-HUBER, HUBER).sum(axis=0) / np.maximum(count, 1) * (count >= _MANY)
-    # Roots are nearly normal, so no outlier decides.
-    sizes = centred(np.sqrt(np.abs(residuals - alike)), counted)
+    # No outlier decides on this scale, and it is smooth at 0, where repeated answers lie.
+    sizes = centred(np.log1p(np.square(residuals - alike)), counted)
     squares, pairs = float(np.vdot(sizes, sizes)), float(count @ (count - 1))
     products = np.square(sizes.sum(axis=0)).sum() - squares
     correlation = products / pairs / (squares / count.sum() + 1e-20)
