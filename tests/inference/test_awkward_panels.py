@@ -273,7 +273,7 @@ def test_a_rematch_that_diverges_leaves_the_rival_standing(monkeypatch):
     assert "news" in found.model[found.chosen].item()
 
 
-@pytest.mark.parametrize(("camps", "seed"), [(3, 1), (3, 3), (4, 4), (6, 0)])
+@pytest.mark.parametrize(("camps", "seed"), [(3, 1), (3, 3), (3, 7), (4, 4), (4, 5), (6, 0)])
 def test_camps_with_lasting_news_of_their_own_get_no_ties(camps, seed):
     rng = np.random.default_rng(seed)
     news = 0.44 * fading(rng.normal(size=(400, camps)), 0.9)[100:]
