@@ -19,6 +19,10 @@ class Campaigns:
     def __len__(self) -> int:
         return len(self.row)
 
+    def steps_within(self, count: int) -> Indices:
+        """Return the steps that hold a campaign, among the first `count`."""
+        return self.row[self.row < count]
+
     @classmethod
     def none(cls, agents: int) -> "Campaigns":
         """Return an empty record."""

@@ -261,7 +261,7 @@ class NumberFamily(Family[NumberPanel]):
         """Those of each topic that has any, since its views are its own."""
         panel, found = self.panel, []
         answers, usable = panel.series[watched(panel), :-1], panel.inside
-        usable[panel.campaigns.row[panel.campaigns.row < len(usable)]] = False
+        usable[panel.campaigns.steps_within(len(usable))] = False
         for topic in range(panel.topic.max() + 1):
             own = panel.topic == topic
             some = slice(None) if own.all() else own

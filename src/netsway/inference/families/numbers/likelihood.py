@@ -216,7 +216,8 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         pace = volatility = np.empty(0)
         if self.volatility and model.paced:
             share = 2 * (answer @ panel.moving) / (panel.squared_change.sum() + 1e-30)
-            pace = volatility = self.volatility.pace(share, panel.campaigns.row)
+            contacted = panel.campaigns.steps_within(panel.shape[1])
+            pace = volatility = self.volatility.pace(share, contacted)
         elif self._filters_volatility(panel):
             volatility = self._step_variances
         present = Pass(motion, noise, response.contacts(panel), smoothness, pace, volatility)

@@ -18,7 +18,7 @@ def step_lengths(steps: Steps, series: Array) -> tuple[Vector, bool]:
     lengths = np.zeros(series.shape[1] - 1)
     lengths[steps.rows] = np.where(_pauses(steps, series), 0, steps.periods)
     plain = lengths.copy()
-    plain[steps.data.campaigns.row[steps.data.campaigns.row < len(plain)]] = 0
+    plain[steps.data.campaigns.steps_within(len(plain))] = 0
     rests = bool((lengths > 1).any() and (lengths % 1 == 0).all() and _rests(series, plain))
     return lengths.clip(max=1) if rests else lengths, rests
 

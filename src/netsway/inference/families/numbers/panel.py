@@ -164,7 +164,7 @@ class NumberPanel:
     def smooth(self) -> bool:
         """Whether opinions mostly keep their direction from one step to the next."""
         changes = np.diff(self.series[:256, :257]) * (self.durations[:256] > 0)
-        changes[:, self.campaigns.row[self.campaigns.row < changes.shape[1]]] = 0
+        changes[:, self.campaigns.steps_within(changes.shape[1])] = 0
         turns = changes[:, 1:] * changes[:, :-1]
         kept = np.count_nonzero(turns > 0)
         return bool(kept >= STEADY * (kept + np.count_nonzero(turns < 0)) > 0)

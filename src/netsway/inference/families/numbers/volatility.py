@@ -58,7 +58,7 @@ class Volatility(NamedTuple):
         """
         pace = np.maximum(self.variance - noise, _HIDDEN * noise)
         pace /= pace.mean() / self.variance.mean()
-        pace[contacted[contacted < len(pace)]] = 1  # A contact moves people as far at any pace.
+        pace[contacted] = 1  # A contact moves people as far at any pace.
         return pace
 
 

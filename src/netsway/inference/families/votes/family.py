@@ -150,13 +150,8 @@ class VoteFamily(Family[BitPanel]):
         likelihoods = (likelihood_of(fit).log_likelihood(self.panel, fit.rows(b)) for b in moving)
         possible = log_ndtr(likelihood_of(fit).flip_z)  # Only chances of a flip above 0 count.
         benefit = _NEWS_MARGIN * bool(model.news and self.panel.exact and not model.noisy)
-        return float(
-            sum(likelihoods)
-            - fit.complexity
-            + possible
-            + benefit
-            - (self._breaks.cost if model.breaks else 0)
-        )
+        dating = self._breaks.cost if model.breaks else 0
+        return float(sum(likelihoods) - fit.complexity + possible + benefit - dating)
 
     def network(self, model: Model, fit: VoteFit) -> Network:
         self._signs.clear()  # The last round is the peak of memory.
@@ -184,9 +179,8 @@ class VoteFamily(Family[BitPanel]):
         if model == Model(LOGISTIC) and self.panel.exact:
             return self._from_voter(model)
         fit = self._start(model)
-        if (
-            model.news or model.memory or model.breaks
-        ):  # Ties would stand in for terms that are still far off.
+        # Ties would stand in for terms that are still far off.
+        if model.news or model.memory or model.breaks:
             untied = self.fit(model.without_ties())
             likelihood = replace(likelihood_of(untied), model=model)
             if model.noisy and is_short(self.panel):

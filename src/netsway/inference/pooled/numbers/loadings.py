@@ -36,10 +36,8 @@ def with_even_loadings(survey: Survey) -> Survey | None:
         return None  # By two standard errors, friends are not alike.
     scores = np.nan_to_num(deviations - level) * friends
     totals = scores.sum(axis=1)
-    excess, wald = (
-        totals / shared.sum(axis=1),
-        totals @ np.linalg.lstsq(scores @ scores.T, totals)[0],
-    )
+    excess = totals / shared.sum(axis=1)
+    wald = totals @ np.linalg.lstsq(scores @ scores.T, totals)[0]
     if np.ptp(excess) < _SLIGHT or wald < chdtri(len(totals) - 1, _CHANCE):
         return None
     return replace(survey, answers=survey.answers - np.outer(excess, level))
