@@ -11,4 +11,5 @@ def test_seedings_that_share_out_their_runs_keep_their_mean_gain():
     spends = [0.5 * (np.arange(30) % 6 == k)[None] for k in range(6)]
     shared, apart = course.outcomes(spends), [course.outcome(spend) for spend in spends]
     assert (course.without - shared).mean() == pytest.approx((course.without - apart).mean(), 0.02)
-    assert np.array_equal(course.outcomes(spends[:1]), apart[:1])
+    assert np.allclose(course.outcomes(spends[:1]), apart[:1], rtol=0, atol=1e-12)
+    assert ns.usual_rules(plan).loc["this plan", "cost"] == plan.cost

@@ -87,6 +87,10 @@ class Problem:
         """Return u for each agent, from each unit's share of a full contact."""
         return self.by_agent(shares) * self.cap
 
+    def spent(self, shares: Matrix) -> float:
+        """Return the sum of price times u."""
+        return float(self.spend(shares).sum(axis=0) @ self.price)
+
     @cached_property
     def reach(self) -> Vector:
         """How far a full contact really moves each agent."""

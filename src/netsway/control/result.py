@@ -236,7 +236,7 @@ def package(
         cost_without=float(without.mean()),
         bound=None if floor is None else min(floor, cost),
         objective=problem.course.objective,
-        spent=float(spend.sum(axis=0) @ problem.price),
+        spent=problem.spent(shares),
         contacts=float(
             problem.by_agent(shares.sum(axis=0)) @ (setting.net.sizes * (problem.cap > 0))
         ),

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from netsway.analysis.diffusion import USUAL_STEPS, diffusion_centrality
-from netsway.arrays import Array, Matrix
+from netsway.arrays import Array, Matrix, Vector
 from netsway.control.intervals import cost_interval
 from netsway.control.problem import Problem
 from netsway.control.result import Plan
@@ -32,7 +32,6 @@ def usual_rules(plan: Plan, listed: Iterable[Hashable] | None = None) -> pd.Data
     span = plan.horizon / net.period if plan.horizon else math.inf
     steps = min(math.ceil(span), _FARTHEST_STEPS) if span < math.inf else USUAL_STEPS
     plans = {
-        "this plan": [plan.shares],
         "even spread": [_evenly(problem)],
         "random people": _at_random(problem, net.sizes),
         "random friends": _at_random(problem, named),
@@ -47,9 +46,12 @@ def usual_rules(plan: Plan, listed: Iterable[Hashable] | None = None) -> pd.Data
         rank[places[::-1]] = np.arange(1, len(places) + 1)
         score = problem.by_unit(rank * net.sizes)
         plans["your list"] = [_in_order(problem, np.where(score > 0, score, -1))]
-    plans["no campaign"] = [np.zeros_like(plan.shares)]
-    rows = [_row(problem, picks) for picks in plans.values()]
-    return pd.DataFrame(rows, index=pd.Index(list(plans), name="rule"))
+    rows = {
+        "this plan": _row(problem, plan.shares, plan.costs),
+        **{rule: _mean_row(problem, picks) for rule, picks in plans.items()},
+        "no campaign": _row(problem, np.zeros_like(plan.shares), problem.course.without),
+    }
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("rule")
 
 
 def _at_random(problem: Problem, chances: Array) -> list[Matrix]:
@@ -62,16 +64,20 @@ def _at_random(problem: Problem, chances: Array) -> list[Matrix]:
     return [_in_order(problem, weights / wait) for wait in waits]
 
 
-def _row(problem: Problem, picks: list[Matrix]) -> dict[str, float]:
+def _row(problem: Problem, shares: Matrix, costs: Vector) -> dict[str, float]:
+    low, high = cost_interval(problem, shares, costs)
+    return {"cost": costs.mean(), "low": low, "high": high, "spent": problem.spent(shares)}
+
+
+def _mean_row(problem: Problem, picks: list[Matrix]) -> dict[str, float]:
     """Average over the picks. The interval is that of the most typical one."""
-    costs = problem.course.outcomes([problem.pushes(shares) for shares in picks])
-    cost = costs.mean()
-    place = np.abs(costs.mean(axis=1) - cost).argmin()
-    typical = picks[place]
-    own = problem.costs(typical) if place else costs[0]  # Only the first is sure to be precise.
-    low, high = np.add(cost_interval(problem, typical, own), cost - own.mean())
-    spent = problem.spend(np.mean(picks, axis=0)).sum(axis=0) @ problem.price
-    return {"cost": cost, "low": low, "high": high, "spent": spent}
+    if len(picks) == 1:
+        return _row(problem, picks[0], problem.costs(picks[0]))
+    costs = problem.course.outcomes([problem.pushes(shares) for shares in picks]).mean(axis=1)
+    typical = picks[np.abs(costs - costs.mean()).argmin()]
+    row = _row(problem, typical, problem.costs(typical))
+    shifted = {name: row[name] - row["cost"] + costs.mean() for name in ("cost", "low", "high")}
+    return shifted | {"spent": problem.spent(np.mean(picks, axis=0))}
 
 
 def _evenly(problem: Problem) -> Matrix:

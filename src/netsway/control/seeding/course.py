@@ -61,16 +61,13 @@ class SeedingCourse(Course):
         return np.maximum(self.without - self.added(spend).mean(axis=1), 0)
 
     def outcomes(self, spends: Sequence[Matrix]) -> Matrix:
-        """The others share out the first one's number of runs, so the mean is about as precise."""
-        first, others = self.outcome(spends[0]), spends[1:]
-        each = math.ceil(self.added(spends[0]).shape[1] / max(len(others), 1))
-        unaided = self._unaided(False, 0, each * len(others)).reshape(len(first), len(others), each)
-        reached = [
-            self._reached(contacts_at(self.moments, spend), False, k * each, (k + 1) * each)[0]
-            for k, spend in enumerate(others)
+        """They share out the runs of one outcome, so only their mean is as precise."""
+        contacts = [contacts_at(self.moments, spend) for spend in spends]
+        each = math.ceil(self._first_runs(contacts[0], False, self._pilot)[1] / len(spends))
+        added = [
+            self._added(one, False, k * each, (k + 1) * each) for k, one in enumerate(contacts)
         ]
-        added = [(runs - unaided[:, k]).mean(axis=1) for k, runs in enumerate(reached)]
-        return np.array([first, *(np.maximum(self.without - gain, 0) for gain in added)])
+        return np.maximum(self.without - np.mean(added, axis=2), 0)
 
     @cached_property
     def without(self) -> Vector:
@@ -88,12 +85,19 @@ class SeedingCourse(Course):
         contacts = contacts_at(self.moments, spend)
         if self._last[0] != (asked := (people, share, *(part.tobytes() for part in contacts))):
             pilot = max(int(share * self._pilot), 1)
-            reached, events = self._reached(contacts, people, 0, pilot)
-            first = reached - self._unaided(people, 0, pilot)
-            runs = max(int(share * self._runs(first, events + self._unaided_events)), pilot)
-            more = self._reached(contacts, people, pilot, runs)[0]
-            self._last = asked, np.hstack([first, more - self._unaided(people, pilot, runs)])
+            first, runs = self._first_runs(contacts, people, pilot)
+            more = self._added(contacts, people, pilot, max(int(share * runs), pilot))
+            self._last = asked, np.hstack([first, more])
         return self._last[1]
+
+    def _first_runs(self, contacts: Contacts, people: bool, pilot: int) -> tuple[Matrix, int]:
+        """Return what the contacts add in `pilot` runs, and how many runs a precise mean takes."""
+        reached, events = self._reached(contacts, people, 0, pilot)
+        added = reached - self._unaided(people, 0, pilot)
+        return added, self._runs(added, events + self._unaided_events)
+
+    def _added(self, contacts: Contacts, people: bool, first: int, end: int) -> Matrix:
+        return self._reached(contacts, people, first, end)[0] - self._unaided(people, first, end)
 
     @property
     def _pilot(self) -> int:
