@@ -9,6 +9,7 @@ import pytest
 
 import netsway as ns
 from benchmarks import adoption
+from netsway.model.parameters import Contagion
 from tests.adoption.exact import path, reach, tiny
 
 
@@ -120,3 +121,10 @@ def test_a_faint_contagion_is_judged_before_all_have_adopted_alone():
     net = ns.Network.from_edges(pd.DataFrame(ties), dynamics="adoption", base=0.2)
     best = ns.plan(net, np.zeros(6), goal=1, cap=1, contacts=1)
     assert best.horizon == 5 and best.gain > 0.8**5 / 7
+
+
+def test_a_new_run_starts_as_slowly_as_one_in_which_nobody_has_adopted():
+    net = tiny(0).replace(contagion=Contagion(momentum=2, usual_share=0.3))
+    task, nobody = {"goal": 1, "cap": 1, "contacts": 1, "horizon": 2}, np.zeros(5)
+    assert ns.plan(net, **task).gain == ns.plan(net, nobody, **task).gain
+    assert ns.influence(net, 2).equals(ns.influence(net, 2, opinions=nobody))

@@ -51,6 +51,7 @@ def influence(net: Network, horizon: object = None, *, opinions: object = None) 
 def influence_table(net: Network, horizon: object = None, opinions: object = None) -> pd.DataFrame:
     """Return `influence` without its warning, for callers that give the verdict themselves."""
     time, size = ranking_horizon(net, horizon), len(net.agents)
+    opinions = 0.0 if opinions is None and net.dynamics.irreversible else opinions
     start = None if opinions is None else net.state(opinions)
     weights = net.sizes * net.reachable if net.reachable.any() else net.sizes
     weights = weights / weights.sum()

@@ -142,8 +142,7 @@ def _equally_far(net: Network, goal: Matrix) -> Start:
     words = "No opinions were given, so all are taken to be equally far from the goal."
     if net.dynamics.irreversible:
         words = "No adoptions were given, so nobody is taken to have adopted yet."
-    note = Message(words, "no-opinions")
-    return Start(net.lift(opinions), None, [note])
+    return Start(np.array([*map(net.state, opinions)]), None, [Message(words, "no-opinions")])
 
 
 def _from_history(net: Network, data: Observations, goal: Matrix) -> Start:

@@ -124,15 +124,16 @@ class AdoptionPropagator(Propagator):
         return np.stack(rows, axis=1)
 
     def effects(self, weights: Matrix, time: float, start: Vector | None) -> Matrix:
-        """Return the adopters that each agent would add as a seed, by default as the only one."""
-        state = np.zeros(self._nets[0].width) if start is None else start
+        """Return the adopters that each agent would add as a seed."""
+        assert start is not None
         limits, now = np.repeat(self._steps(np.array([time])), _SETS), np.zeros(1, np.int64)
         found = np.zeros(weights.shape)
         wanted = max(_WORK / 4, _MEMBERS * weights.shape[1]) / len(weights)
-        for row, spread in enumerate(self._spreads(np.tile(state, (len(weights), 1)))):
+        for row, spread in enumerate(self._spreads(np.tile(start, (len(weights), 1)))):
             rng, totals = np.random.default_rng(row), np.cumsum(weights[row])
             sets = entries = 0
-            while (count := min(_SETS, 64 + sets)) and sets + entries < wanted:
+            while sets + entries < wanted:
+                count = min(_SETS, 64 + sets)
                 roots = spaced_roots(totals, count, rng)
                 _, members = spread.sets(roots, limits[:count], now, int(rng.integers(2**63)))
                 np.add.at(found[row], members, 1.0)  # An integer would take NumPy's slow path.
