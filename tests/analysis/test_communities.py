@@ -143,3 +143,9 @@ def test_signed_modularity_matches_its_formula_and_exhaustive_search(seed, camps
     scores = ((sides[:, :, None] == sides[:, None]) * excess).sum(axis=(1, 2)) / abs(ties).sum()
     assert ns.modularity(net, sides[300]) == pytest.approx(scores[300])
     assert ns.modularity(net, ns.communities(net, 2)) == pytest.approx(scores.max())
+
+
+def test_whoever_is_left_out_leads_no_community():
+    net = ns.Network.from_edges([("a", "b", 1), ("b", "a", 1), ("b", "c", 1)])
+    net = net.replace(left_out={"a": "has left", "c": "has left"})
+    assert ns.describe_communities(net, [0, 0, 1]).table["leaders"].tolist() == [("b",), ()]

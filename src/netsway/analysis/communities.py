@@ -110,7 +110,8 @@ def describe_communities(
     """Summarise `labels`, by default those of `communities(net)`.
 
     A community's `leaders` are its members of highest `influence(net, horizon)`; among equals,
-    those who are listened to most. If influence is "absent", there are none.
+    those who are listened to most. Nobody who is `left_out` leads, nor anybody if influence is
+    "absent".
     """
     labels = _aligned(net, communities(net) if labels is None else labels)
     leaders = whole_number(leaders, "leaders")
@@ -118,13 +119,11 @@ def describe_communities(
     heard = abs(net.ties).sum(axis=0)
     order = np.lexsort((_name_ranks(net.agents), -heard.round(12), -share.round(12)))
     members = pd.DataFrame({"community": labels, "agent": net.agents.to_numpy(), "share": share})
-    members = members.iloc[order]
+    ranked, members = members.iloc[order[net.reachable[order]]], members.iloc[order]
     table = members.groupby("community").agg(size=("share", "size"), influence=("share", "sum"))
-    table["leaders"] = (
-        members.groupby("community").head(leaders).groupby("community")["agent"].agg(tuple)
-    )
-    if net.finding == "absent":
-        table["leaders"] = [()] * len(table)
+    first = ranked.groupby("community").head(0 if net.finding == "absent" else leaders)
+    named = first.groupby("community")["agent"].agg(tuple)
+    table["leaders"] = [named.get(label, ()) for label in table.index]
     return Communities(table, modularity(net, labels))
 
 
