@@ -4,7 +4,7 @@ from scipy.stats import spearmanr
 
 import netsway as ns
 from netsway.analysis.returns import return_times
-from netsway.simulation.cases import ising_case, linear_case, town_case, voter_case
+from netsway.simulation.cases import choice_case, ising_case, linear_case, town_case, voter_case
 from tests.model.naive import generator, random_network, with_parts
 
 
@@ -97,3 +97,9 @@ def test_rankings_say_when_forcing_anybody_moves_everybody():
     ring = ns.Network.from_scipy(np.roll(np.eye(4), 1, axis=1))
     assert "cannot rank" in " ".join(ns.rankings(ring).notes)
     assert not ns.rankings(ring.replace(anchor=0.1)).notes
+
+
+def test_rankings_leave_out_the_information_of_words_in_a_table_too():
+    net = choice_case(8)
+    ranks = ns.rankings(net, ns.simulate(net, 20).to_frame())
+    assert "information" not in ranks.table and "no order" in ranks.notes[-1]

@@ -9,7 +9,7 @@ import pandas as pd
 from netsway.analysis.forcing import FEW, exact_reach
 from netsway.analysis.influence import influence_table
 from netsway.data.names import locate
-from netsway.data.observations import Observations
+from netsway.data.observations import AnyOpinions, as_observations
 from netsway.information.multi import multi_information
 from netsway.information.samples import summable
 from netsway.model.checks import require_network
@@ -33,7 +33,7 @@ class Rankings:
 
 def rankings(
     net: Network,
-    data: object = None,
+    data: AnyOpinions | None = None,
     *,
     horizon: object = None,
     delay: int = 1,
@@ -67,7 +67,8 @@ def rankings(
             )
         if len(held) < len(order):
             notes.append(f"Forcing is given for the {FEW} most influential agents only.")
-    if isinstance(data, Observations) and not summable(data):
+    data = None if data is None else as_observations(data, choices=net.dynamics.worded)
+    if data is not None and not summable(data):
         notes.append(
             "Information adds up answers, and these words have no order, so it is left out."
         )
