@@ -251,3 +251,9 @@ def test_prices_and_a_horizon_reach_the_default_planner():
     assert result.cost == pytest.approx(1 - world.x.mean())
     with pytest.raises(ns.NetswayError, match="default planner"):
         ns.steer(World(), **TASK, planner=ns.plan, price=2)
+
+
+def test_caps_may_be_given_by_group():
+    task = TASK | {"campaigns": 1, "cap": {"north": 0.2, "south": 0.0}}
+    spend = ns.steer(NET, **task, groups=["north"] * 4 + ["south"] * 4).spend[0]
+    assert spend.tolist() == pytest.approx([0.2] * 4 + [0] * 4)

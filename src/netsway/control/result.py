@@ -173,9 +173,9 @@ class Plan:
         return (
             f"{buys}\n"
             f"The {self.objective} distance from the goal is "
-            f"{_figure(self.cost, self.low, self.high)}, "
+            f"{with_interval(self.cost, self.low, self.high)}, "
             f"against {self.cost_without:.4g} with no campaign.{floor}\n"
-            f"The gain is {_figure(self.gain, self.gain_low, self.gain_high)}"
+            f"The gain is {with_interval(self.gain, self.gain_low, self.gain_high)}"
             f"{'' if self.spillover else ', with no spill-over counted'}."
         )
 
@@ -247,6 +247,6 @@ def package(
     )
 
 
-def _figure(value: float, low: float, high: float) -> str:
+def with_interval(value: float, low: float, high: float) -> str:
     ends = f"{low:.4g}", f"{high:.4g}"
     return f"{value:.4g}" + ("" if ends[0] == ends[1] else f" (90% interval {' to '.join(ends)})")

@@ -12,11 +12,14 @@ from netsway.arrays import Array, Vector
 from netsway.control.intervals import interval
 from netsway.control.options import Keyed, Span
 from netsway.control.plan import Plan, evaluate, plan
+from netsway.control.problem import CAP_REMEDY
 from netsway.control.record import LoopRecord
+from netsway.control.result import with_interval
 from netsway.control.simulated import NUMBER, SimulatedSystem
 from netsway.control.system import System
+from netsway.control.units import Units
 from netsway.data.assemble import check_period
-from netsway.data.names import by_agent, locate
+from netsway.data.names import locate
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError
 from netsway.inference.constants import NOISE_STEPS
@@ -61,10 +64,9 @@ class Steering:
 
     def __repr__(self) -> str:
         low, high = self.costs[["low", "high"]].iloc[-1]
-        spread = f" (90% interval {low:.3g} to {high:.3g})" if low < high else ""
         return (
             f"Steering(campaigns {len(self.costs)}, spent {self.costs['spent'].sum():,.6g}, "
-            f"expected cost {self.cost:.3g}{spread}, "
+            f"expected cost {with_interval(self.cost, low, high)}, "
             f"{len(self.unresolved):,} of {len(self.spend):,} agents unresolved)"
         )
 
@@ -162,8 +164,8 @@ def run_loop(
 ) -> Iterator[Round]:
     """Yield each campaign once it is made. With GLO and water-filling, this is Algorithm 2."""
     ours = getattr(planner, "func", planner) is plan
-    settled = {"objective", "per_campaign", "contacts"} & getattr(planner, "keywords", {}).keys()
-    may_hold_back = ours and not settled
+    keywords = getattr(planner, "keywords", {}) if ours else {}
+    may_hold_back = ours and not {"objective", "per_campaign", "contacts"} & keywords.keys()
     for done in range(campaigns):
         record.watch(system)
         data = record.observations()
@@ -183,7 +185,8 @@ def run_loop(
         if may_hold_back and _nudges_may_last(net, data):
             task["per_campaign"] = [budget / left] + [np.inf] * (left - 1)
         planned = planner(net, data if whole else opinions, campaigns=left, **task)
-        spend, spent = _first_campaign(planned, net, record.agents, budget, cap)
+        caps = Units(record.agents, keywords.get("groups")).vector(cap, "cap", CAP_REMEDY)
+        spend, spent = _first_campaign(planned, net, record.agents, budget, caps)
         system.act(pd.Series(spend, record.agents, name="spend", copy=True))
         record.spends.append(spend)
         budget = budget - spent if budget - spent > 1e-12 * spent else 0.0
@@ -223,7 +226,7 @@ def _check_task(goal: float, budget: float, cap: Keyed) -> None:
 
 
 def _first_campaign(
-    planned: Planned, net: Network, agents: pd.Index, budget: float, cap: Keyed
+    planned: Planned, net: Network, agents: pd.Index, budget: float, caps: Vector
 ) -> tuple[Vector, float]:
     """Return the first campaign's u in the order of `agents`, and what it takes from the budget."""
     table = planned.spend if isinstance(planned, Plan) else planned
@@ -239,7 +242,6 @@ def _first_campaign(
             "each campaign."
         ) from error
     spent = float(first @ planned.problem.price if isinstance(planned, Plan) else first.sum())
-    caps = by_agent(agents, cap, "cap")
     if not ((spend >= 0) & (spend <= caps + 1e-9)).all() or spent > budget * (1 + 1e-9) + 1e-9:
         raise NetswayError(
             f"The planner's campaign has u from {spend.min():g} to {spend.max():g} and takes "
