@@ -83,3 +83,11 @@ def test_diffusion_centrality_sums_the_powers_of_the_scaled_ties():
     ties /= np.abs(np.linalg.eigvals(ties)).max()
     expected = sum(np.linalg.matrix_power(ties, steps) for steps in range(1, 5)).sum(axis=1)
     assert ns.diffusion_centrality(NET, 4).to_numpy() == pytest.approx(expected, rel=1e-3)
+
+
+def test_odd_arguments_are_taken_or_named_as_given():
+    assert ns.budget_curve(PLAN, 1.2)["cost"].tolist() == [PLAN.cost]
+    with pytest.raises(ns.NetswayError, match="down to 0:"):
+        ns.least_budget(PLAN, 0)
+    with pytest.raises(ns.NetswayError, match=r"points is 2\.5"):
+        ns.trajectory(PLAN, 2.5)

@@ -9,6 +9,7 @@ import pandas as pd
 from netsway.control.inputs import amount
 from netsway.control.problem import Problem
 from netsway.control.result import Plan, solve
+from netsway.data.options import several
 from netsway.errors import NetswayError
 from netsway.runtime.pool import Pool
 
@@ -27,7 +28,7 @@ def budget_curve(plan: Plan, budgets: Iterable[float] | None = None) -> pd.DataF
         spaced = np.linspace(0, 2 * _size(problem), 9)
         budgets = np.unique(np.round(spaced) if whole else spaced).tolist()
     name = "contacts" if whole else "budget"
-    budgets = [amount(budget, name, whole=whole) for budget in budgets]
+    budgets = [amount(budget, name, whole=whole) for budget in several(budgets)]
     course = problem.course
     shared = course.dynamics.linear and course.work > _SHARED_WORK
     with Pool(problem, None if shared else 1) as pool:
@@ -48,7 +49,8 @@ def least_budget(plan: Plan, cost: float) -> Plan:
     Its `spent` is the least budget, to one part in 10,000, or in 200 where costs are simulated.
     With whole contacts it has the fewest a campaign.
     """
-    problem, cost = plan.problem, amount(cost, "cost") + 1e-9 * plan.cost_without
+    problem, asked = plan.problem, amount(cost, "cost")
+    cost = asked + 1e-9 * plan.cost_without
     whole = problem.contacts is not None
     if plan.cost_without <= cost:
         return _with_budget(problem, 0.0)
@@ -68,7 +70,7 @@ def least_budget(plan: Plan, cost: float) -> Plan:
                 "No budget brings the cost down to {cost:.6g}: the least is {least:.6g}. "
                 "Aim higher, or allow more campaigns or a higher cap.",
                 "out-of-reach",
-                cost=cost,
+                cost=asked,
                 least=tried[high].cost,
             )
         low, high = high, min(4 * high, ceiling)

@@ -164,8 +164,9 @@ class Plan:
         """Return what the plan buys and achieves, in a few sentences."""
         floor = "" if self.bound is None else f" No plan can get below {self.bound:.4g}."
         budget = "" if self.problem.budget is None else f" of {self.problem.budget:,.8g}"
+        contacts = round(self.contacts, 2)
         buys = (
-            f"The plan buys {round(self.contacts, 2):,.8g} contact{'s' * (self.contacts != 1)} "
+            f"The plan buys {contacts:,.8g} contact{'s' * (contacts != 1)} "
             f"and spends {round(self.spent, 6):,.8g}{budget}."
         )
         if self.adopters is not None:
