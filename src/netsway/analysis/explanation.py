@@ -70,7 +70,7 @@ def ranking_caveats(net: Network) -> list[str]:
 def explain_long_run(net: Network) -> list[str]:
     """Say why some agents hold all the lasting influence, if they do, and suggest a horizon."""
     likely = _likely(net)
-    groups = closed_groups(likely, anchors=True) if net.dynamics.linear else []
+    groups = closed_groups(likely) if net.dynamics.linear else []
     holders, everyone = sum(map(len, groups)), len(net.agents)
     if not groups or (holders == everyone and len(groups) in (1, everyone)):
         return []
@@ -122,7 +122,7 @@ def _likely(net: Network) -> Network:
 
 
 def _all_fades(net: Network) -> bool:
-    return not net.dynamics.linear or not closed_groups(net, anchors=True)
+    return not net.dynamics.linear or not closed_groups(net)
 
 
 def _number(count: int) -> str:

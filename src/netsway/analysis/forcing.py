@@ -76,7 +76,7 @@ def exact_reach(net: Network, held: Indices) -> Vector:
     reach, captured = np.zeros(size), long_run.backward(weights)[0]
     graph = stack.graph()
     closed = np.zeros(graph.shape[0], bool)
-    for group in closed_groups(net, anchors=True):
+    for group in closed_groups(net):
         sign = np.where(captured[group] < 0, -1, 1)
         reach[group], closed[group] = sign * np.abs(captured[group]).sum(), True
     # Elsewhere the chance of meeting k from i is G_ik / G_kk, with G = (L + S)⁻¹.

@@ -33,6 +33,7 @@ def grouping_loss(plan: Plan) -> pd.DataFrame:
         )
     problems = {
         "individuals": lambda: _individuals(plan),
+        # A copy has no course yet, so all three are timed from the same point.
         "groups": lambda: replace(problem, situation=replace(setting)),
     }
     if not setting.net.dynamics.irreversible:  # A group does not adopt all at once.

@@ -15,14 +15,14 @@ _TRICKLE = 1e-8  # A leak that changes results by about as little as it costs th
 _MOST_ABSORBING = 16  # Groups whose dense columns take about as much memory as the ties.
 
 
-def closed_groups(net: Structure, anchors: bool = False) -> list[Indices]:
+def closed_groups(net: Structure) -> list[Indices]:
     """Return the positions of the agents in each group that listens to nobody outside itself.
 
-    A leader is a group of one. With `anchors`, groups in which someone has an anchor are left out.
-    So are those whose negative ties allow no two camps, since they all end in the middle.
+    A leader is a group of one. Groups in which someone has an anchor are left out. So are those
+    whose negative ties allow no two camps, since they all end in the middle.
     """
     stack = Stack.of([net])
-    limit = _Limit(stack if anchors else _without_anchors(stack))
+    limit = _Limit(stack)
     members = np.flatnonzero(limit.closed[: len(net.agents)])
     label = limit.label[members]
     if stack.signed:  # Each camp shares its label with the other's mirror image.
@@ -41,14 +41,11 @@ def lasting_weights(
     ties are negative, or are delayed so that past opinions hold a share.
     """
     batch = [networks] if isinstance(networks, Structure) else networks
-    stack, size = _without_anchors(Stack.of(batch)), len(batch[0].agents)
+    stack, size = Stack.of(batch), len(batch[0].agents)
+    stack = stack.with_anchors_less(stack.anchor)
     counts = np.zeros(stack.total.shape)
     counts[:, :size] = batch[0].sizes if weights is None else weights
     return LongRun(stack).backward(counts / counts.sum(axis=1, keepdims=True))[:, :size]
-
-
-def _without_anchors(stack: Stack) -> Stack:
-    return stack.with_anchors_less(stack.anchor)
 
 
 class LongRun:

@@ -37,6 +37,10 @@ _FIRST = 4  # The chain starts between the extremes.
 # some of what ties explain, and take about 50 to let go of it.
 FULL, BRIEF, NO_TIES = (56, 32), (20, 4), (4, 32)
 _SWEEPS = 2  # In a round.
+_SLOW_EVERY = 4  # Rounds. Speeds and memory move slowly, and are the dearest parts to redraw.
+# What a round keeps of the sums from earlier ones, which rest on older priors: while the chain
+# settles, and once more when the priors are fixed.
+_KEPT_SETTLING, _KEPT_AFTER = 0.6, 0.1
 _HOPELESS, _RARELY = 0.005, 8  # A less likely tie is visited once in so many sweeps.
 _GRID, _STRONGEST = 24, 3.0  # Rates that a tie may have. The last is a chance of 95%.
 # A typical tie is at least this share of the usual rate of adopting. Many fainter ties could not be
@@ -84,8 +88,8 @@ class HazardChain:
             announce("Weighing ties", turn + 1, first + kept)
             settling = turn < first
             if turn <= first:
-                self.sums *= 0.6 if settling else 0.1
-            if turn % 4 == 0:  # Speeds and memory move slowly, and this is the dearest part.
+                self.sums *= _KEPT_SETTLING if settling else _KEPT_AFTER
+            if turn % _SLOW_EVERY == 0:
                 if 0 < turn <= first:
                     self._choose_memory()
                 exposure = self._exposures(np.ones(len(self.rate)), self.memory)[0]
@@ -93,8 +97,9 @@ class HazardChain:
                 self._sweep(pool, exposure, turn == 0 or turn == first)
                 if not settling:
                     yield
-            self._redraw_rest(speeds=turn % 4 == 3)
-            if settling or turn % 4 == 3:
+            slow_turn = (turn + 1) % _SLOW_EVERY == 0
+            self._redraw_rest(speeds=slow_turn)
+            if settling or slow_turn:
                 self._learn(settling)
 
     def _exposures(self, rate: Vector, memory: Contagion) -> tuple[Vector, Vector]:

@@ -53,7 +53,7 @@ class Order(NamedTuple):
     by_waits: Callable[[], bool]
 
 
-_NO_ORDER = Order(0.0, bool)
+_NO_ORDER = Order(0.0, lambda: False)
 
 
 def fit_adoption(data: Observations, options: FitOptions) -> Network:
@@ -107,8 +107,8 @@ def fit_adoption(data: Observations, options: FitOptions) -> Network:
             "So few cascades cannot show whom each person followed. Give a known "
             "network as {candidates}, or name the column of many cascades with {run}."
         )
-        options_ = {name: Option(name) for name in ("candidates", "run")}
-        notes.append(Message(template, "few-cascades", **options_))
+        named = {name: Option(name) for name in ("candidates", "run")}
+        notes.append(Message(template, "few-cascades", **named))
     return with_trends(net, data).replace(notes=(*notes, *net.notes))
 
 
@@ -159,7 +159,7 @@ def _foretold(net: Network, rows: RiskSet) -> float:
     Fading misjudges people who take a while to follow. The choice costs Bonferroni's correction.
     """
     shares, fitted = as_shares(net.ties), net.contagion or Contagion()
-    memories = {Contagion(), Contagion(fitted.contagious, fitted.fading, latency=fitted.latency)}
+    memories = FOR_EVER, Contagion(fitted.contagious, fitted.fading, latency=fitted.latency)
     fits = [rows.regress([rows.exposure(shares, memory)]) for memory in memories]
     best = max(fit.coefficients[0] / (fit.errors[0] + 1e-300) for fit in fits)
     return float(-ndtri(min(len(fits) * ndtr(-best), 0.5)))
@@ -201,36 +201,36 @@ def _single(
     if is_screened(roster) and not brief:
         list((trial := chain.HazardChain(record, listed, rng)).run(options, chain.BRIEF[0], 0))
         listed = candidates(record, roster, options, trial)
-    walk, place = chain.HazardChain(record, listed, rng), np.argsort(order)
+    sampler, place = chain.HazardChain(record, listed, rng), np.argsort(order)
     listener, source = order[listed.listener], order[listed.source]
 
     def matrix(weights: Vector, kept: Indices) -> csr_array:
         return csr_array((weights, (listener[kept], source[kept])), (size, size))
 
     draws, bases, speeds, variations = [], [], [], []
-    for _ in walk.run(
+    for _ in sampler.run(
         options, *(chain.BRIEF if brief else chain.FULL if len(listed) else chain.NO_TIES)
     ):
-        speed, alone = walk.typical()
-        present = np.flatnonzero(walk.rate)
-        draws.append(matrix(-np.expm1(-speed * walk.rate[present]), present))
+        speed, alone = sampler.typical()
+        present = np.flatnonzero(sampler.rate)
+        draws.append(matrix(-np.expm1(-speed * sampler.rate[present]), present))
         bases.append(-np.expm1(-alone[place]))
         speeds.append(speed)
-        variations.append(walk.variation)
-    rate, log, square = walk.sums.T[RATE:] / (walk.sums[:, PRESENT] + 1e-300)
-    deviation = np.sqrt(np.maximum(square - log**2, 0) + walk.spacing**2 / 12)
+        variations.append(sampler.variation)
+    rate, log, square = sampler.sums.T[RATE:] / (sampler.sums[:, PRESENT] + 1e-300)
+    deviation = np.sqrt(np.maximum(square - log**2, 0) + sampler.spacing**2 / 12)
     limits = np.exp(log + ndtri(INTERVAL)[:, None] * deviation)
     weight, low, high = -np.expm1(-np.mean(speeds) * np.vstack([rate, limits]))
-    kept, variation = np.flatnonzero(walk.probability > _NEGLIGIBLE), float(np.mean(variations))
-    memory = walk.memory if walk.probability.max(initial=0) > 0.5 else FOR_EVER
+    kept, variation = np.flatnonzero(sampler.probability > _NEGLIGIBLE), float(np.mean(variations))
+    memory = sampler.memory if sampler.probability.max(initial=0) > 0.5 else FOR_EVER
     variation *= variation > _EQUAL_SPEEDS
     contagion = replace(
-        memory, variation=variation, usual_age=walk.usual_age * (memory is walk.memory)
+        memory, variation=variation, usual_age=sampler.usual_age * (memory is sampler.memory)
     )
-    unsure = Uncertainty(
+    uncertainty = Uncertainty(
         listener=listener,
         source=source,
-        probability=np.minimum(walk.probability, 1),
+        probability=np.minimum(sampler.probability, 1),
         weight=weight,
         low=np.minimum(low, weight),
         high=np.maximum(high, weight),
@@ -239,14 +239,16 @@ def _single(
     )
     return Network(
         agents=data.agents,
-        ties=matrix((walk.probability * weight)[kept], kept),
+        ties=matrix((sampler.probability * weight)[kept], kept),
         dynamics=ADOPTION,
         period=data.period,
         unit=data.clock.unit,
         base=np.mean(bases, axis=0),
         contagion=contagion,
-        uncertainty=unsure,
-        models=ModelScores.best_of(dict(zip(map(_name, walk.memories), walk.scores, strict=True))),
+        uncertainty=uncertainty,
+        models=ModelScores.best_of(
+            dict(zip(map(_name, sampler.memories), sampler.scores, strict=True))
+        ),
     )
 
 

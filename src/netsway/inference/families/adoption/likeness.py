@@ -28,7 +28,7 @@ _FOLLOWED = 6  # Sources a person on the way to sources' sources, which keeps th
 
 
 def likeness_explains(
-    rows: RiskSet, ties: csr_array, memory: Contagion, covariates: Sequence[Vector] = ()
+    rows: RiskSet, ties: csr_array, memory: Contagion, covariates: Sequence[Vector]
 ) -> bool:
     """Whether people near each other are alike, and timing shows no contagion beyond that."""
     if rows.has_own_levels:

@@ -161,7 +161,7 @@ def pooled_network(shares: Network, draws: EffectDraws, group: Indices) -> Netwo
         found.eliminate_zeros()
         return found
 
-    unsure = Uncertainty(
+    uncertainty = Uncertainty(
         listener=ties.row.astype(np.int64),
         source=ties.col.astype(np.int64),
         probability=np.full(ties.nnz, chance),
@@ -175,11 +175,11 @@ def pooled_network(shares: Network, draws: EffectDraws, group: Indices) -> Netwo
     )
     return Network(
         agents=shares.agents,
-        ties=matrix(chance * unsure.weight),
+        ties=matrix(chance * uncertainty.weight),
         dynamics="adoption",
         period=shares.period,
         unit=shares.unit,
         base=bases.mean(axis=0),
         contagion=draws.memory,
-        uncertainty=unsure,
+        uncertainty=uncertainty,
     )

@@ -89,10 +89,9 @@ class Record:
         agent = np.argsort(order)[events.agent]
         by_agent = np.argsort(agent, kind="stable")
         agent, counted = agent[by_agent], events.counted[by_agent]
-        parts = (
+        run, step, until = (
             part[by_agent].astype(np.int64) for part in (events.run, events.step, events.until)
         )
-        run, step, until = parts
         starts = agent.searchsorted(np.arange(len(order) + 1))
         event = np.where(counted, np.cumsum(counted) - 1, -1)
         lists = Lists(starts, agent, run, step, until, event, np.diff(data.starts) - 1)

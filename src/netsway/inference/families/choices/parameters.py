@@ -69,7 +69,7 @@ def choice_network(
     matrix, lags = _by_delay(listener, source, kept, ties.lags, ways[:, :, way.RETURN])
     weight, low, high = _weights(ties.drawn, shares.typical)
     ranked = np.lexsort((source, listener))
-    unsure = Uncertainty(
+    uncertainty = Uncertainty(
         listener=listener[ranked],
         source=source[ranked],
         probability=probability[ranked],
@@ -92,7 +92,7 @@ def choice_network(
         openness=terms["openness"][0],
         loudness=1 / agents,
         vocabulary=_vocabulary(data, ways[0]),
-        uncertainty=unsure,
+        uncertainty=uncertainty,
         coefficients=pd.DataFrame(dict(zip(COEFFICIENT_COLUMNS, columns, strict=True))),
     )
 
