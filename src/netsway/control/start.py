@@ -132,6 +132,9 @@ def _far_outside(values: Array, low: float, high: float) -> Array:
 
 
 def _equally_far(net: Network, goal: Matrix) -> Start:
+    if net.dynamics.irreversible:
+        words = "No adoptions were given, so nobody is taken to have adopted yet."
+        return Start(np.tile(net.state(0.0), (len(goal), 1)), None, [Message(words, "no-opinions")])
     if net.binary:
         opinions = np.where(goal >= 0.5, 0.0, 1.0)
     elif net.anchor.any() and not np.ptp(net.view) and not np.isclose(net.view[0], goal).any():
@@ -140,9 +143,7 @@ def _equally_far(net: Network, goal: Matrix) -> Start:
     else:
         opinions = goal + (1 if net.anchor @ (net.view - goal.mean()) > 0 else -1)
     words = "No opinions were given, so all are taken to be equally far from the goal."
-    if net.dynamics.irreversible:
-        words = "No adoptions were given, so nobody is taken to have adopted yet."
-    return Start(np.array([*map(net.state, opinions)]), None, [Message(words, "no-opinions")])
+    return Start(net.lift(opinions), None, [Message(words, "no-opinions")])
 
 
 def _from_history(net: Network, data: Observations, goal: Matrix) -> Start:
