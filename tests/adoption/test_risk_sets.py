@@ -45,11 +45,13 @@ def test_the_regression_is_least_squares_on_a_row_for_each_step(memory, adopters
 
 def test_the_errors_are_those_of_the_estimates():
     people, links = cases.villages(rng := np.random.default_rng(0), 6)
-    scores = []
+    agents, scores = pd.Index(people["agent"]), []
+    shares = csr_array(cases.shares_of(links, agents).T)
     for _ in range(100):
         data = ns.read(cases.planted(people, links, rng, 0.15, 0.03))
         rows = RiskSet.of(data, people["village"].to_numpy())
-        fit = rows.regress([rows.exposure(csr_array(cases.shares_of(links, data.agents).T))])
+        assert data.agents.equals(agents)
+        fit = rows.regress([rows.exposure(shares)])
         scores.append((fit.coefficients[0] - 0.15) / fit.errors[0])
     assert abs(np.mean(scores)) < 0.3 and 0.8 < np.std(scores) < 1.2
 

@@ -98,8 +98,10 @@ def test_unweighted_networks_with_hubs_end_and_keep_up_with_louvain(count):
     """Equal weights give many equal gains, between which a search could move for ever."""
     graph = nx.barabasi_albert_graph(5000, 3, seed=1)
     net = ns.Network.from_networkx(graph)
-    louvain = nx.community.modularity(graph, nx.community.louvain_communities(graph, seed=0))
-    assert ns.modularity(net, ns.communities(net, count)) > (0.24 if count else louvain)
+    least = 0.24
+    if count is None:
+        least = nx.community.modularity(graph, nx.community.louvain_communities(graph, seed=0))
+    assert ns.modularity(net, ns.communities(net, count)) > least
     star = ns.Network.from_networkx(nx.star_graph(20_000))
     assert ns.communities(star, count).nunique() == (count or 1)
 

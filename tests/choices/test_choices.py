@@ -27,7 +27,7 @@ def test_ties_are_found_in_a_game_that_the_model_did_not_generate(game):
     assert net.dynamics == "choice" and net.finding == "found"
     assert average_precision(net, meetings) > 0.85
     assert (net.to_scipy().sign() != net.to_scipy().sign().T).nnz == 0
-    errors = ns.validate(data, undirected=True).errors
+    errors = ns.validate(data, network=net, undirected=True).errors
     assert errors.idxmin() == "network" and errors.name == "log-loss"
 
 
@@ -180,18 +180,20 @@ def test_a_change_of_ties_is_dated_and_named():
     found = ns.changes(first.labelled(np.vstack([first.values, second.values[1:]])))
     assert len(found.times) == 1 and abs(found.times[0] - 299) < 15
     assert len(found.edges) >= 6 and set(found.edges["target"]) <= {25, 26, 27, 28}
-    assert ns.changes(first).checked and not ns.changes(first).times
+    steady = ns.changes(first)
+    assert steady.checked and not steady.times
 
 
 def test_memory_owes_nothing_to_the_number_of_words():
+    ns.infer(hashtags(0, 60, 20, 10), check=False)  # Loads the kernels.
     peaks = []
-    for words in (10, 10, 10_000):
+    for words in (10, 10_000):
         data = hashtags(0, 60, 300, words)
         tracemalloc.start()
         ns.infer(data, check=False)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert len(data.words) > 4000 and peaks[2] < 1.5 * peaks[1]
+    assert len(data.words) > 4000 and peaks[1] < 1.5 * peaks[0]
 
 
 def test_words_never_pass_for_numbers(game):
