@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
@@ -53,3 +55,19 @@ def test_marks_follow_the_new_names(towns):
     pd.DataFrame({"id": list("abcd"), "name": list("ABCD")}).to_csv("people.csv", index=False)
     flags = "--nodes people.csv --goal 10 --cap 0.2 --contacts 4 --horizon 1 --format csv"
     assert set(netsway("plan", "north.csv", *flags.split()).table["agent"]) == {"B", "C", "D"}
+
+
+@pytest.mark.parametrize(
+    "roster",
+    ["source,target\na,b\nb,c\nc,d\nx,a\n", "id,friend1,friend2\na,x,\nb,a,\nc,b,\nd,c,\n"],
+)
+def test_every_door_takes_a_rosters_file_that_names_someone_never_surveyed(towns, roster):
+    towns.query("town == 'north'").drop(columns="town").to_csv("north.csv", index=False)
+    Path("roster.csv").write_text(roster)
+    net = ns.infer("north.csv", candidates="roster.csv")
+    assert net.edges()["source"].tolist() == ["a", "b", "c"]
+    assert any("never surveyed: x" in note for note in net.notes)
+    assert ns.validate("north.csv", candidates="roster.csv").verdict == net.verdict
+    assert ns.changes("north.csv", network=net, candidates="roster.csv").times == []
+    ran = netsway("changes", "north.csv", "--candidates", "roster.csv")
+    assert ran.status == 0 and "never surveyed: x" in ran.out

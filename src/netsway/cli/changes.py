@@ -66,7 +66,7 @@ def changes(
         if asked:
             _slide(table.pooled, asked, out)
             return
-        found = find_changes(table.pooled, None, options)
+        found = find_changes(table.pooled, None, table.options)
     out.say(*found.summary())
     out.result("edges", found.edges, times=found.times, checked=found.checked)
 

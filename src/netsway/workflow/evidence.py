@@ -18,11 +18,10 @@ def validate(data: Data, *, network: Network | None = None, **options: Any) -> V
     The `finding` is "found", "absent" or "unclear", and is that of `infer(data)`: if the ties
     changed, it is about the samples since then. `network` saves fitting `data` again.
     """
-    data, fitting, check = fit_request(data, options)
-    fitted = fit_table(data, fitting, check, network)
-    judged = fitted.check or Check(fitted.present, fitted.network, fitting)
-    found = judge(judged.data, judged.network, fitting)
-    if fitting.client is None:
+    fitted = fit_table(*fit_request(data, options), network)
+    judged = fitted.check or Check(fitted.present, fitted.network, fitted.options)
+    found = judge(judged.data, judged.network, fitted.options)
+    if fitted.options.client is None:
         return found
     return replace(found, measure_errors=found.errors.copy)  # Later, the cluster may be gone.
 
@@ -35,7 +34,8 @@ def changes(data: Data, *, network: Network | None = None, **options: Any) -> Ch
     changes of noise are not changes of ties.
     """
     data, fitting, _ = fit_request(data, options)
-    return find_changes(prepare(data, fitting).pooled, network, fitting)
+    table = prepare(data, fitting)
+    return find_changes(table.pooled, network, table.options)
 
 
 def bootstrap(
@@ -46,8 +46,7 @@ def bootstrap(
     Unlike the network's own intervals, these allow for runs that differ, as groups of people do.
     Every refit has the model and the span of `infer(data)`, which `network` saves making again.
     """
-    data, fitting, check = fit_request(data, options)
-    return resample(fit_table(data, fitting, check, network), resamples)
+    return resample(fit_table(*fit_request(data, options), network), resamples)
 
 
 def resample(fitted: FittedTable, resamples: int) -> Bootstrap:

@@ -17,7 +17,7 @@ from netsway.control.start import without_departed
 from netsway.data.clock import time_text
 from netsway.data.observations import Observations, as_observations
 from netsway.data.read import read
-from netsway.data.rosters import roster_for, roster_table
+from netsway.data.rosters import roster_table
 from netsway.errors import Message, NetswayError, Option
 from netsway.inference.infer import fit_network
 from netsway.inference.kinds import about_adoption
@@ -70,8 +70,10 @@ def fit_request(data: Data, keywords: Mapping[str, Any]) -> tuple[Observations, 
     given = dict(keywords)
     period, check = given.pop("period", None), given.pop("check", True)
     for name in ("candidates", "forbidden"):
-        if isinstance(given.get(name), str | PathLike | pd.DataFrame):
-            given[name] = roster_table(given[name])
+        roster = given.get(name)
+        plain = isinstance(roster, pd.DataFrame) and set(roster) == {"source", "target"}
+        if isinstance(roster, str | PathLike | pd.DataFrame) and not plain:
+            given[name] = roster_table(roster)
     groups = given.pop("groups", None)
     options = FitOptions.of(**given)
     return _table(data, period, groups, options), options, check
@@ -111,8 +113,7 @@ def _fit_table(
     data: Observations, options: FitOptions, check: bool, network: Network | None
 ) -> FittedTable:
     table = prepare(data, options)
-    options, unsurveyed = _among_surveyed(data, options)
-    present, changes, notes = table.pooled, None, [*table.notes, *unsurveyed]
+    present, options, changes, notes = table.pooled, table.options, None, list(table.notes)
     if network is None:
         rehearse_fit(present, options, check)
         network = fit_network(present, options)
@@ -147,19 +148,9 @@ def _fit_table(
     return FittedTable(table.data, present, network, options, pending, changes)
 
 
-def _among_surveyed(data: Observations, options: FitOptions) -> tuple[FitOptions, list[Message]]:
-    """Drop the candidates who were never surveyed. A roster with no others stays, to be refused."""
-    if not isinstance(options.candidates, pd.DataFrame):
-        return options, []
-    roster = options.candidates
-    roster = roster if {"source", "target"} <= set(roster) else roster_table(roster)
-    inside, notes = roster_for(roster, {}, data.agents, "the candidates roster")
-    return (replace(options, candidates=inside), notes) if notes and len(inside) else (options, [])
-
-
 def _scale(data: Observations) -> tuple[float, float]:
     """Return the lowest and the highest answer."""
-    if data.binary or data.words is not None:
+    if data.categorical:
         return 0.0, 1.0
     return float(np.fmin.reduce(data.values, None)), float(np.fmax.reduce(data.values, None))
 
@@ -208,22 +199,24 @@ def infer(
     `options` go to the methods "glo" and "mutual-information". The answer depends on `seed`, but
     not on the order of the columns, the units, `workers` or the Dask `client`.
     """
-    asked = FitOptions(
-        dynamics=dynamics,
-        rate=rate,
-        candidates=candidates,
-        forbidden=forbidden,
-        undirected=undirected,
-        everyone_sees_average=everyone_sees_average,
-        one_speaker=one_speaker,
-        goal=goal,
-        method=method,
-        settings=options,
-        seed=seed,
-        workers=workers,
-        client=client,
-    )
-    fitted = fit_table(_table(data, period, groups, asked), asked, check)
+    keywords = {
+        "check": check,
+        "period": period,
+        "groups": groups,
+        "dynamics": dynamics,
+        "rate": rate,
+        "candidates": candidates,
+        "forbidden": forbidden,
+        "undirected": undirected,
+        "everyone_sees_average": everyone_sees_average,
+        "one_speaker": one_speaker,
+        "goal": goal,
+        "method": method,
+        "seed": seed,
+        "workers": workers,
+        "client": client,
+    }
+    fitted = fit_table(*fit_request(data, keywords | options))
     if fitted.check is not None and not isinstance(data, Observations | str | PathLike):
         fitted.check.copy_data()  # After the fit, whose own copy is gone by now.
     return fitted.network

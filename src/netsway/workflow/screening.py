@@ -1,11 +1,12 @@
 """What every job does to its table before any fit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from netsway.data.adoptions import as_adoptions
 from netsway.data.observations import Observations
+from netsway.data.rosters import roster_for
 from netsway.data.screening.departures import departed, departure_note
 from netsway.data.screening.table import screened
 from netsway.errors import Message, of_kind
@@ -24,6 +25,8 @@ class Prepared:
     """The table without its codes and wild values, at the times at which it was sampled."""
     pooled: Observations
     """The same, at the time scale of the fit."""
+    options: FitOptions
+    """Those that were given, without the candidates who are not in the table."""
     departed: pd.Series
     """The time of the last answer of each agent who has left."""
     set_aside: tuple[float, ...]
@@ -32,9 +35,10 @@ class Prepared:
 
 def prepare(data: Observations, options: FitOptions) -> Prepared:
     """Screen the answers, find who left, and choose the step."""
+    options, unsurveyed = _among_surveyed(data, options)
     if about_adoption(data, options):  # Such times have no codes, and no scale but their own.
         data = as_adoptions(data)
-        return Prepared(data, data, _NOBODY, (), ())
+        return Prepared(data, data, options, _NOBODY, (), tuple(unsurveyed))
     published = options.method != "bayes"
     data = pooled = screened(data.as_choices() if about_words(data, options) else data, published)
     left = _NOBODY if data.complete else departed(data)
@@ -51,4 +55,12 @@ def prepare(data: Observations, options: FitOptions) -> Prepared:
     if not settled and (samples := samples_to_pool(data)) > 1:
         pooled = pooled_by(data, samples)
         notes.append(pooling_note(samples))
-    return Prepared(data, pooled, left, codes, tuple(notes))
+    return Prepared(data, pooled, options, left, codes, (*notes, *unsurveyed))
+
+
+def _among_surveyed(data: Observations, options: FitOptions) -> tuple[FitOptions, list[Message]]:
+    """Drop the candidates who were never surveyed. A roster with no others stays, to be refused."""
+    if not isinstance(options.candidates, pd.DataFrame):
+        return options, []
+    inside, notes = roster_for(options.candidates, {}, data.agents, "the candidates roster")
+    return (replace(options, candidates=inside), notes) if notes and len(inside) else (options, [])
