@@ -42,9 +42,10 @@ def test_a_plan_keeps_the_files_of_its_flags(flag):
         "rank opinions.csv --forbidden ties.csv -o ties.csv",
         "simulate opinions.csv --candidates ties.csv --truth ties.csv",
         "simulate ties.csv --truth ties.csv",
+        "effect opinions.csv --covariates values.csv -o values.csv",
     ],
 )
-def test_rosters_and_networks_are_kept(command):
+def test_rosters_networks_and_covariates_are_kept(command):
     assert refused(command)
 
 

@@ -9,11 +9,11 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from netsway.workflow.saving import SAVED
+from netsway.cli.flags import flag_values
 
 # Arrow reads a column of words twice as fast, which repays its loading from about this size.
 LONG_BYTES = 8_000_000
-TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".graphml", SAVED)
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".graphml")
 # With these flags, a cluster or a browser sends data that the command line does not show.
 CONNECTIONS = ("scheduler", "port")
 
@@ -28,7 +28,7 @@ def may_need_pyarrow(inputs: Mapping[str, object]) -> bool:
     """Return False only if every file that the flags name is short, plain text."""
     if any(inputs.get(name) is not None for name in CONNECTIONS):
         return True
-    values = [v for given in inputs.values() for v in (given if type(given) is list else [given])]
+    values = flag_values(inputs)
     files = [v for v in values if isinstance(v, Path) or (isinstance(v, str) and os.path.isfile(v))]
     return not all(_is_short_text(Path(os.path.expanduser(file))) for file in files)
 

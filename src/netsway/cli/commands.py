@@ -14,7 +14,7 @@ from typing import Any
 import click
 
 from netsway.cli.arrow import hide_unneeded_pyarrow
-from netsway.cli.flags import as_click
+from netsway.cli.flags import as_click, flag_values
 from netsway.cli.output import as_flag, warn
 from netsway.cli.running import INTERRUPTED, compile_notice, progress_bars
 from netsway.errors import NetswayError, worded
@@ -67,7 +67,7 @@ def as_command(function: Callable[..., None]) -> Command:
         try:
             outputs = [given[name] for name in OUTPUTS if given.get(name)]
             inputs = {name: given[name] for name in given.keys() - {*OUTPUTS, "title"}}
-            protect_inputs(outputs, inputs.values())
+            protect_inputs(outputs, flag_values(inputs))
             hide_unneeded_pyarrow(inputs)
             grouped = {
                 name: kind(**{key: given.pop(key) for key in inspect.signature(kind).parameters})

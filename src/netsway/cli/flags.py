@@ -5,6 +5,7 @@ Typer does the same, but it loads pydantic, which is a tenth of a short run's ti
 
 import inspect
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
@@ -94,6 +95,11 @@ def as_click(parameter: inspect.Parameter) -> HeadedOption | Positional:
     flag = HeadedOption([*names, parameter.name], help=declared.help, **settings)
     flag.section = declared.section
     return flag
+
+
+def flag_values(flags: Mapping[str, object]) -> list[object]:
+    """Return all that these flags were given, with each value of one that may repeat."""
+    return [v for given in flags.values() for v in (given if type(given) is list else [given])]
 
 
 def _converter(kind: type, least: Any = None, most: Any = None) -> Any:
