@@ -154,3 +154,10 @@ def test_drivers_keep_the_note_that_answers_are_words():
     words = [["tea", "coffee"], ["tea", "tea"], ["juice", "coffee"], ["coffee", "juice"]]
     data = Observations(words, drivers={"price": [1.0, nan, 2.0, 3.0]})
     assert data.notes[:1] == Observations(words).notes and len(data.notes) == 2
+
+
+def test_a_frames_column_of_weeks_is_its_time_and_an_agent_may_be_called_t():
+    answers = pd.DataFrame({"s": [3, 5, 2, 4], "t": [4, 1, 5, 2]})
+    assert Observations(answers).agents.tolist() == ["s", "t"]
+    weekly = Observations(answers.rename(columns={"t": "u"}).assign(week=[1, 2, 3, 5]))
+    assert (weekly.agents.tolist(), weekly.times.tolist()) == (["s", "u"], [1, 2, 3, 5])

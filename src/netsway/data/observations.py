@@ -10,13 +10,15 @@ from netsway.data import export
 from netsway.data.assemble import assemble, check_period
 from netsway.data.campaigns import Campaigns
 from netsway.data.cells.column import folded
+from netsway.data.headings import ANY_TIME
+from netsway.data.layouts.wide import may_hold_times
 from netsway.data.options import Length, ReadOptions, Source
 from netsway.data.pivot.build import read_opinions
 from netsway.data.raw import Labels, Named, Runs
 from netsway.data.table import OpinionTable
 from netsway.errors import NetswayError
 
-# In a DataFrame given as opinions, no agent is called any of these.
+# In a DataFrame given as opinions, no agent is called any of these. One may be called t or Day.
 _TIME_COLUMNS = ("time", "date", "round", "wave", "timestamp", "datetime", "created_at")
 
 
@@ -96,9 +98,12 @@ def as_observations(
 
 
 def has_time_column(data: object) -> bool:
-    if not isinstance(data, pd.DataFrame):
+    if not isinstance(data, pd.DataFrame) or data.columns.dtype.kind != "O":
         return False
-    names = set(map(folded, data.columns.tolist())) if data.columns.dtype.kind == "O" else set()
-    return not names.isdisjoint(_TIME_COLUMNS) or any(
-        names >= {"agent", held} for held in ("opinion", "adopted")
+    keys = list(map(folded, data.columns.tolist()))
+    names = set(keys)
+    return (
+        not names.isdisjoint(_TIME_COLUMNS)
+        or any(names >= {"agent", held} for held in ("opinion", "adopted"))
+        or any(may_hold_times(data.iloc[:, k]) for k, key in enumerate(keys) if key in ANY_TIME)
     )

@@ -40,7 +40,7 @@ def wide(roles: Roles, options: ReadOptions) -> Roles | None:
         roles = _with_time(roles, unnamed)
     if options.opinion is not None or roles.opinion or roles.spend is not None or not roles.rest:
         raise roles.unclear("agent", " A column of opinions or spend needs one of agents.")
-    if not roles.time and options.layout is None and _is_sorted(sheet.frame[roles.rest[0]]):
+    if not roles.time and options.layout is None and may_hold_times(sheet.frame[roles.rest[0]]):
         hint = Message(
             " A row per opinion also needs {agent} and {opinion}. "
             "If each row is a tie, name its columns with {source} and {target}.",
@@ -109,8 +109,8 @@ def holds_dates(column: pd.Series) -> bool:
     return column.dtype.kind not in "biuf" and not all(map(readings, cells)) and are_times(cells)
 
 
-def _is_sorted(column: pd.Series) -> bool:
-    """Whether a column may hold times: whole numbers or a spreadsheet's days, in order."""
+def may_hold_times(column: pd.Series) -> bool:
+    """Whether a column holds whole numbers, or a spreadsheet's days, in order."""
     if column.dtype.kind not in "iuf" or column.nunique() <= 2:
         return False
     counts = (column % 1 == 0).all() or may_be_days(column)
