@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+import webbrowser
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
@@ -22,6 +23,7 @@ from netsway.runtime.pool import Pool, announce
 from netsway.workflow.effect.fitting import peer_effect
 from netsway.workflow.project import pooling
 from tests.app import tables
+from tests.cli.running import netsway
 
 
 def test_it_listens_on_loopback_alone_under_a_new_key(app, session):
@@ -56,6 +58,22 @@ def test_every_route_refuses_a_wrong_key_host_or_origin(app, session):
     assert not session.project.entries and not session.closed.is_set()
     response = app.send("GET screens/start", None, {"Origin": own})
     assert (response.status, response.headers["Cache-Control"]) == (200, "no-store")
+
+
+def test_the_browser_is_opened_at_an_address_that_leads_to_the_key_once(monkeypatch):
+    seen = []
+
+    def browse(address):
+        path, browser = urlsplit(address).path, Client(address)
+        first, second = (browser.send(f"GET {path}") for _ in range(2))
+        seen.extend([address, first.headers["Location"], second.status])
+        browser.send(f"POST {first.headers['Location']}close")
+
+    monkeypatch.setattr(webbrowser, "open", browse)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    ran = netsway("app")
+    opened, keyed, again = seen
+    assert keyed in ran.out and keyed.strip("/") not in opened and again == 403
 
 
 def test_no_request_can_name_a_file_to_read_or_write(app, session, tmp_path):

@@ -5,7 +5,7 @@ import secrets
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse
+from starlette.responses import PlainTextResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 LOOPBACK = "127.0.0.1"
@@ -30,10 +30,13 @@ class Guard:
 
     A wrong Host is how another site would reach the port through its own name. The key is in the
     path because a cookie would go to every other port of this machine too.
+
+    The first request for `ticket` is sent on to the key. A browser is opened at that address, since
+    other users of the machine can read its command line.
     """
 
-    def __init__(self, app: ASGIApp, port: int, key: str) -> None:
-        self._app, self._key = app, key.encode()
+    def __init__(self, app: ASGIApp, port: int, key: str, ticket: str | None) -> None:
+        self._app, self._key, self._ticket = app, key, ticket
         self._host = LOOPBACK if port == 80 else f"{LOOPBACK}:{port}"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -42,15 +45,19 @@ class Guard:
                 MutableHeaders(scope=message).update(HEADERS)
             await send(message)
 
-        answer = self._app if self._admits(scope) else PlainTextResponse(REFUSAL, 403)
+        answer: ASGIApp = PlainTextResponse(REFUSAL, 403)
+        if self._admits(scope, self._key):
+            answer = self._app
+        elif self._ticket is not None and self._admits(scope, self._ticket):
+            answer, self._ticket = RedirectResponse(f"/{self._key}/"), None
         await answer(scope, receive, with_headers)
 
-    def _admits(self, scope: Scope) -> bool:
-        headers, key = Headers(scope=scope), scope["path"].removeprefix("/").partition("/")[0]
+    def _admits(self, scope: Scope, secret: str) -> bool:
+        headers, given = Headers(scope=scope), scope["path"].removeprefix("/").partition("/")[0]
         return (
             headers.getlist("host") == [self._host]
             and headers.getlist("origin") in ([], [f"http://{self._host}"])
-            and secrets.compare_digest(key.encode(errors="replace"), self._key)
+            and secrets.compare_digest(given.encode(errors="replace"), secret.encode())
         )
 
 

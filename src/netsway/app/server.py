@@ -18,8 +18,11 @@ _SECONDS_TO_CLOSE = 0.5  # For the answers under way. Ctrl-C ends the process af
 
 
 @contextmanager
-def serving(session: Session, port: int = 0) -> Iterator[str]:
-    """Serve `session` from a thread, and yield its address. Port 0 is any free one."""
+def serving(session: Session, port: int = 0, ticket: str | None = None) -> Iterator[str]:
+    """Serve `session` from a thread, and yield its address. Port 0 is any free one.
+
+    The path `ticket` leads to that address, once.
+    """
     try:
         listening = socket.create_server((LOOPBACK, port))
     except OSError as error:
@@ -32,7 +35,7 @@ def serving(session: Session, port: int = 0) -> Iterator[str]:
     port, key = listening.getsockname()[1], secrets.token_urlsafe(24)
     # The log of requests is off, since every path holds the key.
     settings = uvicorn.Config(
-        Guard(application(session, key), port, key),
+        Guard(application(session, key), port, key, ticket),
         lifespan="off",
         ws="none",
         proxy_headers=False,

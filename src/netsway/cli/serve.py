@@ -30,17 +30,19 @@ def app(
       netsway app
       netsway app opinions.csv
     """
+    import secrets
     import threading
     import webbrowser
+    from urllib.parse import urljoin
 
     from netsway.app.server import serving
     from netsway.app.session import Session
     from netsway.workflow.project.held import HeldFile
 
-    session = Session(as_flag)
+    session, ticket = Session(as_flag), secrets.token_urlsafe(24)
     if hangup := getattr(signal, "SIGHUP", None):  # Closing the terminal's window sends it.
         signal.signal(hangup, lambda *_: sys.exit(TERMINATED))
-    with serving(session, port) as address:
+    with serving(session, port, ticket) as address:
         if file is not None:
             session.add("table", HeldFile.named(file.name, file.expanduser().read_bytes()))
         print(f"netsway is open at\n  {address}")
@@ -48,6 +50,7 @@ def app(
             "Keep this window open. To stop, choose Close in the app, or press Ctrl-C.", flush=True
         )
         if not no_browser:  # Some browsers do not return until they are closed.
-            threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+            once = urljoin(address, f"/{ticket}")
+            threading.Thread(target=webbrowser.open, args=(once,), daemon=True).start()
         while not session.closed.wait(SECONDS_BETWEEN_LOOKS):
             pass
