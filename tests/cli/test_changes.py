@@ -15,18 +15,22 @@ def votes(tmp_path_factory):
     return path
 
 
-def test_the_command_gives_what_the_library_finds(votes):
-    found = ns.changes(votes)
+@pytest.fixture(scope="module")
+def found(votes):
+    return ns.changes(votes)
+
+
+def test_the_command_gives_what_the_library_finds(votes, found, tmp_path):
     (day,) = (str(time.date()) for time in found.times)
-    assert f"The ties changed at {day}" in netsway("changes", votes).out
-    table = netsway("changes", votes, "--format", "csv").table
-    assert list(table["source"]) == list(found.edges["source"])
+    ran = netsway("changes", votes, "-o", saved := tmp_path / "changes.csv")
+    assert f"The ties changed at {day}" in ran.out
+    assert list(pd.read_csv(saved)["source"]) == list(found.edges["source"])
     assert netsway("changes", votes, "--format", "json").json["times"][0].startswith(day)
 
 
-def test_plan_uses_the_present_network_and_says_so(votes):
-    ran = netsway("plan", votes, "--goal", 1, "--budget", 1, "--cap", 0.2)
-    assert str(ns.changes(votes).times[0].date()) in ran.out
+def test_plan_uses_the_present_network_and_says_so(votes, found):
+    ran = netsway("plan", votes, "--goal", 1, "--budget", 1, "--cap", 0.2, "--brief")
+    assert str(found.times[0].date()) in ran.out
     assert "present network" in ran.out
 
 

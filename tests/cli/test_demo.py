@@ -4,6 +4,7 @@ import pytest
 
 from netsway.errors import NetswayError
 from netsway.studies.demo import new_folder, run_demo
+from netsway.views import report
 from tests.cli.running import netsway
 
 
@@ -34,7 +35,8 @@ def test_the_plan_beats_an_even_spread_on_the_hidden_network(here, seed):
     assert real["this plan"] < real["even spread"] < real["no campaign"]
 
 
-def test_programs_get_the_scores_alone(here):
+def test_programs_get_the_scores_alone(here, monkeypatch):
+    monkeypatch.setattr(report, "write_report", lambda *_: None)  # The first test reads that page.
     said = netsway("demo", "--format", "json").json
     assert [row["spend"] for row in said["outcomes"]] == ["this plan", "even spread", "no campaign"]
     truth = (here / "netsway-demo/true-ties.csv").read_text("utf-8").splitlines()

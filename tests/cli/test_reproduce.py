@@ -4,6 +4,7 @@ from functools import partial
 import numpy as np
 
 from netsway.studies import control
+from netsway.views import control_figures
 from tests.cli.running import netsway
 
 
@@ -19,6 +20,8 @@ def test_the_control_paper_is_printed_drawn_and_resumed(tmp_path, monkeypatch):
     assert all(path.read_bytes().startswith(b"\x89PNG") for path in figures)
 
     kept = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.json")}
+    monkeypatch.setattr(control, "learning_seconds", lambda *_: [1.0, 1.0])
+    monkeypatch.setattr(control_figures, "control_figures", lambda _: {})  # They are drawn above.
     table = netsway(*command, "--format", "csv").table.set_index(["λ", "statistic"])
     assert len(kept) == 12
     errors = {

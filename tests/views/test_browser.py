@@ -1,12 +1,12 @@
 """The page in real Chromium. Every test also fails on a console error or a network request."""
 
-import numpy as np
 import pandas as pd
 import pytest
 
 import netsway as ns
 from netsway.data.files import read_table
 from netsway.simulation.cases import voter_case
+from tests.views.kinds import saved
 
 HUB = "</script><img src=x onerror=alert(1)>"
 NAMES = [HUB, "$x^{$", "=SUM(A1)", "Zoë", "Zoltan", "{{ 7*7 }}", "<!--", "李明"]
@@ -44,10 +44,9 @@ def test_the_panel_gives_a_ties_sign_and_delay(visit, tmp_path):
 
 
 def test_the_panel_gives_no_rank_where_nothing_is_found(visit, tmp_path):
-    noise = np.random.default_rng(0).random((100, 4))
-    page = visit(ns.report(pd.DataFrame(noise, columns=list("abcd")), tmp_path / "page.html"))
-    page.fill("#search", "b")
-    assert (page.text_content("#chosen"), page.text_content("#standing")) == ("b", "")
+    page = visit(saved("strangers", tmp_path))
+    page.fill("#search", "Søren")
+    assert (page.text_content("#chosen"), page.text_content("#standing")) == ("Søren", "")
 
 
 def test_clicking_a_disc_shows_both_directions(visit, small):

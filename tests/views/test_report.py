@@ -7,6 +7,7 @@ import pytest
 import netsway as ns
 from netsway.model.parameters import Drivers
 from netsway.simulation.cases import voter_case
+from netsway.views import sections
 from tests.cli.running import netsway
 from tests.views import kinds
 
@@ -23,12 +24,19 @@ def star():
     return ns.Network.from_edges(ties, dynamics="degroot", noise=0.05)
 
 
+@pytest.fixture
+def unrendered(monkeypatch):
+    """Charts are made, but not turned into SVG, which other tests do for the same charts."""
+    monkeypatch.setattr(sections, "svg", lambda *_: "")
+
+
+@pytest.mark.usefixtures("unrendered")
 def test_the_page_gives_the_librarys_answers_in_order(star, tmp_path):
     data = ns.simulate(star, 300, seed=0)
     text = words(ns.report(data, tmp_path / "page.html", **PLAN | {"goal": 5}))
-    plan = ns.plan(ns.infer(data), data, **PLAN | {"goal": 5})
+    plan = ns.plan(net := ns.infer(data), data, **PLAN | {"goal": 5})
     parts = [
-        ns.validate(data).verdict,
+        net.verdict,
         "Contact Hub right after time 299",
         f"The mean distance from the goal is then {plan.cost:.3g}",
         "Who matters Hub holds",
@@ -45,6 +53,7 @@ def test_the_page_gives_the_librarys_answers_in_order(star, tmp_path):
     assert places == sorted(places)
 
 
+@pytest.mark.usefixtures("unrendered")
 @pytest.mark.parametrize("task", [{}, PLAN])
 def test_where_nothing_is_found_the_page_ranks_nobody_and_gives_no_bold_advice(tmp_path, task):
     page = ns.report(np.random.default_rng(0).random((200, 8)), tmp_path / "page.html", **task)
@@ -87,6 +96,7 @@ def test_after_a_change_the_page_shows_it_and_uses_the_present_ties(tmp_path):
     assert "The ties that changed" in text and "This is the present network" in text
 
 
+@pytest.mark.usefixtures("unrendered")
 def test_past_campaigns_count_toward_the_totals(star, tmp_path):
     table = ns.simulate(star, 100, seed=0).to_frame()
     table["spend"] = 0.2 * ((table["time"] == 99) & (table["agent"] == "Hub"))

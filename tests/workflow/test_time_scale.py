@@ -22,7 +22,7 @@ def test_rivers_show_their_ties_at_a_step_of_hours_through_every_door(tmp_path):
     # Weak ties also run upstream and past a gauge, but the strongest are real.
     strongest = net.edges().nlargest(len(ties), "weight")
     assert len(ties & set(zip(strongest.source, strongest.target, strict=True))) > len(ties) / 2
-    assert ns.validate(table).verdict == net.verdict
+    assert ns.validate(table, network=net).verdict == net.verdict
     table.rename_axis("time").add_prefix("gauge ").to_csv(file := tmp_path / "gauges.csv")
     ran = netsway("infer", file, "--format", "json")
     assert ran.json["period"] == pytest.approx(net.period)
