@@ -1,7 +1,7 @@
 """The groups of flags that several commands share. Each flag is named after a keyword."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -62,16 +62,11 @@ class Cluster:
     workers: Annotated[int | None, flag(RUNNING, "N", "Threads. By default, one a core.")] = None
     scheduler: Annotated[str | None, flag(RUNNING, "ADDRESS", "Run on this Dask cluster.")] = None
 
-    @contextmanager
-    def client(self) -> Iterator["Client | None"]:
+    def client(self) -> AbstractContextManager["Client | None"]:
         """Yield a Dask client, or None to stay on this machine."""
-        if self.scheduler is None:
-            yield None
-            return
         from netsway.parallel import connect
 
-        with connect(self.scheduler) as client:
-            yield client
+        return connect(self.scheduler)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ MAX_CELLS = 2_000_000_000  # samples × agents of a table that is read
 MAX_EMPTY_CELLS = 250_000_000  # the same, where hardly any hold an opinion
 MAX_COLUMNS = 250_000  # of a file, which then takes a gigabyte before its first row
 SPARSE = 0.05  # A table that is emptier than this is a log, and no panel.
+FULL = 2 / 3  # One that is fuller than this is a panel, however uneven its times.
 SMALLER = "Keep only the rows and columns that you need, or split the file."
 
 _BYTES_PER_COLUMN = 4_000  # pandas keeps several objects for each.

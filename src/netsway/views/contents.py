@@ -88,6 +88,7 @@ class Contents:
     def sooner(self) -> str | None:
         """A nearer horizon in words, where the long run hands everything to a few."""
         near = self.horizon is not None or self.network.default_horizon is not None
+        # The explanation has a third sentence only where it suggests a horizon.
         if near or not self.ranked or len(explain_long_run(self.network)) < 3:
             return None
         return self.span(nearer_horizon(self.network))

@@ -79,7 +79,6 @@ class Explorer:
                 for code, name in enumerate(self.labels)
             ],
             "grey": colour(-1),
-            "inferred": found.inferred,
             "weighed": found.weighed,
             "confirmed": found.ranked,
             "likely": 100 * LIKELY,

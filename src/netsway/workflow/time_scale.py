@@ -26,7 +26,7 @@ _EXACT = 1e-6  # Residuals with less than this share of the changes' variance ar
 def samples_to_pool(data: Observations) -> int:
     """Return how many successive samples make one step of the fit: 1 for an ordinary panel."""
     longest = int(np.diff(data.starts).max()) // FEWEST_STEPS
-    if longest < SHORTEST or data.binary or data.words is not None:
+    if longest < SHORTEST or data.categorical:
         return 1
     # Powers of two, and three times those, divide an hour's quarters and a day's hours.
     spans = sorted(k << n for k in (2, 3) for n in range(longest.bit_length()) if k << n <= longest)

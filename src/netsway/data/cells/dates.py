@@ -195,6 +195,8 @@ def _one_clock(local: pd.DatetimeIndex, universal: pd.DatetimeIndex) -> pd.Datet
     """
     moments = [np.unique(times.dropna()) for times in (local, universal)]
     local_gaps, gaps = (len(np.unique(np.diff(times))) for times in moments)
+    # Either many local times are one moment in several zones, or the moments have a few steps of
+    # their own, which local times would make more uneven.
     shared = len(moments[1]) < 0.9 * len(moments[0])
     if shared or (gaps <= len(moments[1]) / 4 and gaps < local_gaps + np.ptp([*map(len, moments)])):
         return universal + (local - universal).min()

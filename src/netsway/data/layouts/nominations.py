@@ -116,4 +116,5 @@ def _name_others(sheet: Sheet, asked: int, slots: list[int]) -> bool:
     cells = cells[~(unused | words.isin([*MISSING, "0"]))]
     known = cells[cells.isin(ids)].droplevel(1)
     twice = known.reset_index().duplicated().sum() + (known == ids.loc[known.index]).sum()
+    # A few name themselves, or one friend twice, by a slip. Answers on a scale do so all the time.
     return len(known) >= max(len(cells) / 2, 3) and twice <= 0.02 * len(known)

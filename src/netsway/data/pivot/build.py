@@ -17,6 +17,7 @@ from netsway.data.formats.load import load_sheet
 from netsway.data.layouts.adoptions import build_adoptions, holds_adoptions
 from netsway.data.layouts.choose import OF_TIES, opinion_roles, tie_roles
 from netsway.data.layouts.roles import Roles, TieRoles
+from netsway.data.limits import FULL
 from netsway.data.names import listing
 from netsway.data.options import ReadOptions, Source
 from netsway.data.pivot.grid import driver_grid, long_grid, spend_grid, wide_grid
@@ -141,7 +142,7 @@ def _log(
     options: ReadOptions,
 ) -> Table | None:
     """Pool the rows straight into steps, if they are a log or a step is given."""
-    if options.every is None and 1.5 * len(entries.agent) > len(entries.agents) * len(samples.run):
+    if options.every is None and len(entries.agent) > FULL * len(entries.agents) * len(samples.run):
         return None
     if not len(known := np.flatnonzero(~np.isnan(entries.answer))):
         return None

@@ -6,7 +6,7 @@ import numpy as np
 
 from netsway.arrays import Indices
 from netsway.data.clock import duration
-from netsway.data.limits import SPARSE
+from netsway.data.limits import FULL, SPARSE
 from netsway.data.options import Length
 from netsway.data.pooling import Replies, pool_answers
 from netsway.data.screening.suspects import suspect_cells
@@ -60,7 +60,7 @@ def _natural_step(frame: OpinionTable, rows: Indices, starts: Indices) -> Length
     gaps = np.diff(frame.times)[frame.steps()]
     # On a grid of days or waves, the shortest gap between samples is also a common one.
     off_grid = len(rows) < 1.5 * len(frame.times) and 4 * gaps.min() < np.median(gaps)
-    if filled > (2 / 3 if off_grid else SPARSE):
+    if filled > (FULL if off_grid else SPARSE):
         return None
     wait = (frame.times[last] - frame.times[first]).sum() / returns
     # Where most people pass through, longer steps keep the table in proportion to the log.

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 
 from netsway.arrays import Array, Matrix
-from netsway.data.names import printable
+from netsway.data.names import listing
 from netsway.data.observations import Observations
 from netsway.errors import Message
 
@@ -45,7 +45,7 @@ def other_scale(data: Observations) -> Message | None:
         "{usual_low:g} to {usual_high:g}. That looks like another scale: convert them, or leave "
         "them out.",
         "other-scale",
-        names=", ".join(map(printable, data.agents[np.sort(few)][:10])),
+        names=listing(data.agents[np.sort(few)], 10),
         agents=data.agents[np.sort(few)].tolist(),
         low=float(np.nanmin(own)),
         high=float(np.nanmax(own)),

@@ -2,6 +2,7 @@
 
 Their spectrum can be exactly that of a running mean. But a mean bends at every sample, and they
 bend only at one place in a period. At irregular times they still run straight between polls.
+A bend is a second difference.
 """
 
 from collections.abc import Iterable
