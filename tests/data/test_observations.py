@@ -161,3 +161,10 @@ def test_a_frames_column_of_weeks_is_its_time_and_an_agent_may_be_called_t():
     assert Observations(answers).agents.tolist() == ["s", "t"]
     weekly = Observations(answers.rename(columns={"t": "u"}).assign(week=[1, 2, 3, 5]))
     assert (weekly.agents.tolist(), weekly.times.tolist()) == (["s", "u"], [1, 2, 3, 5])
+
+
+def test_adopters_keep_their_groups_in_a_long_table_and_votes_get_none():
+    dates = pd.DataFrame({"agent": range(10), "adopted": range(10), "village": list("abbaababab")})
+    table = (data := Observations(dates)).to_frame()
+    assert Observations(table).groups.tolist() == data.groups.tolist()
+    assert Observations(table.assign(opinion=1 - table["opinion"])).groups is None

@@ -62,7 +62,10 @@ def to_frame(data: OpinionTable) -> pd.DataFrame:
     if len(data.runs) > 1:
         table["run"] = data.runs[run]
     table["time"] = data.clock.labels(np.append(data.times, data.campaign_times))[moment]
-    table["agent"] = data.agents[np.concatenate([np.tile(np.arange(width), samples), reached])]
+    agent = np.concatenate([np.tile(np.arange(width), samples), reached])
+    table["agent"] = data.agents[agent]
+    if data.groups is not None:
+        table["group"] = data.groups[agent] + 1
     opinions = (
         data.values.ravel().view(np.int8) if data.values.dtype == bool else data.values.ravel()
     )

@@ -1,5 +1,7 @@
 """The column of a table of adoptions that says who is in which group."""
 
+from collections.abc import Container
+
 import numpy as np
 import pandas as pd
 
@@ -13,7 +15,7 @@ from netsway.errors import Message, Option
 
 
 def adopter_groups(
-    sheet: Sheet, options: ReadOptions, taken: set[int | None], agent: Array, agents: pd.Index
+    sheet: Sheet, options: ReadOptions, taken: Container[int | None], agent: Array, agents: pd.Index
 ) -> tuple[Indices | None, list[Message]]:
     """Return each agent's group, if a column holds that. Those who have none share one."""
     if options.group is not None:

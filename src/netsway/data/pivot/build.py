@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from netsway.arrays import Array, Indices, Matrix
+from netsway.data.adoptions import never_falls
 from netsway.data.assemble import fill_drivers, topic_parts
 from netsway.data.campaigns import place_campaigns
 from netsway.data.cells.answers import kept_numbers, parse_answers
@@ -14,6 +15,7 @@ from netsway.data.cells.numbers import parse_numbers
 from netsway.data.choices import with_words
 from netsway.data.clock import Clock, usual_step
 from netsway.data.formats.load import load_sheet
+from netsway.data.layouts.adopter_groups import adopter_groups
 from netsway.data.layouts.adoptions import build_adoptions, holds_adoptions
 from netsway.data.layouts.choose import OF_TIES, opinion_roles, tie_roles
 from netsway.data.layouts.roles import Roles, TieRoles
@@ -90,6 +92,11 @@ def build_table(kind: type[Table], roles: Roles, options: ReadOptions) -> Table:
     if options.every is not None:
         data = pool(data, options.every).replace(step_chosen=True)
     gaps = [] if data.complete else _gap_notes(np.isnan(data.values), agents)
+    if entries is not None and roles.rest and never_falls(data):
+        taken = set(roles.sheet.free).difference(roles.rest)
+        groups, said = adopter_groups(roles.sheet, options, taken, entries.agent, agents)
+        if groups is not None:
+            data, hints = data.replace(groups=groups), said
     return data.replace(notes=(*data.notes, *gaps, *hints))
 
 
