@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from netsway.arrays import Array, Indices, Matrix, Vector
 
 
@@ -37,6 +39,7 @@ class Transition(NamedTuple):
     logistic: bool
     floor: float  # The least chance of either answer.
     least_variance: float = 0.0
+    pace: Vector = np.empty(0)  # A factor on each step's chances of a change, or none.
 
 
 class FilteredVotes(NamedTuple):
@@ -52,3 +55,4 @@ class FilteredVotes(NamedTuple):
     voice: Vector  # The mean of `path`.
     news: Array  # [mean or variance, series, step]
     log_likelihood: Vector  # Of each agent's answers.
+    by_pace: Matrix  # [score or information, step], in the log of a pace that is given.

@@ -18,6 +18,7 @@ from netsway.inference.families.votes.filter import MEMORIES
 from netsway.inference.families.votes.flips import least_flip
 from netsway.inference.families.votes.likelihood import VoteFit, VoteLikelihood, likelihood_of
 from netsway.inference.families.votes.lopsided import seldom_coincide, suited
+from netsway.inference.families.votes.pace import Pace
 from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.families.votes.parameters import vote_network
 from netsway.inference.families.votes.rivals import LOGISTIC, VOTER, Rivals, logistic_lead
@@ -97,12 +98,15 @@ class VoteFamily(Family[BitPanel]):
         return Model(LOGISTIC) if sure or self.options.dynamics == LOGISTIC else self._voter
 
     def rivals(self, model: Model, fit: VoteFit) -> Iterator[Model]:
-        if model == self._voter and self._logistic_leads:
-            yield Model(LOGISTIC)
         if fit not in self._signs:
             self._signs.clear()
             self._signs[fit] = Signs(self.panel, fit)
-        yield from Rivals(self._signs[fit], self.options, model, lambda: bool(self._breaks))
+        signs = self._signs[fit]
+        if not model.paced and signs.uneven_pace:  # First, since it misleads about the dynamics.
+            yield replace(model, paced=True)
+        if model == self._voter and self._logistic_leads:
+            yield Model(LOGISTIC)
+        yield from Rivals(signs, self.options, model, lambda: bool(self._breaks))
 
     def fit(self, model: Model) -> VoteFit:
         if not model.ties:
@@ -125,7 +129,8 @@ class VoteFamily(Family[BitPanel]):
         return self._fits[model]
 
     def margin(self, model: Model, rival: Model) -> float:
-        if self.panel.exact and (model, rival) == (self._voter, Model(LOGISTIC)):
+        plain = replace(self._voter, paced=model.paced), Model(LOGISTIC, paced=model.paced)
+        if self.panel.exact and (model, rival) == plain:
             return _LOGISTIC_MARGIN * self.panel.shape[0]
         return _CROWD_MARGIN * (rival.crowd > model.crowd and rival.news < model.news)
 
@@ -151,7 +156,8 @@ class VoteFamily(Family[BitPanel]):
         possible = log_ndtr(likelihood_of(fit).flip_z)  # Only chances of a flip above 0 count.
         benefit = _NEWS_MARGIN * bool(model.news and self.panel.exact and not model.noisy)
         dating = self._breaks.cost if model.breaks else 0
-        return float(sum(likelihoods) - fit.complexity + possible + benefit - dating)
+        pacing = pace.complexity if (pace := likelihood_of(fit).pace) else 0
+        return float(sum(likelihoods) - fit.complexity + possible + benefit - dating - pacing)
 
     def network(self, model: Model, fit: VoteFit) -> Network:
         self._signs.clear()  # The last round is the peak of memory.
@@ -186,6 +192,11 @@ class VoteFamily(Family[BitPanel]):
             if model.noisy and is_short(self.panel):
                 likelihood = replace(likelihood, least_flip=least_flip(untied))
             fit = untied.replace(likelihood=likelihood, round=0)
+        elif model.paced:  # Ties that start from nothing would not settle in time.
+            steady = self._opened(replace(model, paced=False))
+            pace = likelihood_of(self.fit(model.without_ties())).pace
+            likelihood = replace(likelihood_of(steady), model=model, pace=pace)
+            return self.rounds.run(likelihood.follow(self.panel, steady), 2, 1)
         prior = TiePrior.start(self.roster, LAGS if model.delayed else 1, 1 + model.opposed)
         return self.rounds.run(fit.replace(tie_prior=prior), 3, 3)
 
@@ -236,6 +247,8 @@ class VoteFamily(Family[BitPanel]):
         weights = self.weight_prior(self.options.rate) if linear else WeightPrior(0.3, 0)
         sizes = weights if seldom_coincide(link, panel) and not model.noisy else None
         likelihood = self.LIKELIHOOD(model, terms, link, np.full(model.news, 0.5), sizes=sizes)
+        if model.paced:
+            likelihood = replace(likelihood, pace=Pace(np.ones(panel.shape[1])))
         fit = Fit.start(likelihood, self.roster, noise, weights)
         if not linear:  # From even odds, Newton's method gains only one nat of log-odds a round.
             fit.terms[:, terms.named("level")] = np.arctanh(2 * panel.usual - 1)[:, None]
@@ -243,7 +256,7 @@ class VoteFamily(Family[BitPanel]):
         if model.news:
             loadings = main_loadings(*panel.all_ends, model.news)
             fit.terms[:, terms.named("news")] = loadings * (0.5 if linear else 4)
-        if linear and (model.news or model.noisy or model.memory or not panel.exact):
+        if linear and (model.news or model.noisy or model.memory or model.paced or not panel.exact):
             changes = (panel.flips + 1) / (panel.known + 2) * panel.known.mean() / panel.shape[1]
             fit.terms[:, 0] = np.minimum(2 * changes, 1)
         return likelihood.follow(panel, fit)

@@ -18,7 +18,7 @@ MEMORIES = (0.0, 0.7, 0.95)
 
 # Rows of the state, with a column for each agent.
 _NEXT, _SUM, _VARIANCE, _CHANCE, _OWN_SLOPE, _SCORE, _ODDS = range(7)
-_KEPT, _BY_FLIP, _PRECISION, _SHIFT, _LAST, _GAPS = range(7, 13)
+_KEPT, _BY_FLIP, _BY_PACE, _PRECISION, _SHIFT, _LAST, _GAPS = range(7, 14)
 
 
 def run_filter(ballots: Ballots, rule: Transition) -> FilteredVotes:
@@ -26,7 +26,8 @@ def run_filter(ballots: Ballots, rule: Transition) -> FilteredVotes:
     cells = np.zeros((6 + 1 + series + rule.memory.shape[1], agents, steps), np.float32)
     path, gain, own_gain, carry, weight, residual = cells[:6]
     rest = np.zeros(steps), np.zeros((2, series, steps)), np.zeros(agents)
-    out = FilteredVotes(path, gain, own_gain, carry, weight, residual, cells[6:], *rest)
+    by_pace = np.zeros((2, len(rule.pace)))
+    out = FilteredVotes(path, gain, own_gain, carry, weight, residual, cells[6:], *rest, by_pace)
     _run(ballots, rule, out)
     return out
 
@@ -79,6 +80,31 @@ def _link(logistic: bool, mean: float, variance: float) -> tuple[float, float, f
     low, high = math.sqrt(mean * mean + blur), math.sqrt((1 - mean) ** 2 + blur)
     slope = (mean / low + (1 - mean) / high) / 2
     return (1 + low - high) / 2, slope, blur / 2 * (1 / low**3 - 1 / high**3)
+
+
+@subroutine
+def _tempo(rule: Transition, t: int) -> tuple[float, float, float]:
+    """Return a factor on this step's sums, and what is then added after a no and after a yes.
+
+    The pace multiplies a voter's chance of a change, and a logistic listener's odds of one.
+    """
+    pace = rule.pace[t] if len(rule.pace) else 1.0
+    return (1.0, math.log(pace), -math.log(pace)) if rule.logistic else (pace, 0.0, 1 - pace)
+
+
+@subroutine
+def _paced(
+    logistic: bool, factor: float, added: float, mean: float, variance: float
+) -> tuple[float, float, float]:
+    """Return `_link` of the sum times `factor`, plus `added`."""
+    chance, slope, curvature = _link(logistic, factor * mean + added, factor**2 * variance)
+    return chance, factor * slope, factor**2 * curvature
+
+
+@subroutine
+def _slowed(rule: Transition, t: int) -> float:
+    """Return the factor on the least chances and variances, which fall with the pace."""
+    return min(rule.pace[t], 1.0) if len(rule.pace) else 1.0
 
 
 @subroutine
@@ -151,17 +177,21 @@ def _read_news(
     out: FilteredVotes,
 ) -> None:
     """Match the news' moments to each answer in turn, and keep what each answer added."""
+    (factor, after_no, after_yes), floor = _tempo(rule, t), rule.floor * _slowed(rule, t)
     for i in range(len(rule.own)):
         state[_PRECISION, i] = state[_SHIFT, i] = 0
         if not ballots.counted[t, i]:
             continue
         mean, variance = _felt(rule.loading, i, news, covariance, column)
         total, spread, yes = state[_SUM, i] + mean, state[_VARIANCE, i] + variance, state[_NEXT, i]
-        if_no = _link(rule.logistic, total, spread) if yes < 1 else (0.0, 0.0, 0.0)
-        if_yes = _link(rule.logistic, total + rule.own[i], spread) if yes > 0 else (0.0, 0.0, 0.0)
+        if_no = if_yes = (0.0, 0.0, 0.0)
+        if yes < 1:
+            if_no = _paced(rule.logistic, factor, after_no, total, spread)
+        if yes > 0:
+            if_yes = _paced(rule.logistic, factor, after_yes, total + rule.own[i], spread)
         sharp = (1 - 2 * rule.flip[i]) * (2 * ballots.after[t, i] - 1)
         chance = 0.5 + sharp * (if_no[0] + yes * (if_yes[0] - if_no[0]) - 0.5)
-        chance = min(max(chance, rule.floor), 1 - rule.floor)
+        chance = min(max(chance, floor), 1 - floor)
         out.log_likelihood[i] += math.log(chance)
         score = sharp * (if_no[1] + yes * (if_yes[1] - if_no[1])) / chance
         curvature = score**2 - sharp * (if_no[2] + yes * (if_yes[2] - if_no[2])) / chance
@@ -188,14 +218,19 @@ def _predict(
     out: FilteredVotes,
 ) -> None:
     """Forecast each answer, with the news as all the other answers of this step show it."""
+    factor, after_no, after_yes = _tempo(rule, t)
+    floor, least_variance = rule.floor * _slowed(rule, t), rule.least_variance * _slowed(rule, t)
     for i in range(len(rule.own)):
         mean, variance = _felt(rule.loading, i, news, covariance, column)
         rest = max(1 - state[_PRECISION, i] * variance, 1e-6)
         undone = (state[_PRECISION, i] * mean - state[_SHIFT, i]) / rest
         total = state[_SUM, i] + mean + variance * undone
         spread, yes, flip = state[_VARIANCE, i] + variance / rest, state[_NEXT, i], rule.flip[i]
-        if_no = _link(rule.logistic, total, spread) if yes < 1 else (0.0, 0.0, 0.0)
-        if_yes = _link(rule.logistic, total + rule.own[i], spread) if yes > 0 else (0.0, 0.0, 0.0)
+        if_no = if_yes = (0.0, 0.0, 0.0)
+        if yes < 1:
+            if_no = _paced(rule.logistic, factor, after_no, total, spread)
+        if yes > 0:
+            if_yes = _paced(rule.logistic, factor, after_yes, total + rule.own[i], spread)
         chance, gain = (
             if_no[0] + yes * (if_yes[0] - if_no[0]),
             if_no[1] + yes * (if_yes[1] - if_no[1]),
@@ -215,12 +250,19 @@ def _predict(
         state[_CHANCE, i], state[_OWN_SLOPE, i], state[_SCORE, i] = chance, own_slope, 0.0
         if ballots.counted[t, i]:
             answer, expected = ballots.after[t, i], flip + (1 - 2 * flip) * chance
-            clipped = min(max(expected, rule.floor), 1 - rule.floor)
-            root = 1 / math.sqrt(max(clipped * (1 - clipped), rule.least_variance))
+            clipped = min(max(expected, floor), 1 - floor)
+            root = 1 / math.sqrt(max(clipped * (1 - clipped), least_variance))
             out.weight[i, t], out.residual[i, t] = (1 - 2 * flip) * root, (answer - expected) * root
             state[_SCORE, i] = (1 - 2 * flip) / (clipped if answer else clipped - 1)
             if not len(news):
                 out.log_likelihood[i] += math.log(clipped if answer else 1 - clipped)
+        if len(rule.pace):
+            # The pace is smooth, so what earlier steps carry over counts toward this one.
+            slope = gain - 2 * out.own_gain[i, t] if rule.logistic else chance - yes
+            state[_BY_PACE, i] = slope + out.carry[i, t] * state[_BY_PACE, i]
+            weighted = state[_BY_PACE, i] * out.weight[i, t]
+            out.by_pace[0, t] += weighted * out.residual[i, t]
+            out.by_pace[1, t] += weighted**2
 
 
 @subroutine
@@ -243,7 +285,7 @@ def _update(
 
     Without that, a listener's answers would foretell their source's, as if the tie were returned.
     """
-    agents = len(rule.own)
+    agents, floor = len(rule.own), rule.floor * _slowed(rule, t)
     for i in range(agents):
         state[_ODDS, i] = 1
     for i in range(agents):
@@ -269,7 +311,7 @@ def _update(
                 sources += rule.slope[e] * _moved(state[_NEXT, j], state[_SUM, j], heard[e])
 
         chance = state[_CHANCE, i] + state[_OWN_SLOPE, i] * own + out.gain[i, t] * sources
-        chance = min(max(chance, rule.floor), 1 - rule.floor)
+        chance = min(max(chance, floor), 1 - floor)
         later = state[_CHANCE, i] = _given(chance, answer, flip)
         # A vote's covariance with the last is at most its variance. Else errors grow for ever.
         shared = abs(state[_OWN_SLOPE, i]) * state[_NEXT, i] * (1 - state[_NEXT, i])

@@ -14,6 +14,7 @@ from netsway.inference.families.votes.hidden import (
     regress_hidden,
     transition_of,
 )
+from netsway.inference.families.votes.pace import Pace
 from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.families.votes.rare import Excess
 from netsway.inference.families.votes.regression import regress
@@ -50,6 +51,7 @@ class VoteLikelihood(Likelihood[BitPanel]):
     means: tuple[Vector, Matrix] | None = None  # The last round's ties and terms, before damping.
     excess: Excess | None = None  # Of the last round, for a voter whose votes are all known.
     sizes: WeightPrior | None = None  # The weights' prior, where ties are weighed by `Secants`.
+    pace: Pace | None = None
 
     def grams(self, panel: BitPanel, rows: Listeners) -> Sums:
         sums = super().grams(panel, rows)
@@ -140,6 +142,9 @@ class VoteLikelihood(Likelihood[BitPanel]):
         after = replace(
             self, link=link, persistence=persistence, flip_z=flip_z, means=means, excess=excess
         )
+        if self.filter is not None and self.pace:
+            usual = link.logistic * panel.flips.sum() / panel.known.sum()
+            after = replace(after, pace=self.pace.refitted(self.filter.over(panel).by_pace, usual))
         return (replace(after, sizes=fit.weight_prior) if self.sizes else after).follow(panel, fit)
 
     def at_means(self, fit: VoteFit) -> VoteFit:
@@ -168,14 +173,15 @@ class VoteLikelihood(Likelihood[BitPanel]):
 
     def follow(self, panel: BitPanel, fit: VoteFit) -> VoteFit:
         """Return `fit` under this likelihood, with the filter that its coefficients imply."""
-        if panel.exact and (self.terms.features.hidden < 0).all():
+        if panel.exact and not self.pace and (self.terms.features.hidden < 0).all():
             return fit.replace(likelihood=self)
         terms, named = fit.terms.copy(), self.terms.named
         terms[:, named("noise")] = terms[:, named("noise")].clip(*FLIPS)
         terms[:, named("news")] *= panel.moving[:, None]
         link = self.link._replace(floor=self.link.floor or 0.1)  # No Gaussian round comes first.
         fit = fit.replace(terms=terms, likelihood=self, noise=np.ones(len(terms)))
-        present = VotePass(transition_of(fit, link, self.persistence))
+        rule = transition_of(fit, link, self.persistence)
+        present = VotePass(rule._replace(pace=self.pace.factor) if self.pace else rule)
         return fit.replace(likelihood=replace(self, link=link, filter=present))
 
 

@@ -148,6 +148,7 @@ class Rivals:
             return
         yield replace(model, noisy=False, memory=False)
         yield replace(model, breaks=False)
+        yield replace(model, paced=False)
         yield replace(model, opposed=False)
         yield replace(model, delayed=False)
         yield replace(model, crowd=self._told_crowd)

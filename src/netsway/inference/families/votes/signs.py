@@ -21,6 +21,7 @@ from netsway.inference.constants import (
     TOGETHER,
 )
 from netsway.inference.families.votes.likelihood import VoteFit, likelihood_of
+from netsway.inference.families.votes.pace import unevenness
 from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.score_tests import (
     Residuals,
@@ -151,6 +152,14 @@ class Signs:
         shrunk = min(np.vdot(pairs, pairs) / max(listeners * (listeners - 1), 1), 1)
         edge = (chance_eigenvalue(listeners, steps, TOGETHER) - 1) * math.sqrt(shrunk * steps)
         return bool(shrunk) and has_eigenvalue_above(pairs, edge)
+
+    @cached_property
+    def uneven_pace(self) -> bool:
+        """Among rare events, a busy stretch only makes those likelier, which is news."""
+        panel, even = self.panel, likelihood_of(self.fit).link.centre == 0.5
+        if not (even and panel.age.max() >= 2 and panel.moving.any()):
+            return False
+        return unevenness(self.residuals.values, self.residuals.before) > SURPRISING
 
     @cached_property
     def factors(self) -> int:
