@@ -40,6 +40,9 @@ from netsway.model.network import Network
 # It then gets the benefit of the doubt, about the chance error of a difference of scores. Missed
 # news triples a plan's promise. Hidden votes give that sign too often.
 _NEWS_MARGIN = 2 * PART
+# The same holds for a trend or shift that only the residuals show, as 1 in 100 towns without one did.
+# A false one harms no tie, and a missed one doubles the false ties.
+_DRIFT_MARGIN = 2 * PART
 # Over a few hundred steps, the mean vote mimics news, and the two scores err by several nats.
 # A false crowd doubles a plan's promise. Of 15 towns with news alone, one passed this.
 _CROWD_MARGIN = 5 * PART
@@ -106,7 +109,7 @@ class VoteFamily(Family[BitPanel]):
             yield replace(model, paced=True)
         if model == self._voter and self._logistic_leads:
             yield Model(LOGISTIC)
-        yield from Rivals(signs, self.options, model, lambda: bool(self._breaks))
+        yield from Rivals(signs, self.options, model, lambda: bool(self._plain_breaks))
 
     def fit(self, model: Model) -> VoteFit:
         if not model.ties:
@@ -129,8 +132,8 @@ class VoteFamily(Family[BitPanel]):
         return self._fits[model]
 
     def margin(self, model: Model, rival: Model) -> float:
-        plain = replace(self._voter, paced=model.paced), Model(LOGISTIC, paced=model.paced)
-        if self.panel.exact and (model, rival) == plain:
+        plain = replace(model, paced=False, trend=False, breaks=False) == self._voter
+        if self.panel.exact and plain and rival == replace(model, dynamics=LOGISTIC):
             return _LOGISTIC_MARGIN * self.panel.shape[0]
         return _CROWD_MARGIN * (rival.crowd > model.crowd and rival.news < model.news)
 
@@ -155,6 +158,7 @@ class VoteFamily(Family[BitPanel]):
         likelihoods = (likelihood_of(fit).log_likelihood(self.panel, fit.rows(b)) for b in moving)
         possible = log_ndtr(likelihood_of(fit).flip_z)  # Only chances of a flip above 0 count.
         benefit = _NEWS_MARGIN * bool(model.news and self.panel.exact and not model.noisy)
+        benefit += _DRIFT_MARGIN * (model.trend or (model.breaks and not self._plain_breaks))
         dating = self._breaks.cost if model.breaks else 0
         pacing = pace.complexity if (pace := likelihood_of(fit).pace) else 0
         return float(sum(likelihoods) - fit.complexity + possible + benefit - dating - pacing)
@@ -164,15 +168,21 @@ class VoteFamily(Family[BitPanel]):
         return vote_network(self, model, fit)
 
     @cached_property
-    def _breaks(self) -> Breaks:
-        panel, data = self.panel, self.data
+    def _plain_breaks(self) -> Breaks:
+        """The shifts that the answers alone show."""
+        panel = self.panel
         if not (usable := np.roll(panel.age, -1) > 0).any():
-            return Breaks(np.empty(0), np.empty(0))
+            return Breaks(np.empty(0), panel.clock)
         usable[panel.campaigns.row] = False
-        answers = panel.answers(watched(panel), panel.shape[1])
-        return Breaks.of(
-            answers, (data.times[data.steps()] - data.times.min()) / data.period, usable
-        )
+        return Breaks.of(panel.answers(watched(panel), panel.shape[1]), panel.clock, usable)
+
+    @cached_property
+    def _breaks(self) -> Breaks:
+        """Those, or else the likeliest one."""
+        if self._plain_breaks:
+            return self._plain_breaks
+        date = Signs(self.panel, self._untied(Model(self.usual_dynamics, ties=False))).drift.date
+        return self._plain_breaks._replace(dates=np.array([date] if np.isfinite(date) else []))
 
     @property
     def _voter(self) -> Model:
@@ -186,7 +196,7 @@ class VoteFamily(Family[BitPanel]):
             return self._from_voter(model)
         fit = self._start(model)
         # Ties would stand in for terms that are still far off.
-        if model.news or model.memory or model.breaks:
+        if model.news or model.memory or model.breaks or model.trend:
             untied = self.fit(model.without_ties())
             likelihood = replace(likelihood_of(untied), model=model)
             if model.noisy and is_short(self.panel):
@@ -274,11 +284,13 @@ class VoteFamily(Family[BitPanel]):
         else:
             yield Term("inertia", -4 * centre, own=4.0, spread=1.0)
             yield from level_terms(panel.topic, height)
-            seldom = panel.flips.mean() < FEW_CHANGES
+            seldom = panel.flips.mean() < FEW_CHANGES and not model.trend
             if seldom and (longest := panel.age.max()) >= 2:
                 # Who seldom changes is little more than a clock, so a trend would pass for ties.
                 yield Term("trend", panel.age / longest - 1, spread=2.0, pooled=True)
         yield from self._outside(model, height)
+        if model.trend:  # It ends at 0, so that each level is the present one.
+            yield Term("trend", height * (panel.clock / max(panel.clock.max(), 1) - 1))
         if model.breaks:
             yield from self._breaks.terms(height)
         if model.crowd:

@@ -47,6 +47,7 @@ class BitPanel:
     topic: Indices
     drivers: Matrix
     age: Indices  # Steps since the past was last unknown; 0 where positions do not follow time.
+    clock: Vector  # Periods since the first sample; 0 where positions do not follow time.
     skipped: int  # Steps left out because they are not one period long.
     rotation: int  # The steps between a person's turns, where repeats in between are no answers.
     filtered: dict[str, FilteredVotes] = field(default_factory=dict)  # This worker's latest pass.
@@ -58,12 +59,14 @@ class BitPanel:
         topic = age = np.zeros(pairs.count, np.int64)
         drivers, usable = np.empty((pairs.count, 0)), pack(even[None])
         answered, rotation = np.empty((0, *before.shape), np.uint64), 1
+        clock = np.zeros(pairs.count)
         if data.bits is None:  # Else the runs are packed side by side, complete and even.
             steps = Steps.of(data)
             topic, drivers, even = steps.topic, steps.drivers, np.abs(steps.periods - 1) <= 0.5
             even |= even.mean() < 0.5  # With no usual interval, each sample is the next step.
             place, usable = np.arange(len(even)), pack(even[None])
             age = place - np.maximum.accumulate(place * ((steps.age == 0) | ~np.roll(even, 1)))
+            clock = (data.times[steps.rows] - data.times.min()) / data.period
             if not data.complete:
                 latest, answered = (
                     steps.last_known().T,
@@ -92,6 +95,7 @@ class BitPanel:
             topic=topic,
             drivers=drivers,
             age=age,
+            clock=clock,
             skipped=int(pairs.count - even.sum()),
             rotation=rotation,
         )

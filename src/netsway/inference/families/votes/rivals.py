@@ -18,6 +18,7 @@ from netsway.model.dynamics import dynamics_named
 from netsway.model.filtering.motion import LAGS
 
 VOTER, LOGISTIC = "voter", "logistic"
+_SHIFTED = 3.8  # The largest z over all dates passes this in about 1 of 200 towns without a shift.
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +68,8 @@ class Rivals:
         if flips and (signs.ties_are_late or panel.known.mean() < MOSTLY_KNOWN * panel.shape[1]):
             yield noisy
         yield from self._slow_causes()
+        if in_order and not self.options.rate:
+            yield from self._common_drift()
         if taken_back and not model.news and (signs.shared_shocks or signs.ties_stand_in):
             # Many weak ties may mimic flips and news together better than either one does alone.
             yield from replace(self, model=noisy)._more_news()
@@ -141,6 +144,17 @@ class Rivals:
         if large and (suspected or model.news == 1) and self.options.dynamics != LOGISTIC:
             yield replace(model, dynamics=VOTER, news=0, crowd=True)
 
+    def _common_drift(self) -> Iterator[Model]:
+        """A trend and a shift each give some sign of the other, so the plainer one comes first."""
+        model, drift = self.model, self.signs.drift
+        offers = [
+            (drift.trend - SURPRISING, replace(model, trend=True)),
+            (drift.shift - _SHIFTED, replace(model, breaks=True)),
+        ]
+        for lead, rival in sorted(offers, key=lambda offer: -offer[0]):
+            if lead > 0:
+                yield rival
+
     def _fewer_parts(self) -> Iterator[Model]:
         """A part that came in early may only have stood in for a later one, or for the dynamics."""
         model = self.model
@@ -148,6 +162,7 @@ class Rivals:
             return
         yield replace(model, noisy=False, memory=False)
         yield replace(model, breaks=False)
+        yield replace(model, trend=False)
         yield replace(model, paced=False)
         yield replace(model, opposed=False)
         yield replace(model, delayed=False)

@@ -20,6 +20,7 @@ from netsway.inference.constants import (
     SURPRISING,
     TOGETHER,
 )
+from netsway.inference.families.votes.drift import Drift
 from netsway.inference.families.votes.likelihood import VoteFit, likelihood_of
 from netsway.inference.families.votes.pace import unevenness
 from netsway.inference.families.votes.panel import BitPanel
@@ -160,6 +161,10 @@ class Signs:
         if not (even and panel.age.max() >= 2 and panel.moving.any()):
             return False
         return unevenness(self.residuals.values, self.residuals.before) > SURPRISING
+
+    @cached_property
+    def drift(self) -> Drift:
+        return Drift.of(self.residuals.values, self.panel.middle, self.panel.clock)
 
     @cached_property
     def factors(self) -> int:
