@@ -192,11 +192,11 @@ class VoteFamily(Family[BitPanel]):
         """Return the model's fit after its first screens."""
         if model == self._voter:
             return self._opening
-        if model == Model(LOGISTIC) and self.panel.exact:
+        if replace(model, trend=False, breaks=False) == Model(LOGISTIC) and self.panel.exact:
             return self._from_voter(model)
         fit = self._start(model)
         # Ties would stand in for terms that are still far off.
-        if model.news or model.memory or model.breaks or model.trend:
+        if model.news or model.memory:
             untied = self.fit(model.without_ties())
             likelihood = replace(likelihood_of(untied), model=model)
             if model.noisy and is_short(self.panel):

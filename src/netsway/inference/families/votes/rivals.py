@@ -63,13 +63,14 @@ class Rivals:
             yield from self._more_news()
         if free and not model.opposed and signs.opposed_ties:
             yield replace(model, opposed=True)
-        if free and not model.delayed and panel.age.max() >= 2 * LAGS and signs.delayed_ties:
-            yield replace(model, delayed=True)
+        may_lag = not (self.options.rate or model.delayed) and panel.age.max() >= 2 * LAGS
+        if may_lag and signs.delayed_ties:  # If all ties are late, the best model so far has none.
+            yield replace(model, ties=True, delayed=True)
         if flips and (signs.ties_are_late or panel.known.mean() < MOSTLY_KNOWN * panel.shape[1]):
             yield noisy
-        yield from self._slow_causes()
         if in_order and not self.options.rate:
             yield from self._common_drift()
+        yield from self._slow_causes()
         if taken_back and not model.news and (signs.shared_shocks or signs.ties_stand_in):
             # Many weak ties may mimic flips and news together better than either one does alone.
             yield from replace(self, model=noisy)._more_news()
@@ -137,7 +138,9 @@ class Rivals:
 
     def _slow_causes(self) -> Iterator[Model]:
         model, signs = self.model, self.signs
-        suspected = not model.news and (signs.ties_stand_in or signs.follow_the_mean)
+        suspected = not model.news and (
+            signs.ties_stand_in or signs.follow_the_mean or signs.lasting_shocks
+        )
         if suspected:
             yield from self._more_news()
         large = self.panel.shape[0] >= constants.SMALLEST_CROWD and self.options.candidates is None

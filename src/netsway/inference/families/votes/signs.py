@@ -5,6 +5,7 @@ the factors were independent. The first alone is too small until the rare, large
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -34,7 +35,9 @@ from netsway.inference.score_tests import (
     chances,
     has_eigenvalue_above,
     late_ties,
+    less,
     negative_ties,
+    unit,
     watched,
 )
 from netsway.inference.search.shortlist import distinct
@@ -46,11 +49,21 @@ _SPAN = 4
 # Of the ties that stood in for camps' news over 300 steps, up to 2% were sure. Of real ones, 7% to
 # 40% were. Below this share, the patterns in the votes are counted.
 _FEW_SURE = 0.05
+_LASTING = 3.0  # Standard errors. About 1 in 100 towns without news passed this.
 
 
 def _before(series: Array, steps: int) -> Array:
     """Return what lies this many steps before each step that has such a past."""
     return series[:, : max(series.shape[1] - steps, 0)]
+
+
+def _as_for_counts(seen: Array, expected: Array) -> Array:
+    """Return the variance under which a count's z² is twice Poisson's log likelihood ratio.
+
+    The larger variance would cap the z of k coincidences at √k, however rare they are by chance.
+    """
+    excess = np.maximum(seen / (expected + 1e-30) - 1, 1e-3, dtype=float)
+    return expected * excess**2 / (2 * ((1 + excess) * np.log1p(excess) - excess))
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,14 +113,14 @@ class Signs:
         answers -= answers.mean(axis=1, keepdims=True)
         return sources, answers
 
-    def _scores(self, series: Array) -> Array:
+    def _scores(self, series: Array, guard: Callable[[Array, Array], Array] = np.maximum) -> Array:
         """Return the z of each listener's residuals on each series.
 
-        A shorter series is that of the last steps.
+        A shorter series is that of the last steps. `guard` makes one variance of the two.
         """
         last = slice(self.residuals.values.shape[1] - series.shape[1], None)
         variance = self._power[:, None] * np.vecdot(series, series)
-        variance = np.maximum(self._squares[:, last] @ np.square(series).T, variance)
+        variance = guard(self._squares[:, last] @ np.square(series).T, variance)
         return self.residuals.values[:, last] @ series.T / np.sqrt(variance + 1)
 
     def _score(self, series: Array) -> float:
@@ -153,6 +166,23 @@ class Signs:
         shrunk = min(np.vdot(pairs, pairs) / max(listeners * (listeners - 1), 1), 1)
         edge = (chance_eigenvalue(listeners, steps, TOGETHER) - 1) * math.sqrt(shrunk * steps)
         return bool(shrunk) and has_eigenvalue_above(pairs, edge)
+
+    @cached_property
+    def lasting_shocks(self) -> bool:
+        """Whether listeners' surprises follow each other's for a few steps, beyond the mean vote.
+
+        False ties take up most of weak news, and leave too little of it in any single step.
+        """
+        values = self.residuals.values
+        middle = self.panel.middle[None, : values.shape[1]]
+        values = less(values, unit(middle - middle.mean()))
+        past = np.zeros_like(values)
+        for steps in range(1, _SPAN + 1):
+            past[:, steps:] += _before(values, steps) / 2**steps
+        squares, past = np.square(values), past.sum(axis=0) - past
+        others, their_squares = values.sum(axis=0) - values, squares.sum(axis=0) - squares
+        variance = np.vdot(squares, 2 * their_squares + 4 * np.square(past))
+        return bool(np.vdot(values, others + 2 * past) > _LASTING * math.sqrt(variance + 1e-9))
 
     @cached_property
     def uneven_pace(self) -> bool:
@@ -214,7 +244,8 @@ class Signs:
         if late_ties(beyond_the_present(self._rough, alike), likely) <= PART:
             return False
         new = (_before(answers, d) - alike[d - 1, :, None] * answers[:, d:] for d in delays)
-        return late_ties(np.array(list(map(self._scores, new))) * self._others, likely) > PART
+        scores = np.array([self._scores(series, _as_for_counts) for series in new])
+        return late_ties(scores * self._others, likely) > PART
 
     @cached_property
     def _heard(self) -> Array:
