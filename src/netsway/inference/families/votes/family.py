@@ -40,8 +40,8 @@ from netsway.model.network import Network
 # It then gets the benefit of the doubt, about the chance error of a difference of scores. Missed
 # news triples a plan's promise. Hidden votes give that sign too often.
 _NEWS_MARGIN = 2 * PART
-# The same holds for a trend or shift that only the residuals show, as 1 in 100 towns without one did.
-# A false one harms no tie, and a missed one doubles the false ties.
+# A trend or a shift is also fitted only on a sign of it, and gets the same. A false one hardly harms
+# the ties, and a missed one doubles the false ties.
 _DRIFT_MARGIN = 2 * PART
 # Over a few hundred steps, the mean vote mimics news, and the two scores err by several nats.
 # A false crowd doubles a plan's promise. Of 15 towns with news alone, one passed this.
@@ -132,7 +132,7 @@ class VoteFamily(Family[BitPanel]):
         return self._fits[model]
 
     def margin(self, model: Model, rival: Model) -> float:
-        plain = replace(model, paced=False, trend=False, breaks=False) == self._voter
+        plain = model.ties and not (model.news or model.noisy or model.memory)
         if self.panel.exact and plain and rival == replace(model, dynamics=LOGISTIC):
             return _LOGISTIC_MARGIN * self.panel.shape[0]
         return _CROWD_MARGIN * (rival.crowd > model.crowd and rival.news < model.news)
@@ -158,7 +158,7 @@ class VoteFamily(Family[BitPanel]):
         likelihoods = (likelihood_of(fit).log_likelihood(self.panel, fit.rows(b)) for b in moving)
         possible = log_ndtr(likelihood_of(fit).flip_z)  # Only chances of a flip above 0 count.
         benefit = _NEWS_MARGIN * bool(model.news and self.panel.exact and not model.noisy)
-        benefit += _DRIFT_MARGIN * (model.trend or (model.breaks and not self._plain_breaks))
+        benefit += _DRIFT_MARGIN * (model.trend or model.breaks)
         dating = self._breaks.cost if model.breaks else 0
         pacing = pace.complexity if (pace := likelihood_of(fit).pace) else 0
         return float(sum(likelihoods) - fit.complexity + possible + benefit - dating - pacing)
@@ -194,9 +194,7 @@ class VoteFamily(Family[BitPanel]):
             return self._opening
         if replace(model, trend=False, breaks=False) == Model(LOGISTIC) and self.panel.exact:
             return self._from_voter(model)
-        fit = self._start(model)
-        # Ties would stand in for terms that are still far off.
-        if model.news or model.memory:
+        if model.news or model.memory:  # Ties would stand in for terms that are still far off.
             untied = self.fit(model.without_ties())
             likelihood = replace(likelihood_of(untied), model=model)
             if model.noisy and is_short(self.panel):
@@ -207,6 +205,8 @@ class VoteFamily(Family[BitPanel]):
             pace = likelihood_of(self.fit(model.without_ties())).pace
             likelihood = replace(likelihood_of(steady), model=model, pace=pace)
             return self.rounds.run(likelihood.follow(self.panel, steady), 2, 1)
+        else:
+            fit = self._start(model)
         prior = TiePrior.start(self.roster, LAGS if model.delayed else 1, 1 + model.opposed)
         return self.rounds.run(fit.replace(tie_prior=prior), 3, 3)
 

@@ -36,7 +36,7 @@ class Rivals:
         model, panel, signs = self.model, self.panel, self.signs
         if not panel.moving.any():
             return
-        in_order, free = panel.age.max() >= 2, model.ties and not self.options.rate
+        in_order, free = self._in_order, model.ties and not self.options.rate
         other = replace(model, dynamics=LOGISTIC if self._linear else VOTER, crowd=False)
         few = panel.flips.sum() < FEW_CHANGES * (signs.fit.probability.sum() + panel.shape[0])
         if self._either_dynamics and (few or not model.ties):
@@ -82,6 +82,10 @@ class Rivals:
         yield from self._fewer_parts()
         if self._either_dynamics and model.noisy and not (model.ties or self._linear):
             yield replace(other, ties=True)  # Without ties, the wrong dynamics may fit better.
+
+    @property
+    def _in_order(self) -> bool:
+        return bool(self.panel.age.max() >= 2)
 
     @property
     def _linear(self) -> bool:
@@ -138,10 +142,8 @@ class Rivals:
 
     def _slow_causes(self) -> Iterator[Model]:
         model, signs = self.model, self.signs
-        suspected = not model.news and (
-            signs.ties_stand_in or signs.follow_the_mean or signs.lasting_shocks
-        )
-        if suspected:
+        suspected = not model.news and (signs.ties_stand_in or signs.follow_the_mean)
+        if suspected or (not model.news and self._in_order and signs.lasting_shocks):
             yield from self._more_news()
         large = self.panel.shape[0] >= constants.SMALLEST_CROWD and self.options.candidates is None
         if large and (suspected or model.news == 1) and self.options.dynamics != LOGISTIC:
