@@ -112,6 +112,14 @@ def test_ties_among_rare_events_bring_few_false_ones(rate, steps, rare, dynamics
     assert chances[20:].mean() == pytest.approx(0.7, abs=0.25)
 
 
+def test_rare_events_that_are_passed_on_late_show_their_ties():
+    votes = rare_events(0.02, 500, 0.6)
+    votes[:, 20:] = np.roll(votes[:, 20:], 2, axis=0)
+    real = fitted(votes).edges().eval("target - source == 20 and delay == 2")
+    assert real.sum() >= 18
+    assert real.mean() >= 0.8
+
+
 def test_coincidences_of_strangers_events_add_nothing_to_the_evidence_for_ties():
     assert "no ties" in chosen(fitted(rare_events(0.03, 200, 0, 100)))
 

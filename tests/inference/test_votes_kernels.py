@@ -259,6 +259,24 @@ def test_hidden_votes_regress_on_the_slopes_of_the_forecasts(logistic):
     assert_gram(ours, panel, listener(values), design)
 
 
+@pytest.mark.parametrize("logistic", [False, True])
+def test_a_pace_multiplies_the_chances_of_a_change_or_their_odds(logistic):
+    rng = np.random.default_rng(0)
+    panel = BitPanel.of(ns.Observations(rng.integers(2, size=(41, 5))))
+    (before, after), pace = panel.all_ends, rng.uniform(0.2, 1.5, 40)
+    steady = rule(5, 40, own=np.full(5, 0.5), constant=np.full(5, 0.2), logistic=logistic)
+
+    def logs(pace):
+        change = np.abs((expit if logistic else np.array)(0.2 + 0.5 * before.astype("d")) - before)
+        change = pace * change / (1 + logistic * (pace - 1) * change)
+        return np.log(np.where(before == after, 1 - change, change))
+
+    out = run_filter(panel.ballots, steady._replace(pace=pace))
+    np.testing.assert_allclose(out.log_likelihood, logs(pace).sum(axis=1), rtol=1e-6)
+    slopes = (logs(pace * np.exp(1e-5)) - logs(pace * np.exp(-1e-5))).sum(axis=0) / 2e-5
+    np.testing.assert_allclose(out.by_pace[0], slopes, atol=1e-4)
+
+
 def forward_algorithm(answers, chances, flip):
     """Return the exact log likelihood, over all joint states of the hidden votes."""
     states = np.array(list(product([0, 1], repeat=answers.shape[1])))

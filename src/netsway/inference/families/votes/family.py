@@ -40,8 +40,8 @@ from netsway.model.network import Network
 # It then gets the benefit of the doubt, about the chance error of a difference of scores. Missed
 # news triples a plan's promise. Hidden votes give that sign too often.
 _NEWS_MARGIN = 2 * PART
-# A trend or a shift is also fitted only on a sign of it, and gets the same. A false one hardly harms
-# the ties, and a missed one doubles the false ties.
+# A trend or a shift is also fitted only on a sign of it, and gets the same. A false one hardly
+# harms the ties, and a missed one doubles the false ties.
 _DRIFT_MARGIN = 2 * PART
 # Over a few hundred steps, the mean vote mimics news, and the two scores err by several nats.
 # A false crowd doubles a plan's promise. Of 15 towns with news alone, one passed this.
@@ -194,7 +194,9 @@ class VoteFamily(Family[BitPanel]):
             return self._opening
         if replace(model, trend=False, breaks=False) == Model(LOGISTIC) and self.panel.exact:
             return self._from_voter(model)
-        if model.news or model.memory:  # Ties would stand in for terms that are still far off.
+        # Ties would stand in for terms that are still far off. Known votes show a drift at once.
+        hidden = model.noisy or not self.panel.exact
+        if model.news or model.memory or (hidden and (model.trend or model.breaks)):
             untied = self.fit(model.without_ties())
             likelihood = replace(likelihood_of(untied), model=model)
             if model.noisy and is_short(self.panel):

@@ -7,7 +7,7 @@ import numpy as np
 
 from netsway.arrays import Array
 from netsway.inference import constants
-from netsway.inference.constants import FEW_CHANGES, HINTED, MOSTLY_KNOWN, SURPRISING
+from netsway.inference.constants import FEW_CHANGES, HINTED, MOSTLY_KNOWN, SURPRISING, TOGETHER
 from netsway.inference.families.votes.likelihood import VoteFit, VoteLikelihood, likelihood_of
 from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.families.votes.signs import Signs
@@ -139,6 +139,8 @@ class Rivals:
             yield replace(plain, memory=True)
         if (wandering or self.signs.interchangeable) and constants.most_news(self.panel.shape[0]):
             yield replace(plain, news=max(plain.news, 1))
+        if self.signs.drift.trend > TOGETHER:
+            yield replace(self._untied, trend=True)
 
     def _slow_causes(self) -> Iterator[Model]:
         model, signs = self.model, self.signs

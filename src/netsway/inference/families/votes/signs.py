@@ -49,7 +49,7 @@ _SPAN = 4
 # Of the ties that stood in for camps' news over 300 steps, up to 2% were sure. Of real ones, 7% to
 # 40% were. Below this share, the patterns in the votes are counted.
 _FEW_SURE = 0.05
-_LASTING = 3.0  # Standard errors. About 1 in 100 towns without news passed this.
+_LASTING = 3.0  # Standard errors. Of 1,550 towns without news, one passed this.
 
 
 def _before(series: Array, steps: int) -> Array:
@@ -239,6 +239,8 @@ class Signs:
         if self.ties_are_late:
             return True
         (sources, answers), delays = self._sources, range(1, LAGS)
+        if not len(sources):
+            return False
         likely = chances(self.fit, self._listeners, sources)
         alike = autocorrelations(answers, delays)
         if late_ties(beyond_the_present(self._rough, alike), likely) <= PART:
