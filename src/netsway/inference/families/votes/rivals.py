@@ -139,7 +139,7 @@ class Rivals:
             yield replace(plain, memory=True)
         if (wandering or self.signs.interchangeable) and constants.most_news(self.panel.shape[0]):
             yield replace(plain, news=max(plain.news, 1))
-        if self.signs.drift.trend > TOGETHER:
+        if self.model.noisy and self.signs.drift.trend > TOGETHER:  # Those two have no flips.
             yield replace(self._untied, trend=True)
 
     def _slow_causes(self) -> Iterator[Model]:
