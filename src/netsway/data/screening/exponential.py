@@ -31,6 +31,7 @@ _FORGOTTEN = 6  # After this many time constants, the start counts for under 0.3
 _RECURS = 0.15  # An autocorrelation of changes that neither ties nor noise can give.
 _NO_SHOCKS = 0.005  # With less of the changes left unexplained, the opinions themselves are smooth.
 _PROMPT, _LATE = 3, 0.15  # Past this lag, sources add at most this share to what they foretell.
+_AT_ONCE = 0.15  # The share that their same step adds, where ties act twice in a step.
 _BOUNDS = (0.0, 0.995), (0.0, 0.68)  # Of the share kept, and of that filter's root.
 
 Grams = list[tuple[Array, int]]
@@ -84,7 +85,8 @@ def find_exponential(means: Array, listeners: Indices) -> ExponentialMean | None
     if run_straight(means[:, listeners], kept):
         return None
     found = ExponentialMean(kept)
-    return None if _ties_are_slow(grams) or _seasonal(found.undo(means[:, listeners])) else found
+    doubtful = _sources_mistimed(grams) or _seasonal(found.undo(means[:, listeners]))
+    return None if doubtful else found
 
 
 def _seasonal(answers: Matrix) -> bool:
@@ -153,12 +155,13 @@ def _gram(series: Matrix, agent: int, controls: Matrix) -> tuple[Array, int] | N
     return (design.T @ design).reshape(2 * (len(chosen), _LAGS + 1)), len(left)
 
 
-def _ties_are_slow(grams: Grams) -> bool:
-    """Whether sources act many steps late.
+def _sources_mistimed(grams: Grams) -> bool:
+    """Whether sources act many steps late, or move along within the step.
 
-    The world itself is then smooth, as rivers are, and a longer step suits it better.
+    In the first case the world itself is smooth, as rivers are, and a longer step suits it better.
+    In the second they may only share a camp's news, which looks like smoothing.
     """
-    gains, freedom = np.zeros(2), np.zeros(2)
+    gains, freedom, along = np.zeros(2), np.zeros(2), []
     for gram, steps in grams:
         person, lag = np.indices(gram.shape[:2]).reshape(2, -1)
         flat = gram.reshape(len(lag), -1)
@@ -168,8 +171,16 @@ def _ties_are_slow(grams: Grams) -> bool:
         counts = np.sum(used, axis=1)
         gains += np.diff(np.log(precisions)) * (steps - counts[1:])
         freedom += np.diff(counts)
+        now = used[1] | (lag == 0)
+        joint = np.linalg.inv(flat[np.ix_(now, now)])
+        z = -joint[0] * np.sqrt((steps - now.sum()) / (joint[0, 0] * joint.diagonal()))
+        along.extend(z[lag[now] == 0][1:])
     prompt, late = gains - freedom
-    return bool(late > _LATE * prompt + 3 * np.sqrt(2 * freedom[1]))
+    at_once = np.abs(along) @ along  # The controls make people move apart, which does not count.
+    return bool(
+        late > _LATE * prompt + 3 * np.sqrt(2 * freedom[1])
+        or at_once > _AT_ONCE * prompt + 3 * np.sqrt(3 * len(along))
+    )
 
 
 def _loss(grams: Grams, smoothed: bool, roots: Vector) -> float:

@@ -86,7 +86,8 @@ def second_roots(values: Array) -> Vector:
     trio -= means
     gram = np.vecdot(trio[:, :, None], trio[:, None])
     left = gram[:, 1:, 1:] - gram[:, 1:, :1] * gram[:, :1, 1:] / (gram[:, :1, :1] + 1e-300)
-    return -left[:, 0, 1] / (np.sqrt(np.abs(left[:, 0, 0] * left[:, 1, 1])) + 1e-300)
+    spread = np.sqrt(np.abs(left[:, 0, 0] * left[:, 1, 1])) + 1e-300
+    return (-left[:, 0, 1] / spread).clip(-1, 1)  # Where a lag explains all, rounding decides.
 
 
 def second_root_in_most_directions(values: Array) -> float:
