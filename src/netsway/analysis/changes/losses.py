@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from scipy import sparse
 
 from netsway.analysis.changes.tie_scores import Watch
 from netsway.analysis.changes.timeline import Timeline
@@ -54,21 +55,17 @@ def _beside_news(errors: Array, precision: Matrix, news: News, follows: Array) -
     `precision` is that of each [step, listener], and `follows[t, u]` says that step t comes next
     after u in its run.
     """
+    from scipy.sparse.linalg import splu
+
     (count, steps, size), loadings = errors.shape, news.loadings
-    series, at = np.arange(len(loadings)), np.arange(steps)
-    prior: Array = np.zeros((steps, len(series), steps, len(series)))
-    for k, persistence in zip(series, news.persistence, strict=True):
-        first = np.where(
-            follows.any(axis=1), 1, np.sqrt(1 - persistence**2)
-        )  # A run starts at rest.
-        shocks = np.diag(first) - persistence * follows
-        prior[:, k, :, k] = shocks.T @ shocks
-    posterior = prior.copy()
-    posterior[at, :, at] += (loadings * precision[:, None]) @ loadings.T
-    prior, posterior = (part.reshape(steps * len(series), -1) for part in (prior, posterior))
-    likeliest = np.linalg.solve(
-        posterior, ((errors * precision) @ loadings.T).reshape(count, -1).T
-    ).T
+    lasting = sparse.diags_array(news.persistence)
+    # Each run starts at rest. The unknowns are the news at [step, series].
+    first = np.where(follows.any(axis=1, keepdims=True), 1, np.sqrt(1 - news.persistence**2))
+    shocks = sparse.diags_array(first.ravel()) - sparse.kron(sparse.csr_array(follows), lasting)
+    prior = shocks.T @ shocks
+    seen = sparse.block_diag([sparse.csr_array(loadings * row @ loadings.T) for row in precision])
+    pulls = ((errors * precision) @ loadings.T).reshape(count, -1)
+    likeliest = splu((prior + seen).tocsc()).solve(pulls.T).T
     left = errors - likeliest.reshape(count, steps, -1) @ loadings
     shared = np.vecdot(likeliest @ prior, likeliest)[:, None] / size
     return ((left**2 * precision).sum(axis=1) + shared) / 2
