@@ -27,7 +27,8 @@ def motion(ties, continuous=False):
 def noise(answer, loading, persistence):
     start = np.array([np.zeros(AGENTS), np.ones(AGENTS)])
     shock, answer = np.linspace(0.2, 0.5, AGENTS), np.full(AGENTS, answer)
-    return Noise(shock, answer, start, loading, np.array(persistence, float), np.zeros((AGENTS, 0)))
+    none = np.zeros((AGENTS, 0)), np.zeros((AGENTS, 0), np.int64)
+    return Noise(shock, answer, start, loading, np.array(persistence, float), *none)
 
 
 def dense_filter(answers, ties, leak, causes, pace, volatility):
@@ -81,6 +82,17 @@ def test_the_likelihood_and_the_state_are_the_full_kalman_filters(
     found = out.totals[OFFSET].sum() - np.square(out.residual).sum() / 2 + out.joint.sum()
     assert found == pytest.approx(total, rel=tolerance)
     np.testing.assert_allclose(out.path[:, -1], state, atol=3 * tolerance)
+
+
+@pytest.mark.parametrize(("answer", "tolerance"), [(0.0, 1e-4), (0.3, 0.02)])
+def test_camps_that_each_hear_one_series_are_filtered_as_by_dense_algebra(answer, tolerance):
+    answers = np.random.default_rng(3).normal(size=(AGENTS, STEPS + 1)).astype(np.float32)
+    causes, ties = noise(answer, 0.4 * np.eye(2).repeat(2, axis=0), [0.8, 0.5]), np.zeros((4, 4))
+    readings, steady = Readings(answers, np.ones(STEPS), np.zeros(0)), np.ones(STEPS)
+    out = run_filter(readings, motion(ties), causes, NO_CONTACTS)
+    total, _ = dense_filter(answers, ties, motion(ties).leak, causes, steady, steady)
+    found = out.totals[OFFSET].sum() - np.square(out.residual).sum() / 2 + out.joint.sum()
+    assert found == pytest.approx(total, rel=tolerance)
 
 
 @pytest.mark.parametrize("continuous", [False, True])

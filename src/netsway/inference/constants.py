@@ -44,7 +44,7 @@ SLOWEST_NEWS = 0.995  # The largest persistence. At 1, the news has no stationar
 
 SURPRISING = 3.5  # Standard errors of a score test: z²/2 then pays for a part and one parameter.
 WATCHED, LONGEST = 64, 2000  # Score tests look at this many listeners and steps, at most.
-MOST_CAMPS = WATCHED // AUDIENCE  # Series of news for numbers. Those listeners can show no more.
+MOST_SERIES = WATCHED // AUDIENCE  # Of news, for numbers. Those listeners can show no more.
 STEADY = 0.6  # The share of changes that keep their direction in a smooth series; 0.5 by chance.
 MOMENTUM = 0.1  # A second root of people's own series. From here on, it brings false ties.
 TRANSIENT = 4  # A first step with this many times the usual variance starts far from rest.

@@ -15,6 +15,7 @@ class Model:
     noisy: bool = False  # An answer differs from the opinion behind it.
     one_rate: bool = False  # All who listen to anybody follow at about the same rate.
     news: int = 0  # The number of hidden series that move many people at once.
+    camps: bool = False  # The last of those series differs from camp to camp.
     trend: bool = False  # People's levels move in a straight line.
     breaks: bool = False  # People's levels shift for good at a few dates.
     seasons: bool = False  # People's levels go round in cycles of fixed lengths.
@@ -30,6 +31,10 @@ class Model:
     heteroscedastic: bool = False  # Shocks grow with the distance from the others.
     volatile: bool = False  # Everybody's shocks are larger in some stretches of time.
     paced: bool = False  # In some stretches, all that moves opinions runs faster.
+
+    def __post_init__(self) -> None:
+        if self.camps and not self.news:
+            object.__setattr__(self, "camps", False)
 
     def __str__(self) -> str:
         parts = [str(self.dynamics), *["no ties"] * (not self.ties)]
@@ -77,6 +82,7 @@ _PARTS = {
         "People move together at the same moments, as with shared news. That was allowed for, "
         "and is not counted as influence.",
     ),
+    "camps": ("camps", ""),
     "trend": (
         "trend",
         "Opinions share a steady trend. That was allowed for, and is not counted as influence. "

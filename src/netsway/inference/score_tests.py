@@ -178,11 +178,21 @@ class Residuals:
         """Whether people return to their own recent mean, and not to one fixed level."""
         return self.follow(distant_past(self.unaided[0]), _WANDERING)
 
+    @cached_property
+    def _correlation(self) -> tuple[Array, int]:
+        """That of the listeners' residuals, and the number of steps behind it."""
+        values = unit(np.clip(self.values, -4, 4))
+        return values @ values.T, int(values.any(axis=0).sum()) or 1
+
+    def shared_along(self, ties: Array) -> bool:
+        """Whether shocks go together along these ties [listener, listener]."""
+        (correlation, steps), either = self._correlation, np.maximum(ties, ties.T)
+        spread = math.sqrt(2 * np.vdot(either, either) / steps)
+        return bool(np.vdot(either, correlation) > SURPRISING * spread)
+
     def shared_shocks(self) -> bool:
         """Whether listeners surprise the model at the same moments, all alike or in any pattern."""
-        values = unit(np.clip(self.values, -4, 4))
-        listeners, steps = len(values), int(values.any(axis=0).sum()) or 1
-        correlation = values @ values.T
+        (correlation, steps), listeners = self._correlation, len(self.values)
         if correlation.sum() / listeners > 1 + SURPRISING * math.sqrt(2 / steps):
             return True
         return has_eigenvalue_above(correlation, chance_eigenvalue(listeners, steps, SURPRISING))

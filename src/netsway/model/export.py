@@ -84,7 +84,8 @@ def term_table(net: NetworkCore) -> pd.DataFrame:
     if news := net.news:
         for number, (loading, kept) in enumerate(zip(news.loadings, news.persistence, strict=True)):
             name = "news" if len(news.persistence) == 1 else f"news {number + 1}"
-            tables += [by_agent(name, loading, everyone), shared(f"{name} persistence", kept)]
+            heard = by_agent(name, loading, everyone & (loading != 0))
+            tables += [heard, shared(f"{name} persistence", kept)]
     if net.contagion:
         usual = vars(Contagion())
         tables += [

@@ -59,6 +59,7 @@ def track_numbers(net: NetworkCore, past: History, goal: float | None, forecasts
         else np.zeros((size, 0)),
         persistence=persistence if (past.periods % 1 == 0).all() else persistence.clip(0),
         memory=np.zeros((size, 0)),
+        recorded=np.zeros((size, 0), np.int64),
     )
     moved = 0.0 if goal is None else _response(net)
     shift, scatter = (

@@ -66,20 +66,23 @@ def _components(values: Array, count: int) -> tuple[Matrix, Array]:
 def refit_news(fit: Fit[P], news: Array, follows: Array) -> tuple[Fit[P], Vector]:
     """Return each series' persistence over a step, from its filtered means and variances.
 
-    `follows` marks the steps that lead on to the next. The shocks should have a size of 1, and
+    `follows` marks the steps that lead on to the next. Camps' series, which come last, are taken
+    together. The shocks should have a size of 1, and
     moving their size into the loadings speeds the fit up (parameter expansion; Liu et al. 1998).
     """
     mean, variance = news
     earlier, later = mean[:, :-1][:, follows], mean[:, 1:][:, follows]
+    named = fit.likelihood.terms.named("news")
+    term = np.minimum(np.arange(len(mean)), len(named) - 1)
     # One imagined step of persistence 1/2 settles it where there are no others.
-    slope = (np.vecdot(earlier, later) + 0.5) / (np.vecdot(earlier, earlier) + 1)
-    slope = slope.clip(0, SLOWEST_NEWS)[:, None]
-    shocks = (later - slope * earlier) ** 2 + variance[:, 1:][:, follows]
-    shocks -= slope**2 * variance[:, :-1][:, follows]
+    lasting, squares = (np.bincount(term, np.vecdot(earlier, part)) for part in (later, earlier))
+    slope = ((lasting + 0.5) / (squares + 1)).clip(0, SLOWEST_NEWS)
+    shocks = (later - slope[term, None] * earlier) ** 2 + variance[:, 1:][:, follows]
+    shocks -= slope[term, None] ** 2 * variance[:, :-1][:, follows]
     factor = np.ones(fit.terms.shape[1])
-    squares = (shocks.sum(axis=1) + 1) / (follows.sum() + 1)
-    factor[fit.likelihood.terms.named("news")] = np.sqrt(squares.clip(0.1, 10))
+    squares = (np.bincount(term, shocks.sum(axis=1)) + 1) / (np.bincount(term) * follows.sum() + 1)
+    factor[named] = np.sqrt(squares.clip(0.1, 10))
     drift = max(fit.drift, float(np.abs(np.log(factor)).max()) * np.sqrt(2 * follows.sum()))
     prior = fit.term_prior.rescaled(factor)
     fit = fit.replace(terms=fit.terms * factor, term_prior=prior, drift=drift)
-    return fit, slope[:, 0]
+    return fit, slope

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netsway.arrays import Array, Matrix, Vector
+from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.model.filtering.news import NewsState
 
 
@@ -27,6 +27,8 @@ class Noise(NamedTuple):
     loading: Matrix  # [agent, series of news]
     persistence: Vector
     memory: Matrix  # [agent, MEMORIES or none]: the push of an opinion less its running means.
+    # [agent, any]: the series whose pushes on the agent are recorded. -1 records 0.
+    recorded: Indices
 
 
 class Smoothness(NamedTuple):
@@ -51,7 +53,7 @@ class Filtered(NamedTuple):
     residual: Array  # The same, given the others' answers too, over its standard deviation.
     weight: Array
     carry: Array
-    features: Array  # [noise in answers, then news, then memories; agent; step]: their pushes.
+    features: Array  # [noise in answers, recorded news, memories; agent; step]: their pushes.
     voice: Vector  # The crowd's opinion during each step.
     news: Array  # [mean or variance, series, step], given the answers at the step's end.
     totals: Matrix  # Rows by agent: OFFSET, INFORMATION, INFORMED_SQUARES.

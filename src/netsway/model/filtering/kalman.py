@@ -40,7 +40,7 @@ def run_filter(
     ties need. With `earlier`, it also records their paths.
     """
     (agents, samples), series = readings.values.shape, len(noise.persistence)
-    features = 1 + series + noise.memory.shape[1]
+    features = 1 + noise.recorded.shape[1] + noise.memory.shape[1]
     path, surprise, residual, weight, carry = np.zeros((5, agents, samples), np.float32)
     delays = max(delays, int(motion.lag.max(initial=0)))
     work = np.zeros((RECENT + 2 * delays, agents))
@@ -74,7 +74,7 @@ def run_filter(
         information,
         np.zeros(noise.memory.shape),
         NewsState(
-            np.zeros(series), np.zeros((series, series)), exposure, np.zeros((5, series, series))
+            np.zeros(series), np.zeros((series, series)), exposure, np.zeros((6, series, series))
         ),
     )
     _filter(readings, motion, noise, contacts, smoothness, state, out)
@@ -117,7 +117,7 @@ def _filter(
         if smoothness.smooth:
             interpolate_paths(motion, noise, smoothness.noisy, t, length, state, out)
         else:
-            correct(t, state, out)
+            correct(noise.recorded, t, state, out)
         for i in range(len(x)):
             out.voice[t] += motion.loudness[i] * path[i, t]
         if len(noise.persistence):
@@ -190,7 +190,7 @@ def _pushes(
         for k in range(gaps.shape[1]):
             decay = min(MEMORIES[k], 1 - 1 / max(age, 1))
             gaps[i, k] = x[i] - last[i] + decay * gaps[i, k] if age else 0.0
-            features[1 + len(news) + k, i, t] = gaps[i, k]
+            features[1 + noise.recorded.shape[1] + k, i, t] = gaps[i, k]
             total += memory[i, k] * gaps[i, k]
         push[i], last[i] = total, x[i]
 

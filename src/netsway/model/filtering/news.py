@@ -1,5 +1,6 @@
 """Hidden news in the filter. Opinions' errors are independent given the news, so Woodbury's
-identity updates everybody at a cost that is linear in the agents.
+identity updates everybody at a cost that is linear in the agents. The loops skip zeros, since
+under camps each person hears few of many series.
 """
 
 import math
@@ -15,7 +16,7 @@ class NewsState(NamedTuple):
     mean: Vector
     covariance: Matrix
     exposure: Matrix  # [agent, series]: the regression of each opinion's error on the news' error.
-    scratch: Array  # [5, series, series]
+    scratch: Array  # [6, series, series]
 
 
 @subroutine
@@ -29,7 +30,7 @@ def invert(matrix: Matrix) -> float:
         for c in range(size):
             matrix[p, c] /= pivot
         for r in range(size):
-            if r != p:
+            if r != p and matrix[r, p]:
                 factor, matrix[r, p] = matrix[r, p], 0.0
                 for c in range(size):
                     matrix[r, c] -= factor * matrix[p, c]
@@ -40,9 +41,12 @@ def invert(matrix: Matrix) -> float:
 def add_spread(exposure: Matrix, covariance: Matrix, out: Vector) -> None:
     """Add the variance that news of this covariance gives each opinion."""
     for k in range(len(covariance)):
-        for m in range(len(covariance)):
-            for i in range(len(out)):
-                out[i] += exposure[i, k] * covariance[k, m] * exposure[i, m]
+        for i in range(len(out)):
+            if exposure[i, k]:
+                total = 0.0
+                for m in range(len(covariance)):
+                    total += covariance[k, m] * exposure[i, m]
+                out[i] += exposure[i, k] * total
 
 
 @subroutine
@@ -56,9 +60,11 @@ def condition(news: NewsState, surprise: Vector, precision: Vector, shift: Vecto
     for k in range(series):
         pull[k] = 0.0
         for i in range(len(surprise)):
-            pull[k] += exposure[i, k] * precision[i] * surprise[i]
-            for m in range(series):
-                covariance[k, m] += exposure[i, k] * precision[i] * exposure[i, m]
+            weight = exposure[i, k] * precision[i]
+            if weight:
+                pull[k] += weight * surprise[i]
+                for m in range(series):
+                    covariance[k, m] += weight * exposure[i, m]
     gain -= invert(covariance)
     for k in range(series):
         shift[k] = 0.0
@@ -73,32 +79,40 @@ def condition(news: NewsState, surprise: Vector, precision: Vector, shift: Vecto
 def carry_on(news: NewsState, persistence: Vector, length: float, variance: Vector) -> None:
     """Go on to the next step's news. What that cannot tell of this one's joins `variance`."""
     exposure, covariance, series = news.exposure, news.covariance, len(news.mean)
-    rest, slope, inverse = news.scratch[0], news.scratch[1], news.scratch[2]
-    row, kept = news.scratch[3, 0], news.scratch[4, 0]
+    rest, slope, inverse, cross = news.scratch[0], news.scratch[1], news.scratch[2], news.scratch[3]
+    row, kept, exposed = news.scratch[4, 0], news.scratch[5, 0], False
     for k in range(series):
         kept[k] = persistence[k] ** length
     for k in range(series):
         news.mean[k] *= kept[k]
         for m in range(series):
-            rest[k, m], slope[k, m] = covariance[k, m], 0.0
-            inverse[k, m] = covariance[k, m] = kept[k] * kept[m] * covariance[k, m] + (k == m)
+            rest[k, m], cross[k, m] = covariance[k, m], kept[k] * covariance[k, m]
+            inverse[k, m] = covariance[k, m] = cross[k, m] * kept[m] + (k == m)
+    for i in range(len(variance)):
+        for k in range(series):
+            exposed |= exposure[i, k] != 0
+    if not exposed:  # Every opinion is known.
+        return
     invert(inverse)
-    for k in range(series):
+    for k in range(series):  # This step's news is regressed on the next's.
         for m in range(series):
-            for n in range(series):
-                slope[k, m] += rest[k, n] * kept[n] * inverse[n, m]
-    for k in range(series):
+            row[m] = cross[m, k]
+        _multiply(row, inverse, slope[k])
+        _multiply(slope[k], cross, row)
         for m in range(series):
-            row[m] = rest[k, m]
-            for a in range(series):
-                for b in range(series):
-                    row[m] -= slope[k, a] * covariance[a, b] * slope[m, b]
-            rest[k, m] = row[m]
+            rest[k, m] -= row[m]
     add_spread(exposure, rest, variance)
     for i in range(len(variance)):
-        for m in range(series):
-            row[m] = 0.0
-            for k in range(series):
-                row[m] += exposure[i, k] * slope[k, m]
+        _multiply(exposure[i], slope, row)
         for m in range(series):
             exposure[i, m] = row[m]
+
+
+@subroutine
+def _multiply(row: Vector, matrix: Matrix, out: Vector) -> None:
+    for m in range(len(out)):
+        out[m] = 0.0
+    for k in range(len(row)):
+        if row[k]:
+            for m in range(len(out)):
+                out[m] += row[k] * matrix[k, m]

@@ -2,6 +2,7 @@
 
 import math
 
+from netsway.arrays import Indices
 from netsway.model.filtering.bundles import (
     INFORMATION,
     INFORMED_SQUARES,
@@ -15,6 +16,8 @@ from netsway.model.filtering.motion import Motion, drift
 from netsway.model.filtering.news import add_spread, condition
 from netsway.model.filtering.ordered import as_reading
 from netsway.runtime.jit import subroutine
+
+_EXACT = 1e-9  # An answer that leaves this share of the doubt leaves none, which is quicker.
 
 
 @subroutine
@@ -51,7 +54,7 @@ def take_answers(
 
 
 @subroutine
-def correct(t: int, state: FilterState, out: Filtered) -> None:
+def correct(recorded: Indices, t: int, state: FilterState, out: Filtered) -> None:
     """Correct the news and the opinions, and record each answer's residual given the others'."""
     x, leverage, variance, reach = state.work[0], state.work[2], state.variance, state.reach
     surprise, precision, information = state.surprise, state.precision, state.information
@@ -74,18 +77,19 @@ def correct(t: int, state: FilterState, out: Filtered) -> None:
         free = max(1 - leverage[i] * precision[i], 1e-9)
         own = (surprise[i] - explained) * precision[i]
         gain = variance[i] * precision[i] if precision[i] else 1 - information[i]
-        for k in range(len(news)):
-            alone = news[k]
+        for row in range(recorded.shape[1]):
+            k, pull = recorded[i, row], 0.0
             for m in range(len(news)):
-                alone -= covariance[k, m] * exposure[i, m] * own / free
-            features[1 + k, i, t] = alone
+                pull += covariance[k, m] * exposure[i, m]
+            features[1 + row, i, t] = news[k] - pull * own / free if k >= 0 else 0.0
         x[i] += explained + variance[i] * own
         left[i], correction[i] = (1 - gain) * reach[i], own
         if not precision[i]:
             continue
-        variance[i] *= max(1 - gain, 0.0)
+        unknown = 1 - gain if 1 - gain > _EXACT else 0.0
+        variance[i] *= unknown
         for k in range(len(news)):
-            exposure[i, k] *= 1 - gain
+            exposure[i, k] *= unknown
         root = math.sqrt(free * precision[i])
         residual = own / root
         surprises[i, t], residuals[i, t], weights[i, t] = surprise[i], residual, root * reach[i]

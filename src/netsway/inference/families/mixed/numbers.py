@@ -45,7 +45,7 @@ class MixedNumbers(MixedFamily[NumberPanel], ShortNumbers):
 
     def _rivals(self, model: Model, fit: NumberFit) -> Iterator[Model]:
         """The waves' shocks come first."""
-        panel, steps = self.panel, self.panel.inside.sum()
+        steps = self.panel.inside.sum()
         drift = fit.term_prior.mean[fit.likelihood.terms.named("level")]
         if not model.waves and (waves_differ(self._residuals(fit)) or any(abs(drift) > TREND)):
             yield replace(model, waves=True)
@@ -53,7 +53,7 @@ class MixedNumbers(MixedFamily[NumberPanel], ShortNumbers):
         if free and steps >= SPEAKER_STEPS[0] and self._speaker_by_means[0] > PART:
             yield replace(model, speaker=True, waves=False)
         if steps > 1:
-            errors = NumberRivals(panel, self.options, self._simplest, model, fit).errors()
+            errors = NumberRivals(self._patterns, self.options, self._simplest, model, fit).errors()
             yield from (replace(rival, waves=model.waves) for rival in errors)
 
     def _fit_around(self, fit: NumberFit, held: list[int]) -> NumberFit:

@@ -21,22 +21,19 @@ from netsway.inference.constants import (
     SPEAKER_MARGIN,
     SPEAKER_STEPS,
 )
-from netsway.inference.families.breaks import Breaks
 from netsway.inference.families.news import first_guess
 from netsway.inference.families.numbers.hub import hub_start
 from netsway.inference.families.numbers.likelihood import NumberFit, NumberLikelihood
-from netsway.inference.families.numbers.momentum import has_momentum
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.parameters import number_network
+from netsway.inference.families.numbers.patterns import Patterns
 from netsway.inference.families.numbers.response import Response
 from netsway.inference.families.numbers.rivals import FLOW, STEPS, NumberRivals
-from netsway.inference.families.numbers.seasons import Seasons
 from netsway.inference.families.numbers.shared_rate import with_likeliest_rate
 from netsway.inference.families.numbers.speaker import speaker_by_targets
 from netsway.inference.families.waves import speaker_odds
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
-from netsway.inference.score_tests import watched
 from netsway.inference.search.features import Term, Terms, driver_terms, level_terms
 from netsway.inference.search.fit import Fit
 from netsway.inference.search.priors import TiePrior
@@ -108,12 +105,7 @@ class NumberFamily(Family[NumberPanel]):
         return replace(self._simplest if model.noisy and not model.anchors else model, ties=True)
 
     def rivals(self, model: Model, fit: NumberFit) -> Iterator[Model]:
-        told = self._simplest
-        return iter(
-            NumberRivals(
-                self.panel, self.options, told, model, fit, self._momentum, bool(self._breaks)
-            )
-        )
+        return iter(NumberRivals(self._patterns, self.options, self._simplest, model, fit))
 
     def fit(self, model: Model) -> NumberFit:
         rounds, untied = self.rounds, model.without_ties()
@@ -187,15 +179,13 @@ class NumberFamily(Family[NumberPanel]):
             # Bent paths look ahead, so they score no less than forecasts do. Forecasts alone would
             # get their ties for free where the regression fits too badly to show a complexity.
             score = min(score, fit.score)
-        if model.ties and model.anchors and not (model.memory or model.smooth) and self._momentum:
+        plain = model.anchors and not (model.memory or model.smooth)
+        if model.ties and plain and self._patterns.momentum:
             # Ties feign momentum by passing a wave around, while a negative anchor cancels their
             # pull. No network has such an anchor, so only the posterior's mass above 0 counts.
             prior = fit.term_prior
             score += float(log_ndtr(prior.mean[0] / np.sqrt(prior.covariance[0, 0])))
-        if model.seasons:
-            score -= self._seasons.cost
-        if model.breaks:
-            score -= sum(breaks.cost for breaks in self._breaks)
+        score -= self._patterns.cost(model)
         if model.speaker:  # The divergence of the speaker's posterior from an even prior.
             chances = likelihood.loudness[likelihood.loudness > 0]
             score -= float(chances @ np.log(chances * len(likelihood.loudness)))
@@ -220,6 +210,10 @@ class NumberFamily(Family[NumberPanel]):
         loudness = np.full(agents, 1 / agents)
         if model.speaker:
             loudness = self._speakers if self._heard is None else self._heard
+        heard = np.tile(np.arange(model.news), (agents, 1))
+        if model.camps:
+            camp = self._patterns.camps.camp
+            heard[:, -1] = np.where(camp < 0, -1, heard[:, -1] + camp)
         told = options.goal
         goal = (float(told) - panel.centre) / panel.scale if isinstance(told, Real) else None
         likelihood = self.LIKELIHOOD(
@@ -229,7 +223,8 @@ class NumberFamily(Family[NumberPanel]):
             centres=panel.own_levels if model.anchors and self._short else np.zeros(agents),
             loudness=loudness,
             persistence=np.empty(0),
-            frequencies=self._seasons.frequencies if model.seasons else np.empty(0),
+            heard=heard,
+            frequencies=self._patterns.seasons.frequencies if model.seasons else np.empty(0),
             goal=goal,
             response=Response() if goal is None else Response(1.0, goal, scatter=0.1),
             rate_known=bool(options.rate or model.one_rate),
@@ -239,7 +234,11 @@ class NumberFamily(Family[NumberPanel]):
         weights = self.weight_prior(options.rate and options.rate * per_step)
         fit = Fit.start(likelihood, self.roster, noise, weights)
         if model.news:
-            kept, loadings, persistence = first_guess(*panel.all_ends, model.news)
+            kept, loadings, persistence = (
+                self._patterns.camps.first_guess(panel, model.news - 1)
+                if model.camps
+                else first_guess(*panel.all_ends, model.news)
+            )
             likelihood = replace(likelihood, persistence=persistence)
             continuous = dynamics_named(model.dynamics).continuous
             anchor = likelihood.terms.named("anchor")
@@ -249,26 +248,8 @@ class NumberFamily(Family[NumberPanel]):
         return likelihood.follow(panel, fit)
 
     @cached_property
-    def _momentum(self) -> bool:
-        return has_momentum(self.panel)
-
-    @cached_property
-    def _seasons(self) -> Seasons:
-        return Seasons.of(self.panel)
-
-    @cached_property
-    def _breaks(self) -> list[Breaks]:
-        """Those of each topic that has any, since its views are its own."""
-        panel, found = self.panel, []
-        answers, usable = panel.series[watched(panel), :-1], panel.inside
-        usable[panel.campaigns.steps_within(len(usable))] = False
-        for topic in range(panel.topic.max() + 1):
-            own = panel.topic == topic
-            some = slice(None) if own.all() else own
-            if breaks := Breaks.of(answers[:, some], panel.elapsed[some], usable[some]):
-                # To other topics, every date is long past.
-                found.append(breaks._replace(clock=np.where(own, panel.elapsed, np.inf)))
-        return found
+    def _patterns(self) -> Patterns:
+        return Patterns(self.panel)
 
     @cached_property
     def _speakers(self) -> Vector:
@@ -332,9 +313,9 @@ class NumberFamily(Family[NumberPanel]):
         if model.trend:  # It ends at 0, so that each level is the present one.
             yield Term("trend", panel.trend[0])
         if model.breaks:
-            yield from (term for breaks in self._breaks for term in breaks.terms())
+            yield from (term for breaks in self._patterns.breaks for term in breaks.terms())
         if model.seasons:
-            yield from self._seasons.terms()
+            yield from self._patterns.seasons.terms()
         if model.crowd or model.speaker:
             speakers = np.flatnonzero(loudness)
             before = panel.series[speakers, :-1]

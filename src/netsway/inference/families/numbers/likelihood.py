@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from netsway.arrays import Array, Vector
+from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.inference.constants import HUBER, NOISIEST, SLOWEST_NEWS
 from netsway.inference.families.news import refit_news
 from netsway.inference.families.numbers.audience import Audience
@@ -36,7 +36,8 @@ class NumberLikelihood(Likelihood[NumberPanel]):
     terms: Terms
     centres: Vector
     loudness: Vector
-    persistence: Vector  # Of each series of news.
+    persistence: Vector  # Of each term of news.
+    heard: Indices  # [agent, term of news]: its series, or -1. Only camps' differ between people.
     frequencies: Vector  # Of the seasons, in cycles a period.
     goal: float | None  # What past campaigns pushed toward.
     response: Response
@@ -210,8 +211,8 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         shock, answer = variances(fit, motion)
         start = np.zeros((2, len(terms)))  # Opinions vary by what the answers' noise leaves of 1.
         start[1] = max(1 - np.median(answer), 1 - NOISIEST)
-        loading, memory = (np.ascontiguousarray(terms[:, named(n)]) for n in ("news", "memory"))
-        noise = Noise(shock, answer, start, loading, self.persistence, memory)
+        memory = np.ascontiguousarray(terms[:, named("memory")])
+        noise = Noise(shock, answer, start, *self.news(terms[:, named("news")]), memory, self.heard)
         smoothness, response = Smoothness(self._bends, model.noisy), self.response
         pace = volatility = np.empty(0)
         if self.volatility and model.paced:
@@ -228,6 +229,12 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         audience = Audience.of(panel, present, fit) if heard else None
         likelihood = replace(self, filter=present, response=response, audience=audience)
         return fit.replace(likelihood=likelihood)
+
+    def news(self, loadings: Matrix) -> tuple[Matrix, Vector]:
+        """From each term's loadings, return those of each series, and the series' persistence."""
+        series = np.arange(self.heard.max(initial=-1) + 1)
+        term = np.minimum(series, len(self.persistence) - 1)
+        return loadings.take(term, 1) * (self.heard.take(term, 1) == series), self.persistence[term]
 
     def _errors(
         self, panel: NumberPanel, fit: NumberFit, before: NumberFit

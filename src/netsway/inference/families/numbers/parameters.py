@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from netsway.arrays import Array, Matrix
+from netsway.arrays import Array, Indices, Matrix
 from netsway.errors import Message
 from netsway.inference.comparison import Family
 from netsway.inference.constants import NOISE_STEPS, SHORT_PANEL
@@ -93,8 +93,21 @@ def number_network(
             )
     if panel.rests:
         net = net.replace(notes=(*net.notes, Message(_RESTS, "days-off")))
+    if model.camps:
+        net = net.replace(notes=(*net.notes, _camps_note(likelihood.heard[place, -1], model)))
     response = likelihood.response
     return with_response(net, data, response.share, response.error, response.free(panel))
+
+
+def _camps_note(heard: Indices, model: Model) -> Message:
+    camp = np.maximum(heard - (model.news - 1), -1)
+    return Message(
+        "Some of that news reaches one camp alone, as a team's or a household's does. Number of "
+        "such camps: {count}.",
+        "camps",
+        count=int(camp.max()) + 1,
+        camps=camp.tolist(),
+    )
 
 
 def _may_miss_signs(family: Family[NumberPanel], model: Model) -> bool:
@@ -165,8 +178,8 @@ def _news(posterior: Posterior[NumberPanel], likelihood: NumberLikelihood) -> Ne
     panel, terms = posterior.panel, likelihood.terms
     if posterior.model.news or posterior.model.seasons:
         cycles, lasting = seasons_as_news(likelihood.frequencies, posterior.named("season")[:, 0])
-        loadings = np.vstack([posterior.named("news")[:, 0] * panel.hears_news, cycles])
-        lasting = np.append(likelihood.persistence, lasting)
+        news, fading = likelihood.news((posterior.named("news")[:, 0] * panel.hears_news).T)
+        loadings, lasting = np.vstack([news.T, cycles]), np.append(fading, lasting)
         return News(loadings[:, posterior.place] * panel.scale, lasting)
     if not posterior.model.waves:
         return None

@@ -12,13 +12,14 @@ from netsway.inference.constants import SURPRISING
 from netsway.inference.families.news import count_series
 from netsway.inference.families.numbers.likelihood import QUIETEST, NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.panel import NumberPanel
+from netsway.inference.families.numbers.patterns import Patterns
 from netsway.inference.families.numbers.seasons import season_shows
 from netsway.inference.families.numbers.shared_rate import converges_under_campaigns
 from netsway.inference.families.numbers.tie_timing import TieTiming
 from netsway.inference.families.numbers.volatility import is_turbulent
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
-from netsway.inference.score_tests import Bounds, Residuals, negative_ties, watched
+from netsway.inference.score_tests import Bounds, Residuals, chances, negative_ties, watched
 from netsway.model.filtering.motion import LAGS
 
 STEPS, FLOW = "degroot", "consensus"
@@ -32,13 +33,11 @@ def _spread(z: Array) -> float:
 
 @dataclass(frozen=True, eq=False)
 class NumberRivals:
-    panel: NumberPanel
+    patterns: Patterns
     options: FitOptions
     simplest: Model  # With shocks, and with only the parts that the user asked for.
     model: Model
     fit: NumberFit
-    momentum: bool = False  # Whether the answers show it, whatever the residuals do.
-    breaks: bool = False  # Whether they show dates at which levels shift.
 
     def __iter__(self) -> Iterator[Model]:
         if not self.panel.moving.any():
@@ -55,14 +54,14 @@ class NumberRivals:
         if model.smooth:
             yield self.simplest
         # The own past comes first, since any other part would stand in for it.
-        if not model.memory and self.momentum:
+        if not model.memory and self.patterns.momentum:
             yield replace(self.simplest, memory=True, ties=model.ties)
             yield replace(self.simplest, memory=True, ties=False)
         if model.smooth:
-            if self.momentum:  # Seasons are smooth too.
+            if self.patterns.momentum:  # Seasons are smooth too.
                 yield from (rival for rival in self._seasons() if not rival.smooth)
             return
-        if self.breaks and not (model.breaks or self.options.rate):
+        if not (model.breaks or self.options.rate) and self.patterns.breaks:
             yield replace(self.simplest, breaks=True, ties=model.ties)
             yield replace(model, breaks=True, anchors=True)
         yield from self._seasons()
@@ -85,6 +84,10 @@ class NumberRivals:
             steps = replace(model, dynamics=self.simplest.dynamics)
             yield replace(steps, memory=True, noisy=False)  # Together, they cannot be told apart.
         yield from self._fewer_parts()
+
+    @property
+    def panel(self) -> NumberPanel:
+        return self.patterns.panel
 
     @cached_property
     def _unexplained(self) -> float:
@@ -230,16 +233,20 @@ class NumberRivals:
             chance, agents, lambda: self._timing.heard
         )
         hinted = factor and not self._ties_make_the_factor
-        most_news = constants.most_news(agents, constants.MOST_CAMPS)
+        most_news = constants.most_news(agents, constants.MOST_SERIES)
+        if model.news:  # One series is the usual case, so it had the first turn.
+            yield from self._camps()
         if model.news < most_news and (hinted or residuals.shared_shocks()):
             crowd, speaker = told.crowd, told.speaker
-            if model.news:  # One series is the usual case, so it had the first turn.
-                yield from self._camps(most_news)
+            if model.news:
+                yield from self._many_series(most_news)
             more = replace(model, news=model.news + 1, echo=False, anchors=True)
             yield replace(more, crowd=crowd, speaker=speaker)
             if not model.news:  # Any other part may only have stood in for slow news.
                 yield replace(told, news=1, ties=model.ties)
-                yield from self._camps(most_news)
+                yield from self._camps()
+                yield from self._many_series(most_news)
+        yield from self._camps()
         tied = self.fit.probability.sum() > constants.DENSE * agents * (agents - 1)
         if tied and most_news and not self.options.rate:
             yield replace(told, news=1, ties=False)
@@ -266,8 +273,19 @@ class NumberRivals:
             if model.news or hinted or residuals.follow(self.panel.middle[None], bar):
                 yield replace(model, crowd=True, news=0)
 
-    def _camps(self, most: int) -> Iterator[Model]:
-        """Ties stand in for each camp's news so well that one more series may gain nothing."""
+    def _camps(self) -> Iterator[Model]:
+        """Ties that stand in for a camp's news leave its shocks, which their two ends share."""
+        model, told, own = self.model, self.simplest, self._listeners
+        if model.camps or self._short or self.options.rate:
+            return
+        shared = self._residuals.shared_along(chances(self.fit, own, own))
+        if (shared or model.news > 1) and self.patterns.camps.have_news:
+            kept = replace(model, echo=False, anchors=True, crowd=told.crowd, speaker=told.speaker)
+            yield replace(told, news=1, camps=True, noisy=model.noisy)
+            yield replace(kept, news=min(model.news, 1) + 1, camps=True)
+
+    def _many_series(self, most: int) -> Iterator[Model]:
+        """Ties stand in for several series so well that one more may gain nothing."""
         # The slow modes of real ties are patterns in the opinions too, but not in their shocks.
         free = self.model.ties and not (self._short or self.options.rate)
         if free and self._residuals.factors() > 1:
@@ -298,6 +316,7 @@ class NumberRivals:
             replace(model, delayed=False),
             replace(model, crowd=told.crowd),
             replace(model, news=max(model.news - 1, 0)),
+            replace(model, camps=False),
             replace(model, trend=False),
             replace(model, breaks=False),
             replace(model, seasons=False),
