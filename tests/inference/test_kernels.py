@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import netsway as ns
+from netsway.inference.families.numbers.error_shape import ErrorShape
 from netsway.inference.families.numbers.family import NumberFamily
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.volatility import Volatility
@@ -67,7 +68,8 @@ def test_exact_answers_give_a_plain_regression_that_never_spans_two_runs(steps, 
     rows, factors = [], rng.uniform(0.2, 5, panel.shape[1]) ** volatile
     if volatile:
         model, series = replace(fit.likelihood.model, volatile=True), Volatility(factors, 0.0)
-        fit = fit.replace(likelihood=replace(fit.likelihood, model=model, volatility=series))
+        errors = ErrorShape(volatility=series)
+        fit = fit.replace(likelihood=replace(fit.likelihood, model=model, errors=errors))
     for run in np.split(panel.series.astype(float), [steps], axis=1):
         for t in range(run.shape[1] - 1):
             heard = [sign * run[source, max(t - delay, 0)] for source, delay, sign, _ in TIES]

@@ -13,6 +13,7 @@ from netsway.inference.families.numbers.likelihood import QUIETEST, NumberFit, N
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.rivals import NumberRivals
 from netsway.inference.families.numbers.short import ShortNumbers
+from netsway.inference.families.numbers.speaker_choice import SpeakerChoice
 from netsway.inference.families.waves import wave_terms, waves_differ
 from netsway.inference.models import Model
 from netsway.inference.search.features import Term
@@ -37,8 +38,15 @@ class MixedNumberLikelihood(MixedLikelihood[NumberPanel], NumberLikelihood):
         return pooled_noise(error, freedom, QUIETEST)
 
 
+class WaveSpeaker(SpeakerChoice):
+    @cached_property
+    def chances(self) -> Vector:
+        return self.by_means[1]
+
+
 class MixedNumbers(MixedFamily[NumberPanel], ShortNumbers):
     LIKELIHOOD = MixedNumberLikelihood
+    SPEAKER = WaveSpeaker
 
     def first(self) -> Model:
         return self._with_noise(self._simplest)
@@ -50,7 +58,7 @@ class MixedNumbers(MixedFamily[NumberPanel], ShortNumbers):
         if not model.waves and (waves_differ(self._residuals(fit)) or any(abs(drift) > TREND)):
             yield replace(model, waves=True)
         free = model.waves and model.anchors and not (model.crowd or model.speaker)
-        if free and steps >= SPEAKER_STEPS[0] and self._speaker_by_means[0] > PART:
+        if free and steps >= SPEAKER_STEPS[0] and self._speaker.by_means[0] > PART:
             yield replace(model, speaker=True, waves=False)
         if steps > 1:
             errors = NumberRivals(self._patterns, self.options, self._simplest, model, fit).errors()
@@ -58,10 +66,6 @@ class MixedNumbers(MixedFamily[NumberPanel], ShortNumbers):
 
     def _fit_around(self, fit: NumberFit, held: list[int]) -> NumberFit:
         return fit_mixed(self.panel, fit, held)
-
-    @cached_property
-    def _speakers(self) -> Vector:
-        return self._speaker_by_means[1]
 
     def _with_common_moves(self) -> Model:
         return Model(self.usual_dynamics, ties=False, waves=True)

@@ -15,11 +15,8 @@ from netsway.errors import NetswayError, Option
 from netsway.inference.comparison import Family, Scored, unless_it_diverges
 from netsway.inference.constants import (
     NOISE_STEPS,
-    PART,
     SEARCH_GAIN,
     SHORT_PANEL,
-    SPEAKER_MARGIN,
-    SPEAKER_STEPS,
 )
 from netsway.inference.families.news import first_guess
 from netsway.inference.families.numbers.hub import hub_start
@@ -30,8 +27,7 @@ from netsway.inference.families.numbers.patterns import Patterns
 from netsway.inference.families.numbers.response import Response
 from netsway.inference.families.numbers.rivals import FLOW, STEPS, NumberRivals
 from netsway.inference.families.numbers.shared_rate import with_likeliest_rate
-from netsway.inference.families.numbers.speaker import speaker_by_targets
-from netsway.inference.families.waves import speaker_odds
+from netsway.inference.families.numbers.speaker_choice import SpeakerChoice
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
 from netsway.inference.search.features import Term, Terms, driver_terms, level_terms
@@ -42,7 +38,6 @@ from netsway.model.filtering.kalman import MEMORIES
 from netsway.model.filtering.motion import LAGS
 from netsway.model.network import Network
 
-_SPEAKERS_FITTED = 3  # The others' share of the evidence is left out, which errs toward no speaker.
 _UNEVEN_NOISE = 0.08  # A spread of the noise's share. Missed ties were seen to feign 0.05.
 
 
@@ -53,6 +48,7 @@ class NumberFamily(Family[NumberPanel]):
         STEPS: "each step mixes a person's opinion with their sources'",
     }
     LIKELIHOOD: ClassVar[type[NumberLikelihood]] = NumberLikelihood
+    SPEAKER: ClassVar[type[SpeakerChoice]] = SpeakerChoice
 
     _warm: dict[Model, NumberFit] = field(default_factory=dict)  # Other fits start from these.
     _heard: Vector | None = None  # Each agent's chance of being the speaker, if that is given.
@@ -190,7 +186,7 @@ class NumberFamily(Family[NumberPanel]):
             chances = likelihood.loudness[likelihood.loudness > 0]
             score -= float(chances @ np.log(chances * len(likelihood.loudness)))
             if self._heard is None and not self.options.one_speaker:
-                score -= self._speaker_discount
+                score -= self._speaker.discount
         return score
 
     def network(self, model: Model, fit: NumberFit) -> Network:
@@ -209,7 +205,7 @@ class NumberFamily(Family[NumberPanel]):
         panel, options, agents = self.panel, self.options, self.panel.shape[0]
         loudness = np.full(agents, 1 / agents)
         if model.speaker:
-            loudness = self._speakers if self._heard is None else self._heard
+            loudness = self._speaker.chances if self._heard is None else self._heard
         heard = np.tile(np.arange(model.news), (agents, 1))
         if model.camps:
             camp = self._patterns.camps.camp
@@ -252,46 +248,16 @@ class NumberFamily(Family[NumberPanel]):
         return Patterns(self.panel)
 
     @cached_property
-    def _speakers(self) -> Vector:
-        """Each agent's chance of being the one speaker.
-
-        Those who jump or stay put show it by where they go, and those who drift by their mean move.
-        """
-        chances = self._speaker_by_targets[1]
-        if self.panel.inside.sum() > SPEAKER_STEPS[1] or self._speaker_by_means[0] <= PART:
-            return chances
-        return max(chances, self._speaker_by_means[1], key=self._evidence_hearing)
-
-    @cached_property
-    def _speaker_discount(self) -> float:
-        """The nats by which chance may flatter a speaker's fit.
-
-        They are waived at odds of 20 to 1 against shared shocks, with a step as one observation.
-        """
-        if self._speaker_by_means[0] > PART or self._speaker_by_targets[0] > PART:
-            return 0.0
-        # A blend of answers, in shares that were fitted to the moves, beats any one person's.
-        chances = self._speakers
-        likeliest = np.argsort(-chances)[: min(_SPEAKERS_FITTED, np.count_nonzero(chances))]
-        alone = np.arange(len(chances)) == likeliest[:, None]
-        summed = np.logaddexp.reduce([self._evidence_hearing(1.0 * one) for one in alone])
-        return SPEAKER_MARGIN + max(self._evidence_hearing(chances) - float(summed), 0)
+    def _speaker(self) -> SpeakerChoice:
+        alone, together = Model(self.usual_dynamics, ties=False), self._with_common_moves()
+        fits = partial(self.fit, alone), partial(self.fit, together)
+        return self.SPEAKER(self.panel, *fits, self._evidence_hearing)
 
     def _evidence_hearing(self, chances: Vector) -> float:
         """Return the evidence of the simplest model with a speaker, who has these chances."""
         model = Model(self.usual_dynamics, ties=False, speaker=True)
         told = replace(self, _warm={}, _heard=chances)
         return told.evidence(model, told.fit(model))
-
-    @cached_property
-    def _speaker_by_targets(self) -> tuple[float, Vector]:
-        return speaker_by_targets(self.panel, self.fit(Model(self.usual_dynamics, ties=False)))
-
-    @cached_property
-    def _speaker_by_means(self) -> tuple[float, Vector]:
-        fit = self.fit(self._with_common_moves())
-        leak = -float(fit.term_prior.mean @ fit.likelihood.terms.features.own)
-        return speaker_odds(*self.panel.all_ends, 1 - leak)
 
     def _with_common_moves(self) -> Model:
         """Return a model in which the group's moves do not make its members look slow."""

@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
-from netsway.inference.constants import HUBER, NOISIEST, SLOWEST_NEWS
+from netsway.inference.constants import NOISIEST, SLOWEST_NEWS
 from netsway.inference.families.news import refit_news
 from netsway.inference.families.numbers.audience import Audience
 from netsway.inference.families.numbers.echo import echo_evidence, unseen_echo
+from netsway.inference.families.numbers.error_shape import ErrorShape, filters_volatility
 from netsway.inference.families.numbers.jacobian import Jacobian
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.passes import Pass, motion_of, variances
 from netsway.inference.families.numbers.products import MOST_AGENTS, regress_on_products
-from netsway.inference.families.numbers.regression import Errors, Tracks, regress
+from netsway.inference.families.numbers.regression import Tracks, regress
 from netsway.inference.families.numbers.response import Response, refit_response
-from netsway.inference.families.numbers.volatility import CALMEST, Volatility
 from netsway.inference.kernels import carry_back
 from netsway.inference.models import Model
 from netsway.inference.score_tests import huber_normaliser
@@ -42,8 +42,7 @@ class NumberLikelihood(Likelihood[NumberPanel]):
     goal: float | None  # What past campaigns pushed toward.
     response: Response
     rate_known: bool = False
-    dispersion: float = 0.0
-    volatility: Volatility | None = None  # Of the shocks, or else of the pace.
+    errors: ErrorShape = ErrorShape()  # noqa: RUF009
     filter: Pass | None = None  # None while every opinion is known.
     audience: Audience | None = None
 
@@ -63,34 +62,18 @@ class NumberLikelihood(Likelihood[NumberPanel]):
             if self.model.crowd or self.model.speaker:
                 features = features._replace(shared=features.shared.copy())
                 features.shared[self.terms.named("crowd")] = out.voice[:-1]
-        clip = HUBER if self.model.heavy_tails else math.inf
-        scales = np.empty(0) if self._filters_volatility(panel) else self._step_variances
-        middle = panel.middle if self.dispersion or len(scales) else np.empty(0)
-        scales = scales if len(scales) else np.ones(len(middle))
-        regress(tracks, features, Errors(clip, self.dispersion, middle, scales), rows, sums)
+        regress(tracks, features, self.errors.in_regression(self.model, panel), rows, sums)
         sums.measures[1] -= self.model.heavy_tails * huber_normaliser() * sums.measures[0]
         if len(sums.grams) and (jacobian := self._jacobian(panel)):
             jacobian.add_to(sums, rows, features.own)
         if len(sums.grams) and self.audience:
             self.audience.add_to(sums, rows, *self.terms.named("noise"))
 
-    @property
-    def _step_variances(self) -> Vector:
-        """The factors on each step's variance under turbulence, or none."""
-        return self.volatility.variance if self.volatility and self.model.volatile else np.empty(0)
-
-    def _filters_volatility(self, panel: NumberPanel) -> bool:
-        """Whether the filter scales the shocks. Otherwise the regression scales the residuals.
-
-        An ordered answer has a probability, which a scaled residual would lift above 1 in a lull.
-        """
-        return self.model.paced or len(panel.levels) > 0
-
     def _by_products(self, panel: NumberPanel) -> bool:
         """Whether `panel.products` stand for the steps, and are the quicker way."""
         model, (agents, steps) = self.model, panel.shape
-        plain = self.filter is None and not (model.heavy_tails or self.dispersion or model.delayed)
-        steady = not (self.volatility or self.terms.features.varying.any())
+        plain = self.filter is None and not (model.heavy_tails or model.delayed)
+        steady = not (any(self.errors) or self.terms.features.varying.any())
         return plain and steady and agents <= min(MOST_AGENTS, 2 * steps)
 
     @property
@@ -122,12 +105,6 @@ class NumberLikelihood(Likelihood[NumberPanel]):
             else self.filter.over(panel).earlier[..., :-1]
         )
 
-    def inflation(self, panel: NumberPanel) -> float:
-        """Return the usual variance of a shock, over that of one in the middle of the group."""
-        if not self.dispersion:
-            return 1.0
-        return 1 + self.dispersion * float(np.nanvar(panel.series[:, :-1] - panel.middle))
-
     def match(self, panel: NumberPanel, rows: Listeners, delays: int) -> Array:
         if delays == 1 and self._by_products(panel):
             matches = panel.products.match(self.terms.features, self.centres, rows)
@@ -137,8 +114,8 @@ class NumberLikelihood(Likelihood[NumberPanel]):
             self.path(panel),
             panel.variances,
         )
-        weights = 1 / self._step_variances.astype(np.float32)
-        if len(weights) and not self._filters_volatility(panel):
+        weights = 1 / self.errors.step_variances(self.model).astype(np.float32)
+        if len(weights) and not filters_volatility(self.model, panel):
             pushes *= np.sqrt(weights)
         if self.filter is not None:
             out, spread = self.filter.over(panel), path.var(axis=1)
@@ -177,13 +154,12 @@ class NumberLikelihood(Likelihood[NumberPanel]):
             joint += max(
                 echo_evidence(*heard), -math.inf if panel.complete else unseen_echo(*heard)
             )
-        cost = self.volatility.complexity if self.volatility else 0.0
-        return float(sums.measures[1].sum() - squares / 2 + joint - cost)
+        return float(sums.measures[1].sum() - squares / 2 + joint - self.errors.complexity)
 
     def advance(self, panel: NumberPanel, fit: NumberFit, before: NumberFit) -> NumberFit:
         if jacobian := self._jacobian(panel):
             fit = fit.replace(error=np.maximum(fit.error - before.noise * jacobian.squares(fit), 0))
-        error, likelihood = self._errors(panel, fit, before)
+        errors, error = self._refit_errors(panel, fit, before)
         noise = self.noise_from(error, fit.freedom)
         if self._bends:  # With few steps, one who moves slowly would pass for a noisy leader.
             usual = np.median(noise[panel.moving]) if panel.moving.any() else QUIETEST
@@ -195,7 +171,7 @@ class NumberLikelihood(Likelihood[NumberPanel]):
             fit, slope = refit_news(fit, news, inside[1:] & inside[:-1])
             persistence = slope ** (1 / np.median(panel.durations[inside]))
             persistence = np.minimum(persistence, SLOWEST_NEWS)
-        return replace(likelihood, persistence=persistence).follow(panel, fit)
+        return replace(self, errors=errors, persistence=persistence).follow(panel, fit)
 
     def follow(self, panel: NumberPanel, fit: NumberFit) -> NumberFit:
         """Return `fit` under this likelihood, with the filter that its coefficients imply."""
@@ -214,13 +190,7 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         memory = np.ascontiguousarray(terms[:, named("memory")])
         noise = Noise(shock, answer, start, *self.news(terms[:, named("news")]), memory, self.heard)
         smoothness, response = Smoothness(self._bends, model.noisy), self.response
-        pace = volatility = np.empty(0)
-        if self.volatility and model.paced:
-            share = 2 * (answer @ panel.moving) / (panel.squared_change.sum() + 1e-30)
-            contacted = panel.campaigns.steps_within(panel.shape[1])
-            pace = volatility = self.volatility.pace(share, contacted)
-        elif self._filters_volatility(panel):
-            volatility = self._step_variances
+        pace, volatility = self.errors.in_filter(model, panel, answer)
         present = Pass(motion, noise, response.contacts(panel), smoothness, pace, volatility)
         if len(panel.campaigns) and (fit.round or self.goal is None):
             response = refit_response(panel, present, response, self.goal)
@@ -236,46 +206,18 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         term = np.minimum(series, len(self.persistence) - 1)
         return loadings.take(term, 1) * (self.heard.take(term, 1) == series), self.persistence[term]
 
-    def _errors(
+    def _refit_errors(
         self, panel: NumberPanel, fit: NumberFit, before: NumberFit
-    ) -> tuple[Vector, "NumberLikelihood"]:
-        """Return each listener's squared error, as it enters the variance's likelihood equation.
-
-        The search has summed squared clipped residuals. Also return this likelihood, with the
-        likeliest dispersion and volatility.
-        """
-        model, error = self.model, fit.error
-        dispersion, volatility = self.dispersion, self.volatility
-        if not (model.shapes_errors or len(panel.levels)):
-            return error, self
-        unclipped = replace(self, model=replace(model, heavy_tails=False))
-        size = np.abs(unclipped.residuals(panel, before.rows(np.arange(len(error)))).residuals)
-        clipped = np.minimum(size, HUBER) if model.heavy_tails else size
-        summed, losses = np.vecdot(clipped, clipped) + 1e-30, clipped * size
+    ) -> tuple[ErrorShape, Vector]:
+        """Return their likeliest shape, and the squared error that gives each listener's noise."""
+        model, shape, error = self.model, self.errors, fit.error
         if self.filter is not None and len(panel.levels):
-            totals = self.filter.over(panel).totals
-            informed = totals[INFORMED_SQUARES] / (totals[INFORMATION] + 1e-30) * panel.known
-            residual = self.filter.over(panel).residual
-            error = error * informed / (np.vecdot(residual, residual) + 1e-30)
-        # A pace is read once, from the raw changes. Later, an overshoot would only raise it.
-        if model.volatile or (model.paced and not volatility):
-            losses *= volatility.variance if volatility else 1
-            volatility = Volatility.of(losses, CALMEST * model.volatile)
-            losses /= volatility.variance
-        if model.heteroscedastic:
-            distance = np.square(self.path(panel) - panel.middle.astype(np.float32)) * (size > 0)
-            losses *= 1 + dispersion * distance
-            dispersion = _likeliest_dispersion(losses, distance, int(panel.known.sum()))
-            losses /= 1 + dispersion * distance
-        likelihood = replace(self, dispersion=dispersion, volatility=volatility)
-        return error * losses.sum(axis=1) / summed, likelihood
-
-
-def _likeliest_dispersion(squares: Array, distance: Array, count: int) -> float:
-    """Return the h for which variances in proportion to 1 + h · distance fit best."""
-
-    def loss(h: float) -> float:
-        variance = 1 + h * distance
-        return float(np.log(variance).sum() + count * np.log((squares / variance).sum() + 1e-30))
-
-    return min((2.0**power for power in range(-3, 5)), key=loss)
+            out = self.filter.over(panel)
+            informed = out.totals[INFORMED_SQUARES] / (out.totals[INFORMATION] + 1e-30)
+            error = error * informed * panel.known / (np.vecdot(out.residual, out.residual) + 1e-30)
+        if model.shapes_errors:
+            unclipped = replace(self, model=replace(model, heavy_tails=False))
+            sums = unclipped.residuals(panel, before.rows(np.arange(len(error))))
+            shape, factor = shape.refitted(model, panel, np.abs(sums.residuals), self.path(panel))
+            error = error * factor
+        return shape, error

@@ -197,7 +197,7 @@ def _noise(panel: NumberPanel, likelihood: NumberLikelihood, fit: NumberFit) -> 
     elif likelihood.filter is not None:
         variances = np.array([likelihood.filter.noise.shock, likelihood.filter.noise.answer])
     varying = likelihood.counted(panel) | (panel.known == 0)
-    return np.sqrt(variances * likelihood.inflation(panel)) * panel.scale * varying
+    return np.sqrt(variances * likelihood.errors.inflation(panel)) * panel.scale * varying
 
 
 def _levels(family: Family[NumberPanel]) -> Array | None:

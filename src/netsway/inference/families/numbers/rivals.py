@@ -94,7 +94,7 @@ class NumberRivals:
         """The residuals' variance as a share of the mean squared change."""
         panel, fit = self.panel, self.fit
         variance = fit.error @ panel.moving / max(float(fit.freedom @ panel.moving), 1)
-        variance = variance * self._likelihood.inflation(panel) - QUIETEST
+        variance = variance * self._likelihood.errors.inflation(panel) - QUIETEST
         return float(variance * (panel.known @ panel.moving) / (panel.known @ panel.squared_change))
 
     @cached_property
