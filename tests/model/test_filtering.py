@@ -1,5 +1,7 @@
 """The filter, against dense algebra, in the cases where it is exact."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -93,6 +95,17 @@ def test_camps_that_each_hear_one_series_are_filtered_as_by_dense_algebra(answer
     total, _ = dense_filter(answers, ties, motion(ties).leak, causes, steady, steady)
     found = out.totals[OFFSET].sum() - np.square(out.residual).sum() / 2 + out.joint.sum()
     assert found == pytest.approx(total, rel=tolerance)
+
+
+@pytest.mark.parametrize("loading", [0.3, 5.0])
+def test_the_chances_of_all_ordered_answers_under_news_sum_to_one(loading):
+    causes, total = noise(0.1, np.full((AGENTS, 2), loading), [0.8, 0.5]), 0.0
+    for answers in product([-1, 0, 1], repeat=AGENTS):
+        values = np.array([np.zeros(AGENTS), answers], np.float32).T.copy()
+        readings = Readings(values, np.ones(1), np.array([-1.0, 0, 1]))
+        out = run_filter(readings, motion(np.zeros((AGENTS, AGENTS))), causes, NO_CONTACTS)
+        total += np.exp(out.totals[OFFSET].sum() - np.square(out.residual).sum() / 2 + out.joint[0])
+    assert total == pytest.approx(1, abs=1e-4)
 
 
 @pytest.mark.parametrize("continuous", [False, True])

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from netsway.arrays import Array, Matrix, Vector
 from netsway.runtime.jit import subroutine
 
+_SHIFT, _COVARIANCE, _CROSS = range(3)  # Places in the scratch, while answers are taken in turn.
+
 
 class NewsState(NamedTuple):
     """The news that acts in the present step."""
@@ -73,6 +75,41 @@ def condition(news: NewsState, surprise: Vector, precision: Vector, shift: Vecto
         news.mean[k] += shift[k]
         gain += pull[k] * shift[k]
     return gain / 2
+
+
+@subroutine
+def begin_in_turn(news: NewsState) -> None:
+    """Start a scratch belief about the news' error, which takes in one answer at a time."""
+    for k in range(len(news.mean)):
+        news.scratch[_SHIFT, 0, k] = 0.0
+        for m in range(len(news.mean)):
+            news.scratch[_COVARIANCE, k, m] = news.covariance[k, m]
+
+
+@subroutine
+def forecast_in_turn(news: NewsState, agent: int) -> tuple[float, float]:
+    """Return the mean and the variance that the scratch belief adds to an agent's forecast."""
+    scratch, exposure, mean, variance = news.scratch, news.exposure, 0.0, 0.0
+    for k in range(len(news.mean)):
+        scratch[_CROSS, 0, k] = 0.0
+    for k in range(len(news.mean)):
+        for m in range(len(news.mean) if exposure[agent, k] else 0):
+            scratch[_CROSS, 0, m] += exposure[agent, k] * scratch[_COVARIANCE, k, m]
+    for k in range(len(news.mean)):
+        mean += exposure[agent, k] * scratch[_SHIFT, 0, k]
+        variance += exposure[agent, k] * scratch[_CROSS, 0, k]
+    return mean, max(variance, 0.0)
+
+
+@subroutine
+def take_in_turn(news: NewsState, surprise: float, total: float) -> None:
+    """Update the scratch belief on the answer last forecast, whose surprise has this variance."""
+    scratch = news.scratch
+    for k in range(len(news.mean)):
+        gain = scratch[_CROSS, 0, k] / total
+        scratch[_SHIFT, 0, k] += gain * surprise
+        for m in range(len(news.mean) if gain else 0):
+            scratch[_COVARIANCE, k, m] -= gain * scratch[_CROSS, 0, m]
 
 
 @subroutine

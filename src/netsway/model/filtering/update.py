@@ -13,7 +13,13 @@ from netsway.model.filtering.bundles import (
     Readings,
 )
 from netsway.model.filtering.motion import Motion, drift
-from netsway.model.filtering.news import add_spread, condition
+from netsway.model.filtering.news import (
+    add_spread,
+    begin_in_turn,
+    condition,
+    forecast_in_turn,
+    take_in_turn,
+)
 from netsway.model.filtering.ordered import as_reading
 from netsway.runtime.jit import subroutine
 
@@ -24,28 +30,37 @@ _EXACT = 1e-9  # An answer that leaves this share of the doubt leaves none, whic
 def take_answers(
     readings: Readings, noise: Noise, sample: int, state: FilterState, out: Filtered
 ) -> None:
-    """Set the answers against their forecasts. A first answer is taken in at once."""
+    """Set the answers against their forecasts. A first answer is taken in at once.
+
+    An ordered answer is read given those before it in the step. Against the news' prior alone,
+    one at the end of the scale would fit any strong news, and the chances would not sum to 1.
+    """
     x, shared, variance, seen = state.work[0], state.work[2], state.variance, state.seen
     surprises, precision, information = state.surprise, state.precision, state.information
-    values, levels = readings.values, readings.levels
+    values, levels, news = readings.values, readings.levels, state.news
     answer_noise, totals = noise.answer, out.totals
     for i in range(len(x)):
         shared[i] = 0.0
-    add_spread(state.news.exposure, state.news.covariance, shared)
+    add_spread(news.exposure, news.covariance, shared)
+    begin_in_turn(news)
     for i in range(len(x)):
         answer = values[i, sample]
         surprises[i], precision[i], information[i] = 0.0, 0.0, 1.0
         if answer != answer:
             continue
-        surprise, total = answer - x[i], variance[i] + answer_noise[i] + shared[i]
+        surprise, own = answer - x[i], variance[i] + answer_noise[i]
         if len(levels):
-            surprise, widened, log_chance = as_reading(levels, answer, x[i], total)
-            information[i], total = total / widened, widened
+            shown, unknown = forecast_in_turn(news, i) if seen[i] else (0.0, shared[i])
+            surprise, total, log_chance = as_reading(levels, answer, x[i] + shown, own + unknown)
             if seen[i]:
                 totals[OFFSET, i] += log_chance + (math.log(total) + surprise**2 / total) / 2
+                take_in_turn(news, surprise, total)
+            information[i] = (own + unknown) / total
+            surprise, own = surprise + shown, total - unknown
         if seen[i]:
-            surprises[i], precision[i] = surprise, 1 / max(total - shared[i], variance[i])
+            surprises[i], precision[i] = surprise, 1 / max(own, variance[i])
             continue
+        total = own + shared[i]
         gain = (variance[i] + shared[i]) / total
         x[i], variance[i] = x[i] + gain * surprise, (1 - gain) * (variance[i] + shared[i])
         seen[i], information[i] = True, 1 - gain  # With no precision, this is what is left.
