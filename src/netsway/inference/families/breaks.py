@@ -37,6 +37,9 @@ class Breaks(NamedTuple):
             return cls(dates, clock)
         factor = _factor_scores(answers, known)
         steps = steps[np.argsort(clock[steps], kind="stable")]
+        dated = np.unique(clock[steps])
+        settled = dated[max(min(len(dated) // 10, _SETTLING) - _FEWEST, 0)]
+        steps = steps[clock[steps] >= settled]
         times = clock[steps]
         # A trend, momentum and a wandering level would each pass for a shift.
         usual = [np.ones(len(steps)), times, factor[steps], factor[steps - 1]]
@@ -94,5 +97,5 @@ def _next_date(after: Vector, known: Array, clock: Vector) -> float | None:
     saved = by_shift + jump[:, 1] ** 2 / jump_square
     variance = np.maximum(left @ left - saved, 1e-12) / (len(left) - known.shape[1] - 2)
     lasting = (by_shift > SURPRISING**2 * variance) & (saved > _BAR * variance)
-    lasting[: np.clip(len(lasting) // 10, _FEWEST, _SETTLING)] = lasting[-_FEWEST:] = False
+    lasting[:_FEWEST] = lasting[-_FEWEST:] = False
     return float(clock[firsts[np.argmax(saved * lasting)]]) if lasting.any() else None
