@@ -4,6 +4,7 @@ Many faint ties act as a crowd, and take over part of what looks like an anchor.
 was found, a faint one may be there. Either is weighed at 0 in the last round, and enters the draws.
 """
 
+import math
 from dataclasses import replace
 from functools import cache
 
@@ -19,6 +20,7 @@ from netsway.inference.search.term_priors import TermPrior
 
 _GRID = 400
 _MANY_DOUBTFUL = 0.1  # With so much doubtful weight to the sure, some ties are surely too faint.
+_MANY_FAINT = 0.1  # So too where the weights' prior has this share of its peak density at 0.
 
 
 def with_faint_pull(fit: Fit[P], voice: Array | float, own: float = -1.0) -> Fit[P]:
@@ -89,10 +91,14 @@ def drawn_ties(weight: Array, source: Indices, shape: tuple[int, int]) -> csr_ar
 
 
 def odds_of_none_missed(fit: Fit[P]) -> float:
-    """Return the prior odds that no tie is too faint to see: even, if all that show are sure."""
+    """Return the prior odds that no tie is too faint to see.
+
+    They are even if all that show are sure, and high if the learnt prior has few weights near 0.
+    """
     sure = fit.coefficient @ fit.probability
     doubtful = float((fit.coefficient.sum() - sure) / (sure + 1e-30))
-    return max(1 - doubtful / _MANY_DOUBTFUL, 0.0)
+    near_zero = math.exp(-0.5 / fit.weight_prior.variation**2)
+    return max(1 - doubtful / _MANY_DOUBTFUL, _MANY_FAINT / near_zero - 1, 0.0)
 
 
 def most_unseen(panel: P) -> float:
