@@ -104,9 +104,10 @@ def test_the_shared_products_give_what_a_pass_over_the_steps_does(lengths):
     np.testing.assert_allclose(quick.match(panel, rows, 1)[0], expected, atol=1e-3)
 
 
-@pytest.mark.parametrize("model", [Model("degroot"), Model("degroot", noisy=True)], ids=str)
-def test_through_gaps_and_noise_the_regressors_are_the_forecasts_derivatives(model):
-    rng = np.random.default_rng(1)
+@pytest.mark.parametrize("drift", [False, True])
+@pytest.mark.parametrize("noisy", [False, True])
+def test_through_gaps_and_noise_the_regressors_are_the_forecasts_derivatives(noisy, drift):
+    rng, model = np.random.default_rng(1), Model("degroot", noisy=noisy, drift=drift)
     answers = rng.normal(size=(560, 4))
     panel, fit = started(np.where(rng.random(answers.shape) < 0.5, np.nan, answers), model)
     present = fit.likelihood.filter

@@ -1,6 +1,7 @@
 """Opinions whose levels or spread change with time, while the ties stay as they are."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit
 from scipy.stats import multivariate_normal
@@ -186,3 +187,26 @@ def test_strangers_whose_views_each_drift_get_no_ties(seed):
     rng = np.random.default_rng(seed)
     views = rng.normal(0, 0.3, (1000, PEOPLE)).cumsum(axis=0)
     assert ns.infer(averaging(rng, random_ties(rng, False), views)).edges().empty
+
+
+@pytest.mark.parametrize("noise", [0, 1])
+def test_a_plan_keeps_its_promise_where_views_drift_far(noise):
+    rng = np.random.default_rng(20)
+    ties, views = random_ties(rng, True), rng.normal(0, 0.3, (1000, PEOPLE)).cumsum(axis=0)
+    opinions = averaging(rng, ties, views)
+    data = ns.Observations(opinions + noise * rng.normal(size=opinions.shape))
+    net = ns.infer(data, check=False)
+    assert true_and_false(net, ties)[1] <= 12 and not net.signed
+    assert np.sqrt(np.mean((net.view - views[-1]) ** 2)) < views[-1].std() / 3
+    plan = ns.plan(net, data, goal=60, cap=0.3, contacts=3, horizon=6)
+    move = np.linalg.matrix_power(ties + np.diag(1 - ANCHOR - ties.sum(1)), 6)
+    real = np.mean(move @ (plan.spend.to_numpy()[:, 0] * (60 - opinions[-1])))
+    assert plan.gain == pytest.approx(real, rel=0.25)
+
+
+def test_views_stay_where_they_have_drifted_over_a_pause():
+    rng = np.random.default_rng(21)
+    ties, views = random_ties(rng, True), rng.normal(0, 0.3, (630, PEOPLE)).cumsum(axis=0)
+    table = pd.DataFrame(averaging(rng, ties, views)).drop(range(600, 615)).rename_axis("time")
+    net = ns.infer(table, check=False)
+    assert np.sqrt(np.mean((net.view - views[-1]) ** 2)) < 2.5

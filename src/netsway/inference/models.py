@@ -27,6 +27,7 @@ class Model:
     opposed: bool = False  # Ties may be negative.
     delayed: bool = False
     memory: bool = False  # A person's own recent changes foretell their next.
+    drift: bool = False  # Each person's view is a random walk.
     heavy_tails: bool = False
     heteroscedastic: bool = False  # Shocks grow with the distance from the others.
     volatile: bool = False  # Everybody's shocks are larger in some stretches of time.
@@ -113,6 +114,11 @@ _PARTS = {
     "opposed": ("negative ties", "Ties may be negative: a listener then leans the opposite way."),
     "delayed": ("delayed ties", "Ties may act up to three periods late."),
     "memory": ("own past", "Each person's own earlier answers were allowed for."),
+    "drift": (
+        "drifting views",
+        "People's own views drift over time. That was allowed for, and is not counted as "
+        "influence. Forecasts stay at the present views.",
+    ),
     "heavy_tails": (
         "heavy tails",
         "A few changes are far larger than the rest, and count for less.",

@@ -16,6 +16,7 @@ class Readings(NamedTuple):
     levels: Vector  # The possible answers in order, or none if any number can be given.
     pace: Vector = np.empty(0)  # A factor on each step's expected change, or none.
     volatility: Vector = np.empty(0)  # A factor on the variance of each step's shocks, or none.
+    place: Indices = np.empty(0, np.int64)  # Steps since a run began, through pauses. For `drift`.
 
 
 class Noise(NamedTuple):
@@ -29,6 +30,7 @@ class Noise(NamedTuple):
     memory: Matrix  # [agent, MEMORIES or none]: the push of an opinion less its running means.
     # [agent, any]: the series whose pushes on the agent are recorded. -1 records 0.
     recorded: Indices
+    drift: Vector = np.empty(0)  # The share of a surprise that moves a person's view, or none.
 
 
 class Smoothness(NamedTuple):
@@ -53,7 +55,7 @@ class Filtered(NamedTuple):
     residual: Array  # The same, given the others' answers too, over its standard deviation.
     weight: Array
     carry: Array
-    features: Array  # [noise in answers, recorded news, memories; agent; step]: their pushes.
+    features: Array  # [noise in answers, recorded news, memories, drift; agent; step]: pushes.
     voice: Vector  # The crowd's opinion during each step.
     news: Array  # [mean or variance, series, step], given the answers at the step's end.
     totals: Matrix  # Rows by agent: OFFSET, INFORMATION, INFORMED_SQUARES.
@@ -78,4 +80,5 @@ class FilterState(NamedTuple):
     precision: Vector  # Of the surprise, given the news; 0 where there is no answer.
     information: Vector
     gaps: Matrix  # [agent, memory]: the opinion less its running mean.
+    surprised: Vector  # The sum of the run's surprises so far, as a push.
     news: NewsState

@@ -40,7 +40,7 @@ def run_filter(
     ties need. With `earlier`, it also records their paths.
     """
     (agents, samples), series = readings.values.shape, len(noise.persistence)
-    features = 1 + noise.recorded.shape[1] + noise.memory.shape[1]
+    features = 1 + noise.recorded.shape[1] + noise.memory.shape[1] + (len(noise.drift) > 0)
     path, surprise, residual, weight, carry = np.zeros((5, agents, samples), np.float32)
     delays = max(delays, int(motion.lag.max(initial=0)))
     work = np.zeros((RECENT + 2 * delays, agents))
@@ -73,6 +73,7 @@ def run_filter(
         precision,
         information,
         np.zeros(noise.memory.shape),
+        np.zeros(agents),
         NewsState(
             np.zeros(series), np.zeros((series, series)), exposure, np.zeros((6, series, series))
         ),
@@ -107,6 +108,10 @@ def _filter(
             _discretise(motion, smoothness.smooth, length, state, accumulated)
             known_length = length
         _pushes(motion, noise, t, age, last, state, out, push)
+        for i in range(len(noise.drift)):
+            state.surprised[i] *= readings.place[t] > 0
+            out.features[-1, i, t] = state.surprised[i]
+            push[i] += noise.drift[i] * state.surprised[i]
         tolerance = 1e-13 if smoothness.smooth else 1e-6
         cross_step(motion, contacts, t, length, push, tolerance, state.work)
         if len(readings.pace):
@@ -118,6 +123,9 @@ def _filter(
             interpolate_paths(motion, noise, smoothness.noisy, t, length, state, out)
         else:
             correct(noise.recorded, t, state, out)
+        for i in range(len(noise.drift)):
+            usual = noise.shock[i] + noise.answer[i]
+            state.surprised[i] += usual * state.reach[i] * state.correction[i]
         for i in range(len(x)):
             out.voice[t] += motion.loudness[i] * path[i, t]
         if len(noise.persistence):

@@ -105,7 +105,9 @@ class NumberFamily(Family[NumberPanel]):
 
     def fit(self, model: Model) -> NumberFit:
         rounds, untied = self.rounds, model.without_ties()
-        hidden = bool(model.news or model.memory or (model.noisy and not model.smooth))
+        hidden = bool(
+            model.news or model.memory or model.drift or (model.noisy and not model.smooth)
+        )
         if hidden or not model.ties:  # Ties would stand in for terms that are still far off.
             if untied not in self._warm:
                 self._warm[untied] = rounds.warm_up(self._start(untied))
@@ -292,3 +294,10 @@ class NumberFamily(Family[NumberPanel]):
         yield from (Term("news", hidden=1 + k) for k in range(model.news))
         if model.memory:
             yield from (Term("memory", hidden=1 + model.news + k) for k in range(len(MEMORIES)))
+        if model.drift:
+            yield Term(
+                "drift",
+                hidden=1 + model.news + len(MEMORIES) * model.memory,
+                mean=0.02,
+                spread=0.03,
+            )

@@ -19,7 +19,7 @@ from netsway.inference.families.numbers.regression import Tracks, regress
 from netsway.inference.families.numbers.response import Response, refit_response
 from netsway.inference.kernels import carry_back
 from netsway.inference.models import Model
-from netsway.inference.score_tests import huber_normaliser
+from netsway.inference.score_tests import distant_past, huber_normaliser
 from netsway.inference.search.features import Terms
 from netsway.inference.search.fit import Fit, Likelihood, Listeners, Sums
 from netsway.inference.search.term_priors import shrunk_noise
@@ -27,6 +27,7 @@ from netsway.model.dynamics import dynamics_named
 from netsway.model.filtering.bundles import INFORMATION, INFORMED_SQUARES, OFFSET, Noise, Smoothness
 
 QUIETEST = 1e-9  # The least noise variance, where all opinions together have variance 1.
+_FASTEST_DRIFT = 0.3  # A view that took up more of a surprise would be the opinion's momentum.
 NumberFit = Fit[NumberPanel]
 
 
@@ -53,11 +54,13 @@ class NumberLikelihood(Likelihood[NumberPanel]):
             return
         if self.filter is None:
             none, nones = np.empty((0, 0), np.float32), np.empty((0, 0, 0), np.float32)
-            tracks = Tracks(panel.series, nones, none, none, none, nones, *about)
+            tracks = Tracks(panel.series, nones, none, none, none, nones, *about, np.empty(0))
         else:
             out = self.filter.over(panel)
             errors = out.residual, out.weight, out.carry
-            tracks = Tracks(out.path, out.earlier, *errors, out.features, *about)
+            tracks = Tracks(
+                out.path, out.earlier, *errors, out.features, *about, self.filter.uptake
+            )
             sums.measures[1] += out.totals[OFFSET, rows.agent]
             if self.model.crowd or self.model.speaker:
                 features = features._replace(shared=features.shared.copy())
@@ -118,6 +121,8 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         if len(weights) and not filters_volatility(self.model, panel):
             pushes *= np.sqrt(weights)
         if self.filter is not None:
+            if self.model.drift:  # A listener's view takes up what lasts in a source.
+                path = path - distant_past(path - path[:, :1]) - path[:, :1]
             out, spread = self.filter.over(panel), path.var(axis=1)
             carry_back(pushes, out.weight[rows.agent], out.carry[rows.agent])
         if len(weights):
@@ -176,11 +181,12 @@ class NumberLikelihood(Likelihood[NumberPanel]):
     def follow(self, panel: NumberPanel, fit: NumberFit) -> NumberFit:
         """Return `fit` under this likelihood, with the filter that its coefficients imply."""
         model, named = self.model, self.terms.named
-        hidden = model.noisy or model.news or model.memory or model.paced
+        hidden = model.noisy or model.news or model.memory or model.drift or model.paced
         if panel.exact and not (hidden or dynamics_named(model.dynamics).continuous):
             return fit.replace(likelihood=self)
         terms = fit.terms.copy()
         terms[:, named("noise")] = terms[:, named("noise")].clip(0, NOISIEST)
+        terms[:, named("drift")] = terms[:, named("drift")].clip(0, _FASTEST_DRIFT)
         terms[:, named("news")] *= panel.hears_news[:, None]
         fit = fit.replace(terms=terms, likelihood=self)
         motion = motion_of(model, fit, self.centres, self.loudness)
@@ -188,7 +194,8 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         start = np.zeros((2, len(terms)))  # Opinions vary by what the answers' noise leaves of 1.
         start[1] = max(1 - np.median(answer), 1 - NOISIEST)
         memory = np.ascontiguousarray(terms[:, named("memory")])
-        noise = Noise(shock, answer, start, *self.news(terms[:, named("news")]), memory, self.heard)
+        news, drift = self.news(terms[:, named("news")]), terms[:, named("drift")].ravel()
+        noise = Noise(shock, answer, start, *news, memory, self.heard, drift)
         smoothness, response = Smoothness(self._bends, model.noisy), self.response
         pace, volatility = self.errors.in_filter(model, panel, answer)
         present = Pass(motion, noise, response.contacts(panel), smoothness, pace, volatility)

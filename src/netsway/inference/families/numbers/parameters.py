@@ -14,6 +14,8 @@ from netsway.inference.families.numbers.seasons import seasons_as_news
 from netsway.inference.families.waves import as_news
 from netsway.inference.models import Model
 from netsway.inference.posterior import Posterior, with_response
+from netsway.inference.score_tests import distant_past
+from netsway.inference.search.shortlist import sign_of
 from netsway.model.network import Network
 from netsway.model.parameters import Answers, News
 
@@ -144,8 +146,8 @@ def _pulls(
     # An anchor of exactly 0 in a draw would hand all long-run influence to that agent.
     floored = np.maximum(anchor, anchor[1:].std(axis=0) / 10)
     if faint.any():
-        terms["openness"] = np.maximum(faint - (floored - anchor), 0) * posterior.per_time
-        terms["openness"][0] = 0
+        faint = np.maximum(faint - (floored - anchor), 0)
+        terms["openness"] = faint * posterior.per_time
     if (unseen := panel.known == 0).any():
         # Nothing shows that they keep a nudge for longer than the usual listener does.
         pull = fit.shortlist.by_listener(fit.coefficient) + np.maximum(crowd[:, 0], 0).sum(axis=0)
@@ -159,18 +161,51 @@ def _pulls(
     levels += (floored - anchor) * panel.means  # The floor moves nobody's usual opinion.
     if posterior.model.memory:
         levels -= distant * _distant_past(panel, likelihood)[:, None]
+    if posterior.model.drift:
+        levels = _present_levels(posterior, likelihood, middle, floored, faint)
     return terms | {"anchor": floored * posterior.per_time}, levels / np.maximum(floored, 1e-9)
 
 
-def _distant_past(panel: NumberPanel, likelihood: NumberLikelihood) -> Matrix:
-    """Return the slowest running mean [topic, agent], averaged over the last steps of the runs."""
+def _present_levels(
+    posterior: Posterior[NumberPanel],
+    likelihood: NumberLikelihood,
+    middle: float,
+    anchor: Matrix,
+    faint: Matrix,
+) -> Array:
+    """Return anchor times view where views have drifted to, as [topic, mean then draws, agent].
+
+    The data fix the net push at the recent opinions, so each draw's views keep that as it is.
+    """
     assert likelihood.filter is not None
-    out, means = likelihood.filter.over(panel), np.tile(panel.means, (panel.topic.max() + 1, 1))
+    panel, fit, listed = posterior.panel, posterior.fit, posterior.fit.shortlist
+    out, motion, levels = likelihood.filter.over(panel), likelihood.filter.motion, []
+    drifted = likelihood.filter.noise.drift * _at_the_end(panel, out.features[-1])
+    recent = _at_the_end(panel, distant_past(out.path - out.path[:, :1]) + out.path[:, :1])
+    ones = np.ones(panel.shape[0])
+    for level, moved, x in zip(posterior.named("level")[:, 0], drifted, recent, strict=True):
+        heard = fit.coefficient * sign_of(listed.variant) * x[listed.source]
+        push = level + moved + listed.by_listener(heard) - (motion.leak - motion.openness) * x
+        pull = posterior.heard(x, 2 * middle - x) - posterior.heard(ones, ones) * x
+        levels.append(push - pull - faint * (x.mean() - x) + anchor * x)
+    return np.array(levels)
+
+
+def _distant_past(panel: NumberPanel, likelihood: NumberLikelihood) -> Matrix:
+    """Return the slowest running mean where the runs end."""
+    assert likelihood.filter is not None
+    out = likelihood.filter.over(panel)
+    return _at_the_end(panel, out.path - out.features[-1])
+
+
+def _at_the_end(panel: NumberPanel, series: Array) -> Matrix:
+    """Return the mean [topic, agent] of a series over the last steps of the runs."""
+    means = np.tile(series.mean(axis=1, dtype=float), (panel.topic.max() + 1, 1))
     steps = np.flatnonzero(panel.inside)
     lasts = steps[np.diff(panel.run[steps], append=-1) != 0]
     for topic in np.unique(panel.topic[lasts]):
         own = lasts[panel.topic[lasts] == topic]
-        means[topic] = (out.path[:, own] - out.features[-1][:, own]).mean(axis=1)
+        means[topic] = series[:, own].mean(axis=1)
     return means
 
 

@@ -28,11 +28,19 @@ class Pass(FilterPass[NumberPanel, Filtered]):
     pace: Vector  # See `Readings`.
     volatility: Vector
 
+    @property
+    def uptake(self) -> Vector:
+        """See `Tracks`."""
+        noise = self.noise
+        return noise.drift * (noise.shock + noise.answer)[: len(noise.drift)]
+
     def run(self, panel: NumberPanel) -> Filtered:
         # Where steps are even, the earlier paths are the path itself, shifted.
         earlier = not (panel.even or self.motion.continuous)
         parts = self.motion, self.noise, self.contacts, self.smoothness
-        readings = panel.readings._replace(pace=self.pace, volatility=self.volatility)
+        readings = panel.readings._replace(
+            pace=self.pace, volatility=self.volatility, place=panel.place
+        )
         return run_filter(readings, *parts, earlier * (LAGS - 1), earlier)
 
     @staticmethod

@@ -28,6 +28,7 @@ class Tracks(NamedTuple):
     durations: Vector
     age: Indices  # Steps since the run began.
     centres: Vector  # A source counts by its distance from this.
+    uptake: Vector  # By listener, `Noise.drift` times the usual variance. Empty if views stay put.
 
 
 class Errors(NamedTuple):
@@ -52,14 +53,14 @@ def regress(
     for k in range(len(rows.agent)):
         side = rows.starts[k + 1] - rows.starts[k] + terms + 1
         gram = grams[offset : offset + side * side].reshape(-1, side)
-        offset, carried = offset + side * side, np.zeros(side)
+        offset, carried = offset + side * side, np.zeros((2, side))
         for first in range(0, steps, CHUNK):
             count = min(CHUNK, steps - first)
             _weights(tracks, errors, rows, k, first, count, work, sums.measures)
             if not (filtered and len(residuals)):
                 _features(tracks, features, rows, k, first, count, len(residuals) > 0, work, design)
                 if filtered:
-                    _carry(tracks.carry[rows.agent[k], first:], count, carried, work, design)
+                    _carry(tracks, rows.agent[k], first, count, carried, work, design)
             beyond = _response(tracks, errors.clip, rows, k, first, count, work, design[side - 1])
             sums.measures[1, k] -= beyond
             if len(residuals):
@@ -163,16 +164,28 @@ def _features(
 
 
 @subroutine
-def _carry(carry: Array, count: int, carried: Vector, work: Matrix, design: Matrix) -> None:
-    """Let each push last as long as no answer has corrected it, then apply the weights."""
-    last = len(carried) - 1
+def _carry(
+    tracks: Tracks, i: int, first: int, count: int, carried: Matrix, work: Matrix, design: Matrix
+) -> None:
+    """Let each push last as long as no answer has corrected it, then apply the weights.
+
+    Where views drift, the surprises that a push spares would have moved the view instead.
+    """
+    last, drifts = carried.shape[1] - 1, len(tracks.uptake) > 0
+    for t in range(count):  # The sum of the rows is carried as one more.
+        design[last, t] = work[_FITTED, t]
     for t in range(count):
-        factor, weight = carry[t], work[_WEIGHT, t]
-        for r in range(last):
-            carried[r] = design[r, t] + factor * carried[r]
-            design[r, t] = carried[r] * weight
-        carried[last] = work[_FITTED, t] + factor * carried[last]
-        work[_FITTED, t] = carried[last] * weight
+        factor, weight = tracks.carry[i, first + t], work[_WEIGHT, t]
+        if drifts:
+            uptake = tracks.uptake[i] * tracks.weight[i, first + t] ** 2
+            for r in range(last + 1):
+                spared = carried[1, r] * (tracks.age[first + t] > 0)
+                design[r, t] -= spared
+                carried[1, r] = spared + uptake * (design[r, t] + factor * carried[0, r])
+        for r in range(last + 1):
+            carried[0, r] = design[r, t] + factor * carried[0, r]
+            design[r, t] = carried[0, r] * weight
+        work[_FITTED, t] = design[last, t]
 
 
 @subroutine

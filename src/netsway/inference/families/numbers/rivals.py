@@ -66,9 +66,7 @@ class NumberRivals:
             yield replace(model, breaks=True, anchors=True)
         yield from self._seasons()
         yield from self.errors()
-        if not (model.memory or self._short or self.options.rate) and self._residuals.wander():
-            steps = replace(model, dynamics=self.simplest.dynamics)
-            yield replace(steps, memory=True, noisy=False, anchors=True)
+        yield from self._wandering_levels()
         if (
             self.options.dynamics == "auto"
             and not model.memory
@@ -81,8 +79,7 @@ class NumberRivals:
         if model.anchors and not self.options.rate:
             yield from self._kinds_of_tie()
         if not (model.memory or self._short) and self._autocorrelation.least > SURPRISING:
-            steps = replace(model, dynamics=self.simplest.dynamics)
-            yield replace(steps, memory=True, noisy=False)  # Together, they cannot be told apart.
+            yield self._with_own_past
         yield from self._fewer_parts()
 
     @property
@@ -155,7 +152,7 @@ class NumberRivals:
         model, prior = self.model, self.fit.term_prior
         if model.smooth or self._unexplained < constants.EXACT:
             return True
-        plain = not (self._short or model.opposed or model.news or model.noisy)
+        plain = not (self._short or model.opposed or model.news or model.noisy or model.drift)
         # A pull toward the distant past reaches a forecast only as part of the anchor.
         distant = prior.mean[self._likelihood.terms.named("memory")[-1:]].sum()
         anchor = prior.mean[0] - min(distant, 0)
@@ -186,6 +183,7 @@ class NumberRivals:
         if model.seasons and not model.ties:  # On a short panel, they were weighed before ties.
             yield replace(model, seasons=False, ties=True)
         if model.seasons and not self._short:  # Levels that wander look like a few slow cycles.
+            yield replace(self.simplest, drift=True, ties=model.ties)
             yield replace(self.simplest, memory=True, ties=model.ties)
         if model.seasons or self.options.rate or self.panel.known.mean() < constants.NOISE_STEPS:
             return
@@ -194,6 +192,24 @@ class NumberRivals:
         if season_shows(self.panel, self._residuals, bar):
             yield from (replace(self.simplest, seasons=True, ties=t) for t in (False, model.ties))
             yield replace(model, seasons=True)
+
+    def _wandering_levels(self) -> Iterator[Model]:
+        """Views that drift for good are a random walk. The own past follows those that return."""
+        model = self.model
+        if self._short or self.options.rate:
+            return
+        if model.drift or model.memory or self._residuals.wander():
+            if not model.drift:
+                yield replace(self.simplest, drift=True, noisy=model.noisy, ties=model.ties)
+            yield replace(model, drift=True, memory=False, anchors=True)
+            if not model.memory:
+                yield self._with_own_past
+
+    @property
+    def _with_own_past(self) -> Model:
+        """Noise and drift are left out, since they would look the same."""
+        steps = replace(self.model, dynamics=self.simplest.dynamics)
+        return replace(steps, memory=True, noisy=False, drift=False, anchors=True)
 
     def errors(self) -> Iterator[Model]:
         model, residuals = self.model, self._residuals
@@ -322,4 +338,5 @@ class NumberRivals:
             replace(model, seasons=False),
             replace(model, noisy=False),
             replace(model, memory=False),
+            replace(model, drift=False),
         )
