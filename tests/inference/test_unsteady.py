@@ -210,3 +210,15 @@ def test_views_stay_where_they_have_drifted_over_a_pause():
     table = pd.DataFrame(averaging(rng, ties, views)).drop(range(600, 615)).rename_axis("time")
     net = ns.infer(table, check=False)
     assert np.sqrt(np.mean((net.view - views[-1]) ** 2)) < 2.5
+
+
+@pytest.mark.parametrize("tied", [False, True])
+def test_runs_at_different_levels_bring_no_false_ties_and_hide_no_anchor(tied):
+    rng = np.random.default_rng(22)
+    ties, usual = random_ties(rng, tied), rng.normal(0, 2, PEOPLE)
+    views = usual + rng.normal(0, 3, (10, 1)) * np.linspace(-1, 2, PEOPLE)
+    runs = [averaging(rng, ties, np.tile(view, (60, 1)))[30:] for view in views]
+    net = ns.infer(ns.Observations(runs), check=False)
+    assert true_and_false(net, ties)[1] <= 12 * tied
+    assert net.anchor.mean() == pytest.approx(ANCHOR, abs=0.04)
+    assert np.linalg.norm(net.view - views[-1]) < np.linalg.norm(views.mean(0) - views[-1])

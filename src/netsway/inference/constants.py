@@ -51,6 +51,7 @@ TRANSIENT = 4  # A first step with this many times the usual variance starts far
 SMALL_GROUP = 30  # Up to here, trying continuous time costs less than testing for it.
 RELAYED = 0.05  # With this share of ties no stronger than a path of two, they may be second hand.
 DENSE = 0.25  # With this share of all pairs tied, ties can imitate any news.
+RUNS_APART = 0.25  # Of the main factor's variance. With less between runs, anchors hardly suffer.
 EXACT = 1e-4  # A fit that leaves this share of the changes' variance has nothing more to explain.
 NEARLY_EXACT = 1e-2  # What is left is a tenth of a usual change, as rounding may leave.
 SEARCH_GAIN = 1.0  # Nats a listener. Further rounds of the search were seen to gain up to 0.4.

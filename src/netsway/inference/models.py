@@ -18,6 +18,7 @@ class Model:
     camps: bool = False  # The last of those series differs from camp to camp.
     trend: bool = False  # People's levels move in a straight line.
     breaks: bool = False  # People's levels shift for good at a few dates.
+    run_levels: bool = False  # People's levels differ from run to run, all in one pattern.
     seasons: bool = False  # People's levels go round in cycles of fixed lengths.
     waves: bool = False  # Each of a few steps has a shock that moves everybody alike.
     echo: bool = False  # Tied people share part of their shocks.
@@ -93,6 +94,11 @@ _PARTS = {
         "level shifts",
         "Many opinions shift for good at one time, as after a big event. That was allowed for, and "
         "is not counted as influence. Forecasts stay at the present levels.",
+    ),
+    "run_levels": (
+        "levels by run",
+        "The runs lie at different levels. That was allowed for, and is not counted as influence. "
+        "Forecasts stay at the level of the last run.",
     ),
     "seasons": (
         "seasons",

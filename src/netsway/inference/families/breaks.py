@@ -35,7 +35,7 @@ class Breaks(NamedTuple):
         steps, dates = 1 + np.flatnonzero(whole[1:] & whole[:-1]), np.empty(0)
         if len(steps) < NOISE_STEPS:
             return cls(dates, clock)
-        factor = _factor_scores(answers, known)
+        factor = factor_scores(answers, known)
         steps = steps[np.argsort(clock[steps], kind="stable")]
         dated = np.unique(clock[steps])
         settled = dated[max(min(len(dated) // 10, _SETTLING) - _FEWEST, 0)]
@@ -63,7 +63,7 @@ class Breaks(NamedTuple):
         return (Term("break", height * shape) for shape in _shapes(self.dates, self.clock))
 
 
-def _factor_scores(answers: Array, known: Array) -> Vector:
+def factor_scores(answers: Array, known: Array) -> Vector:
     """Return the main factor at each step, by least squares on those who answered."""
     opinions = unit(centred(answers, known))
     factor = main_factor(opinions)

@@ -282,6 +282,8 @@ class NumberFamily(Family[NumberPanel]):
             yield Term("trend", panel.trend[0])
         if model.breaks:
             yield from (term for breaks in self._patterns.breaks for term in breaks.terms())
+        if model.run_levels:
+            yield Term("run", self._patterns.run_levels.level)
         if model.seasons:
             yield from self._patterns.seasons.terms()
         if model.crowd or model.speaker:

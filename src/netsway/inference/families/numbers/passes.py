@@ -16,7 +16,7 @@ from netsway.model.filtering.kalman import run_filter
 from netsway.model.filtering.motion import LAGS, Motion, TimedContacts
 
 # The terms that no opinion enters.
-_OUTSIDE = "level", "driver", "trend", "break", "season", "wave"
+_OUTSIDE = "level", "driver", "trend", "break", "run", "season", "wave"
 
 
 @dataclass(frozen=True, eq=False)

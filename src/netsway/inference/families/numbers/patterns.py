@@ -9,6 +9,7 @@ from netsway.inference.families.breaks import Breaks
 from netsway.inference.families.numbers.camps import Camps
 from netsway.inference.families.numbers.momentum import has_momentum
 from netsway.inference.families.numbers.panel import NumberPanel
+from netsway.inference.families.numbers.run_levels import RunLevels
 from netsway.inference.families.numbers.seasons import Seasons
 from netsway.inference.models import Model
 from netsway.inference.score_tests import watched
@@ -29,6 +30,10 @@ class Patterns:
     @cached_property
     def camps(self) -> Camps:
         return Camps.of(self.panel)
+
+    @cached_property
+    def run_levels(self) -> RunLevels:
+        return RunLevels.of(self.panel)
 
     @cached_property
     def breaks(self) -> list[Breaks]:

@@ -64,6 +64,7 @@ class NumberRivals:
         if not (model.breaks or self.options.rate) and self.patterns.breaks:
             yield replace(self.simplest, breaks=True, ties=model.ties)
             yield replace(model, breaks=True, anchors=True)
+        yield from self._levels_by_run()
         yield from self._seasons()
         yield from self.errors()
         yield from self._wandering_levels()
@@ -176,6 +177,15 @@ class NumberRivals:
         if self.simplest.dynamics == STEPS and not len(self.panel.levels):
             yield replace(self.simplest, smooth=True, anchors=False)
             yield replace(self.simplest, smooth=True, anchors=True)
+
+    def _levels_by_run(self) -> Iterator[Model]:
+        model, panel = self.model, self.panel
+        several = panel.run[-1] - panel.run[0] > panel.topic.max()
+        if model.run_levels or self._short or self.options.rate or not several:
+            return
+        if self.patterns.run_levels.share > constants.RUNS_APART:
+            yield replace(self.simplest, run_levels=True, ties=model.ties)
+            yield replace(model, run_levels=True, anchors=True)
 
     def _seasons(self) -> Iterator[Model]:
         """These come early, since noise, delays and negative ties would all stand in for them."""
@@ -335,6 +345,7 @@ class NumberRivals:
             replace(model, camps=False),
             replace(model, trend=False),
             replace(model, breaks=False),
+            replace(model, run_levels=False),
             replace(model, seasons=False),
             replace(model, noisy=False),
             replace(model, memory=False),

@@ -1,0 +1,36 @@
+"""Runs that lie at different levels, as those on different questions or from different years do.
+
+With one level for all runs, the others' opinions show where the present run lies, and so look like
+sources, and nobody seems to have an anchor. A run's mean would look ahead, and make opinions seem
+to return too fast. Its mean so far does not (recursive mean adjustment; So and Shin 1999).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from netsway.arrays import Vector
+from netsway.inference.families.breaks import factor_scores
+from netsway.inference.families.numbers.panel import NumberPanel
+from netsway.inference.score_tests import centred, watched
+
+
+class RunLevels(NamedTuple):
+    level: Vector  # The main factor's mean so far in the run. It ends at 0 in each topic.
+    share: float  # Of the factor's variance, that between the runs.
+
+    @classmethod
+    def of(cls, panel: NumberPanel) -> "RunLevels":
+        answers = panel.series[watched(panel), :-1]
+        known, topics = np.isfinite(answers), [panel.topic == k for k in np.unique(panel.topic)]
+        for own in topics:
+            answers[:, own] = centred(answers[:, own], known[:, own])
+        factor = factor_scores(answers, known)
+        factor /= factor.std() + 1e-30
+        sums = np.append(0, factor.cumsum())
+        level = (sums[1:] - sums[np.arange(len(factor)) - panel.place]) / (panel.place + 1)
+        sizes = np.bincount(panel.run)
+        share = np.square(np.bincount(panel.run, factor)) @ (1 / np.maximum(sizes, 1)) / len(factor)
+        for own in topics:
+            level[own] -= level[own][-1]
+        return cls(level, float(share))
