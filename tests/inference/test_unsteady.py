@@ -7,6 +7,7 @@ from scipy.special import expit
 from scipy.stats import multivariate_normal
 
 import netsway as ns
+from netsway.inference.families import smoother
 from netsway.inference.families.breaks import Breaks
 from netsway.inference.families.numbers import volatility
 
@@ -65,7 +66,7 @@ def test_the_smoothed_volatility_matches_dense_algebra():
     reading, precision = rng.normal(size=40), rng.uniform(1, 9, 40)
     prior = 0.5**2 * 0.9 ** np.abs(clock(40) - np.arange(40))
     total = prior + np.diag(1 / precision)
-    loss, level, _ = volatility._smoothed(reading, precision, 0.9, 0.5)
+    loss, level, _ = smoother._posterior(reading, precision, 0.9, 0.5)
     assert level == pytest.approx(prior @ np.linalg.solve(total, reading))
     constant = np.log(precision / (2 * np.pi)).sum() / 2
     assert constant - loss == pytest.approx(multivariate_normal(cov=total).logpdf(reading))

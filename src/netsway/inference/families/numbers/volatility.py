@@ -13,10 +13,11 @@ import numpy as np
 
 from netsway.arrays import Array, Indices, Vector
 from netsway.inference.constants import HUBER, NOISE_STEPS, SURPRISING
+from netsway.inference.families.smoother import smoothed
 from netsway.inference.score_tests import centred
 
 # The prior is even over these: from quiet weekends to slow trends, and from slight to twentyfold.
-_PERSISTENCES, _DEVIATIONS = (0.4, 0.85, 0.97), (0.25, 0.6, 1.5)
+_PRIORS = tuple(product((0.4, 0.85, 0.97), (0.25, 0.6, 1.5)))
 # The least variance of shocks alone. In a deeper lull people have stopped listening too, and ties
 # that cancel their anchors would fit its steps.
 CALMEST = 0.2
@@ -44,12 +45,9 @@ class Volatility(NamedTuple):
         reading = np.log(means + _STILL * means[seen].mean() + 1e-30) + np.log(half) - digamma(half)
         precision = seen / polygamma(1, half)
         reading -= np.average(reading, weights=precision)
-        priors = list(product(_PERSISTENCES, _DEVIATIONS))
-        _, level, cost = min(
-            (_smoothed(reading, precision, *prior) for prior in priors), key=lambda fit: fit[0]
-        )
+        level, cost = smoothed(reading, precision, _PRIORS)
         variance = np.maximum(np.exp(level - np.median(level[seen])), least)
-        return cls(variance / variance[seen].mean(), cost + math.log(len(priors)))
+        return cls(variance / variance[seen].mean(), cost)
 
     def pace(self, noise: float, contacted: Indices) -> Vector:
         """Return each step's pace, if this is the variance of raw changes.
@@ -78,21 +76,3 @@ def is_turbulent(residuals: Array) -> bool:
     products = np.square(sizes.sum(axis=0)).sum() - squares
     correlation = products / pairs / (squares / count.sum() + 1e-20)
     return bool(correlation > max(SURPRISING * math.sqrt(2 / pairs), _SLIGHT))
-
-
-def _smoothed(
-    reading: Vector, precision: Vector, persistence: float, deviation: float
-) -> tuple[float, Vector, float]:
-    """Return minus the log evidence, the posterior mean, and the nats that it costs."""
-    from scipy.linalg import cho_solve_banded, cholesky_banded
-
-    steps, sharpness = len(reading), 1 / (deviation**2 * (1 - persistence**2))
-    band = np.tile([[-persistence * sharpness], [(1 + persistence**2) * sharpness]], steps)
-    band[1, [0, -1]] = sharpness
-    band[1] += precision
-    root = cholesky_banded(band, check_finite=False)
-    level = cho_solve_banded((root, False), precision * reading, check_finite=False)
-    prior_determinant = steps * math.log(sharpness) + math.log(1 - persistence**2)
-    occam = np.log(root[1]).sum() - prior_determinant / 2
-    cost = float(occam + (precision * level) @ (reading - level) / 2)
-    return cost + float(precision @ (reading - level) ** 2) / 2, level, cost

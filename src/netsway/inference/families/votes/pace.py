@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netsway.arrays import Array, Matrix, Vector
-from netsway.inference.families.numbers.volatility import _smoothed
+from netsway.inference.families.smoother import smoothed
 
 # The prior is even over these: from quiet weekends to slow trends, and from slight to twentyfold.
 _PRIORS = tuple(product((0.4, 0.85, 0.97), (0.25, 0.6, 1.5)))
@@ -36,11 +36,10 @@ class Pace(NamedTuple):
         present = np.log(self.factor)
         reading = present + score / np.where(seen, information, 1)
         reading -= (mean := np.average(reading, weights=information))
-        fits = (_smoothed(reading, information, *prior) for prior in _PRIORS)
-        _, level, cost = min(fits, key=lambda fit: fit[0])
+        level, cost = smoothed(reading, information, _PRIORS)
         factor = self.factor * np.exp((mean + level - present).clip(-_LONGEST_STEP, _LONGEST_STEP))
         on_chances = factor / (1 + (factor - 1) * usual)
-        return Pace(factor / on_chances[seen].mean(), cost + math.log(len(_PRIORS)))
+        return Pace(factor / on_chances[seen].mean(), cost)
 
 
 def unevenness(residuals: Array, before: Array) -> float:
