@@ -31,6 +31,7 @@ def measure(module: str, folder: Path, graphs: int, undirected: bool, **options)
         kinds = {"directed": {}, "undirected": method.SETTINGS}
     scores = {kind: {name: [] for name in settings} for kind, settings in kinds.items()}
     stopped = False
+    np.empty(8 << 20, np.uint8)  # As netsway does for itself, this spares every peer page faults.
     for graph in range(graphs):
         with np.load(folder / f"{graph}.npz") as saved:
             series, truth = saved["series"], saved["truth"]

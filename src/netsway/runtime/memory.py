@@ -1,11 +1,25 @@
-"""Refuse work that would not fit in memory, before allocating it."""
+"""Refuse work that would not fit in memory, and reuse what is freed."""
 
+from functools import cache
+
+import numpy as np
 import psutil
 
 from netsway.errors import NetswayError
 from netsway.runtime.cgroups import memory_room
 
 _ALWAYS_FITS = 16 << 20  # Asking the system takes longer than filling this much.
+_TEMPORARIES = 8 << 20  # Bytes. Those of a small fit's score tests sum to less.
+
+
+@cache
+def reuse_freed_memory() -> None:
+    """Free one large block, untouched. glibc then keeps up to twice that much of what is freed.
+
+    Until then it hands each array of over 128 kB back to the system, and the page faults take up
+    to a quarter of a small fit's time. See the dynamic threshold in mallopt(3).
+    """
+    np.empty(_TEMPORARIES, np.uint8)
 
 
 def require_memory(size: float, what: str, remedy: str) -> None:

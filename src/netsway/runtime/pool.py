@@ -17,6 +17,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from netsway.errors import NetswayError, Option
 from netsway.runtime.cgroups import cpu_quotas
+from netsway.runtime.memory import reuse_freed_memory
 
 Result = TypeVar("Result")
 Listener = Callable[[str, int, int], None]
@@ -98,6 +99,7 @@ class Pool:
     """
 
     def __init__(self, shared: Any = None, workers: int | None = None, client: Any = None) -> None:
+        reuse_freed_memory()
         self.shared = shared
         self.workers = worker_count(workers)
         self.client = client
