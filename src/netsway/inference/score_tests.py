@@ -46,6 +46,11 @@ def chances(fit: Fit[P], listeners: Indices, sources: Indices) -> Array:
     return table[:-1, :-1]
 
 
+def sure_share(chance: Vector) -> float:
+    """Return the share of the expected ties that are sure. Of one tie or none, all are."""
+    return float(chance @ (chance > SURE_TIE) / chance.sum()) if chance.sum() > 1 else 1.0
+
+
 def centred(values: Array, known: Array) -> Array:
     """Return each row less the mean of its known values, with 0 in place of the others."""
     if known.all():
@@ -66,6 +71,14 @@ def less(rows: Array, units: Array) -> Array:
 def by_step(left: Array, right: Array) -> Array:
     """Return the sum over listeners of the products of two series, each [listener, step]."""
     return np.einsum("it,it->t", left, right)
+
+
+def summed_over(series: Array, span: int) -> Array:
+    """Return the sums of [listener, step] over each `span` of steps. The last may be shorter."""
+    sums = series[:, ::span].copy()
+    for later in (series[:, first::span] for first in range(1, span)):
+        sums[:, : later.shape[1]] += later
+    return sums
 
 
 def main_factor(opinions: Array) -> Array:
@@ -202,8 +215,7 @@ class Residuals:
 
         Sums over a `span` of steps bring out the patterns that are weak, but last.
         """
-        values = self.unaided[1]
-        values = unit(np.add.reduceat(values, np.arange(0, values.shape[1], span), axis=1))
+        values = unit(summed_over(self.unaided[1], span))
         edge = chance_eigenvalue(len(values), int(values.any(axis=0).sum()) or 1, SURPRISING)
         return int((np.linalg.eigvalsh(values @ values.T) > edge).sum())
 
@@ -238,7 +250,7 @@ class Residuals:
         """
         if self.factor_share <= 0.5:
             return False
-        if agents < SMALLEST_CROWD or chance @ (chance > SURE_TIE) <= chance.sum() / 2:
+        if agents < SMALLEST_CROWD or chance.sum() <= 1 or sure_share(chance) < 1 / 2:
             return True
         return _z(by_step(self.values, self._factor_beyond(heard()))) > HINTED
 

@@ -23,7 +23,7 @@ class Drift(NamedTuple):
     @classmethod
     def of(cls, residuals: Array, middle: Vector, clock: Vector) -> "Drift":
         """`residuals` are [listener, step], of the first steps. Those of 0 do not count."""
-        count = np.count_nonzero(residuals, axis=0)
+        count = (residuals != 0).sum(axis=0, dtype=np.int32)
         steps = np.flatnonzero(count)
         steps = steps[np.argsort(clock[steps], kind="stable")]
         times, root = clock[steps], np.sqrt(count[steps])
@@ -32,7 +32,7 @@ class Drift(NamedTuple):
         if len(firsts) < NOISE_STEPS or not len(dated):
             return cls()
         basis = np.linalg.qr(np.column_stack([root, root * middle[steps]]))[0]
-        left = residuals.sum(axis=0, dtype=float)[steps] / root
+        left = residuals.sum(axis=0)[steps] / root
         left -= basis @ (left @ basis)
         left /= left.std() + 1e-20
         line = root * times - basis @ (root * times @ basis)

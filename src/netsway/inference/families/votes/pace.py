@@ -13,6 +13,7 @@ import numpy as np
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.inference.families.smoother import smoothed
+from netsway.inference.score_tests import summed_over
 
 # The prior is even over these: from quiet weekends to slow trends, and from slight to twentyfold.
 _PRIORS = tuple(product((0.4, 0.85, 0.97), (0.25, 0.6, 1.5)))
@@ -45,13 +46,15 @@ class Pace(NamedTuple):
 def unevenness(residuals: Array, before: Array) -> float:
     """Return the z of listeners changing their votes in the same stretches, in either direction."""
     # A vote's residual r is its miss over its deviation, so the miss is r |r| / (1 + r²).
-    misses = (1 - 2 * before) * residuals * np.abs(residuals) / (1 + np.square(residuals))
+    misses = np.square(residuals)
+    misses /= 1 + misses
+    misses = np.copysign(misses, residuals) * (1 - 2 * before)
     misses -= misses.mean(axis=1, keepdims=True)
     scores = []
     for span in _SPANS:
-        sums = np.add.reduceat(misses, np.arange(0, misses.shape[1], span), axis=1, dtype=float)
+        sums = summed_over(misses, span)
         squares = np.square(sums)
         together = np.square(sums.sum(axis=0)) - squares.sum(axis=0)
         variance = 2 * (np.square(squares.sum(axis=0)).sum() - np.vdot(squares, squares))
-        scores.append(together.sum() / math.sqrt(variance + 1e-9))
+        scores.append(together.sum() / math.sqrt(max(variance, 0) + 1e-9))
     return max(scores)

@@ -17,7 +17,6 @@ from netsway.inference.constants import (
     LONGEST,
     PART,
     SOURCES_WATCHED,
-    SURE_TIE,
     SURPRISING,
     TOGETHER,
 )
@@ -37,6 +36,7 @@ from netsway.inference.score_tests import (
     late_ties,
     less,
     negative_ties,
+    sure_share,
     unit,
     watched,
 )
@@ -212,20 +212,15 @@ class Signs:
             chance, agents, lambda: self._heard
         )
 
-    @cached_property
-    def _sure_share(self) -> float:
-        chance = self.fit.probability
-        return float(chance @ (chance > SURE_TIE) / chance.sum()) if chance.sum() > 1 else 1.0
-
     @property
     def doubtful(self) -> bool:
         """Whether most ties are in doubt."""
-        return self._sure_share < 1 / 2
+        return sure_share(self.fit.probability) < 1 / 2
 
     @property
     def interchangeable(self) -> bool:
         """Whether hardly any tie is sure, as where any member of a camp would do for another."""
-        return self._sure_share < _FEW_SURE
+        return sure_share(self.fit.probability) < _FEW_SURE
 
     @cached_property
     def opposed_ties(self) -> bool:
