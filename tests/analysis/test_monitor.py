@@ -95,6 +95,16 @@ def test_ties_that_only_appear_among_many_agents_raise_an_alarm():
     assert (alarm.edges["change"] == "appeared").mean() > 0.5
 
 
+def test_many_agents_without_ties_are_watched_until_some_appear():
+    values = np.random.default_rng(0).normal(size=(1100, 110))
+    values[601:, :20] += 0.4 * values[600:-1, 20:40]
+    none = np.zeros((110, 110))
+    strangers = ns.Network(agents=range(110), ties=none, dynamics="degroot", anchor=1.0, noise=1.0)
+    (alarm,) = ns.Monitor(strangers, learn=300).update(values)
+    assert alarm.time > 600
+    assert (alarm.edges["source"] - alarm.edges["target"] == 20).mean() > 0.5
+
+
 def test_each_listener_nominates_the_best_source_that_is_allowed_and_not_watched(monkeypatch):
     monkeypatch.setattr(nominees, "_CELLS", 100)
     errors, opinions = np.random.default_rng(0).normal(size=(2, 30, 20))

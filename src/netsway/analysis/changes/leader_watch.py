@@ -33,7 +33,7 @@ class LeaderWatch:
 
     @staticmethod
     def suits(watch: Watch) -> bool:
-        followers = np.bincount(watch.source, watch.weight > 0).max()
+        followers = np.bincount(watch.source, watch.weight > 0).max(initial=0)
         return bool(followers >= _LED * len(watch.network.agents))
 
     def recall(self, history: Observations) -> None:

@@ -182,8 +182,8 @@ class Monitor:
                 "not-monitored",
             )
         watch = Watch.of(roster := roster_of(network.agents, self._options), network)
-        if not len(watch.keys):
-            raise NetswayError("There is no tie to watch. Give candidates, or a network with ties.")
+        if not roster.count and not len(watch.keys):
+            raise NetswayError("There is no tie to watch. Give more candidates, or forbid fewer.")
         line = Timeline(history, network.dynamics)
         sums = line.sums(watch, line.bounds(min(len(line.steps) // _PERIOD, 32)))
         self.network, self._watch, self._judge = network, watch, Judge(watch, True)
@@ -196,7 +196,8 @@ class Monitor:
         self._moves: deque[Array] = deque(maxlen=int(_REACHES[-1]))
         led = LeaderWatch.suits(watch) and not self._options.undirected
         self._leader, self._nominees = LeaderWatch(watch, roster) if led else None, None
-        if len(watch.keys) < roster.count and roster.agents <= MOST_MATCHED:
+        worth_matching = roster.agents <= MOST_MATCHED or not len(watch.keys)
+        if len(watch.keys) < roster.count and worth_matching:
             first = line.firsts.searchsorted(max(len(line.steps) - self._learn, 0), "right") - 1
             latest = Timeline(line.between(int(first), len(line.times)), network.dynamics)
             self._nominees = Nominees(watch, roster, latest)
