@@ -1,11 +1,17 @@
 """Friends who are alike, and whose lasting differences grow or shrink over the waves."""
 
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 
 import netsway as ns
 from benchmarks.effect_cases import School
 from netsway.errors import of_kind
+from netsway.inference.pooled.numbers.loadings import with_even_loadings
+from netsway.inference.pooled.numbers.survey import Survey
+from netsway.workflow.effect.study import Study
 
 
 def effect(seed, growth):
@@ -24,3 +30,32 @@ def test_views_that_fan_out_or_in_pass_for_no_pull(growth):
 
 def test_steady_views_need_no_second_fit():
     assert not of_kind(effect(1, 0).notes, "fanning")
+
+
+def school(growth, renamed=False):
+    data, ties, classes = School(pull=0, waves=6, people=2000, renamed=renamed).survey(0)
+    views = np.random.default_rng(0).normal(size=2000)
+    data = ns.Observations(data.values + growth * np.arange(6)[:, None] * views)
+    design = Study(data, ties, classes).design(pd.DataFrame(index=data.agents))
+    return Survey.of(data, design), views
+
+
+@pytest.mark.parametrize("trouble", ["new friends", "a wave that three answered"])
+def test_the_fanning_is_taken_out_despite(trouble):
+    survey, views = school(0.2, renamed=trouble == "new friends")
+    if trouble != "new friends":
+        survey = replace(survey, answers=survey.answers.copy())
+        survey.answers[2, 3:] = np.nan
+    evened = with_even_loadings(survey, 0 * survey.contacts)
+    before, after = (
+        np.polyfit(views, s.answers[-1] - s.answers[0], 1)[0] for s in (survey, evened)
+    )
+    assert abs(after) < before / 3
+
+
+def test_a_campaign_that_lifts_the_lowest_is_no_fanning():
+    survey, views = school(0)
+    shifts = np.outer(np.arange(5) >= 2, views < -0.5)
+    lifted = replace(survey, answers=survey.answers + np.pad(shifts, ((1, 0), (0, 0))))
+    assert with_even_loadings(lifted, 0 * shifts) is not None
+    assert with_even_loadings(lifted, shifts) is None

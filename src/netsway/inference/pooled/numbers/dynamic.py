@@ -68,23 +68,25 @@ def dynamic_fit(survey: Survey, covariates: tuple[str, ...], seed: int) -> Poole
         survey = replace(survey, contacts=np.zeros(survey.contacts.shape))
     if len(survey.answers) > 2 * _STRETCH and not survey.contacts.any():
         survey = survey.cut(len(survey.answers) // _STRETCH)  # A campaign is followed to the end.
-    fit = _fitted(survey, covariates, seed)
-    # A campaign that was aimed by the answers changes the loadings itself.
-    evened = None if AIMED in fit.notes else with_even_loadings(survey)
-    if evened is not None:
-        other = _fitted(evened, covariates, seed)
-        # So does a pull that began lately. Hansen's test then tends to reject the second fit alone.
+    fit, shifts = _fitted(moments := Moments(survey, seed), covariates)
+    if (evened := with_even_loadings(moments.survey, shifts)) is not None:
+        other = _fitted(Moments(evened, seed), covariates)[0]
+        # A new pull moves the loadings too. Hansen's test then tends to reject only this fit.
         if MISFIT in fit.notes or MISFIT not in other.notes:
             fit = fit.either(replace(other, notes=(FANNING,)))
     return replace(fit, notes=(*fit.notes, NO_COMPARISON)) if unjudged else fit
 
 
-def _fitted(survey: Survey, covariates: tuple[str, ...], seed: int) -> PooledFit:
-    moments, rows = Moments(survey, seed), np.r_[np.zeros(len(survey.shares), int), 1:5]
-    fits = [_described(*one, rows, covariates) for one in _explanations(moments, rows)]
+def _fitted(moments: Moments, covariates: tuple[str, ...]) -> tuple[PooledFit, Matrix]:
+    """Return the fit, and how far by it the contacts had moved each answer after each step."""
+    rows = np.r_[np.zeros(len(moments.survey.shares), int), 1:5]
+    explanations = _explanations(moments, rows)
+    fits = [_described(*one, rows, covariates) for one in explanations]
     fit = reduce(PooledFit.either, fits)
     noted = (AIMED, moments.aimed.any()), (_EITHER, _differ(fits))
-    return replace(fit, notes=(*fit.notes, *(note for note, applies in noted if applies)))
+    fit = replace(fit, notes=(*fit.notes, *(note for note, applies in noted if applies)))
+    at = Coefficients.of(np.mean([root.vector for _, root in explanations], axis=0))
+    return fit, moments.scale * moments.shifts(moments.survey.contacts, at)
 
 
 def _explanations(moments: Moments, rows: Array) -> list[tuple[Moments, Root]]:

@@ -9,34 +9,39 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import chdtri
 
+from netsway.arrays import Matrix
 from netsway.errors import Message
 from netsway.inference.pooled.numbers.survey import Survey
 
 _CHANCE = 0.05  # A needless second fit only widens the interval a little.
+_ALIKE = 2  # Standard errors by which friends are alike, among those who answered a wave.
 _SLIGHT = 0.15  # Loadings that span less than this shift a simulated pull by about 0.02 at most.
 FANNING = Message(
-    "People of like views move apart or together over the waves, as near an end of the scale. That "
-    "can look like a pull, so the interval spans the fits with and without an allowance for it.",
+    "People of like views seem to move apart or together over the waves, as near an end of the "
+    "scale. That can look like a pull, so the interval spans the fits with and without an "
+    "allowance for it.",
     "fanning",
 )
 
 
-def with_even_loadings(survey: Survey) -> Survey | None:
+def with_even_loadings(survey: Survey, shifts: Matrix) -> Survey | None:
     """Return the answers as if levels counted alike in each wave, or None if they seem to.
 
-    A person's mean answer stands for their level, and their sources' mean is its instrument.
+    A person's mean answer stands for their level. Its instrument is the mean over their sources of
+    all waves, since those of one wave may have been chosen for its answers. The `shifts` that a
+    campaign caused after each step do not count, since it may have been aimed at low levels.
     """
-    if survey.rewired:  # Friends who were chosen for one wave's answers are no instrument.
-        return None
-    deviations = survey.answers - survey.group_means(survey.answers)
+    answers = survey.answers - np.pad(shifts, ((1, 0), (0, 0)))
+    deviations = answers - survey.group_means(answers)
     level = np.nanmean(deviations, axis=0)
-    friends = sum(part[0] @ level for part in survey.shares)
+    friends = sum(ties @ level for part in survey.shares for ties in part)
     shared = survey.seen * (level * friends)
-    if (shared.sum(axis=1) <= 2 * np.linalg.norm(shared, axis=1)).any():
-        return None  # By two standard errors, friends are not alike.
-    scores = np.nan_to_num(deviations - level) * friends
-    totals = scores.sum(axis=1)
-    excess = totals / shared.sum(axis=1)
+    alike = shared.sum(axis=1) > _ALIKE * np.linalg.norm(shared, axis=1)
+    if alike.sum() < 2:
+        return None
+    scores = np.nan_to_num(deviations - level)[alike] * friends
+    totals, excess = scores.sum(axis=1), np.zeros(len(alike))
+    excess[alike] = totals / shared[alike].sum(axis=1)
     wald = totals @ np.linalg.lstsq(scores @ scores.T, totals)[0]
     if np.ptp(excess) < _SLIGHT or wald < chdtri(len(totals) - 1, _CHANCE):
         return None
