@@ -156,6 +156,38 @@ def test_nor_does_divisive_news_among_votes(dynamics):
     assert not ns.Monitor(votes[:600]).update(votes[600:])
 
 
+def votes_under_a_season(seed, rewired=False):
+    """Eight people on a ring. From step 600 each has a season of 20 steps, at their own phase."""
+    rng, votes = np.random.default_rng(seed), np.zeros((1100, 8))
+    phases = rng.random(8)
+    for time in range(1, 1100):
+        reach = 3 if rewired and time > 600 else 1
+        chance = 0.05 + 0.4 * votes[time - 1] + 0.5 * np.roll(votes[time - 1], reach)
+        chance += 0.45 * np.sin(2 * np.pi * (time / 20 + phases)) * (time > 600)
+        votes[time] = rng.random(8) < chance
+    return votes
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_season_among_few_voters_raises_no_alarm_and_hides_no_rewiring(seed):
+    for rewired_too in (False, True):
+        votes = votes_under_a_season(seed, rewired_too)
+        assert bool(ns.Monitor(votes[:500]).update(votes[500:])) == rewired_too
+
+
+def test_ties_that_a_season_would_explain_are_not_listed():
+    found = ns.changes(votes_under_a_season(0, rewired=True))
+    assert not found.times and not found.checked
+    assert "season" in found.notes[0]
+
+
+def test_a_leaders_miscoded_votes_are_no_change():
+    votes = new_leader(0, "voter", moment=998)
+    votes[600:, 0] = abs(votes[600:, 0] - (np.random.default_rng(0).random(400) < 0.3))
+    assert not ns.Monitor(votes[:500]).update(votes[500:])
+    assert not ns.changes(votes).times
+
+
 def test_a_pickled_monitor_goes_on_where_it_stopped(stream):
     monitor = ns.Monitor(stream[0][:2000])
     assert not monitor.update(stream[0][2000:2450])

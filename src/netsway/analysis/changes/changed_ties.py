@@ -104,7 +104,7 @@ def changed_ties(
             moved & (apart(factor) > _REWEIGHED_Z) & (np.minimum(*ends) < KEPT * np.maximum(*ends))
         )
     moves = line.move_sums(*bounds[:2]), line.move_sums(*bounds[1:])
-    named = (turned | moved) & ~misread(*moves, keys, old, new)
+    named = (turned | moved) & ~misread(*moves, keys, old, new, turned=turned)
     return Changed(keys[named], *(weight * sign + 0.0)[:, named])
 
 

@@ -14,6 +14,7 @@ from netsway.analysis.changes.constants import SURE, SUSPECT
 from netsway.analysis.changes.new_leaders import Periods, with_handovers, with_successor
 from netsway.analysis.changes.pace import beyond_pace
 from netsway.analysis.changes.screen import hint_of_change
+from netsway.analysis.changes.seasons import season_differs
 from netsway.analysis.changes.tie_evidence import Judge, contrast, suspects
 from netsway.analysis.changes.tie_scores import Watch
 from netsway.analysis.changes.timeline import FEWEST_STEPS, Timeline
@@ -35,6 +36,8 @@ _PERIODS, _FEWER_PERIODS, _MANY_TIES = 64, 24, 50_000
 _FEWEST_USABLE = 0.25  # Share of personal steps. With fewer, most also lack a source's answer.
 _FEW_VOTERS = 20  # So few vote alike, which blunts the screen, and the whole search is quick.
 _TOO_SPARSE = "too few steps show a person move, with no campaign and no missing answer"
+_SEASON = "a season sets in or ends, which among votes passes for other ties"
+_SEASON_STEPS, _SEASON_AGENTS = 1000, 200  # On each side. A season that matters shows in fewer.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,6 +104,8 @@ def find_changes(data: Observations, network: Network | None, options: FitOption
     moments, networks, ties, basis = with_successor(line, periods, options)
     if not moments:
         return _unchanged(data, network, reason)
+    if network.binary and _season_turns(line, moments):
+        return _unchanged(data, network, _SEASON)
     times = _labels(data, line.times[moments])
     present = between(data, line.times[moments[-1]], np.inf)
     return Changes(times, ties, present, networks, basis=basis)
@@ -126,6 +131,17 @@ def _suspects(
     if not cuts and network.binary and hint.evidence >= SURE:
         cuts = [hint.moment]
     return cuts, overdispersion, None
+
+
+def _season_turns(line: Timeline, moments: list[int]) -> bool:
+    """Whether a season sets in or ends at one of these changes. A fit to votes has no seasons."""
+    marks = line.firsts[[0, *moments, -1]]
+    for first, at, end in zip(marks, marks[1:], marks[2:], strict=False):
+        reach = min(at - first, end - at, _SEASON_STEPS)
+        steps = line.batch(slice(at - reach, at + reach), agents=slice(_SEASON_AGENTS))
+        if season_differs(*np.split(np.nan_to_num(steps.after - steps.before), 2)):
+            return True
+    return False
 
 
 def _changes_in_words(data: Observations, network: Network, options: FitOptions) -> Changes:

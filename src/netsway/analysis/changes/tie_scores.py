@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netsway.analysis.changes.score_kernel import ForecastErrors, FreeTerms, WatchedTies, add_scores
+from netsway.analysis.changes.seasons import seasons
 from netsway.analysis.changes.stretches import model_share, momentum, noise_jumps, shared_news
 from netsway.analysis.changes.tie_keys import tie_keys, weighed_keys
 from netsway.arrays import Array, Indices, Matrix, Vector
@@ -148,9 +149,10 @@ class Watch:
         pulls = np.array([np.einsum("ti,ti->t", lean, other) for other in (surprise, lean)])
         cuts = distinct(cuts, noise_jumps(pulls if self.binary else noise, marks, self.binary))
         memory, from_model = np.zeros(len(cuts) - 1), self.binary * model_share(noise, cuts)
-        shared = [np.ones(len(errors)), steps.drivers.T]
+        waves, unseasonal = seasons(errors, cuts)
+        shared = [np.ones(len(errors)), steps.drivers.T, *waves]
         if len(net.agents) >= _SMALLEST_CROWD:
-            shared += shared_news(errors, steps.before, steps.last_move, cuts, self.binary)
+            shared += shared_news(unseasonal, steps.before, steps.last_move, cuts, self.binary)
         if not net.dynamics.linear:
             chance = np.clip(expected, 1e-6, 1 - 1e-6)
             slope, expected = 4 * chance * (1 - chance), np.log(chance / (1 - chance))
