@@ -31,7 +31,7 @@ _JOINS = 0.5  # The same for the old leader, who may as well go on heeding nobod
 _SWING = 0.25  # A tie's probability moves by less than this through the chance of the draws.
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class _LedByTheMean(Watch):
     """A network whose listeners hear the group's mean in place of the leader."""
 
@@ -61,9 +61,8 @@ def carried_over(
         usual = min(usual, max(float(earlier.self_weight[leader]), 0))
     choices = np.array([*change.successors, leader, _NOBODY, _NOBODY])  # The last is the mean.
     each = [_passed(earlier.ties_by_delay, leader, np.full(size, one), usual) for one in choices]
-    none = np.empty(0, np.int64)
-    watches = [Watch(earlier.replace(ties=ties, uncertainty=None), none) for ties in each[:-1]]
-    watches.append(_LedByTheMean(earlier, none, leader))
+    watches = [Watch(earlier.replace(ties=ties, uncertainty=None)) for ties in each[:-1]]
+    watches.append(_LedByTheMean(earlier, leader=leader))
     loss = recent_losses(line, change.moment, watches)
     listeners, sources = np.arange(size), choices[:, None]
     allowed = roster.allows((listeners * size + sources).ravel()).reshape(-1, size)

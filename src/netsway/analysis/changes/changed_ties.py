@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from netsway.analysis.changes.blur import misread
+from netsway.analysis.changes.attenuation import distorted
 from netsway.analysis.changes.losses import losses
 from netsway.analysis.changes.tie_evidence import estimate
 from netsway.analysis.changes.tie_keys import likely_keys, posterior_of
@@ -104,7 +104,7 @@ def changed_ties(
             moved & (apart(factor) > _REWEIGHED_Z) & (np.minimum(*ends) < KEPT * np.maximum(*ends))
         )
     moves = line.move_sums(*bounds[:2]), line.move_sums(*bounds[1:])
-    named = (turned | moved) & ~misread(*moves, keys, old, new, turned=turned)
+    named = (turned | moved) & ~distorted(*moves, keys, old, new, turned=turned)
     return Changed(keys[named], *(weight * sign + 0.0)[:, named])
 
 
@@ -128,7 +128,7 @@ def _fading(old: Network, new: Network, kept: Matrix) -> Vector:
 
 def best_moment(line: Timeline, first: int, end: int, old: Network, new: Network) -> int:
     """Return the moment, from `first` to `end`, at which `new` best takes over from `old`."""
-    watches = [Watch(net, np.empty(0, np.int64)) for net in (old, new)]
+    watches = [Watch(old), Watch(new)]
     gains = [(loss[1] - loss[0]).sum(axis=1) for loss in losses(line, first, end, watches)]
     lead = np.concatenate([[0.0], *gains]).cumsum()
     return first + int(lead[line.firsts[first : end + 1] - line.firsts[first]].argmax())

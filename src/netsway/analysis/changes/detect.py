@@ -33,6 +33,7 @@ from netsway.model.network import Network
 _FEWEST_TIMES = 12  # However many runs share them, a change needs several on each side.
 # The periods compared. Each holds four sums a tie, so past `_MANY_TIES` there are fewer.
 _PERIODS, _FEWER_PERIODS, _MANY_TIES = 64, 24, 50_000
+_FEWEST_PERIODS = 4  # Two on each side of a change.
 _FEWEST_USABLE = 0.25  # Share of personal steps. With fewer, most also lack a source's answer.
 _FEW_VOTERS = 20  # So few vote alike, which blunts the screen, and the whole search is quick.
 _TOO_SPARSE = "too few steps show a person move, with no campaign and no missing answer"
@@ -122,7 +123,7 @@ def _suspects(
     watch = Watch.of(roster_of(line.data.agents, options), network)
     bounds = line.periods(_PERIODS if len(watch.keys) < _MANY_TIES else _FEWER_PERIODS)
     sums = line.sums(watch, bounds)
-    if sums[:, 1].any(axis=1).sum() < 4:
+    if sums[:, 1].any(axis=1).sum() < _FEWEST_PERIODS:
         return [], 1.0, _TOO_SPARSE
     judge = Judge(watch)
     overdispersion = judge.overdispersion(sums)
@@ -239,10 +240,9 @@ def _confirm(
             return Changed.none()
         return changed_ties(line, (first, moment, end), old, new, overdispersion)
 
-    roster = roster_of(line.data.agents, options)
-    marks = [0, *cuts, len(line.times)]
     if not cuts:
         return None
+    roster, marks = roster_of(line.data.agents, options), [0, *cuts, len(line.times)]
     # A change may have misled the whole fit about the dynamics, so the longest period picks them.
     options = refitting(options, fit(*max(pairwise(marks), key=lambda ends: ends[1] - ends[0])))
     fits = [fit(*pair) for pair in pairwise(marks)]

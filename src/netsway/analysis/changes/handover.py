@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from netsway.analysis.changes.changed_ties import KEPT, Changed
 from netsway.analysis.changes.constants import SURE
 from netsway.analysis.changes.stretches import hidden_share, inflation
+from netsway.analysis.changes.successor_odds import with_ridge
 from netsway.analysis.changes.timeline import Timeline
 from netsway.arrays import Array, Indices, Matrix
 from netsway.model.network import Network
@@ -131,12 +132,7 @@ def _both_sides(rows: Array, cuts: Indices) -> Array:
 def _partial(grams: Array, controls: int) -> Array:
     """Return the Gram matrices of the other columns, with the first ones regressed out."""
     own, cross = grams[..., :controls, :controls], grams[..., :controls, controls:]
-    return grams[..., controls:, controls:] - cross.mT @ _inverse(own) @ cross
-
-
-def _inverse(grams: Array) -> Array:
-    """A slight ridge keeps a constant or repeated control from making these singular."""
-    return np.linalg.inv(grams + np.eye(grams.shape[-1]) * (1e-9 * np.abs(grams) + 1e-100))
+    return grams[..., controls:, controls:] - cross.mT @ np.linalg.solve(with_ridge(own), cross)
 
 
 def _rivals(rows: Matrix, size: int, marks: Indices) -> list[int] | None:
@@ -148,7 +144,7 @@ def _rivals(rows: Matrix, size: int, marks: Indices) -> list[int] | None:
     wanted = (*(rows[:, [k]] for k in (*range(controls), -1)), rows)
     products = np.stack([_both_sides(rows * factor, cuts) for factor in wanted], axis=2)
     cross, counts = products[:, :, :controls, controls:], np.array([cuts, len(rows) - cuts])
-    slopes = _inverse(products[:, :, :controls, :controls]) @ cross
+    slopes = np.linalg.inv(with_ridge(products[:, :, :controls, :controls])) @ cross
     with_move = products[:, :, -2, controls:] - (slopes[..., -1:].mT @ cross)[:, :, 0]
     squares = np.maximum(products[:, :, -1, controls:] - (slopes * cross).sum(axis=2), 1e-100)
     match = np.clip(with_move[..., :-1] / np.sqrt(squares[..., :-1] * squares[..., -1:]), 0, 0.999)

@@ -10,6 +10,8 @@ from netsway.analysis.changes.timeline import Timeline
 from netsway.arrays import Array, Matrix
 from netsway.model.parameters import News
 
+_LEAST_CHANCE = 0.005  # Of a vote, so that one which a fit ruled out does not decide alone.
+
 
 def losses(line: Timeline, first: int, end: int, watches: Sequence[Watch]) -> Iterator[Array]:
     """Yield the log loss [network, step, listener] of one-step forecasts, piece by piece."""
@@ -17,7 +19,7 @@ def losses(line: Timeline, first: int, end: int, watches: Sequence[Watch]) -> It
         errors, usable = _errors(line, piece, watches)
         sizes = np.abs(errors)
         if watches[0].binary:
-            yield -np.log(np.maximum(1 - sizes, 0.005))
+            yield -np.log(np.maximum(1 - sizes, _LEAST_CHANCE))
         else:  # Student's t with 4 degrees of freedom, on one scale for all the networks.
             scale = sizes.sum(axis=1).min(axis=0) / np.maximum(usable.sum(axis=0), 1)
             yield 2.5 * np.log1p((sizes / (scale + 1e-3 * scale.mean() + 1e-150)) ** 2 / 4)

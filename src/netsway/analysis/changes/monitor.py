@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from netsway.analysis.changes.alarm import Alarm
-from netsway.analysis.changes.blur import misread, move_sums
+from netsway.analysis.changes.attenuation import distorted, move_sums
 from netsway.analysis.changes.cascade_watch import CascadeWatch
 from netsway.analysis.changes.changed_ties import Changed
 from netsway.analysis.changes.leader_watch import LeaderWatch
@@ -272,7 +272,7 @@ class Monitor:
         best = self._strongest(rise, variance)
         if self.evidence >= bar:
             latest = np.cumsum(list(self._moves)[::-1], axis=0)[reaches - 1]
-            variance[:, misread(self._moved, latest[best], watch.keys, watch.network)] = _UNKNOWN
+            variance[:, distorted(self._moved, latest[best], watch.keys, watch.network)] = _UNKNOWN
             for k, moves in enumerate(latest):
                 rise[k] = beyond_pace(rise[k], variance[k], watch, self._moved, moves)
             best = self._strongest(rise, variance)

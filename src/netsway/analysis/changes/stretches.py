@@ -20,7 +20,7 @@ _DEPENDENT = 1e-12  # A series with less of its square left, after the others, r
 _VOTES_JUMP, _VARIANCE_JUMP, _JUMP_Z = 0.1, 0.3, 3
 # A leader who starts to follow jumps up to this many times more, in mean square, without any noise.
 _FOLLOWING = 1.5
-_FROM_MODEL = 2 / 3
+_FROM_MODEL = 2 / 3  # Of a score's variance: see `model_share`.
 # The mean squared surprise of votes is 1 under the model. Its trust fades from one to the other.
 _TRUSTED, _DISTRUSTED = 1.15, 1.4
 

@@ -141,7 +141,7 @@ def _forecasts(crowd: Crowd) -> _Forecasts:
     series = np.column_stack([leader, others[..., 0], crowd.moved])
     series -= crowd.controls @ least_squares(crowd.controls[:split], series[:split])
     inputs = np.array([series[:, [0, 1, k]] for k in range(2, series.shape[1] - 1)])
-    inverse = np.linalg.inv(_gram(inputs[:, :split]))
+    inverse = np.linalg.inv(with_ridge(inputs[:, :split].mT @ inputs[:, :split]))
     slopes = inverse @ (inputs[:, :split].mT @ series[:split, -1:])
     weights = slopes[:, :2, 0]
     return _Forecasts(
@@ -156,9 +156,9 @@ def _forecasts(crowd: Crowd) -> _Forecasts:
 
 def least_squares(inputs: Array, targets: Array) -> Array:
     """Return the slopes. Both are [..., step, column]."""
-    return np.linalg.solve(_gram(inputs), inputs.mT @ targets)
+    return np.linalg.solve(with_ridge(inputs.mT @ inputs), inputs.mT @ targets)
 
 
-def _gram(inputs: Array) -> Array:
-    gram = inputs.mT @ inputs
-    return gram + np.eye(gram.shape[-1]) * (_RIDGE * gram + TINY)
+def with_ridge(grams: Array) -> Array:
+    """Return Gram matrices that a constant or repeated column does not make singular."""
+    return grams + np.eye(grams.shape[-1]) * (_RIDGE * np.abs(grams) + TINY)

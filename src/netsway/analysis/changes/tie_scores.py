@@ -4,7 +4,7 @@ Within each short stretch a listener's forecast may be shifted and rescaled free
 the news. Campaigns, news and changes of noise do no more than that, so they leave the sums alone.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -48,7 +48,7 @@ class Watch:
     """A network, and the ties to watch on it, as sorted keys listener * agents + source."""
 
     network: Network
-    keys: Indices
+    keys: Indices = field(default_factory=lambda: np.empty(0, np.int64))  # A forecast needs none.
 
     @classmethod
     def of(cls, roster: Roster, network: Network, *rivals: Network) -> "Watch":

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from netsway.analysis.changes.blur import move_sums
+from netsway.analysis.changes.attenuation import move_sums
 from netsway.analysis.changes.tie_scores import Batch, Watch
 from netsway.analysis.refits import between
 from netsway.arrays import Array, Indices

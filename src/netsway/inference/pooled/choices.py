@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
 
 import numpy as np
 
@@ -21,13 +20,13 @@ from netsway.model.network import Network
 from netsway.model.uncertainty import INTERVAL
 from netsway.model.vocabulary import Vocabulary
 
-_DRAWS = 200
+_DRAWS = 200  # Of the effect. Ten then lie beyond each end of a 90% interval.
 
 
 @dataclass(frozen=True, eq=False)
 class ChoiceEstimator(Estimator):
-    MEANING: ClassVar[str] = "the share of the answers that are copied from a source's recent words"
-    MATTERS: ClassVar[float] = 0.05
+    MEANING = "the share of the answers that are copied from a source's recent words"
+    MATTERS = 0.05
 
     @staticmethod
     def suits(data: Observations) -> bool:

@@ -16,11 +16,8 @@ from netsway.model.findings import Finding, Verdict
 from netsway.model.network import Network
 from netsway.runtime.pool import Pool
 
-ESTIMATORS: tuple[type[Estimator], ...] = (
-    ChoiceEstimator,
-    AdoptionEstimator,
-    NumberEstimator,
-)  # The first that suits.
+# The first that suits is used.
+ESTIMATORS: tuple[type[Estimator], ...] = (ChoiceEstimator, AdoptionEstimator, NumberEstimator)
 EFFECT = "peer effect"
 _FINDINGS = {
     "found": "Peer influence is found",

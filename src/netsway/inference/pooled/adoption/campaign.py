@@ -57,11 +57,8 @@ def _replayed(rows: Rows, coefficients: Vector, seed: int) -> Vector:
     left = rows.adopts - effect * rows.exposure - pushed[rows.at]
     counts = np.bincount(rows.cell, minlength=shape[0] * shape[1])
     bases = (np.bincount(rows.cell, left, len(counts)) / np.maximum(counts, 1)).reshape(shape)
-    rng, size = (
-        np.random.default_rng(seed),
-        (len(group), np.clip(_CELLS // pushed.size, _FEWEST, _MOST)),
-    )
-    shares = []
+    size = len(group), np.clip(_CELLS // pushed.size, _FEWEST, _MOST)
+    rng, shares = np.random.default_rng(seed), []
     for first, last in pairwise(data.starts):
         start = first + rows.contacts[first:last].any(axis=1).argmax()
         # Each person adopts when their chance of having held out falls below their own threshold.

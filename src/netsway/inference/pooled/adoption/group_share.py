@@ -42,8 +42,7 @@ def plain_fit(rows: Rows) -> PooledFit:
 
 def careful_fit(rows: Rows) -> PooledFit:
     model = _Regression(rows)
-    reach = np.array([rows.heard(k, row[:, None])[:, 0] for k, row in enumerate(rows.earlier)])
-    instruments = model.net(model.listeners * reach[rows.at])
+    instruments = model.net(model.listeners * rows.shares_of(rows.earlier))
     if model.by_group and model.vary(instruments):
         stages = [least_squares(instruments, share, model.cluster) for share in model.shares]
         if all(

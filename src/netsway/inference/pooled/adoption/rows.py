@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.data.observations import Observations
-from netsway.inference.pooled.design import Design, as_shares
+from netsway.inference.pooled.design import Design, as_shares, membership
 from netsway.runtime.memory import require_memory
 
 
@@ -80,10 +80,12 @@ class Rows:
 
     @cached_property
     def exposure(self) -> Vector:
-        adopted = np.nan_to_num(self.before)
-        return np.array([self.heard(k, row[:, None])[:, 0] for k, row in enumerate(adopted)])[
-            self.at
-        ]
+        return self.shares_of(np.nan_to_num(self.before))
+
+    def shares_of(self, marks: Matrix) -> Vector:
+        """Return, for each row, the share of the sources whom `marks` [sample, agent] holds."""
+        heard = [self.heard(sample, row[:, None])[:, 0] for sample, row in enumerate(marks)]
+        return np.array(heard)[self.at]
 
     def heard(self, sample: int, adopted: Matrix) -> Matrix:
         """Return the share of their sources who have `adopted` [agent, column], for the others."""
@@ -96,8 +98,7 @@ class Rows:
 
     @cached_property
     def _members(self) -> csr_array:
-        size = len(self.design.group)
-        return csr_array((np.ones(size), (self.design.group, np.arange(size))))
+        return membership(self.design.group)
 
     @cached_property
     def _shares(self) -> list[csr_array]:

@@ -79,20 +79,22 @@ def on_every_tie(shares: csr_array, pull: float, interval: Vector, draws: Vector
 
 def thinned(net: Network, chances: Vector, seed: int) -> Network:
     """Let each tie of a carried network exist with its chance, and keep its mean weight."""
-    unsure, size = net.uncertainty, len(net.agents)
-    assert unsure is not None
-    drawn, ends = unsure.samples.tocoo(), (unsure.listener, unsure.source)
+    posterior, size = net.uncertainty, len(net.agents)
+    assert posterior is not None
+    drawn, ends = posterior.samples.tocoo(), (posterior.listener, posterior.source)
     chance = csr_array((chances, ends), (size, size))[drawn.row % size, drawn.col]
     kept = np.random.default_rng(seed).random(drawn.nnz) < chance
     cells = drawn.row[kept], drawn.col[kept]
     samples = csr_array((drawn.data[kept] / chance[kept], cells), drawn.shape)
-    room = 1 - unsure.terms["anchor"].ravel()  # A listener's shares cannot exceed the whole.
+    room = 1 - posterior.terms["anchor"].ravel()  # A listener's shares cannot exceed the whole.
     samples = scaled_rows(samples, room / np.maximum(row_sums(samples), room + 1e-300))
     sizes = {
-        name: np.minimum(getattr(unsure, name) / np.maximum(chances, 1e-300), 1)
+        name: np.minimum(getattr(posterior, name) / np.maximum(chances, 1e-300), 1)
         for name in ("weight", "low", "high")
     }
-    return net.replace(uncertainty=replace(unsure, probability=chances, samples=samples, **sizes))
+    return net.replace(
+        uncertainty=replace(posterior, probability=chances, samples=samples, **sizes)
+    )
 
 
 def at_rest(net: Network, data: Observations) -> Network:

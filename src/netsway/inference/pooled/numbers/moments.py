@@ -18,7 +18,7 @@ import numpy as np
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.inference.pooled.numbers.contrasts import Contrasts
-from netsway.inference.pooled.numbers.gaps import Filler
+from netsway.inference.pooled.numbers.imputation import Imputer
 from netsway.inference.pooled.numbers.survey import Survey
 from netsway.inference.pooled.numbers.targeting import aimed_part, lost_drift, picked_by_level
 
@@ -47,7 +47,7 @@ class Weights(NamedTuple):
     """The working covariance. It decides how precise the estimate is, not whether it is right."""
 
     contrasts: Contrasts
-    filler: Filler
+    imputer: Imputer
     at: Coefficients
     kept: float  # The share of a deviation that the average respondent keeps for a step.
 
@@ -76,8 +76,8 @@ class Moments:
         covariance = at.shock * np.eye(count) + at.noise * ((1 + kept**2) * np.eye(count))
         covariance -= at.noise * kept * beside
         lasting = min(kept, SLOWEST)
-        filler = Filler(self.survey, lasting, at.noise / at.shock * (1 - lasting**2))
-        return Weights(Contrasts(self.survey, kept, covariance), filler, at, kept)
+        imputer = Imputer(self.survey, lasting, at.noise / at.shock * (1 - lasting**2))
+        return Weights(Contrasts(self.survey, kept, covariance), imputer, at, kept)
 
     def evaluate(self, at: Coefficients, weights: Weights) -> Array:
         """Return [3, respondent, condition]: the answers', and the means for unit variances.
@@ -87,7 +87,7 @@ class Moments:
         """
         contrasts, survey = weights.contrasts, self.survey
         values = np.concatenate([self._answers, self._probes(at, weights), self._noise], axis=2)
-        errors = contrasts.residuals(self._errors(weights.filler.fill(values), at))
+        errors = contrasts.residuals(self._errors(weights.imputer.fill(values), at))
         weighed = contrasts.back(errors)
         if self.aimed.any():  # The probes know nothing of aiming, so the instruments must not.
             values[1:, :, 0] -= self.shifts(self.aimed, at)
@@ -123,7 +123,7 @@ class Moments:
 
     def answers(self, weights: Weights) -> Array:
         """Return the answers net of their group's, with the gaps filled."""
-        return weights.filler.fill(self._answers.copy())
+        return weights.imputer.fill(self._answers.copy())
 
     def contrasts(self, at: Coefficients, weights: Weights) -> Matrix:
         """Return all that these coefficients leave of the answers, by step and respondent."""

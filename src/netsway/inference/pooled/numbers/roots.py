@@ -9,9 +9,7 @@ from scipy.optimize import lsq_linear
 from scipy.special import chdtri
 
 from netsway.arrays import Array, Matrix, Vector
-from netsway.inference.pooled.estimates import (
-    LEVEL,
-)
+from netsway.inference.pooled.estimates import LEVEL
 from netsway.inference.pooled.numbers.moments import Coefficients, Moments, Weights
 
 # Rows for a pull, the anchor, the push and the two variances, in the units of `Moments.scale`.
@@ -26,7 +24,7 @@ _MEAN, _SPREAD, _LOWEST, _HIGHEST = np.array(
         [0.4, 0.35, 0, np.inf],
     ]
 ).T
-_CHANCE = 0.01
+_CHANCE = 0.01  # That Hansen's test rejects a sound model, which widens its interval.
 _FAINT = 2 / 3  # The false root's shocks had at most about half the noise's variance, in trials.
 _MOST_ROUNDS, _SETTLED, NUDGE = 20, 0.05, 1e-5  # A fit is settled within 0.05 standard errors.
 

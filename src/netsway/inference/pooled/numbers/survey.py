@@ -11,7 +11,7 @@ from scipy.sparse import block_diag, csr_array
 from netsway.arrays import Array, Indices, Matrix
 from netsway.data.observations import Observations
 from netsway.data.steps import Steps
-from netsway.inference.pooled.design import Design, joint_shares
+from netsway.inference.pooled.design import Design, joint_shares, membership
 from netsway.model.structure import row_sums
 
 
@@ -92,9 +92,7 @@ class Survey:
 
     @cached_property
     def members(self) -> csr_array:
-        """The matrix [group, respondent] that sums within groups."""
-        size = len(self.group)
-        return csr_array((np.ones(size), (self.group, np.arange(size))))
+        return membership(self.group)
 
     @cached_property
     def hearing(self) -> Array:

@@ -25,7 +25,7 @@ def move_sums(steps: Batch) -> Matrix:
     return np.array([usable, moves * moves, -moves * steps.last_move]).sum(axis=1)
 
 
-def misread(
+def distorted(
     first: Matrix, second: Matrix, keys: Indices, *networks: Network, turned: Array | bool = False
 ) -> Array:
     """Mark the ties whose change such answers would explain, from two periods' `move_sums`.
@@ -37,23 +37,23 @@ def misread(
     if not networks[0].dynamics.linear or not present.any():
         return np.zeros(len(keys), bool)
     means = [sums[1:] / np.maximum(sums[0], 1) + 1e-100 for sums in (first, second)]
-    blurred = np.zeros_like(present)
+    noisy = np.zeros_like(present)
     for calm, restless in (means, means[::-1]):
         rise, growth = restless - calm, restless[0] / calm[0]
         if binary:
             growth = _flip_rate(restless[0]) / _flip_rate(calm[0])
         noisier = present & (growth > _NOISIER * max(np.median(growth[present]), 1))
-        blurred |= noisier & (rise[1] > _UNDONE * rise[0])
+        noisy |= noisier & (rise[1] > _UNDONE * rise[0])
     listener, source = np.divmod(keys, len(present))
     if binary:  # A vote that starts to copy another flips much as a miscoded one does.
-        blurred[listener[turned & ~blurred[source]]] = False
-    misled = np.logical_or.reduce([abs(net.to_scipy()).T @ blurred > 0 for net in networks])
+        noisy[listener[turned & ~noisy[source]]] = False
+    misled = np.logical_or.reduce([abs(net.to_scipy()).T @ noisy > 0 for net in networks])
     if binary:
-        return misled[listener] & ~blurred[listener]
+        return misled[listener] & ~noisy[listener]
     # A tie to a source who always moved as much may be the cause of such moves, not their effect.
     early, late = (mean[0] for mean in means)
     fickle = np.minimum(early, late)[source] > np.abs(late - early)[listener]
-    return np.where(blurred[listener], ~fickle, misled[listener])
+    return np.where(noisy[listener], ~fickle, misled[listener])
 
 
 def _flip_rate(share: Vector) -> Vector:

@@ -6,7 +6,7 @@ from netsway.arrays import Array
 from netsway.inference.pooled.numbers.survey import Survey
 
 
-class Filler:
+class Imputer:
     """The best linear guess from a respondent's other answers, with their level unknown (kriging).
 
     Opinions keep the share `kept` of a deviation for a step. `noise` is the variance of an answer's
