@@ -59,3 +59,8 @@ def test_a_campaign_that_lifts_the_lowest_is_no_fanning():
     lifted = replace(survey, answers=survey.answers + np.pad(shifts, ((1, 0), (0, 0))))
     assert with_even_loadings(lifted, 0 * shifts) is not None
     assert with_even_loadings(lifted, shifts) is None
+
+
+def test_nor_are_friends_who_are_chosen_anew():
+    survey, _ = school(0, renamed=True)
+    assert with_even_loadings(survey, 0 * survey.contacts) is None

@@ -37,12 +37,14 @@ def with_even_loadings(survey: Survey, shifts: Matrix) -> Survey | None:
     friends = sum(ties @ level for part in survey.shares for ties in part)
     shared = survey.seen * (level * friends)
     alike = shared.sum(axis=1) > _ALIKE * np.linalg.norm(shared, axis=1)
-    if alike.sum() < 2:
+    scores = np.nan_to_num(deviations - level) * friends
+    scores /= np.where(alike, shared.sum(axis=1), np.inf)[:, None]
+    excess, tested = scores.sum(axis=1), alike.copy()
+    tested[-1] &= not survey.rewired  # No friends were chosen by its answers, so it would seem low.
+    if tested.sum() < 2 or np.ptp(excess[tested]) < _SLIGHT:
         return None
-    scores = np.nan_to_num(deviations - level)[alike] * friends
-    totals, excess = scores.sum(axis=1), np.zeros(len(alike))
-    excess[alike] = totals / shared[alike].sum(axis=1)
-    wald = totals @ np.linalg.lstsq(scores @ scores.T, totals)[0]
-    if np.ptp(excess) < _SLIGHT or wald < chdtri(len(totals) - 1, _CHANCE):
+    contrasts = np.diff(scores[tested], axis=0)
+    totals = contrasts.sum(axis=1)
+    if totals @ np.linalg.lstsq(contrasts @ contrasts.T, totals)[0] < chdtri(len(totals), _CHANCE):
         return None
     return replace(survey, answers=survey.answers - np.outer(excess, level))
