@@ -98,6 +98,14 @@ def test_a_rewiring_of_a_few_voters_is_found_though_the_screen_gives_no_hint():
         assert ns.changes(np.vstack(halves)).times
 
 
+def test_many_strangers_who_share_news_are_not_called_too_still_to_check():
+    rng = np.random.default_rng(0)
+    news = np.convolve(rng.normal(size=200), 0.8 ** np.arange(20))[:200, None]
+    found = ns.changes(news + rng.normal(size=(200, 110)))
+    assert found.networks[0].news and not found.networks[0].ties.nnz
+    assert found.checked and not found.times
+
+
 def test_a_weak_hint_among_unchanged_voters_is_dropped_at_a_second_look():
     for seed in range(8):
         data = ns.simulate(voter_case(50, seed), 500, seed=seed)

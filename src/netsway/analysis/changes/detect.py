@@ -121,6 +121,8 @@ def _suspects(
     if not (hint := hint_of_change(line, network, options.workers)) and not unscreened:
         return [], 1.0, _too_sparse(line, network)
     watch = Watch.of(roster_of(line.data.agents, options), network)
+    if not len(watch.keys):
+        return [], 1.0, _too_sparse(line, network)
     bounds = line.periods(_PERIODS if len(watch.keys) < _MANY_TIES else _FEWER_PERIODS)
     sums = line.sums(watch, bounds)
     if sums[:, 1].any(axis=1).sum() < _FEWEST_PERIODS:
