@@ -75,3 +75,14 @@ def test_quiet_stretches_bring_no_false_ties(tied):
     assert "uneven pace" in net.models.model[net.models.chosen].item()
     assert true >= 35 * tied
     assert false <= 15 * tied
+
+
+@pytest.mark.parametrize("tied", [False, True])
+def test_a_season_that_reaches_voters_in_turn_brings_no_false_ties(tied):
+    rng = np.random.default_rng(30)
+    ties = random_ties(rng, tied)
+    views = expit(3 * np.sin(2 * np.pi * (clock(400) / 30 + rng.random(PEOPLE))))
+    net = ns.infer(copying(rng, ties, views), check=False)
+    assert "seasons" in [note.kind for note in net.notes]
+    true, false = true_and_false(net, ties)
+    assert true >= 50 * tied and false <= 10 * tied

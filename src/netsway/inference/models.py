@@ -103,7 +103,7 @@ _PARTS = {
     "seasons": (
         "seasons",
         "Opinions follow a cycle of fixed length, as with seasons. That was allowed for, and is "
-        "not counted as influence. Forecasts take it as news, which fades.",
+        "not counted as influence. Forecasts do not follow the cycle.",
     ),
     "waves": (
         "shocks by wave",

@@ -15,6 +15,7 @@ from netsway.inference.constants import MOST_LEVELS, STEADY, TRANSIENT
 from netsway.inference.families.numbers.long_steps import step_lengths
 from netsway.inference.families.numbers.products import Products
 from netsway.inference.families.order import canonical_order
+from netsway.inference.families.seasons import StepTimes
 from netsway.model.filtering.bundles import Filtered, Readings
 from netsway.runtime.jit import kernel
 
@@ -184,10 +185,9 @@ class NumberPanel:
     def inside(self) -> Array:
         return self.durations > 0
 
-    def longest_run(self, within: int) -> Indices:
-        """Return the steps of the longest run among the first `within` steps."""
-        steps = np.flatnonzero(self.inside[:within])
-        return steps[self.run[steps] == np.bincount(self.run[steps], minlength=1).argmax()]
+    @property
+    def times(self) -> StepTimes:
+        return StepTimes(self.elapsed, self.run, self.inside)
 
     @property
     def all_ends(self) -> tuple[Array, Array]:

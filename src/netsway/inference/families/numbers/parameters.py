@@ -10,7 +10,7 @@ from netsway.inference.families.faint import faint_errors, odds_of_none_missed, 
 from netsway.inference.families.numbers.likelihood import NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.opposed import unseen_opposed, with_opposed_ties
 from netsway.inference.families.numbers.panel import NumberPanel
-from netsway.inference.families.numbers.seasons import seasons_as_news
+from netsway.inference.families.seasons import seasons_as_news
 from netsway.inference.families.waves import as_news
 from netsway.inference.models import Model
 from netsway.inference.posterior import Posterior, with_response

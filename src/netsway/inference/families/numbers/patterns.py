@@ -10,7 +10,7 @@ from netsway.inference.families.numbers.camps import Camps
 from netsway.inference.families.numbers.momentum import has_momentum
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.run_levels import RunLevels
-from netsway.inference.families.numbers.seasons import Seasons
+from netsway.inference.families.seasons import Seasons
 from netsway.inference.models import Model
 from netsway.inference.score_tests import watched
 
@@ -25,7 +25,7 @@ class Patterns:
 
     @cached_property
     def seasons(self) -> Seasons:
-        return Seasons.of(self.panel)
+        return Seasons.of(self.panel.times, *self.panel.ends(watched(self.panel)))
 
     @cached_property
     def camps(self) -> Camps:

@@ -13,10 +13,10 @@ from netsway.inference.families.news import count_series
 from netsway.inference.families.numbers.likelihood import QUIETEST, NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.patterns import Patterns
-from netsway.inference.families.numbers.seasons import season_shows
 from netsway.inference.families.numbers.shared_rate import converges_under_campaigns
 from netsway.inference.families.numbers.tie_timing import TieTiming
 from netsway.inference.families.numbers.volatility import is_turbulent
+from netsway.inference.families.seasons import season_shows
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
 from netsway.inference.score_tests import Bounds, Residuals, chances, negative_ties, watched
@@ -199,7 +199,7 @@ class NumberRivals:
             return
         # Ties are a second sign of a season, so with them a line need only match chance's best.
         bar = 0 if (self.fit.probability > 0.5).any() else SURPRISING
-        if season_shows(self.panel, self._residuals, bar):
+        if season_shows(self.panel.times, self._residuals, bar):
             yield from (replace(self.simplest, seasons=True, ties=t) for t in (False, model.ties))
             yield replace(model, seasons=True)
 

@@ -14,6 +14,7 @@ from netsway.inference.comparison import Family, Scored
 from netsway.inference.constants import FEW_CHANGES, PART
 from netsway.inference.families.breaks import Breaks
 from netsway.inference.families.news import main_loadings
+from netsway.inference.families.seasons import Seasons
 from netsway.inference.families.votes.filter import MEMORIES
 from netsway.inference.families.votes.flips import least_flip
 from netsway.inference.families.votes.likelihood import VoteFit, VoteLikelihood, likelihood_of
@@ -160,12 +161,18 @@ class VoteFamily(Family[BitPanel]):
         benefit = _NEWS_MARGIN * bool(model.news and self.panel.exact and not model.noisy)
         benefit += _DRIFT_MARGIN * (model.trend or model.breaks)
         dating = self._breaks.cost if model.breaks else 0
+        dating += self._seasons.cost if model.seasons else 0
         pacing = pace.complexity if (pace := likelihood_of(fit).pace) else 0
         return float(sum(likelihoods) - fit.complexity + possible + benefit - dating - pacing)
 
     def network(self, model: Model, fit: VoteFit) -> Network:
         self._signs.clear()  # The last round is the peak of memory.
         return vote_network(self, model, fit)
+
+    @cached_property
+    def _seasons(self) -> Seasons:
+        panel = self.panel
+        return Seasons.of(panel.times, *panel.ends(watched(panel), panel.shape[1]))
 
     @cached_property
     def _plain_breaks(self) -> Breaks:
@@ -192,11 +199,12 @@ class VoteFamily(Family[BitPanel]):
         """Return the model's fit after its first screens."""
         if model == self._voter:
             return self._opening
-        if replace(model, trend=False, breaks=False) == Model(LOGISTIC) and self.panel.exact:
+        timeless = replace(model, trend=False, breaks=False, seasons=False)
+        if timeless == Model(LOGISTIC) and self.panel.exact:
             return self._from_voter(model)
         # Ties would stand in for terms that are still far off. Known votes show a drift at once.
         hidden = model.noisy or not self.panel.exact
-        if model.news or model.memory or (hidden and (model.trend or model.breaks)):
+        if model.news or model.memory or (hidden and model != timeless):
             untied = self.fit(model.without_ties())
             likelihood = replace(likelihood_of(untied), model=model)
             if model.noisy and is_short(self.panel):
@@ -295,6 +303,8 @@ class VoteFamily(Family[BitPanel]):
             yield Term("trend", height * (panel.clock / max(panel.clock.max(), 1) - 1))
         if model.breaks:
             yield from self._breaks.terms(height)
+        if model.seasons:
+            yield from self._seasons.terms(height)
         if model.crowd:
             yield Term("crowd", panel.middle, own=-1.0, mean=0.1, spread=0.3)
         if model.noisy:

@@ -12,6 +12,7 @@ from netsway.data.campaigns import Campaigns
 from netsway.data.observations import Observations
 from netsway.data.steps import Steps
 from netsway.inference.families.order import canonical_order
+from netsway.inference.families.seasons import StepTimes
 from netsway.inference.families.votes.bundles import Ballots, FilteredVotes
 from netsway.inference.families.votes.matching import Sources
 from netsway.inference.families.votes.patterns import PATTERNS
@@ -174,6 +175,12 @@ class BitPanel:
     @property
     def inside(self) -> Array:
         return np.ones(self.shape[1], bool)
+
+    @property
+    def times(self) -> StepTimes:
+        return StepTimes(
+            self.clock, np.cumsum(np.diff(self.clock, prepend=np.inf) <= 0), self.inside
+        )
 
     @property
     def all_ends(self) -> tuple[Array, Array]:

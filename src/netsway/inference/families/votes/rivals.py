@@ -47,6 +47,8 @@ class Rivals:
         amiss = not model.ties or model.news or signs.doubtful or signs.shared_shocks
         if amiss and not (model.breaks or self.options.rate) and self.has_breaks():
             yield from (replace(self._untied, breaks=True), replace(model, breaks=True))
+        if in_order and not (model.seasons or self.options.rate) and signs.season:
+            yield from self._seasons()
         if free:
             yield from self._news_by_camp()
         if free and in_order and signs.doubtful:
@@ -116,6 +118,12 @@ class Rivals:
         if model.noisy and model.news == 1:  # The flips may only have stood in for the news.
             yield replace(model, noisy=False)
 
+    def _seasons(self) -> Iterator[Model]:
+        """Delays, negative ties and the other dynamics may all have stood in for them."""
+        dynamics = VOTER if self._either_dynamics else self.model.dynamics
+        plain = Model(dynamics, noisy=self.model.noisy, crowd=self._told_crowd, seasons=True)
+        yield from (plain, plain.without_ties(), replace(self.model, seasons=True))
+
     def _news_by_camp(self) -> Iterator[Model]:
         """Ties stand in for each camp's news so well that one more series gains nothing.
 
@@ -170,6 +178,7 @@ class Rivals:
         yield replace(model, noisy=False, memory=False)
         yield replace(model, breaks=False)
         yield replace(model, trend=False)
+        yield replace(model, seasons=False)
         yield replace(model, paced=False)
         yield replace(model, opposed=False)
         yield replace(model, delayed=False)

@@ -20,6 +20,7 @@ from netsway.inference.constants import (
     SURPRISING,
     TOGETHER,
 )
+from netsway.inference.families.seasons import season_shows
 from netsway.inference.families.votes.drift import Drift
 from netsway.inference.families.votes.likelihood import VoteFit, likelihood_of
 from netsway.inference.families.votes.pace import unevenness
@@ -191,6 +192,10 @@ class Signs:
         if not (even and panel.age.max() >= 2 and panel.moving.any()):
             return False
         return unevenness(self.residuals.values, self.residuals.before) > SURPRISING
+
+    @cached_property
+    def season(self) -> bool:
+        return season_shows(self.panel.times, self.residuals, SURPRISING)
 
     @cached_property
     def drift(self) -> Drift:

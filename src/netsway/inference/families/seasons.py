@@ -11,10 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netsway.arrays import Array, Matrix, Vector
+from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.inference.constants import NOISE_STEPS, SURPRISING
-from netsway.inference.families.numbers.panel import NumberPanel
-from netsway.inference.score_tests import Residuals, centred, less, own_residuals, unit, watched
+from netsway.inference.score_tests import Residuals, centred, less, own_residuals, unit
 from netsway.inference.search.features import Term
 
 _MOST_LINES = 4  # Enough for a week of any shape, which has three, and a year.
@@ -27,18 +26,29 @@ _LEAST_APART = 0.01  # Of a line, the share that a person's own opinion is taken
 _SPARSEST = 8  # Periods that are searched, for each step. A long pause would otherwise fill memory.
 
 
-def season_shows(panel: NumberPanel, residuals: Residuals, bar: float) -> bool:
-    """Whether one line beats chance by this `bar`, and foretells half as much as a fit does."""
+class StepTimes(NamedTuple):
+    elapsed: Vector  # Periods since the table's first sample.
+    run: Indices
+    inside: Array  # Whether the step leads to a later sample of its run.
+
+
+def season_shows(times: StepTimes, residuals: Residuals, bar: float) -> bool:
+    """Whether one line beats chance by this `bar` and foretells half as much as a fit does, or
+    the fit leaves a clear line over.
+    """
     some = slice(None, None, -(-len(residuals.values) // _GLANCE))
     series = residuals.before[some], residuals.after[some], residuals.values[some]
-    before, after, errors = _by_period(panel, *series)
+    before, after, errors = _by_period(times, *series)
     if np.isfinite(after).any(axis=0).sum() < NOISE_STEPS:
         return False
     opinions, unaided = own_residuals(before, after)
     unaided, steps = unit(unaided), opinions.shape[1]
     share, height, _ = _strongest(opinions, unaided)
-    left = np.vecdot(unaided, unit(np.where(unaided != 0, errors, 0))) ** 2
-    return bool(height > _by_chance(len(unaided), steps, bar) and share > (1 - left.mean()) / 2)
+    errors = unit(np.where(unaided != 0, errors, 0))
+    foretold = 1 - np.mean(np.vecdot(unaided, errors) ** 2)
+    if height > _by_chance(len(unaided), steps, bar) and share > foretold / 2:
+        return True
+    return _strongest(opinions, errors)[1] > _by_chance(len(errors), steps, SURPRISING)
 
 
 class Seasons(NamedTuple):
@@ -47,19 +57,22 @@ class Seasons(NamedTuple):
     cost: float  # The nats that fitting those two costs.
 
     @classmethod
-    def of(cls, panel: NumberPanel) -> "Seasons":
-        """Return the strongest line, then each that beats chance beside it."""
-        opinions, unaided = own_residuals(*panel.ends(watched(panel)))
+    def of(cls, times: StepTimes, before: Array, after: Array) -> "Seasons":
+        """Return the strongest line, then each that beats chance beside it.
+
+        The answers at both ends of each step are [listener, step].
+        """
+        opinions, unaided = own_residuals(before, after)
         known = unaided != 0
         lines: list[_Line] = []
         while len(lines) < _MOST_LINES:
-            laid = np.nan_to_num(_by_period(panel, opinions, unaided := unit(unaided)))
+            laid = np.nan_to_num(_by_period(times, opinions, unaided := unit(unaided)))
             _, height, rough = _strongest(*map(unit, laid))
             steps = _filled(laid[1])
             if lines and height < _by_chance(len(unaided), steps, SURPRISING):
                 break
-            ways = (_by_clock, _by_run) if panel.run[-1] > panel.run[0] else (_by_clock,)
-            found = (way(panel, rough, steps, opinions, unaided, known) for way in ways)
+            ways = (_by_clock, _by_run) if times.run[-1] > times.run[0] else (_by_clock,)
+            found = (way(times, rough, steps, opinions, unaided, known) for way in ways)
             lines.append(max(found, key=lambda line: line.gain(int(known.sum()))))
             for wave in _waves(lines[-1].turns[None]):
                 wave = unit(centred(np.broadcast_to(wave, known.shape), known))
@@ -67,10 +80,10 @@ class Seasons(NamedTuple):
             opinions = unit(opinions)
             unaided = less(unaided, opinions)
         frequencies, turns, _, costs = map(np.array, zip(*lines, strict=True))
-        return cls(frequencies, turns, _frequency_cost(frequencies, panel.shape[1]) + costs.sum())
+        return cls(frequencies, turns, _frequency_cost(frequencies, len(times.run)) + costs.sum())
 
-    def terms(self) -> list[Term]:
-        return [Term("season", wave) for wave in _waves(self.turns)]
+    def terms(self, height: float = 1.0) -> list[Term]:
+        return [Term("season", height * wave) for wave in _waves(self.turns)]
 
 
 class _Line(NamedTuple):
@@ -83,26 +96,26 @@ class _Line(NamedTuple):
         return -cells * math.log(max(1 - self.share, _LEAST_APART)) / 2 - self.cost
 
 
-def _by_clock(panel: NumberPanel, rough: float, steps: int, *series: Array) -> _Line:
+def _by_clock(times: StepTimes, rough: float, steps: int, *series: Array) -> _Line:
     """Return the best line near `rough` that keeps to the table's clock."""
     # All runs must keep in phase, so the further they lie apart, the finer the search.
-    pieces = min(math.ceil(np.ptp(panel.elapsed) / steps), _FINEST)
+    pieces = min(math.ceil(np.ptp(times.elapsed) / steps), _FINEST)
     near = _near(rough, steps, pieces)
     parts = np.array_split(near, pieces)
-    shares = np.hstack([_shares_at(np.outer(part, panel.elapsed), *series) for part in parts])
+    shares = np.hstack([_shares_at(np.outer(part, times.elapsed), *series) for part in parts])
     best = shares.argmax()
-    return _Line(near[best], near[best] * panel.elapsed, shares[best])
+    return _Line(near[best], near[best] * times.elapsed, shares[best])
 
 
-def _by_run(panel: NumberPanel, rough: float, steps: int, *series: Array) -> _Line:
+def _by_run(times: StepTimes, rough: float, steps: int, *series: Array) -> _Line:
     """Return the best line near `rough` if each run starts at a place of its own in the cycle.
 
     People's complex amplitudes are then the same in every run, but for a factor. Those factors are
     the main singular vector of the amplitudes [listener, run].
     """
     near, (_, unaided, known) = _near(rough, steps, 1), series
-    _, starts, run = np.unique(panel.run, return_index=True, return_inverse=True)
-    turns = np.outer(near, panel.elapsed)
+    _, starts, run = np.unique(times.run, return_index=True, return_inverse=True)
+    turns = np.outer(near, times.elapsed)
     for line in turns:
         amplitudes = np.add.reduceat(unaided * np.exp(-2j * np.pi * line), starts, axis=1)
         factors = np.linalg.svd(amplitudes, full_matrices=False)[2][0]
@@ -137,13 +150,14 @@ def seasons_as_news(frequencies: Vector, sizes: Matrix) -> tuple[Matrix, Vector]
     return sizes * np.sqrt((1 - persistence**2) / 2)[:, None], persistence
 
 
-def _by_period(panel: NumberPanel, *series: Array) -> Array:
+def _by_period(times: StepTimes, *series: Array) -> Array:
     """Return the longest run of each series [listener, step] by period, with NaN between steps.
 
     Of a run that is mostly pauses, return the fullest part.
     """
-    steps = panel.longest_run(series[0].shape[1])
-    places = np.floor(panel.elapsed[steps] + 0.5).astype(np.int64)
+    steps = np.flatnonzero(times.inside[: series[0].shape[1]])
+    steps = steps[times.run[steps] == np.bincount(times.run[steps], minlength=1).argmax()]
+    places = np.floor(times.elapsed[steps] + 0.5).astype(np.int64)
     ends = places.searchsorted(places + _SPARSEST * len(steps))
     first = int((ends - np.arange(len(steps))).argmax())
     steps, places = steps[first : ends[first]], places[first : ends[first]] - places[first]
