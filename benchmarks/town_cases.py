@@ -28,10 +28,13 @@ class Town(NamedTuple):
         """Return the next opinions. `past` is [..., agent] for each of the last four times."""
         now = past[-1]
         later = now + self.anchor * (self.view - now) + self.loading * news + shocks
-        for delay, listener, source in zip(*np.nonzero(self.weights), strict=True):
-            weight, heard = self.weights[delay, listener, source], past[-1 - delay][..., source]
-            gap = (heard if weight > 0 else 2 * MIDDLE - heard) - now[..., listener]
-            later[..., listener] += abs(weight) * gap * (np.abs(gap) < self.tolerance)
+        delay, listener, source = ties = np.unravel_index(
+            np.flatnonzero(self.weights != 0), self.weights.shape
+        )
+        weight, recent = self.weights[ties], np.concatenate(past[:-5:-1], axis=-1)
+        heard = recent[..., delay * len(self.view) + source]
+        gap = np.where(weight > 0, heard, 2 * MIDDLE - heard) - now[..., listener]
+        np.add.at(later.T, listener, (np.abs(weight) * gap * (np.abs(gap) < self.tolerance)).T)
         return later
 
     def gains(self, spends):
