@@ -91,3 +91,12 @@ def test_odd_arguments_are_taken_or_named_as_given():
         ns.least_budget(PLAN, 0)
     with pytest.raises(ns.NetswayError, match=r"points is 2\.5"):
         ns.trajectory(PLAN, 2.5)
+
+
+@pytest.mark.parametrize(
+    "verb", ["usual_rules", "budget_curve", "least_budget", "trajectory", "grouping_loss"]
+)
+def test_a_network_in_place_of_a_plan_is_refused_with_the_way_to_one(verb):
+    net, cost = ns.Network.from_edges([("a", "b")]), [0.1] * (verb == "least_budget")
+    with pytest.raises(ns.NetswayError, match=f"{verb} takes a Plan, not a Network. Get one from"):
+        getattr(ns, verb)(net, *cost)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from netsway.control.inputs import amount
 from netsway.control.problem import Problem
-from netsway.control.result import Plan, solve
+from netsway.control.result import Plan, require_plan, solve
 from netsway.data.options import several
 from netsway.errors import NetswayError
 from netsway.runtime.pool import Pool
@@ -22,6 +22,7 @@ def budget_curve(plan: Plan, budgets: Iterable[float] | None = None) -> pd.DataF
 
     For a plan of whole contacts, the budgets are contacts a campaign. Other limits stay.
     """
+    require_plan(plan, "budget_curve")
     problem = plan.problem
     whole = problem.contacts is not None
     if budgets is None:
@@ -49,6 +50,7 @@ def least_budget(plan: Plan, cost: float) -> Plan:
     Its `spent` is the least budget, to one part in 10,000, or in 200 where costs are simulated.
     With whole contacts it has the fewest a campaign.
     """
+    require_plan(plan, "least_budget")
     problem, asked = plan.problem, amount(cost, "cost")
     cost = asked + 1e-9 * plan.cost_without
     whole = problem.contacts is not None

@@ -10,7 +10,7 @@ from netsway.analysis.reduction import reduce
 from netsway.arrays import Matrix, Vector
 from netsway.control.options import Objective, Schedule
 from netsway.control.problem import Problem
-from netsway.control.result import Plan, solve
+from netsway.control.result import Plan, require_plan, solve
 from netsway.control.situation import Situation, situation
 from netsway.control.units import Units
 from netsway.errors import NetswayError, Option
@@ -24,6 +24,7 @@ def grouping_loss(plan: Plan) -> pd.DataFrame:
     is given up, and `seconds` the time to plan, without the one-off reduction. Individuals get
     the same total, free of any budgets per group.
     """
+    require_plan(plan, "grouping_loss")
     problem, setting = plan.problem, plan.problem.situation
     if setting.units.member is None:
         raise NetswayError(

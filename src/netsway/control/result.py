@@ -13,6 +13,7 @@ from netsway.control.problem import Problem
 from netsway.control.search import LARGE_WORK, Search
 from netsway.control.seeding.adopters import Adopters, count_adopters
 from netsway.control.seeding.search import CONFIDENCE, seed
+from netsway.errors import NetswayError
 from netsway.model.network import Network
 from netsway.runtime.pool import Pool
 
@@ -246,6 +247,14 @@ def package(
         shares=shares,
         costs=costs,
     )
+
+
+def require_plan(plan: object, verb: str) -> None:
+    if not isinstance(plan, Plan):
+        raise NetswayError(
+            f"{verb} takes a Plan, not a {type(plan).__name__}. "
+            "Get one from plan, or as the .plan of what next_campaign returns."
+        )
 
 
 def with_interval(value: float, low: float, high: float) -> str:

@@ -11,7 +11,7 @@ from netsway.analysis.diffusion import USUAL_STEPS, diffusion_centrality
 from netsway.arrays import Array, Matrix, Vector
 from netsway.control.intervals import cost_interval
 from netsway.control.problem import Problem
-from netsway.control.result import Plan
+from netsway.control.result import Plan, require_plan
 from netsway.data.names import locate
 
 # A random rule is averaged over this many picks, or fewer where one pick's chance matters less.
@@ -26,6 +26,7 @@ def usual_rules(plan: Plan, listed: Iterable[Hashable] | None = None) -> pd.Data
     the opinions expected just before each campaign. "Random friends" are sources named by random
     people. `listed` are your own picks, the first choice first.
     """
+    require_plan(plan, "usual_rules")
     problem, net = plan.problem, plan.network
     ties = abs(net.to_scipy()).sign()
     named = ties @ (1 / np.maximum(ties.sum(axis=0), 1))

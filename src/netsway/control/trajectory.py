@@ -5,7 +5,7 @@ import pandas as pd
 
 from netsway.arrays import Vector
 from netsway.control.intervals import interval
-from netsway.control.result import Plan
+from netsway.control.result import Plan, require_plan
 from netsway.errors import NetswayError
 from netsway.model.checks import whole_number
 
@@ -17,6 +17,7 @@ def trajectory(plan: Plan, points: int = 8) -> pd.DataFrame:
     with no campaign), and the mean `opinion`. A campaign's time has two rows: before and after.
     The path ends one gap, or the horizon, after the last campaign.
     """
+    require_plan(plan, "trajectory")
     points = whole_number(points, "points")
     setting, course = plan.problem.situation, plan.problem.course
     timing, period = course.timing, setting.net.period
