@@ -168,3 +168,8 @@ def test_adopters_keep_their_groups_in_a_long_table_and_votes_get_none():
     table = (data := Observations(dates)).to_frame()
     assert Observations(table).groups.tolist() == data.groups.tolist()
     assert Observations(table.assign(opinion=1 - table["opinion"])).groups is None
+
+
+def test_a_person_called_day_stays_a_person_though_their_answers_never_fall():
+    answers = pd.DataFrame({"Ana": [1, 3, 2, 4], "Day": [1, 2, 2, 3], "Bo": [5, 4, 4, 1]})
+    assert Observations(answers).agents.tolist() == ["Ana", "Day", "Bo"]

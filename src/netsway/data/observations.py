@@ -10,7 +10,7 @@ from netsway.data import export
 from netsway.data.assemble import assemble, check_period
 from netsway.data.campaigns import Campaigns
 from netsway.data.cells.column import folded
-from netsway.data.headings import ANY_TIME
+from netsway.data.headings import ANY_AGENT, ANY_TIME
 from netsway.data.layouts.wide import may_hold_times
 from netsway.data.options import Length, ReadOptions, Source
 from netsway.data.pivot.build import read_opinions
@@ -102,8 +102,11 @@ def has_time_column(data: object) -> bool:
         return False
     keys = list(map(folded, data.columns.tolist()))
     names = set(keys)
-    return (
-        not names.isdisjoint(_TIME_COLUMNS)
-        or any(names >= {"agent", held} for held in ("opinion", "adopted"))
-        or any(may_hold_times(data.iloc[:, k]) for k, key in enumerate(keys) if key in ANY_TIME)
-    )
+    if not names.isdisjoint(_TIME_COLUMNS):
+        return True
+    if any(names >= {"agent", held} for held in ("opinion", "adopted")):
+        return True
+    named = [data.iloc[:, k] for k, key in enumerate(keys) if key in ANY_TIME]
+    # A person's few answers may be in order too. Times repeat only where a column tells rows apart.
+    may_repeat = len(named) > 1 or not names.isdisjoint({*ANY_AGENT, "run", "topic"})
+    return any(may_hold_times(column) and (may_repeat or column.is_unique) for column in named)
