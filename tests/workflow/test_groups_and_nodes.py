@@ -71,3 +71,10 @@ def test_every_door_takes_a_rosters_file_that_names_someone_never_surveyed(towns
     assert ns.changes("north.csv", network=net, candidates="roster.csv").times == []
     ran = netsway("changes", "north.csv", "--candidates", "roster.csv")
     assert ran.status == 0 and "never surveyed: x" in ran.out
+    watched = ns.Monitor("north.csv", candidates="roster.csv").network
+    task = {"goal": 10, "budget": 1, "cap": 0.2, "gap": 50, "start": [1, 2, 3, 4]}
+    steered = ns.steer(net, candidates="roster.csv", **task).network
+    for found in (net, watched, steered):
+        assert sum("never surveyed: x" in note for note in found.notes) == 1
+        assert set(found.edges(0)["source"]) == {"a", "b", "c"}
+    assert ns.Monitor(net, learn=100, candidates="roster.csv").network is net

@@ -21,7 +21,7 @@ def refitting(options: FitOptions, network: Network) -> FitOptions:
 
 def roster_of(agents: pd.Index, options: FitOptions) -> Roster:
     """Return the ties that the options allow."""
-    return Roster.of(agents, options.candidates, options.forbidden, options.undirected)
+    return options.roster(agents)
 
 
 def first_runs(data: Observations) -> Observations:

@@ -108,14 +108,11 @@ class Inference(Cluster):
     @contextmanager
     def options(self, goal: float | None = None, **settings: float) -> Iterator["FitOptions"]:
         """Yield the flags as one value, connected to the cluster if there is one."""
-        from netsway.data.rosters import roster_table
         from netsway.inference.options import FitOptions
 
         keywords = {
             k: v for k, v in given(self).items() if k not in ("scheduler", "no_check", "period")
         }
-        for name in keywords.keys() & {"candidates", "forbidden"}:
-            keywords[name] = roster_table(keywords[name])
         with self.client() as client:
             yield FitOptions.of(goal=goal, client=client, **keywords, **settings)
 

@@ -26,6 +26,12 @@ MOST_PAIRS = 10**10  # Screening costs one product for each pair of agents and s
 def fit_network(data: Observations, options: FitOptions) -> Network:
     """Fit one network to the whole of `data`. Its notes say what was chosen."""
     _check_data(data)
+    options, unsurveyed = options.among(data.agents)
+    net = _fit_its_kind(data, options)
+    return net.replace(notes=(*unsurveyed, *net.notes)) if unsurveyed else net
+
+
+def _fit_its_kind(data: Observations, options: FitOptions) -> Network:
     if about_words(data, options):  # Rare words are far from any regression, so no `Family` fits.
         from netsway.inference.families.choices.fit import fit_choices
 
@@ -78,7 +84,7 @@ def _mixed(votes: bool, panel: Any) -> tuple[type[Family[Any]], Any]:
 def _fit(data: Observations, options: FitOptions) -> Network:
     votes = about_votes(data, options)
     kind = _family(votes, options.candidates is not None)
-    roster = Roster.of(data.agents, options.candidates, options.forbidden, options.undirected)
+    roster = options.roster(data.agents)
     _check_size(data, roster, kind.bytes_a_cell(data))
     compile_search_ahead(options.workers)
     panel = kind.panel_of(data, options)

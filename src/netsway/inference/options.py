@@ -2,13 +2,18 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from numbers import Integral, Real
+from os import PathLike
 from typing import Any
 
+import pandas as pd
+
 from netsway.data.names import listing
+from netsway.data.rosters import roster_for, roster_table
 from netsway.errors import Message, NetswayError, Option
 from netsway.inference.models import Model
+from netsway.inference.search.shortlist import Roster
 from netsway.model.dynamics import DYNAMICS
 
 # Each method, with the settings of its own.
@@ -40,10 +45,34 @@ class FitOptions:
 
     @classmethod
     def of(cls, **keywords: Any) -> "FitOptions":
-        """Sort a caller's keywords into the fields, and the settings of the method."""
+        """Sort a caller's keywords into the fields, and the settings of the method.
+
+        A roster may be a file or a table in any layout of a network.
+        """
+        for name in ("candidates", "forbidden"):
+            roster = keywords.get(name)
+            plain = isinstance(roster, pd.DataFrame) and set(roster) == {"source", "target"}
+            if isinstance(roster, str | PathLike | pd.DataFrame) and not plain:
+                keywords[name] = roster_table(roster)
         known = {part.name for part in fields(cls)} - {"settings", "kept"}
         settings = {name: value for name, value in keywords.items() if name not in known}
         return cls(settings=settings, **{name: keywords[name] for name in known & set(keywords)})
+
+    def among(self, agents: pd.Index) -> tuple["FitOptions", list[Message]]:
+        """Drop the candidates who are not `agents`. A roster of no others stays, to be refused."""
+        if not isinstance(self.candidates, pd.DataFrame):
+            return self, []
+        inside, notes = roster_for(self.candidates, {}, agents, "the candidates roster")
+        if not (notes and len(inside)):
+            return self, []
+        inside = inside.copy(deep=False)
+        inside.attrs = {}  # Its notes have now been given.
+        return replace(self, candidates=inside), notes
+
+    def roster(self, agents: pd.Index) -> Roster:
+        """Return the ties among `agents` that these options allow."""
+        candidates = self.among(agents)[0].candidates
+        return Roster.of(agents, candidates, self.forbidden, self.undirected)
 
     @property
     def worded(self) -> bool:

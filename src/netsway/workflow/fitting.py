@@ -17,7 +17,6 @@ from netsway.control.start import without_departed
 from netsway.data.clock import time_text
 from netsway.data.observations import Observations, as_observations
 from netsway.data.read import read
-from netsway.data.rosters import roster_table
 from netsway.errors import Message, NetswayError, Option
 from netsway.inference.infer import fit_network
 from netsway.inference.kinds import about_adoption
@@ -69,11 +68,6 @@ def fit_request(data: Data, keywords: Mapping[str, Any]) -> tuple[Observations, 
     """Sort the arguments of `infer` into those of `fit_table`."""
     given = dict(keywords)
     period, check = given.pop("period", None), given.pop("check", True)
-    for name in ("candidates", "forbidden"):
-        roster = given.get(name)
-        plain = isinstance(roster, pd.DataFrame) and set(roster) == {"source", "target"}
-        if isinstance(roster, str | PathLike | pd.DataFrame) and not plain:
-            given[name] = roster_table(roster)
     groups = given.pop("groups", None)
     options = FitOptions.of(**given)
     return _table(data, period, groups, options), options, check

@@ -1,12 +1,11 @@
 """What every job does to its table before any fit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pandas as pd
 
 from netsway.data.adoptions import as_adoptions
 from netsway.data.observations import Observations
-from netsway.data.rosters import roster_for
 from netsway.data.screening.departures import departed, departure_note
 from netsway.data.screening.table import screened
 from netsway.errors import Message, of_kind
@@ -35,7 +34,7 @@ class Prepared:
 
 def prepare(data: Observations, options: FitOptions) -> Prepared:
     """Screen the answers, find who left, and choose the step."""
-    options, unsurveyed = _among_surveyed(data, options)
+    options, unsurveyed = options.among(data.agents)
     if about_adoption(data, options):  # Such times have no codes, and no scale but their own.
         data = as_adoptions(data)
         return Prepared(data, data, options, _NOBODY, (), tuple(unsurveyed))
@@ -56,11 +55,3 @@ def prepare(data: Observations, options: FitOptions) -> Prepared:
         pooled = pooled_by(data, samples)
         notes.append(pooling_note(samples))
     return Prepared(data, pooled, options, left, codes, (*notes, *unsurveyed))
-
-
-def _among_surveyed(data: Observations, options: FitOptions) -> tuple[FitOptions, list[Message]]:
-    """Drop the candidates who were never surveyed. A roster with no others stays, to be refused."""
-    if not isinstance(options.candidates, pd.DataFrame):
-        return options, []
-    inside, notes = roster_for(options.candidates, {}, data.agents, "the candidates roster")
-    return (replace(options, candidates=inside), notes) if notes and len(inside) else (options, [])

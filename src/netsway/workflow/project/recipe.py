@@ -10,7 +10,6 @@ from netsway.data.cells.column import folded
 from netsway.data.headings import GROUPS
 from netsway.data.names import listing, positions
 from netsway.data.observations import Observations
-from netsway.data.rosters import roster_table
 from netsway.data.ties import Ties
 from netsway.errors import Message
 from netsway.inference.options import FitOptions
@@ -155,7 +154,7 @@ class Project:
         if roster is not None:
             both_ways = self.entries["ties"].picked("undirected")
             with concerning("ties"), roster.opened() as path:
-                options = FitOptions.of(candidates=roster_table(path), **said, **both_ways)
+                options = FitOptions.of(candidates=path, **said, **both_ways)
             said |= {"candidates": roster.name, **both_ways}
         with concerning("table"):
             fitted = fit_table(*narrowed(data, options, table.settings.get("where", {})))

@@ -72,7 +72,7 @@ def fit_adoption(data: Observations, options: FitOptions) -> Network:
             "no-steps",
             option=Option("every"),
         )
-    roster = Roster.of(data.agents, options.candidates, options.forbidden, options.undirected)
+    roster = options.roster(data.agents)
     few = adoptions < _TO_TELL_APART * len(np.unique(data.events.agent))
     listed = roster.candidates is not None
     testable = len(data.runs) >= FEWEST_RUNS and not (few and listed)

@@ -49,7 +49,7 @@ class Game:
             f"inference for {agents:,} agents over {data.starts[-1]:,} samples",
             "Use fewer samples, or fit each group alone.",
         )
-        roster = Roster.of(data.agents, options.candidates, options.forbidden, options.undirected)
+        roster = options.roster(data.agents)
         panel = WordPanel.of(data)
         if (meetings := recorded_meetings(options.candidates, data, panel, roster)) is not None:
             panel = meetings.added_to(panel)
