@@ -32,7 +32,7 @@ class Town(NamedTuple):
             np.flatnonzero(self.weights != 0), self.weights.shape
         )
         weight, recent = self.weights[ties], np.concatenate(past[:-5:-1], axis=-1)
-        heard = recent[..., delay * len(self.view) + source]
+        heard = recent[..., delay * now.shape[-1] + source]
         gap = np.where(weight > 0, heard, 2 * MIDDLE - heard) - now[..., listener]
         np.add.at(later.T, listener, (np.abs(weight) * gap * (np.abs(gap) < self.tolerance)).T)
         return later
