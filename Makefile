@@ -2,7 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Two files run at a time. BLAS's own threads would only spin, waiting for the other's core.
 # With bytecode kept, the tests' many child processes start sooner.
-PYTEST := PYTHONDONTWRITEBYTECODE= OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist loadfile
+# glibc is told to keep freed memory, or each fit would fault the same pages in again.
+# Files keep their order: xdist would leave for last those of few tests, which are among the longest.
+PYTEST := PYTHONDONTWRITEBYTECODE= OPENBLAS_NUM_THREADS=1 \
+	MALLOC_TOP_PAD_=67108864 MALLOC_MMAP_THRESHOLD_=33554432 \
+	$(BIN)/python -m pytest -q -n 2 --dist loadfile --no-loadscope-reorder
 # These run again with the JIT off, where Python checks every index. Overflow is silent in kernels.
 KERNEL_TESTS := tests/inference/test_votes_kernels.py tests/choices/test_choice_kernels.py \
 	tests/inference/test_search.py tests/inference/test_kernels.py tests/inference/test_priors.py \

@@ -1,6 +1,7 @@
 """What should not matter to `infer` does not."""
 
 import gc
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -14,18 +15,29 @@ from tests.inference.small import KINDS, dense, example
 
 
 @pytest.fixture(params=[(kind, gaps) for kind in KINDS for gaps in (False, True)], ids=str)
-def opinions(request):
-    """A series too short to be sure of, so that any difference shows."""
-    dynamics, gaps = request.param
-    values = example(dynamics)[1][:250].copy()
+def case(request):
+    return request.param
+
+
+def series(dynamics, gaps=False, steps=250):
+    """By default too short to be sure of, so that any difference shows."""
+    values = example(dynamics)[1][:steps].copy()
     values[np.random.default_rng(0).random(values.shape) < 0.05 * gaps] = np.nan
     return values
 
 
-def test_renaming_and_reordering_agents_changes_nothing(opinions):
+@cache
+def fitted(*case, **length):
+    """Return a series as the fit left it, and the fit."""
+    values = series(*case, **length)
+    return values, ns.infer(values)
+
+
+def test_renaming_and_reordering_agents_changes_nothing(case):
+    opinions, found = fitted(*case)
     order = np.random.default_rng(1).permutation(20)
     names = [f"person {chr(ord('z') - agent)}" for agent in order]
-    found, shuffled = ns.infer(opinions), ns.infer(pd.DataFrame(opinions[:, order], columns=names))
+    shuffled = ns.infer(pd.DataFrame(opinions[:, order], columns=names))
     assert list(shuffled.agents) == names
     np.testing.assert_allclose(dense(shuffled), dense(found)[np.ix_(order, order)], atol=1e-9)
     np.testing.assert_allclose(shuffled.anchor, found.anchor[order], atol=1e-9)
@@ -34,8 +46,8 @@ def test_renaming_and_reordering_agents_changes_nothing(opinions):
 @pytest.mark.parametrize(("times", "plus"), [(100, 0), (6, 1), (1e-7, 0), (1, 1e6), (-1, 0)])
 @pytest.mark.parametrize("dynamics", ["degroot", "consensus"])
 def test_the_units_of_opinion_change_only_opinions(dynamics, times, plus):
-    values = example(dynamics)[1][:500]
-    found, scaled = ns.infer(values), ns.infer(values * times + plus)
+    values, found = fitted(dynamics, steps=500)
+    scaled = ns.infer(values * times + plus)
     tolerance = 1e-4 if times > 0 else 0.1  # A mirrored scale draws other random numbers.
     np.testing.assert_allclose(dense(scaled), dense(found), atol=tolerance)
     np.testing.assert_allclose(scaled.noise / abs(times), found.noise, rtol=tolerance)
@@ -44,8 +56,9 @@ def test_the_units_of_opinion_change_only_opinions(dynamics, times, plus):
 
 
 @pytest.mark.parametrize("period", [7, 0.001])
-def test_the_unit_of_time_changes_only_rates(opinions, period):
-    found, slower = ns.infer(opinions), ns.infer(opinions, period=period)
+def test_the_unit_of_time_changes_only_rates(case, period):
+    opinions, found = fitted(*case)
+    slower = ns.infer(opinions, period=period)
     factor = period if found.dynamics == "consensus" else 1
     np.testing.assert_allclose(dense(slower) * factor, dense(found), atol=1e-9)
     now = opinions[-1]
@@ -54,14 +67,14 @@ def test_the_unit_of_time_changes_only_rates(opinions, period):
 
 @pytest.mark.parametrize(("no", "yes"), [(-1, 1), (1, 2), (0, 100)])
 def test_two_answers_on_any_scale_give_the_same_ties(no, yes):
-    votes = example("voter")[1]
-    assert pairs(ns.infer(np.where(votes, yes, no)).edges()) == pairs(ns.infer(votes).edges())
+    votes, found = fitted("voter", steps=None)
+    assert pairs(ns.infer(np.where(votes, yes, no)).edges()) == pairs(found.edges())
 
 
 @pytest.mark.parametrize("kind", [bool, np.int8, np.float32])
 def test_the_type_of_the_array_changes_nothing(kind):
-    votes = example("voter")[1][:250]
-    pd.testing.assert_frame_equal(ns.infer(votes.astype(kind)).edges(0), ns.infer(votes).edges(0))
+    votes, found = fitted("voter", False)
+    pd.testing.assert_frame_equal(ns.infer(votes.astype(kind)).edges(0), found.edges(0))
 
 
 @pytest.mark.parametrize("dynamics", KINDS)
@@ -81,10 +94,8 @@ def test_a_cluster_changes_nothing():
             pd.testing.assert_frame_equal(there.edges(0), here.edges(0), check_exact=True)
 
 
-def test_the_callers_data_are_left_alone(opinions):
-    before = opinions.copy()
-    ns.infer(opinions)
-    np.testing.assert_array_equal(opinions, before)
+def test_the_callers_data_are_left_alone(case):
+    np.testing.assert_array_equal(fitted(*case)[0], series(*case))
 
 
 @pytest.mark.parametrize("dynamics", KINDS)
