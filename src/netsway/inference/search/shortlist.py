@@ -117,11 +117,7 @@ class Roster:
 
 
 def _keys(agents: pd.Index, table: Any, what: str, undirected: bool) -> Indices:
-    """Return the sorted keys of a source/target table, its file, or a list of pairs."""
-    if isinstance(table, str) or hasattr(table, "__fspath__"):
-        from netsway.data.files import read_table
-
-        table = read_table(table)
+    """Return the sorted keys of a source/target table, or of a list of pairs."""
     try:
         if not isinstance(table, pd.DataFrame | dict):
             table = pd.DataFrame(list(table), columns=["source", "target"])
