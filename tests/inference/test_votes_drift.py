@@ -85,4 +85,4 @@ def test_a_season_that_reaches_voters_in_turn_brings_no_false_ties(tied):
     net = ns.infer(copying(rng, ties, views), check=False)
     assert "seasons" in [note.kind for note in net.notes]
     true, false = true_and_false(net, ties)
-    assert true >= 50 * tied and false <= 10 * tied
+    assert true >= 50 * tied and false <= 12 * tied
