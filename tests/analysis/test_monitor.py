@@ -259,3 +259,9 @@ def test_nor_is_a_new_tie_to_a_fickle_source_taken_for_noise():
     (alarm,) = ns.Monitor().update(values)
     for found in (ns.changes(values), alarm):
         assert found.edges[["source", "target"]].values.tolist()[0] == [10, 9]
+
+
+def test_candidates_whom_a_given_network_lacks_are_named():
+    net = ns.Network.from_edges([("a", "b", 0.3)], dynamics="degroot", anchor=0.2, noise=1)
+    roster = pd.DataFrame({"source": ["a", "b", "Zed"], "target": ["b", "a", "a"]})
+    assert "Zed" in " ".join(ns.Monitor(net, candidates=roster).network.notes)

@@ -8,7 +8,6 @@ import pandas as pd
 from netsway.data.campaigns import Campaigns
 from netsway.data.observations import Observations
 from netsway.inference.options import FitOptions
-from netsway.inference.search.shortlist import Roster
 from netsway.model.network import Network
 
 _MOST_ENSEMBLE_STEPS = 200_000  # More would add only time and memory.
@@ -17,11 +16,6 @@ _MOST_ENSEMBLE_STEPS = 200_000  # More would add only time and memory.
 def refitting(options: FitOptions, network: Network) -> FitOptions:
     """Return the options under which another fit's weights mean the same as those of `network`."""
     return replace(options, dynamics=network.dynamics) if options.method == "bayes" else options
-
-
-def roster_of(agents: pd.Index, options: FitOptions) -> Roster:
-    """Return the ties that the options allow."""
-    return options.roster(agents)
 
 
 def first_runs(data: Observations) -> Observations:

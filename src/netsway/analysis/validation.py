@@ -8,7 +8,7 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
-from netsway.analysis.refits import first_runs, roster_of
+from netsway.analysis.refits import first_runs
 from netsway.analysis.verdict import leads
 from netsway.analysis.verdict.bound import pull_ruled_out, pull_that_matters
 from netsway.analysis.verdict.factors import beyond_factors
@@ -87,7 +87,7 @@ def judge(data: Observations, network: Network, options: FitOptions) -> Validati
         return Validation(said.finding, said.text, said.ruled_out or math.nan, errors)
     data = first_runs(data)
     errors = partial(held_out_errors, data, network, options)
-    roster, steps = roster_of(data.agents, options), Steps.of(data)
+    roster, steps = options.roster(data.agents), Steps.of(data)
     looks = list(samples(steps, roster)) if len(steps) and roster.count else []
     pooled, most = roster_finding(network)
     if pooled == "found":  # That is a test in itself, of the user's own roster.

@@ -18,7 +18,7 @@ from netsway.analysis.changes.seasons import season_differs
 from netsway.analysis.changes.tie_evidence import Judge, contrast, suspects
 from netsway.analysis.changes.tie_scores import Watch
 from netsway.analysis.changes.timeline import FEWEST_STEPS, Timeline
-from netsway.analysis.refits import between, first_runs, refitting, roster_of
+from netsway.analysis.refits import between, first_runs, refitting
 from netsway.data.adoptions import as_adoptions, window
 from netsway.data.clock import time_text
 from netsway.data.observations import Observations
@@ -120,7 +120,7 @@ def _suspects(
     unscreened = network.news or (network.binary and len(network.agents) <= _FEW_VOTERS)
     if not (hint := hint_of_change(line, network, options.workers)) and not unscreened:
         return [], 1.0, _too_sparse(line, network)
-    watch = Watch.of(roster_of(line.data.agents, options), network)
+    watch = Watch.of(options.roster(line.data.agents), network)
     if not len(watch.keys):
         return [], 1.0, _too_sparse(line, network)
     bounds = line.periods(_PERIODS if len(watch.keys) < _MANY_TIES else _FEWER_PERIODS)
@@ -137,7 +137,7 @@ def _suspects(
 
 
 def _season_turns(line: Timeline, moments: list[int]) -> bool:
-    """Whether a season sets in or ends at one of these changes. A fit to votes has no seasons."""
+    """Whether a season sets in or ends at one of these changes. A fit's seasons last throughout."""
     marks = line.firsts[[0, *moments, -1]]
     for first, at, end in zip(marks, marks[1:], marks[2:], strict=False):
         reach = min(at - first, end - at, _SEASON_STEPS)
@@ -244,7 +244,7 @@ def _confirm(
 
     if not cuts:
         return None
-    roster, marks = roster_of(line.data.agents, options), [0, *cuts, len(line.times)]
+    roster, marks = options.roster(line.data.agents), [0, *cuts, len(line.times)]
     # A change may have misled the whole fit about the dynamics, so the longest period picks them.
     options = refitting(options, fit(*max(pairwise(marks), key=lambda ends: ends[1] - ends[0])))
     fits = [fit(*pair) for pair in pairwise(marks)]

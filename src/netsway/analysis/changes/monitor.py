@@ -23,7 +23,6 @@ from netsway.analysis.changes.rows import (
 from netsway.analysis.changes.tie_evidence import Judge, contrast, estimate
 from netsway.analysis.changes.tie_scores import Batch, Watch
 from netsway.analysis.changes.timeline import FEWEST_STEPS, Timeline
-from netsway.analysis.refits import roster_of
 from netsway.arrays import Array
 from netsway.data.observations import Observations, as_observations
 from netsway.data.screening.smoothing import RawStream, unsmoothed
@@ -80,6 +79,8 @@ class Monitor:
         ):
             self._watch_cascades(start)
         elif isinstance(start, Network):
+            if unknown := self._options.among(start.agents)[1]:
+                start = start.replace(notes=(*start.notes, *unknown))
             # Its own simulation says what the sums look like while the network holds.
             noisy = start if start.noise.any() else start.replace(noise=1.0)
             self._watch_over(start, simulate(noisy, 4 * self._learn, seed=self._options.seed))
@@ -181,7 +182,7 @@ class Monitor:
                 "tables of finished cascades, with the columns run, agent and adopted.",
                 "not-monitored",
             )
-        watch = Watch.of(roster := roster_of(network.agents, self._options), network)
+        watch = Watch.of(roster := self._options.roster(network.agents), network)
         if not roster.count and not len(watch.keys):
             raise NetswayError("There is no tie to watch. Give more candidates, or forbid fewer.")
         line = Timeline(history, network.dynamics)

@@ -9,7 +9,6 @@ from netsway.analysis.changes.changed_ties import Changed
 from netsway.analysis.changes.handover import Handover, handover, may_hide_handover
 from netsway.analysis.changes.succession import RECENT, succession
 from netsway.analysis.changes.timeline import Timeline
-from netsway.analysis.refits import roster_of
 from netsway.analysis.validation import judge
 from netsway.data.observations import Observations
 from netsway.inference.infer import fit_network
@@ -70,7 +69,7 @@ def with_successor(line: Timeline, periods: Periods, options: FitOptions) -> Per
         if judge(line.between(moments[-1], len(line.times)), networks[-1], options).influence_found:
             return periods
     earlier = fit_network(basis := line.between(first, found.moment), options)
-    later, changed = carried_over(earlier, line, found, roster_of(line.data.agents, options))
+    later, changed = carried_over(earlier, line, found, options.roster(line.data.agents))
     if not len(changed.keys):
         return periods
     moments, networks = [*moments[:older], found.moment], (*networks[:older], earlier)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from netsway.analysis.refits import refitting, roster_of
+from netsway.analysis.refits import refitting
 from netsway.analysis.verdict.wording import found_because, not_found
 from netsway.data.observations import Observations
 from netsway.inference.families.adoption.exposure import pieces
@@ -31,7 +31,7 @@ _SIGN = "those whose sources have adopted are likelier to follow than others at 
 
 def contagion_verdict(data: Observations, network: Network, options: FitOptions) -> Verdict:
     """Test a roster as it was given, and learnt ties on runs that had no part in learning them."""
-    roster, limit, matters = roster_of(data.agents, options), math.inf, 0.0
+    roster, limit, matters = options.roster(data.agents), math.inf, 0.0
     groups, claimed = with_hidden_groups(data, network, roster), bool(len(network.edges()))
     rivals = set()
     if roster.candidates is not None:
