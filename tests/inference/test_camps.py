@@ -73,5 +73,14 @@ def test_cliques_whose_ties_act_within_a_step_seldom_pass_for_news():
     assert passed <= 1
 
 
+def test_means_over_each_step_seldom_make_cliques_pass_for_news():
+    ties, passed = 0.08 * np.kron(np.eye(8), 1 - np.eye(5)), 0
+    for seed in range(10):
+        daily = averaging(np.random.default_rng(seed), ties, np.zeros((100 + 3 * STEPS, 40)))
+        means = daily.reshape(STEPS, 3, -1).mean(axis=1)
+        passed += Camps.of(NumberPanel.of(ns.Observations(means))).have_news
+    assert passed <= 1
+
+
 def test_the_news_of_many_teams_passes_for_no_smoothing():
     assert not any(find_smoother(teams(seed, 20, 5, tied=False)[0]) for seed in range(3))

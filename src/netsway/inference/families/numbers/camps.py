@@ -13,7 +13,7 @@ from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.data.screening.spectra import second_roots
 from netsway.inference.constants import LONGEST
 from netsway.inference.families.news import first_guess
-from netsway.inference.families.numbers.momentum import strided
+from netsway.inference.families.numbers.momentum import STRIDES, strided
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.score_tests import centred, less, own_residuals, unit
 
@@ -87,13 +87,33 @@ def _gather_momentum(panel: NumberPanel, camp: Indices) -> bool:
     means = member @ series / np.maximum(member @ known, 1)
     gaps = np.where(known, series - means[camp], np.nan)[camp >= 0]
     means = less(means, unit((1 - member) @ series))  # News that all hear has momentum too.
-    for (strides, of_means), (_, of_gaps) in zip(
-        strided(panel, means.T), strided(panel, gaps.T), strict=True
-    ):
-        excess = second_roots(of_means).mean() - max(second_roots(of_gaps).mean(), 0) - 1 / strides
-        if excess * math.sqrt(strides * len(means)) > _MOMENTUM:
-            return True
-    return False
+    both = zip(STRIDES, strided(panel, means.T), strided(panel, gaps.T), strict=False)
+    return any(
+        _excess_root(stride, strides, of_means, of_gaps) > _MOMENTUM
+        for stride, (strides, of_means), (_, of_gaps) in both
+    )
+
+
+def _excess_root(stride: int, strides: int, means: Array, gaps: Array) -> float:
+    """Return the z of the means' second root, beyond what averaging over each step would give.
+
+    Weekly means of daily opinions have such a root too. It grows in step with the autocorrelation,
+    so the gaps show how large it is, unless they fade too fast. A random walk has the largest.
+    """
+    root, of_gaps = second_roots(means).mean() - 1 / strides, max(second_roots(gaps).mean(), 0)
+    slower = max(_autocorrelation(means) / max(_autocorrelation(gaps), 1e-3), 1)
+    camps, members = means.shape[1], gaps.shape[1]
+    variance = 1 / camps + (slower**2 - 1) / (members - camps)
+    by_gaps = (root - slower * of_gaps) * math.sqrt(strides / variance)
+    largest = 1 / (6 * stride - 2)  # The autocorrelation of a random walk's averaged changes.
+    return float(max(by_gaps, (root - max(of_gaps, largest)) * math.sqrt(strides * camps)))
+
+
+def _autocorrelation(values: Array) -> float:
+    """Return the columns' mean correlation from one row to the next."""
+    before, after = values[:-1].T, values[1:].T
+    known = np.isfinite(before + after)
+    return float(np.vecdot(unit(centred(before, known)), unit(centred(after, known))).mean())
 
 
 def _similarity(before: Array, after: Array) -> Matrix:

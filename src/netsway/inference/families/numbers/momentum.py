@@ -12,7 +12,7 @@ from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.score_tests import watched
 
 # Samples. Rounding turns single changes back, and a change over more samples outgrows that.
-_STRIDES = (1, 2, 4, 8)
+STRIDES = (1, 2, 4, 8)
 _FEWEST = 10  # Strides. With fewer, chance gives as large a root as running means have.
 _BIAS = 2.5  # Over the number of strides, this is the median root of simulated raw answers.
 
@@ -31,7 +31,7 @@ def has_momentum(panel: NumberPanel) -> bool:
 def strided(panel: NumberPanel, values: Array) -> Iterator[tuple[int, Array]]:
     """Yield ever fewer of these samples, with NaN between runs, and how many strides they make."""
     place = np.append(panel.place, panel.place[-1] + 1)[: len(values)]
-    for stride in _STRIDES:
+    for stride in STRIDES:
         kept = np.flatnonzero(place % stride == 0)
         strides = 2 + int((place[kept] >= 2 * stride).sum())  # As many as one run would need.
         if strides < _FEWEST or not values.size:
