@@ -223,3 +223,11 @@ def test_runs_at_different_levels_bring_no_false_ties_and_hide_no_anchor(tied):
     assert true_and_false(net, ties)[1] <= 12 * tied
     assert net.anchor.mean() == pytest.approx(ANCHOR, abs=0.04)
     assert np.linalg.norm(net.view - views[-1]) < np.linalg.norm(views.mean(0) - views[-1])
+
+
+def test_drifting_views_are_those_of_each_topics_last_run():
+    rng = np.random.default_rng(23)
+    ties, views = random_ties(rng, True), rng.normal(0, 0.3, (4, 250, PEOPLE)).cumsum(axis=1)
+    data = ns.Observations([averaging(rng, ties, run) for run in views], topics=list("abab"))
+    found = np.asarray(ns.infer(data, check=False).topic_views)
+    assert np.sqrt(np.mean((found - views[2:, -1]) ** 2)) < 2

@@ -180,8 +180,9 @@ def _present_levels(
     assert likelihood.filter is not None
     panel, fit, listed = posterior.panel, posterior.fit, posterior.fit.shortlist
     out, motion, levels = likelihood.filter.over(panel), likelihood.filter.motion, []
-    drifted = likelihood.filter.noise.drift * _at_the_end(panel, out.features[-1])
-    recent = _at_the_end(panel, distant_past(out.path - out.path[:, :1]) + out.path[:, :1])
+    drifted = likelihood.filter.noise.drift * _at_the_end(panel, out.features[-1], runs=1)
+    first = out.path[:, :1]
+    recent = _at_the_end(panel, distant_past(out.path - first) + first, runs=1)
     ones = np.ones(panel.shape[0])
     for level, moved, x in zip(posterior.named("level")[:, 0], drifted, recent, strict=True):
         heard = fit.coefficient * sign_of(listed.variant) * x[listed.source]
@@ -198,13 +199,13 @@ def _distant_past(panel: NumberPanel, likelihood: NumberLikelihood) -> Matrix:
     return _at_the_end(panel, out.path - out.features[-1])
 
 
-def _at_the_end(panel: NumberPanel, series: Array) -> Matrix:
-    """Return the mean [topic, agent] of a series over the last steps of the runs."""
+def _at_the_end(panel: NumberPanel, series: Array, runs: int = 0) -> Matrix:
+    """Return a series' mean [topic, agent] over the last steps of all runs, or the last `runs`."""
     means = np.tile(series.mean(axis=1, dtype=float), (panel.topic.max() + 1, 1))
     steps = np.flatnonzero(panel.inside)
     lasts = steps[np.diff(panel.run[steps], append=-1) != 0]
     for topic in np.unique(panel.topic[lasts]):
-        own = lasts[panel.topic[lasts] == topic]
+        own = lasts[panel.topic[lasts] == topic][-runs:]
         means[topic] = series[:, own].mean(axis=1)
     return means
 
