@@ -231,3 +231,16 @@ def test_drifting_views_are_those_of_each_topics_last_run():
     data = ns.Observations([averaging(rng, ties, run) for run in views], topics=list("abab"))
     found = np.asarray(ns.infer(data, check=False).topic_views)
     assert np.sqrt(np.mean((found - views[2:, -1]) ** 2)) < 2
+
+
+def test_faint_ties_beside_equal_strong_ones_count_in_a_plan():
+    rng, people = np.random.default_rng(24), 100
+    ties = 0.09 / people * (1 - np.eye(people))
+    for listener in range(people):
+        ties[listener, rng.choice(np.flatnonzero(ties[listener]), 2, replace=False)] += 0.18
+    opinions = averaging(rng, ties, np.zeros((600, people)))
+    data = ns.Observations(opinions)
+    plan = ns.plan(ns.infer(data, check=False), data, goal=20, cap=0.3, contacts=3, horizon=15)
+    move = np.linalg.matrix_power(ties + np.diag(1 - ANCHOR - ties.sum(1)), 15)
+    real = np.mean(move @ (plan.spend.to_numpy()[:, 0] * (20 - opinions[-1])))
+    assert plan.gain_low < real < plan.gain_high
