@@ -244,3 +244,12 @@ def test_faint_ties_beside_equal_strong_ones_count_in_a_plan():
     move = np.linalg.matrix_power(ties + np.diag(1 - ANCHOR - ties.sum(1)), 15)
     real = np.mean(move @ (plan.spend.to_numpy()[:, 0] * (20 - opinions[-1])))
     assert plan.gain_low < real < plan.gain_high
+
+
+@pytest.mark.parametrize(("people", "samples"), [(30, 2), (30, 3), (10, 3)])
+def test_following_everybody_in_short_runs_passes_for_no_levels_by_run(people, samples):
+    rng, ties = np.random.default_rng(25), 0.4 / people * (1 - np.eye(people))
+    runs = [averaging(rng, ties, np.zeros((20 + samples, people)))[20:] for _ in range(100)]
+    net = ns.infer(ns.Observations(runs), check=False)
+    assert "levels by run" not in net.models.model[net.models.chosen].item()
+    assert net.anchor.mean() < 0.3

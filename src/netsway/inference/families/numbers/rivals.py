@@ -181,9 +181,17 @@ class NumberRivals:
     def _levels_by_run(self) -> Iterator[Model]:
         model, panel = self.model, self.panel
         several = panel.run[-1] - panel.run[0] > panel.topic.max()
+        large = panel.shape[0] >= constants.SMALLEST_CROWD and self.options.candidates is None
+        if model.run_levels and large and not model.speaker:
+            # Early in a run, its mean so far is nearly the present mean opinion.
+            yield replace(model, run_levels=False, crowd=True, news=0)
         if model.run_levels or self._short or self.options.rate or not several:
             return
-        if self.patterns.run_levels.share > constants.RUNS_APART:
+        # A shift of all alike looks like influence: in runs of one step like a crowd's, and in
+        # short runs like that of a small group's many ties, which it would beat by being simpler.
+        levels, steps = self.patterns.run_levels, np.bincount(panel.run[panel.inside]).max()
+        confounded = levels.alike and steps < (2 if large else constants.NOISE_STEPS)
+        if levels.share > constants.RUNS_APART and not confounded:
             yield replace(self.simplest, run_levels=True, ties=model.ties)
             yield replace(model, run_levels=True, anchors=True)
 

@@ -18,6 +18,7 @@ from netsway.inference.score_tests import centred, watched
 class RunLevels(NamedTuple):
     level: Vector  # The main factor's mean so far in the run. It ends at 0 in each topic.
     share: float  # Of the factor's variance, that between the runs.
+    alike: bool  # Whether people's loadings on it have a mean larger than their deviation.
 
     @classmethod
     def of(cls, panel: NumberPanel) -> "RunLevels":
@@ -33,4 +34,5 @@ class RunLevels(NamedTuple):
         share = np.square(np.bincount(panel.run, factor)) @ (1 / np.maximum(sizes, 1)) / len(factor)
         for own in topics:
             level[own] -= level[own][-1]
-        return cls(level, float(share))
+        loadings = answers @ factor
+        return cls(level, float(share), bool(abs(loadings.mean()) > loadings.std()))
