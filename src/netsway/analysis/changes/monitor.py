@@ -79,7 +79,8 @@ class Monitor:
         ):
             self._watch_cascades(start)
         elif isinstance(start, Network):
-            if unknown := self._options.among(start.agents)[1]:
+            notes = self._options.among(start.agents)[1]
+            if unknown := [note for note in notes if note not in start.notes]:
                 start = start.replace(notes=(*start.notes, *unknown))
             # Its own simulation says what the sums look like while the network holds.
             noisy = start if start.noise.any() else start.replace(noise=1.0)
