@@ -12,6 +12,7 @@ import numpy as np
 from netsway.arrays import Matrix, Vector
 from netsway.inference.families.votes.bundles import Ballots, FilteredVotes, Transition
 from netsway.runtime.jit import kernel, subroutine
+from netsway.runtime.memory import require_memory
 
 # Running means of a person's own answers: over the last one, about three, and about twenty.
 MEMORIES = (0.0, 0.7, 0.95)
@@ -23,7 +24,10 @@ _KEPT, _BY_FLIP, _BY_PACE, _PRECISION, _SHIFT, _LAST, _GAPS = range(7, 14)
 
 def run_filter(ballots: Ballots, rule: Transition) -> FilteredVotes:
     (steps, agents), series = ballots.after.shape, len(rule.persistence)
-    cells = np.zeros((6 + 1 + series + rule.memory.shape[1], agents, steps), np.float32)
+    shape = 6 + 1 + series + rule.memory.shape[1], agents, steps
+    remedy = "Use fewer samples, or fit each group alone."
+    require_memory(4 * math.prod(shape), "following these votes step by step", remedy)
+    cells = np.zeros(shape, np.float32)
     path, gain, own_gain, carry, weight, residual = cells[:6]
     rest = np.zeros(steps), np.zeros((2, series, steps)), np.zeros(agents)
     by_pace = np.zeros((2, len(rule.pace)))
