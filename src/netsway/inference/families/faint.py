@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from netsway.arrays import Array, Indices, Matrix, Vector
-from netsway.inference.constants import FAINT_TIES, PART
+from netsway.inference.constants import FAINT_TIES
 from netsway.inference.models import Model
 from netsway.inference.search.features import Term
 from netsway.inference.search.fit import Fit, P
@@ -93,13 +93,13 @@ def drawn_ties(weight: Array, source: Indices, shape: tuple[int, int]) -> csr_ar
 def odds_of_none_missed(fit: Fit[P]) -> float:
     """Return the prior odds that no tie is too faint to see.
 
-    They are even if all that show are sure, and high if the learnt prior has few weights near 0.
-    Faint ties may be a kind of their own, so the odds are no higher than against any other part.
+    They are even if all that show are sure, or if the learnt prior has few weights near 0. They
+    are never higher, since faint ties may be a kind of their own.
     """
     sure = fit.coefficient @ fit.probability
     doubtful = float((fit.coefficient.sum() - sure) / (sure + 1e-30))
     near_zero = math.exp(-0.5 / fit.weight_prior.variation**2)
-    alike = min(_MANY_FAINT / near_zero - 1, math.exp(PART))
+    alike = min(_MANY_FAINT / near_zero - 1, 1.0)
     return max(1 - doubtful / _MANY_DOUBTFUL, alike, 0.0)
 
 
