@@ -222,7 +222,12 @@ def test_runs_at_different_levels_bring_no_false_ties_and_hide_no_anchor(tied):
     net = ns.infer(ns.Observations(runs), check=False)
     assert true_and_false(net, ties)[1] <= 12 * tied
     assert net.anchor.mean() == pytest.approx(ANCHOR, abs=0.04)
-    assert np.linalg.norm(net.view - views[-1]) < np.linalg.norm(views.mean(0) - views[-1])
+    view = usual + 5 * np.linspace(-1, 2, PEOPLE)
+    new = averaging(rng, ties, np.tile(view, (60, 1)))[30:]
+    move = ties + np.diag(1 - ANCHOR - ties.sum(1))
+    settled = np.linalg.solve(np.eye(PEOPLE) - move, ANCHOR * view)
+    expected = settled + np.linalg.matrix_power(move, 5) @ (new[-1] - settled)
+    assert np.sqrt(np.mean((net.forecast(ns.Observations(new), 5) - expected) ** 2)) < 0.7
 
 
 def test_drifting_views_are_those_of_each_topics_last_run():

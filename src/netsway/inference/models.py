@@ -98,7 +98,7 @@ _PARTS = {
     "run_levels": (
         "levels by run",
         "The runs lie at different levels. That was allowed for, and is not counted as influence. "
-        "Forecasts stay at the level of the last run.",
+        "Forecasts read a run's level from its history.",
     ),
     "seasons": (
         "seasons",

@@ -10,6 +10,7 @@ from netsway.inference.families.faint import faint_errors, odds_of_none_missed, 
 from netsway.inference.families.numbers.likelihood import NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.opposed import unseen_opposed, with_opposed_ties
 from netsway.inference.families.numbers.panel import NumberPanel
+from netsway.inference.families.numbers.run_levels import levels_as_news
 from netsway.inference.families.seasons import seasons_as_news
 from netsway.inference.families.waves import as_news
 from netsway.inference.models import Model
@@ -212,10 +213,11 @@ def _at_the_end(panel: NumberPanel, series: Array, runs: int = 0) -> Matrix:
 
 def _news(posterior: Posterior[NumberPanel], likelihood: NumberLikelihood) -> News | None:
     panel, terms = posterior.panel, likelihood.terms
-    if posterior.model.news or posterior.model.seasons:
-        cycles, lasting = seasons_as_news(likelihood.frequencies, posterior.named("season")[:, 0])
+    if posterior.model.news or posterior.model.seasons or posterior.model.run_levels:
         news, fading = likelihood.news((posterior.named("news")[:, 0] * panel.hears_news).T)
-        loadings, lasting = np.vstack([news.T, cycles]), np.append(fading, lasting)
+        cycles = seasons_as_news(likelihood.frequencies, posterior.named("season")[:, 0])
+        series = (news.T, fading), cycles, levels_as_news(posterior.named("run")[:, 0])
+        loadings, lasting = map(np.concatenate, zip(*series, strict=True))
         return News(loadings[:, posterior.place] * panel.scale, lasting)
     if not posterior.model.waves:
         return None

@@ -5,26 +5,34 @@ sources, and nobody seems to have an anchor. A run's mean would look ahead, and 
 to return too fast. Its mean so far does not (recursive mean adjustment; So and Shin 1999).
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from netsway.arrays import Vector
+from netsway.arrays import Matrix, Vector
 from netsway.inference.families.breaks import factor_scores
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.score_tests import centred, watched
 
+_LASTING = 0.999  # As news, a level then keeps nine tenths of itself over a run of 100 steps.
+
+
+def levels_as_news(sizes: Matrix) -> tuple[Matrix, Vector]:
+    """Return loadings and persistence with which news moves people as these [term, agent] do."""
+    return sizes * math.sqrt(1 - _LASTING**2), np.full(len(sizes), _LASTING)
+
 
 class RunLevels(NamedTuple):
-    level: Vector  # The main factor's mean so far in the run. It ends at 0 in each topic.
+    level: Vector  # The main factor's mean so far in the run, in that factor's deviations.
     share: float  # Of the factor's variance, that between the runs.
     alike: bool  # Whether people's loadings on it have a mean larger than their deviation.
 
     @classmethod
     def of(cls, panel: NumberPanel) -> "RunLevels":
         answers = panel.series[watched(panel), :-1]
-        known, topics = np.isfinite(answers), [panel.topic == k for k in np.unique(panel.topic)]
-        for own in topics:
+        known = np.isfinite(answers)
+        for own in panel.topic == np.unique(panel.topic)[:, None]:
             answers[:, own] = centred(answers[:, own], known[:, own])
         factor = factor_scores(answers, known)
         factor /= factor.std() + 1e-30
@@ -32,7 +40,5 @@ class RunLevels(NamedTuple):
         level = (sums[1:] - sums[np.arange(len(factor)) - panel.place]) / (panel.place + 1)
         sizes = np.bincount(panel.run)
         share = np.square(np.bincount(panel.run, factor)) @ (1 / np.maximum(sizes, 1)) / len(factor)
-        for own in topics:
-            level[own] -= level[own][-1]
         loadings = answers @ factor
         return cls(level, float(share), bool(abs(loadings.mean()) > loadings.std()))
