@@ -6,20 +6,20 @@ from functools import cached_property
 
 import numpy as np
 
-from netsway.arrays import Array, Indices
+from netsway.arrays import Array
 from netsway.inference import constants
 from netsway.inference.constants import SURPRISING
 from netsway.inference.families.news import count_series
-from netsway.inference.families.numbers.likelihood import QUIETEST, NumberFit, NumberLikelihood
+from netsway.inference.families.numbers.likelihood import NumberFit
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.patterns import Patterns
 from netsway.inference.families.numbers.shared_rate import converges_under_campaigns
-from netsway.inference.families.numbers.tie_timing import TieTiming
+from netsway.inference.families.numbers.signs import Signs
 from netsway.inference.families.numbers.volatility import is_turbulent
 from netsway.inference.families.seasons import season_shows
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
-from netsway.inference.score_tests import Bounds, Residuals, chances, negative_ties, watched
+from netsway.inference.score_tests import chances, negative_ties
 from netsway.model.filtering.motion import LAGS
 
 STEPS, FLOW = "degroot", "consensus"
@@ -42,10 +42,11 @@ class NumberRivals:
     def __iter__(self) -> Iterator[Model]:
         if not self.panel.moving.any():
             return
-        model, left = self.model, self._unexplained
-        if model.ties and left < constants.NEARLY_EXACT and (model.smooth or self._short):
+        model, signs = self.model, self._signs
+        left = signs.unexplained
+        if model.ties and left < constants.NEARLY_EXACT and (model.smooth or signs.short):
             yield from self._smooth_steps()  # Over a few steps, a wrong model fits exactly too.
-        if model.ties and model.anchors and self._anchors_in_doubt():
+        if model.ties and model.anchors and signs.anchors_in_doubt():
             yield replace(model, anchors=False)
         if model.ties and left < constants.EXACT:
             return
@@ -73,13 +74,13 @@ class NumberRivals:
             and not model.memory
             and model.dynamics == STEPS
             and not model.delayed
-            and self._timing.second_hand()
+            and signs.timing.second_hand()
         ):
             yield replace(model, dynamics=FLOW)
         yield from self._common_causes()
         if model.anchors and not self.options.rate:
             yield from self._kinds_of_tie()
-        if not (model.memory or self._short) and self._autocorrelation.least > SURPRISING:
+        if not (model.memory or signs.short) and signs.autocorrelation.least > SURPRISING:
             yield self._with_own_past
         yield from self._fewer_parts()
 
@@ -87,87 +88,24 @@ class NumberRivals:
     def panel(self) -> NumberPanel:
         return self.patterns.panel
 
-    @cached_property
-    def _unexplained(self) -> float:
-        """The residuals' variance as a share of the mean squared change."""
-        panel, fit = self.panel, self.fit
-        variance = fit.error @ panel.moving / max(float(fit.freedom @ panel.moving), 1)
-        variance = variance * self._likelihood.errors.inflation(panel) - QUIETEST
-        return float(variance * (panel.known @ panel.moving) / (panel.known @ panel.squared_change))
+    @property
+    def _limited(self) -> bool:
+        """Whether the series are too short for slow parts, or a known rate rules those out."""
+        return bool(self._signs.short or self.options.rate)
 
     @cached_property
-    def _listeners(self) -> Indices:
-        return watched(self.panel)
-
-    @cached_property
-    def _residuals(self) -> Residuals:
-        sums = self.fit.likelihood.residuals(self.panel, self.fit.rows(self._listeners))
-        return Residuals.of(sums.residuals, *self.panel.ends(self._listeners))
-
-    @cached_property
-    def _timing(self) -> TieTiming:
-        return TieTiming(self.panel, self.fit, self._likelihood, self._listeners, self._residuals)
-
-    @cached_property
-    def _autocorrelation(self) -> Bounds:
-        fit, listed, own = self.fit, self.fit.shortlist, self._listeners
-        leak = listed.by_listener(fit.coefficient) - fit.terms @ fit.likelihood.terms.features.own
-        share = min(constants.LONGEST / self.panel.shape[1], 1)
-        used, ties = self.panel.known - fit.freedom, listed.by_listener(fit.probability)
-        return self._residuals.autocorrelation(
-            1 - leak[own].mean(), share * used[own].sum(), share * ties[own].sum()
-        )
-
-    @property
-    def _short(self) -> bool:
-        return bool(self.panel.known.mean() <= constants.SHORT_PANEL)
-
-    @property
-    def _trending(self) -> bool:
-        """Whether the mean opinion mostly follows a straight line."""
-        return self.panel.trend[1] > 1 / 2
-
-    @property
-    def _sticky(self) -> bool:
-        changes = self._residuals.after - self._residuals.before
-        return bool(np.sum(changes == 0) > constants.STICKY * np.isfinite(changes).sum())
-
-    @property
-    def _likelihood(self) -> NumberLikelihood:
-        assert isinstance(self.fit.likelihood, NumberLikelihood)
-        return self.fit.likelihood
-
-    @property
-    def _path(self) -> Array:
-        return self._likelihood.path(self.panel)
-
-    @property
-    def _turns_back(self) -> bool:
-        """Whether changes are partly undone at once, as noise in the answers would make them."""
-        # The last change enters the distance from each running mean in full.
-        last_change = self.fit.terms[:, self._likelihood.terms.named("memory")]
-        return bool(last_change.sum() < 0 or self._autocorrelation.most < -SURPRISING)
-
-    def _anchors_in_doubt(self) -> bool:
-        """On short, noisy panels they always are, and they stay so that intervals show it."""
-        model, prior = self.model, self.fit.term_prior
-        if model.smooth or self._unexplained < constants.EXACT:
-            return True
-        plain = not (self._short or model.opposed or model.news or model.noisy or model.drift)
-        # A pull toward the distant past reaches a forecast only as part of the anchor.
-        distant = prior.mean[self._likelihood.terms.named("memory")[-1:]].sum()
-        anchor = prior.mean[0] - min(distant, 0)
-        return plain and anchor < constants.WEAK_ANCHOR * np.sqrt(prior.covariance[0, 0])
+    def _signs(self) -> Signs:
+        return Signs(self.panel, self.model, self.fit)
 
     def _smooth(self) -> Iterator[Model]:
-        panel, quiet = self.panel, self._unexplained < constants.QUIET
+        panel, quiet = self.panel, self._signs.unexplained < constants.QUIET
         smooth = replace(self.simplest, dynamics=FLOW, smooth=True, anchors=False)
         if len(panel.levels):
             return
         # Noise hides these signs. But with no known rate, fast ties would explain pure noise too.
-        if quiet or panel.transient or (self._short and (panel.smooth or self.options.rate)):
+        if quiet or panel.transient or (self._signs.short and (panel.smooth or self.options.rate)):
             yield replace(smooth, noisy=True)
-        if self._short and not self.options.rate and converges_under_campaigns(panel):
+        if self._signs.short and not self.options.rate and converges_under_campaigns(panel):
             yield replace(smooth, noisy=True, one_rate=True)
         if quiet:
             yield replace(smooth, anchors=True)
@@ -185,7 +123,7 @@ class NumberRivals:
         if model.run_levels and large and not model.speaker:
             # Early in a run, its mean so far is nearly the present mean opinion.
             yield replace(model, run_levels=False, crowd=True, news=0)
-        if model.run_levels or self._short or self.options.rate or not several:
+        if model.run_levels or self._limited or not several:
             return
         # A shift of all alike looks like influence: in runs of one step like a crowd's, and in
         # short runs like that of a small group's many ties, which it would beat by being simpler.
@@ -200,23 +138,23 @@ class NumberRivals:
         model = self.model
         if model.seasons and not model.ties:  # On a short panel, they were weighed before ties.
             yield replace(model, seasons=False, ties=True)
-        if model.seasons and not self._short:  # Levels that wander look like a few slow cycles.
+        if model.seasons and not self._signs.short:  # Wandering levels look like slow cycles.
             yield replace(self.simplest, drift=True, ties=model.ties)
             yield replace(self.simplest, memory=True, ties=model.ties)
         if model.seasons or self.options.rate or self.panel.known.mean() < constants.NOISE_STEPS:
             return
         # Ties are a second sign of a season, so with them a line need only match chance's best.
         bar = 0 if (self.fit.probability > 0.5).any() else SURPRISING
-        if season_shows(self.panel.times, self._residuals, bar):
+        if season_shows(self.panel.times, self._signs.residuals, bar):
             yield from (replace(self.simplest, seasons=True, ties=t) for t in (False, model.ties))
             yield replace(model, seasons=True)
 
     def _wandering_levels(self) -> Iterator[Model]:
         """Views that drift for good are a random walk. The own past follows those that return."""
         model = self.model
-        if self._short or self.options.rate:
+        if self._limited:
             return
-        if model.drift or model.memory or self._residuals.wander():
+        if model.drift or model.memory or self._signs.residuals.wander():
             if not model.drift:
                 yield replace(self.simplest, drift=True, noisy=model.noisy, ties=model.ties)
             yield replace(model, drift=True, memory=False, anchors=True)
@@ -230,43 +168,34 @@ class NumberRivals:
         return replace(steps, memory=True, noisy=False, drift=False, anchors=True)
 
     def errors(self) -> Iterator[Model]:
-        model, residuals = self.model, self._residuals
+        model, residuals = self.model, self._signs.residuals
         if model.volatile:
             yield replace(self.simplest, paced=True)
             yield replace(model, volatile=False, paced=True, anchors=True)
         elif not model.paced and is_turbulent(residuals.values):
             normal = replace(model, heavy_tails=False, heteroscedastic=False)
             yield replace(normal, volatile=True, anchors=True)
-        distance = np.square(self._path[self._listeners] - self.panel.middle.astype(np.float32))
+        opinions = self._signs.path[self._signs.listeners]
+        distance = np.square(opinions - self.panel.middle.astype(np.float32))
         if not model.heteroscedastic and residuals.grow_with(distance):
             yield replace(model, heteroscedastic=True)
-        if not model.heavy_tails and residuals.heavy_tails() and not self._sticky:
+        if not model.heavy_tails and residuals.heavy_tails() and not self._signs.sticky:
             yield replace(model, heavy_tails=True)
         # Gaps and rounding hide most of what the score test looks at.
         hidden = not self.panel.complete or len(self.panel.levels)
         enough = self.panel.known.mean() >= constants.NOISE_STEPS
-        if enough and not model.noisy and (hidden or self._turns_back):
+        if enough and not model.noisy and (hidden or self._signs.turns_back):
             yield replace(model, noisy=True, memory=False, anchors=True)
-
-    @property
-    def _ties_make_the_factor(self) -> bool:
-        """Whether the main factor foretells no more than a tied group's slowest mode would.
-
-        Noise or gaps blur that share, and so does a small group.
-        """
-        panel = self.panel
-        exact = panel.exact and not self.model.noisy and panel.shape[0] >= constants.SMALLEST_CROWD
-        return exact and self._residuals.factor_share < constants.SLOWEST_MODE
 
     def _common_causes(self) -> Iterator[Model]:
         """News and a crowd both move everybody with the mean, so a model has one or the other."""
-        model, residuals, told = self.model, self._residuals, self.simplest
+        model, residuals, told = self.model, self._signs.residuals, self.simplest
         agents, steps = self.panel.shape[0], np.count_nonzero(self.panel.durations)
         chance = self.fit.probability
         factor = not model.news and residuals.ties_stand_in(
-            chance, agents, lambda: self._timing.heard
+            chance, agents, lambda: self._signs.timing.heard
         )
-        hinted = factor and not self._ties_make_the_factor
+        hinted = factor and not self._signs.ties_make_the_factor
         most_news = constants.most_news(agents, constants.MOST_SERIES)
         if model.news:  # One series is the usual case, so it had the first turn.
             yield from self._camps()
@@ -285,14 +214,10 @@ class NumberRivals:
         if tied and most_news and not self.options.rate:
             yield replace(told, news=1, ties=False)
         few = model.ties and agents < 2 * constants.AUDIENCE
-        if (
-            (tied or few)
-            and not (model.trend or self._short or self.options.rate)
-            and self._trending
-        ):
+        if (tied or few) and not (model.trend or self._limited) and self._signs.trending:
             # A few people's ties follow a straight line better than news does, which wanders.
             yield from (replace(told, trend=True, ties=ties) for ties in (False, True))
-        if model.ties and model.news and not self._short:
+        if model.ties and model.news and not self._signs.short:
             yield replace(model, echo=True, news=0)
         if model.speaker and not told.speaker:  # One member's answers may stand in for either.
             yield replace(model, speaker=False, crowd=True, news=0)
@@ -309,10 +234,10 @@ class NumberRivals:
 
     def _camps(self) -> Iterator[Model]:
         """Ties that stand in for a camp's news leave its shocks, which their two ends share."""
-        model, told, own = self.model, self.simplest, self._listeners
-        if model.camps or self._short or self.options.rate:
+        model, told, own = self.model, self.simplest, self._signs.listeners
+        if model.camps or self._limited:
             return
-        shared = self._residuals.shared_along(chances(self.fit, own, own))
+        shared = self._signs.residuals.shared_along(chances(self.fit, own, own))
         if (shared or model.news > 1) and self.patterns.camps.have_news:
             kept = replace(model, echo=False, anchors=True, crowd=told.crowd, speaker=told.speaker)
             yield replace(told, news=1, camps=True, noisy=model.noisy)
@@ -321,21 +246,21 @@ class NumberRivals:
     def _many_series(self, most: int) -> Iterator[Model]:
         """Ties stand in for several series so well that one more may gain nothing."""
         # The slow modes of real ties are patterns in the opinions too, but not in their shocks.
-        free = self.model.ties and not (self._short or self.options.rate)
-        if free and self._residuals.factors() > 1:
-            series = count_series(self._residuals.before, self._residuals.after, most)
+        residuals = self._signs.residuals
+        if self.model.ties and not self._limited and residuals.factors() > 1:
+            series = count_series(residuals.before, residuals.after, most)
             if series > self.model.news + 1:
                 yield from (replace(self.simplest, news=series, ties=t) for t in (False, True))
 
     def _kinds_of_tie(self) -> Iterator[Model]:
-        model, fit = self.model, self.fit
+        model, fit, own, timing = self.model, self.fit, self._signs.listeners, self._signs.timing
         steps = self.simplest.dynamics == STEPS  # Delays are whole steps.
         delays = steps and not model.delayed and self.panel.age.max() >= 2 * LAGS
-        matches = fit.likelihood.match(self.panel, fit.rows(self._listeners), LAGS if delays else 1)
-        matches[:, np.arange(len(self._listeners)), self._listeners] = 0
+        matches = fit.likelihood.match(self.panel, fit.rows(own), LAGS if delays else 1)
+        matches[:, np.arange(len(own)), own] = 0
         if not model.opposed and negative_ties(matches[0] / _spread(matches[0])) > constants.PART:
             yield replace(model, ties=True, opposed=True)
-        if delays and (self._timing.late_sources(matches) or self._timing.late_already()):
+        if delays and (timing.late_sources(matches) or timing.late_already()):
             yield replace(model, dynamics=STEPS, ties=True, delayed=True)
 
     def _fewer_parts(self) -> Iterator[Model]:
