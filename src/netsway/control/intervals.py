@@ -3,6 +3,7 @@
 import numpy as np
 
 from netsway.arrays import Array, Matrix, Vector
+from netsway.control.course import Course
 from netsway.control.problem import Problem
 from netsway.model.uncertainty import INTERVAL
 
@@ -17,9 +18,11 @@ def interval(draws: Array) -> Array:
 
 def cost_interval(problem: Problem, shares: Matrix, costs: Vector) -> tuple[float, float]:
     """Return the interval of the cost, given the plan's `costs` in the problem's own scenarios."""
-    plain = problem.response is None and problem.situation.spillover
-    drawn = problem.situation.by_draw(costs) if plain else _outcomes(problem, shares)[1]
-    return _around(float(costs.mean()), drawn)
+    setting = problem.situation
+    plain = problem.response is None and setting.spillover
+    drawn = setting.by_draw(costs) if plain else _outcomes(problem, shares, setting.posterior)[1]
+    others = (_outcomes(problem, shares, course)[1] for course in setting.rivals)
+    return around(float(costs.mean()), drawn, *others)
 
 
 def gain_interval(problem: Problem, shares: Matrix, gain: float) -> tuple[float, float]:
@@ -28,16 +31,16 @@ def gain_interval(problem: Problem, shares: Matrix, gain: float) -> tuple[float,
     A plan that counts no spill-over may still have some, so the draws keep their ties.
     """
     setting = problem.situation
-    if setting.net.uncertainty is None and problem.response is None and setting.spillover:
+    sure = setting.net.uncertainty is None and problem.response is None and setting.spillover
+    if sure and not setting.rivals:
         return gain, gain
-    without, costs = _outcomes(problem, shares)
-    return _around(gain, without - costs)
+    courses = setting.posterior, *setting.rivals
+    return around(gain, *(np.subtract(*_outcomes(problem, shares, one)) for one in courses))
 
 
-def _outcomes(problem: Problem, shares: Matrix) -> tuple[Vector, Matrix]:
+def _outcomes(problem: Problem, shares: Matrix, course: Course) -> tuple[Vector, Matrix]:
     """Return the cost in each draw with no campaign, and under each strength of the contacts."""
     setting, spend = problem.situation, problem.spend(shares)
-    course = setting.posterior
     without = setting.by_draw(course.without)
     if problem.response is None:
         return without, setting.by_draw(course.outcome(spend))[None]
@@ -48,6 +51,8 @@ def _outcomes(problem: Problem, shares: Matrix) -> tuple[Vector, Matrix]:
     return without, np.transpose([np.interp(effects, knots, draw) for draw in costs.T])
 
 
-def _around(value: float, draws: Array) -> tuple[float, float]:
-    low, high = (value, value) if draws.size == 1 else interval(draws.ravel())
-    return min(float(low), value), max(float(high), value)
+def around(value: float, own: Array, *rivals: Array) -> tuple[float, float]:
+    """Return the limits that span `value`, its own draws' interval, and that of each rival's."""
+    readings = [own, *rivals] if own.size > 1 else rivals
+    ends = [float(end) for draws in readings for end in interval(draws.ravel())]
+    return min([value, *ends]), max([value, *ends])

@@ -31,6 +31,13 @@ def plan_notes(problem: Problem, shares: Matrix) -> Iterator[str]:
             "and do not count on them to move anyone in particular.",
             "no-ties",
         )
+    if setting.gathers_momentum:
+        yield Message(
+            "Adoption sped up as more people adopted, which may be their doing or a common trend. "
+            "The expected gain gives seeds no credit for it. Its range covers both readings, and "
+            "so may be wide.",
+            "momentum",
+        )
     if net.left_out:
         names = net.agents[~net.reachable].tolist()
         yield Message(

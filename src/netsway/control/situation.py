@@ -18,6 +18,7 @@ from netsway.control.timing import Timing
 from netsway.control.units import Units, goals
 from netsway.data.observations import Observations
 from netsway.errors import Message, NetswayError, Option
+from netsway.model.cascades.walks import ENDLESS
 from netsway.model.choices import of_word
 from netsway.model.given import loaded
 from netsway.model.holding import as_private_views, without_spillover
@@ -77,6 +78,21 @@ class Situation:
             return self.course
         settled = replace(self, timing=replace(self.timing, objective=self.course.objective))
         return settled._course(count, self._errors(count) if uncertain else 0.0)
+
+    @property
+    def gathers_momentum(self) -> bool:
+        """Whether seeds may speed the run up, before adopters are counted."""
+        course, contagion = self.course, self.net.contagion
+        timed = isinstance(course, SeedingCourse) and 0 < course.limit < ENDLESS
+        return timed and contagion is not None and contagion.momentum > 0
+
+    @property
+    def rivals(self) -> list[SeedingCourse]:
+        """The posterior under other readings of a momentum, which intervals must span too."""
+        if not self.gathers_momentum:
+            return []
+        assert isinstance(self.posterior, SeedingCourse)
+        return self.posterior.rivals
 
     def _errors(self, count: int) -> Matrix:
         """Draw errors in the present opinions: by rank, so that the order of agents is moot."""

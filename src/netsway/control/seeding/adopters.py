@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from netsway.arrays import Matrix
-from netsway.control.intervals import interval
+from netsway.control.intervals import around
 from netsway.control.problem import Problem
 from netsway.control.seeding.course import SeedingCourse
 
@@ -16,9 +16,10 @@ _RANDOM_PLANS = 32  # Their mean has under a fifth of one random plan's spread.
 class Adopters:
     """The people who adopt because of a plan, those contacted included.
 
-    `added` is the mean, and nine campaigns in ten bring between `low` and `high`. `random` is the
-    mean for seeds drawn at random under the same limits. `each` and `random_each` are what one
-    added adopter costs in the two, in contacts if those are the limit and otherwise in money.
+    `added` is the mean, and nine campaigns in ten bring between `low` and `high`, whether or not
+    seeds speed up a run that has `momentum`. `random` is the mean for seeds drawn at random under
+    the same limits. `each` and `random_each` are what one added adopter costs in the two, in
+    contacts if those are the limit and otherwise in money.
     """
 
     added: float
@@ -43,7 +44,7 @@ def count_adopters(problem: Problem, shares: Matrix) -> Adopters:
     course, allowance = problem.course, problem.allowance
     assert isinstance(course, SeedingCourse)
     added = course.added(problem.pushes(shares), people=True)
-    low, high = interval(added.ravel())
+    others = (one.added(problem.pushes(shares), people=True) for one in problem.situation.rivals)
     # Nobody would seed an adopter, even at random.
     waiting = problem.by_unit(1 - course.states[0, : course.size]) > 0
     rng, chance, outlay = np.random.default_rng(0), 0.0, 0.0
@@ -55,8 +56,7 @@ def count_adopters(problem: Problem, shares: Matrix) -> Adopters:
     mean = float(added.mean())
     return Adopters(
         mean,
-        min(float(low), mean),
-        max(float(high), mean),
+        *around(mean, added, *others),
         float(chance / _RANDOM_PLANS),
         float(allowance.spent(shares)) / mean if mean else np.nan,
         float(outlay / chance) if chance else np.nan,

@@ -9,6 +9,7 @@ import numpy as np
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.control.course import MOST_STEPS, Course
 from netsway.errors import NetswayError, Option
+from netsway.model.cascades.momentum import RisingBaseline, RisingSpeed
 from netsway.model.cascades.spread import NO_CONTACTS, Spread, contacts_at, run_keys
 from netsway.model.cascades.walks import ENDLESS, Contacts
 from netsway.runtime.pool import Pool
@@ -22,6 +23,8 @@ _BLOCKS = 4  # For threads. Results do not depend on it.
 class SeedingCourse(Course):
     """The cost is the weighted share who have not adopted. It has no legs, and no gradient."""
 
+    _spread: type[Spread] = Spread
+
     def _lay_out(self) -> None:
         if (self.goal != 1).any():
             raise NetswayError(
@@ -30,7 +33,7 @@ class SeedingCourse(Course):
                 option=Option("goal", 1),
             )
         self.linear = self.positive = False
-        self.spreads = [Spread(*pair) for pair in zip(self.networks, self.states, strict=True)]
+        self.spreads = list(map(self._spread, self.networks, self.states))
         self.work = float(_EVENTS[1] + sum(spread.work for spread in self.spreads))
         self.moments, self.limit = self._clock()
         self._idle: dict[bool, Matrix] = {}
@@ -56,6 +59,12 @@ class SeedingCourse(Course):
                 lasting=Option("objective", "lasting"),
             )
         return (np.cumsum(spans) - spans).astype(np.int64), int(spans.sum())
+
+    @cached_property
+    def rivals(self) -> list["SeedingCourse"]:
+        """The same scenarios, if it is adoptions that cause the fitted momentum."""
+        task = self.networks, self.states, self.goal, self.weights[: self.size], self.timing
+        return [_RisingSpeedCourse(*task), _RisingBaselineCourse(*task)]
 
     def outcome(self, spend: Matrix) -> Vector:
         return np.maximum(self.without - self.added(spend).mean(axis=1), 0)
@@ -154,3 +163,16 @@ class SeedingCourse(Course):
         with Pool() as pool:
             totals, events = np.hstack(pool.map(reached, blocks))
         return totals.reshape(len(self.spreads), -1), float(events.mean())
+
+
+class _RisingSpeedCourse(SeedingCourse):
+    _spread = RisingSpeed
+
+    @cached_property
+    def _unaided_events(self) -> float:
+        """Every step goes through every agent, with a campaign and without."""
+        return float(self.size * self.limit)
+
+
+class _RisingBaselineCourse(_RisingSpeedCourse):
+    _spread = RisingBaseline
