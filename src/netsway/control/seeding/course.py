@@ -9,7 +9,7 @@ import numpy as np
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.control.course import MOST_STEPS, Course
 from netsway.errors import NetswayError, Option
-from netsway.model.cascades.momentum import RisingBaseline, RisingSpeed
+from netsway.model.cascades.momentum import RisingBaseline, RisingTies
 from netsway.model.cascades.spread import NO_CONTACTS, Spread, contacts_at, run_keys
 from netsway.model.cascades.walks import ENDLESS, Contacts
 from netsway.runtime.pool import Pool
@@ -64,7 +64,7 @@ class SeedingCourse(Course):
     def rivals(self) -> list["SeedingCourse"]:
         """The same scenarios, if it is adoptions that cause the fitted momentum."""
         task = self.networks, self.states, self.goal, self.weights[: self.size], self.timing
-        return [_RisingSpeedCourse(*task), _RisingBaselineCourse(*task)]
+        return [_RisingTiesCourse(*task), _RisingBaselineCourse(*task)]
 
     def outcome(self, spend: Matrix) -> Vector:
         return np.maximum(self.without - self.added(spend).mean(axis=1), 0)
@@ -165,8 +165,8 @@ class SeedingCourse(Course):
         return totals.reshape(len(self.spreads), -1), float(events.mean())
 
 
-class _RisingSpeedCourse(SeedingCourse):
-    _spread = RisingSpeed
+class _RisingTiesCourse(SeedingCourse):
+    _spread = RisingTies
 
     @cached_property
     def _unaided_events(self) -> float:
@@ -174,5 +174,5 @@ class _RisingSpeedCourse(SeedingCourse):
         return float(self.size * self.limit)
 
 
-class _RisingBaselineCourse(_RisingSpeedCourse):
+class _RisingBaselineCourse(_RisingTiesCourse):
     _spread = RisingBaseline

@@ -1,9 +1,10 @@
 """Cascades that speed up with their own share of adopters, so that seeds hasten everybody.
 
-A fitted `momentum` does not say what rises: every rate, or the baseline alone (Bass, 1969).
-Either way delays depend on each other, so these are no shortest paths, and go step by step.
+A fitted `momentum` does not say what rises. The extremes are the ties alone, and the baselines
+alone (Bass, 1969). Either way delays depend on each other, so these cascades go step by step.
 """
 
+from abc import ABC, abstractmethod
 from functools import cached_property
 
 import numpy as np
@@ -15,15 +16,20 @@ from netsway.model.cascades.tools import uniform
 from netsway.model.cascades.walks import Contacts
 
 
-class RisingSpeed(Spread):
-    """Every rate rises, from the present speed, along the fitted slope."""
-
+class Rising(Spread, ABC):
+    @abstractmethod
     def factors(self, share: Vector) -> tuple[Vector | float, Vector | float]:
         """Return the factors on the ties and on the baselines, once this share has adopted."""
-        now = self.adopted.mean()
-        rise = self.contagion.momentum * (share - now) / self.contagion.speed(now)
-        speed = self.speed * np.maximum(1 + rise, 0)
-        return speed, speed
+
+    @cached_property
+    def _level(self) -> float:
+        """The run's present speed, over that which its share alone would give."""
+        return self.speed / float(self.contagion.speed(self.adopted.mean()))
+
+    @cached_property
+    def _totals(self) -> tuple[float, float]:
+        """The sum of the rates of all ties, and that of all baselines."""
+        return float(self._heard.sum()), float(rates(self.net.base).sum())
 
     @cached_property
     def _heard(self) -> csr_array:
@@ -47,32 +53,38 @@ class RisingSpeed(Spread):
             adopted = when <= step
             on_ties, on_base = self.factors(adopted.mean(axis=0))
             passing = rule.strength(np.where(adopted, step - when, -1))
-            rate = (on_ties * (self._heard @ passing) + on_base * base) * ~adopted
+            rate = self._level * (on_ties * (self._heard @ passing) + on_base * base) * ~adopted
             if not rate.any() and (np.isinf(when) | (when + rule.latency <= step)).all():
                 break
             left -= rate
             when[(left < 0) & ~adopted] = step + 1
-        run, agent = np.nonzero(when.T <= limit)
+        run, agent = np.nonzero((when <= limit).T)
         times = np.maximum(when[agent, run], 0).astype(np.int64)
         return run.searchsorted(np.arange(len(keys) + 1)), agent, times
 
 
-class RisingBaseline(RisingSpeed):
-    """Ties keep their usual rates, and the baselines carry the whole rise."""
+class RisingTies(Rising):
+    """Baselines stay as at the start of a run, and the ties carry the whole rise.
+
+    The baselines would have risen by momentum * share * alone. Ties give about share * heard, so
+    they make that up with a further factor of momentum * alone / heard.
+    """
 
     def factors(self, share: Vector) -> tuple[Vector | float, Vector | float]:
-        level = self.speed / float(self.contagion.speed(self.adopted.mean()))
-        rise = self._slope * (share - self.contagion.usual_share)
-        return level, level * np.maximum(1 + rise, 0)
+        rule, now, (heard, alone) = self.contagion, self.adopted.mean(), self._totals
+        rise = rule.momentum * (share - now + (alone / heard if heard else 0))
+        return np.maximum(rule.speed(now) + rise, 0), rule.speed(np.zeros(1))
 
-    @cached_property
-    def _slope(self) -> float:
-        """The momentum, times all rates over the baselines at the usual share.
 
-        All adopters count as passing it on, which errs toward a steep slope. At its steepest,
-        the baseline is 0 where nobody has adopted.
-        """
-        rule, alone = self.contagion, rates(self.net.base).sum()
-        heard = rule.usual_share * self._heard.sum()
-        slope = rule.momentum * (1 + heard / alone) if alone else 0.0
-        return float(slope / max(slope * rule.usual_share, 1))
+class RisingBaseline(Rising):
+    """Ties keep their usual rates, and the baselines carry the whole rise.
+
+    Their slope is the momentum, times all rates over the baselines at the usual share. At its
+    steepest, it leaves no baseline where nobody has adopted.
+    """
+
+    def factors(self, share: Vector) -> tuple[Vector | float, Vector | float]:
+        rule, (heard, alone) = self.contagion, self._totals
+        slope = rule.momentum * (1 + rule.usual_share * heard / alone) if alone else 0.0
+        slope /= max(slope * rule.usual_share, 1)
+        return 1.0, np.maximum(1 + slope * (share - rule.usual_share), 0)
