@@ -166,7 +166,7 @@ class SeedingCourse(Course):
 
 
 class _RisingTiesCourse(SeedingCourse):
-    _spread = RisingTies
+    _spread: type[Spread] = RisingTies
 
     @cached_property
     def _unaided_events(self) -> float:

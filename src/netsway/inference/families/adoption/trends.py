@@ -1,6 +1,7 @@
 """Runs that speed up as they catch on (as in Bass, 1969), or come and go, beyond what ties explain.
 
-That is a common trend. It sets the speed of a forecast, and no seed gets credit for it.
+That may be a common trend. It sets the speed of a forecast, and only a plan's intervals allow that
+seeds add to it.
 """
 
 from dataclasses import replace
