@@ -6,6 +6,7 @@ from scipy.signal import lfilter
 from scipy.special import expit
 
 import netsway as ns
+from benchmarks.vote_cases import strangers
 from netsway.inference.families.votes.drift import Drift
 from tests.inference.test_unsteady import PEOPLE, clock, copying, random_ties, true_and_false
 
@@ -86,3 +87,8 @@ def test_a_season_that_reaches_voters_in_turn_brings_no_false_ties(tied):
     assert "seasons" in [note.kind for note in net.notes]
     true, false = true_and_false(net, ties)
     assert true >= 50 * tied and false <= 12 * tied
+
+
+def test_strangers_habits_pass_for_no_season():
+    net = ns.infer(strangers("habits", 1849000933), check=False)
+    assert net.edges().empty and "seasons" not in [note.kind for note in net.notes]

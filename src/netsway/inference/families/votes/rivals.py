@@ -49,6 +49,8 @@ class Rivals:
             yield from (replace(self._untied, breaks=True), replace(model, breaks=True))
         if in_order and not (model.seasons or self.options.rate) and signs.season:
             yield from self._seasons()
+        if model.seasons:  # Habits look like a few slow cycles.
+            yield replace(model, seasons=False, memory=True, noisy=False)
         if free:
             yield from self._news_by_camp()
         if free and in_order and signs.doubtful:
