@@ -14,7 +14,7 @@ from netsway.inference.families.numbers.likelihood import NumberFit
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.patterns import Patterns
 from netsway.inference.families.numbers.shared_rate import converges_under_campaigns
-from netsway.inference.families.numbers.signs import Signs
+from netsway.inference.families.numbers.signs import NumberSigns
 from netsway.inference.families.numbers.volatility import is_turbulent
 from netsway.inference.families.seasons import season_shows
 from netsway.inference.models import Model
@@ -94,8 +94,8 @@ class NumberRivals:
         return bool(self._signs.short or self.options.rate)
 
     @cached_property
-    def _signs(self) -> Signs:
-        return Signs(self.panel, self.model, self.fit)
+    def _signs(self) -> NumberSigns:
+        return NumberSigns(self.panel, self.model, self.fit)
 
     def _smooth(self) -> Iterator[Model]:
         panel, quiet = self.panel, self._signs.unexplained < constants.QUIET

@@ -16,7 +16,7 @@ from netsway.inference.score_tests import Bounds, Residuals, watched
 
 
 @dataclass(frozen=True, eq=False)
-class Signs:
+class NumberSigns:
     panel: NumberPanel
     model: Model
     fit: NumberFit
