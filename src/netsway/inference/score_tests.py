@@ -97,6 +97,12 @@ def distant_past(series: Array) -> Array:
     return sums / _DISTANT
 
 
+def running_level(series: Array) -> Array:
+    """Return the `distant_past` of rows that are not centred, as if each had long stood still."""
+    first = series[:, :1]
+    return distant_past(series - first) + first
+
+
 def chance_eigenvalue(series: int, steps: int, spreads: float) -> float:
     """Return a bar for the largest eigenvalue of independent series' correlations.
 

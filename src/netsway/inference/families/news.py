@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from netsway.arrays import Array, Matrix, Vector
+from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.inference.constants import SLOWEST_NEWS, SURPRISING
 from netsway.inference.score_tests import centred, chance_eigenvalue, own_residuals, unit
 from netsway.inference.search.fit import Fit, P
@@ -63,17 +63,21 @@ def _components(values: Array, count: int) -> tuple[Matrix, Array]:
     return loadings * np.where(loadings.sum(axis=0) < 0, -1, 1), series
 
 
-def refit_news(fit: Fit[P], news: Array, follows: Array) -> tuple[Fit[P], Vector]:
-    """Return each series' persistence over a step, from its filtered means and variances.
+def term_of_series(series: int, terms: int) -> Indices:
+    """Return the term of news that each series belongs to. Camps' series all share the last."""
+    return np.minimum(np.arange(series), terms - 1)
 
-    `follows` marks the steps that lead on to the next. Camps' series, which come last, are taken
-    together. The shocks should have a size of 1, and
+
+def refit_news(fit: Fit[P], news: Array, follows: Array) -> tuple[Fit[P], Vector]:
+    """Return each term's persistence over a step, from its series' filtered means and variances.
+
+    `follows` marks the steps that lead on to the next. The shocks should have a size of 1, and
     moving their size into the loadings speeds the fit up (parameter expansion; Liu et al. 1998).
     """
     mean, variance = news
     earlier, later = mean[:, :-1][:, follows], mean[:, 1:][:, follows]
     named = fit.likelihood.terms.named("news")
-    term = np.minimum(np.arange(len(mean)), len(named) - 1)
+    term = term_of_series(len(mean), len(named))
     # One imagined step of persistence 1/2 settles it where there are no others.
     lasting, squares = (np.bincount(term, np.vecdot(earlier, part)) for part in (later, earlier))
     slope = ((lasting + 0.5) / (squares + 1)).clip(0, SLOWEST_NEWS)

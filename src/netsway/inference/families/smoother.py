@@ -1,20 +1,21 @@
 """The posterior of an AR(1) series, such as a log pace, from a noisy reading of each step."""
 
 import math
-from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
 from netsway.arrays import Vector
 
+# The prior is even over these: from quiet weekends to slow trends, and from slight to twentyfold.
+_PRIORS = tuple(product((0.4, 0.85, 0.97), (0.25, 0.6, 1.5)))
 
-def smoothed(
-    reading: Vector, precision: Vector, priors: Sequence[tuple[float, float]]
-) -> tuple[Vector, float]:
+
+def smoothed(reading: Vector, precision: Vector) -> tuple[Vector, float]:
     """Return the mean under the likeliest persistence and deviation, and the nats that it costs."""
-    fits = (_posterior(reading, precision, *prior) for prior in priors)
+    fits = (_posterior(reading, precision, *prior) for prior in _PRIORS)
     _, level, cost = min(fits, key=lambda fit: fit[0])
-    return level, cost + math.log(len(priors))
+    return level, cost + math.log(len(_PRIORS))
 
 
 def _posterior(

@@ -42,7 +42,8 @@ def take_answers(
     for i in range(len(x)):
         shared[i] = 0.0
     add_spread(news.exposure, news.covariance, shared)
-    begin_in_turn(news)
+    if len(levels):
+        begin_in_turn(news)
     for i in range(len(x)):
         answer = values[i, sample]
         surprises[i], precision[i], information[i] = 0.0, 0.0, 1.0

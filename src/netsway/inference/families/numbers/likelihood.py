@@ -7,7 +7,7 @@ import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.inference.constants import NOISIEST, SLOWEST_NEWS
-from netsway.inference.families.news import refit_news
+from netsway.inference.families.news import refit_news, term_of_series
 from netsway.inference.families.numbers.audience import Audience
 from netsway.inference.families.numbers.echo import echo_evidence, unseen_echo
 from netsway.inference.families.numbers.error_shape import ErrorShape, filters_volatility
@@ -19,7 +19,7 @@ from netsway.inference.families.numbers.regression import Tracks, regress
 from netsway.inference.families.numbers.response import Response, refit_response
 from netsway.inference.kernels import carry_back
 from netsway.inference.models import Model
-from netsway.inference.score_tests import distant_past, huber_normaliser
+from netsway.inference.score_tests import huber_normaliser, running_level
 from netsway.inference.search.features import Terms
 from netsway.inference.search.fit import Fit, Likelihood, Listeners, Sums
 from netsway.inference.search.term_priors import shrunk_noise
@@ -122,7 +122,7 @@ class NumberLikelihood(Likelihood[NumberPanel]):
             pushes *= np.sqrt(weights)
         if self.filter is not None:
             if self.model.drift:  # A listener's view takes up what lasts in a source.
-                path = path - distant_past(path - path[:, :1]) - path[:, :1]
+                path = path - running_level(path)
             out, spread = self.filter.over(panel), path.var(axis=1)
             carry_back(pushes, out.weight[rows.agent], out.carry[rows.agent])
         if len(weights):
@@ -210,7 +210,7 @@ class NumberLikelihood(Likelihood[NumberPanel]):
     def news(self, loadings: Matrix) -> tuple[Matrix, Vector]:
         """From each term's loadings, return those of each series, and the series' persistence."""
         series = np.arange(self.heard.max(initial=-1) + 1)
-        term = np.minimum(series, len(self.persistence) - 1)
+        term = term_of_series(len(series), len(self.persistence))
         return loadings.take(term, 1) * (self.heard.take(term, 1) == series), self.persistence[term]
 
     def _refit_errors(

@@ -15,7 +15,7 @@ from netsway.inference.families.seasons import seasons_as_news
 from netsway.inference.families.waves import as_news
 from netsway.inference.models import Model
 from netsway.inference.posterior import Posterior, with_response
-from netsway.inference.score_tests import distant_past
+from netsway.inference.score_tests import running_level
 from netsway.inference.search.shortlist import sign_of
 from netsway.model.network import Network
 from netsway.model.parameters import Answers, News
@@ -154,6 +154,9 @@ def _pulls(
         pull = fit.shortlist.by_listener(fit.coefficient) + np.maximum(crowd[:, 0], 0).sum(axis=0)
         usual = np.median((pull + floored[0])[~unseen])
         floored[:, unseen] = np.maximum(floored, usual - pull)[:, unseen]
+    terms["anchor"], divisor = floored * posterior.per_time, np.maximum(floored, 1e-9)
+    if posterior.model.drift:
+        return terms, _present_levels(posterior, likelihood, middle, floored, faint) / divisor
     levels = posterior.named("level") + posterior.named("start").sum(axis=0) * (
         panel.first_answers if len(posterior.named("start")) else 0
     )
@@ -162,9 +165,7 @@ def _pulls(
     levels += (floored - anchor) * panel.means  # The floor moves nobody's usual opinion.
     if posterior.model.memory:
         levels -= distant * _distant_past(panel, likelihood)[:, None]
-    if posterior.model.drift:
-        levels = _present_levels(posterior, likelihood, middle, floored, faint)
-    return terms | {"anchor": floored * posterior.per_time}, levels / np.maximum(floored, 1e-9)
+    return terms, levels / divisor
 
 
 def _present_levels(
@@ -182,8 +183,7 @@ def _present_levels(
     panel, fit, listed = posterior.panel, posterior.fit, posterior.fit.shortlist
     out, motion, levels = likelihood.filter.over(panel), likelihood.filter.motion, []
     drifted = likelihood.filter.noise.drift * _at_the_end(panel, out.features[-1], runs=1)
-    first = out.path[:, :1]
-    recent = _at_the_end(panel, distant_past(out.path - first) + first, runs=1)
+    recent = _at_the_end(panel, running_level(out.path), runs=1)
     ones = np.ones(panel.shape[0])
     for level, moved, x in zip(posterior.named("level")[:, 0], drifted, recent, strict=True):
         heard = fit.coefficient * sign_of(listed.variant) * x[listed.source]

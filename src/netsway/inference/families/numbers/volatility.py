@@ -6,7 +6,6 @@ square is a noisy reading of it (Harvey, Ruiz and Shephard 1994).
 """
 
 import math
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +15,6 @@ from netsway.inference.constants import HUBER, NOISE_STEPS, SURPRISING
 from netsway.inference.families.smoother import smoothed
 from netsway.inference.score_tests import centred
 
-# The prior is even over these: from quiet weekends to slow trends, and from slight to twentyfold.
-_PRIORS = tuple(product((0.4, 0.85, 0.97), (0.25, 0.6, 1.5)))
 # The least variance of shocks alone. In a deeper lull people have stopped listening too, and ties
 # that cancel their anchors would fit its steps.
 CALMEST = 0.2
@@ -45,7 +42,7 @@ class Volatility(NamedTuple):
         reading = np.log(means + _STILL * means[seen].mean() + 1e-30) + np.log(half) - digamma(half)
         precision = seen / polygamma(1, half)
         reading -= np.average(reading, weights=precision)
-        level, cost = smoothed(reading, precision, _PRIORS)
+        level, cost = smoothed(reading, precision)
         variance = np.maximum(np.exp(level - np.median(level[seen])), least)
         return cls(variance / variance[seen].mean(), cost)
 

@@ -17,6 +17,8 @@ from netsway.runtime.memory import require_memory
 # Running means of a person's own answers: over the last one, about three, and about twenty.
 MEMORIES = (0.0, 0.7, 0.95)
 
+_Triple = tuple[float, float, float]
+
 # Rows of the state, with a column for each agent.
 _NEXT, _SUM, _VARIANCE, _CHANCE, _OWN_SLOPE, _SCORE, _ODDS = range(7)
 _KEPT, _BY_FLIP, _BY_PACE, _PRECISION, _SHIFT, _LAST, _GAPS = range(7, 14)
@@ -106,6 +108,20 @@ def _paced(
 
 
 @subroutine
+def _after_either(
+    logistic: bool, tempo: _Triple, yes: float, total: float, own: float, spread: float
+) -> tuple[_Triple, _Triple]:
+    """Return `_paced` after a no and after a yes, or zeros for a vote that has no chance."""
+    factor, after_no, after_yes = tempo
+    if_no = if_yes = (0.0, 0.0, 0.0)
+    if yes < 1:
+        if_no = _paced(logistic, factor, after_no, total, spread)
+    if yes > 0:
+        if_yes = _paced(logistic, factor, after_yes, total + own, spread)
+    return if_no, if_yes
+
+
+@subroutine
 def _slowed(rule: Transition, t: int) -> float:
     """Return the factor on the least chances and variances, which fall with the pace."""
     return min(rule.pace[t], 1.0) if len(rule.pace) else 1.0
@@ -181,18 +197,14 @@ def _read_news(
     out: FilteredVotes,
 ) -> None:
     """Match the news' moments to each answer in turn, and keep what each answer added."""
-    (factor, after_no, after_yes), floor = _tempo(rule, t), rule.floor * _slowed(rule, t)
+    tempo, floor = _tempo(rule, t), rule.floor * _slowed(rule, t)
     for i in range(len(rule.own)):
         state[_PRECISION, i] = state[_SHIFT, i] = 0
         if not ballots.counted[t, i]:
             continue
         mean, variance = _felt(rule.loading, i, news, covariance, column)
         total, spread, yes = state[_SUM, i] + mean, state[_VARIANCE, i] + variance, state[_NEXT, i]
-        if_no = if_yes = (0.0, 0.0, 0.0)
-        if yes < 1:
-            if_no = _paced(rule.logistic, factor, after_no, total, spread)
-        if yes > 0:
-            if_yes = _paced(rule.logistic, factor, after_yes, total + rule.own[i], spread)
+        if_no, if_yes = _after_either(rule.logistic, tempo, yes, total, rule.own[i], spread)
         sharp = (1 - 2 * rule.flip[i]) * (2 * ballots.after[t, i] - 1)
         chance = 0.5 + sharp * (if_no[0] + yes * (if_yes[0] - if_no[0]) - 0.5)
         chance = min(max(chance, floor), 1 - floor)
@@ -222,7 +234,7 @@ def _predict(
     out: FilteredVotes,
 ) -> None:
     """Forecast each answer, with the news as all the other answers of this step show it."""
-    factor, after_no, after_yes = _tempo(rule, t)
+    tempo = _tempo(rule, t)
     floor, least_variance = rule.floor * _slowed(rule, t), rule.least_variance * _slowed(rule, t)
     for i in range(len(rule.own)):
         mean, variance = _felt(rule.loading, i, news, covariance, column)
@@ -230,11 +242,7 @@ def _predict(
         undone = (state[_PRECISION, i] * mean - state[_SHIFT, i]) / rest
         total = state[_SUM, i] + mean + variance * undone
         spread, yes, flip = state[_VARIANCE, i] + variance / rest, state[_NEXT, i], rule.flip[i]
-        if_no = if_yes = (0.0, 0.0, 0.0)
-        if yes < 1:
-            if_no = _paced(rule.logistic, factor, after_no, total, spread)
-        if yes > 0:
-            if_yes = _paced(rule.logistic, factor, after_yes, total + rule.own[i], spread)
+        if_no, if_yes = _after_either(rule.logistic, tempo, yes, total, rule.own[i], spread)
         chance, gain = (
             if_no[0] + yes * (if_yes[0] - if_no[0]),
             if_no[1] + yes * (if_yes[1] - if_no[1]),

@@ -6,7 +6,6 @@ pace is an AR(1) series, which each round moves by one step of Fisher scoring.
 """
 
 import math
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +14,6 @@ from netsway.arrays import Array, Matrix, Vector
 from netsway.inference.families.smoother import smoothed
 from netsway.inference.score_tests import summed_over
 
-# The prior is even over these: from quiet weekends to slow trends, and from slight to twentyfold.
-_PRIORS = tuple(product((0.4, 0.85, 0.97), (0.25, 0.6, 1.5)))
 _LONGEST_STEP = 1.0  # In log pace. Newton's method would answer a fivefold rush with a step of 4.
 _SPANS = (1, 8)  # Steps. One shows a sudden rush, and the other a slight one that lasts.
 
@@ -37,7 +34,7 @@ class Pace(NamedTuple):
         present = np.log(self.factor)
         reading = present + score / np.where(seen, information, 1)
         reading -= (mean := np.average(reading, weights=information))
-        level, cost = smoothed(reading, information, _PRIORS)
+        level, cost = smoothed(reading, information)
         factor = self.factor * np.exp((mean + level - present).clip(-_LONGEST_STEP, _LONGEST_STEP))
         on_chances = factor / (1 + (factor - 1) * usual)
         return Pace(factor / on_chances[seen].mean(), cost)
