@@ -57,7 +57,7 @@ def run_filter(
         totals=np.zeros((3, agents)),
         joint=np.zeros(samples),
         variance=np.zeros(agents),
-        recent=work[RECENT::2],
+        recent=np.zeros((delays, agents)),
     )
     kept, reach, left, correction, surprises, precision, information = np.zeros((7, agents))
     exposure = np.zeros((agents, series))
@@ -79,6 +79,7 @@ def run_filter(
         ),
     )
     _filter(readings, motion, noise, contacts, smoothness, state, out)
+    out.recent[:] = work[RECENT::2]  # A strided view is another type, which would compile anew.
     return out
 
 
@@ -94,7 +95,7 @@ def _filter(
 ) -> None:
     durations, x, path = readings.durations, state.work[0], out.path
     push, last, accumulated = np.empty(len(x)), np.empty(len(x)), np.empty(len(x))
-    age, known_length = 0, -1.0
+    age, campaign, known_length = 0, np.int64(0), -1.0
     for t in range(len(durations) + 1):
         if age == 0:
             _begin(readings, noise, t, state)
@@ -113,7 +114,7 @@ def _filter(
             out.features[-1, i, t] = state.surprised[i]
             push[i] += noise.drift[i] * state.surprised[i]
         tolerance = 1e-13 if smoothness.smooth else 1e-6
-        cross_step(motion, contacts, t, length, push, tolerance, state.work)
+        campaign = cross_step(motion, contacts, campaign, t, length, push, tolerance, state.work)
         if len(readings.pace):
             _hasten(readings.pace[t], last, state)
         volatility = readings.volatility[t] if len(readings.volatility) else 1.0

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
-from netsway.runtime.jit import subroutine
+from netsway.runtime.jit import routine, subroutine
 
 LAGS = 4  # A tie acts at once, or up to three periods late.
 # Where delays count, `work` has two further rows for each delay from 1 on: the opinions so many
@@ -47,7 +47,7 @@ class TimedContacts(NamedTuple):
     scatter: float  # The variance of one person's move, over u².
 
 
-@subroutine
+@routine
 def drift(motion: Motion, x: Vector, out: Vector) -> None:
     """Write the change per period that present opinions cause."""
     starts, source, lag, weight = motion.starts, motion.source, motion.lag, motion.weight
@@ -116,33 +116,40 @@ def advance(motion: Motion, push: Vector, time: float, tolerance: float, work: M
 def cross_step(
     motion: Motion,
     contacts: TimedContacts,
+    campaign: int,
     step: int,
     length: float,
     push: Vector,
     tolerance: float,
     work: Matrix,
-) -> None:
-    """Move `work[0]` to the step's end. `work[1]` gets its mean, and `work[4]` the contacts' u²."""
+) -> int:
+    """Move `work[0]` to the step's end. `work[1]` gets its mean, and `work[4]` the contacts' u².
+
+    Campaigns before `campaign` are past. Return the first that is still to come.
+    """
     x, area, contacted, now = work[0], work[1], work[4], 0.0
     for i in range(len(x)):
         area[i] = contacted[i] = 0.0
         for row in range(EARLIER, len(work), 2):
             work[row, i] = 0.0
-    campaign = np.searchsorted(contacts.step, step)
-    while campaign < len(contacts.step) and contacts.step[campaign] == step:
-        delay = contacts.delay[campaign]
-        until = min(delay if motion.continuous else np.floor(delay), length)
+    while campaign < len(contacts.step) and contacts.step[campaign] < step:
+        campaign += 1
+    while True:
+        due = campaign < len(contacts.step) and contacts.step[campaign] == step
+        delay = contacts.delay[campaign] if due else length
+        until = min(np.floor(delay) if due and not motion.continuous else delay, length)
         if until > now:
             advance(motion, push, until - now, tolerance, work)
             now = until
+        if not due:
+            break
         for i in range(len(x)):
             u = contacts.spend[campaign, i]
             x[i] += u * (contacts.shift - contacts.share * x[i])
             contacted[i] += u * u
         campaign += 1
-    if length > now:
-        advance(motion, push, length - now, tolerance, work)
     for i in range(len(x)):
         area[i] /= length
         for row in range(EARLIER, len(work), 2):
             work[row, i] /= length
+    return campaign

@@ -7,7 +7,7 @@ import math
 from typing import NamedTuple
 
 from netsway.arrays import Array, Matrix, Vector
-from netsway.runtime.jit import subroutine
+from netsway.runtime.jit import routine, subroutine
 
 _SHIFT, _COVARIANCE, _CROSS = range(3)  # Places in the scratch, while answers are taken in turn.
 
@@ -21,7 +21,7 @@ class NewsState(NamedTuple):
     scratch: Array  # [6, series, series]
 
 
-@subroutine
+@routine
 def invert(matrix: Matrix) -> float:
     """Invert a small covariance in place (Gauss-Jordan), and return its log determinant."""
     size, log_determinant = len(matrix), 0.0
@@ -39,7 +39,7 @@ def invert(matrix: Matrix) -> float:
     return log_determinant
 
 
-@subroutine
+@routine
 def add_spread(exposure: Matrix, covariance: Matrix, out: Vector) -> None:
     """Add the variance that news of this covariance gives each opinion."""
     for k in range(len(covariance)):
@@ -145,7 +145,7 @@ def carry_on(news: NewsState, persistence: Vector, length: float, variance: Vect
             exposure[i, m] = row[m]
 
 
-@subroutine
+@routine
 def _multiply(row: Vector, matrix: Matrix, out: Vector) -> None:
     for m in range(len(out)):
         out[m] = 0.0

@@ -3,13 +3,13 @@
 import math
 
 from netsway.arrays import Vector
-from netsway.runtime.jit import subroutine
+from netsway.runtime.jit import routine
 
 _FARTHEST = 20.0  # Standard deviations. Beyond, a normal tail's mass underflows when squared.
 _LEAST_INFORMATION = 1e-4  # Keeps the variance of a reading that says nothing finite.
 
 
-@subroutine
+@routine
 def as_reading(
     levels: Vector, answer: float, mean: float, variance: float
 ) -> tuple[float, float, float]:

@@ -41,7 +41,7 @@ def run_filter(ballots: Ballots, rule: Transition) -> FilteredVotes:
 @kernel
 def _run(ballots: Ballots, rule: Transition, out: FilteredVotes) -> None:
     (steps, agents), series, contact = ballots.after.shape, len(rule.persistence), 0
-    state, heard = np.zeros((_GAPS + len(MEMORIES), agents)), np.ones(len(rule.source))
+    state, heard = np.zeros((_GAPS + len(MEMORIES), agents)), np.empty(len(rule.source))
     news, covariance, column = np.zeros(series), np.zeros((series, series)), np.zeros(series)
     for t in range(steps):
         if not ballots.age[t]:
