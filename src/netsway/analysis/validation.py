@@ -16,6 +16,7 @@ from netsway.analysis.verdict.forecasts import held_out_errors, unexplained
 from netsway.analysis.verdict.sample import Sample, samples
 from netsway.analysis.verdict.small_gaps import pull_across_small_gaps
 from netsway.analysis.verdict.speaker import toward_one_speaker
+from netsway.analysis.verdict.surprises import surprises
 from netsway.analysis.verdict.wording import found_because, not_found
 from netsway.data.adoptions import as_adoptions
 from netsway.data.observations import Observations
@@ -25,7 +26,7 @@ from netsway.inference.pooled.weighed import is_pooled, roster_finding
 from netsway.model.findings import PULL_THAT_MATTERS, Finding
 from netsway.model.network import Network
 
-# Each test's chance of a false claim, at most. All seven together make under 1 in 35.
+# Each test's chance of a false claim, at most. All eight together make under 1 in 30.
 _LEVEL, _LEVEL_OF_LEARNT_TIES = 0.003, 0.01
 _QUICK = 0.1  # The further share of that chance which a quick look at a large table spends.
 _SINGLED_OUT = 16  # The network's strongest ties, which are also tested one by one.
@@ -143,7 +144,9 @@ def _tests(sample: Sample, network: Network, seed: int) -> Iterator[tuple[float,
     yield leads.after_sources(seen, allowed, network.lags), _LEVEL_OF_LEARNT_TIES, _AFTER
     # With weights by step, this test passes noisy strangers who move in bursts 1 time in 8.
     paced = bool(np.ptp(seen.pace))
-    yield beyond_factors(sample.seen.select(some), allowed, seed, paced), _LEVEL, _PAIRS
+    own = surprises(sample.steps, sample.people[some], less_factor=True)
+    for delays in sorted({0, network.lags}):
+        yield beyond_factors(own, allowed, seed, paced, delays), _LEVEL, _PAIRS
 
 
 def _strongest_ties(sample: Sample, network: Network) -> float:

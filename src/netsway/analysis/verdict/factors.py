@@ -6,7 +6,7 @@ has been shifted in time by an amount of its own (surrogate data, Theiler and ot
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from scipy.special import stdtr
@@ -21,7 +21,7 @@ _FEWEST_ANSWERS = 70  # Of the usual person. With fewer, the factors are too rou
 _FEWEST_EVENTS = 5  # A person whose surprises amount to fewer is left out.
 _MOST_FACTORS, _PEOPLE_A_FACTOR = 20, 3  # More factors would absorb the ties.
 _EDGE = 2.4  # Noise alone has singular values up to 2 √n (Marchenko and Pastur), give or take.
-_MEMORY = 0.6  # What a source's surprise keeps of its weight with each step: it covers delays of 3.
+_MEMORY = 0.6  # What a source's surprise keeps of its weight with each step, as opinions last.
 # The weight against a tie of moving in the same step, for 20 people and for 50 or more.
 # With it, faint news shows as a factor before it passes for ties. A large group needs less.
 _AGAINST = (20, 50), (0.55, 0.2)
@@ -43,10 +43,13 @@ _MOST_NATS = 30  # It keeps those odds finite.
 _LEAST_SHARE, _LEAST_OWN = 0.01, 0.3
 
 
-def beyond_factors(seen: Surprises, allowed: Array, seed: int, paced: bool = False) -> float:
+def beyond_factors(
+    seen: Surprises, allowed: Array, seed: int, paced: bool = False, delays: int = 0
+) -> float:
     """Return the p-value of "people share a few factors at most". `allowed` marks possible ties.
 
-    `paced` says that opinions move faster at some times than at others.
+    `paced` says that opinions move faster at some times than at others. A tie may act up to
+    `delays` steps late.
     """
     # An order that the data fix gives the same surrogates whatever the order of the columns.
     events = (seen.surprise**2).sum(axis=0) ** 2 / ((seen.surprise**4).sum(axis=0) + 1e-200)
@@ -60,23 +63,31 @@ def beyond_factors(seen: Surprises, allowed: Array, seed: int, paced: bool = Fal
         return 1.0
     seen = seen.select(order)
     patterns, sizes, _ = np.linalg.svd(seen.polled.T.astype(float), full_matrices=False)
-    alike = (
-        patterns[:, sizes > _PATTERN * sizes[0]] * np.sqrt((seen.weight > 0).mean(axis=0))[:, None]
-    )
+    alike = np.hstack([patterns[:, sizes > _PATTERN * sizes[0]], seen.loadings.T])
+    alike *= np.sqrt((seen.weight > 0).mean(axis=0))[:, None]
     if alike.shape[1] >= len(order) // _PEOPLE_A_FACTOR:
         return 1.0
-    moved, heard, apart, observed = _unshared(seen, alike)
-    moved, heard = _without(moved, apart.left), _without(heard, apart.right)
-    pairs, kept = _Pairs(moved, heard, allowed), 1 - apart.left.shape[1] / len(order)
-    series, evidence = np.array([moved, heard], np.float32), pairs.evidence(observed, moved, heard)
+    by_delay = [_Products(*_unshared(seen, alike, delay)) for delay in range(delays + 1)]
+    evidence = _evidence([products.observed for products in by_delay], allowed)
 
-    def chance(copies: Iterator[Array]) -> float:
-        others = [pairs.evidence(apart(one.T @ other) / kept, one, other) for one, other in copies]
+    def chance(copies: Callable[[Array, int], Iterator[Array]]) -> float:
+        made = (map(products.of_copy, copies(products.series, seed)) for products in by_delay)
+        others = [_evidence(z, allowed) for z in zip(*made, strict=True)]
         excess = evidence - np.mean(others)
         spread = np.std(others, ddof=1) * math.sqrt(1 + 1 / _SURROGATES)
         return float(stdtr(_SURROGATES - 1, -excess / spread)) if spread > 0 else 1.0
 
-    return max(chance(_shifted(series, seed)), chance(_flipped(series, seed)) if paced else 0.0)
+    return max(chance(_shifted), chance(_flipped) if paced else 0.0)
+
+
+def _evidence(by_delay: Sequence[Matrix], allowed: Array) -> float:
+    """Return the log Bayes factor for a few ties among the allowed ones, from their z-scores."""
+    ratio = np.exp(_TIE * np.clip(by_delay, -_SUREST, _SUREST))
+    factor = 0.0
+    for share, signed in (1 - OPPOSED, ratio), (OPPOSED, 1 / ratio):
+        tie = signed.mean(axis=0) * math.exp(-(_TIE**2) / 2)
+        factor += share * (tie + tie.T + 2 * tie * tie.T) / 4  # Half of all ties are returned.
+    return float(np.log1p(density(allowed) * factor[allowed]).sum())
 
 
 def _shifted(series: Array, seed: int) -> Iterator[Array]:
@@ -98,19 +109,22 @@ def _flipped(series: Array, seed: int) -> Iterator[Array]:
         yield series * signs[block]
 
 
-def _unshared(seen: Surprises, alike: Matrix) -> tuple[Matrix, Matrix, "FactorProjection", Matrix]:
+def _unshared(
+    seen: Surprises, alike: Matrix, delay: int
+) -> tuple[Matrix, Matrix, "FactorProjection", Matrix]:
     """Return the two series to multiply, the projection off the factors, and what that leaves."""
     answered, size = (seen.weight > 0).astype(float), _sizes(seen.surprise.T)[:, None]
     moved = seen.surprise / np.maximum(size / (_LIVELIEST * size.mean()), 1)
     # After gaps and noise a surprise is partly old, so the source's present one bears on it too.
     # Among exact answers, to move in the same step is the mark of news, and counts against a tie.
     exact = (answered[1:] * answered[:-1]).sum() / answered[1:].sum() * seen.reliability
-    present = _MEMORY**2 * (1 - exact) - np.interp(moved.shape[1], *_AGAINST) * exact**_STEEP
-    heard = fading_sum(seen.lagged(moved, 1), _MEMORY) + present * moved
+    heard = fading_sum(seen.lagged(moved, delay + 1), _MEMORY)
+    heard += _MEMORY**2 * (1 - exact) * seen.lagged(moved, delay)
+    heard -= np.interp(moved.shape[1], *_AGAINST) * exact**_STEEP * moved
     moved, heard, root = moved / _sizes(moved), heard / _sizes(heard), math.sqrt(len(moved))
     edge = _EDGE + (_EDGE_IF_EXACT - _EDGE) * exact**_STEEP
     together = _overlap(answered, answered)
-    overlap = _overlap(answered, fading_sum(seen.lagged(answered, 1), _MEMORY**2))
+    overlap = _overlap(answered, fading_sum(seen.lagged(answered, delay + 1), _MEMORY**2))
     # Strong factors hide weak ones, so look again in units of what a first look leaves over.
     typical = math.sqrt((moved**2).mean(axis=1) @ (heard**2).mean(axis=1))
     first, _ = _find_factors(moved.T @ moved / typical, together, alike, edge)
@@ -127,24 +141,27 @@ def _overlap(first: Matrix, second: Matrix) -> Matrix:
     return first.T @ second / (np.outer(first.sum(axis=0), second.mean(axis=0)) + 1e-200)
 
 
-class _Pairs:
-    """Turns sums of products into the log Bayes factor for a few ties among the allowed ones."""
+class _Products:
+    """The z-scores [listener, source] of summed products at one delay, off the factors."""
 
-    def __init__(self, moved: Matrix, heard: Matrix, allowed: Array) -> None:
+    def __init__(self, moved: Matrix, heard: Matrix, apart: "FactorProjection", sums: Matrix):
+        moved, heard = _without(moved, apart.left), _without(heard, apart.right)
         first, second = (np.abs(np.fft.rfft(side, axis=0)) ** 2 for side in (moved, heard))
         # Two series with power at the same frequencies match more often by chance (Bartlett).
         self._likeness = first.T @ second / (np.outer(first.mean(0), second.sum(0)) + 1e-200)
-        self._allowed, self._density = allowed, density(allowed)
+        self._apart, self._kept = apart, 1 - apart.left.shape[1] / len(sums)
+        self.series = np.array([moved, heard], np.float32)
+        self.observed = self._standardised(sums, moved, heard)
 
-    def evidence(self, products: Matrix, moved: Matrix, heard: Matrix) -> float:
+    def of_copy(self, copy: Array) -> Matrix:
+        moved, heard = copy
+        return self._standardised(self._apart(moved.T @ heard) / self._kept, moved, heard)
+
+    def _standardised(self, sums: Matrix, moved: Matrix, heard: Matrix) -> Matrix:
         variance = ((moved * moved).T @ (heard * heard)).astype(float)
         # A pair's own variance is drawn a third of the way to the usual one: it may be near 0.
         usual = np.outer(variance.mean(axis=1), variance.mean(axis=0)) / (variance.mean() + 1e-200)
-        variance = (2 * variance + usual) / 3 * self._likeness + 1e-200
-        z = (products + products.T)[self._allowed] / np.sqrt(variance + variance.T)[self._allowed]
-        ratio = np.exp(_TIE * np.clip(z, -_SUREST, _SUREST))
-        factor = ((1 - OPPOSED) * ratio + OPPOSED / ratio) * math.exp(-(_TIE**2) / 2)
-        return float(np.log1p(self._density * factor).sum())
+        return sums / np.sqrt((2 * variance + usual) / 3 * self._likeness + 1e-200)
 
 
 class FactorProjection:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from netsway.analysis.verdict.common import idiosyncratic
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.data.steps import Steps
 from netsway.inference.kernels import fading_sum
@@ -39,18 +40,24 @@ class Surprises:
     attenuation: float  # How many times smaller a pull may look than it is.
     reliability: float  # The share of an answer's variance that is not noise.
     polled: Array  # [place in the cycle, person], if people answer in turn; or else one row.
+    loadings: Matrix  # [regressor, person], on a factor that was taken out; or no rows.
 
     def lagged(self, values: Matrix, lag: int) -> Matrix:
         """Return the values `lag` samples before each, within its run."""
         return _lagged(values, self.age, lag)
 
     def select(self, people: Indices | slice) -> "Surprises":
-        names = ("surprise", "stance", "weight", "unit", "polled")
+        names = ("surprise", "stance", "weight", "unit", "polled", "loadings")
         return replace(self, **{name: getattr(self, name)[..., people] for name in names})
 
 
-def surprises(steps: Steps, people: Indices, pace: Vector | float = 1.0) -> Surprises:
-    """Filter the answers of these people over successive steps, each at its `pace`."""
+def surprises(
+    steps: Steps, people: Indices, pace: Vector | float = 1.0, less_factor: bool = False
+) -> Surprises:
+    """Filter the answers of these people over successive steps, each at its `pace`.
+
+    With `less_factor`, others' answers do enter, along the `loadings`, which a test must remove.
+    """
     opens = np.flatnonzero((steps.age == 0) | (np.arange(len(steps)) == 0))
 
     def by_sample(at_end: Array, at_opening: Array | float) -> Array:
@@ -65,6 +72,9 @@ def surprises(steps: Steps, people: Indices, pace: Vector | float = 1.0) -> Surp
     polled = _schedule(answers, age)
     answers = np.where(polled[age % len(polled)], answers, np.nan)
     answers -= np.nan_to_num(np.fmin.reduce(answers))  # So that a constant gives exact zeros.
+    loadings = np.empty((0, len(people)))
+    if less_factor:
+        answers, loadings = idiosyncratic(answers, topic)
 
     model, attenuation = _own_model(answers, contacted, periods, topic)
     left, stance, weight = _filter(answers, contacted, periods, topic, *model)[:3]
@@ -82,7 +92,8 @@ def surprises(steps: Steps, people: Indices, pace: Vector | float = 1.0) -> Surp
     moving &= np.vecdot(left.T, _lagged(left, age, 1).T) <= _SMOOTHEST * (left**2).sum(axis=0)
     unit = np.where(moving, unit, np.inf)
     parts = left / unit, stance / unit, weight * moving, unit, (1 - model[1]) * most**2
-    return Surprises(*parts, age, paces, 1 - model[0], attenuation, model[1], polled)
+    about = age, paces, 1 - model[0], attenuation, model[1], polled
+    return Surprises(*parts, *about, loadings / unit)
 
 
 def _lagged(values: Matrix, age: Indices, lag: int) -> Matrix:
