@@ -55,7 +55,7 @@ class Town(NamedTuple):
 
 
 def town(kind, seed, steps=300, agents=60, pull=1.0):
-    """`kind` names troubles of `KINDS`, "strangers" or "bounded", joined by "+".
+    """`kind` names troubles of `KINDS`, "strangers", "lasting" or "bounded", joined by "+".
 
     `pull` multiplies every weight.
     """
@@ -70,9 +70,11 @@ def town(kind, seed, steps=300, agents=60, pull=1.0):
     view, loading = rng.normal(5, 1, agents), rng.uniform(0.05, 0.25, agents) * has("news")
     parts = rng.uniform(0.05, 0.15, agents), view, loading, 1.0 if has("bounded") else np.inf
     place = Town(weights * (not has("strangers")), *parts, None, 0.0, None)
-    past, news = [view] * 4, 0.0
+    past, news, shocks = [view] * 4, 0.0, 0.0
+    lasting = rng.uniform(0, 0.8, agents) if has("lasting") else 0.0
     for _ in range(BURN_IN + steps):
-        past.append(place.step(past, news, rng.normal(0, 0.5, agents)))
+        shocks = lasting * shocks + rng.normal(0, 0.5, agents)
+        past.append(place.step(past, news, shocks))
         news = 0.8 * news + rng.normal()
     history = np.array(past[-steps:])
     answers = history + rng.normal(0, 0.5 * has("noisy"), history.shape)

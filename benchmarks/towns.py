@@ -19,6 +19,9 @@ SHARES = dict(zip(KINDS, (0.93, 0.86, 0.88, 0.75, 0.90, 0.90, 0.90), strict=True
 OTHERS = (
     "noisy+sporadic",
     "Likert+news",
+    "sporadic+news",
+    "lasting",
+    "noisy+lasting",
     "delayed+opposed",
     "noisy+delayed+opposed+news",
     "bounded",

@@ -98,10 +98,11 @@ def exact_reach(net: Network, held: Indices) -> Vector:
 
 
 def _at_rest(net: Network) -> Network:
-    """Drop delays and news, which change nothing in how one rest follows from another."""
+    """Drop delays and fading pushes, which change nothing in how one rest follows from another."""
     if net.width == len(net.agents):
         return net
     entries, size = net.ties_by_delay.tocoo(), len(net.agents)
     ties, _, cancelled = merged_ties(entries.row, entries.col % size, entries.data, (size, size))
     anchor = net.anchor + cancelled
-    return net.replace(ties=ties, anchor=anchor, dynamics=CONSENSUS, news=None, uncertainty=None)
+    dropped = {"news": None, "shock_persistence": 0.0, "uncertainty": None}
+    return net.replace(ties=ties, anchor=anchor, dynamics=CONSENSUS, **dropped)

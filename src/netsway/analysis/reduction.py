@@ -46,6 +46,7 @@ def reduce(net: Network, groups: object, *, opinions: object = None) -> Network:
         **terms,
         **_outside(net, pooling),
         noise=np.sqrt(pooling.power(2) @ net.noise**2),
+        shock_persistence=0.0,  # A group's state is pooled from opinions alone.
         sizes=np.bincount(group, net.sizes),
         topic_views=_topic_views(net, group, pooling),
         uncertainty=_uncertainty(net, group, pooling),

@@ -36,7 +36,7 @@ def _range(net: Network, state: Matrix, goal: float, anchored: bool) -> tuple[fl
     opinions, news = np.split(state, [len(net.agents) * (net.lags + 1)])
     held = net.anchor > 0
     views, slack = net.view[held], np.zeros(1)
-    if net.news is not None and (push := np.abs(news) @ np.abs(net.news.loadings)).any():
+    if news.any() and (push := np.abs(news) @ abs(net.fading_pushes()[1])).any():
         if not anchored or push[~held].any():
             return -np.inf, np.inf
         slack = push[held] / net.anchor[held]  # Fading news acts as a view this far off at most.

@@ -152,7 +152,8 @@ def _entered(best: Scored[P], model: Model, scores: dict[Model, float]) -> Itera
     scores[best.model], scores[model] = best.score, math.nan
     with unless_it_diverges():
         rival = _fitted(family, model)
-        if not _uses_its_parts(rival):  # It is the same model, searched for longer.
+        if (used := _as_used(rival)) != model:  # It is that model, searched for longer.
+            used = used if rival.score > best.score else model
             rival = replace(rival, most=best.score)
         if best.score < rival.score < best.score + family.margin(best.model, model):
             rival = replace(rival, most=best.score)
@@ -165,6 +166,7 @@ def _entered(best: Scored[P], model: Model, scores: dict[Model, float]) -> Itera
                 scores[best.model] = again.score
                 yield again
     yield rival
+    yield from _entered(best, used, scores)
     if model.news > best.model.news and _ties_in_doubt(family, rival):
         yield from _entered(best, model.without_ties(), scores)
 
@@ -186,10 +188,11 @@ def _ties_in_doubt(family: Family[P], scored: Scored[P]) -> bool:
     return not family.options.rate and gain < PART * TIE_PRIOR_PARAMETERS + fit.probability.sum()
 
 
-def _uses_its_parts(scored: Scored[P]) -> bool:
+def _as_used(scored: Scored[P]) -> Model:
+    """Return the model without the kinds of tie of which none is likely."""
     model, variant = scored.model, scored.fit.shortlist.variant[scored.fit.probability > 0.5]
-    used = bool((sign_of(variant) < 0).any()), bool(delay_of(variant).any())
-    return used == (model.opposed, model.delayed)
+    opposed, delayed = bool((sign_of(variant) < 0).any()), bool(delay_of(variant).any())
+    return replace(model, opposed=opposed, delayed=delayed)
 
 
 def _fitted(family: Family[P], model: Model) -> Scored[P]:

@@ -39,6 +39,7 @@ NOISIEST = 0.95  # The largest share of a surprise that is noise. At 1, opinions
 FLIPS = (0.002, 0.4)  # Chances of a flipped answer. At 0 its slope is infinite; 1/2 shows nothing.
 FEWEST_TURNS = 20  # This many changes all fall on people's turns by chance once in a million.
 SLOWEST_NEWS = 0.995  # The largest persistence. At 1, the news has no stationary variance.
+SLOWEST_SHOCK = 0.95  # That of a person's own shocks. A slower one is a drifting view.
 
 # Which models are worth fitting. These save time, and the evidence still decides.
 

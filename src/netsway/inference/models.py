@@ -28,6 +28,7 @@ class Model:
     opposed: bool = False  # Ties may be negative.
     delayed: bool = False
     memory: bool = False  # A person's own recent changes foretell their next.
+    lasting: bool = False  # Each person's shocks are AR(1).
     drift: bool = False  # Each person's view is a random walk.
     heavy_tails: bool = False
     heteroscedastic: bool = False  # Shocks grow with the distance from the others.
@@ -37,6 +38,8 @@ class Model:
     def __post_init__(self) -> None:
         if self.camps and not self.news:
             object.__setattr__(self, "camps", False)
+        if self.memory or self.drift or self.dynamics != "degroot":
+            object.__setattr__(self, "lasting", False)  # Each of those is its rival.
 
     def __str__(self) -> str:
         parts = [str(self.dynamics), *["no ties"] * (not self.ties)]
@@ -57,6 +60,11 @@ class Model:
 
     def without_ties(self) -> "Model":
         return replace(self, ties=False, one_rate=False, echo=False, opposed=False, delayed=False)
+
+    @property
+    def hidden_pushes(self) -> bool:
+        """Whether something pushes opinions that only a filter can follow."""
+        return bool(self.news or self.memory or self.drift or self.lasting)
 
     @property
     def shapes_errors(self) -> bool:
@@ -120,6 +128,11 @@ _PARTS = {
     "opposed": ("negative ties", "Ties may be negative: a listener then leans the opposite way."),
     "delayed": ("delayed ties", "Ties may act up to three periods late."),
     "memory": ("own past", "Each person's own earlier answers were allowed for."),
+    "lasting": (
+        "lasting shocks",
+        "What moves a person on their own goes on for some steps. That was allowed for, and is "
+        "not counted on to keep a nudge.",
+    ),
     "drift": (
         "drifting views",
         "People's own views drift over time. That was allowed for, and is not counted as "

@@ -193,6 +193,15 @@ class Residuals:
         error = min(max(abs(persistence), 0.3), 1.0)
         return Bounds(*(_z(products + by / max(len(products), 1)) / error for by in lowered))
 
+    def autocorrelations_differ(self, persistence: Vector) -> bool:
+        """Whether the listeners' own values of Durbin's h vary more than by chance."""
+        earlier, later = self.values[:, :-1], self.values[:, 1:]
+        error = np.vecdot(earlier * earlier, later * later) * np.clip(persistence**2, 0.3**2, 1)
+        h = np.vecdot(earlier, later) / np.sqrt(error + 1e-20)
+        freedom = max(len(h) - 1, 1)  # Wilson and Hilferty's cube root makes a chi-square normal.
+        excess = np.cbrt(h.var() * len(h) / freedom) - 1 + 2 / (9 * freedom)
+        return bool(excess > SURPRISING * math.sqrt(2 / (9 * freedom)))
+
     def wander(self) -> bool:
         """Whether people return to their own recent mean, and not to one fixed level."""
         return self.follow(distant_past(self.unaided[0]), _WANDERING)

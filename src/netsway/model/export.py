@@ -71,6 +71,7 @@ def term_table(net: NetworkCore) -> pd.DataFrame:
         "field": net.field != 0,
         "inertia": net.inertia != 0,
         "base": net.base > 0,
+        "shock_persistence": net.shock_persistence != 0,
     }
     tables = [by_agent(term, getattr(net, term), held) for term, held in present.items()]
     if answers := net.answers:

@@ -43,7 +43,7 @@ class Network(NetworkCore):
         return export.term_table(self)
 
     def state(self, opinions: object) -> Vector:
-        """Return the present state: the opinions, those that delayed ties still carry, and news.
+        """Return the present state: opinions, those that delayed ties still carry, and pushes.
 
         From observations it is worked out from their history. Plain opinions are taken as exact,
         and as having held for long.
@@ -100,7 +100,8 @@ class Network(NetworkCore):
         weights, and for `voter`); `scale`, a factor on every weight after that; `period` and
         `unit`; `middle`, in which negative ties mirror their sources; `levels`; `persistence`;
         and, as one number or one per agent, `noise`, `anchor`, `view`, `openness`, `loudness`,
-        `field`, `inertia`, `answer_noise` and `news`. Under "choice", `words` lists the choices.
+        `field`, `inertia`, `shock_persistence`, `answer_noise` and `news`. Under "choice", `words`
+        lists the choices.
 
         Under "adoption" a weight is the chance in a period that an adopter passes it on. `base` is
         the chance of adopting alone. An adopter passes it on for `contagious` periods (for ever by

@@ -13,7 +13,7 @@ from netsway.errors import NetswayError
 from netsway.model.vocabulary import Vocabulary
 
 TERMS = ("anchor", "view", "openness", "loudness", "field", "inertia", "base")
-VECTORS = (*TERMS, "noise", "sizes")
+VECTORS = (*TERMS, "noise", "sizes", "shock_persistence")
 _LONGEST_LATENCY = 10_000  # Periods. No course is followed for longer.
 _SLOWEST = 0.2  # A straight line through the speeds of runs would otherwise fall below 0.
 _SIGNED = ("view", "field", "inertia")
@@ -173,6 +173,7 @@ class Parameters:
     base: Vector
     noise: Vector
     sizes: Vector
+    shock_persistence: Vector  # Each agent's shocks are AR(1), with `noise` as their new part.
     middle: float = 0.0
     news: News | None = None
     answers: Answers | None = None
@@ -214,6 +215,7 @@ NO_PARAMETERS = Parameters(
     base=_0,
     noise=_0,
     sizes=np.ones(()),
+    shock_persistence=_0,
 )
 
 
@@ -230,6 +232,8 @@ def per_agent(value: ArrayLike | None, agents: pd.Index, name: str) -> Vector:
     valid, rule = np.isfinite(values), ""
     if name == "sizes":
         valid, rule = valid & (values > 0), " above 0"
+    elif name == "shock_persistence":
+        valid, rule = np.abs(values) < 1, " above -1 and below 1"
     elif name not in _SIGNED:
         valid, rule = valid & (values >= 0), ", 0 or more"
     if not valid.all():

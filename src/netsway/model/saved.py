@@ -41,6 +41,7 @@ _PLAIN_FINDINGS = (
 )
 _TABLES = ("models", "coefficients")
 _GROUPS = {"news": News, "answers": Answers, "drivers": Drivers, "contagion": Contagion}
+_OPTIONAL = ("base", "shock_persistence")  # Earlier files lack these terms.
 _CSR = ("data", "indices", "indptr")
 _ERRORS = ["groups", "people", "mean"]
 _OTHER_FORMATS = (".json", ".csv", ".tsv", ".xlsx", ".parquet", ".graphml", ".gml", ".html")
@@ -164,8 +165,8 @@ def _network(kind: type[Net], header: dict[str, Any], arrays: dict[str, Array]) 
     agents, lags = labels["agents"], header.get("lags", 0)
     size = len(agents)
     _require(size > 0 and agents.is_unique, "repeated agents")
-    parts: dict[str, Any] = {name: arrays[name] for name in VECTORS if name != "base"}
-    parts["base"] = arrays.get("base", 0.0)  # It came after the first files.
+    parts: dict[str, Any] = {name: arrays[name] for name in VECTORS if name not in _OPTIONAL}
+    parts |= {name: arrays.get(name, 0.0) for name in _OPTIONAL}
     for key in header.keys() & {*_PLAIN, *_PLAIN_FINDINGS}:
         parts[key] = tuple(header[key]) if isinstance(header[key], list) else header[key]
     for group, build in _GROUPS.items():

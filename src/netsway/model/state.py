@@ -71,6 +71,7 @@ def _is_plain(net: NetworkCore, past: History) -> bool:
     recent = len(past.answers) - 1 - net.lags
     return not (
         net.news
+        or net.shocks_last
         or (net.answers and (net.answers.noise.any() or net.answers.levels is not None))
         or np.isnan(past.answers[max(recent, 0) :]).any()
         or (past.periods[max(recent, 0) :] != 1).any()

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array, sparray
+from scipy.sparse import coo_array, csr_array, eye_array, sparray, vstack
 
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.data.names import printable
@@ -36,7 +36,8 @@ class Structure:
     """Column `delay * agents + source` of `ties_by_delay` holds a listener's tie to that source.
 
     A state is a row of `width` numbers: the opinions now, those of each of the `lags` periods
-    before, and the news. Under `contagion` the rest is as `Spread` describes.
+    before, what lasts of each agent's shocks if any do, and the news. Under `contagion` the rest is
+    as `Spread` describes.
     """
 
     agents: pd.Index
@@ -54,6 +55,7 @@ class Structure:
     contagion = GroupField[Contagion | None]("parameters")
     noise = GroupField[Vector]("parameters")
     sizes = GroupField[Vector]("parameters")
+    shock_persistence = GroupField[Vector]("parameters")
     middle = GroupField[float]("parameters")
     news = GroupField[News | None]("parameters")
     answers = GroupField[Answers | None]("parameters")
@@ -84,7 +86,25 @@ class Structure:
         """The length of a state."""
         if self.contagion:
             return 2 * len(self.agents) + 1
-        return self.ties_by_delay.shape[1] + (len(self.news.persistence) if self.news else 0)
+        return self.shocks.stop + (len(self.news.persistence) if self.news else 0)
+
+    @cached_property
+    def shocks_last(self) -> bool:
+        return bool(self.shock_persistence.any())
+
+    @property
+    def shocks(self) -> slice:
+        """The places in a state of the pushes that earlier shocks give in the coming step."""
+        first = self.ties_by_delay.shape[1]
+        return slice(first, first + len(self.agents) * self.shocks_last)
+
+    def fading_pushes(self) -> tuple[Vector, coo_array]:
+        """Return the persistence of the state's shocks and news, and loadings [series, agent]."""
+        size = len(self.agents)
+        parts = [(self.shock_persistence, eye_array(size, format="coo"))] * self.shocks_last
+        parts += [(self.news.persistence, coo_array(self.news.loadings))] if self.news else []
+        persistence, loadings = zip(*parts, strict=True)
+        return np.concatenate(persistence), vstack(loadings, format="coo")
 
     @cached_property
     def signed(self) -> bool:
@@ -112,7 +132,7 @@ class Structure:
         return np.maximum(samples - 1 - np.arange(self.lags + 1), 0)
 
     def lift(self, opinions: Array) -> Array:
-        """Return the states in which these opinions have held for long, and there is no news."""
+        """Return the states in which these opinions have held for long, with no push left."""
         news = np.zeros((*opinions.shape[:-1], self.width - self.ties_by_delay.shape[1]))
         return np.concatenate([*[opinions] * (self.lags + 1), news], axis=-1)
 

@@ -43,10 +43,12 @@ def track_numbers(net: NetworkCore, past: History, goal: float | None, forecasts
     exact = (noise == 0) & (len(levels) == 0)
     if forecasts and len(levels):  # Rounding as noise (Sheppard), so that surprises are errors.
         noise, levels = np.hypot(noise, np.diff(levels).mean() / np.sqrt(12)), levels[:0]
+    samples = np.arange(len(answers))
     readings = Readings(
         np.ascontiguousarray((answers.T - centre) / scale, np.float32),
         past.periods,
         (levels - centre) / scale,
+        place=samples - np.maximum.accumulate(samples * past.first),
     )
     usual = np.where(net.anchor > 0, (net.view - centre) / scale, 0.0).clip(-3, 3)
     persistence = net.news.persistence if net.news else np.zeros(0)
@@ -60,6 +62,8 @@ def track_numbers(net: NetworkCore, past: History, goal: float | None, forecasts
         persistence=persistence if (past.periods % 1 == 0).all() else persistence.clip(0),
         memory=np.zeros((size, 0)),
         recorded=np.zeros((size, 0), np.int64),
+        drift=net.shock_persistence[: size * net.shocks_last].copy(),
+        fades=True,
     )
     moved = 0.0 if goal is None else _response(net)
     shift, scatter = (
@@ -76,7 +80,8 @@ def track_numbers(net: NetworkCore, past: History, goal: float | None, forecasts
         expected = np.full(answers.shape, np.nan)
         errors = np.where(out.weight != 0, out.surprise, np.nan)[:, :-1]
         expected[1:] = answers[1:] - scale * errors.T.astype(float)
-    return Tracked(np.append(opinions, news), scale**2 * out.variance.clip(0), expected)
+    state = np.concatenate([opinions.ravel(), scale * out.pushed, news])
+    return Tracked(state, scale**2 * out.variance.clip(0), expected)
 
 
 def _answer_noise(net: NetworkCore) -> Vector:

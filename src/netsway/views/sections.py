@@ -28,6 +28,7 @@ TERMS = {
     "field": "leaning toward yes",
     "inertia": "habit",
     "base": "chance of adopting alone",
+    "shock_persistence": "how long their own shocks last",
     "answer_noise": "noise in their answers",
 }
 

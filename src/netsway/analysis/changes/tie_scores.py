@@ -113,14 +113,21 @@ class Watch:
         states = net.lift(steps.before) if net.width > len(net.agents) else steps.before
         if net.lags:
             states[:, : net.ties_by_delay.shape[1]] = steps.heard[:, : net.ties_by_delay.shape[1]]
-        if np.ptp(steps.duration) == 0 and np.ptp(topic) == 0:
-            return self._flows[topic[0]].forward(states, steps.duration[0])[:, : len(net.agents)]
+        if net.shocks_last:  # The last step's error shows each shock.
+            earlier = self._moved(net.lift(steps.before - steps.last_move), steps.duration, topic)
+            states[:, net.shocks] = net.shock_persistence * (steps.before - earlier)
+        return self._moved(states, steps.duration, topic)
+
+    def _moved(self, states: Matrix, durations: Vector, topic: Indices) -> Matrix:
+        size = len(self.network.agents)
+        if np.ptp(durations) == 0 and np.ptp(topic) == 0:
+            return self._flows[topic[0]].forward(states, durations[0])[:, :size]
         expected = np.empty(states.shape)
         for k in np.unique(topic):
-            for duration in np.unique(steps.duration[topic == k]):
-                alike = (topic == k) & (steps.duration == duration)
+            for duration in np.unique(durations[topic == k]):
+                alike = (topic == k) & (durations == duration)
                 expected[alike] = self._flows[k].forward(states[alike], duration)
-        return expected[:, : len(net.agents)]
+        return expected[:, :size]
 
     def usable(self, steps: Batch) -> Array:
         """Mark the steps whose ends are known, as are most of the listener's sources."""

@@ -83,7 +83,7 @@ def beyond_factors(
 def _evidence(by_delay: Sequence[Matrix], allowed: Array) -> float:
     """Return the log Bayes factor for a few ties among the allowed ones, from their z-scores."""
     ratio = np.exp(_TIE * np.clip(by_delay, -_SUREST, _SUREST))
-    factor = 0.0
+    factor = np.zeros(allowed.shape)
     for share, signed in (1 - OPPOSED, ratio), (OPPOSED, 1 / ratio):
         tie = signed.mean(axis=0) * math.exp(-(_TIE**2) / 2)
         factor += share * (tie + tie.T + 2 * tie * tie.T) / 4  # Half of all ties are returned.

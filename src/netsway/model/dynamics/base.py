@@ -111,6 +111,8 @@ class Dynamics(str, ABC):
                 f"A delay is a number of steps, and {self} dynamics have none. "
                 "Leave the delays out, or choose a dynamics that moves in steps."
             )
+        if net.shocks_last and "shock_persistence" not in self.terms:
+            raise NetswayError(f"Shocks last only under degroot dynamics, not {self}. Omit that.")
         if self.binary and net.news:
             raise NetswayError(f"News moves numbers, not the votes of {self} dynamics. Omit it.")
         if self.binary and net.answers and net.answers.noise.max() > 0.5:
@@ -141,7 +143,9 @@ class Dynamics(str, ABC):
         def numbers(states: Matrix) -> Matrix:
             after = motion.forward(states, time)
             if noisy:
-                after[:, :size] += spread * rng.standard_normal((len(after), size))
+                after[:, :size] += (shocks := spread * rng.standard_normal((len(after), size)))
+                if net.shocks_last:
+                    after[:, net.shocks] += net.shock_persistence * shocks
             if len(fresh):
                 after[:, -len(fresh) :] += fresh * rng.standard_normal((len(after), len(fresh)))
             return after

@@ -7,3 +7,4 @@ class DeGroot(Linear):
     """The linear rule gives x(t + 1) - x(t), so a weight is a share per period."""
 
     shares = True
+    terms = (*Linear.terms, "shock_persistence")

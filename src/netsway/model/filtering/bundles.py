@@ -31,6 +31,7 @@ class Noise(NamedTuple):
     # [agent, any]: the series whose pushes on the agent are recorded. -1 records 0.
     recorded: Indices
     drift: Vector = np.empty(0)  # The share of a surprise that moves a person's view, or none.
+    fades: bool = False  # Whether that move fades by the same share, as an AR(1) shock does.
 
 
 class Smoothness(NamedTuple):
@@ -62,6 +63,7 @@ class Filtered(NamedTuple):
     joint: Vector  # By step: the joint log likelihood, less the sum of the conditional ones.
     variance: Vector  # Of each present opinion.
     recent: Matrix  # [delay - 1, agent]: the opinions before the present ones.
+    pushed: Vector  # The push that `Noise.drift` gives each agent in the coming step, or none.
 
 
 # The log likelihood is OFFSET - Σ residual² / 2. An ordered answer has less INFORMATION than 1.

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from netsway.arrays import Vector
+from netsway.arrays import Array, Vector
 from netsway.model.filtering.bundles import (
     Filtered,
     FilterState,
@@ -58,6 +58,7 @@ def run_filter(
         joint=np.zeros(samples),
         variance=np.zeros(agents),
         recent=np.zeros((delays, agents)),
+        pushed=np.zeros(len(noise.drift)),
     )
     kept, reach, left, correction, surprises, precision, information = np.zeros((7, agents))
     exposure = np.zeros((agents, series))
@@ -80,6 +81,7 @@ def run_filter(
     )
     _filter(readings, motion, noise, contacts, smoothness, state, out)
     out.recent[:] = work[RECENT::2]  # A strided view is another type, which would compile anew.
+    out.pushed[:] = noise.drift * state.surprised[: len(noise.drift)]
     return out
 
 
@@ -109,10 +111,10 @@ def _filter(
             _discretise(motion, smoothness.smooth, length, state, accumulated)
             known_length = length
         _pushes(motion, noise, t, age, last, state, out, push)
-        for i in range(len(noise.drift)):
-            state.surprised[i] *= readings.place[t] > 0
-            out.features[-1, i, t] = state.surprised[i]
-            push[i] += noise.drift[i] * state.surprised[i]
+        if len(noise.drift):
+            _take_up(
+                noise, t, readings.place[t] > 0, length, state.surprised, out.features[-1], push
+            )
         tolerance = 1e-13 if smoothness.smooth else 1e-6
         campaign = cross_step(motion, contacts, campaign, t, length, push, tolerance, state.work)
         if len(readings.pace):
@@ -125,7 +127,7 @@ def _filter(
         else:
             correct(noise.recorded, t, state, out)
         for i in range(len(noise.drift)):
-            usual = noise.shock[i] + noise.answer[i]
+            usual = noise.shock[i] + (0.0 if noise.fades else noise.answer[i])
             state.surprised[i] += usual * state.reach[i] * state.correction[i]
         for i in range(len(x)):
             out.voice[t] += motion.loudness[i] * path[i, t]
@@ -202,6 +204,26 @@ def _pushes(
             features[1 + noise.recorded.shape[1] + k, i, t] = gaps[i, k]
             total += memory[i, k] * gaps[i, k]
         push[i], last[i] = total, x[i]
+
+
+@subroutine
+def _take_up(
+    noise: Noise,
+    t: int,
+    follows: bool,
+    length: float,
+    surprised: Vector,
+    slopes: Array,
+    push: Vector,
+) -> None:
+    """Add the push of earlier surprises, and record its slope in `drift`."""
+    for i in range(len(push)):
+        share, surprised[i] = noise.drift[i], surprised[i] * follows
+        push[i] += share * surprised[i]
+        slopes[i, t] = surprised[i]
+        if noise.fades and follows:
+            slopes[i, t] += share * slopes[i, t - 1]
+            surprised[i] *= share if length == 1 else share * abs(share) ** (length - 1)
 
 
 @subroutine

@@ -46,7 +46,8 @@ class Stack:
     """Row `d * width + i` of `ties` is node i in draw d; the vectors are [draws, width].
 
     A node is a coordinate of the state. A past opinion copies the next later one in full. News
-    is anchored at 0, and its `loadings` push agents without taking any of their attention.
+    is anchored at 0, and its `loadings` push agents without taking any of their attention. A
+    person's lasting shock is news that only they hear.
     """
 
     ties: csr_array
@@ -71,13 +72,12 @@ class Stack:
             vector[:, :size] = [getattr(net, name) for net in nets]
         loadings = []
         for draw, net in enumerate(nets):
-            if net.news:
-                kept = net.news.persistence
+            if width > opinions:
+                kept, heard = net.fading_pushes()
                 rate = -np.log(np.maximum(kept, _FORGOTTEN)) / net.period
                 anchor[draw, opinions:] = rate if continuous else 1 - kept
-                series, agent = np.nonzero(net.news.loadings)
-                pushes = net.news.loadings[series, agent] / (net.period if continuous else 1)
-                entries = (pushes, (agent, opinions + series))
+                pushes = heard.data / (net.period if continuous else 1)
+                entries = (pushes, (heard.col, opinions + heard.row))
                 loadings.append(csr_array(entries, (width, width)))
         heard = loudness.sum(axis=1, keepdims=True)
         if heard.any():

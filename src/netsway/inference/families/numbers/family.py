@@ -105,9 +105,7 @@ class NumberFamily(Family[NumberPanel]):
 
     def fit(self, model: Model) -> NumberFit:
         rounds, untied = self.rounds, model.without_ties()
-        hidden = bool(
-            model.news or model.memory or model.drift or (model.noisy and not model.smooth)
-        )
+        hidden = model.hidden_pushes or (model.noisy and not model.smooth)
         if hidden or not model.ties:  # Ties would stand in for terms that are still far off.
             if untied not in self._warm:
                 self._warm[untied] = rounds.warm_up(self._start(untied))
@@ -131,7 +129,7 @@ class NumberFamily(Family[NumberPanel]):
         fit = fit.replace(likelihood=replace(fit.likelihood, model=model), tie_prior=prior, round=0)
         rounds = self.rounds if self.panel.complete else self.rounds.widened(self.roster)
         continuous = dynamics_named(model.dynamics).continuous
-        fit = rounds.settle(rounds.run(fit, 3, 3), 1 + continuous + 2 * hidden)
+        fit = rounds.settle(rounds.run(fit, 3, 3), 1 + continuous + 2 * hidden + 3 * model.lasting)
         return self._with_own_noise(fit, rounds.settle)
 
     def _with_own_noise(
@@ -296,6 +294,8 @@ class NumberFamily(Family[NumberPanel]):
         yield from (Term("news", hidden=1 + k) for k in range(model.news))
         if model.memory:
             yield from (Term("memory", hidden=1 + model.news + k) for k in range(len(MEMORIES)))
+        if model.lasting:
+            yield Term("drift", hidden=1 + model.news, mean=0.2, spread=0.3)
         if model.drift:
             yield Term(
                 "drift",

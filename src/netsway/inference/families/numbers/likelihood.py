@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
-from netsway.inference.constants import NOISIEST, SLOWEST_NEWS
+from netsway.inference.constants import NOISIEST, SLOWEST_NEWS, SLOWEST_SHOCK
 from netsway.inference.families.news import refit_news, term_of_series
 from netsway.inference.families.numbers.audience import Audience
 from netsway.inference.families.numbers.echo import echo_evidence, unseen_echo
@@ -54,12 +54,12 @@ class NumberLikelihood(Likelihood[NumberPanel]):
             return
         if self.filter is None:
             none, nones = np.empty((0, 0), np.float32), np.empty((0, 0, 0), np.float32)
-            tracks = Tracks(panel.series, nones, none, none, none, nones, *about, np.empty(0))
+            tracks = Tracks(panel.series, nones, none, none, none, nones, *about, *np.empty((2, 0)))
         else:
             out = self.filter.over(panel)
             errors = out.residual, out.weight, out.carry
             tracks = Tracks(
-                out.path, out.earlier, *errors, out.features, *about, self.filter.uptake
+                out.path, out.earlier, *errors, out.features, *about, *self.filter.uptake
             )
             sums.measures[1] += out.totals[OFFSET, rows.agent]
             if self.model.crowd or self.model.speaker:
@@ -181,12 +181,13 @@ class NumberLikelihood(Likelihood[NumberPanel]):
     def follow(self, panel: NumberPanel, fit: NumberFit) -> NumberFit:
         """Return `fit` under this likelihood, with the filter that its coefficients imply."""
         model, named = self.model, self.terms.named
-        hidden = model.noisy or model.news or model.memory or model.drift or model.paced
+        hidden = model.noisy or model.hidden_pushes or model.paced
         if panel.exact and not (hidden or dynamics_named(model.dynamics).continuous):
             return fit.replace(likelihood=self)
         terms = fit.terms.copy()
         terms[:, named("noise")] = terms[:, named("noise")].clip(0, NOISIEST)
-        terms[:, named("drift")] = terms[:, named("drift")].clip(0, _FASTEST_DRIFT)
+        limits = (-SLOWEST_SHOCK, SLOWEST_SHOCK) if model.lasting else (0, _FASTEST_DRIFT)
+        terms[:, named("drift")] = terms[:, named("drift")].clip(*limits)
         terms[:, named("news")] *= panel.hears_news[:, None]
         fit = fit.replace(terms=terms, likelihood=self)
         motion = motion_of(model, fit, self.centres, self.loudness)
@@ -195,7 +196,7 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         start[1] = max(1 - np.median(answer), 1 - NOISIEST)
         memory = np.ascontiguousarray(terms[:, named("memory")])
         news, drift = self.news(terms[:, named("news")]), terms[:, named("drift")].ravel()
-        noise = Noise(shock, answer, start, *news, memory, self.heard, drift)
+        noise = Noise(shock, answer, start, *news, memory, self.heard, drift, model.lasting)
         smoothness, response = Smoothness(self._bends, model.noisy), self.response
         pace, volatility = self.errors.in_filter(model, panel, answer)
         present = Pass(motion, noise, response.contacts(panel), smoothness, pace, volatility)

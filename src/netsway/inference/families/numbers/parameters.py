@@ -5,7 +5,7 @@ import numpy as np
 from netsway.arrays import Array, Indices, Matrix
 from netsway.errors import Message
 from netsway.inference.comparison import Family
-from netsway.inference.constants import NOISE_STEPS, SHORT_PANEL
+from netsway.inference.constants import NOISE_STEPS, SHORT_PANEL, SLOWEST_SHOCK
 from netsway.inference.families.faint import faint_errors, odds_of_none_missed, with_faint_pull
 from netsway.inference.families.numbers.likelihood import NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.opposed import unseen_opposed, with_opposed_ties
@@ -68,6 +68,8 @@ def number_network(
             terms["loudness"][1:] = speakers[:, None] == np.arange(panel.shape[0])
         elif faint:  # Some are heard more than others, through ties too faint to say who.
             terms["loudness"][1:] = rng.dirichlet(np.ones(panel.shape[0]), len(errors))
+    if model.lasting:
+        terms["shock_persistence"] = posterior.named("drift")[0].clip(-SLOWEST_SHOCK, SLOWEST_SHOCK)
     place = posterior.place
     noise, answers = _noise(panel, likelihood, fit)
     net = posterior.network(

@@ -29,10 +29,13 @@ class Pass(FilterPass[NumberPanel, Filtered]):
     volatility: Vector
 
     @property
-    def uptake(self) -> Vector:
+    def uptake(self) -> tuple[Vector, Vector]:
         """See `Tracks`."""
         noise = self.noise
-        return noise.drift * (noise.shock + noise.answer)[: len(noise.drift)]
+        if noise.fades:
+            return noise.drift * noise.shock, noise.drift
+        usual = (noise.shock + noise.answer)[: len(noise.drift)]
+        return noise.drift * usual, np.ones_like(usual)
 
     def run(self, panel: NumberPanel) -> Filtered:
         # Where steps are even, the earlier paths are the path itself, shifted.

@@ -29,6 +29,7 @@ class Tracks(NamedTuple):
     age: Indices  # Steps since the run began.
     centres: Vector  # A source counts by its distance from this.
     uptake: Vector  # By listener, `Noise.drift` times the usual variance. Empty if views stay put.
+    retained: Vector  # The share of what was taken up that lasts a step.
 
 
 class Errors(NamedTuple):
@@ -169,7 +170,7 @@ def _carry(
 ) -> None:
     """Let each push last as long as no answer has corrected it, then apply the weights.
 
-    Where views drift, the surprises that a push spares would have moved the view instead.
+    Where views drift or shocks last, the surprises that a push spares would have pushed instead.
     """
     last, drifts = carried.shape[1] - 1, len(tracks.uptake) > 0
     for t in range(count):  # The sum of the rows is carried as one more.
@@ -181,7 +182,9 @@ def _carry(
             for r in range(last + 1):
                 spared = carried[1, r] * (tracks.age[first + t] > 0)
                 design[r, t] -= spared
-                carried[1, r] = spared + uptake * (design[r, t] + factor * carried[0, r])
+                carried[1, r] = tracks.retained[i] * spared + uptake * (
+                    design[r, t] + factor * carried[0, r]
+                )
         for r in range(last + 1):
             carried[0, r] = design[r, t] + factor * carried[0, r]
             design[r, t] = carried[0, r] * weight

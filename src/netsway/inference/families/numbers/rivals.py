@@ -62,6 +62,8 @@ class NumberRivals:
             if self.patterns.momentum:  # Seasons are smooth too.
                 yield from (rival for rival in self._seasons() if not rival.smooth)
             return
+        if (model.memory or model.drift) and not self._limited:  # Both look like AR(1) shocks.
+            yield replace(model, lasting=True, memory=False, drift=False)
         if not (model.breaks or self.options.rate) and self.patterns.breaks:
             yield replace(self.simplest, breaks=True, ties=model.ties)
             yield replace(model, breaks=True, anchors=True)
@@ -71,13 +73,14 @@ class NumberRivals:
         yield from self._wandering_levels()
         if (
             self.options.dynamics == "auto"
-            and not model.memory
+            and not (model.memory or model.lasting)
             and model.dynamics == STEPS
             and not model.delayed
             and signs.timing.second_hand()
         ):
             yield replace(model, dynamics=FLOW)
         yield from self._common_causes()
+        yield from self._lasting_shocks()
         if model.anchors and not self.options.rate:
             yield from self._kinds_of_tie()
         if not (model.memory or signs.short) and signs.autocorrelation.least > SURPRISING:
@@ -161,6 +164,14 @@ class NumberRivals:
             if not model.memory:
                 yield self._with_own_past
 
+    def _lasting_shocks(self) -> Iterator[Model]:
+        """Where only some people's shocks last, delayed and negative ties would stand in."""
+        model, signs = self.model, self._signs
+        if model.memory or model.drift or model.lasting or self._limited:
+            return
+        if model.dynamics == STEPS and signs.residuals.autocorrelations_differ(signs.persistence):
+            yield replace(model, lasting=True, anchors=True)
+
     @property
     def _with_own_past(self) -> Model:
         """Noise and drift are left out, since they would look the same."""
@@ -184,7 +195,7 @@ class NumberRivals:
         # Gaps and rounding hide most of what the score test looks at.
         hidden = not self.panel.complete or len(self.panel.levels)
         enough = self.panel.known.mean() >= constants.NOISE_STEPS
-        if enough and not model.noisy and (hidden or self._signs.turns_back):
+        if enough and not model.noisy and (hidden or model.lasting or self._signs.turns_back):
             yield replace(model, noisy=True, memory=False, anchors=True)
 
     def _common_causes(self) -> Iterator[Model]:
@@ -283,4 +294,5 @@ class NumberRivals:
             replace(model, noisy=False),
             replace(model, memory=False),
             replace(model, drift=False),
+            replace(model, lasting=False),
         )

@@ -1,0 +1,70 @@
+"""People whose own shocks last must not pass for people who keep a nudge."""
+
+import numpy as np
+import pytest
+
+import netsway as ns
+from benchmarks.town_cases import outcome, town
+from netsway.simulation.cases import town_case
+
+SIZE = 12
+
+
+@pytest.fixture(scope="module")
+def net():
+    return town_case(SIZE, seed=1).replace(shock_persistence=np.linspace(-0.2, 0.8, SIZE))
+
+
+@pytest.fixture(scope="module")
+def history(net):
+    return ns.simulate(net, 2000, seed=2)
+
+
+def step(net, x):
+    return x + net.ties @ x - net.attention * x + net.anchor * (net.view - x)
+
+
+def test_simulated_shocks_last_as_long_as_asked(net, history):
+    x = history.values
+    shocks = x[1:] - [step(net, row) for row in x[:-1]]
+    kept = (shocks[1:] * shocks[:-1]).sum(axis=0) / (shocks[:-1] ** 2).sum(axis=0)
+    assert kept == pytest.approx(net.shock_persistence, abs=0.07)
+
+
+def test_a_forecast_follows_the_last_shock(net, history):
+    before, x = history.values[-2:]
+    shock = x - step(net, before)
+    for _ in range(4):
+        shock = net.shock_persistence * shock
+        x = step(net, x) + shock
+    assert net.forecast(history, 4).to_numpy() == pytest.approx(x, abs=1e-4)
+
+
+def test_lasting_shocks_change_nobodys_influence(net, history):
+    plain = net.replace(shock_persistence=0)
+    for measure in (ns.influence, ns.forcing, lambda one: ns.influence(one, 5)):
+        expected = measure(plain)
+        assert np.allclose(measure(net).loc[expected.index], expected)
+    task = {"goal": 30, "cap": 0.2, "contacts": 2, "horizon": 5}
+    assert ns.plan(net, history, **task).gain == pytest.approx(ns.plan(plain, history, **task).gain)
+
+
+def test_a_fit_learns_them_and_a_file_keeps_them(net, history, tmp_path):
+    fitted = ns.infer(history, check=False)
+    assert fitted.shock_persistence == pytest.approx(net.shock_persistence, abs=0.15)
+    fitted.save(tmp_path / "town.netsway")
+    assert ns.load(tmp_path / "town.netsway").forecast(history).equals(fitted.forecast(history))
+    again = ns.Network.from_networkx(net.to_networkx())
+    assert np.array_equal(again.shock_persistence, net.shock_persistence)
+
+
+def test_other_dynamics_refuse_them(net):
+    with pytest.raises(ns.NetswayError, match="only under degroot"):
+        net.replace(dynamics="consensus")
+
+
+def test_plans_keep_their_promise():
+    towns = [outcome(town("lasting", seed, 600, 40)) for seed in range(4)]
+    promised, real, best = np.sum([(one.promised, one.real, one.best) for one in towns], axis=0)
+    assert 0.8 < promised / real < 1.25
+    assert real > 0.88 * best
