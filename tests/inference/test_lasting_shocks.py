@@ -5,7 +5,7 @@ import pytest
 
 import netsway as ns
 from benchmarks.town_cases import outcome, town
-from netsway.simulation.cases import town_case
+from netsway.simulation.cases import linear_case, town_case
 
 SIZE = 12
 
@@ -68,3 +68,9 @@ def test_plans_keep_their_promise():
     promised, real, best = np.sum([(one.promised, one.real, one.best) for one in towns], axis=0)
     assert 0.8 < promised / real < 1.25
     assert real > 0.88 * best
+
+
+def test_a_clean_panel_pays_for_no_fit_of_them():
+    for seed in range(4):
+        data = ns.simulate(linear_case(50, seed), 200, seed=seed)
+        assert not ns.infer(data, check=False).models.model.str.contains("lasting").any()

@@ -193,13 +193,15 @@ class Residuals:
         error = min(max(abs(persistence), 0.3), 1.0)
         return Bounds(*(_z(products + by / max(len(products), 1)) / error for by in lowered))
 
-    def autocorrelations_differ(self, persistence: Vector) -> bool:
-        """Whether the listeners' own values of Durbin's h vary more than by chance."""
-        earlier, later = self.values[:, :-1], self.values[:, 1:]
-        error = np.vecdot(earlier * earlier, later * later) * np.clip(persistence**2, 0.3**2, 1)
-        h = np.vecdot(earlier, later) / np.sqrt(error + 1e-20)
-        freedom = max(len(h) - 1, 1)  # Wilson and Hilferty's cube root makes a chi-square normal.
-        excess = np.cbrt(h.var() * len(h) / freedom) - 1 + 2 / (9 * freedom)
+    def autocorrelations_differ(self) -> bool:
+        """Whether listeners' own z-scores of autocorrelation vary more than by chance.
+
+        Each residual counts less its part in the next opinion, as in Breusch and Godfrey's test.
+        """
+        earlier, later = less(self.values[:, :-1], self.unaided[0][:, 1:]), self.values[:, 1:]
+        z = np.vecdot(earlier, later) / np.sqrt(np.vecdot(earlier**2, later**2) + 1e-20)
+        freedom = max(len(z) - 1, 1)  # Wilson and Hilferty's cube root makes a chi-square normal.
+        excess = np.cbrt(z.var() * len(z) / freedom) - 1 + 2 / (9 * freedom)
         return bool(excess > SURPRISING * math.sqrt(2 / (9 * freedom)))
 
     def wander(self) -> bool:

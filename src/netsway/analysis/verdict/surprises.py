@@ -91,10 +91,9 @@ def surprises(
     # Nor is it a surprise if it runs on from step to step, as along a curve without noise.
     moving &= np.vecdot(left.T, _lagged(left, age, 1).T) <= _SMOOTHEST * (left**2).sum(axis=0)
     unit = np.where(moving, unit, np.inf)
-    scaled = left / unit, stance / unit, weight * moving, unit, (1 - model[1]) * most**2
-    kept, reliability = model
-    about = age, paces, 1 - kept, attenuation, reliability, polled, loadings / unit
-    return Surprises(*scaled, *about)
+    parts = left / unit, stance / unit, weight * moving, unit, (1 - model[1]) * most**2
+    loadings = loadings / unit
+    return Surprises(*parts, age, paces, 1 - model[0], attenuation, model[1], polled, loadings)
 
 
 def _lagged(values: Matrix, age: Indices, lag: int) -> Matrix:

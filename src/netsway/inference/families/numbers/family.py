@@ -129,7 +129,7 @@ class NumberFamily(Family[NumberPanel]):
         fit = fit.replace(likelihood=replace(fit.likelihood, model=model), tie_prior=prior, round=0)
         rounds = self.rounds if self.panel.complete else self.rounds.widened(self.roster)
         continuous = dynamics_named(model.dynamics).continuous
-        fit = rounds.settle(rounds.run(fit, 3, 3), 1 + continuous + 2 * hidden + 3 * model.lasting)
+        fit = rounds.settle(rounds.run(fit, 3, 3), 1 + continuous + 2 * hidden)
         return self._with_own_noise(fit, rounds.settle)
 
     def _with_own_noise(
@@ -149,6 +149,11 @@ class NumberFamily(Family[NumberPanel]):
         terms = replace(likelihood.terms, parts=tuple(parts))
         freed = self.rounds.weigh(fit.replace(likelihood=replace(likelihood, terms=terms)))
         return settle(freed, 4) if freed.term_prior.common[noise] > _UNEVEN_NOISE**2 else fit
+
+    def margin(self, model: Model, rival: Model) -> float:
+        """Lasting shocks take more rounds, and so find more ties, even where none last."""
+        longer = rival.lasting and not model.hidden_pushes
+        return longer * SEARCH_GAIN / 2 * self.panel.shape[0]
 
     def rematches(
         self, best: Scored[NumberPanel], rival: Scored[NumberPanel]
@@ -198,6 +203,8 @@ class NumberFamily(Family[NumberPanel]):
                 # Faint ties teach the priors slowly. Models are compared on like lists, so only
                 # the chosen one goes on, with every source weighed.
                 further = wide.run(fit, 10)
+            elif model.lasting:  # A shock that lasts and an opinion that does are slow to part.
+                further = self.rounds.run(fit, 4, model.ties)
             fit = self.rounds.converge(further) if model.news and model.ties else further
         return number_network(self, model, fit)
 

@@ -169,7 +169,7 @@ class NumberRivals:
         model, signs = self.model, self._signs
         if model.memory or model.drift or model.lasting or self._limited:
             return
-        if model.dynamics == STEPS and signs.residuals.autocorrelations_differ(signs.persistence):
+        if model.dynamics == STEPS and signs.residuals.autocorrelations_differ():
             yield replace(model, lasting=True, anchors=True)
 
     @property

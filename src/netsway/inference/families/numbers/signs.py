@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from netsway.arrays import Array, Indices, Vector
+from netsway.arrays import Array, Indices
 from netsway.inference import constants
 from netsway.inference.constants import SURPRISING
 from netsway.inference.families.numbers.likelihood import QUIETEST, NumberFit, NumberLikelihood
@@ -43,18 +43,13 @@ class NumberSigns:
         return TieTiming(self.panel, self.fit, self.likelihood, self.listeners, self.residuals)
 
     @cached_property
-    def persistence(self) -> Vector:
-        """The share of each watched listener's opinion that outlasts a step."""
-        fit, own = self.fit, self.fit.likelihood.terms.features.own
-        return (1 - fit.shortlist.by_listener(fit.coefficient) + fit.terms @ own)[self.listeners]
-
-    @cached_property
     def autocorrelation(self) -> Bounds:
         fit, listed, own = self.fit, self.fit.shortlist, self.listeners
+        leak = listed.by_listener(fit.coefficient) - fit.terms @ fit.likelihood.terms.features.own
         share = min(constants.LONGEST / self.panel.shape[1], 1)
         used, ties = self.panel.known - fit.freedom, listed.by_listener(fit.probability)
         return self.residuals.autocorrelation(
-            self.persistence.mean(), share * used[own].sum(), share * ties[own].sum()
+            1 - leak[own].mean(), share * used[own].sum(), share * ties[own].sum()
         )
 
     @property
