@@ -10,7 +10,7 @@ import pytest
 import netsway
 from tests import instructions
 
-pytest_plugins = ["tests.browsers"]
+pytest_plugins = ["tests.browsers", "tests.savings"]
 
 OUTSIDE_DATA = Path(__file__).parents[2] / "shared" / "data"
 

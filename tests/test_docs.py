@@ -37,6 +37,7 @@ def run_commands(code):
     return printed
 
 
+@pytest.mark.usefixtures("each_fit_once")
 @each([page for page in PAGES if re.search("```(python|sh)\n", text_of(page))])
 def test_examples_run_and_print_what_is_quoted(page, tmp_path, monkeypatch, capsys):
     matplotlib.use("Agg")

@@ -2,8 +2,10 @@
 
 import ast
 from collections import Counter
+from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
+from types import SimpleNamespace
 
 import netsway
 
@@ -14,12 +16,20 @@ MODULES = {
 }
 
 
+@cache
+def parsed(path):
+    tree = ast.parse(path.read_bytes())
+    imports = [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
+    classes = [node.name for node in tree.body if isinstance(node, ast.ClassDef)]
+    return SimpleNamespace(imports=imports, classes=classes)
+
+
 def imported(path):
     """Yield every name that a file imports, inside functions and for annotations too."""
-    for node in ast.walk(ast.parse(path.read_bytes())):
+    for node in parsed(path).imports:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
+        else:
             assert not node.level, f"{path} has a relative import"
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
@@ -44,10 +54,5 @@ def test_every_kernel_is_compiled_through_one_module():
 
 
 def test_no_two_classes_share_a_name():
-    names = Counter(
-        node.name
-        for module, path in MODULES.items()
-        for node in ast.parse(path.read_bytes()).body
-        if isinstance(node, ast.ClassDef)
-    )
+    names = Counter(name for path in MODULES.values() for name in parsed(path).classes)
     assert [name for name, count in names.items() if count > 1] == []

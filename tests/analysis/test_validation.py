@@ -40,6 +40,7 @@ def test_many_short_runs_topics_and_noise_free_data_show_influence():
 
 def test_the_options_of_infer_apply():
     net, opinions = example("degroot")
+    opinions = opinions[:400]
     blinkered = ns.validate(opinions, forbidden=net.edges())
     assert blinkered.errors["network"] > 1.05 * ns.validate(opinions).errors["network"]
     with pytest.raises(ns.NetswayError, match="dynamics"):

@@ -11,9 +11,7 @@ import pytest
 
 import netsway as ns
 from netsway.cli.app import run
-from netsway.control.seeding import course, search
 from netsway.data.files import read_table
-from netsway.inference.families.choices import sampler
 from tests.app import tables
 
 MONEY = {"limit": "budget", "budget": "700", "fee": "300", "strength": "35", "campaigns": "2"}
@@ -117,15 +115,7 @@ def prose(html):
     return re.sub(r"<(pre|script|bdi|option|datalist)\b.*?</\1>|<[^>]*>", " ", html, flags=re.S)
 
 
-@pytest.fixture
-def rough_sampling(monkeypatch):
-    """The app and the commands have to agree exactly, however few samples both draw."""
-    monkeypatch.setattr(course, "_EVENTS", (50_000, 50_000))
-    monkeypatch.setattr(search, "_CHEAP", 50_000)
-    monkeypatch.setattr(sampler, "_WORK", 0)
-
-
-@pytest.mark.usefixtures("rough_sampling")
+@pytest.mark.usefixtures("rough_sampling", "each_fit_once", "no_charts")
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_commands_and_next_weeks_table_hold_the_plan(kind, app, session, tmp_path, monkeypatch):
     changes = KINDS[kind](app, tmp_path) or {}

@@ -15,6 +15,8 @@ from netsway.errors import of_kind
 from netsway.simulation.cases import choice_case, voter_case
 from tests.model.naive import assert_same
 
+pytestmark = pytest.mark.usefixtures("each_fit_once")
+
 
 @pytest.fixture(scope="module")
 def game():
@@ -108,6 +110,7 @@ def test_numbers_can_be_taken_as_words(game):
     assert ns.plan(other, coded, goal=12, cap=0.5, contacts=2, horizon=3).gain > 0
 
 
+@pytest.mark.usefixtures("rough_sampling")
 def test_rosters_bind():
     true = choice_case(50, 2)
     data, ties = ns.simulate(true, 200), true.edges()[["source", "target"]]
@@ -184,6 +187,7 @@ def test_a_change_of_ties_is_dated_and_named():
     assert steady.checked and not steady.times
 
 
+@pytest.mark.usefixtures("rough_sampling")
 def test_memory_owes_nothing_to_the_number_of_words():
     ns.infer(hashtags(0, 60, 20, 10), check=False)  # Loads the kernels.
     peaks = []

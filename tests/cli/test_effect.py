@@ -4,6 +4,8 @@ import netsway as ns
 from benchmarks.effect_cases import School
 from tests.cli.running import netsway
 
+pytestmark = pytest.mark.usefixtures("each_fit_once")
+
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):

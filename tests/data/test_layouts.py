@@ -9,7 +9,7 @@ from tests.data.panels import AGREE, WRITERS, beeps, by_person, dated, long, pan
 
 @pytest.mark.parametrize("writer", WRITERS)
 def test_any_panel_reads_back_the_same(writer, tmp_path):
-    for seed in range(6):
+    for seed in range(4):  # People with names and with numbers, each with and without gaps.
         table, path = panel(seed), tmp_path / f"panel{seed}"
         data = read(path, **WRITERS[writer](table, path) or {})
         assert data.agents.astype(str).tolist() == table.columns.astype(str).tolist()

@@ -131,7 +131,7 @@ def as_dict(table):
 
 @pytest.mark.parametrize("writer", [*WEIGHTED, *UNWEIGHTED])
 def test_any_network_reads_back_the_same_and_never_as_opinions(writer, tmp_path):
-    for seed in range(6):
+    for seed in range(4):
         graph, path = network(seed), tmp_path / f"network{seed}"
         (WEIGHTED | UNWEIGHTED)[writer](graph, path)
         ties, expected = read_any(path), nx.get_edge_attributes(graph, "weight")

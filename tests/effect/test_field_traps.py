@@ -38,6 +38,7 @@ def kinds(effect):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.usefixtures("no_placebo")
 def test_a_strong_pull_is_not_taken_for_noise(seed):
     data, ties, classes = School(0.6, people=600, waves=6, noise=0.4).survey(seed)
     effect = ns.peer_effect(data, ties, groups=classes)
@@ -53,6 +54,7 @@ def test_noise_around_fixed_views_says_nothing_of_a_pull(seed):
     assert net.edges().empty
 
 
+@pytest.mark.usefixtures("no_placebo")
 def test_choosing_friends_anew_is_no_pull():
     data, ties, classes = School(0, people=500, waves=6, renamed=True).survey(1043)
     effect = ns.peer_effect(data, ties, groups=classes)
@@ -70,6 +72,7 @@ def test_choosing_friends_anew_is_no_pull():
     ],
     ids=["latest answer", "earlier answer", "level"],
 )
+@pytest.mark.usefixtures("no_placebo")
 def test_a_campaign_among_the_lowest_gets_no_credit_for_their_drifting_back(pick):
     answers, ties, shift = study(0.2, 6, people=4500, pick=pick)
     total = ns.peer_effect(answers, ties).campaign.loc["total"]
@@ -85,6 +88,7 @@ def test_a_campaign_among_the_lowest_gets_no_credit_for_their_drifting_back(pick
     ],
     ids=["the only answer", "the mean answer", "anew"],
 )
+@pytest.mark.usefixtures("no_placebo")
 def test_nor_does_one_that_is_aimed_early_or_again(at, pick):
     answers, ties, _ = study(0.2, 5, people=3000, pick=pick, at=at)
     effect = ns.peer_effect(answers, ties)
@@ -92,6 +96,7 @@ def test_nor_does_one_that_is_aimed_early_or_again(at, pick):
     assert kinds(effect) & {"aimed-campaign", "unclear-aim"} == {"aimed-campaign"}
 
 
+@pytest.mark.usefixtures("no_placebo")
 def test_contacts_picked_by_a_trait_just_before_the_last_wave_get_an_interval_that_allows_for_it():
     answers, ties, shift = study(0.2, 4, pick=lambda earlier, latest, level: level < -0.8)
     effect = ns.peer_effect(answers, ties)

@@ -22,6 +22,7 @@ def row(effect, term, model="careful"):
     return effect.table.set_index(["model", "term"]).loc[model, term]
 
 
+@pytest.mark.usefixtures("no_placebo")
 def test_friends_being_alike_fools_the_plain_regression_and_not_the_careful_one():
     effect = fitted(School(pull=0))
     assert effect.plain.low > 0.2
@@ -39,12 +40,14 @@ def test_every_coefficient_is_recovered_and_the_placebo_finds_nothing():
 
 
 @pytest.mark.parametrize("world", [{"churn": 0.2}, {"renamed": True}, {"settle": 0}], ids=str)
+@pytest.mark.usefixtures("no_placebo")
 def test_drop_outs_new_friends_and_a_fresh_start_leave_the_pull_as_it_is(world):
     effect = fitted(School(people=4000, waves=7, **world))
     assert effect.finding == "found"
     assert effect.low < 0.2 < effect.high
 
 
+@pytest.mark.usefixtures("no_placebo")
 def test_a_fifth_unanswered_costs_little_precision_and_leaves_no_bias():
     effect = fitted(School(people=10_000, answered=0.8), 1)
     assert effect.estimate == pytest.approx(0.2, abs=0.04)
@@ -56,6 +59,7 @@ def test_a_long_series_is_fitted_in_stretches_and_keeps_its_pull():
     assert 0.1 < effect.low < 0.2 < effect.high
 
 
+@pytest.mark.usefixtures("no_placebo")
 def test_voters_who_copy_strongly_do_not_get_the_explosive_root(monkeypatch):
     monkeypatch.setattr(dynamic, "_STRETCH", 30)  # With these stretches it is the first one found.
     net = voter_case(50, 0)
@@ -87,6 +91,7 @@ def test_ties_by_wave_may_use_the_answers_words_in_any_order():
     )
 
 
+@pytest.mark.usefixtures("no_placebo")
 def test_a_pull_that_would_matter_is_ruled_out_in_a_large_study():
     assert fitted(School(pull=0, people=4000, waves=7)).finding == "absent"
 
@@ -122,6 +127,7 @@ def test_the_plain_regression_is_least_squares_with_indicators():
     assert row(effect, "own answer", "plain").estimate == pytest.approx(expected[1])
 
 
+@pytest.mark.usefixtures("no_placebo")
 def test_a_covariates_own_trend_is_taken_out():
     data, ties, classes = School(pull=0).survey(3)
     girl = pd.Series(np.arange(1000) % 2, name="girl")
@@ -133,6 +139,7 @@ def test_a_covariates_own_trend_is_taken_out():
     assert row(effect, "girl").low > 0
 
 
+@pytest.mark.usefixtures("no_placebo")
 def test_a_split_by_kind_of_tie_tells_friends_from_strangers():
     data, ties, classes = School(people=3000).survey(4)
     strangers = ties.assign(source=ties.source // 50 * 50 + (ties.source + 7) % 50)
@@ -143,6 +150,7 @@ def test_a_split_by_kind_of_tie_tells_friends_from_strangers():
 
 
 @pytest.mark.parametrize("waves", [2, 8])
+@pytest.mark.usefixtures("no_placebo")
 def test_kinds_of_tie_that_differ_only_in_number_have_the_same_effect(waves):
     data, ties, classes = School(pull=0.3, people=2000, waves=waves).survey(4)
     ties = ties.sample(frac=1, random_state=1)
@@ -164,6 +172,7 @@ def test_a_tie_of_two_kinds_or_of_none_counts_once():
     assert abs(sum(part.ties[0] for part in parts) - whole.parts[0].ties[0]).max() < 1e-12
 
 
+@pytest.mark.usefixtures("no_placebo")
 def test_a_split_by_condition_tells_schools_apart():
     (still, ties, _), (swayed, more, _) = (School(p, 2000).survey(5) for p in (0, 0.3))
     effect = ns.peer_effect(
@@ -195,6 +204,7 @@ def test_a_nominee_with_no_answer_or_with_an_id_like_a_missing_code_is_noted_too
     assert [n.facts["codes"] for n in notes if n.kind == "nobody"] == [[7777]]
 
 
+@pytest.mark.usefixtures("no_placebo")
 def test_groups_of_twelve_who_see_each_other_are_told_from_those_who_do_not():
     def found(pull):
         return sum(ns.peer_effect(small_group(pull, k)).finding == "found" for k in range(24))
@@ -224,6 +234,7 @@ def test_people_who_are_numbered_within_groups_are_kept_apart():
 
 
 @pytest.mark.parametrize("waves", [2, 6])
+@pytest.mark.usefixtures("no_placebo")
 def test_a_campaigns_total_is_what_the_same_school_lacks_without_it(waves):
     school = {"people": 4000, "waves": waves, "pull": 0.3}
     shift = School(push=1, **school).survey(7)[0].values - School(**school).survey(7)[0].values
@@ -233,6 +244,7 @@ def test_a_campaigns_total_is_what_the_same_school_lacks_without_it(waves):
     assert campaign.estimate.iloc[:2].sum() == pytest.approx(campaign.estimate["total"])
 
 
+@pytest.mark.usefixtures("no_placebo")
 def test_the_effect_is_carried_to_other_ties_with_its_uncertainty(tmp_path):
     effect = fitted(School())
     star = pd.DataFrame({"source": ["hub"] * 5 + ["a"], "target": [*"abcde", "b"]})

@@ -14,6 +14,8 @@ from netsway.inference.pooled.numbers.survey import Survey
 from netsway.inference.pooled.weighed import is_pooled
 from netsway.workflow.effect.study import Study
 
+pytestmark = pytest.mark.usefixtures("each_fit_once", "no_placebo")
+
 
 def test_a_rosters_pull_is_the_peer_effect_and_reaches_forecasts_and_plans(tmp_path):
     whole, ties, _ = School(pull=0.3, waves=9).survey(0)

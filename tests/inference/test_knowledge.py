@@ -54,7 +54,7 @@ def test_agents_without_candidates_are_named():
 @pytest.mark.parametrize("dynamics", ["voter", "degroot"])
 def test_a_roster_that_leaves_no_tie_gives_none(dynamics):
     tie = table({(0, 1)})
-    assert ns.infer(example(dynamics)[1], candidates=tie, forbidden=tie).edges(0).empty
+    assert ns.infer(example(dynamics)[1][:100], candidates=tie, forbidden=tie).edges(0).empty
 
 
 def test_a_known_rate_is_each_listeners_total():

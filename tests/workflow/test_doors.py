@@ -10,9 +10,10 @@ import pytest
 
 import netsway as ns
 from netsway.simulation.cases import linear_case, voter_case
-from netsway.views.sections import Figures
 from netsway.workflow import check
 from tests.cli.running import netsway
+
+pytestmark = pytest.mark.usefixtures("each_fit_once")
 
 TASK = {"goal": 1, "cap": 0.2, "contacts": 2, "campaigns": 2, "horizon": 3}
 FLAGS = [word for key, value in TASK.items() for word in (f"--{key}", value)]
@@ -90,13 +91,13 @@ def test_one_plan(file, net):
         assert said["spillover"] == plan.spillover == net.influence_found
 
 
-def test_one_page(file, net, monkeypatch):
+@pytest.mark.usefixtures("no_charts")
+def test_one_page(file, net):
     plan, pages = (
         ns.plan(net, ns.read(file), **TASK),
         [file.with_name(n) for n in ("a.htm", "b.htm")],
     )
     ns.report(file, pages[0], **TASK)
-    monkeypatch.setattr(Figures, "_drawn", lambda *_, **__: "")  # The first page has drawn them.
     assert netsway("report", file, *FLAGS, "-o", pages[1]).status == 0
     for tables in map(downloads, pages):
         spend = tables["spend"].sort_values(["campaign", "agent"])
@@ -121,6 +122,7 @@ def test_without_the_check_the_whole_table_is_fitted(world, file, net):
     assert len(netsway("rank", file, "--no-check", "--format", "csv").table) == 8
 
 
+@pytest.mark.usefixtures("no_charts")
 def test_every_door_carries_on_the_same_campaigns_after_a_change(tmp_path):
     table = ns.Observations(answers("changed"), agents=list("abcdefgh")).to_frame()
     table["spend"] = 0.2 * ((table["time"] == 397) & table["agent"].isin(["a", "b"]))

@@ -13,6 +13,7 @@ def step(table):
     return samples_to_pool(table if isinstance(table, ns.Observations) else ns.Observations(table))
 
 
+@pytest.mark.usefixtures("each_fit_once")
 def test_rivers_show_their_ties_at_a_step_of_hours_through_every_door(tmp_path):
     table, ties = rivers(10, 180, seed=0)
     net = ns.infer(table)
