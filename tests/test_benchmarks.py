@@ -11,7 +11,7 @@ from benchmarks.measure import Row, Table, across, headline, judged, rarely
 from benchmarks.peers import Task, contest, decisions, var
 from benchmarks.peers.cases import CASES, FEWER, HALF, one_way_linear
 from benchmarks.peers.contest import GRAPH_TOOL, LASSO_GRAM, OURS, PCMCI, VAR, Score
-from benchmarks.peers.worker import f1
+from benchmarks.peers.worker import f1, measure
 from benchmarks.trials import dismiss, trials, trials_by_kind
 from netsway.runtime.pool import worker_count
 from netsway.simulation.cases import linear_case, voter_case
@@ -52,8 +52,16 @@ def test_each_peer_finds_one_way_ties_the_right_way_round(method, tmp_path):
     if not method.python:
         pytest.skip(f"{method.package} is not installed")
     contest.save(tmp_path, 0, one_way_linear(10, np.random.default_rng(0)), 4000, 0)
+    settings = measure(method.module, tmp_path, graphs=1, undirected=False)["directed"]
     # No tie is returned, so the reversed graph would score 0.
-    assert contest.enter(method, tmp_path)[0].mean_f1 > 0.6
+    assert max(found for ((found, _),) in settings.values()) > 0.6
+
+
+def test_a_peers_own_process_gives_its_best_setting(tmp_path):
+    contest.save(tmp_path, 0, one_way_linear(10, np.random.default_rng(0)), 4000, 0)
+    settings = measure(VAR.module, tmp_path, graphs=1, undirected=False)["directed"]
+    best = max(found for ((found, _),) in settings.values())
+    assert contest.enter(VAR, tmp_path)[0].mean_f1 == best
 
 
 def test_a_peer_without_an_answer_is_given_its_reason(tmp_path, monkeypatch):

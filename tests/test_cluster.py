@@ -20,7 +20,7 @@ from netsway.inference.families.adoption import blocks, chain
 from netsway.inference.options import FitOptions
 from netsway.parallel import connect
 from netsway.runtime.pool import Pool, worker_count
-from netsway.simulation.cases import town_case, voter_case
+from netsway.simulation.cases import control_case, town_case, voter_case
 from netsway.studies.control_trials import paper_method, run_trials
 
 distributed = pytest.importorskip("distributed")
@@ -79,8 +79,9 @@ def test_results_equal_the_local_ones(client):
 def test_a_study_and_an_inference_equal_the_local_ones(client):
     methods = {"paper": paper_method()}
     assert run_trials(methods, graphs=3, client=client).equals(run_trials(methods, graphs=3))
-    data = ns.simulate(voter_case(300), 400)
-    assert ns.infer(data, client=client).edges(0).equals(ns.infer(data).edges(0))
+    for net in (voter_case(300), control_case(60, equal=False).replace(noise=0.1)):
+        data = ns.simulate(net, 400)
+        assert ns.infer(data, client=client).edges(0).equals(ns.infer(data).edges(0))
 
 
 @pytest.mark.parametrize(

@@ -261,14 +261,3 @@ def test_the_result_can_be_drawn(votes):
     found = ns.changes(votes[0])
     ax = ns.plot(found, figure(1, 1, (6, 4))[0].axes[0], top=5)
     assert len(ax.get_yticklabels()) == 5
-
-
-def test_real_data_with_no_known_change_raise_nothing(outside_data):
-    brains = ns.read(outside_data / "fmri" / "sim2_timeseries.csv", run="subject", time="t")
-    senate = pd.read_csv(outside_data / "senate" / "S116_votes.csv")
-    senate = senate.pivot_table("cast_code", "rollnumber", "icpsr")
-    polls = pd.read_csv(outside_data / "polls" / "averages.csv", parse_dates=["date"])
-    polls = polls[polls["candidate"] == "Donald Trump"]
-    polls = polls.pivot_table("pct_trend_adjusted", "date", "state")
-    for data in (brains, (senate == 1).astype(float).where(senate.isin([1, 6])), polls):
-        assert ns.changes(data).times == []

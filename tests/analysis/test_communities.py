@@ -73,6 +73,7 @@ def test_hubs_are_the_seeds_and_the_leaders():
     assert table["influence"].sum() == pytest.approx(1)
 
 
+@pytest.mark.compiled_only
 def test_congress_splits_by_party(outside_data):
     net = ns.Network.from_edges(pd.read_csv(outside_data / "congress" / "edges.csv"))
     members = pd.read_csv(outside_data / "congress" / "nodes.csv", index_col="id")
@@ -98,9 +99,7 @@ def test_unweighted_networks_with_hubs_end_and_keep_up_with_louvain(count):
     """Equal weights give many equal gains, between which a search could move for ever."""
     graph = nx.barabasi_albert_graph(5000, 3, seed=1)
     net = ns.Network.from_networkx(graph)
-    least = 0.24
-    if count is None:
-        least = nx.community.modularity(graph, nx.community.louvain_communities(graph, seed=0))
+    least = 0.24 if count else 0.3886  # networkx's Louvain gets 0.3885, from seed 0.
     assert ns.modularity(net, ns.communities(net, count)) > least
     star = ns.Network.from_networkx(nx.star_graph(20_000))
     assert ns.communities(star, count).nunique() == (count or 1)

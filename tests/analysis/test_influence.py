@@ -42,7 +42,7 @@ def test_shares_stay_right_when_almost_nothing_is_left_of_a_nudge(dynamics):
 @pytest.mark.parametrize("case", [voter_case, linear_case, ising_case])
 @pytest.mark.parametrize("horizon", [None, 1, 10**7])
 def test_shares_sum_to_one_and_ignore_the_order_of_the_agents(case, horizon):
-    net = case(40, 3)
+    net = case(16, 3)  # Too many for logistic dynamics to be enumerated.
     ranking = influence(net, horizon)
     turned = Network.from_networkx(net.to_networkx(), agents=net.agents[::-1])
     assert ranking.influence.sum() == pytest.approx(1)

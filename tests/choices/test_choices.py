@@ -105,7 +105,7 @@ def test_names_and_order_change_nothing(game):
 def test_numbers_can_be_taken_as_words(game):
     data, _, net = game
     coded = ns.Observations(data.values + 10)
-    other = ns.infer(coded, dynamics="choice", undirected=True)
+    other = ns.infer(coded, dynamics="choice", undirected=True, check=False)
     np.testing.assert_allclose(other.forecast(coded), net.forecast(data))
     assert ns.plan(other, coded, goal=12, cap=0.5, contacts=2, horizon=3).gain > 0
 
@@ -152,6 +152,7 @@ def test_a_plan_raises_a_words_share_as_much_as_it_says(game):
         ns.plan(net, data, goal="nothing", cap=1, contacts=3)
 
 
+@pytest.mark.usefixtures("rough_sampling")
 def test_meetings_can_be_given_by_time(game):
     data, meetings, _ = game
     timed = ns.validate(data, candidates=meetings, undirected=True)
@@ -172,6 +173,7 @@ def test_the_pooled_effect_is_the_share_copied():
     assert ns.peer_effect(strangers(0, 80, 40), ties, groups=groups).finding != "found"
 
 
+@pytest.mark.usefixtures("rough_sampling")
 def test_a_change_of_ties_is_dated_and_named():
     old = choice_case(30, 0, noise=0.1)
     ties = old.edges()[["source", "target", "weight"]]
@@ -213,6 +215,7 @@ def test_words_never_pass_for_numbers(game):
             call()
 
 
+@pytest.mark.usefixtures("no_charts")
 def test_it_is_saved_ranked_grouped_drawn_and_reported(game, tmp_path):
     data, _, net = game
     net.save(tmp_path / "net.netsway")

@@ -84,16 +84,6 @@ def test_the_number_of_workers_changes_nothing(dynamics):
     pd.testing.assert_frame_equal(one, three, check_exact=True)
 
 
-def test_a_cluster_changes_nothing():
-    distributed = pytest.importorskip("distributed")
-    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp://"}
-    with distributed.Client(n_workers=2, threads_per_worker=1, processes=False, **local) as client:
-        for dynamics in ("voter", "consensus"):
-            values = example(dynamics, 60)[1][:400]
-            there, here = ns.infer(values, client=client), ns.infer(values)
-            pd.testing.assert_frame_equal(there.edges(0), here.edges(0), check_exact=True)
-
-
 def test_the_callers_data_are_left_alone(case):
     np.testing.assert_array_equal(fitted(*case)[0], series(*case))
 

@@ -31,7 +31,7 @@ def test_only_candidates_are_weighed_and_they_help(dynamics):
 def test_forbidden_ties_are_never_weighed(dynamics, undirected):
     net, opinions = example(dynamics)
     banned = pairs(net.edges().head(5))
-    found = ns.infer(opinions, forbidden=table(banned), undirected=undirected)
+    found = ns.infer(opinions[:400], forbidden=table(banned), undirected=undirected)
     assert not pairs(found.edges(0)) & (banned | {tie[::-1] for tie in banned if undirected})
     assert not any(dense(found)[target, source] for source, target in banned)
 

@@ -1,10 +1,13 @@
 """Other people's experiments. benchmarks/trust.py credits them."""
 
+import pandas as pd
 import pytest
 
 import netsway as ns
 from benchmarks import trust_data
 from benchmarks.trust_cases import pairs
+
+pytestmark = pytest.mark.usefixtures("each_fit_once")
 
 
 @pytest.fixture(scope="module")
@@ -43,3 +46,12 @@ def test_brain_regions_are_ranked_well_by_a_rough_model(outside_data):
 @pytest.mark.parametrize("read", [trust_data.senate, trust_data.polls])
 def test_votes_and_polls_get_no_bold_claim(outside_data, read):
     assert not ns.validate(read(outside_data)).influence_found
+
+
+def test_real_data_with_no_known_change_raise_nothing(outside_data):
+    brains = ns.read(outside_data / "fmri" / "sim2_timeseries.csv", run="subject", time="t")
+    polls = pd.read_csv(outside_data / "polls" / "averages.csv", parse_dates=["date"])
+    polls = polls[polls["candidate"] == "Donald Trump"]
+    polls = polls.pivot_table("pct_trend_adjusted", "date", "state")
+    for data in (brains, trust_data.senate(outside_data), polls):
+        assert ns.changes(data).times == []
