@@ -15,6 +15,12 @@ pytest_plugins = ["tests.browsers", "tests.savings"]
 OUTSIDE_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
+def pytest_collection_modifyitems(items):
+    """Start the two workers on different kernels. With no cache, both would compile the same."""
+    first = Path(__file__).parent / "analysis" / "test_bootstrap.py"
+    items.sort(key=lambda item: item.path != first)
+
+
 def pytest_collection_finish():
     """Spare the garbage collector the libraries and the tests, which it would scan all the time."""
     gc.freeze()

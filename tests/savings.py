@@ -12,6 +12,7 @@ from netsway.inference import infer
 from netsway.inference.families.choices import sampler
 from netsway.inference.pooled.estimates import Estimate, PooledFit
 from netsway.inference.pooled.numbers import estimator
+from netsway.model.dynamics import adoption
 from netsway.views.sections import Figures
 from netsway.workflow import check
 
@@ -59,6 +60,8 @@ def rough_sampling(monkeypatch):
     """Draw few samples of words and cascades, for claims that hold however few there are."""
     monkeypatch.setattr(course, "_EVENTS", (50_000, 50_000))
     monkeypatch.setattr(search, "_CHEAP", 50_000)
+    monkeypatch.setattr(search, "_FEWEST", 1500)
+    monkeypatch.setattr(adoption, "_WORK", 1_000_000)
     monkeypatch.setattr(sampler, "_SWEEPS", (48, 48))
 
 

@@ -122,6 +122,7 @@ def test_opposed_camps_come_apart_though_only_the_signs_show_them(seed):
     assert agreement(ns.communities(net), pd.Series(camps)) == 1
 
 
+@pytest.mark.compiled_only
 @pytest.mark.parametrize("count", [None, 3])
 def test_three_camps_are_found_though_a_tenth_of_the_signs_are_wrong(count):
     rng = np.random.default_rng(0)

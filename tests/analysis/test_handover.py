@@ -6,6 +6,7 @@ from benchmarks.changing import led_team, new_leader
 from benchmarks.verdict_cases import null_world
 from netsway.analysis.changes.handover import _partial, _rivals, _sides, handover
 from netsway.analysis.changes.timeline import Timeline
+from tests.counting import at_least
 
 
 def team(seed, turns=(), answer_noise=0.0, gaps=0.0, news=0.0):
@@ -31,12 +32,12 @@ def pooled(values, persistence=0.0):
     ("turn", "flaws"), [(340, {}), (300, {}), (200, {"answer_noise": 0.4}), (200, {"gaps": 0.2})]
 )
 def test_a_new_leader_of_a_small_noisy_team_is_found(turn, flaws):
-    right = 0
-    for seed in range(5):
+    def right(seed):
         found = ns.changes(team(seed, [turn], **flaws))
         followed = found.networks[-1].to_scipy().sum(axis=1)
-        right += found.times == [pytest.approx(turn, abs=30)] and followed[0] <= followed[7] / 2
-    assert right >= 4
+        return found.times == [pytest.approx(turn, abs=30)] and followed[0] <= followed[7] / 2
+
+    assert at_least(4, map(right, range(5)))
 
 
 def test_the_plan_contacts_the_last_of_three_leaders():

@@ -23,6 +23,8 @@ def session():
 
 
 @pytest.fixture
-def app(session, scratch):
+def app(session, scratch, monkeypatch):
+    # uvicorn sleeps for up to 0.2 s as it ends, which it can do while the next test runs.
+    monkeypatch.setattr("netsway.app.server._SECONDS_TO_CLOSE", 0)
     with serving(session) as address:
         yield Client(address)

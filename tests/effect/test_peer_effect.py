@@ -11,6 +11,7 @@ from netsway.inference.pooled.numbers import dynamic
 from netsway.inference.pooled.numbers.contrasts import _whitener
 from netsway.simulation.cases import voter_case
 from netsway.workflow.effect.study import Study
+from tests.counting import at_least
 
 
 def fitted(school, seed=0, **options):
@@ -207,11 +208,11 @@ def test_a_nominee_with_no_answer_or_with_an_id_like_a_missing_code_is_noted_too
 @pytest.mark.usefixtures("no_placebo")
 def test_groups_of_twelve_who_see_each_other_are_told_from_those_who_do_not():
     def found(pull):
-        return sum(ns.peer_effect(small_group(pull, k)).finding == "found" for k in range(24))
+        return (ns.peer_effect(small_group(pull, k)).finding == "found" for k in range(24))
 
-    assert found(0.3) >= 20
-    assert found(0.15) >= 12
-    assert found(0) <= 2
+    assert at_least(20, found(0.3))
+    assert at_least(12, found(0.15))
+    assert sum(found(0)) <= 2
 
 
 def test_those_who_missed_the_first_round_still_count():

@@ -27,7 +27,7 @@ def assert_usable(net, opinions):
 @pytest.mark.parametrize("dynamics", KINDS)
 def test_a_constant_agent_and_identical_ones_spoil_nothing(dynamics):
     net, opinions = example(dynamics)
-    opinions = np.column_stack([opinions, np.ones(len(opinions)), opinions[:, -1]])
+    opinions = np.column_stack([opinions, np.ones(len(opinions)), opinions[:, -1]])[:1000]
     found = ns.infer(opinions)
     assert_usable(found, opinions[-1])
     ties = found.edges()

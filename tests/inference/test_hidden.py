@@ -13,6 +13,7 @@ from benchmarks.trust_cases import f1, overlap, pairs, strangers
 from benchmarks.trust_data import post_errors
 from benchmarks.verdict_cases import null_world
 from netsway.simulation.cases import linear_case, town_case
+from tests.counting import at_least
 
 
 @cache
@@ -69,8 +70,8 @@ def test_a_plan_achieves_about_what_it_promises(kind):
 @pytest.mark.parametrize("steps", [12, 52])
 @pytest.mark.parametrize("kind", ["plain", "strangers"])
 def test_on_a_short_panel_the_interval_holds_the_real_gain(kind, steps):
-    tried = pd.DataFrame([outcome(town(kind, seed, steps)) for seed in range(40, 50)])
-    assert tried.real.between(tried.low, tried.high).sum() >= 7
+    tried = (outcome(town(kind, seed, steps)) for seed in range(40, 50))
+    assert at_least(7, (plan.low <= plan.real <= plan.high for plan in tried))
 
 
 @pytest.mark.parametrize("kind", ["noisy+sporadic", "Likert+news", "delayed+opposed"])

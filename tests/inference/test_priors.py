@@ -44,6 +44,7 @@ def test_a_ties_probability_sums_over_the_four_states_of_its_pair():
     np.testing.assert_allclose(odds * evidence, probability / (1 - probability))
 
 
+@pytest.mark.compiled_only
 @pytest.mark.parametrize("returned", [False, True])
 def test_the_prior_learns_the_density_and_whether_ties_are_returned(returned):
     prior, ties = every_tie(100)

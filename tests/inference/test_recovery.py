@@ -8,6 +8,7 @@ import netsway as ns
 from benchmarks.trust_cases import calibration, coverage, f1, judged, pairs, topics, with_gaps
 from netsway.simulation.cases import control_case, ising_case, linear_case, voter_case
 from netsway.studies.control_trials import PAPER, Trial
+from tests.counting import at_least
 from tests.inference.small import KINDS, dense, example
 
 
@@ -47,8 +48,8 @@ def test_the_dynamics_are_picked_and_the_weights_are_to_scale(dynamics, seed):
 
 @pytest.mark.parametrize("dynamics", KINDS)
 def test_short_series_tell_the_dynamics_apart_more_often_than_not(dynamics):
-    picked = [ns.infer(example(dynamics, 50, seed)[1][:300]).dynamics for seed in range(5)]
-    assert picked.count(dynamics) >= 3, picked
+    picked = (ns.infer(example(dynamics, 50, seed)[1][:300]).dynamics for seed in range(5))
+    assert at_least(3, (name == dynamics for name in picked))
 
 
 @pytest.mark.parametrize(("steps", "runs", "period"), [(12, 6, 0.5), (40, 3, 0.1), (8, 10, 1.0)])

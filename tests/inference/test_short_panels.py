@@ -8,6 +8,7 @@ import netsway as ns
 from benchmarks.town_cases import outcome, town
 from netsway.inference.families.numbers.own_series import OwnSeries, Process
 from netsway.inference.families.numbers.panel import NumberPanel
+from tests.counting import at_least
 
 
 def panel(people, waves, seed, noise, contacted=0.0):
@@ -53,8 +54,8 @@ def test_the_order_of_people_and_the_units_change_no_draw():
 
 
 def test_a_plan_s_interval_holds_its_real_gain_on_twelve_noisy_steps():
-    plans = [outcome(town("noisy", seed, 12)) for seed in range(5)]
-    assert sum(plan.low < plan.real < plan.high for plan in plans) >= 4
+    plans = (outcome(town("noisy", seed, 12)) for seed in range(5))
+    assert at_least(4, (plan.low < plan.real < plan.high for plan in plans))
 
 
 @pytest.mark.parametrize("seed", [4, 8, 9])

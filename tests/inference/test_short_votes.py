@@ -7,6 +7,7 @@ import pytest
 import netsway as ns
 from benchmarks import vote_cases as cases
 from netsway.simulation.cases import ising_case
+from tests.counting import at_least
 
 
 def logistic_fit(answers, **options):
@@ -60,8 +61,8 @@ def test_the_draws_do_not_depend_on_the_order_of_columns():
 
 
 def test_a_short_series_of_voters_is_seldom_fitted_as_logistic():
-    nets = [ns.infer(cases.town("plain", seed, 50).answers, check=False) for seed in range(10)]
-    assert sum(net.dynamics == "voter" for net in nets) >= 9
+    nets = (ns.infer(cases.town("plain", seed, 50).answers, check=False) for seed in range(10))
+    assert at_least(9, (net.dynamics == "voter" for net in nets))
 
 
 def test_a_short_series_with_plainly_logistic_ties_is_fitted_as_such():
