@@ -13,7 +13,7 @@ from netsway.inference.families.choices import sampler
 from netsway.inference.pooled.estimates import Estimate, PooledFit
 from netsway.inference.pooled.numbers import estimator
 from netsway.model.dynamics import adoption
-from netsway.views.sections import Figures
+from netsway.views import sections
 from netsway.workflow import check
 
 
@@ -66,6 +66,6 @@ def rough_sampling(monkeypatch):
 
 
 @pytest.fixture
-def no_charts(monkeypatch):
-    """Leave a page's charts out. The tests in tests/views draw them for every kind of data."""
-    monkeypatch.setattr(Figures, "_drawn", lambda *_, **__: "")
+def unrendered(monkeypatch):
+    """Charts are made, but not turned into SVG, which tests/views does for the same charts."""
+    monkeypatch.setattr(sections, "svg", lambda *_: "")

@@ -115,7 +115,7 @@ def prose(html):
     return re.sub(r"<(pre|script|bdi|option|datalist)\b.*?</\1>|<[^>]*>", " ", html, flags=re.S)
 
 
-@pytest.mark.usefixtures("rough_sampling", "each_fit_once", "no_charts")
+@pytest.mark.usefixtures("rough_sampling", "each_fit_once", "unrendered")
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_commands_and_next_weeks_table_hold_the_plan(kind, app, session, tmp_path, monkeypatch):
     changes = KINDS[kind](app, tmp_path) or {}

@@ -215,7 +215,7 @@ def test_words_never_pass_for_numbers(game):
             call()
 
 
-@pytest.mark.usefixtures("no_charts")
+@pytest.mark.usefixtures("unrendered")
 def test_it_is_saved_ranked_grouped_drawn_and_reported(game, tmp_path):
     data, _, net = game
     net.save(tmp_path / "net.netsway")

@@ -53,8 +53,9 @@ def test_agents_without_candidates_are_named():
 
 @pytest.mark.parametrize("dynamics", ["voter", "degroot"])
 def test_a_roster_that_leaves_no_tie_gives_none(dynamics):
-    tie = table({(0, 1)})
-    assert ns.infer(example(dynamics)[1][:100], candidates=tie, forbidden=tie).edges(0).empty
+    net, opinions = example(dynamics)
+    ties = net.edges()[["source", "target"]]
+    assert ns.infer(opinions[:100], candidates=ties, forbidden=ties).edges(0).empty
 
 
 def test_a_known_rate_is_each_listeners_total():

@@ -7,7 +7,6 @@ import pytest
 import netsway as ns
 from netsway.model.parameters import Drivers
 from netsway.simulation.cases import voter_case
-from netsway.views import sections
 from tests.cli.running import netsway
 from tests.views import kinds
 
@@ -22,12 +21,6 @@ def words(path):
 def star():
     ties = pd.DataFrame({"source": "Hub", "target": list("abcd"), "weight": 0.5})
     return ns.Network.from_edges(ties, dynamics="degroot", noise=0.05)
-
-
-@pytest.fixture
-def unrendered(monkeypatch):
-    """Charts are made, but not turned into SVG, which other tests do for the same charts."""
-    monkeypatch.setattr(sections, "svg", lambda *_: "")
 
 
 @pytest.mark.usefixtures("unrendered")

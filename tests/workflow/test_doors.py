@@ -91,7 +91,7 @@ def test_one_plan(file, net):
         assert said["spillover"] == plan.spillover == net.influence_found
 
 
-@pytest.mark.usefixtures("no_charts")
+@pytest.mark.usefixtures("unrendered")
 def test_one_page(file, net):
     plan, pages = (
         ns.plan(net, ns.read(file), **TASK),
@@ -122,7 +122,7 @@ def test_without_the_check_the_whole_table_is_fitted(world, file, net):
     assert len(netsway("rank", file, "--no-check", "--format", "csv").table) == 8
 
 
-@pytest.mark.usefixtures("no_charts")
+@pytest.mark.usefixtures("unrendered")
 def test_every_door_carries_on_the_same_campaigns_after_a_change(tmp_path):
     table = ns.Observations(answers("changed"), agents=list("abcdefgh")).to_frame()
     table["spend"] = 0.2 * ((table["time"] == 397) & table["agent"].isin(["a", "b"]))
