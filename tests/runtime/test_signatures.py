@@ -3,6 +3,7 @@
 import pytest
 
 import netsway as ns
+from netsway.inference.families.numbers import regression
 from netsway.inference.infer import fit_network
 from netsway.inference.models import Model
 from netsway.inference.options import FitOptions
@@ -19,3 +20,11 @@ def test_every_model_of_numbers_shares_one_compiled_filter():
         model = Model("degroot", **{"noisy": True, part: True})
         fit_network(data, FitOptions(workers=1, kept=model))
     assert len(_filter.signatures) == 1
+
+
+@pytest.mark.compiled_only
+def test_the_rehearsal_of_the_regression_compiles_what_a_fit_calls():
+    kernel, rehearse = regression.REHEARSAL
+    ns.infer(ns.simulate(linear_case(6, 0), 80, seed=0), check=False)
+    rehearse()
+    assert len(kernel.signatures) == 1

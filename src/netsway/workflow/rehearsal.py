@@ -11,6 +11,7 @@ from netsway.analysis.verdict import surprises
 from netsway.arrays import Array, Indices
 from netsway.data.observations import Observations
 from netsway.inference.constants import NOISE_STEPS
+from netsway.inference.families.numbers import regression
 from netsway.inference.infer import fit_network
 from netsway.inference.kinds import about_adoption, about_words
 from netsway.inference.models import Model
@@ -30,6 +31,8 @@ def rehearse_fit(data: Observations, options: FitOptions, check: bool) -> None:
     if check:
         compile_later(*surprises.REHEARSAL)
         compile_screen_later(data)
+    if not data.binary:
+        compile_later(*regression.REHEARSAL)
     compile_search_ahead(options.workers)
     # With gaps, the fit itself starts with the filter.
     small = data.starts[-1] * len(data.agents) <= _MOST_CELLS

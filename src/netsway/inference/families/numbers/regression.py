@@ -220,3 +220,16 @@ def _response(
         beyond += (residual[t] - clipped) * clipped
         residual[t], out[t] = clipped, fitted[t] + clipped
     return beyond
+
+
+def _rehearse() -> None:
+    """Regress no listeners."""
+    none, whole, table = np.zeros(0), np.zeros(0, np.int64), np.zeros((0, 0))
+    flat, deep = table.astype(np.float32), np.zeros((0, 0, 0), np.float32)
+    tracks = Tracks(flat, deep, flat, flat, flat, deep, none, whole, none, none, none)
+    features = Features(flat, none, table, whole, none > 0)
+    rows = Listeners(whole, whole, whole, whole, none, table, none)
+    regress(tracks, features, Errors(0.0, 0.0, none, none), rows, Sums(none, flat, table))
+
+
+REHEARSAL = regress, _rehearse
