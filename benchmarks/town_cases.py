@@ -55,7 +55,7 @@ class Town(NamedTuple):
 
 
 def town(kind, seed, steps=300, agents=60, pull=1.0):
-    """`kind` names troubles of `KINDS`, "strangers", "lasting" or "bounded", joined by "+".
+    """`kind` joins by "+" troubles of `KINDS`, "strangers", "lasting", "careless" or "bounded".
 
     `pull` multiplies every weight.
     """
@@ -78,6 +78,9 @@ def town(kind, seed, steps=300, agents=60, pull=1.0):
         news = 0.8 * news + rng.normal()
     history = np.array(past[-steps:])
     answers = history + rng.normal(0, 0.5 * has("noisy"), history.shape)
+    if has("careless"):
+        idle = rng.uniform(2, 8, history.shape)
+        answers = np.where(rng.random(history.shape) < 0.05, idle, answers)
     if has("Likert"):
         answers = np.clip(np.round(answers + rng.normal(0, 0.25, history.shape)), 3, 7)
     if has("sporadic"):

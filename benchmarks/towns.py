@@ -20,6 +20,8 @@ OTHERS = (
     "noisy+sporadic",
     "Likert+news",
     "sporadic+news",
+    "careless",
+    "careless+news",
     "lasting",
     "noisy+lasting",
     "delayed+opposed",

@@ -223,6 +223,6 @@ def _occam(model: Model, fit: Fit[P]) -> float:
     precision = np.linalg.inv(fit.term_prior.covariance / np.outer(spread, spread))
     cost = np.linalg.slogdet(np.eye(len(spread)) + precision)[1] + shift @ shift
     cost += np.count_nonzero(~terms.pooled) * math.log(agents)
-    cost += (model.news + model.heteroscedastic) * math.log(steps)
+    cost += (model.news + model.heteroscedastic + model.careless) * math.log(steps)
     shared = TIE_PRIOR_PARAMETERS + model.opposed + (LAGS - 1) * model.delayed
     return float(cost + model.ties * shared * math.log(2 + fit.probability.sum())) / 2

@@ -13,6 +13,7 @@ class Model:
     anchors: bool = True
     smooth: bool = False  # Opinions move with no shocks.
     noisy: bool = False  # An answer differs from the opinion behind it.
+    careless: bool = False  # Some answers are given at random.
     one_rate: bool = False  # All who listen to anybody follow at about the same rate.
     news: int = 0  # The number of hidden series that move many people at once.
     camps: bool = False  # The last of those series differs from camp to camp.
@@ -86,6 +87,10 @@ class Model:
 _PARTS = {
     "smooth": ("no shocks", ""),
     "noisy": ("noisy answers", "Answers are noisy, so the model follows the opinions behind them."),
+    "careless": (
+        "careless answers",
+        "Some answers seem to be given at random, so each counts by its chance of being meant.",
+    ),
     "one_rate": ("one rate", "Everybody who listens was taken to follow at about the same rate."),
     "news": (
         "news",

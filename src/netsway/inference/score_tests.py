@@ -170,6 +170,13 @@ class Residuals:
         losses = np.vecdot(clipped, size - clipped / 2) + size.shape[1] * np.log([0.9, 0.7])
         return bool(size.shape[1] * (0.5 - huber_normaliser()) - losses.min() > SURPRISING**2 / 2)
 
+    def spikes(self) -> bool:
+        """Whether large residuals are undone at once, by more than small ones foretell."""
+        earlier, later = self.values[:, :-1].ravel(), self.values[:, 1:].ravel()
+        beyond = earlier - earlier.clip(-HUBER, HUBER)
+        beyond -= earlier * (earlier @ beyond / (earlier @ earlier + 1e-20))
+        return _z(-beyond * later) > SURPRISING
+
     def grow_with(self, distance: Array) -> bool:
         """Whether squared residuals rise with this squared distance (Breusch and Pagan 1979)."""
         scores = np.square(self.values) - self._counted

@@ -76,6 +76,7 @@ def term_table(net: NetworkCore) -> pd.DataFrame:
     tables = [by_agent(term, getattr(net, term), held) for term, held in present.items()]
     if answers := net.answers:
         tables.append(by_agent("answer_noise", answers.noise, answers.noise > 0))
+        tables += [shared("careless", answers.careless)] * bool(answers.careless)
     if drivers := net.drivers:
         assert drivers.low is not None and drivers.high is not None
         rows = zip(drivers.names, drivers.effects, drivers.low, drivers.high, strict=True)

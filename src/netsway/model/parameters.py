@@ -39,17 +39,25 @@ class News:
 class Answers:
     """An answer is the opinion plus normal `noise`, rounded to the nearest of `levels`, if any.
 
-    For yes or no, `noise` is the chance that the answer is the opposite of the vote.
+    For yes or no, `noise` is the chance that the answer is the opposite of the vote. Of
+    numbers, the share `careless` is given at random instead, which `given` leaves out.
     """
 
     noise: Vector
     levels: Vector | None = None
+    careless: float = 0.0
 
     def checked(self, agents: pd.Index) -> "Answers":
         levels = None if self.levels is None else np.unique(np.asarray(self.levels, float))
         if levels is not None and (len(levels) < 2 or not np.isfinite(levels).all()):
             raise NetswayError("levels are the answers on offer. Give two or more finite numbers.")
-        return Answers(per_agent(self.noise, agents, "answer_noise"), levels)
+        if not 0 <= self.careless < 1:
+            raise NetswayError(f"careless is {self.careless}. Give a share from 0 to below 1.")
+        return Answers(per_agent(self.noise, agents, "answer_noise"), levels, float(self.careless))
+
+    @property
+    def exact(self) -> bool:
+        return not (self.noise.any() or self.careless) and self.levels is None
 
     def given(
         self, opinions: Matrix, binary: bool, rng: np.random.Generator, error: float = 0.0

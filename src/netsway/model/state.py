@@ -72,7 +72,7 @@ def _is_plain(net: NetworkCore, past: History) -> bool:
     return not (
         net.news
         or net.shocks_last
-        or (net.answers and (net.answers.noise.any() or net.answers.levels is not None))
+        or (net.answers and not net.answers.exact)
         or np.isnan(past.answers[max(recent, 0) :]).any()
         or (past.periods[max(recent, 0) :] != 1).any()
         or ((past.step >= recent) & (past.step < len(past.periods))).any()

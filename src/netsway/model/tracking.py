@@ -40,7 +40,8 @@ def track_numbers(net: NetworkCore, past: History, goal: float | None, forecasts
     noise = _answer_noise(net)
     scale = float(max(np.nanstd(sample, dtype=float), noise.mean(), net.noise.mean())) or 1.0
     levels = np.zeros(0) if not net.answers or net.answers.levels is None else net.answers.levels
-    exact = (noise == 0) & (len(levels) == 0)
+    careless = net.answers.careless if net.answers else 0.0
+    exact = (noise == 0) & (not (len(levels) or careless))
     if forecasts and len(levels):  # Rounding as noise (Sheppard), so that surprises are errors.
         noise, levels = np.hypot(noise, np.diff(levels).mean() / np.sqrt(12)), levels[:0]
     samples = np.arange(len(answers))
@@ -64,6 +65,7 @@ def track_numbers(net: NetworkCore, past: History, goal: float | None, forecasts
         recorded=np.zeros((size, 0), np.int64),
         drift=net.shock_persistence[: size * net.shocks_last].copy(),
         fades=True,
+        careless=careless,
     )
     moved = 0.0 if goal is None else _response(net)
     shift, scatter = (

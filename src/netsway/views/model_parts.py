@@ -42,6 +42,8 @@ def model_parts(net: Network) -> list[str]:
             if net.binary
             else f"A typical answer is off by about {number(noise)} from the opinion behind it."
         )
+    if net.answers is not None and net.answers.careless:
+        said.append(f"About {percent(net.answers.careless)} of the answers seem given at random.")
     if net.answers is not None and net.answers.levels is not None:
         said.append(f"Answers round the opinions to one of {len(net.answers.levels)} levels.")
     return said + ([] if net.drivers is None else _driver_effects(net, net.drivers))

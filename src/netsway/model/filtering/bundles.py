@@ -32,6 +32,7 @@ class Noise(NamedTuple):
     recorded: Indices
     drift: Vector = np.empty(0)  # The share of a surprise that moves a person's view, or none.
     fades: bool = False  # Whether that move fades by the same share, as an AR(1) shock does.
+    careless: float = 0.0  # The chance that an answer is given at random.
 
 
 class Smoothness(NamedTuple):
@@ -59,15 +60,16 @@ class Filtered(NamedTuple):
     features: Array  # [noise in answers, recorded news, memories, drift; agent; step]: pushes.
     voice: Vector  # The crowd's opinion during each step.
     news: Array  # [mean or variance, series, step], given the answers at the step's end.
-    totals: Matrix  # Rows by agent: OFFSET, INFORMATION, INFORMED_SQUARES.
+    totals: Matrix  # Rows by agent: OFFSET, INFORMATION, INFORMED_SQUARES, CARELESS.
     joint: Vector  # By step: the joint log likelihood, less the sum of the conditional ones.
     variance: Vector  # Of each present opinion.
     recent: Matrix  # [delay - 1, agent]: the opinions before the present ones.
     pushed: Vector  # The push that `Noise.drift` gives each agent in the coming step, or none.
 
 
-# The log likelihood is OFFSET - Σ residual² / 2. An ordered answer has less INFORMATION than 1.
-OFFSET, INFORMATION, INFORMED_SQUARES = range(3)
+# The log likelihood is OFFSET - Σ residual² / 2. An ordered answer has less INFORMATION than 1,
+# and so has one that may be among the CARELESS.
+OFFSET, INFORMATION, INFORMED_SQUARES, CARELESS = range(4)
 
 
 class FilterState(NamedTuple):

@@ -54,7 +54,7 @@ def run_filter(
         features=np.zeros((features, agents, samples), np.float32),
         voice=np.zeros(samples),
         news=np.zeros((2, series, samples)),
-        totals=np.zeros((3, agents)),
+        totals=np.zeros((4, agents)),
         joint=np.zeros(samples),
         variance=np.zeros(agents),
         recent=np.zeros((delays, agents)),

@@ -16,8 +16,10 @@ def as_reading(
     """Take `answer` as the level nearest to a value whose forecast is N(mean, variance).
 
     Return the surprise and the total variance of the Gaussian reading that would move the forecast
-    as this answer does, and the answer's log probability.
+    as this answer does, and the answer's log probability. With no levels, it is that reading.
     """
+    if not len(levels):
+        return answer - mean, variance, -(math.log(variance) + (answer - mean) ** 2 / variance) / 2
     at = 0
     while at + 1 < len(levels) and 2 * answer > levels[at] + levels[at + 1]:
         at += 1

@@ -4,6 +4,7 @@ import math
 
 from netsway.arrays import Indices
 from netsway.model.filtering.bundles import (
+    CARELESS,
     INFORMATION,
     INFORMED_SQUARES,
     OFFSET,
@@ -12,6 +13,7 @@ from netsway.model.filtering.bundles import (
     Noise,
     Readings,
 )
+from netsway.model.filtering.careless import chance_meant
 from netsway.model.filtering.motion import Motion, drift
 from netsway.model.filtering.news import (
     add_spread,
@@ -32,8 +34,8 @@ def take_answers(
 ) -> None:
     """Set the answers against their forecasts. A first answer is taken in at once.
 
-    An ordered answer is read given those before it in the step. Against the news' prior alone,
-    one at the end of the scale would fit any strong news, and the chances would not sum to 1.
+    An answer that is ordered or may be careless is read given those before it in the step. Against
+    the news' prior alone, an extreme one would fit any strong news, and chances would not sum to 1.
     """
     x, shared, variance, seen = state.work[0], state.work[2], state.variance, state.seen
     surprises, precision, information = state.surprise, state.precision, state.information
@@ -42,7 +44,7 @@ def take_answers(
     for i in range(len(x)):
         shared[i] = 0.0
     add_spread(news.exposure, news.covariance, shared)
-    if len(levels):
+    if in_turn := len(levels) > 0 or noise.careless > 0:
         begin_in_turn(news)
     for i in range(len(x)):
         answer = values[i, sample]
@@ -50,13 +52,18 @@ def take_answers(
         if answer != answer:
             continue
         surprise, own = answer - x[i], variance[i] + answer_noise[i]
-        if len(levels):
+        if in_turn:
             shown, unknown = forecast_in_turn(news, i) if seen[i] else (0.0, shared[i])
             surprise, total, log_chance = as_reading(levels, answer, x[i] + shown, own + unknown)
+            information[i] = (own + unknown) / total
+            if seen[i] and noise.careless:
+                meant, log_chance = chance_meant(noise.careless, len(levels), answer, log_chance)
+                totals[CARELESS, i] += 1 - meant
+                totals[INFORMATION, i] -= (1 - meant) * information[i]
+                total /= meant
             if seen[i]:
                 totals[OFFSET, i] += log_chance + (math.log(total) + surprise**2 / total) / 2
                 take_in_turn(news, surprise, total)
-            information[i] = (own + unknown) / total
             surprise, own = surprise + shown, total - unknown
         if seen[i]:
             surprises[i], precision[i] = surprise, 1 / max(own, variance[i])

@@ -78,7 +78,7 @@ def filters_volatility(model: Model, panel: NumberPanel) -> bool:
 
     An ordered answer has a probability, which a scaled residual would lift above 1 in a lull.
     """
-    return model.paced or len(panel.levels) > 0
+    return model.paced or model.careless or len(panel.levels) > 0
 
 
 def _likeliest_dispersion(squares: Array, distance: Array, count: int) -> float:

@@ -39,6 +39,7 @@ from netsway.model.filtering.motion import LAGS
 from netsway.model.network import Network
 
 _UNEVEN_NOISE = 0.08  # A spread of the noise's share. Missed ties were seen to feign 0.05.
+_USUAL_CARELESS = 0.05  # The share of careless answers that a fit starts from.
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +106,7 @@ class NumberFamily(Family[NumberPanel]):
 
     def fit(self, model: Model) -> NumberFit:
         rounds, untied = self.rounds, model.without_ties()
-        hidden = model.hidden_pushes or (model.noisy and not model.smooth)
+        hidden = model.hidden_pushes or model.careless or (model.noisy and not model.smooth)
         if hidden or not model.ties:  # Ties would stand in for terms that are still far off.
             if untied not in self._warm:
                 self._warm[untied] = rounds.warm_up(self._start(untied))
@@ -230,6 +231,7 @@ class NumberFamily(Family[NumberPanel]):
             frequencies=self._patterns.seasons.frequencies if model.seasons else np.empty(0),
             goal=goal,
             response=Response() if goal is None else Response(1.0, goal, scatter=0.1),
+            careless=_USUAL_CARELESS * model.careless,
             rate_known=bool(options.rate or model.one_rate),
         )
         per_step = self.data.period if dynamics_named(model.dynamics).continuous else 1

@@ -24,7 +24,14 @@ from netsway.inference.search.features import Terms
 from netsway.inference.search.fit import Fit, Likelihood, Listeners, Sums
 from netsway.inference.search.term_priors import shrunk_noise
 from netsway.model.dynamics import dynamics_named
-from netsway.model.filtering.bundles import INFORMATION, INFORMED_SQUARES, OFFSET, Noise, Smoothness
+from netsway.model.filtering.bundles import (
+    CARELESS,
+    INFORMATION,
+    INFORMED_SQUARES,
+    OFFSET,
+    Noise,
+    Smoothness,
+)
 
 QUIETEST = 1e-9  # The least noise variance, where all opinions together have variance 1.
 _FASTEST_DRIFT = 0.3  # A view that took up more of a surprise would be the opinion's momentum.
@@ -43,6 +50,7 @@ class NumberLikelihood(Likelihood[NumberPanel]):
     goal: float | None  # What past campaigns pushed toward.
     response: Response
     rate_known: bool = False
+    careless: float = 0.0  # The chance that an answer is given at random.
     errors: ErrorShape = ErrorShape()  # noqa: RUF009
     filter: Pass | None = None  # None while every opinion is known.
     audience: Audience | None = None
@@ -176,12 +184,16 @@ class NumberLikelihood(Likelihood[NumberPanel]):
             fit, slope = refit_news(fit, news, inside[1:] & inside[:-1])
             persistence = slope ** (1 / np.median(panel.durations[inside]))
             persistence = np.minimum(persistence, SLOWEST_NEWS)
-        return replace(self, errors=errors, persistence=persistence).follow(panel, fit)
+        after = replace(self, errors=errors, persistence=persistence)
+        if self.filter is not None and self.model.careless:
+            count = self.filter.over(panel).totals[CARELESS] @ panel.moving
+            after = replace(after, careless=float((count + 1) / (panel.known @ panel.moving + 2)))
+        return after.follow(panel, fit)
 
     def follow(self, panel: NumberPanel, fit: NumberFit) -> NumberFit:
         """Return `fit` under this likelihood, with the filter that its coefficients imply."""
         model, named = self.model, self.terms.named
-        hidden = model.noisy or model.hidden_pushes or model.paced
+        hidden = model.noisy or model.careless or model.hidden_pushes or model.paced
         if panel.exact and not (hidden or dynamics_named(model.dynamics).continuous):
             return fit.replace(likelihood=self)
         terms = fit.terms.copy()
@@ -196,7 +208,9 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         start[1] = max(1 - np.median(answer), 1 - NOISIEST)
         memory = np.ascontiguousarray(terms[:, named("memory")])
         news, drift = self.news(terms[:, named("news")]), terms[:, named("drift")].ravel()
-        noise = Noise(shock, answer, start, *news, memory, self.heard, drift, model.lasting)
+        noise = Noise(
+            shock, answer, start, *news, memory, self.heard, drift, model.lasting, self.careless
+        )
         smoothness, response = Smoothness(self._bends, model.noisy), self.response
         pace, volatility = self.errors.in_filter(model, panel, answer)
         present = Pass(motion, noise, response.contacts(panel), smoothness, pace, volatility)
@@ -219,7 +233,7 @@ class NumberLikelihood(Likelihood[NumberPanel]):
     ) -> tuple[ErrorShape, Vector]:
         """Return their likeliest shape, and the squared error that gives each listener's noise."""
         model, shape, error = self.model, self.errors, fit.error
-        if self.filter is not None and len(panel.levels):
+        if self.filter is not None and (len(panel.levels) or model.careless):
             out = self.filter.over(panel)
             informed = out.totals[INFORMED_SQUARES] / (out.totals[INFORMATION] + 1e-30)
             error = error * informed * panel.known / (np.vecdot(out.residual, out.residual) + 1e-30)

@@ -77,8 +77,8 @@ def number_network(
         topic_views=None if views is None or data.topics is None else views[:, 0, place],
         middle=panel.centre + panel.scale * middle if model.opposed else 0.0,
         noise=noise[place],
-        answers=Answers(answers[place], _levels(family))
-        if model.noisy or len(panel.levels)
+        answers=Answers(answers[place], _levels(family), likelihood.careless)
+        if model.noisy or model.careless or len(panel.levels)
         else None,
         news=_news(posterior, likelihood),
         drivers=posterior.drivers(panel.drivers, panel.scale),

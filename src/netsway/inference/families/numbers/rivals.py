@@ -186,12 +186,32 @@ class NumberRivals:
         elif not model.paced and is_turbulent(residuals.values):
             normal = replace(model, heavy_tails=False, heteroscedastic=False)
             yield replace(normal, volatile=True, anchors=True)
+        if not model.careless:  # Their mixture takes the place of any other shape.
+            yield from self._careless_answers()
+            yield from self._shapes()
+        yield from self._noise()
+
+    def _careless_answers(self) -> Iterator[Model]:
+        model, signs = self.model, self._signs
+        hidden = model.heavy_tails and not self.panel.complete  # Gaps hide what follows a spike.
+        if self._limited or not (hidden or signs.residuals.spikes()):
+            return
+        # Among exact repeats of numbers, a mixture would find opinions with no shocks at all.
+        if len(self.panel.levels) or not signs.sticky:
+            normal = replace(model, heavy_tails=False, heteroscedastic=False, memory=False)
+            yield replace(normal, careless=True, anchors=True)
+
+    def _shapes(self) -> Iterator[Model]:
+        model, residuals = self.model, self._signs.residuals
         opinions = self._signs.path[self._signs.listeners]
         distance = np.square(opinions - self.panel.middle.astype(np.float32))
         if not model.heteroscedastic and residuals.grow_with(distance):
             yield replace(model, heteroscedastic=True)
         if not model.heavy_tails and residuals.heavy_tails() and not self._signs.sticky:
             yield replace(model, heavy_tails=True)
+
+    def _noise(self) -> Iterator[Model]:
+        model = self.model
         # Gaps and rounding hide most of what the score test looks at.
         hidden = not self.panel.complete or len(self.panel.levels)
         enough = self.panel.known.mean() >= constants.NOISE_STEPS
@@ -292,6 +312,7 @@ class NumberRivals:
             replace(model, run_levels=False),
             replace(model, seasons=False),
             replace(model, noisy=False),
+            replace(model, careless=False),
             replace(model, memory=False),
             replace(model, drift=False),
             replace(model, lasting=False),
