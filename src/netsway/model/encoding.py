@@ -73,9 +73,20 @@ def decode_message(entry: Json) -> str:
     """A file's text is never used as a format string, which could reach into its facts."""
     if isinstance(entry, str):
         return entry
-    facts = {name: _decode_fact(fact) for name, fact in entry["facts"].items()}
-    pieces = {f"_{k}": _decode_fact(piece) for k, piece in enumerate(entry["pieces"])}
-    return Message("".join(f"{{{name}}}" for name in pieces), entry["kind"], **facts | pieces)
+    # Files that were opened and saved again may list their pieces among the facts.
+    facts = {name: _decode_fact(fact) for name, fact in entry["facts"].items() if name[0] != "_"}
+    pieces = [_decode_fact(piece) for piece in entry["pieces"]]
+    if not facts:
+        return Message("".join(pieces), entry["kind"])
+    names = {repr(fact): name for name, fact in facts.items() if name.isidentifier()}
+    template = ""
+    for k, piece in enumerate(pieces):
+        if isinstance(piece, Option):
+            name = names.get(repr(piece), f"_{k}")  # It may belong to a message within this one.
+            facts[name], template = piece, f"{template}{{{name}}}"
+        else:
+            template += piece.replace("{", "{{").replace("}", "}}")
+    return Message(template, entry["kind"], **facts)
 
 
 def _pieces(text: Message) -> list[Json]:
@@ -103,7 +114,7 @@ def _encode_fact(fact: object) -> Json:
         return str(fact)
 
 
-def _decode_fact(fact: Json) -> object:
+def _decode_fact(fact: Json) -> Any:
     if isinstance(fact, dict) and "option" in fact:
         return Option(fact["option"], _decode_fact(fact["value"]))
     return [_decode_fact(part) for part in fact] if isinstance(fact, list) else decode(fact)
