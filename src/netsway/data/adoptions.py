@@ -43,17 +43,21 @@ def never_falls(data: OpinionTable) -> bool:
     """Whether these are adoptions: events, or 0s and 1s that rise often and never fall."""
     if data.events is not None:
         return True
+    if not only_rises(data):
+        return False
+    runs = np.split(data.values, data.starts[1:-1])
+    rises = (np.sum((values == 0).any(axis=0) & (values == 1).any(axis=0)) for values in runs)
+    return bool(sum(rises) >= _FEWEST_RISES)
+
+
+def only_rises(data: OpinionTable) -> bool:
+    """Whether the answers are 0s and 1s, of which no 0 comes after a 1."""
     if data.bits is not None:
         if (data.bits[:-1][:_GLANCE] & ~data.bits[1:][:_GLANCE]).any():
             return False
     elif not data.binary or _falls(data.values[: min(data.starts[1], _GLANCE)]).any():
         return False
-    rises = 0
-    for values in np.split(data.values, data.starts[1:-1]):
-        if _falls(values).any():
-            return False
-        rises += int(np.sum((values == 0).any(axis=0) & (values == 1).any(axis=0)))
-    return rises >= _FEWEST_RISES
+    return not any(_falls(values).any() for values in np.split(data.values, data.starts[1:-1]))
 
 
 def as_adoptions(data: Table) -> Table:

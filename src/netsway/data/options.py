@@ -69,7 +69,7 @@ class ReadOptions:
 
     def label_columns(self) -> list[Hashable]:
         """Return the columns that are said to hold names, which must stay as they were typed."""
-        named = [self.agent, self.run, self.topic, self.source, self.target]
+        named = [self.agent, self.run, self.topic, self.group, self.source, self.target]
         filters = [str(key).removesuffix("!") for key in self.where or ()]
         return [*(name for given in named for name in several(given)), *filters]
 

@@ -50,7 +50,8 @@ def read(
     columns to leave out.
 
     With `adopted`, the table has a row for each agent (and `run`), and that column holds the time
-    of adoption. Empty means not yet. Each `group`, such as a village, has its own trend.
+    of adoption. Empty means not yet. Each `group`, such as a village, has its own trend, there
+    or in a table of 0s and 1s that never fall.
     With `choices`, the answers are words without an order, whatever they look like.
 
     `where={"group": 1}` keeps rows, by one value or a list, and `{"agent!": "Total"}` drops them.

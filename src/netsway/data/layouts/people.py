@@ -78,7 +78,8 @@ def _melted(roles: Roles, question: Question, options: ReadOptions) -> Roles:
     """Return the table as a long one."""
     sheet, waves = roles.sheet, list(question.waves)
     time, opinion, numbered = range(len(sheet.header), len(sheet.header) + 3)
-    kept = [k for k in (roles.agent, roles.run, roles.topic, *sheet.ignored) if k is not None]
+    labelled = roles.agent, roles.run, roles.topic, roles.group
+    kept = [k for k in (*labelled, *sheet.ignored) if k is not None]
     row = np.tile(np.arange(len(sheet.frame)), len(waves))
     frame = sheet.frame[kept + roles.rest + roles.drivers].iloc[row].copy()
     frame[time] = wave_times(question, sheet, options).repeat(len(sheet.frame))
@@ -97,4 +98,4 @@ def _melted(roles: Roles, question: Question, options: ReadOptions) -> Roles:
         last=sheet.name(waves[-1]),
     )
     agent = numbered if roles.agent is None else roles.agent
-    return Roles(sheet, roles.rest, roles.drivers, [time], agent, opinion, roles.run, roles.topic)
+    return replace(roles, sheet=sheet, time=[time], agent=agent, opinion=opinion, spend=None)

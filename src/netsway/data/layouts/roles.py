@@ -33,6 +33,7 @@ class Roles:
     run: int | None = None
     topic: int | None = None
     spend: int | None = None
+    group: int | None = None  # Only if a keyword names it.
     words: pd.Index | None = None  # If the answers are choices, their cells are positions here.
 
     def unclear(self, role: str, more: str = "") -> NetswayError:
@@ -62,7 +63,7 @@ class TieRoles:
 
 def claim_columns(sheet: Sheet, options: ReadOptions) -> Roles:
     """Give columns their roles: first by keyword, then by name."""
-    named = {role: several(getattr(options, role)) for role in (*ROLES, "drivers")}
+    named = {role: several(getattr(options, role)) for role in (*ROLES, "drivers", "group")}
     if named["opinion"] and not sheet.matching(options.opinion):  # It may be a question's stem.
         del named["opinion"]
     found = {role: [sheet.find(name, role) for name in names] for role, names in named.items()}

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from netsway.arrays import Array, Indices, Matrix
-from netsway.data.adoptions import never_falls
+from netsway.data.adoptions import never_falls, only_rises
 from netsway.data.assemble import fill_drivers, topic_parts
 from netsway.data.campaigns import place_campaigns
 from netsway.data.cells.answers import kept_numbers, parse_answers
@@ -65,13 +65,6 @@ def require_opinions(sheet: Sheet, options: ReadOptions) -> Roles:
 
 def build_table(kind: type[Table], roles: Roles, options: ReadOptions) -> Table:
     """Return the opinions, without any missing-value codes, in steps of `options.every`."""
-    if options.group is not None:
-        template = (
-            "{option} is for a table with times of adoption. Leave it out, or give {adopted}."
-        )
-        raise roles.sheet.error(
-            template, "idle-option", option=Option("group"), adopted=Option("adopted")
-        )
     if (roles := with_words(roles, options)).words is not None:
         options = replace(options, values=None)
     if roles.agent is None:
@@ -85,19 +78,37 @@ def build_table(kind: type[Table], roles: Roles, options: ReadOptions) -> Table:
     if entries is not None:
         log = _log(kind, roles, samples, entries, spends, options)
         if log is not None:
-            return log.replace(notes=(*log.notes, *hints))
+            return _grouped(log, roles, entries, options, hints)
         grid, notes = long_grid(roles, samples, entries)
     data = _panel(kind, roles, samples, agents, grid, spends)
     data = _screened(data.replace(notes=(*data.notes, *notes)), options)
     if options.every is not None:
         data = pool(data, options.every).replace(step_chosen=True)
     gaps = [] if data.complete else _gap_notes(np.isnan(data.values), agents)
-    if entries is not None and roles.rest and never_falls(data):
+    return _grouped(data.replace(notes=(*data.notes, *gaps)), roles, entries, options, hints)
+
+
+def _grouped(
+    data: Table, roles: Roles, entries: Entries | None, options: ReadOptions, hints: list[Message]
+) -> Table:
+    """Return adoptions with their groups, and any other table with the `hints` of groups."""
+    named = roles.group is not None
+    # Whoever names the groups has said that these are adoptions, however few.
+    if entries is not None and (only_rises(data) if named else roles.rest and never_falls(data)):
         taken = set(roles.sheet.free).difference(roles.rest)
-        groups, said = adopter_groups(roles.sheet, options, taken, entries.agent, agents)
+        groups, said = adopter_groups(roles.sheet, options, taken, entries.agent, data.agents)
         if groups is not None:
             data, hints = data.replace(groups=groups), said
-    return data.replace(notes=(*data.notes, *gaps, *hints))
+    elif named:
+        raise roles.sheet.error(
+            "{option} is for adoptions: their times, named with {adopted}, or each agent's rows of "
+            "0s and 1s that never fall. Leave it out, or fit each group alone with {by}.",
+            "idle-option",
+            option=Option("group"),
+            adopted=Option("adopted"),
+            by=Option("by", options.group),
+        )
+    return data.replace(notes=(*data.notes, *hints))
 
 
 def _entries(roles: Roles, options: ReadOptions) -> tuple[Roles, Entries]:
