@@ -193,3 +193,8 @@ def merged_ties(
 def scaled_rows(ties: csr_array, factors: Vector) -> csr_array:
     weights = ties.data * np.repeat(factors, np.diff(ties.indptr))
     return csr_array((weights, ties.indices, ties.indptr), ties.shape)
+
+
+def group_indicator(group: Indices) -> csr_array:
+    """Return the matrix [group, person] that sums within groups."""
+    return csr_array((np.ones(len(group)), (group, np.arange(len(group)))))

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from netsway.arrays import Indices, Matrix
+from netsway.model.structure import group_indicator
 
 _RANK, _POWER_STEPS = 40, 4  # Of the subspace iteration that places people.
 _LINKED, _REASSIGNMENTS = 2000, 3  # Ward's method takes the square of the people. The rest join.
@@ -29,7 +29,7 @@ def partitions(product: Callable[[Matrix], Matrix], size: int, most: int) -> Ite
     while count <= most:
         members, group = places[linked], fcluster(tree, count, "maxclust") - 1
         for _ in range(_REASSIGNMENTS):
-            centres = csr_array((np.ones(len(group)), (group, np.arange(len(group))))) @ members
+            centres = group_indicator(group) @ members
             centres /= np.linalg.norm(centres, axis=1, keepdims=True) + 1e-300
             members, group = places, (places @ centres.T).argmax(axis=1)
         yield group

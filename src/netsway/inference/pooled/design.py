@@ -71,11 +71,6 @@ def pieces(ties: csr_array) -> Indices:
     return pd.factorize(np.where(large[piece] & (large.sum() > 1), piece, -1))[0]
 
 
-def membership(group: Indices) -> csr_array:
-    """Return the matrix [group, person] that sums within groups."""
-    return csr_array((np.ones(len(group)), (group, np.arange(len(group)))))
-
-
 def as_shares(ties: csr_array) -> csr_array:
     """Scale each listener's weights to sum to 1, so that a product gives their sources' mean."""
     return joint_shares([ties])[0]

@@ -8,7 +8,8 @@ from scipy.sparse import csr_array
 
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.data.observations import Observations
-from netsway.inference.pooled.design import Design, as_shares, membership
+from netsway.inference.pooled.design import Design, as_shares
+from netsway.model.structure import group_indicator
 from netsway.runtime.memory import require_memory
 
 
@@ -98,7 +99,7 @@ class Rows:
 
     @cached_property
     def _members(self) -> csr_array:
-        return membership(self.design.group)
+        return group_indicator(self.design.group)
 
     @cached_property
     def _shares(self) -> list[csr_array]:

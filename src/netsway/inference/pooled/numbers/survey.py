@@ -11,8 +11,8 @@ from scipy.sparse import block_diag, csr_array
 from netsway.arrays import Array, Indices, Matrix
 from netsway.data.observations import Observations
 from netsway.data.steps import Steps
-from netsway.inference.pooled.design import Design, joint_shares, membership
-from netsway.model.structure import row_sums
+from netsway.inference.pooled.design import Design, joint_shares
+from netsway.model.structure import group_indicator, row_sums
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +92,7 @@ class Survey:
 
     @cached_property
     def members(self) -> csr_array:
-        return membership(self.group)
+        return group_indicator(self.group)
 
     @cached_property
     def hearing(self) -> Array:
