@@ -24,7 +24,7 @@ from netsway.data.observations import Observations
 from netsway.errors import NetswayError
 from netsway.inference.constants import NOISE_STEPS
 from netsway.inference.families.numbers.shared_rate import narrowed
-from netsway.inference.infer import fit_network
+from netsway.inference.infer import narrow_and_fit
 from netsway.inference.options import FitOptions
 from netsway.model.checks import whole_number
 from netsway.model.flow import Flow
@@ -197,7 +197,7 @@ def run_loop(
 def learn(data: Observations, **options: Any) -> Network:
     """Return the fit to all of `data`, or a network without ties while there is only one sample."""
     if len(data.times) > 1:
-        return fit_network(data, FitOptions.of(**options))
+        return narrow_and_fit(data, FitOptions.of(**options))
     return Network.from_edges([], agents=data.agents)
 
 

@@ -23,15 +23,19 @@ from netsway.runtime.pool import Pool
 MOST_PAIRS = 10**10  # Screening costs one product for each pair of agents and step.
 
 
-def fit_network(data: Observations, options: FitOptions) -> Network:
-    """Fit one network to the whole of `data`. Its notes say what was chosen."""
-    _check_data(data)
+def narrow_and_fit(data: Observations, options: FitOptions) -> Network:
+    """Fit with a roster that may name others too, and note who was dropped from it."""
     options, unsurveyed = options.among(data.agents)
-    net = _fit_its_kind(data, options)
+    net = fit_network(data, options)
     return net.replace(notes=(*unsurveyed, *net.notes)) if unsurveyed else net
 
 
-def _fit_its_kind(data: Observations, options: FitOptions) -> Network:
+def fit_network(data: Observations, options: FitOptions) -> Network:
+    """Fit one network to the whole of `data`. Its notes say what was chosen.
+
+    Any candidates are among its agents.
+    """
+    _check_data(data)
     if about_words(data, options):  # Rare words are far from any regression, so no `Family` fits.
         from netsway.inference.families.choices.fit import fit_choices
 

@@ -70,9 +70,8 @@ class FitOptions:
         return replace(self, candidates=inside), notes
 
     def roster(self, agents: pd.Index) -> Roster:
-        """Return the ties among `agents` that these options allow."""
-        candidates = self.among(agents)[0].candidates
-        return Roster.of(agents, candidates, self.forbidden, self.undirected)
+        """Return the ties that these options allow, once they are narrowed by `among`."""
+        return Roster.of(agents, self.candidates, self.forbidden, self.undirected)
 
     @property
     def worded(self) -> bool:

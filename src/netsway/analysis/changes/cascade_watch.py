@@ -14,7 +14,7 @@ from netsway.data.adoptions import as_adoptions, window, with_events
 from netsway.data.events import NEVER, Events
 from netsway.data.names import locate
 from netsway.data.observations import Observations
-from netsway.inference.infer import fit_network
+from netsway.inference.infer import narrow_and_fit
 from netsway.inference.options import FitOptions
 from netsway.model.network import Network
 from netsway.simulation.simulate import simulate
@@ -50,7 +50,7 @@ class CascadeWatch:
             self._hold(run)
         self._fresh = 0
         if self.network is None:
-            self.network = fit_network(self._table(), options)
+            self.network = narrow_and_fit(self._table(), options)
 
     def update(self, data: Observations) -> list[Alarm]:
         found = []
@@ -99,13 +99,13 @@ class CascadeWatch:
         )
 
     def _check(self) -> list[Alarm]:
-        self.network = fit_network(data := self._table(), self._options)
+        self.network = narrow_and_fit(data := self._table(), self._options)
         if contagion.too_little(data, self.network):
             return []
 
         def sides(time: float) -> contagion.Sides:
             early, late = window(data, -np.inf, time), window(data, time, np.inf)
-            return fit_network(early, self._options), fit_network(late, self._options)
+            return narrow_and_fit(early, self._options), narrow_and_fit(late, self._options)
 
         self.evidence, change = contagion.change_in(data, self.network, sides)
         if change is None:

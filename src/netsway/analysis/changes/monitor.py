@@ -28,7 +28,7 @@ from netsway.data.observations import Observations, as_observations
 from netsway.data.screening.smoothing import RawStream, unsmoothed
 from netsway.data.screening.values import screen_values
 from netsway.errors import NetswayError
-from netsway.inference.infer import fit_network
+from netsway.inference.infer import narrow_and_fit
 from netsway.inference.kinds import about_adoption
 from netsway.inference.options import FitOptions
 from netsway.inference.search.shortlist import find
@@ -171,7 +171,7 @@ class Monitor:
         return raw
 
     def _learn_from(self, history: Observations) -> None:
-        self._watch_over(fit_network(history, self._options), history)
+        self._watch_over(narrow_and_fit(history, self._options), history)
         if self._leader:
             self._leader.recall(history)
 
@@ -183,7 +183,8 @@ class Monitor:
                 "tables of finished cascades, with the columns run, agent and adopted.",
                 "not-monitored",
             )
-        watch = Watch.of(roster := self._options.roster(network.agents), network)
+        roster = self._options.among(network.agents)[0].roster(network.agents)
+        watch = Watch.of(roster, network)
         if not roster.count and not len(watch.keys):
             raise NetswayError("There is no tie to watch. Give more candidates, or forbid fewer.")
         line = Timeline(history, network.dynamics)
