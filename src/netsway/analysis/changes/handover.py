@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from netsway.analysis.changes.changed_ties import KEPT, Changed
 from netsway.analysis.changes.constants import SURE
+from netsway.analysis.changes.pace import root_of_pace
 from netsway.analysis.changes.stretches import hidden_share, inflation
 from netsway.analysis.changes.successor_odds import with_ridge
 from netsway.analysis.changes.timeline import Timeline
@@ -57,17 +58,21 @@ def may_hide_handover(network: Network) -> bool:
     return bool(shared or followers >= _HUB * size or (ties.probability >= 0.5).sum() < size)
 
 
-def handover(line: Timeline, first: int, end: int, persistence: float = 0.0) -> Handover | None:
+def handover(
+    line: Timeline, first: int, end: int, persistence: float = 0.0, fit: Network | None = None
+) -> Handover | None:
     """Return the likeliest change of leader between two moments, if it is sure.
 
     News of this `persistence` is taken out by quasi-differences (Cochrane and Orcutt, 1949). The
     controls hold the crowd's last move and level, so only the leaders' opinions need them.
+    A `fit` to these moments says whether their pace is uneven.
     """
     first = max(first, int(line.firsts.searchsorted(line.firsts[end] - _LATEST)))
     size, marks = len(line.data.agents), line.firsts[first : end + 1] - line.firsts[first]
     if not _FEWEST_AGENTS <= size <= _MOST_AGENTS or marks[-1] < 3 * _SHORTEST_SIDE:
         return None
-    steps = line.batch(slice(line.firsts[first], line.firsts[end]))
+    steps = line.batch(places := slice(line.firsts[first], line.firsts[end]))
+    root = root_of_pace(line, places, fit)
     opinions, move = steps.before - steps.before.mean(axis=0), steps.after - steps.before
     usable = steps.seen & ~np.isnan(move)
     move = np.where(usable, move, 0)
@@ -79,14 +84,16 @@ def handover(line: Timeline, first: int, end: int, persistence: float = 0.0) -> 
         level, last, moved = (
             np.einsum("ti,ti->t", part, crowd) / count for part in (opinions, steps.last_move, move)
         )
-        return np.column_stack([count**0, steps.drivers, level, last, leaders, moved])
+        pace = root[:, 0] ** 2
+        columns = [count**0, steps.drivers, level, last / pace, leaders, moved / pace]
+        return root * np.column_stack(columns)
 
     if (pair := _rivals(table(usable, heard), size, marks)) is None:
         return None
     usable[:, pair] = False
     whole = steps.seen[:, pair].all(axis=1) & usable.any(axis=1)
     rows, marks = table(usable, heard[:, pair])[whole], np.append(0, whole.cumsum())[marks]
-    jumps = steps.last_move[whole][:, pair] ** 2
+    jumps = (steps.last_move[:, pair] / root)[whole] ** 2
     if not len(cuts := _cuts(marks)):
         return None
     grams, counts = _sides(rows, marks[cuts])

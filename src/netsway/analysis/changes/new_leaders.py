@@ -50,9 +50,9 @@ def _handover(line: Timeline, first: int, end: int, fit: Network) -> Handover | 
     if not may_hide_handover(fit):
         return None
     # The fit's news may only stand in for the change, so the first look does without it.
-    if (found := handover(line, first, end)) or not fit.news:
+    if (found := handover(line, first, end, fit=fit)) or not fit.news:
         return found
-    return handover(line, first, end, float(fit.news.persistence.max()))
+    return handover(line, first, end, float(fit.news.persistence.max()), fit)
 
 
 def with_successor(line: Timeline, periods: Periods, options: FitOptions) -> Periods:

@@ -6,7 +6,28 @@ That is no change of the network. Its sign is that people's moves shrink or grow
 import numpy as np
 
 from netsway.analysis.changes.tie_scores import Watch
+from netsway.analysis.changes.timeline import Timeline
 from netsway.arrays import Array, Matrix
+from netsway.errors import of_kind
+from netsway.inference.families.numbers.volatility import Volatility
+from netsway.model.network import Network
+
+_WATCHED = 100  # People. Their mean squared move gives a step's pace to within a seventh.
+
+
+def root_of_pace(line: Timeline, places: slice, fit: Network | None) -> Matrix:
+    """Return a column with the root of each step's pace, which is 1 if the fit found it even.
+
+    A pull grows with the pace, and a shock with its root. So with moves divided by this and
+    opinions multiplied by it, all steps have one slope and one noise.
+    """
+    even = np.ones((places.stop - places.start, 1))
+    if fit is None or not of_kind(fit.notes, "paced"):
+        return even
+    steps = line.batch(places, agents=slice(None, None, -(-len(line.data.agents) // _WATCHED)))
+    # An answer that stays the same counts, unlike a missing one: it is the mark of a lull.
+    squares = np.nan_to_num((steps.after - steps.before) ** 2 + 1e-100) * steps.seen
+    return np.sqrt(Volatility.of(squares.T).variance)[:, None] if squares.any() else even
 
 
 def beyond_pace(rise: Array, variance: Array, watch: Watch, first: Matrix, second: Matrix) -> Array:

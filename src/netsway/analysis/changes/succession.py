@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from netsway.analysis.changes.pace import root_of_pace
 from netsway.analysis.changes.successor_odds import (
     FEWEST_RECENT,
     TINY,
@@ -23,7 +24,6 @@ from netsway.analysis.changes.successor_odds import (
 from netsway.analysis.changes.tie_scores import Batch
 from netsway.analysis.changes.timeline import Timeline
 from netsway.arrays import Array, Indices, Matrix
-from netsway.errors import of_kind
 from netsway.model.network import Network
 
 RECENT = 100  # Steps. An older change leaves enough of them to fit the new ties afresh.
@@ -52,8 +52,6 @@ def succession(line: Timeline, first: int, network: Network) -> Succession | Non
 
     `network` is a fit to the moments from `first` on, and says who follows whom.
     """
-    if of_kind(network.notes, "paced"):
-        return None  # In a lull, followers would seem to have turned away.
     end, start = len(line.steps), line.firsts[first]
     recent = min(RECENT, (end - start) // 2)
     start = max(start, end - recent - EARLIER)
@@ -67,8 +65,9 @@ def succession(line: Timeline, first: int, network: Network) -> Succession | Non
     prior /= prior.sum() * (size - 1) * len(leaders)
     # Opinions count from a leader's last one, lest a far origin swamp their changes.
     origin = float(line.heard(line.steps.select(slice(-1, None)), 0, leaders[:1] % size)[0, 0])
-    series, counts = _followers(line, places, network, leaders, origin)
-    for k, nats in enumerate(_quick_look(line, series, counts, leaders, cuts[0], origin)):
+    root = root_of_pace(line, places, network)
+    series, counts = _followers(line, places, network, leaders, origin, root)
+    for k, nats in enumerate(_quick_look(line, series, counts, leaders, cuts[0], origin, root)):
         if nats.max() < np.log(size):  # The full test asks more, and finds less.
             continue
         (delay, leader), kept = divmod(int(leaders[k]), size), counts[k]
@@ -79,8 +78,8 @@ def succession(line: Timeline, first: int, network: Network) -> Succession | Non
         crowd = Crowd(
             moved=series[k, kept, -1],
             controls=series[k, kept, :-3],
-            heard=np.stack([opinions, _lagged(opinions)], axis=2)[kept],
-            jumps=steps.last_move[kept, 0] ** 2,
+            heard=np.stack([root * opinions, root * _lagged(opinions)], axis=2)[kept],
+            jumps=(steps.last_move / _lagged(root))[kept, 0] ** 2,
             away=_moves_away(steps)[kept],
             cuts=np.append(0, kept.cumsum())[cuts],
             binary=network.binary,
@@ -116,7 +115,7 @@ def _moves_away(steps: Batch) -> Array:
 
 
 def _followers(
-    line: Timeline, places: slice, network: Network, leaders: Indices, origin: float
+    line: Timeline, places: slice, network: Network, leaders: Indices, origin: float, root: Matrix
 ) -> tuple[Array, Array]:
     """Return [leader, step, column]: controls, the leader now and a step ago, the followers' move.
 
@@ -150,11 +149,18 @@ def _followers(
     series[..., [1, 2, -1]] = (np.array([part @ weights for part in parts]) / (total + TINY)).T
     series[..., 3], series[..., 4:-3] = heard[:, :count].T, steps.drivers
     series[..., -3], series[..., -2] = heard[:, count:].T, _lagged(heard[:, count:]).T
-    return series, ((total > 0) & steps.seen[:, :count]).T
+    series[..., [2, -1]] /= root**2
+    return series * root, ((total > 0) & steps.seen[:, :count]).T
 
 
 def _quick_look(
-    line: Timeline, series: Array, counts: Array, leaders: Indices, split: int, origin: float
+    line: Timeline,
+    series: Array,
+    counts: Array,
+    leaders: Indices,
+    split: int,
+    origin: float,
+    root: Matrix,
 ) -> Matrix:
     """Return [leader, successor]: the best log ratio at a few cuts, with no rivals."""
     size, recent = len(line.data.agents), series.shape[1] - split
@@ -168,12 +174,12 @@ def _quick_look(
     parts = inside * errors[:, None, split:], inside / 2, slopes[:, -2:], led
     matched, halves, pulls, led = (part.astype(np.float32) for part in parts)
     steps, gains = line.steps.select(slice(-recent - 1, None)), np.empty((len(leaders), size))
-    delays = leaders // size
+    delays, scale = leaders // size, root[split:].astype(np.float32)
     delays = delays if delays.any() else delays[:1]  # One reading then serves all the leaders.
     for first in range(0, size, _AT_ONCE):
         agents = slice(first, first + _AT_ONCE)
         heard = np.array([line.heard(steps, delay, agents) for delay in delays], float)
         heard = ((heard - origin) / unit).astype(np.float32)
-        gaps = pulls[:, :1] * heard[:, 1:] + pulls[:, 1:] * heard[:, :-1] - led
+        gaps = (pulls[:, :1] * heard[:, 1:] + pulls[:, 1:] * heard[:, :-1]) * scale - led
         gains[:, agents] = (matched @ gaps - halves @ (gaps * gaps)).max(axis=1)
     return gains / (variance[:, None] + TINY)
