@@ -13,9 +13,7 @@ from netsway.inference.search.fit import Fit
 
 _LOPSIDED = 0.25  # Nearer to even votes, the usual coordinates are nearly independent.
 _GONE = 2 / 3  # The share of the rare votes that last one step, from which they are events.
-# Below this share, a listener seldom has two sources at the rare vote at once. Above it, logistic
-# votes may be lopsided by their ties alone, and then share a field as counted from one half.
-_RARE = 0.06
+_RARE = 0.06  # Below this share, a listener seldom has two sources at the rare vote at once.
 _COINCIDENCES = 10  # A count with this mean is near enough to normal.
 
 
@@ -23,7 +21,7 @@ def suited(link: Link, panel: BitPanel) -> Link:
     """Return the link with votes counted from their usual share, if one is rare and soon gone."""
     share = float(panel.usual.mean())
     rare, spells = min(share, 1 - share), panel.flips.sum() / 2
-    if rare >= (_RARE if link.logistic else _LOPSIDED) or spells < _GONE * rare * panel.known.sum():
+    if rare >= _LOPSIDED or spells < _GONE * rare * panel.known.sum():
         return link
     return link._replace(centre=share)
 
