@@ -19,6 +19,9 @@ from netsway.model.filtering.motion import LAGS
 
 VOTER, LOGISTIC = "voter", "logistic"
 _SHIFTED = 3.8  # The largest z over all dates passes this in about 1 of 200 towns without a shift.
+# The bar for a shift or for flips where hardly any tie is sure, since such ties take up part of
+# either sign. Of 60 towns with neither, over 100 steps, 2 passed it for a shift and 1 for flips.
+_MASKED = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +87,8 @@ class Rivals:
         if self._either_dynamics and not (panel.exact and model == Model(model.dynamics)):
             yield other
         yield from self._fewer_parts()
+        if free and in_order and signs.interchangeable:
+            yield from self._flipped_strangers()
         if self._either_dynamics and model.noisy and not (model.ties or self._linear):
             yield replace(other, ties=True)  # Without ties, the wrong dynamics may fit better.
 
@@ -151,6 +156,23 @@ class Rivals:
             yield replace(plain, news=max(plain.news, 1))
         if self.model.noisy and self.signs.drift.trend > TOGETHER:  # Those two have no flips.
             yield replace(self._untied, trend=True)
+        if self.signs.interchangeable and self.signs.drift.shift > _MASKED:
+            yield replace(self._untied, breaks=True)
+
+    def _flipped_strangers(self) -> Iterator[Model]:
+        """Flips hide each vote, so anybody's answer helps to foretell a common cause.
+
+        Ties then take up every sign of that cause, and neither part gains without the other.
+        """
+        model, signs = self.model, self.signs
+        if not (model.noisy or model.memory or signs.autocorrelation < -_MASKED):
+            return
+        plain = Model(self._untied.dynamics, ties=False, noisy=True, crowd=self._told_crowd)
+        if constants.most_news(self.panel.shape[0]):
+            # Beside flips, a logistic model's news takes several times as many rounds to settle.
+            dynamics = VOTER if self._either_dynamics else model.dynamics
+            yield replace(plain, dynamics=dynamics, news=max(model.news, 1))
+        yield replace(plain, breaks=True)
 
     def _slow_causes(self) -> Iterator[Model]:
         model, signs = self.model, self.signs
