@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
-from netsway.inference.constants import NOISE_STEPS, SURPRISING
+from netsway.inference.constants import HINTED, NOISE_STEPS, SURPRISING
 from netsway.inference.score_tests import Residuals, centred, less, own_residuals, unit
 from netsway.inference.search.features import Term
 
@@ -32,11 +32,16 @@ class StepTimes(NamedTuple):
     inside: Array  # Whether the step leads to a later sample of its run.
 
 
-def season_shows(times: StepTimes, residuals: Residuals, bar: float) -> bool:
+def season_shows(
+    times: StepTimes, residuals: Residuals, bar: float, *, faint: bool = False, most: int = _GLANCE
+) -> bool:
     """Whether one line beats chance by this `bar` and foretells half as much as a fit does, or
     the fit leaves a clear line over.
+
+    At `most` so many listeners are read. Where a season is `faint` in each, as it is in a voter,
+    a hint of a line leads to a second look at all of them.
     """
-    some = slice(None, None, -(-len(residuals.values) // _GLANCE))
+    some = slice(None, None, -(-len(residuals.values) // most))
     series = residuals.before[some], residuals.after[some], residuals.values[some]
     before, after, errors = _by_period(times, *series)
     if np.isfinite(after).any(axis=0).sum() < NOISE_STEPS:
@@ -48,7 +53,12 @@ def season_shows(times: StepTimes, residuals: Residuals, bar: float) -> bool:
     foretold = 1 - np.mean(np.vecdot(unaided, errors) ** 2)
     if height > _by_chance(len(unaided), steps, bar) and share > foretold / 2:
         return True
-    return _strongest(opinions, errors)[1] > _by_chance(len(errors), steps, SURPRISING)
+    left = _strongest(opinions, errors)[1]
+    if left > _by_chance(len(errors), steps, SURPRISING):
+        return True
+    everyone = len(residuals.values)
+    hinted = faint and most < everyone and left > _by_chance(len(errors), steps, HINTED)
+    return hinted and season_shows(times, residuals, bar, most=everyone)
 
 
 class Seasons(NamedTuple):

@@ -195,7 +195,7 @@ class Signs:
 
     @cached_property
     def season(self) -> bool:
-        return season_shows(self.panel.times, self.residuals, SURPRISING)
+        return season_shows(self.panel.times, self.residuals, SURPRISING, faint=True)
 
     @cached_property
     def drift(self) -> Drift:
