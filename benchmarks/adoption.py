@@ -20,7 +20,8 @@ from scipy.sparse import csr_array, hstack
 
 import netsway as ns
 from benchmarks import adoption_cases as cases
-from benchmarks.measure import Row, best_time, cores, headline, peak_memory
+from benchmarks.adoption_momentum import momentum
+from benchmarks.measure import Row, Table, best_time, cores, headline, peak_memory
 from benchmarks.planning_seeds import leads
 from benchmarks.trials import false_influence, trials
 from benchmarks.trust import OUTSIDE_DATA
@@ -300,10 +301,11 @@ def million(seed: int) -> Iterator[Row]:
     yield Row("1,000 seeds among a million", measured, "20 s, 3 GB", seconds <= 20 and peak <= 3)
 
 
-def run(seed: int) -> Iterator[Row]:
+def run(seed: int) -> Iterator[Row | Table]:
     yield from ties(seed)
     yield false_claims(seed)
     yield promises(seed)
+    yield momentum(seed)
     if OUTSIDE_DATA.is_dir():
         yield from policies(seed)
         yield from villages(seed)

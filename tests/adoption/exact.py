@@ -28,15 +28,21 @@ def _branches(worlds, chances_of):
     return after
 
 
-def path(net, ages, spends, speed=1.0):
-    """Return the chances of having adopted just after each step's spend, from step 0."""
+def path(net, ages, spends, speed=1.0, factors=lambda step, share: (1, 1)):
+    """Return the chances of having adopted just after each step's spend, from step 0.
+
+    `factors` gives those on the baselines and on the ties, in the step after the one given.
+    """
     weights, rule = net.ties.toarray(), net.contagion
     oldest = rule.latency + (rule.contagious if rule.ends else 0)
 
     def chances(ages):
+        alone, tied = factors(len(found) - 1, np.mean([a is not None for a in ages]))
         active = [-1 if a is None else a - rule.latency for a in ages]
         power = [rule.fading**a if 0 <= a < rule.contagious else 0 for a in active]
-        return 1 - ((1 - net.base) * np.prod((1 - weights) ** power, axis=1)) ** speed
+        return (
+            1 - ((1 - net.base) ** alone * np.prod((1 - weights) ** power, axis=1) ** tied) ** speed
+        )
 
     worlds, found = {tuple(ages): 1.0}, []
     for step, spend in enumerate(spends):

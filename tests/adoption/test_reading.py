@@ -96,7 +96,7 @@ def test_events_are_selected_as_the_panel_is(rows):
 def test_a_window_keeps_the_ages_of_earlier_adopters():
     data, net = as_adoptions(ns.Observations(PANEL)), ns.infer(PANEL, check=False)
     assert np.array_equal(window(data, 2, np.inf).to_numpy(), PANEL[:, 2:])
-    assert np.array_equal(net.state(window(data, 2, np.inf))[:-1], net.state(data)[:-1])
+    assert np.array_equal(net.state(window(data, 2, np.inf))[:-2], net.state(data)[:-2])
 
 
 def test_only_a_panel_that_never_falls_is_taken_for_adoption():

@@ -6,8 +6,10 @@ import numpy as np
 
 from netsway.arrays import Matrix
 from netsway.control.problem import Problem
+from netsway.control.seeding.course import SeedingCourse
 from netsway.data.names import listing
 from netsway.errors import Message
+from netsway.model.rise import Rise
 
 
 def plan_notes(problem: Problem, shares: Matrix) -> Iterator[str]:
@@ -31,13 +33,8 @@ def plan_notes(problem: Problem, shares: Matrix) -> Iterator[str]:
             "and do not count on them to move anyone in particular.",
             "no-ties",
         )
-    if setting.gathers_momentum:
-        yield Message(
-            "Adoption sped up as more people adopted, which may be their doing or a common trend. "
-            "The expected gain gives seeds no credit for it. Its range covers both readings, and "
-            "so may be wide.",
-            "momentum",
-        )
+    if net.rise and isinstance(setting.course, SeedingCourse) and setting.course.rises:
+        yield Message(_momentum(net.rise, setting.spillover), "momentum")
     if net.left_out:
         names = net.agents[~net.reachable].tolist()
         yield Message(
@@ -71,3 +68,20 @@ def _unspent(problem: Problem, shares: Matrix) -> Iterator[str]:
             left=float(left),
             what=f"{unused} left unused" if allowance.whole else "is left unspent",
         )
+
+
+def _momentum(rise: Rise, spillover: bool) -> str:
+    if rise.credit and spillover:
+        cause = (
+            "Runs sped up as more people adopted, and not just with time. The expected gain "
+            "credits seeds with that, as far as the data show it."
+        )
+    elif rise.unsettled:
+        cause = (
+            "Adoption sped up as more people adopted, which may be their doing or a common trend. "
+            "The expected gain gives seeds no credit for it. Its range covers both readings, and "
+            "so may be wide."
+        )
+    else:
+        cause = "Adoption sped up with time. The plan expects that again, with seeds or without."
+    return f"{cause} The comparison with the best plan is made at the run's mean rates."

@@ -12,13 +12,12 @@ from netsway.control.course import Course
 from netsway.control.options import Groups, Objective, Opinions, Schedule
 from netsway.control.response import told_the_goal
 from netsway.control.schedule import timing
-from netsway.control.seeding.course import SeedingCourse
+from netsway.control.seeding.course import SeedingCourse, credited
 from netsway.control.start import as_of, start_of, topics_of
 from netsway.control.timing import Timing
 from netsway.control.units import Units, goals
 from netsway.data.observations import Observations
 from netsway.errors import Message, NetswayError, Option
-from netsway.model.cascades.walks import ENDLESS
 from netsway.model.choices import of_word
 from netsway.model.given import loaded
 from netsway.model.holding import as_private_views, without_spillover
@@ -80,18 +79,10 @@ class Situation:
         return settled._course(count, self._errors(count) if uncertain else 0.0)
 
     @property
-    def gathers_momentum(self) -> bool:
-        """Whether seeds may speed the run up, before adopters are counted."""
-        course, contagion = self.course, self.net.contagion
-        timed = isinstance(course, SeedingCourse) and 0 < course.limit < ENDLESS
-        return timed and contagion is not None and contagion.momentum > 0
-
-    @property
     def rivals(self) -> list[SeedingCourse]:
-        """The posterior under other readings of a momentum, which intervals must span too."""
-        if not self.gathers_momentum:
+        """The posterior under another reading of a rise, which intervals must span too."""
+        if self.net.rise is None or not isinstance(self.posterior, SeedingCourse):
             return []
-        assert isinstance(self.posterior, SeedingCourse)
         return self.posterior.rivals
 
     def _errors(self, count: int) -> Matrix:
@@ -110,7 +101,9 @@ class Situation:
 
     def held(self, net: Network, state: Vector) -> Network:
         """Return `net`, or without spill-over, the same with each source heard where it stands."""
-        return net if self.spillover else _same_width(without_spillover(net, state), net)
+        if self.spillover:
+            return net
+        return credited(_same_width(without_spillover(net, state), net), 0.0)
 
     def by_draw(self, costs: Array) -> Array:
         """Average the scenarios' costs over the topics."""

@@ -77,6 +77,7 @@ class NetworkCore(Structure):
         terms |= {"middle": 0.5} if rule.binary else {}
         contagion = terms.get("contagion", parameters.contagion) or Contagion()
         terms["contagion"] = contagion if rule.irreversible else None
+        terms |= {} if rule.irreversible else {"rise": None}
         found = {name: parts[name] for name in parts.keys() & _FINDINGS}
         # A network and its draws share one layout of the state, the shortest that serves all.
         lags = longest_delay(ties, size)

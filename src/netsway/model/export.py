@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import networkx as nx
 
 EDGE_COLUMNS = ["source", "target", "weight", "low", "high", "probability"]
+_RISE_TERMS = ("at start", "by share", "by age")
 
 
 def _listed(net: NetworkCore, min_probability: float) -> dict[str, Array]:
@@ -93,6 +94,12 @@ def term_table(net: NetworkCore) -> pd.DataFrame:
         tables += [
             shared(*part) for part in vars(net.contagion).items() if part not in usual.items()
         ]
+    if rise := net.rise:
+        lines = rise.draws()[0].reshape(-1, 6)
+        names = [f"{part} {term}" for part in ("base", "ties") for term in _RISE_TERMS]
+        columns = (None, names, lines.mean(axis=0), *np.quantile(lines, INTERVAL, axis=0))
+        tables.append(pd.DataFrame(dict(zip(COEFFICIENT_COLUMNS, columns, strict=True))))
+        tables.append(shared("credit", rise.credit))
     if net.signed:
         tables.append(shared("middle", net.middle))
     if (fitted := net.coefficients) is not None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,6 +11,7 @@ from scipy.sparse import csr_array
 from netsway.arrays import Vector
 from netsway.data.observations import Observations
 from netsway.model import build, export, saved
+from netsway.model.cascades.present import undated_state
 from netsway.model.choices import forecast_words
 from netsway.model.core import NetworkCore
 from netsway.model.flow import Flow
@@ -50,11 +50,8 @@ class Network(NetworkCore):
         """
         if isinstance(opinions, Observations):
             return present(self, opinions).state
-        state, size = self.lift(self.complete(opinions)), len(self.agents)
-        if self.contagion:
-            state[size:-1] = self.contagion.usual_age * (state[:size] == 1)
-            state[-1] = math.log(self.contagion.speed(state[:size].mean()))
-        return state
+        whole = self.complete(opinions)
+        return undated_state(self, whole) if self.contagion else self.lift(whole)
 
     def forecast(self, opinions: object, horizon: object = None) -> pd.Series | pd.DataFrame:
         """Return the expected opinions `horizon` from now: one period by default, or `inf`.

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from netsway.arrays import Array, Matrix, Vector
 from netsway.data.names import printable
 from netsway.errors import NetswayError
+from netsway.model.rise import Rise
 from netsway.model.vocabulary import Vocabulary
 
 TERMS = ("anchor", "view", "openness", "loudness", "field", "inertia", "base")
@@ -188,6 +189,7 @@ class Parameters:
     drivers: Drivers | None = None
     vocabulary: Vocabulary | None = None
     contagion: Contagion | None = None
+    rise: Rise | None = None
     topics: pd.Index | None = None
     topic_views: Matrix | None = None
 
@@ -207,6 +209,7 @@ class Parameters:
             drivers=self.drivers and self.drivers.checked(agents),
             vocabulary=self.vocabulary and self.vocabulary.checked(agents),
             contagion=self.contagion and self.contagion.checked(),
+            rise=self.rise and self.rise.checked(),
             topic_views=views,
             **{name: per_agent(getattr(self, name), agents, name) for name in VECTORS},
         )

@@ -27,6 +27,7 @@ from netsway.model.encoding import (
 from netsway.model.findings import Verdict
 from netsway.model.grouping import Reduction
 from netsway.model.parameters import VECTORS, Answers, Contagion, Drivers, News
+from netsway.model.rise import Rise
 from netsway.model.uncertainty import PER_TIE, Uncertainty
 from netsway.model.vocabulary import Vocabulary
 from netsway.runtime.memory import require_memory
@@ -40,7 +41,13 @@ _PLAIN_FINDINGS = (
     *("scale", "set_aside", "partial", "unweighted"),
 )
 _TABLES = ("models", "coefficients")
-_GROUPS = {"news": News, "answers": Answers, "drivers": Drivers, "contagion": Contagion}
+_GROUPS = {
+    "news": News,
+    "answers": Answers,
+    "drivers": Drivers,
+    "contagion": Contagion,
+    "rise": Rise,
+}
 _OPTIONAL = ("base", "shock_persistence")  # Earlier files lack these terms.
 _CSR = ("data", "indices", "indptr")
 _ERRORS = ["groups", "people", "mean"]

@@ -12,6 +12,7 @@ from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.data.names import printable
 from netsway.errors import NetswayError
 from netsway.model.parameters import Answers, Contagion, Drivers, News, Parameters
+from netsway.model.rise import Rise
 from netsway.model.vocabulary import Vocabulary
 
 T = TypeVar("T")
@@ -53,6 +54,7 @@ class Structure:
     inertia = GroupField[Vector]("parameters")
     base = GroupField[Vector]("parameters")
     contagion = GroupField[Contagion | None]("parameters")
+    rise = GroupField[Rise | None]("parameters")
     noise = GroupField[Vector]("parameters")
     sizes = GroupField[Vector]("parameters")
     shock_persistence = GroupField[Vector]("parameters")
@@ -85,7 +87,7 @@ class Structure:
     def width(self) -> int:
         """The length of a state."""
         if self.contagion:
-            return 2 * len(self.agents) + 1
+            return 2 * len(self.agents) + 2
         return self.shocks.stop + (len(self.news.persistence) if self.news else 0)
 
     @cached_property

@@ -16,9 +16,9 @@ _RANDOM_PLANS = 32  # Their mean has under a fifth of one random plan's spread.
 class Adopters:
     """The people who adopt because of a plan, those contacted included.
 
-    `added` is the mean, and nine campaigns in ten bring between `low` and `high`, whether or not
-    seeds speed up a run that has `momentum`. `random` is the mean for seeds drawn at random under
-    the same limits. `each` and `random_each` are what one added adopter costs in the two, in
+    `added` is the mean, and nine campaigns in ten bring between `low` and `high`, under each
+    reading of a rise that the data allow. `random` is the mean for seeds drawn at random under the
+    same limits. `each` and `random_each` are what one added adopter costs in the two, in
     contacts if those are the limit and otherwise in money.
     """
 

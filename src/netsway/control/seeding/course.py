@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,9 +10,10 @@ import numpy as np
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.control.course import MOST_STEPS, Course
 from netsway.errors import NetswayError, Option
-from netsway.model.cascades.momentum import RisingBaseline, RisingTies
+from netsway.model.cascades.present import with_drawn_speeds
 from netsway.model.cascades.spread import NO_CONTACTS, Spread, contacts_at, run_keys
 from netsway.model.cascades.walks import ENDLESS, Contacts
+from netsway.model.network import Network
 from netsway.runtime.pool import Pool
 
 _ERROR = 0.006  # The standard error of a gain, as a share of it: 2% is over three of them.
@@ -23,8 +25,6 @@ _BLOCKS = 4  # For threads. Results do not depend on it.
 class SeedingCourse(Course):
     """The cost is the weighted share who have not adopted. It has no legs, and no gradient."""
 
-    _spread: type[Spread] = Spread
-
     def _lay_out(self) -> None:
         if (self.goal != 1).any():
             raise NetswayError(
@@ -33,7 +33,13 @@ class SeedingCourse(Course):
                 option=Option("goal", 1),
             )
         self.linear = self.positive = False
-        self.spreads = list(map(self._spread, self.networks, self.states))
+        rise, count = self.networks[0].rise, len(self.networks)
+        stored = len(rise.by_age) if rise else 1
+        self._started = with_drawn_speeds(self.networks[0], self.states)
+        self.spreads = [
+            Spread(net, state, slice(number % stored, None, count))
+            for number, (net, state) in enumerate(zip(self.networks, self._started, strict=True))
+        ]
         self.work = float(_EVENTS[1] + sum(spread.work for spread in self.spreads))
         self.moments, self.limit = self._clock()
         self._idle: dict[bool, Matrix] = {}
@@ -60,11 +66,26 @@ class SeedingCourse(Course):
             )
         return (np.cumsum(spans) - spans).astype(np.int64), int(spans.sum())
 
+    @property
+    def rises(self) -> bool:
+        """Whether rates rise before adopters are counted."""
+        return self.networks[0].rise is not None and 0 < self.limit < ENDLESS
+
     @cached_property
     def rivals(self) -> list["SeedingCourse"]:
-        """The same scenarios, if it is adoptions that cause the fitted momentum."""
-        task = self.networks, self.states, self.goal, self.weights[: self.size], self.timing
-        return [_RisingTiesCourse(*task), _RisingBaselineCourse(*task)]
+        """The same scenarios with a rise that adopters cause, if the data leave that open."""
+        rise, rule = self.networks[0].rise, self.spreads[0].contagion
+        if not (self.rises and rise and rise.unsettled):
+            return []
+        networks, states = [credited(net, 1.0) for net in self.networks], self.states.copy()
+        if (rule.variation or rule.drift) and states[:, : self.size].any():
+            # The present speed was measured, whatever brought it about.
+            for spread, net, state in zip(self.spreads, networks, states, strict=True):
+                state[-1] += math.log(spread.risen / Spread(net, state).risen)
+        return [SeedingCourse(networks, states, self.goal, self.weights[: self.size], self.timing)]
+
+    def path(self, times: Vector, spend: Matrix) -> Array:
+        return self.mover.flow.through(self._started, times, spend, self.goal)
 
     def outcome(self, spend: Matrix) -> Vector:
         return np.maximum(self.without - self.added(spend).mean(axis=1), 0)
@@ -165,14 +186,9 @@ class SeedingCourse(Course):
         return totals.reshape(len(self.spreads), -1), float(events.mean())
 
 
-class _RisingTiesCourse(SeedingCourse):
-    _spread: type[Spread] = RisingTies
-
-    @cached_property
-    def _unaided_events(self) -> float:
-        """Every step goes through every agent, with a campaign and without."""
-        return float(self.size * self.limit)
-
-
-class _RisingBaselineCourse(_RisingTiesCourse):
-    _spread = RisingBaseline
+def credited(net: Network, credit: float) -> Network:
+    """Return `net` with this chance that adopters cause its rise, if it has one."""
+    if net.rise is None:
+        return net
+    parameters = replace(net.parameters, rise=replace(net.rise, credit=credit))
+    return net.unchecked(net.ties_by_delay, parameters, net.findings)

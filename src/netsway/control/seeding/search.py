@@ -29,6 +29,7 @@ def seed(problem: Problem) -> tuple[Matrix, float]:
     """Return the shares, campaigns by units, and a floor under the cost of every allowed plan.
 
     The floor holds with the chance `CONFIDENCE` (as in OPIM: Tang, Tang, Xiao and Yuan, 2018).
+    Where rates rise, the gain is not submodular, and the floor is an estimate.
     """
     course, allowance = problem.course, problem.allowance
     assert isinstance(course, SeedingCourse)
@@ -56,6 +57,10 @@ def seed(problem: Problem) -> tuple[Matrix, float]:
     most = min(most, allowance.best(slopes(cover, np.ones_like(open_)).reshape(shape))[1])
     risk = -math.log(1 - CONFIDENCE) / 2
     ceiling = (math.sqrt(most + risk) + math.sqrt(risk)) ** 2 / sample.count * waiting.sum()
+    if course.rises and closed:
+        # The sets hold rates at their mean, so only the plan's share of the ceiling carries over.
+        gain = without - problem.costs(shares.reshape(shape)).mean()
+        ceiling *= gain / (closed / sample.count * waiting.sum())
     return shares.reshape(shape), max(without - ceiling, 0.0)
 
 

@@ -1,90 +1,121 @@
-"""Cascades that speed up with their own share of adopters, so that seeds hasten everybody.
+"""Cascades whose rates rise as they go, so that a delay depends on when it begins.
 
-A fitted `momentum` does not say what rises. The extremes are the ties alone, and the baselines
-alone (Bass, 1969). Either way delays depend on each other, so these cascades go step by step.
+No shortest path gives the times then, so these go step by step. An agent adopts once their rates
+add up to an exponential draw, which the key fixes: cascades with one key share their luck.
 """
 
-from abc import ABC, abstractmethod
-from functools import cached_property
+import math
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from netsway.arrays import Array, Indices, Matrix, Vector
-from netsway.model.cascades.spread import NO_CONTACTS, Spread, rates
-from netsway.model.cascades.tools import uniform
-from netsway.model.cascades.walks import Contacts
-
-
-class Rising(Spread, ABC):
-    @abstractmethod
-    def factors(self, share: Vector) -> tuple[Vector | float, Vector | float]:
-        """Return the factors on the ties and on the baselines, once this share has adopted."""
-
-    @cached_property
-    def _level(self) -> float:
-        """The run's present speed, over that which its share alone would give."""
-        return self.speed / float(self.contagion.speed(self.adopted.mean()))
-
-    @cached_property
-    def _totals(self) -> tuple[float, float]:
-        """The sum of the rates of all ties, and that of all baselines."""
-        return float(self._heard.sum()), float(rates(self.net.base).sum())
-
-    @cached_property
-    def _heard(self) -> csr_array:
-        ties = self.net.ties
-        return csr_array((rates(ties.data), ties.indices, ties.indptr), ties.shape)
-
-    def events(
-        self, keys: Array, limit: int, contacts: Contacts = NO_CONTACTS
-    ) -> tuple[Indices, Array, Array]:
-        """An agent adopts once their rates add up to an exponential draw, which the key fixes."""
-
-        def luck(first: int, count: int) -> Matrix:
-            return uniform(keys, np.arange(first, first + count)[:, None])
-
-        size, rule, base = self.size, self.contagion, rates(self.net.base)[:, None]
-        left = -np.log(luck(0, size))
-        when = np.where(luck(size, size) < self.adopted[:, None], -self.age[:, None], np.inf)
-        contact, run = np.nonzero(luck(2 * size, len(contacts.agent)) < contacts.chance[:, None])
-        np.minimum.at(when, (contacts.agent[contact], run), contacts.time[contact])
-        for step in range(limit):
-            adopted = when <= step
-            on_ties, on_base = self.factors(adopted.mean(axis=0))
-            passing = rule.strength(np.where(adopted, step - when, -1))
-            rate = self._level * (on_ties * (self._heard @ passing) + on_base * base) * ~adopted
-            if not rate.any() and (np.isinf(when) | (when + rule.latency <= step)).all():
-                break
-            left -= rate
-            when[(left < 0) & ~adopted] = step + 1
-        run, agent = np.nonzero((when <= limit).T)
-        times = np.maximum(when[agent, run], 0).astype(np.int64)
-        return run.searchsorted(np.arange(len(keys) + 1)), agent, times
+from netsway.arrays import Array, Indices, Vector
+from netsway.model.cascades.tools import mixed, uniform
+from netsway.model.cascades.walks import ADOPTED, OWN, Contacts, Graph, World, grown, takes
+from netsway.runtime.jit import kernel, subroutine
 
 
-class RisingTies(Rising):
-    """Baselines stay as at the start of a run, and the ties carry the whole rise.
+class Rising(NamedTuple):
+    """The draws of a `Rise`, of which each cascade's key picks one."""
 
-    The baselines would have risen by momentum * share * alone. Ties give about share * heard, so
-    they make that up with a further factor of momentum * alone / heard.
+    lines: Array
+    caused: Array
+    usual: Vector  # The usual run's share before each step.
+    age: float  # Of the run, before the first.
+
+
+class Running(NamedTuple):
+    """One cascade, by agent. `order` lists the adopters, earliest first, and `when` their times."""
+
+    left: Vector  # What rates have still to add up to. It is infinite for an adopter.
+    heard: Vector
+    order: Array
+    when: Vector
+
+
+@subroutine
+def _line(terms: Vector, share: float, age: float) -> float:
+    return terms[0] + terms[1] * share + terms[2] * age
+
+
+@subroutine
+def _adopt(run: Running, count: int, agent: int, time: float) -> int:
+    run.left[agent], run.order[count], run.when[count] = math.inf, agent, time
+    return count + 1
+
+
+@subroutine
+def _tell(
+    graph: Graph, world: World, run: Running, done: int, count: int, since: float, sign: float
+) -> int:
+    """Add or remove the ties of those who had adopted by `since`. Return how many are done."""
+    while done < count and run.when[done] <= since:
+        source, age = run.order[done], since - run.when[done]
+        strength = sign * world.fading ** (age if sign > 0 else age + world.contagious)
+        for tie in range(graph.starts[source], graph.starts[source + 1]):
+            run.heard[graph.other[tie]] += strength * graph.rate[tie]
+        done += 1
+    return done
+
+
+@subroutine
+def _cascade(
+    graph: Graph,
+    world: World,
+    rising: Rising,
+    oldest: Indices,
+    contacts: Contacts,
+    key: np.uint64,
+    run: Running,
+) -> int:
+    size, limit = len(run.left), len(rising.usual)
+    draw = np.int64(key % np.uint64(len(rising.lines)))
+    left, heard, base, lines = run.left, run.heard, world.base, rising.lines
+    count = begun = ended = contact = 0
+    for agent in range(size):
+        left[agent], heard[agent] = -math.log1p(-uniform(mixed(key, agent), OWN)), 0.0
+    for agent in oldest:
+        if uniform(mixed(key, agent), ADOPTED) < world.adopted[agent]:
+            count = _adopt(run, count, agent, -world.age[agent])
+    for step in range(limit + 1):
+        while contact < len(contacts.time) and contacts.time[contact] <= step:
+            if left[contacts.agent[contact]] < math.inf and takes(contacts, contact, key):
+                count = _adopt(run, count, contacts.agent[contact], step)
+            contact += 1
+        if step == limit or count == size:
+            break
+        since = step - world.latency
+        begun = _tell(graph, world, run, begun, count, since, 1.0)
+        ended = _tell(graph, world, run, ended, count, since - world.contagious, -1.0)
+        share = count / size if rising.caused[draw] else rising.usual[step]
+        on_base = world.speed * _line(lines[draw, 0], share, rising.age + step)
+        on_ties = world.speed * _line(lines[draw, 1], share, rising.age + step)
+        for agent in range(size):
+            left[agent] -= on_base * base[agent] + on_ties * heard[agent]
+            heard[agent] *= world.fading
+        for agent in range(size):
+            if left[agent] < 0:
+                count = _adopt(run, count, agent, step + 1)
+    return count
+
+
+@kernel
+def rising_cascades(
+    graph: Graph, world: World, rising: Rising, oldest: Indices, contacts: Contacts, keys: Array
+) -> tuple[Indices, Array, Array]:
+    """Return what `cascades` does. The world has all its entries, and no `speed` in its `base`.
+
+    `oldest` lists all who may have adopted, the oldest first. Contacts come in order of time.
     """
-
-    def factors(self, share: Vector) -> tuple[Vector | float, Vector | float]:
-        rule, now, (heard, alone) = self.contagion, self.adopted.mean(), self._totals
-        rise = rule.momentum * (share - now + (alone / heard if heard else 0))
-        return np.maximum(rule.speed(now) + rise, 0), rule.speed(np.zeros(1))
-
-
-class RisingBaseline(Rising):
-    """Ties keep their usual rates, and the baselines carry the whole rise.
-
-    Their slope is the momentum, times all rates over the baselines at the usual share. At its
-    steepest, it leaves no baseline where nobody has adopted.
-    """
-
-    def factors(self, share: Vector) -> tuple[Vector | float, Vector | float]:
-        rule, (heard, alone) = self.contagion, self._totals
-        slope = rule.momentum * (1 + rule.usual_share * heard / alone) if alone else 0.0
-        slope /= max(slope * rule.usual_share, 1)
-        return 1.0, np.maximum(1 + slope * (share - rule.usual_share), 0)
+    size, starts = len(world.base), np.zeros(len(keys) + 1, np.int64)
+    run = Running(np.empty(size), np.empty(size), np.empty(size, np.int32), np.empty(size))
+    agents, times = np.empty(1024, np.int32), np.empty(1024, np.int32)
+    for number in range(len(keys)):
+        count = _cascade(graph, world, rising, oldest, contacts, keys[number], run)
+        first = starts[number]
+        starts[number + 1] = first + count
+        if first + count > len(agents):
+            agents, times = grown(agents, first + count), grown(times, first + count)
+        for place in range(count):
+            agents[first + place], times[first + place] = run.order[place], max(run.when[place], 0)
+    return starts, agents[: starts[-1]], times[: starts[-1]]

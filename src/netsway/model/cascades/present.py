@@ -3,15 +3,27 @@
 import math
 
 import numpy as np
+from scipy.special import gammaincinv
 
-from netsway.arrays import Vector
+from netsway.arrays import Array, Matrix, Vector
 from netsway.data.adoptions import as_adoptions
 from netsway.data.events import NEVER
 from netsway.data.names import locate
 from netsway.data.observations import Observations
-from netsway.model.cascades.spread import rates
+from netsway.model.cascades.spread import Spread, rates
 from netsway.model.parameters import Contagion
 from netsway.model.structure import Structure
+
+
+def undated_state(net: Structure, adopted: Vector) -> Vector:
+    """Return the state in which these have adopted, and nobody knows when."""
+    rule, share = net.contagion or Contagion(), float(adopted.mean())
+    age = net.rise.usual_age(share) if net.rise else 0.0
+    state = np.concatenate([adopted, rule.usual_age * (adopted == 1), [age, 0.0]])
+    # Where runs differ, the share is a sign of this one's speed, unless it has yet to begin.
+    if (share > 0) if rule.variation or rule.drift else not net.rise:
+        state[-1] = math.log(rule.speed(np.array(share)) / Spread(net, state).risen)
+    return state
 
 
 def adoption_state(net: Structure, data: Observations, unit: str | None) -> Vector:
@@ -26,26 +38,42 @@ def adoption_state(net: Structure, data: Observations, unit: str | None) -> Vect
     until[listed] = now
     step[listed[events.agent]], until[listed[events.agent]] = events.step, events.until
     adopted, contagion = step < NEVER, net.contagion or Contagion()
-    speed = contagion.speed(adopted.mean())
+    began = step.min(initial=0)  # A run may be older than its record.
+    speed = 1.0 if net.rise else contagion.speed(adopted.mean())
     if deviation := contagion.drift or contagion.variation:
         # Speeds are gamma and adoptions Poisson, so this is the mean (Harvey and Fernandes, 1989).
-        ties, recall = net.ties.tocoo(), contagion.recall
-        onset = step[ties.col] + contagion.latency / periods
-        since = np.maximum(now - onset, 0) * periods
-        watched = np.maximum(until[ties.row] - onset, 0) * periods
-        watched = np.minimum(watched, contagion.contagious)
-        earlier = np.minimum(np.maximum(-onset, 0) * periods, watched)
-        heard = contagion.fading**earlier * _recalled(watched - earlier, contagion.fading, recall)
-        due = rates(ties.data) @ (heard * recall ** (since - watched))
-        alone = _recalled(until * periods, 1.0, recall) * recall ** ((now - until) * periods)
-        seen = (recall ** ((now - events.step[events.counted]) * periods)).sum()
-        speed = (deviation**-2 + seen) / (deviation**-2 + due + rates(net.base) @ alone)
+        due, steps = _due(net, step, until, now, periods), np.arange(now)
+        if net.rise:
+            shares = np.sort(step).searchsorted(steps, "right") / size
+            due *= net.rise.factors((steps - began) * periods, shares)
+        recalled = contagion.recall ** (np.arange(now)[::-1] * periods)
+        seen = recalled[events.step[events.counted] - 1].sum()
+        speed = (deviation**-2 + seen) / (deviation**-2 + due.sum(axis=0) @ recalled)
     age = np.floor((now - step) * periods + 1e-9) * adopted
-    return np.concatenate([adopted, age, [math.log(speed)]])
+    return np.concatenate([adopted, age, [(now - began) * periods, math.log(speed)]])
 
 
-def _recalled(periods: Vector, fading: float, recall: float) -> Vector:
-    """Sum a rate that fades from 1 over so many periods, as it is recalled in the last."""
-    if fading == recall:
-        return periods * recall ** (periods - 1)
-    return (recall**periods - fading**periods) / (recall - fading)
+def with_drawn_speeds(net: Structure, states: Matrix) -> Matrix:
+    """Return the states with speeds spread evenly over what their adoptions so far leave open."""
+    rule, size = net.contagion or Contagion(), len(net.agents)
+    seen = (states[:, :size] * rule.recall ** states[:, size:-2]).sum(axis=1)
+    if not (deviation := (seen.any() and rule.drift) or rule.variation):
+        return states
+    levels = (np.random.default_rng(1).permutation(len(states)) + 0.5) / len(states)
+    factors = gammaincinv(shape := deviation**-2 + seen, levels) / shape + 1e-12
+    return np.column_stack([states[:, :-1], states[:, -1] + np.log(factors / factors.mean())])
+
+
+def _due(net: Structure, step: Vector, until: Vector, now: int, periods: float) -> Matrix:
+    """Return the adoptions that were due [alone or by ties, step], at a speed of 1."""
+    rule, ties, steps = net.contagion or Contagion(), net.ties.tocoo(), np.arange(now + 1)
+
+    def at_risk(ends: Vector, chances: Vector) -> Array:
+        return np.bincount(ends.astype(np.int64), rates(chances), now + 1)[:0:-1].cumsum()[::-1]
+
+    heard, order = np.zeros(now), np.argsort(step[ties.col])
+    cohorts, starts = np.unique(step[ties.col[order]], return_index=True)
+    for began, own in zip(cohorts, np.split(order, starts)[1:], strict=True):
+        passed = np.diff(rule.passed((steps - began) * periods))
+        heard += passed * at_risk(until[ties.row[own]], ties.data[own])
+    return np.array([periods * at_risk(until, net.base), heard])

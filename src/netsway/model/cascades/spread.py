@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from netsway.arrays import Array, Indices, Matrix, Vector
+from netsway.model.cascades.momentum import Rising, rising_cascades
 from netsway.model.cascades.walks import (
     ENDLESS,
     Contacts,
@@ -22,6 +23,7 @@ from netsway.model.structure import Structure
 
 NO_CONTACTS = Contacts(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))
 _SURE = 1 - 1e-7  # Certainty would take an infinite rate.
+_ALL = slice(None)
 _BATCH = 4_000_000  # Events held at once, at most.
 
 
@@ -41,13 +43,16 @@ def contacts_at(steps: Indices, spend: Matrix) -> Contacts:
 
 
 class Spread:
-    """A state holds each agent's chance of having adopted, then the periods since they did, and
-    last the log of the run's speed.
+    """A state holds each agent's chance of having adopted, then the periods since they did, the
+    age of the run, and last the log of its speed, by which any `rise` is multiplied.
+
+    Cascades share out the `draws` of that rise among them.
     """
 
-    def __init__(self, net: Structure, state: Vector) -> None:
-        self.net, self.size = net, (size := len(net.agents))
-        self.adopted, self.age, self.speed = state[:size], state[size:-1], math.exp(state[-1])
+    def __init__(self, net: Structure, state: Vector, draws: slice = _ALL) -> None:
+        self.net, self.size, self._draws = net, (size := len(net.agents)), draws
+        self.adopted, self.age, self.run_age = state[:size], state[size:-2], state[-2]
+        self.speed = math.exp(state[-1])
         self.contagion = net.contagion or Contagion()
 
     def from_state(self, state: Vector) -> "Spread":
@@ -56,12 +61,37 @@ class Spread:
         vars(other).update(_forward=self._forward)
         return other
 
+    def _factors(self, limit: int) -> Vector:
+        """Return the mean factors on the baselines and on the ties, over the next so many steps.
+
+        The share of adopters is taken to grow as that of the usual run.
+        """
+        if (rise := self.net.rise) is None:
+            return np.ones(2)
+        share, ahead = self.adopted.mean(), np.arange(max(limit, 1) if limit < ENDLESS else 1)
+        usual = rise.usual_share(rise.usual_age(share) + ahead)
+        return rise.factors(self.run_age + ahead, share + usual - usual[0]).mean(axis=1)
+
+    @property
+    def risen(self) -> float:
+        """The factor by which the rise multiplies the adoptions that are due in the next step."""
+        if self.net.rise is None:
+            return 1.0
+        due = np.array([rates(self.net.base), self._pressure(1.0)]) @ (1 - self.adopted)
+        return float(self._factors(1) @ due / due.sum()) if due.any() else 1.0
+
+    def _steady(self, limit: int) -> World:
+        """Return the world of walks up to `limit`, in which rates are held at their mean."""
+        on_base, on_ties = self.speed * self._factors(limit)
+        rule, (base, adopted, age) = self.contagion, self._parts
+        return World(
+            on_base * base, adopted, age, rule.contagious, rule.fading, rule.latency, float(on_ties)
+        )
+
     @cached_property
-    def world(self) -> World:
-        parts = (self.speed * rates(self.net.base), self.adopted, self.age)
-        base, adopted, age = (np.array(part if part.any() else [], float) for part in parts)
-        rule = self.contagion
-        return World(base, adopted, age, rule.contagious, rule.fading, rule.latency, self.speed)
+    def _parts(self) -> list[Vector]:
+        parts = (rates(self.net.base), self.adopted, self.age)
+        return [np.array(part if part.any() else [], float) for part in parts]
 
     @cached_property
     def _forward(self) -> Graph:
@@ -90,23 +120,38 @@ class Spread:
 
     def next_step(self) -> Vector:
         """Return the state one period later. It is exact, as agents' states are independent."""
-        ties, strength = self.net.ties, self.speed * self.contagion.strength(self.age)
-        passed = -np.expm1(-rates(ties.data) * strength[ties.indices]) * self.adopted[ties.indices]
-        pressure = csr_array((rates(passed), ties.indices, ties.indptr), ties.shape).sum(axis=1)
-        chance = -np.expm1(-pressure - self.speed * rates(self.net.base))
+        on_base, on_ties = self.speed * self._factors(1)
+        chance = -np.expm1(-self._pressure(on_ties) - on_base * rates(self.net.base))
         adopted = self.adopted + (1 - self.adopted) * chance
         return self.later(np.where(self.adopted == 1, 1.0, adopted), 1)
+
+    def _pressure(self, speed: float) -> Vector:
+        """Return each agent's rate from their ties in the next step."""
+        ties, strength = self.net.ties, speed * self.contagion.strength(self.age)
+        passed = -np.expm1(-rates(ties.data) * strength[ties.indices]) * self.adopted[ties.indices]
+        return csr_array((rates(passed), ties.indices, ties.indptr), ties.shape).sum(axis=1)
 
     def later(self, adopted: Vector, steps: int) -> Vector:
         """Return the state with these chances, in which the sure adopters are `steps` older."""
         age = (self.age + steps) * (self.adopted == 1)
-        return np.concatenate([adopted, age, [math.log(self.speed)]])
+        return np.concatenate([adopted, age, [self.run_age + steps, math.log(self.speed)]])
 
     def events(
         self, keys: Array, limit: int, contacts: Contacts = NO_CONTACTS
     ) -> tuple[Indices, Array, Array]:
         """Return where each run's events start, their agents, and their times."""
-        return cascades(self._forward, self.world, self._alone, contacts, limit, keys)
+        rise, rule = self.net.rise, self.contagion
+        if rise is None or limit >= ENDLESS:
+            return cascades(self._forward, self._steady(limit), self._alone, contacts, limit, keys)
+        lines, caused = (part[self._draws].copy() for part in rise.draws())
+        rising = Rising(
+            lines, caused, rise.usual_share(self.run_age + np.arange(limit)), self.run_age
+        )
+        base, adopted, age = rates(self.net.base), self.adopted.copy(), self.age.copy()
+        world = World(base, adopted, age, rule.contagious, rule.fading, rule.latency, self.speed)
+        early = np.flatnonzero(self.adopted)
+        oldest = early[np.argsort(-self.age[early], kind="stable")]
+        return rising_cascades(self._forward, world, rising, oldest, contacts, keys)
 
     def batches(
         self, keys: Array, limit: int, contacts: Contacts
@@ -137,8 +182,12 @@ class Spread:
     def sets(
         self, roots: Indices, limits: Indices, moments: Indices, key: int
     ) -> tuple[Indices, Array]:
-        """Return where each root's reverse-reachable set starts, and the members."""
-        return reverse_sets(self._reverse, self.world, roots, limits, moments, key)
+        """Return where each root's reverse-reachable set starts, and the members.
+
+        They know no rise, and take its mean up to the last of the limits.
+        """
+        world = self._steady(int(limits.max(initial=0)))
+        return reverse_sets(self._reverse, world, roots, limits, moments, key)
 
 
 def spaced_roots(totals: Vector, count: int, rng: np.random.Generator) -> Indices:

@@ -22,7 +22,7 @@ UNSEEN = ENDLESS + 1
 _MANY, _WEAK = 6, 0.2
 _AHEAD = 4  # A walk waits on memory, so it asks for the ties of an agent this far down its queue.
 _CHUNK = 500.0  # exp(-500) is still far above the smallest double.
-_OWN, _ADOPTED, _CONTACT = -1, -2, -3  # An agent's own draws. Those of its ties count up from 0.
+OWN, ADOPTED, _CONTACT = -1, -2, -3  # An agent's own draws. Those of its ties count up from 0.
 _U = np.uint64
 
 
@@ -83,17 +83,23 @@ def _delay(world: World, needed: float, age: float) -> float:
 @subroutine
 def _alone(world: World, key: np.uint64, agent: int, limit: int) -> int:
     """Return when an agent adopts with nobody's help, or UNSEEN if not within `limit`."""
-    if len(world.adopted) and uniform(key, _ADOPTED) < world.adopted[agent]:
+    if len(world.adopted) and uniform(key, ADOPTED) < world.adopted[agent]:
         return 0
     if not len(world.base) or world.base[agent] == 0:
         return UNSEEN
     if limit >= ENDLESS:
         return 1
-    luck = uniform(key, _OWN)
+    luck = uniform(key, OWN)
     if luck > world.base[agent] * limit:
         return UNSEEN
     time = max(np.ceil(-math.log1p(-luck) / world.base[agent]), 1.0)
     return int(time) if time <= limit else UNSEEN
+
+
+@subroutine
+def takes(contacts: Contacts, number: int, key: np.uint64) -> bool:
+    own = mixed(key, contacts.agent[number])
+    return uniform(mixed(own, _CONTACT), number) < contacts.chance[number]
 
 
 @subroutine
@@ -216,7 +222,7 @@ def _space(graph: Graph, arrivals: int) -> Space:
 
 
 @kernel
-def _grown(values: Array, needed: int) -> Array:
+def grown(values: Array, needed: int) -> Array:
     larger = np.empty(2 * needed, values.dtype)
     for place in range(len(values)):
         larger[place] = values[place]
@@ -242,14 +248,13 @@ def cascades(
                 size = push(space.heap, size, time << 32 | agent)
         for k in range(len(contacts.agent)):
             agent, time = contacts.agent[k], contacts.time[k]
-            luck = uniform(mixed(mixed(keys[run], agent), _CONTACT), k)
-            if time <= limit and luck < contacts.chance[k]:
+            if time <= limit and takes(contacts, k, keys[run]):
                 size = push(space.heap, size, time << 32 | agent)
         count = _walk(graph, world, keys[run], limit, False, space, size)[0]
         first = starts[run]
         starts[run + 1] = first + count
         if first + count > len(agents):
-            agents, times = _grown(agents, first + count), _grown(times, first + count)
+            agents, times = grown(agents, first + count), grown(times, first + count)
         for place in range(count):
             agent = space.order[place]
             agents[first + place], times[first + place] = agent, space.when[agent]
@@ -272,7 +277,7 @@ def reverse_sets(
         space.heap[0], limit = roots[number], limits[number]
         count, anyway = _walk(graph, world, mixed(_U(key), number), limit, True, space, np.int64(1))
         if filled + count * len(moments) > len(members):
-            members = _grown(members, filled + count * len(moments))
+            members = grown(members, filled + count * len(moments))
         for campaign in range(0 if anyway else len(moments)):
             for place in range(count):
                 agent = space.order[place]

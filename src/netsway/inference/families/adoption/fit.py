@@ -26,7 +26,7 @@ from netsway.inference.families.adoption.record import (
 )
 from netsway.inference.families.adoption.screen import candidates, is_screened
 from netsway.inference.families.adoption.ties import PRESENT, RATE
-from netsway.inference.families.adoption.trends import with_trends
+from netsway.inference.families.adoption.trends import EQUAL_SPEEDS, with_trends
 from netsway.inference.families.adoption.waits import waits_explain
 from netsway.inference.options import FitOptions
 from netsway.inference.pooled.design import as_shares
@@ -41,7 +41,6 @@ MEANING = "each adopter may pass it on to their listeners, and nobody gives it u
 _TO_TELL_APART = 2  # Adoptions a person. One alone cannot say which of their sources it came from.
 _SHOWN = 2.33  # A z-score that like tastes alone would pass once in 100 tables.
 _NEGLIGIBLE = 0.002  # Ties this unlikely are left out of the mean network.
-_EQUAL_SPEEDS = 0.15  # Runs that differ by less count as alike.
 # A share of the adoptions. Groups whose trends explain less are the trace of a few missed ties.
 _TRENDS_MATTER = 0.1
 
@@ -223,7 +222,7 @@ def _single(
     weight, low, high = -np.expm1(-np.mean(speeds) * np.vstack([rate, limits]))
     kept, variation = np.flatnonzero(sampler.probability > _NEGLIGIBLE), float(np.mean(variations))
     memory = sampler.memory if sampler.probability.max(initial=0) > 0.5 else FOR_EVER
-    variation *= variation > _EQUAL_SPEEDS
+    variation *= variation > EQUAL_SPEEDS
     contagion = replace(
         memory, variation=variation, usual_age=sampler.usual_age * (memory is sampler.memory)
     )

@@ -106,6 +106,13 @@ class Record:
         return np.repeat(np.arange(len(self.lists.length)), self.lists.length + 1)
 
     @cached_property
+    def age(self) -> Array:
+        """The age of its run before the step to each sample. A run may be older than its record."""
+        began, run = np.zeros(len(self.lists.length), np.int64), self.sample_run
+        np.minimum.at(began, self.lists.run, self.lists.step)
+        return np.maximum(np.arange(len(run)) - self.data.starts[run] - 1, 0) - began[run]
+
+    @cached_property
     def adopter(self) -> Indices:
         return self.lists.agent[self.lists.event >= 0]
 
