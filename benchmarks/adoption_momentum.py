@@ -43,12 +43,14 @@ class World(NamedTuple):
             panel.append(now | (left < 0))
         return np.stack(panel, axis=1).astype(np.int8)
 
-    def study(self, agents: int, runs: int, rng: np.random.Generator, steps: int = STEPS) -> tuple:
+    def study(
+        self, agents: int, runs: int, rng: np.random.Generator, steps=STEPS, **options
+    ) -> tuple:
         """Return the ties, a panel, the runs' speeds, and the network inferred with a roster."""
         ties, speeds = hidden_ties(agents, rng) > 0, self.speeds(runs, rng)
         panel = self.follow(ties, rng.random((runs, agents)) < FIRST * speeds, steps, speeds, rng)
         listed = pd.DataFrame(np.argwhere(ties), columns=["source", "target"])
-        return ties, panel, speeds, ns.infer(ns.Observations(panel), candidates=listed, check=False)
+        return ties, panel, speeds, ns.infer(ns.Observations(panel), candidates=listed, **options)
 
     def gain(self, ties, adopted, seeds, steps, speeds, since=0) -> float:
         """Return the share that these seeds add, in runs of these speeds with the same luck."""

@@ -18,7 +18,7 @@ RISE = Rise([0.1, 0.2, 0.6, 0.7], [[[0.2, 2, 0], [0.5, 0, 0.3]]], [[[0.1, 4], [0
 
 
 def test_many_runs_show_that_adopters_hasten_a_run_and_seeds_get_the_credit():
-    ties, _, _, net = CROWD.study(60, 16, np.random.default_rng(0), steps=12)
+    ties, _, _, net = CROWD.study(60, 16, np.random.default_rng(0), steps=12, check=False)
     plan = ns.plan(net, goal=1, cap=1, contacts=3, horizon=8, draws=16)
     real = CROWD.gain(ties, np.zeros(60), plan.spend[0].to_numpy(), 8, np.ones((1000, 1)))
     assert net.terms().set_index("term").loc["credit", "value"] > 0.99
@@ -28,13 +28,13 @@ def test_many_runs_show_that_adopters_hasten_a_run_and_seeds_get_the_credit():
 
 def test_runs_that_differ_in_speed_and_rise_with_the_date_earn_seeds_no_credit():
     world = World(0.03, 0.003, hastened=4, dated=True, variation=0.6)
-    net = world.study(60, 16, np.random.default_rng(0), steps=16)[-1]
+    net = world.study(60, 16, np.random.default_rng(0), steps=16, check=False)[-1]
     assert net.rise.credit == 0 and net.contagion.variation > 0.3
 
 
 @pytest.mark.parametrize("world", [World(0.02, hastened=10), CROWD])
 def test_one_run_is_forecast_to_rise_again_and_only_the_intervals_credit_seeds(world):
-    ties, (panel,), _, net = world.study(300, 1, np.random.default_rng(0))
+    ties, (panel,), _, net = world.study(300, 1, np.random.default_rng(0), check=False)
     assert net.rise.credit == 0
     assert net.forecast(panel[0], 12).mean() == pytest.approx(panel[12].mean(), abs=0.05)
     plan = ns.plan(net, goal=1, cap=1, contacts=3, horizon=8)

@@ -76,7 +76,7 @@ def _momentum(rise: Rise, spillover: bool) -> str:
             "Runs sped up as more people adopted, and not just with time. The expected gain "
             "credits seeds with that, as far as the data show it."
         )
-    elif rise.unsettled:
+    elif rise.unsettled or rise.credit:
         cause = (
             "Adoption sped up as more people adopted, which may be their doing or a common trend. "
             "The expected gain gives seeds no credit for it. Its range covers both readings, and "

@@ -98,7 +98,8 @@ def term_table(net: NetworkCore) -> pd.DataFrame:
         lines = rise.draws()[0].reshape(-1, 6)
         names = [f"{part} {term}" for part in ("base", "ties") for term in _RISE_TERMS]
         columns = (None, names, lines.mean(axis=0), *np.quantile(lines, INTERVAL, axis=0))
-        tables.append(pd.DataFrame(dict(zip(COEFFICIENT_COLUMNS, columns, strict=True))))
+        table = pd.DataFrame(dict(zip(COEFFICIENT_COLUMNS, columns, strict=True)))
+        tables.append(table[table["value"] > 0])
         tables.append(shared("credit", rise.credit))
     if net.signed:
         tables.append(shared("middle", net.middle))

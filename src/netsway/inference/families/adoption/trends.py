@@ -27,7 +27,7 @@ _DRIFTS = np.geomspace(0.2, 3.2, 9)  # From hardly any to runs that stand still 
 _RECALLS = (0.4, 0.55, 0.7, 0.8, 0.9, 0.96, 1.0)
 
 
-class Drift(NamedTuple):
+class DriftFit(NamedTuple):
     score: float  # The log likelihood.
     gain: float  # What the drift adds to it.
     deviation: float
@@ -104,7 +104,9 @@ def _usual_course(record: Record, share: Vector) -> Vector:
     return 1 - first * np.append(1, np.cumprod(1 - hazard))
 
 
-def _drift(contagion: Contagion, record: Record, seen: Vector, due: Vector, share: Vector) -> Drift:
+def _drift(
+    contagion: Contagion, record: Record, seen: Vector, due: Vector, share: Vector
+) -> DriftFit:
     """Choose the drift and the recall by the Poisson likelihood of one-step forecasts."""
     age = np.arange(len(due))[:, None] - record.data.starts[record.sample_run, None]
     both = np.column_stack([record.adoptions[:, 0], due])
@@ -121,7 +123,7 @@ def _drift(contagion: Contagion, record: Record, seen: Vector, due: Vector, shar
         present = fits(1.0, np.array([contagion.variation]))[0]
     scores = np.array([fits(recall, _DRIFTS) for recall in _RECALLS])
     row, column = np.unravel_index(scores.argmax(), scores.shape)
-    return Drift(scores.max(), scores.max() - present, float(_DRIFTS[column]), _RECALLS[row])
+    return DriftFit(scores.max(), scores.max() - present, float(_DRIFTS[column]), _RECALLS[row])
 
 
 def _with_momentum(
