@@ -19,7 +19,7 @@ from netsway.inference.families.adoption.record import Record
 _DRAWS = 64  # As many as the chain keeps of the network.
 # A line's value where nobody has adopted, over that at the usual share: from flat to all rise.
 _STARTS = np.append(np.linspace(1, 0.3, 11), np.geomspace(0.3, 0.005, 11)[1:])
-_SHAPES = np.geomspace(0.5, 512, 6)  # Of the speeds: from wildly unequal to within 5%.
+_SHAPES = np.geomspace(0.5, 512, 11)  # Of the speeds: from wildly unequal to within 5%.
 # A run's factor on its baselines alone, from a tenth to tenfold, and the deviations of its log.
 _APPEALS, _SPREADS = np.geomspace(0.1, 10, 13), np.array([0.05, 0.25, 0.4, 0.6, 0.9, 1.3])
 _LEADS = 5  # Classes of runs by their first adopters. Fifths remove 90% of a bias (Cochran, 1968).
