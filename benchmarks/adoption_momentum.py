@@ -107,10 +107,10 @@ def momentum(seed: int, tables: int = 3) -> Table:
         checks = {"promise": middle.max() <= _MOST}
         cells = [*(f"{ratio:.2f}" for ratio in middle), f"{held.sum():.0f} of {held.size}"]
         lines.append([*kind, *cells, judged(checks)])
-    header = ["Table", *PLANS, "Intervals that hold", "Result"]
+    header = ["What rises", "Table", *PLANS, "Intervals that hold", "Result"]
     note = (
         f"Promised over real gain: medians of {tables} tables of {STEPS} steps with a roster. "
         f"The target is at most {_MOST}. One run cannot show that seeds hasten it, so there the "
         "promise is meant to fall short."
     )
-    return Table("What rises", header, lines, note)
+    return Table("Momentum", header, lines, note)
