@@ -13,6 +13,7 @@ from tests.model.naive import assert_same, random_network, with_parts, with_unce
 
 VERSION_1 = Path(__file__).with_name("version-1.netsway")
 VERSION_2 = Path(__file__).with_name("version-2.netsway")
+VERSION_3 = Path(__file__).with_name("version-3.netsway")
 
 
 def everything():
@@ -54,6 +55,11 @@ def every_new_part():
     )
 
 
+def lasting_and_careless():
+    answers = Answers(np.linspace(0, 0.5, 6), [1, 2, 3], careless=0.05)
+    return every_new_part().replace(answers=answers, shock_persistence=np.linspace(0, 0.5, 6))
+
+
 def rewrite(path, **changes):
     with np.load(VERSION_1) as archive, path.open("wb") as file:
         np.savez(file, **dict(archive) | changes)
@@ -92,8 +98,19 @@ def test_a_version_2_file_still_opens():
         pd.testing.assert_frame_equal(read(net), read(every_new_part()))
 
 
+def test_a_version_3_file_still_opens():
+    net = load(VERSION_3)
+    assert (net.answers.careless, net.shock_persistence[-1], net.width) == (0.05, 0.5, 26)
+    assert_same(net, lasting_and_careless())
+
+
+def test_earlier_versions_have_neither_lasting_shocks_nor_careless_answers():
+    net = load(VERSION_2)
+    assert not (net.shock_persistence.any() or net.answers.careless or net.rise)
+
+
 def test_a_loaded_network_can_be_saved_again(tmp_path):
-    for old in (VERSION_1, VERSION_2):
+    for old in (VERSION_1, VERSION_2, VERSION_3):
         load(old).save(tmp_path / "net.netsway")
         assert_same(load(old), load(tmp_path / "net.netsway"))
 
@@ -129,7 +146,7 @@ def test_inconsistent_or_pickled_contents_are_refused(tmp_path, changes):
 
 
 def test_newer_and_missing_files_say_what_to_do(tmp_path):
-    header = np.frombuffer(json.dumps({"format": "netsway", "version": 3}).encode(), np.uint8)
+    header = np.frombuffer(json.dumps({"format": "netsway", "version": 4}).encode(), np.uint8)
     with pytest.raises(NetswayError, match="Upgrade netsway"):
         load(rewrite(tmp_path / "net.netsway", header=header))
     with pytest.raises(NetswayError, match="Cannot read"):

@@ -33,7 +33,7 @@ from netsway.model.vocabulary import Vocabulary
 from netsway.runtime.memory import require_memory
 from netsway.runtime.writing import atomic
 
-VERSION = 2
+VERSION = 3
 
 _PLAIN = ("dynamics", "period", "unit", "middle")
 _PLAIN_FINDINGS = (
@@ -48,7 +48,7 @@ _GROUPS = {
     "contagion": Contagion,
     "rise": Rise,
 }
-_OPTIONAL = ("base", "shock_persistence")  # Earlier files lack these terms.
+_OPTIONAL = ("base", "shock_persistence")  # Files of earlier versions may lack these terms.
 _CSR = ("data", "indices", "indptr")
 _ERRORS = ["groups", "people", "mean"]
 _OTHER_FORMATS = (".json", ".csv", ".tsv", ".xlsx", ".parquet", ".graphml", ".gml", ".html")
