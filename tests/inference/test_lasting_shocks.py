@@ -20,6 +20,11 @@ def history(net):
     return ns.simulate(net, 2000, seed=2)
 
 
+@pytest.fixture(scope="module")
+def fitted(history):
+    return ns.infer(history, check=False)
+
+
 def step(net, x):
     return x + net.ties @ x - net.attention * x + net.anchor * (net.view - x)
 
@@ -49,13 +54,16 @@ def test_lasting_shocks_change_nobodys_influence(net, history):
     assert ns.plan(net, history, **task).gain == pytest.approx(ns.plan(plain, history, **task).gain)
 
 
-def test_a_fit_learns_them_and_a_file_keeps_them(net, history, tmp_path):
-    fitted = ns.infer(history, check=False)
+def test_a_fit_learns_them_and_a_file_keeps_them(net, history, fitted, tmp_path):
     assert fitted.shock_persistence == pytest.approx(net.shock_persistence, abs=0.15)
     fitted.save(tmp_path / "town.netsway")
     assert ns.load(tmp_path / "town.netsway").forecast(history).equals(fitted.forecast(history))
     again = ns.Network.from_networkx(net.to_networkx())
     assert np.array_equal(again.shock_persistence, net.shock_persistence)
+
+
+def test_a_fit_with_them_gets_its_report(fitted, tmp_path):
+    assert "Every nudge fades here" in ns.report(fitted, tmp_path / "town.html").read_text()
 
 
 def test_other_dynamics_refuse_them(net):

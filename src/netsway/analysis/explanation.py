@@ -118,7 +118,8 @@ def _likely(net: Network) -> Network:
     if net.uncertainty is None:
         return net
     # Only the pattern matters here, and weights given that each tie exists may sum above 1.
-    return net.replace(ties=net.to_scipy().T, dynamics=CONSENSUS, uncertainty=None)
+    ties = net.to_scipy().T
+    return net.replace(ties=ties, dynamics=CONSENSUS, shock_persistence=0.0, uncertainty=None)
 
 
 def _all_fades(net: Network) -> bool:
