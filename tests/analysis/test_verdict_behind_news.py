@@ -5,7 +5,7 @@ import pytest
 
 import netsway as ns
 from benchmarks.town_cases import town
-from benchmarks.verdict_cases import bold_verdict, null_world
+from benchmarks.verdict_cases import bold_verdict, common_news, null_world
 from netsway.analysis.validation import judge
 from netsway.analysis.verdict.common import idiosyncratic
 from netsway.inference.options import FitOptions
@@ -36,3 +36,10 @@ def test_no_factor_is_taken_out_where_its_error_would_join_pairs_or_none_stands_
     answers = np.diff(answers, axis=0) if kind == "random walks" else answers
     left, loadings = idiosyncratic(answers, np.zeros(len(answers), int))
     assert left is answers and not len(loadings)
+
+
+@pytest.mark.parametrize("seed", [2, 3])
+def test_strangers_whose_levels_differ_by_run_show_no_pairs(seed):
+    rng = np.random.default_rng(seed)
+    runs = [common_news(rng, 80, 20) + rng.normal(0, 0.5, 80) + rng.normal(0, 3) for _ in range(30)]
+    assert not bold_verdict(np.array(runs)).influence_found

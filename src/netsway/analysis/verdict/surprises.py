@@ -23,6 +23,9 @@ _GRID_CELLS = 12_000  # Enough answers to place two numbers on that grid.
 _PLAUSIBLE = 3.0  # Nats below the best: a 95% region for two parameters.
 _SMOOTHEST = 0.5  # The correlation of successive surprises. Chance gives it in 10 steps or fewer.
 _LONGEST_ROTATION = 64  # Periods.
+# Samples. With one mean for all runs, strangers whose levels differ by run passed the test of pairs
+# 1 time in 8 in runs of 20, and never in runs of up to 10, where learning more means costs power.
+_LONG_RUN = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +60,7 @@ def surprises(
     """Filter the answers of these people over successive steps, each at its `pace`.
 
     With `less_factor`, others' answers do enter, along the `loadings`, which a test must remove.
+    People then have a mean of their own in each long run, too.
     """
     opens = np.flatnonzero((steps.age == 0) | (np.arange(len(steps)) == 0))
 
@@ -75,6 +79,7 @@ def surprises(
     loadings = np.empty((0, len(people)))
     if less_factor:
         answers, loadings = idiosyncratic(answers, topic)
+        topic = _long_runs_apart(topic, age)
 
     model, attenuation = _own_model(answers, contacted, periods, topic)
     left, stance, weight = _filter(answers, contacted, periods, topic, *model)[:3]
@@ -94,6 +99,12 @@ def surprises(
     parts = left / unit, stance / unit, weight * moving, unit, (1 - model[1]) * most**2
     loadings = loadings / unit
     return Surprises(*parts, age, paces, 1 - model[0], attenuation, model[1], polled, loadings)
+
+
+def _long_runs_apart(topic: Indices, age: Indices) -> Indices:
+    """Give each long run its own topic. Levels that all shift at its start would join pairs."""
+    run = np.cumsum(age == 0) - 1
+    return np.where(np.bincount(run)[run] < _LONG_RUN, topic, topic.max() + 1 + run)
 
 
 def _lagged(values: Matrix, age: Indices, lag: int) -> Matrix:
