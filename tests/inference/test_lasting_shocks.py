@@ -71,6 +71,12 @@ def test_other_dynamics_refuse_them(net):
         net.replace(dynamics="consensus")
 
 
+def test_water_filling_names_them_as_its_obstacle(net, history):
+    task = {"goal": 30, "cap": 0.2, "budget": 1, "objective": "lasting"}
+    with pytest.raises(ns.NetswayError, match="lasting shocks"):
+        ns.plan(net, history, method="water-filling", **task)
+
+
 def test_plans_keep_their_promise():
     towns = [outcome(town("lasting", seed, 600, 40)) for seed in range(4)]
     promised, real, best = np.sum([(one.promised, one.real, one.best) for one in towns], axis=0)

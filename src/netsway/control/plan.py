@@ -209,8 +209,8 @@ def _water_filled(posed: Problem) -> Plan:
     ):
         raise NetswayError(
             "Water-filling takes one budget, goal, cap and gap, the lasting objective, and no "
-            "adoption, delays, news or negative ties. Leave out {method} to use the default, "
-            "search, which takes the rest.",
+            "adoption, delays, news, lasting shocks or negative ties. Leave out {method} to use "
+            "the default, search, which takes the rest.",
             "method-unsuited",
             method=Option("method"),
         )
