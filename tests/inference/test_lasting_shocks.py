@@ -5,6 +5,8 @@ import pytest
 
 import netsway as ns
 from benchmarks.town_cases import outcome, town
+from netsway.analysis.changes.tie_scores import Watch
+from netsway.analysis.changes.timeline import Timeline
 from netsway.simulation.cases import linear_case, town_case
 
 SIZE = 12
@@ -43,6 +45,17 @@ def test_a_forecast_follows_the_last_shock(net, history):
         shock = net.shock_persistence * shock
         x = step(net, x) + shock
     assert net.forecast(history, 4).to_numpy() == pytest.approx(x, abs=1e-4)
+
+
+def test_the_search_for_changes_takes_no_contact_and_no_first_step_for_a_shock(net):
+    x, spend = np.empty((4, SIZE)), np.zeros((4, SIZE))
+    x[0], spend[1, :3] = np.arange(SIZE), 0.5
+    for t in range(3):
+        x[t + 1] = step(net, x[t] + spend[t] * (30 - x[t]))
+    steps = Timeline(ns.Observations(x, spend=spend), net.dynamics).batch(slice(None))
+    expected = Watch(net).forecast(steps)
+    assert expected[0] == pytest.approx(x[1])
+    assert expected[2, :3] == pytest.approx(x[3, :3])
 
 
 def test_lasting_shocks_change_nobodys_influence(net, history):

@@ -227,12 +227,14 @@ class Monitor:
         if np.isnan(filled).any():
             filled = pd.DataFrame(filled).ffill().bfill().fillna(0.0).to_numpy()
         seen, topic = ~(np.isnan(values[:-1]) | self._contacted[:count]), np.zeros(count, np.int64)
+        unaided = np.vstack([np.zeros_like(seen[:1]), ~self._contacted[: count - 1]])
         if count == _STRETCH:
             self._known, self._values[0] = filled[-back:].copy(), last
             self._contacted[0], self._times = self._contacted[count], self._times[-1:]
         heard = np.hstack([filled[back - lag :][:count] for lag in range(net.lags + 1)])
         moves, no_drivers = np.diff(filled[back - 1 :], axis=0), np.empty((count, 0))
-        return Batch(heard, values[1:], seen, moves, np.full(count, net.period), topic, no_drivers)
+        durations = np.full(count, net.period)
+        return Batch(heard, values[1:], seen, moves, unaided, durations, topic, no_drivers)
 
     def _nominate(self, nominees: Nominees, steps: Batch) -> None:
         """Renew the pairs that are watched. Until now, a new one has only the history's sums."""

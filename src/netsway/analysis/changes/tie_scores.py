@@ -33,6 +33,7 @@ class Batch(NamedTuple):
     after: Matrix  # NaN where it is missing.
     seen: Array  # `before` is known, and no recorded campaign moved it.
     last_move: Matrix
+    unaided: Array  # There was a last move, and no recorded campaign had a part in it.
     duration: Vector
     topic: Indices
     drivers: Matrix
@@ -115,7 +116,7 @@ class Watch:
             states[:, : net.ties_by_delay.shape[1]] = steps.heard[:, : net.ties_by_delay.shape[1]]
         if net.shocks_last:  # The last step's error shows each shock.
             earlier = self._moved(net.lift(steps.before - steps.last_move), steps.duration, topic)
-            states[:, net.shocks] = net.shock_persistence * (steps.before - earlier)
+            states[:, net.shocks] = net.shock_persistence * (steps.before - earlier) * steps.unaided
         return self._moved(states, steps.duration, topic)
 
     def _moved(self, states: Matrix, durations: Vector, topic: Indices) -> Matrix:

@@ -51,6 +51,10 @@ class Timeline:
         """Who was contacted in each step; empty if nobody ever was."""
         return self.steps.contacted() if len(self.data.campaigns) else np.zeros((0, 0), bool)
 
+    @cached_property
+    def _contacted_before(self) -> Array:
+        return Steps(self.data, self.steps.rows - 1).contacted()
+
     def heard(self, steps: Steps, delay: int, agents: Agents) -> Array:
         """Return the last known opinions, `delay` steps before each. They keep the table's type."""
         rows = steps.rows - np.minimum(steps.age, delay) if delay else steps.rows
@@ -64,11 +68,13 @@ class Timeline:
         seen = np.ones(earlier[0].shape, bool)
         if not self.data.complete:
             seen = ~np.isnan(steps.before(agents))
+        unaided = np.broadcast_to(steps.age[:, None] > 0, seen.shape)
         if len(self.contacted):
             seen &= ~self.contacted[places, agents]
+            unaided = unaided & ~self._contacted_before[places, agents]
         last_move = heard[:, : earlier[1].shape[1]] - earlier[1]
         parts = self._durations[places], steps.topic, np.nan_to_num(steps.drivers)
-        return Batch(heard, steps.after(agents), seen, last_move, *parts)
+        return Batch(heard, steps.after(agents), seen, last_move, unaided, *parts)
 
     def pieces(self, first: int, end: int) -> Iterator[slice]:
         """Split the steps of some moments into slices that are small enough to work on."""
