@@ -22,7 +22,9 @@ def loaded(net: NetworkCore, opinions: Given) -> Given | Observations:
     data = as_observations(cast(AnyOpinions, opinions), choices=net.dynamics.worded)
     if net.dynamics.irreversible:  # Times of adoption have no codes, and no scale but their own.
         return data
-    return screened(data.as_choices() if net.dynamics.worded else data)
+    # Shocks that last alike for all look like exponential smoothing, but a given network knows.
+    as_given = net.shocks_last and net.findings.models is None
+    return screened(data.as_choices() if net.dynamics.worded else data, as_given)
 
 
 def _over_time(net: NetworkCore, opinions: object) -> bool:
