@@ -47,6 +47,21 @@ def test_a_forecast_follows_the_last_shock(net, history):
     assert net.forecast(history, 4).to_numpy() == pytest.approx(x, abs=1e-4)
 
 
+@pytest.mark.parametrize("blank_rows", [False, True])
+@pytest.mark.parametrize(("kept", "every"), [(-0.8, 2), (0.4, 3), (0.95, 1), (0.95, 7)])
+def test_they_help_a_forecast_however_seldom_people_answer(net, kept, every, blank_rows):
+    net = net.replace(shock_persistence=kept)
+    x, errors = ns.simulate(net, 200 * every, seed=3).values, []
+    seen = np.where(np.arange(len(x))[:, None] % every, np.nan, x)
+    for end in range(120 * every, 200 * every, 10 * every):
+        rows = np.arange(0, end + 1, 1 if blank_rows else every)
+        past = ns.Observations(seen[rows], times=rows)
+        guesses = net.forecast(past, 1), step(net, x[end])
+        errors.append([guess - x[end + 1] for guess in guesses])
+    followed, ignored = np.square(errors).mean(axis=(0, 2))
+    assert followed < ignored
+
+
 def test_the_search_for_changes_takes_no_contact_and_no_first_step_for_a_shock(net):
     x, spend = np.empty((4, SIZE)), np.zeros((4, SIZE))
     x[0], spend[1, :3] = np.arange(SIZE), 0.5

@@ -85,4 +85,5 @@ class FilterState(NamedTuple):
     information: Vector
     gaps: Matrix  # [agent, memory]: the opinion less its running mean.
     surprised: Vector  # The sum of the run's surprises so far, as a push.
+    unchecked: Vector  # The sum of a fading unit push over the periods since the last answer.
     news: NewsState

@@ -75,6 +75,7 @@ def run_filter(
         information,
         np.zeros(noise.memory.shape),
         np.zeros(agents),
+        np.zeros(agents),
         NewsState(
             np.zeros(series), np.zeros((series, series)), exposure, np.zeros((6, series, series))
         ),
@@ -112,9 +113,7 @@ def _filter(
             known_length = length
         _pushes(motion, noise, t, age, last, state, out, push)
         if len(noise.drift):
-            _take_up(
-                noise, t, readings.place[t] > 0, length, state.surprised, out.features[-1], push
-            )
+            _take_up(motion, noise, t, readings.place[t] > 0, length, state, out.features[-1], push)
         tolerance = 1e-13 if smoothness.smooth else 1e-6
         campaign = cross_step(motion, contacts, campaign, t, length, push, tolerance, state.work)
         if len(readings.pace):
@@ -126,9 +125,8 @@ def _filter(
             interpolate_paths(motion, noise, smoothness.noisy, t, length, state, out)
         else:
             correct(noise.recorded, t, state, out)
-        for i in range(len(noise.drift)):
-            usual = noise.shock[i] + (0.0 if noise.fades else noise.answer[i])
-            state.surprised[i] += usual * state.reach[i] * state.correction[i]
+        if len(noise.drift):
+            _add_surprises(noise, length, state)
         for i in range(len(x)):
             out.voice[t] += motion.loudness[i] * path[i, t]
         if len(noise.persistence):
@@ -208,22 +206,50 @@ def _pushes(
 
 @subroutine
 def _take_up(
+    motion: Motion,
     noise: Noise,
     t: int,
     follows: bool,
     length: float,
-    surprised: Vector,
+    state: FilterState,
     slopes: Array,
     push: Vector,
 ) -> None:
     """Add the push of earlier surprises, and record its slope in `drift`."""
+    surprised = state.surprised
     for i in range(len(push)):
         share, surprised[i] = noise.drift[i], surprised[i] * follows
-        push[i] += share * surprised[i]
-        slopes[i, t] = surprised[i]
+        lasts, steady = share, 1.0
+        if noise.fades and length != 1:
+            # Over n periods a push that fades by s moves an opinion that keeps k by
+            # (k^n - s^n) / (k - s). `steady` is the constant push that does the same.
+            lasts = abs(share) ** length * (math.cos(math.pi * length) if share < 0 else 1.0)
+            kept = max(1 - max(motion.leak[i], 1e-6), 1e-9)
+            moved = length * state.kept[i] / kept
+            if abs(kept - share) > 1e-6:
+                moved = (state.kept[i] - lasts) / (kept - share)
+            steady = moved / state.reach[i]
+        push[i] += steady * share * surprised[i]
+        slopes[i, t] = steady * surprised[i]
         if noise.fades and follows:
-            slopes[i, t] += share * slopes[i, t - 1]
-            surprised[i] *= share if length == 1 else share * abs(share) ** (length - 1)
+            slopes[i, t] += steady * share * slopes[i, t - 1]
+            surprised[i] *= lasts
+        if noise.fades:
+            state.unchecked[i] = lasts * state.unchecked[i] * follows + (1 - lasts) / (1 - share)
+
+
+@subroutine
+def _add_surprises(noise: Noise, length: float, state: FilterState) -> None:
+    """Take up the step's surprises, as a push."""
+    for i in range(len(noise.drift)):
+        uptake = (noise.shock[i] + noise.answer[i]) * state.reach[i]
+        if noise.fades:  # A view pushes throughout a step. A shock is new in each period of it.
+            uptake = noise.shock[i] * (state.reach[i] if length == 1 else 1.0)
+            # Over a like gap, the push must not undo more than the surprise. Ties hand it back to
+            # the listener, so where all answer at long intervals the errors would grow.
+            uptake /= max(uptake * state.precision[i] * noise.drift[i] * state.unchecked[i], 1.0)
+            state.unchecked[i] *= state.precision[i] == 0
+        state.surprised[i] += uptake * state.correction[i]
 
 
 @subroutine
