@@ -7,6 +7,7 @@ from hashlib import sha256
 
 import pytest
 
+from netsway.analysis.changes import detect, new_leaders
 from netsway.control.seeding import course, search
 from netsway.inference import infer
 from netsway.inference.families.choices import sampler
@@ -14,7 +15,7 @@ from netsway.inference.pooled.estimates import Estimate, PooledFit
 from netsway.inference.pooled.numbers import estimator
 from netsway.model.dynamics import adoption
 from netsway.views import sections
-from netsway.workflow import check
+from netsway.workflow import check, fitting
 
 
 def _remembering(function):
@@ -39,12 +40,11 @@ def each_fit_once():
     or its options in another way would still get a fit of its own.
     """
     with pytest.MonkeyPatch.context() as patch:
-        for module, name in (
-            (infer, "_fit_its_kind"),
-            (estimator, "dynamic_fit"),
-            (check, "judge"),
-        ):
+        for module, name in (estimator, "dynamic_fit"), (check, "judge"):
             patch.setattr(module, name, _remembering(getattr(module, name)))
+        once = _remembering(infer.fit_network)
+        for module in infer, fitting, detect, new_leaders:
+            patch.setattr(module, "fit_network", once)
         yield
 
 
