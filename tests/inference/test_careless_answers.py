@@ -69,6 +69,11 @@ def test_a_wild_last_answer_hardly_moves_a_forecast_even_after_saving(place, net
     assert abs(moved - usual) < 0.6
 
 
+def test_the_peaks_of_a_skewed_series_are_not_taken_for_careless_answers():
+    net = ns.infer(np.exp(town("plain", 2, agents=20).answers), check=False)
+    assert not net.models.model.str.contains("careless").any()
+
+
 @pytest.mark.parametrize("kind", ["plain", "noisy", "Likert"])
 def test_careful_answers_pay_for_no_such_fit(kind):
     tried = ns.infer(town(kind, 3, agents=20).answers, check=False).models.model

@@ -29,6 +29,7 @@ _DISTANT = 30  # Steps. This window matches a running mean that fades over 20.
 # Passed by chance once in a hundred. The bar is low, since ties take up most of that sign.
 _WANDERING = 2.33
 _SHOWING = 0.05  # The share of listeners whose missed tie is strong enough to show.
+_WILD = 0.02  # The share of answers that plainly stand out, if one in twenty is given at random.
 
 
 def watched(panel: Panel) -> Indices:
@@ -176,6 +177,21 @@ class Residuals:
         beyond = earlier - earlier.clip(-HUBER, HUBER)
         beyond -= earlier * (earlier @ beyond / (earlier @ earlier + 1e-20))
         return _z(-beyond * later) > SURPRISING
+
+    def wild_answers_follow(self) -> float:
+        """Return the correlation of the wildest answers with their running medians of three.
+
+        It is about 0 for answers given at random, and high for a skewed series or real shocks.
+        """
+        agent, step = np.nonzero(np.isfinite(self.after))
+        answers = self.after[agent, step]
+        three = np.array([answers[:-2], answers[1:-1], answers[2:]])[:, agent[:-2] == agent[2:]]
+        if not three.size:
+            return 0.0
+        both = np.array([three[1], np.median(three, axis=0)])
+        miss = np.abs(both[0] - both[1])
+        wild = both[:, miss >= np.quantile(miss, 1 - _WILD)]
+        return float(np.vecdot(*unit(centred(wild, np.isfinite(wild)))))
 
     def grow_with(self, distance: Array) -> bool:
         """Whether squared residuals rise with this squared distance (Breusch and Pagan 1979)."""

@@ -23,6 +23,7 @@ from netsway.inference.score_tests import chances, negative_ties
 from netsway.model.filtering.motion import LAGS
 
 STEPS, FLOW = "degroot", "consensus"
+_FOLLOWING = 0.4  # Of 480 calm towns with one careless answer in twenty, none reached this.
 
 
 def _spread(z: Array) -> float:
@@ -195,6 +196,8 @@ class NumberRivals:
         model, signs = self.model, self._signs
         hidden = model.heavy_tails and not self.panel.complete  # Gaps hide what follows a spike.
         if self._limited or not (hidden or signs.residuals.spikes()):
+            return
+        if signs.residuals.wild_answers_follow() > _FOLLOWING:
             return
         # Among exact repeats of numbers, a mixture would find opinions with no shocks at all.
         if len(self.panel.levels) or not signs.sticky:
