@@ -69,6 +69,14 @@ def test_a_wild_last_answer_hardly_moves_a_forecast_even_after_saving(place, net
     assert abs(moved - usual) < 0.6
 
 
+def test_a_real_jump_counts_once_the_next_answer_confirms_it(place, net):
+    jumped = place.history.copy()
+    jumped[-2:, 0] += 4
+    careful = net.replace(answers=None)
+    found, expected = (one.forecast(ns.Observations(jumped))[0] for one in (net, careful))
+    assert found == pytest.approx(expected, abs=0.5)
+
+
 def test_the_peaks_of_a_skewed_series_are_not_taken_for_careless_answers():
     net = ns.infer(np.exp(town("plain", 2, agents=20).answers), check=False)
     assert not net.models.model.str.contains("careless").any()

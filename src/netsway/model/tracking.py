@@ -18,6 +18,9 @@ _LEAST_SHOCK = 1e-8  # Even a network without shocks gives way to an exact answe
 _LEAST_NOISE = 1e-14  # which still divides by no zero.
 _UNKNOWN_GOAL = 25.0  # Over u²: a goal may lie five standard deviations away.
 _KNOWN_GOAL = 1.0  # Over u²: people differ in how far they move.
+# An answer that seems careless may be a real jump, as after an unrecorded campaign. Normal shocks
+# cannot bridge one, so this share of its square stays in the variance. It costs 0.3% in RMS error.
+_JUMPS = 0.5
 _LONGEST_GAP = 1000  # Periods, after which votes have forgotten where they began.
 _UNLIKELY = 1e-9  # An exact answer overrules even a vote that the network holds impossible.
 
@@ -66,6 +69,7 @@ def track_numbers(net: NetworkCore, past: History, goal: float | None, forecasts
         drift=net.shock_persistence[: size * net.shocks_last].copy(),
         fades=True,
         careless=careless,
+        jumps=_JUMPS,
     )
     moved = 0.0 if goal is None else _response(net)
     shift, scatter = (

@@ -33,6 +33,7 @@ class Noise(NamedTuple):
     drift: Vector = np.empty(0)  # The share of a surprise that moves a person's view, or none.
     fades: bool = False  # Whether that move fades by the same share, as an AR(1) shock does.
     careless: float = 0.0  # The chance that an answer is given at random.
+    jumps: float = 0.0  # The share of such an answer's squared surprise that stays in doubt.
 
 
 class Smoothness(NamedTuple):

@@ -60,7 +60,10 @@ def take_answers(
                 meant, log_chance = chance_meant(noise.careless, len(levels), answer, log_chance)
                 totals[CARELESS, i] += 1 - meant
                 totals[INFORMATION, i] -= (1 - meant) * information[i]
-                total /= meant
+                # Widening both alike keeps the gain, and lets the next answer confirm a jump.
+                wider = 1 + noise.jumps * (1 - meant) * surprise**2 / total
+                variance[i] *= wider
+                total *= wider / meant
             if seen[i]:
                 totals[OFFSET, i] += log_chance + (math.log(total) + surprise**2 / total) / 2
                 take_in_turn(news, surprise, total)
