@@ -89,3 +89,10 @@ def test_a_rise_is_saved_and_a_bad_one_refused(tmp_path):
     np.testing.assert_equal(vars(ns.load(file).rise), vars(net.rise))
     with pytest.raises(ns.NetswayError, match="never falls"):
         net.replace(rise=replace(RISE, course=[0.5, 0.1]))
+
+
+def test_without_spillover_a_seed_hastens_nobody():
+    net = tiny(0, base=0.05).replace(rise=replace(RISE, credit=1)).without_spillover()
+    others = net.forecast(np.zeros(5), 3)[1:]
+    cost = ns.evaluate(net, np.zeros(5), np.eye(5)[0], goal=1, horizon=3)
+    assert cost == pytest.approx((1 - others).sum() / 5, abs=0.01)

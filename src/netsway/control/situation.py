@@ -12,7 +12,7 @@ from netsway.control.course import Course
 from netsway.control.options import Groups, Objective, Opinions, Schedule
 from netsway.control.response import told_the_goal
 from netsway.control.schedule import timing
-from netsway.control.seeding.course import SeedingCourse, credited
+from netsway.control.seeding.course import SeedingCourse
 from netsway.control.start import as_of, start_of, topics_of
 from netsway.control.timing import Timing
 from netsway.control.units import Units, goals
@@ -101,9 +101,7 @@ class Situation:
 
     def held(self, net: Network, state: Vector) -> Network:
         """Return `net`, or without spill-over, the same with each source heard where it stands."""
-        if self.spillover:
-            return net
-        return credited(_same_width(without_spillover(net, state), net), 0.0)
+        return net if self.spillover else _same_width(without_spillover(net, state), net)
 
     def by_draw(self, costs: Array) -> Array:
         """Average the scenarios' costs over the topics."""

@@ -24,12 +24,21 @@ def as_private_views(net: Net, held: Array, opinions: Vector) -> Net:
 
 def without_spillover(net: Net, state: Vector | None) -> Net:
     """Fold every tie into its listener's own terms, with the sources at `state`, or at rest."""
-    size = len(net.agents)
+    net, size = credited(net, 0.0), len(net.agents)
     if state is not None:
         return _folded(net, np.ones(size, bool), [state[:size]], pinned=False)
     start = np.full((1, size), 0.5 if net.binary else np.mean(net.view))
     resting = [_at_rest(one, start) for one in (net, *_topics(net))]
     return _folded(net, np.ones(size, bool), resting, pinned=False)
+
+
+def credited(net: Net, credit: float) -> Net:
+    """Return `net` with this chance that adopters cause its rise, if it has one."""
+    if net.rise is None:
+        return net
+    rise = dataclasses.replace(net.rise, credit=credit)
+    parameters = dataclasses.replace(net.parameters, rise=rise)
+    return net.unchecked(net.ties_by_delay, parameters, net.findings)
 
 
 def _at_rest(net: Net, start: Matrix) -> Vector:

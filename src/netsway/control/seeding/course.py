@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +12,7 @@ from netsway.errors import NetswayError, Option
 from netsway.model.cascades.present import with_drawn_speeds
 from netsway.model.cascades.spread import NO_CONTACTS, Spread, contacts_at, run_keys
 from netsway.model.cascades.walks import ENDLESS, Contacts
-from netsway.model.network import Network
+from netsway.model.holding import credited
 from netsway.runtime.pool import Pool
 
 _ERROR = 0.006  # The standard error of a gain, as a share of it: 2% is over three of them.
@@ -184,11 +183,3 @@ class SeedingCourse(Course):
         with Pool() as pool:
             totals, events = np.hstack(pool.map(reached, blocks))
         return totals.reshape(len(self.spreads), -1), float(events.mean())
-
-
-def credited(net: Network, credit: float) -> Network:
-    """Return `net` with this chance that adopters cause its rise, if it has one."""
-    if net.rise is None:
-        return net
-    parameters = replace(net.parameters, rise=replace(net.rise, credit=credit))
-    return net.unchecked(net.ties_by_delay, parameters, net.findings)
