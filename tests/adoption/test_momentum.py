@@ -96,3 +96,13 @@ def test_without_spillover_a_seed_hastens_nobody():
     others = net.forecast(np.zeros(5), 3)[1:]
     cost = ns.evaluate(net, np.zeros(5), np.eye(5)[0], goal=1, horizon=3)
     assert cost == pytest.approx((1 - others).sum() / 5, abs=0.01)
+
+
+def test_a_momentum_saved_before_rises_were_fitted_warns_every_plan(tmp_path, monkeypatch):
+    net, file = tiny(0, base=0.05).replace(contagion=Contagion(momentum=2)), tmp_path / "a.netsway"
+    with monkeypatch.context() as earlier:
+        earlier.setattr("netsway.model.saved.VERSION", 2)
+        net.save(file)
+    ns.load(file).save(file)
+    plan = ns.plan(ns.load(file), goal=1, cap=1, contacts=1, horizon=2)
+    assert [note.kind for note in plan.notes].count("unfitted-rise") == 1

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from netsway.arrays import Array
-from netsway.errors import NetswayError
+from netsway.errors import Message, NetswayError
 from netsway.model.core import Net, NetworkCore
 from netsway.model.encoding import (
     decode,
@@ -189,12 +189,24 @@ def _network(kind: type[Net], header: dict[str, Any], arrays: dict[str, Array]) 
         topic_views=arrays.get("topic_views"),
         uncertainty=_uncertainty(arrays, size, lags) if "samples.data" in arrays else None,
         reduction=_reduction(arrays, labels["people"], size) if "people" in labels else None,
-        notes=tuple(map(decode_message, header["notes"])),
+        notes=(*map(decode_message, header["notes"]), *_outdated(header["version"], arrays)),
         left_out={decode(who): decode_message(why) for who, why in header.get("left_out", [])},
         verdict=_verdict(header),
         **{name: decode_table(header[name]) for name in _TABLES if header.get(name)},
         **parts,
     )
+
+
+def _outdated(version: int, arrays: dict[str, Array]) -> list[Message]:
+    """Before version 3, a momentum came with no fitted rise, and only the data can give one."""
+    if version >= 3 or not arrays.get("contagion.momentum"):
+        return []
+    text = (
+        "Adoption sped up as more people adopted, but this network was saved before netsway "
+        "fitted such a rise. Forecasts, plans and their ranges hold the present speed, and may be "
+        "far too low. Infer the network again."
+    )
+    return [Message(text, "unfitted-rise")]
 
 
 def _verdict(header: dict[str, Any]) -> Verdict | None:
