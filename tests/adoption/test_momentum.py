@@ -11,6 +11,7 @@ from benchmarks.adoption_momentum import World
 from netsway.model.cascades.spread import Spread, run_keys
 from netsway.model.parameters import Contagion
 from netsway.model.rise import Rise
+from netsway.views.model_parts import model_parts
 from tests.adoption.exact import path, tiny
 
 CROWD = World(0.08, crowd=0.25)
@@ -106,3 +107,8 @@ def test_a_momentum_saved_before_rises_were_fitted_warns_every_plan(tmp_path, mo
     ns.load(file).save(file)
     plan = ns.plan(ns.load(file), goal=1, cap=1, contacts=1, horizon=2)
     assert [note.kind for note in plan.notes].count("unfitted-rise") == 1
+
+
+def test_the_model_in_words_says_how_far_rates_rise():
+    said = " ".join(model_parts(tiny(0, base=0.05).replace(rise=RISE)))
+    assert "from 0.4 to 1.6 times as much, and ties from 0.5 to 1.4 times" in said

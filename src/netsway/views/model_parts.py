@@ -57,6 +57,16 @@ def _contagion(net: Network, rule: Contagion) -> list[str]:
         f"The typical person adopts alone with a chance of {percent(float(np.median(net.base)))} a "
         f"step. An adopter {wait}passes it on {span}{fading}."
     ]
+    if rise := net.rise:
+        ages = np.array([0, len(rise.course) - 1])
+        first, last = (
+            [number(factor) for factor in pair] for pair in rise.factors(ages, rise.course[ages]).T
+        )
+        said.append(
+            f"Adoption speeds up as a run goes on. Over {counted(ages[1], 'step')}, that chance "
+            f"goes from {first[0]} to {last[0]} times as much, and ties from {first[1]} to "
+            f"{last[1]} times their weight."
+        )
     return said + [f"Runs differ in speed by about {percent(rule.variation)}."] * (
         rule.variation > 0
     )
