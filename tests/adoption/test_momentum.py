@@ -99,14 +99,16 @@ def test_without_spillover_a_seed_hastens_nobody():
     assert cost == pytest.approx((1 - others).sum() / 5, abs=0.01)
 
 
-def test_a_momentum_saved_before_rises_were_fitted_warns_every_plan(tmp_path, monkeypatch):
+def test_a_momentum_saved_before_version_3_still_widens_a_plans_interval(tmp_path, monkeypatch):
     net, file = tiny(0, base=0.05).replace(contagion=Contagion(momentum=2)), tmp_path / "a.netsway"
     with monkeypatch.context() as earlier:
         earlier.setattr("netsway.model.saved.VERSION", 2)
         net.save(file)
-    ns.load(file).save(file)
-    plan = ns.plan(ns.load(file), goal=1, cap=1, contacts=1, horizon=2)
-    assert [note.kind for note in plan.notes].count("unfitted-rise") == 1
+    opened = ns.load(file)
+    plan = ns.plan(opened, goal=1, cap=1, contacts=1, horizon=4)
+    assert vars(opened.contagion) == vars(net.contagion)
+    assert plan.gain_high > 1.2 * plan.gain
+    assert [note.kind for note in plan.notes].count("momentum") == 1
 
 
 def test_the_model_in_words_says_how_far_rates_rise():

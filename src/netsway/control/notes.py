@@ -8,7 +8,7 @@ from netsway.arrays import Matrix
 from netsway.control.problem import Problem
 from netsway.control.seeding.course import SeedingCourse
 from netsway.data.names import listing
-from netsway.errors import Message, of_kind
+from netsway.errors import Message
 from netsway.model.rise import Rise
 
 
@@ -35,7 +35,6 @@ def plan_notes(problem: Problem, shares: Matrix) -> Iterator[str]:
         )
     if net.rise and isinstance(setting.course, SeedingCourse) and setting.course.rises:
         yield Message(_momentum(net.rise, setting.spillover), "momentum")
-    yield from of_kind(net.notes, "unfitted-rise")
     if net.left_out:
         names = net.agents[~net.reachable].tolist()
         yield Message(

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from netsway.arrays import Array
-from netsway.errors import Message, NetswayError
+from netsway.errors import NetswayError
 from netsway.model.core import Net, NetworkCore
 from netsway.model.encoding import (
     decode,
@@ -26,6 +26,7 @@ from netsway.model.encoding import (
 )
 from netsway.model.findings import Verdict
 from netsway.model.grouping import Reduction
+from netsway.model.migration import with_rise
 from netsway.model.parameters import VECTORS, Answers, Contagion, Drivers, News
 from netsway.model.rise import Rise
 from netsway.model.uncertainty import PER_TIE, Uncertainty
@@ -152,7 +153,8 @@ def read_network(kind: type[Net], path: str | PathLike[str]) -> Net:
                 require_memory(size, f"opening {path}", "Use a machine with more memory.")
             except NetswayError as error:
                 raise _Refusal(str(error)) from None
-            return _network(kind, header, dict(archive))
+            net = _network(kind, header, dict(archive))
+            return with_rise(net) if header["version"] < 3 else net
     except _Refusal as refusal:
         raise NetswayError(str(refusal)) from None
     except (*_DAMAGE, AttributeError, IndexError, MemoryError) as error:
@@ -189,24 +191,12 @@ def _network(kind: type[Net], header: dict[str, Any], arrays: dict[str, Array]) 
         topic_views=arrays.get("topic_views"),
         uncertainty=_uncertainty(arrays, size, lags) if "samples.data" in arrays else None,
         reduction=_reduction(arrays, labels["people"], size) if "people" in labels else None,
-        notes=(*map(decode_message, header["notes"]), *_outdated(header["version"], arrays)),
+        notes=tuple(map(decode_message, header["notes"])),
         left_out={decode(who): decode_message(why) for who, why in header.get("left_out", [])},
         verdict=_verdict(header),
         **{name: decode_table(header[name]) for name in _TABLES if header.get(name)},
         **parts,
     )
-
-
-def _outdated(version: int, arrays: dict[str, Array]) -> list[Message]:
-    """Before version 3, a momentum came with no fitted rise, and only the data can give one."""
-    if version >= 3 or not arrays.get("contagion.momentum"):
-        return []
-    text = (
-        "Adoption sped up as more people adopted, but this network was saved before netsway "
-        "fitted such a rise. Forecasts, plans and their ranges hold the present speed, and may be "
-        "far too low. Infer the network again."
-    )
-    return [Message(text, "unfitted-rise")]
 
 
 def _verdict(header: dict[str, Any]) -> Verdict | None:
