@@ -114,3 +114,9 @@ def test_a_momentum_saved_before_version_3_still_widens_a_plans_interval(tmp_pat
 def test_the_model_in_words_says_how_far_rates_rise():
     said = " ".join(model_parts(tiny(0, base=0.05).replace(rise=RISE)))
     assert "from 0.4 to 1.6 times as much, and ties from 0.5 to 1.4 times" in said
+
+
+def test_a_far_horizon_under_a_rise_ends_with_everybody():
+    net = tiny(0, base=0.05).replace(rise=RISE)
+    assert net.forecast(np.zeros(5), 10**9).tolist() == pytest.approx([1] * 5)
+    assert ns.plan(net, goal=1, cap=1, contacts=1, horizon=10_000).gain == pytest.approx(0)

@@ -25,6 +25,7 @@ NO_CONTACTS = Contacts(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0)
 _SURE = 1 - 1e-7  # Certainty would take an infinite rate.
 _ALL = slice(None)
 _BATCH = 4_000_000  # Events held at once, at most.
+_FOLLOWED = 500  # Periods. A rise costs time in each, so farther horizons take its mean over these.
 
 
 def rates(chances: Array) -> Array:
@@ -68,7 +69,8 @@ class Spread:
         """
         if (rise := self.net.rise) is None:
             return np.ones(2)
-        share, ahead = self.adopted.mean(), np.arange(max(limit, 1) if limit < ENDLESS else 1)
+        steps = min(max(limit, 1), _FOLLOWED) if limit < ENDLESS else 1
+        share, ahead = self.adopted.mean(), np.arange(steps)
         usual = rise.usual_share(rise.usual_age(share) + ahead)
         return rise.factors(self.run_age + ahead, share + usual - usual[0]).mean(axis=1)
 
@@ -141,7 +143,7 @@ class Spread:
     ) -> tuple[Indices, Array, Array]:
         """Return where each run's events start, their agents, and their times."""
         rise, rule = self.net.rise, self.contagion
-        if rise is None or limit >= ENDLESS:
+        if rise is None or limit > _FOLLOWED:
             return cascades(self._forward, self._steady(limit), self._alone, contacts, limit, keys)
         lines, caused = (part[self._draws].copy() for part in rise.draws())
         rising = Rising(
