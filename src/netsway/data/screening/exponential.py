@@ -32,6 +32,7 @@ _RECURS = 0.15  # An autocorrelation of changes that neither ties nor noise can 
 _NO_SHOCKS = 0.005  # With less of the changes left unexplained, the opinions themselves are smooth.
 _PROMPT, _LATE = 3, 0.15  # Past this lag, sources add at most this share to what they foretell.
 _AT_ONCE = 0.15  # The share that their same step adds, where ties act twice in a step.
+_SCATTER = 2.0  # Under one smoother, missed sources inflate listeners' chi-squares up to this much.
 _BOUNDS = (0.0, 0.995), (0.0, 0.68)  # Of the share kept, and of that filter's root.
 
 Grams = list[tuple[Array, int]]
@@ -111,14 +112,27 @@ def _likeliest(means: Array, listeners: Indices) -> tuple[float, Grams] | None:
     if not grams:
         return None
 
-    def best(smoothed: bool) -> tuple[float, float]:
+    def best(smoothed: bool) -> tuple[float, Vector]:
         loss = partial(_loss, grams, smoothed)
         start = min(((kept, 0.1) for kept in np.linspace(0.05, 0.95, 10)), key=loss)
         found = minimize(loss, start, method="Nelder-Mead", bounds=_BOUNDS, tol=1e-3)
-        return found.fun, found.x[0]
+        return found.fun, found.x
 
-    (loss, kept), (rival, _) = best(True), best(False)
-    return (float(kept), grams) if rival - loss > _SURE else None
+    (loss, roots), (rival, _) = best(True), best(False)
+    if rival - loss <= _SURE or _shares_differ(grams, loss, roots[1]):
+        return None
+    return float(roots[0]), grams
+
+
+def _shares_differ(grams: Grams, common_loss: float, noise: float) -> bool:
+    """Whether listeners keep different shares, by a likelihood ratio test.
+
+    Shocks that last look like smoothing too, but a smoother treats everybody alike. Under 1 in 100
+    smoothed test towns pass.
+    """
+    roots = np.column_stack([shares := np.arange(0, 1, 0.05), np.full(len(shares), noise)])
+    own = sum(min(_loss([gram], True, pair) for pair in roots) for gram in grams)
+    return bool(2 * (common_loss - own) > _SCATTER * (len(grams) + 2 * np.sqrt(2 * len(grams))))
 
 
 def _gram(series: Matrix, agent: int, controls: Matrix) -> tuple[Array, int] | None:
