@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 import netsway as ns
 from netsway.inference.families.numbers.error_shape import ErrorShape
@@ -132,11 +133,37 @@ def test_the_audience_gives_a_listeners_derivatives_in_the_noise_of_each_source(
         return fit.likelihood.follow(panel, sure).likelihood
 
     here = following(0, 0)
-    before = here.filter.over(panel).residual[0].astype(float)
+    before, (audience,) = here.filter.over(panel).residual[0].astype(float), here.quadratics
     for source, *_ in TIES:
         slopes = 1000 * (following(source, 1e-3).filter.over(panel).residual[0] - before)
-        assert here.audience.slope[source] == pytest.approx(-slopes @ before, rel=0.03, abs=0.1)
-        assert here.audience.curvature[source] == pytest.approx(slopes @ slopes, rel=0.03)
+        assert audience.slope[source] == pytest.approx(-slopes @ before, rel=0.03, abs=0.1)
+        assert audience.curvature[source] == pytest.approx(slopes @ slopes, rel=0.03)
+
+
+@pytest.mark.parametrize(("term", "noise", "lasting"), [(3, 0, 0.5), (3, 0.3, 0.4), (2, 0.3, 0)])
+def test_restricted_slopes_are_those_of_the_cost_of_a_doubtful_tie_and_a_level(
+    term, noise, lasting
+):
+    shock = (1 - noise) * (1 - 0.5**2 * noise)
+    # Everybody's answers are those of the filter itself, driven by its surprises.
+    poles = np.convolve([1, -0.5], [1, -lasting])
+    zeros = np.polyadd(np.convolve([1, -0.5 * noise], [1, -lasting]), [lasting * shock, 0])
+    answers = lfilter(zeros, poles, np.random.default_rng(1).normal(size=(20_000, 4)), axis=0)
+    panel, fit = started(answers, Model("degroot", noisy=True, lasting=True))
+    doubt, terms = np.array([1e-3, 0, 0]), np.tile([0.5, 0, noise, lasting], (4, 1))
+    fit = fit.replace(coefficient=0 * doubt, probability=np.ones(3), variance=doubt)
+    fit = fit.replace(noise=np.full(4, panel.scale**-2))
+
+    def following(step):
+        moved = terms + step * np.outer(np.arange(4) == 0, np.arange(4) == term)
+        return fit.likelihood.follow(panel, fit.replace(terms=moved))
+
+    def cost(step):
+        gram, source = gram_of(panel, following(step)), np.array([1, 0, 0, -1, 0, 0, 0, 0])
+        return (doubt[0] * source @ gram @ source + np.log(gram[4, 4])) / 2
+
+    (found,) = (one for one in following(0).likelihood.quadratics[1:] if one.term == term)
+    assert found.slope[0] == pytest.approx((cost(-0.01) - cost(0.01)) / 0.02, rel=0.08)
 
 
 @pytest.mark.parametrize("missing", [0, 0.4])

@@ -7,6 +7,7 @@ import netsway as ns
 from benchmarks.town_cases import outcome, town
 from netsway.analysis.changes.tie_scores import Watch
 from netsway.analysis.changes.timeline import Timeline
+from netsway.data.screening.exponential import find_exponential
 from netsway.simulation.cases import linear_case, town_case
 
 SIZE = 12
@@ -110,6 +111,18 @@ def test_plans_keep_their_promise():
     promised, real, best = np.sum([(one.promised, one.real, one.best) for one in towns], axis=0)
     assert 0.8 < promised / real < 1.25
     assert real > 0.88 * best
+
+
+def test_they_are_found_behind_noisy_answers():
+    for seed in range(2):
+        net = ns.infer(town("noisy+lasting", seed, 1000, 30).answers, check=False)
+        assert net.shock_persistence.mean() == pytest.approx(0.4, abs=0.15)
+        assert net.answers.noise.mean() == pytest.approx(0.5, abs=0.05)
+
+
+def test_shocks_that_last_unequally_are_no_smoothing():
+    for seed in range(3):
+        assert find_exponential(town("lasting", seed, 2000, 20).answers, np.arange(20)) is None
 
 
 def test_a_clean_panel_pays_for_no_fit_of_them():

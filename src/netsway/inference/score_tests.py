@@ -227,6 +227,14 @@ class Residuals:
         excess = np.cbrt(z.var() * len(z) / freedom) - 1 + 2 / (9 * freedom)
         return bool(excess > SURPRISING * math.sqrt(2 / (9 * freedom)))
 
+    def run_on_after_a_step(self, bar: float) -> bool:
+        """Whether residuals go with those two steps before, more than with those four steps before.
+
+        Fitted noise takes up the first lag, and fitted levels and ties lower all others alike.
+        """
+        values = self.values
+        return _z(by_step(values[:, 4:], values[:, 2:-2] - values[:, :-4])) > bar
+
     def wander(self) -> bool:
         """Whether people return to their own recent mean, and not to one fixed level."""
         return self.follow(distant_past(self.unaided[0]), _WANDERING)

@@ -209,6 +209,12 @@ class Fit(Generic[P]):
         return self.scored.complexity
 
     @property
+    def coefficient_variance(self) -> Vector:
+        """A normal that is cut off at 0 has E w² = its centre times E w, plus its variance."""
+        second = self.weight * self.coefficient + self.probability * self.variance
+        return np.maximum(second - self.coefficient**2, 0)
+
+    @property
     def searching(self) -> bool:
         """Whether the last round found so much that another screen may find more."""
         return self.newcomers >= _NEWCOMERS or self.noise_drop >= FALLING

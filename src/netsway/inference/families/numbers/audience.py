@@ -6,53 +6,36 @@ smoother path then hides their own ties, and so on. Their listeners' likelihood 
 enters the person's regression as a quadratic in the noise's share.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.passes import Pass, kept_share
-from netsway.inference.search.fit import Fit, Listeners, Sums
+from netsway.inference.families.numbers.quadratic import Quadratic
+from netsway.inference.search.fit import Fit
 from netsway.model.filtering.bundles import Filtered
 from netsway.model.filtering.motion import Motion
 from netsway.runtime.jit import kernel
 
 
-class Audience(NamedTuple):
-    """By source: their listeners' expected log likelihood, as a function of the noise's share."""
-
-    slope: Vector
-    curvature: Vector
-
-    @classmethod
-    def of(cls, panel: NumberPanel, present: Pass, fit: Fit[NumberPanel]) -> "Audience":
-        out, listed, agents = present.over(panel), fit.shortlist, len(fit.noise)
-        shift, kept = np.zeros_like(out.path), kept_share(present.motion).clip(0, 1)
-        gain, moments = 1 - present.noise.answer / fit.noise, np.zeros((3, agents))
-        durations = panel.durations * present.pace if len(present.pace) else panel.durations
-        _shifts(out, durations, fit.noise, kept, gain, shift, moments)
-        overlap, squares, lasting = moments
-        _slopes(out, present.motion, shift, slope := np.zeros(agents))
-        # A normal that is cut off at 0 has E w² = its centre times E w, plus its variance.
-        second = np.maximum(fit.weight * fit.coefficient + fit.probability * fit.variance, 0)
-        information = np.vecdot(out.weight, out.weight)[listed.listener]
-        # Doubt about a weight costs half its variance times the squares of the carried path. More
-        # noise shrinks those in a source, and in a listener it carries them for longer.
-        variance = information * np.maximum(second - fit.coefficient**2, 0)
-        slope -= np.bincount(listed.source, variance, agents) * overlap
+def audience(panel: NumberPanel, present: Pass, fit: Fit[NumberPanel], term: int) -> Quadratic:
+    """Return each source's listeners' expected log likelihood, in this `term` of the noise."""
+    out, listed, agents = present.over(panel), fit.shortlist, len(fit.noise)
+    shift, kept = np.zeros_like(out.path), kept_share(present.motion).clip(0, 1)
+    gain, moments = 1 - present.noise.answer / fit.noise, np.zeros((3, agents))
+    durations = panel.durations * present.pace if len(present.pace) else panel.durations
+    _shifts(out, durations, fit.noise, kept, gain, shift, moments)
+    overlap, squares, lasting = moments
+    _slopes(out, present.motion, shift, slope := np.zeros(agents))
+    information = np.vecdot(out.weight, out.weight)[listed.listener]
+    # Doubt about a weight costs half its variance times the squares of the carried path. More
+    # noise shrinks those in a source, and in a listener it carries them for longer.
+    variance = information * fit.coefficient_variance
+    slope -= np.bincount(listed.source, variance, agents) * overlap
+    if not present.noise.fades:  # There, `restricted_slopes` has the listener's part.
         slope -= listed.by_listener(variance * lasting[listed.source]) * kept
-        return cls(slope, np.bincount(listed.source, information * second, agents) * squares)
-
-    def add_to(self, sums: Sums, rows: Listeners, term: int) -> None:
-        """Add the quadratic, which is 0 at the present share, to the Gram matrices."""
-        ties, share = np.diff(rows.starts), rows.terms[:, term]
-        slope, curvature = self.slope[rows.agent], self.curvature[rows.agent]
-        sides, place = ties + rows.terms.shape[1] + 1, ties + term
-        ends = np.cumsum(sides**2)
-        sums.grams[ends - sides**2 + place * (sides + 1)] += curvature
-        sums.grams[ends - sides + place] += curvature * share + slope
-        sums.grams[ends - 1] += (curvature * share + 2 * slope) * share
+    second = variance + information * fit.coefficient**2
+    return Quadratic(term, slope, np.bincount(listed.source, second, agents) * squares)
 
 
 @kernel

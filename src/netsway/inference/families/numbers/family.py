@@ -42,6 +42,11 @@ _UNEVEN_NOISE = 0.08  # A spread of the noise's share. Missed ties were seen to 
 _USUAL_CARELESS = 0.05  # The share of careless answers that a fit starts from.
 
 
+def _has_hidden_terms(model: Model) -> bool:
+    """Whether some term shows only through the filter, so that the fit takes more rounds."""
+    return model.hidden_pushes or model.careless or (model.noisy and not model.smooth)
+
+
 @dataclass(frozen=True, eq=False)
 class NumberFamily(Family[NumberPanel]):
     MEANINGS: ClassVar[dict[str, str]] = {
@@ -106,7 +111,7 @@ class NumberFamily(Family[NumberPanel]):
 
     def fit(self, model: Model) -> NumberFit:
         rounds, untied = self.rounds, model.without_ties()
-        hidden = model.hidden_pushes or model.careless or (model.noisy and not model.smooth)
+        hidden = _has_hidden_terms(model)
         if hidden or not model.ties:  # Ties would stand in for terms that are still far off.
             if untied not in self._warm:
                 self._warm[untied] = rounds.warm_up(self._start(untied))
@@ -153,7 +158,7 @@ class NumberFamily(Family[NumberPanel]):
 
     def margin(self, model: Model, rival: Model) -> float:
         """Lasting shocks take more rounds, and so find more ties, even where none last."""
-        longer = rival.lasting and not model.hidden_pushes
+        longer = rival.lasting and not _has_hidden_terms(model)
         return longer * SEARCH_GAIN / 2 * self.panel.shape[0]
 
     def rematches(

@@ -8,15 +8,17 @@ import numpy as np
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.inference.constants import NOISIEST, SLOWEST_NEWS, SLOWEST_SHOCK
 from netsway.inference.families.news import refit_news, term_of_series
-from netsway.inference.families.numbers.audience import Audience
+from netsway.inference.families.numbers.audience import audience
 from netsway.inference.families.numbers.echo import echo_evidence, unseen_echo
 from netsway.inference.families.numbers.error_shape import ErrorShape, filters_volatility
 from netsway.inference.families.numbers.jacobian import Jacobian
 from netsway.inference.families.numbers.panel import NumberPanel
 from netsway.inference.families.numbers.passes import Pass, motion_of, variances
 from netsway.inference.families.numbers.products import MOST_AGENTS, regress_on_products
+from netsway.inference.families.numbers.quadratic import Quadratic
 from netsway.inference.families.numbers.regression import Tracks, regress
 from netsway.inference.families.numbers.response import Response, refit_response
+from netsway.inference.families.numbers.restricted import restricted_slopes
 from netsway.inference.kernels import carry_back
 from netsway.inference.models import Model
 from netsway.inference.score_tests import huber_normaliser, running_level
@@ -53,7 +55,7 @@ class NumberLikelihood(Likelihood[NumberPanel]):
     careless: float = 0.0  # The chance that an answer is given at random.
     errors: ErrorShape = ErrorShape()  # noqa: RUF009
     filter: Pass | None = None  # None while every opinion is known.
-    audience: Audience | None = None
+    quadratics: tuple[Quadratic, ...] = ()
 
     def regress(self, panel: NumberPanel, rows: Listeners, sums: Sums) -> None:
         features, about = self.terms.features, (panel.durations, panel.place, self.centres)
@@ -77,8 +79,8 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         sums.measures[1] -= self.model.heavy_tails * huber_normaliser() * sums.measures[0]
         if len(sums.grams) and (jacobian := self._jacobian(panel)):
             jacobian.add_to(sums, rows, features.own)
-        if len(sums.grams) and self.audience:
-            self.audience.add_to(sums, rows, *self.terms.named("noise"))
+        for quadratic in self.quadratics if len(sums.grams) else ():
+            quadratic.add_to(sums, rows)
 
     def _by_products(self, panel: NumberPanel) -> bool:
         """Whether `panel.products` stand for the steps, and are the quicker way."""
@@ -217,9 +219,10 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         if len(panel.campaigns) and (fit.round or self.goal is None):
             response = refit_response(panel, present, response, self.goal)
             present = replace(present, contacts=response.contacts(panel))
-        heard = named("noise") and len(fit.shortlist)
-        audience = Audience.of(panel, present, fit) if heard else None
-        likelihood = replace(self, filter=present, response=response, audience=audience)
+        heard = named("noise") if len(fit.shortlist) else ()
+        quadratics = [audience(panel, present, fit, term) for term in heard]
+        quadratics += restricted_slopes(panel, present, fit) if model.lasting else ()
+        likelihood = replace(self, filter=present, response=response, quadratics=tuple(quadratics))
         return fit.replace(likelihood=likelihood)
 
     def news(self, loadings: Matrix) -> tuple[Matrix, Vector]:

@@ -170,7 +170,12 @@ class NumberRivals:
         model, signs = self.model, self._signs
         if model.memory or model.drift or model.lasting or self._limited:
             return
-        if model.dynamics == STEPS and signs.residuals.autocorrelations_differ():
+        # Shocks that last unequally pass for answers that are unequally noisy.
+        bar = constants.HINTED if signs.uneven_noise else SURPRISING
+        hidden = model.noisy and signs.residuals.run_on_after_a_step(bar)
+        if hidden and self.simplest.dynamics == STEPS:
+            yield replace(model, dynamics=STEPS, lasting=True, anchors=True)
+        elif model.dynamics == STEPS and signs.residuals.autocorrelations_differ():
             yield replace(model, lasting=True, anchors=True)
 
     @property

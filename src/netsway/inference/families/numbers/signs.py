@@ -82,6 +82,12 @@ class NumberSigns:
         last_change = self.fit.terms[:, self.likelihood.terms.named("memory")]
         return bool(last_change.sum() < 0 or self.autocorrelation.most < -SURPRISING)
 
+    @property
+    def uneven_noise(self) -> bool:
+        """Whether the noise's share was found to differ between people."""
+        terms = self.likelihood.terms
+        return not terms.pooled[terms.named("noise")].all()
+
     def anchors_in_doubt(self) -> bool:
         """On short, noisy panels they always are, and they stay so that intervals show it."""
         model, prior = self.model, self.fit.term_prior
