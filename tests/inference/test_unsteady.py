@@ -238,17 +238,28 @@ def test_drifting_views_are_those_of_each_topics_last_run():
     assert np.sqrt(np.mean((found - views[2:, -1]) ** 2)) < 2
 
 
-def test_faint_ties_beside_equal_strong_ones_count_in_a_plan():
-    rng, people = np.random.default_rng(24), 100
-    ties = 0.09 / people * (1 - np.eye(people))
+def planned_on_equal_ties(seed, steps, horizon, faint=0.0):
+    """Return a plan and its real gain, where all have two equal sources and a `faint` pull."""
+    rng, people = np.random.default_rng(seed), 100
+    ties = faint / people * (others := 1 - np.eye(people))
     for listener in range(people):
-        ties[listener, rng.choice(np.flatnonzero(ties[listener]), 2, replace=False)] += 0.18
-    opinions = averaging(rng, ties, np.zeros((600, people)))
+        ties[listener, rng.choice(np.flatnonzero(others[listener]), 2, replace=False)] += 0.18
+    opinions = averaging(rng, ties, np.zeros((steps, people)))
     data = ns.Observations(opinions)
-    plan = ns.plan(ns.infer(data, check=False), data, goal=20, cap=0.3, contacts=3, horizon=15)
-    move = np.linalg.matrix_power(ties + np.diag(1 - ANCHOR - ties.sum(1)), 15)
-    real = np.mean(move @ (plan.spend.to_numpy()[:, 0] * (20 - opinions[-1])))
+    plan = ns.plan(ns.infer(data, check=False), data, goal=20, cap=0.3, contacts=3, horizon=horizon)
+    move = np.linalg.matrix_power(ties + np.diag(1 - ANCHOR - ties.sum(1)), horizon)
+    return plan, np.mean(move @ (plan.spend.to_numpy()[:, 0] * (20 - opinions[-1])))
+
+
+def test_faint_ties_beside_equal_strong_ones_count_in_a_plan():
+    plan, real = planned_on_equal_ties(24, 600, 15, faint=0.09)
     assert plan.gain_low < real < plan.gain_high
+
+
+def test_doubtful_ties_beside_equal_strong_ones_inflate_no_promise():
+    plans = [planned_on_equal_ties(seed, 300, 10) for seed in range(40, 48)]
+    assert sum(plan.gain_low < real < plan.gain_high for plan, real in plans) >= 7
+    assert np.mean([plan.gain / real for plan, real in plans]) == pytest.approx(1, abs=0.15)
 
 
 @pytest.mark.parametrize(("people", "samples"), [(30, 2), (30, 3), (10, 3)])

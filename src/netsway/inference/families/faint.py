@@ -41,12 +41,13 @@ def faint_errors(
     errors: Matrix,
     uncertain: float = 0.0,
     odds: float = 1.0,
+    excess: float = 0.0,
 ) -> Matrix:
     """Return the common means' `errors`, given draws of the faint pull from its posterior.
 
     Its prior is uniform, up to the whole anchor or to a few ties that the data could just miss.
-    It has these `odds` of being 0. Where the listed ties have an `uncertain` weight, it is instead
-    uniform from the loss of that weight on.
+    It has these `odds` of being 0 or less, and then takes back up to the listed ties' `excess`.
+    Where those have an `uncertain` weight, it is instead uniform from the loss of that weight on.
     """
     estimate, variance = prior.mean[-1], prior.covariance[-1, -1]
     most = most_unseen(panel)
@@ -55,6 +56,9 @@ def faint_errors(
         most = float(np.clip(anchor, 0, most))
         estimate += persistence_bias(1 - most, steps)
     sizes, logs = spike_and_slab(0, most, odds)
+    if excess and odds:
+        sizes = np.append(np.linspace(-excess, 0, _GRID), sizes[1:])
+        logs = np.append(np.full(_GRID, math.log(odds)), logs[1:])
     if uncertain:
         sizes = np.linspace(-uncertain, max(most, uncertain), _GRID)
         logs = np.zeros(len(sizes))
@@ -69,6 +73,28 @@ def faint_errors(
     if model.news or model.waves:  # See `Posterior.of`.
         return np.column_stack([errors[:, :-1], drawn])
     return errors + np.outer(drawn - errors[:, -1], prior.covariance[-1] / prior.covariance[-1, -1])
+
+
+def uncertain_weight(fit: Fit[P]) -> float:
+    """Return a listener's usual weight on ties, each times the chance that it is not there."""
+    return float(fit.coefficient @ (1 - fit.probability)) / len(fit.noise)
+
+
+def by_source(panel: P, fit: Fit[P], factors: Matrix) -> Fit[P]:
+    """Return the fit with its draws' ties times `factors`, which are [draw, source]."""
+    assert fit.draws is not None
+    ties, (draws, agents) = fit.draws.ties, factors.shape
+    draw = np.arange(draws).repeat(np.diff(ties.indptr[::agents]))
+    source = np.argsort(panel.order)[ties.indices % agents]
+    data = ties.data * factors.astype(ties.dtype)[draw, source]
+    ties = csr_array((data, ties.indices, ties.indptr), ties.shape)
+    return fit.replace(draws=fit.draws._replace(ties=ties))
+
+
+def kept_shares(fit: Fit[P], pulls: Vector) -> Matrix:
+    """Return the factors on ties, as [draw, source], where a pull below 0 weakens them all."""
+    agents = len(fit.noise)
+    return np.outer(1 + np.minimum(pulls, 0) / (fit.coefficient.sum() / agents), np.ones(agents))
 
 
 def persistence_bias(persistence: float, steps: int) -> float:

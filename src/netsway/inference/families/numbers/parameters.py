@@ -6,7 +6,14 @@ from netsway.arrays import Array, Indices, Matrix
 from netsway.errors import Message
 from netsway.inference.comparison import Family
 from netsway.inference.constants import NOISE_STEPS, SHORT_PANEL, SLOWEST_SHOCK
-from netsway.inference.families.faint import faint_errors, odds_of_none_missed, with_faint_pull
+from netsway.inference.families.faint import (
+    by_source,
+    faint_errors,
+    kept_shares,
+    odds_of_none_missed,
+    uncertain_weight,
+    with_faint_pull,
+)
 from netsway.inference.families.numbers.likelihood import NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.opposed import unseen_opposed, with_opposed_ties
 from netsway.inference.families.numbers.panel import NumberPanel
@@ -49,13 +56,18 @@ def number_network(
     searched = model.ties and panel.known.mean() > SHORT_PANEL
     if faint:
         # A crowd stands for positive ties only.
-        odds = odds_of_none_missed(fit) if searched and not model.opposed else 1.0
-        errors = faint_errors(panel, model, fit.term_prior, steps, errors, odds=odds)
+        odds, excess = 1.0, 0.0
+        if searched and not model.opposed:
+            # If no tie is too faint to see, the doubtful ones may all be false.
+            odds, excess = odds_of_none_missed(fit), uncertain_weight(fit) * model.anchors
+        errors = faint_errors(panel, model, fit.term_prior, steps, errors, 0.0, odds, excess)
+        if odds and excess:
+            fit = by_source(panel, fit, kept_shares(fit, errors[:, -1]))
     posterior = Posterior.of(data, panel, model, before, fit, errors)
 
     lowest, highest = np.nanmin(panel.series), np.nanmax(panel.series)
     middle = (panel.levels[0] + panel.levels[-1]) / 2 if len(panel.levels) else 0.0
-    pull = errors[:, -1] if faint else np.zeros(len(errors))
+    pull = errors[:, -1].clip(0) if faint else np.zeros(len(errors))
     terms, views = _pulls(posterior, likelihood, middle, pull)
     if views is not None:  # An anchor near 0 would put its view anywhere.
         margin = (highest - lowest) / 2

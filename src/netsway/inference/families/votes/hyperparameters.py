@@ -7,10 +7,9 @@ known, and an error in either moves many listeners' ties at once, and with them 
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from netsway.arrays import Matrix, Vector
-from netsway.inference.families.faint import faint_errors
+from netsway.inference.families.faint import by_source, faint_errors, kept_shares, uncertain_weight
 from netsway.inference.families.votes.likelihood import VoteFit
 from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.models import Model
@@ -42,35 +41,18 @@ def with_hyperparameter_errors(
 
     A pull below 0 weakens all of a draw's ties, and the errors hand that weight to the anchors.
     """
-    (agents, steps), uncertain = panel.shape, unsettled_weight(fit)
+    steps, uncertain = panel.shape[1], unsettled_weight(fit)
     errors = faint_errors(panel, model, fit.term_prior, steps, errors, uncertain)
     if not uncertain:
         return fit, errors
-    kept = 1 + np.minimum(errors[:, -1:], 0) / (fit.coefficient.sum() / agents)
     factors = _popularity_factors(fit, len(errors), rng) * hub_factors(fit, len(errors), rng)
-    return by_source(panel, fit, kept * factors), errors
+    return by_source(panel, fit, kept_shares(fit, errors[:, -1]) * factors), errors
 
 
 def unsettled_weight(fit: VoteFit) -> float:
     """Return the `uncertain_weight`, or 0 if it is too small a share to matter."""
     uncertain = uncertain_weight(fit)
     return uncertain if uncertain > _SETTLED * fit.coefficient.sum() / len(fit.noise) else 0.0
-
-
-def uncertain_weight(fit: VoteFit) -> float:
-    """Return a listener's usual weight on ties, each times the chance that it is not there."""
-    return float(fit.coefficient @ (1 - fit.probability)) / len(fit.noise)
-
-
-def by_source(panel: BitPanel, fit: VoteFit, factors: Matrix) -> VoteFit:
-    """Return the fit with its draws' ties times `factors`, which are [draw, source]."""
-    assert fit.draws is not None
-    ties, (draws, agents) = fit.draws.ties, factors.shape
-    draw = np.arange(draws).repeat(np.diff(ties.indptr[::agents]))
-    source = np.argsort(panel.order)[ties.indices % agents]
-    data = ties.data * factors.astype(ties.dtype)[draw, source]
-    ties = csr_array((data, ties.indices, ties.indptr), ties.shape)
-    return fit.replace(draws=fit.draws._replace(ties=ties))
 
 
 def doubtful_shares(fit: VoteFit) -> Vector:

@@ -9,10 +9,9 @@ import numpy as np
 
 from netsway.arrays import Vector
 from netsway.inference.constants import FAINT_TIES, SLOWEST_NEWS, SURE_TIE
-from netsway.inference.families.faint import drawn_from, spike_and_slab
+from netsway.inference.families.faint import by_source, drawn_from, spike_and_slab, uncertain_weight
 from netsway.inference.families.votes.filter import run_filter
 from netsway.inference.families.votes.hidden import VotePass
-from netsway.inference.families.votes.hyperparameters import by_source, uncertain_weight
 from netsway.inference.families.votes.likelihood import VoteFit, likelihood_of
 from netsway.inference.families.votes.panel import BitPanel
 

@@ -11,13 +11,13 @@ import numpy as np
 from netsway.arrays import Matrix, Vector
 from netsway.inference.constants import FAINT_TIES
 from netsway.inference.families.faint import (
+    by_source,
     drawn_ties,
     faint_errors,
     persistence_bias,
     random_sources,
 )
 from netsway.inference.families.votes.hyperparameters import (
-    by_source,
     doubtful_shares,
     hub_factors,
     unsettled_weight,
