@@ -166,6 +166,20 @@ def test_restricted_slopes_are_those_of_the_cost_of_a_doubtful_tie_and_a_level(
     assert found.slope[0] == pytest.approx((cost(-0.01) - cost(0.01)) / 0.02, rel=0.08)
 
 
+@pytest.mark.parametrize("share", [0.002, 0.05])
+def test_the_restricted_slope_of_a_drift_is_that_of_the_cost_of_a_level(share):
+    panel, fit = started(
+        np.random.default_rng(1).normal(size=(200, 4)), Model("degroot", drift=True)
+    )
+
+    def following(drift):
+        return fit.likelihood.follow(panel, fit.replace(terms=np.tile([0.5, 0, drift], (4, 1))))
+
+    less, more = (np.log(gram_of(panel, following(share + by))[4, 4]) / 2 for by in (-1e-3, 1e-3))
+    (found,) = following(share).likelihood.quadratics
+    assert found.slope[0] == pytest.approx((less - more) / 2e-3, rel=0.05)
+
+
 @pytest.mark.parametrize("missing", [0, 0.4])
 def test_the_screen_finds_the_source_and_its_delay(missing):
     rng = np.random.default_rng(2)

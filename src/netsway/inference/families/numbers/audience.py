@@ -32,7 +32,7 @@ def audience(panel: NumberPanel, present: Pass, fit: Fit[NumberPanel], term: int
     # noise shrinks those in a source, and in a listener it carries them for longer.
     variance = information * fit.coefficient_variance
     slope -= np.bincount(listed.source, variance, agents) * overlap
-    if not present.noise.fades:  # There, `restricted_slopes` has the listener's part.
+    if not present.noise.fades:  # There, `lasting_slopes` has the listener's part.
         slope -= listed.by_listener(variance * lasting[listed.source]) * kept
     second = variance + information * fit.coefficient**2
     return Quadratic(term, slope, np.bincount(listed.source, second, agents) * squares)

@@ -18,7 +18,7 @@ from netsway.inference.families.numbers.products import MOST_AGENTS, regress_on_
 from netsway.inference.families.numbers.quadratic import Quadratic
 from netsway.inference.families.numbers.regression import Tracks, regress
 from netsway.inference.families.numbers.response import Response, refit_response
-from netsway.inference.families.numbers.restricted import restricted_slopes
+from netsway.inference.families.numbers.restricted import drift_slope, lasting_slopes
 from netsway.inference.kernels import carry_back
 from netsway.inference.models import Model
 from netsway.inference.score_tests import huber_normaliser, running_level
@@ -221,7 +221,8 @@ class NumberLikelihood(Likelihood[NumberPanel]):
             present = replace(present, contacts=response.contacts(panel))
         heard = named("noise") if len(fit.shortlist) else ()
         quadratics = [audience(panel, present, fit, term) for term in heard]
-        quadratics += restricted_slopes(panel, present, fit) if model.lasting else ()
+        quadratics += lasting_slopes(panel, present, fit) if model.lasting else ()
+        quadratics += [drift_slope(panel, present, fit)] if model.drift else []
         likelihood = replace(self, filter=present, response=response, quadratics=tuple(quadratics))
         return fit.replace(likelihood=likelihood)
 

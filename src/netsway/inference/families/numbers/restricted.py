@@ -1,8 +1,8 @@
-"""The restricted likelihood (REML) of how long shocks last.
+"""The restricted likelihood (REML) of how long shocks last, and of how fast views drift.
 
-The regression takes a person's lasting shocks at the mean weights. But the longer shocks last, the
-less the data say about slow sources and a level, and the less it costs to integrate those out. That
-is a few nats, which decide where a lasting shock and a lasting opinion fit nearly alike.
+The regression takes both at the mean weights and level. But the longer surprises last, the less the
+data say about slow sources and a level, and the less it costs to integrate those out. That is a few
+nats, which decide where a lasting push and a lasting opinion fit nearly alike.
 """
 
 from collections.abc import Iterator
@@ -19,9 +19,7 @@ _BANDS = 64  # Frequencies. They resolve the spectrum of an opinion that keeps u
 _LAG = np.exp(-1j * np.pi * np.append(0, np.arange(_BANDS) + 0.5) / _BANDS)
 
 
-def restricted_slopes(
-    panel: NumberPanel, present: Pass, fit: Fit[NumberPanel]
-) -> Iterator[Quadratic]:
+def lasting_slopes(panel: NumberPanel, present: Pass, fit: Fit[NumberPanel]) -> Iterator[Quadratic]:
     """Yield that cost's slopes in the shocks' persistence and in the noise's share.
 
     A weight costs half its variance times the power of its source, as the listener's steady filter
@@ -45,3 +43,16 @@ def restricted_slopes(
     for name, slope in slopes.items():
         for term in named(name):
             yield Quadratic(term, -np.vecdot(power, (slope * _LAG).real), np.zeros(len(kept)))
+
+
+def drift_slope(panel: NumberPanel, present: Pass, fit: Fit[NumberPanel]) -> Quadratic:
+    """Return that cost for a level, in the share u of a surprise that a view takes up.
+
+    A run of T steps tells as much about the level as (1 - exp(-2uT)) / 2u steady ones would.
+    """
+    named, share = fit.likelihood.terms.named, np.maximum(present.noise.drift, 1e-6)
+    steps = np.count_nonzero(panel.inside) / len(np.unique(panel.run[panel.inside]))
+    slope = 1 / (2 * share) - steps / np.expm1(np.minimum(2 * share * steps, 50))
+    curvature = np.minimum(1 / (2 * share**2), steps**2 / 6)  # Its limits at either end.
+    levels = panel.moving * len(named("level"))
+    return Quadratic(named("drift")[0], levels * slope, levels * curvature)
