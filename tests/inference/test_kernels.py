@@ -144,7 +144,7 @@ def test_the_audience_gives_a_listeners_derivatives_in_the_noise_of_each_source(
 def test_restricted_slopes_are_those_of_the_cost_of_a_doubtful_tie_and_a_level(
     term, noise, lasting
 ):
-    shock = (1 - noise) * (1 - 0.5**2 * noise)
+    shock = (1 - noise) * (1 - 0.5**2 * noise) / (1 + 0.5 * lasting * noise)
     # Everybody's answers are those of the filter itself, driven by its surprises.
     poles = np.convolve([1, -0.5], [1, -lasting])
     zeros = np.polyadd(np.convolve([1, -0.5 * noise], [1, -lasting]), [lasting * shock, 0])

@@ -86,6 +86,30 @@ def test_the_likelihood_and_the_state_are_the_full_kalman_filters(
     np.testing.assert_allclose(out.path[:, -1], state, atol=3 * tolerance)
 
 
+@pytest.mark.parametrize("answer", [0.0, 0.4])
+def test_lasting_shocks_are_filtered_as_each_persons_own_news_would_be(answer):
+    rng, lasting = np.random.default_rng(4), np.array([-0.5, 0.0, 0.3, 0.5])
+    answers = rng.normal(size=(AGENTS, STEPS + 1)).astype(np.float32)
+    answers[:, 1:][rng.random((AGENTS, STEPS)) < 0.4] = np.nan
+    answers[:, [3, 9, 10]], rows = np.nan, np.delete(np.arange(STEPS + 1), [3, 9, 10])
+    causes, ties, steady = (
+        noise(answer, np.zeros((AGENTS, 0)), []),
+        np.zeros((4, 4)),
+        np.ones(STEPS),
+    )
+    readings = Readings(answers[:, rows].copy(), 1.0 * np.diff(rows), np.zeros(0), place=rows)
+    own = causes._replace(drift=lasting, fades=True)
+    out = run_filter(readings, motion(ties), own, NO_CONTACTS)
+    news = causes._replace(
+        shock=np.zeros(4), loading=np.diag(causes.shock**0.5), persistence=lasting
+    )
+    total, state = dense_filter(answers, ties, motion(ties).leak, news, steady, steady)
+    assert out.totals[OFFSET].sum() - np.square(out.residual).sum() / 2 == pytest.approx(
+        total, 1e-4
+    )
+    np.testing.assert_allclose(out.path[:, -1], state, atol=1e-4)
+
+
 @pytest.mark.parametrize(("answer", "tolerance"), [(0.0, 1e-4), (0.3, 0.02)])
 def test_camps_that_each_hear_one_series_are_filtered_as_by_dense_algebra(answer, tolerance):
     answers = np.random.default_rng(3).normal(size=(AGENTS, STEPS + 1)).astype(np.float32)

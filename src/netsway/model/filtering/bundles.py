@@ -66,11 +66,21 @@ class Filtered(NamedTuple):
     variance: Vector  # Of each present opinion.
     recent: Matrix  # [delay - 1, agent]: the opinions before the present ones.
     pushed: Vector  # The push that `Noise.drift` gives each agent in the coming step, or none.
+    uptake: Array  # The share of a(t) by which `Noise.drift` then pushes less, or no rows.
 
 
 # The log likelihood is OFFSET - Σ residual² / 2. An ordered answer has less INFORMATION than 1,
 # and so has one that may be among the CARELESS.
 OFFSET, INFORMATION, INFORMED_SQUARES, CARELESS = range(4)
+
+
+class Lasting(NamedTuple):
+    """The errors of each person's lasting shock."""
+
+    variance: Vector
+    covariance: Vector  # With the opinion's error.
+    added: Vector  # To the opinion's variance over the step, beyond what passing shocks would.
+    unchecked: Vector  # The sum of a fading unit push over the periods since the last answer.
 
 
 class FilterState(NamedTuple):
@@ -85,6 +95,6 @@ class FilterState(NamedTuple):
     precision: Vector  # Of the surprise, given the news; 0 where there is no answer.
     information: Vector
     gaps: Matrix  # [agent, memory]: the opinion less its running mean.
-    surprised: Vector  # The sum of the run's surprises so far, as a push.
-    unchecked: Vector  # The sum of a fading unit push over the periods since the last answer.
+    surprised: Vector  # The sum of the run's surprises so far, as a push; or the lasting shock.
+    lasting: Lasting
     news: NewsState

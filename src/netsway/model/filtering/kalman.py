@@ -8,14 +8,16 @@ import math
 
 import numpy as np
 
-from netsway.arrays import Array, Vector
+from netsway.arrays import Vector
 from netsway.model.filtering.bundles import (
     Filtered,
     FilterState,
+    Lasting,
     Noise,
     Readings,
     Smoothness,
 )
+from netsway.model.filtering.lasting import push_shocks, push_views, take_up
 from netsway.model.filtering.motion import EARLIER, RECENT, Motion, TimedContacts, cross_step
 from netsway.model.filtering.news import NewsState, carry_on
 from netsway.model.filtering.ordered import as_reading
@@ -59,6 +61,7 @@ def run_filter(
         variance=np.zeros(agents),
         recent=np.zeros((delays, agents)),
         pushed=np.zeros(len(noise.drift)),
+        uptake=np.zeros((len(noise.drift), samples), np.float32),
     )
     kept, reach, left, correction, surprises, precision, information = np.zeros((7, agents))
     exposure = np.zeros((agents, series))
@@ -75,7 +78,7 @@ def run_filter(
         information,
         np.zeros(noise.memory.shape),
         np.zeros(agents),
-        np.zeros(agents),
+        Lasting(*np.zeros((4, agents))),
         NewsState(
             np.zeros(series), np.zeros((series, series)), exposure, np.zeros((6, series, series))
         ),
@@ -112,13 +115,17 @@ def _filter(
             _discretise(motion, smoothness.smooth, length, state, accumulated)
             known_length = length
         _pushes(motion, noise, t, age, last, state, out, push)
+        volatility = readings.volatility[t] if len(readings.volatility) else 1.0
         if len(noise.drift):
-            _take_up(motion, noise, t, readings.place[t] > 0, length, state, out.features[-1], push)
+            follows, slopes = readings.place[t] > 0, out.features[-1]
+            if noise.fades:
+                push_shocks(motion, noise, t, follows, length, volatility, state, slopes, push)
+            else:
+                push_views(noise, t, follows, state, slopes, push)
         tolerance = 1e-13 if smoothness.smooth else 1e-6
         campaign = cross_step(motion, contacts, campaign, t, length, push, tolerance, state.work)
         if len(readings.pace):
             _hasten(readings.pace[t], last, state)
-        volatility = readings.volatility[t] if len(readings.volatility) else 1.0
         _predict_variances(noise, contacts.scatter, volatility, accumulated, t, state, out)
         take_answers(readings, noise, t + 1, state, out)
         if smoothness.smooth:
@@ -126,7 +133,7 @@ def _filter(
         else:
             correct(noise.recorded, t, state, out)
         if len(noise.drift):
-            _add_surprises(noise, length, state)
+            take_up(noise, t, state, out)
         for i in range(len(x)):
             out.voice[t] += motion.loudness[i] * path[i, t]
         if len(noise.persistence):
@@ -140,7 +147,7 @@ def _begin(readings: Readings, noise: Noise, sample: int, state: FilterState) ->
     x, variance, news = state.work[0], state.variance, state.news
     for i in range(len(x)):
         x[i], variance[i] = noise.start[0, i], noise.start[1, i]
-        state.left[i] = state.correction[i] = 0.0
+        state.left[i] = state.correction[i] = state.lasting.covariance[i] = 0.0
         answer = readings.values[i, sample]
         state.seen[i] = answer == answer
         if answer == answer:
@@ -205,54 +212,6 @@ def _pushes(
 
 
 @subroutine
-def _take_up(
-    motion: Motion,
-    noise: Noise,
-    t: int,
-    follows: bool,
-    length: float,
-    state: FilterState,
-    slopes: Array,
-    push: Vector,
-) -> None:
-    """Add the push of earlier surprises, and record its slope in `drift`."""
-    surprised = state.surprised
-    for i in range(len(push)):
-        share, surprised[i] = noise.drift[i], surprised[i] * follows
-        lasts, steady = share, 1.0
-        if noise.fades and length != 1:
-            # Over n periods a push that fades by s moves an opinion that keeps k by
-            # (k^n - s^n) / (k - s). `steady` is the constant push that does the same.
-            lasts = abs(share) ** length * (math.cos(math.pi * length) if share < 0 else 1.0)
-            kept = max(1 - max(motion.leak[i], 1e-6), 1e-9)
-            moved = length * state.kept[i] / kept
-            if abs(kept - share) > 1e-6:
-                moved = (state.kept[i] - lasts) / (kept - share)
-            steady = moved / state.reach[i]
-        push[i] += steady * share * surprised[i]
-        slopes[i, t] = steady * surprised[i]
-        if noise.fades and follows:
-            slopes[i, t] += steady * share * slopes[i, t - 1]
-            surprised[i] *= lasts
-        if noise.fades:
-            state.unchecked[i] = lasts * state.unchecked[i] * follows + (1 - lasts) / (1 - share)
-
-
-@subroutine
-def _add_surprises(noise: Noise, length: float, state: FilterState) -> None:
-    """Take up the step's surprises, as a push."""
-    for i in range(len(noise.drift)):
-        uptake = (noise.shock[i] + noise.answer[i]) * state.reach[i]
-        if noise.fades:  # A view pushes throughout a step. A shock is new in each period of it.
-            uptake = noise.shock[i] * (state.reach[i] if length == 1 else 1.0)
-            # Over a like gap, the push must not undo more than the surprise. Ties hand it back to
-            # the listener, so where all answer at long intervals the errors would grow.
-            uptake /= max(uptake * state.precision[i] * noise.drift[i] * state.unchecked[i], 1.0)
-            state.unchecked[i] *= state.precision[i] == 0
-        state.surprised[i] += uptake * state.correction[i]
-
-
-@subroutine
 def _hasten(pace: float, start: Vector, state: FilterState) -> None:
     """Multiply the step's expected change by `pace`."""
     x = state.work[0]
@@ -280,7 +239,7 @@ def _predict_variances(
         path[i, t] = mean[i]
         for k in range(len(out.earlier)):
             out.earlier[k, i, t] = state.work[EARLIER + 2 * k, i]
-        shocks = shock[i] * accumulated[i] * volatility
+        shocks = shock[i] * accumulated[i] * volatility + state.lasting.added[i]
         variance[i] = kept[i] ** 2 * variance[i] + shocks + scatter * contacted[i]
         carry[i, t] = kept[i] * left[i] / reach[i]
         # More noise in the answers means that less of the last surprise is believed.

@@ -64,12 +64,18 @@ class NumberLikelihood(Likelihood[NumberPanel]):
             return
         if self.filter is None:
             none, nones = np.empty((0, 0), np.float32), np.empty((0, 0, 0), np.float32)
-            tracks = Tracks(panel.series, nones, none, none, none, nones, *about, *np.empty((2, 0)))
+            tracks = Tracks(panel.series, nones, none, none, none, nones, *about, none, np.empty(0))
         else:
             out = self.filter.over(panel)
             errors = out.residual, out.weight, out.carry
             tracks = Tracks(
-                out.path, out.earlier, *errors, out.features, *about, *self.filter.uptake
+                out.path,
+                out.earlier,
+                *errors,
+                out.features,
+                *about,
+                out.uptake,
+                self.filter.retained,
             )
             sums.measures[1] += out.totals[OFFSET, rows.agent]
             if self.model.crowd or self.model.speaker:
@@ -205,7 +211,7 @@ class NumberLikelihood(Likelihood[NumberPanel]):
         terms[:, named("news")] *= panel.hears_news[:, None]
         fit = fit.replace(terms=terms, likelihood=self)
         motion = motion_of(model, fit, self.centres, self.loudness)
-        shock, answer = variances(fit, motion)
+        shock, answer = variances(fit, motion, model.lasting)
         start = np.zeros((2, len(terms)))  # Opinions vary by what the answers' noise leaves of 1.
         start[1] = max(1 - np.median(answer), 1 - NOISIEST)
         memory = np.ascontiguousarray(terms[:, named("memory")])

@@ -29,13 +29,9 @@ class Pass(FilterPass[NumberPanel, Filtered]):
     volatility: Vector
 
     @property
-    def uptake(self) -> tuple[Vector, Vector]:
+    def retained(self) -> Vector:
         """See `Tracks`."""
-        noise = self.noise
-        if noise.fades:
-            return noise.drift * noise.shock, noise.drift
-        usual = (noise.shock + noise.answer)[: len(noise.drift)]
-        return noise.drift * usual, np.ones_like(usual)
+        return self.noise.drift if self.noise.fades else np.ones_like(self.noise.drift)
 
     def run(self, panel: NumberPanel) -> Filtered:
         # Where steps are even, the earlier paths are the path itself, shifted.
@@ -77,12 +73,25 @@ def kept_share(motion: Motion) -> Vector:
     return np.exp(-motion.leak) if motion.continuous else 1 - motion.leak
 
 
-def variances(fit: Fit[NumberPanel], motion: Motion) -> tuple[Vector, Vector]:
+def variances(fit: Fit[NumberPanel], motion: Motion, lasting: bool) -> tuple[Vector, Vector]:
     """Split the variance of a one-step surprise into that of a shock and that of an answer.
 
     The fit holds the share κ that is the answer's, because 1 - κ is then the filter's steady gain
     whatever the ties. The rest follows from the Riccati equation.
     """
-    share = fit.terms[:, fit.likelihood.terms.named("noise")].sum(axis=1)
-    kept = kept_share(motion)
-    return fit.noise * (1 - share) * (1 - np.minimum(kept**2, 1) * share), fit.noise * share
+    share, kept = _total(fit, "noise"), kept_share(motion)
+    if not lasting:
+        return fit.noise * (1 - share) * (1 - np.minimum(kept**2, 1) * share), fit.noise * share
+    lasts, gain = _total(fit, "drift"), shock_gain(fit, motion)
+    variance = gain * (1 - kept.clip(0, 1) * lasts * share)  # Of the shock, before an answer.
+    return fit.noise * (variance * (1 - lasts**2) + (lasts * gain) ** 2), fit.noise * share
+
+
+def shock_gain(fit: Fit[NumberPanel], motion: Motion) -> Vector:
+    """Return the share of a surprise that the steady filter takes for a lasting shock."""
+    share, kept = _total(fit, "noise"), kept_share(motion).clip(0, 1)
+    return (1 - share) * (1 - kept**2 * share) / (1 + kept * _total(fit, "drift") * share)
+
+
+def _total(fit: Fit[NumberPanel], name: str) -> Vector:
+    return fit.terms[:, fit.likelihood.terms.named(name)].sum(axis=1)

@@ -28,7 +28,7 @@ class Tracks(NamedTuple):
     durations: Vector
     age: Indices  # Steps since the run began.
     centres: Vector  # A source counts by its distance from this.
-    uptake: Vector  # By listener, `Noise.drift` times the usual variance. Empty if views stay put.
+    uptake: Array
     retained: Vector  # The share of what was taken up that lasts a step.
 
 
@@ -178,7 +178,7 @@ def _carry(
     for t in range(count):
         factor, weight = tracks.carry[i, first + t], work[_WEIGHT, t]
         if drifts:
-            uptake = tracks.uptake[i] * tracks.weight[i, first + t] ** 2
+            uptake = tracks.uptake[i, first + t]
             for r in range(last + 1):
                 spared = carried[1, r] * (tracks.age[first + t] > 0)
                 design[r, t] -= spared
@@ -226,7 +226,7 @@ def _rehearse() -> None:
     """Regress no listeners."""
     none, whole, table = np.zeros(0), np.zeros(0, np.int64), np.zeros((0, 0))
     flat, deep = table.astype(np.float32), np.zeros((0, 0, 0), np.float32)
-    tracks = Tracks(flat, deep, flat, flat, flat, deep, none, whole, none, none, none)
+    tracks = Tracks(flat, deep, flat, flat, flat, deep, none, whole, none, flat, none)
     features = Features(flat, none, table, whole, none > 0)
     rows = Listeners(whole, whole, whole, whole, none, table, none)
     regress(tracks, features, Errors(0.0, 0.0, none, none), rows, Sums(none, flat, table))

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from netsway.inference.families.numbers.panel import NumberPanel
-from netsway.inference.families.numbers.passes import Pass, kept_share
+from netsway.inference.families.numbers.passes import Pass, kept_share, shock_gain
 from netsway.inference.families.numbers.quadratic import Quadratic
 from netsway.inference.search.fit import Fit
 
@@ -28,7 +28,7 @@ def lasting_slopes(panel: NumberPanel, present: Pass, fit: Fit[NumberPanel]) -> 
     """
     noise, listed, named = present.noise, fit.shortlist, fit.likelihood.terms.named
     lasting, kept = noise.drift[:, None], kept_share(present.motion).clip(0, 1)[:, None]
-    share, shock = (noise.answer / fit.noise)[:, None], (noise.shock / fit.noise)[:, None]
+    share, shock = (noise.answer / fit.noise)[:, None], shock_gain(fit, present.motion)[:, None]
     fading, carried = 1 - lasting * _LAG, 1 - kept * share * _LAG
     path = (1 - share + lasting * shock * _LAG / fading)[:, 1:] / (1 - kept * _LAG[1:])
     spectra = np.abs(path) ** 2 * fit.noise[:, None] / _BANDS
