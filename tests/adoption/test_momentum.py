@@ -120,3 +120,9 @@ def test_a_far_horizon_under_a_rise_ends_with_everybody():
     net = tiny(0, base=0.05).replace(rise=RISE)
     assert net.forecast(np.zeros(5), 10**9).tolist() == pytest.approx([1] * 5)
     assert ns.plan(net, goal=1, cap=1, contacts=1, horizon=10_000).gain == pytest.approx(0)
+
+
+def test_a_long_simulation_under_a_rise_begins_as_a_short_one():
+    net = tiny(0, base=0.05).replace(rise=RISE)
+    short, long = (ns.simulate(net, steps, runs=8).to_numpy() for steps in (6, 600))
+    np.testing.assert_array_equal(long[:, :6], short)

@@ -26,13 +26,17 @@ def simulate_adoption(
     keys, limit = run_keys(rng, runs), (steps - 1) * moves
     spread = Spread(net, np.zeros(net.width) if states is None else states[0])
     variation = spread.contagion.variation
+
+    def recorded(one: Spread, block: Array) -> tuple[Indices, Array, Array]:
+        return one.events(block, limit, readings=steps - 1)
+
     if states is not None and len(states) == 1 and not variation:
-        found = [spread.events(keys[:_PILOT], limit)]
+        found = [recorded(spread, keys[:_PILOT])]
         events = len(found[0][1]) / _PILOT * runs
         require_memory(40 * events, "this simulation", "Ask for fewer steps or runs.")
         with Pool(spread) as pool:
             blocks = np.array_split(keys[_PILOT:], int(events // _BLOCK) + 1)
-            found += pool.map(lambda one, block: one.events(block, limit), blocks)
+            found += pool.map(recorded, blocks)
     else:
         found = []
         for run in range(runs):
@@ -41,7 +45,7 @@ def simulate_adoption(
                 state[rng.integers(spread.size)] = 1
             if variation and not state[-1]:
                 state[-1] = np.log(rng.gamma(variation**-2, variation**2) + 1e-300)
-            found.append(spread.from_state(state).events(keys[run : run + 1], limit))
+            found.append(recorded(spread.from_state(state), keys[run : run + 1]))
     return with_events(
         Observations,
         _joined(found, moves),

@@ -139,11 +139,14 @@ class Spread:
         return np.concatenate([adopted, age, [self.run_age + steps, math.log(self.speed)]])
 
     def events(
-        self, keys: Array, limit: int, contacts: Contacts = NO_CONTACTS
+        self, keys: Array, limit: int, contacts: Contacts = NO_CONTACTS, readings: int = 1
     ) -> tuple[Indices, Array, Array]:
-        """Return where each run's events start, their agents, and their times."""
+        """Return where each run's events start, their agents, and their times.
+
+        `readings` counts the evenly spaced moments up to `limit` at which they will be read.
+        """
         rise, rule = self.net.rise, self.contagion
-        if rise is None or limit > _FOLLOWED:
+        if rise is None or limit > min(_FOLLOWED * readings, ENDLESS - 1):
             return cascades(self._forward, self._steady(limit), self._alone, contacts, limit, keys)
         lines, caused = (part[self._draws].copy() for part in rise.draws())
         rising = Rising(
