@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from netsway import NetswayError, Network, influence
+from netsway import NetswayError, Network, evaluate, influence
 from netsway.model.findings import COEFFICIENT_COLUMNS, Verdict
 from netsway.model.flow import Flow
 from netsway.model.holding import as_private_views
@@ -215,7 +215,7 @@ def test_a_verdict_is_worked_out_once_when_first_needed(tmp_path):
 @pytest.mark.parametrize("opinions", [None, np.linspace(0, 1, 9)])
 def test_without_spillover_a_nudge_fades_as_before_and_reaches_nobody(opinions):
     net = with_parts(random_network(9, 0, "degroot", True, True, leaders=0), signs=True)
-    alone = with_uncertainty(net).replace(ties=net.ties).without_spillover(opinions)
+    alone = net.replace(uncertainty=with_uncertainty(net).uncertainty).without_spillover(opinions)
     moves = [Flow(one).linear(np.eye(9), 1) for one in (net, alone)]
     np.testing.assert_allclose(moves[1], np.diag(moves[0].diagonal()))
     x = net.forecast(0.5, np.inf) if opinions is None else opinions
@@ -300,3 +300,14 @@ def test_a_separate_part_forecasts_its_words_as_the_whole_does():
     net = Network.from_edges(ties, dynamics="choice", noise=0.3).replace(vocabulary=habits)
     part = restricted(net, np.array([2, 3]))
     pd.testing.assert_frame_equal(part.forecast("x", 3), net.forecast("x", 3).loc[["c", "d"]])
+
+
+def test_a_part_that_is_replaced_reaches_the_plans_of_an_inferred_network():
+    given = random_network(9, 0, "degroot", True, True, leaders=0)
+    net = with_uncertainty(given)
+    assert not any(draw.anchor.any() for draw in net.replace(anchor=0).draws(4))
+    costs = [
+        evaluate(one.replace(ties=given.ties / 2), None, np.eye(9)[0], goal=1, horizon=3)
+        for one in (net, given)
+    ]
+    assert costs[0] == pytest.approx(costs[1])

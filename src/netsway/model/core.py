@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
@@ -111,7 +111,11 @@ class NetworkCore(Structure):
         return f"{type(self).__name__}({', '.join(parts)})"
 
     def replace(self, **changes: Any) -> Self:
-        """Return a copy with some parts changed."""
+        """Return a copy with some parts changed.
+
+        A part that is given is taken as known, unless `uncertainty` is given too: every draw of an
+        inferred network gets a new term, and new ties leave it no draws.
+        """
         if changes.keys() <= _FINDINGS - {"uncertainty", "left_out"}:
             findings = dataclasses.replace(self.findings, **changes)
             return self.unchecked(self.ties_by_delay, self.parameters, findings)
@@ -120,6 +124,8 @@ class NetworkCore(Structure):
             places = locate(self.agents, list(self.left_out), "left_out")
             reasons = zip(places, self.left_out.values(), strict=True)
             changes["left_out"] = {names[place]: reason for place, reason in reasons}
+        if not changes.keys() & {"uncertainty", "findings"}:
+            changes = self._findings_without(changes.keys()) | changes
         kept = ("agents", "dynamics", "period", "unit", "parameters", "findings")
         parts = {name: getattr(self, name) for name in kept} | {"ties": self.ties_by_delay}
         changed = type(self)(**parts | changes)
@@ -127,6 +133,19 @@ class NetworkCore(Structure):
             # A draw that has no long delay keeps the layout of the others.
             return changed.unchecked(self.ties_by_delay, changed.parameters, changed.findings)
         return changed
+
+    def _findings_without(self, given: Collection[str]) -> dict[str, Any]:
+        """Return the findings that change once these parts are no longer estimates."""
+        found: dict[str, Any] = {}
+        if (posterior := self.uncertainty) is not None:
+            if "ties" in given:
+                found["uncertainty"] = None
+            elif not posterior.terms.keys().isdisjoint(given):
+                terms = {name: one for name, one in posterior.terms.items() if name not in given}
+                found["uncertainty"] = dataclasses.replace(posterior, terms=terms)
+        if (fitted := self.coefficients) is not None:
+            found["coefficients"] = fitted[~fitted["term"].isin(list(given))]
+        return found
 
     def unchecked(self, ties: csr_array, parameters: Parameters, findings: Findings) -> Self:
         """Return a copy with these parts, which the caller knows to be valid."""
