@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from netsway import NetswayError, Network, influence, reduce, simulate
+from netsway import NetswayError, Network, Observations, evaluate, influence, plan, reduce, simulate
 from netsway.simulation.cases import control_case, ising_case, linear_case, town_case, voter_case
 from tests.model.naive import random_network, with_uncertainty
 
@@ -95,3 +95,11 @@ def test_an_inferred_network_keeps_its_uncertainty(count):
     assert len(edges) == count * (count - 1)
     assert (edges.low < edges.high).all()
     assert influence(small).influence.sum() == pytest.approx(1)
+
+
+def test_a_reduced_network_takes_peoples_history_on_several_topics():
+    small, rng = reduce(linear_case(6), [0, 0, 1, 1, 2, 2]), np.random.default_rng(0)
+    topics = {"tax": rng.random((3, 6)), "buses": rng.random((3, 6))}
+    best = plan(small, Observations(topics), goal=1, cap=0.2, contacts=1, horizon=2)
+    latest = pd.DataFrame({topic: answers[-1] for topic, answers in topics.items()})
+    assert best.cost == pytest.approx(evaluate(small, latest, best.spend, goal=1, horizon=2))

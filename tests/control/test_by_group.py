@@ -4,7 +4,7 @@ import pytest
 
 import netsway as ns
 from benchmarks.planning_reference import costs, every_plan, small_network
-from netsway.simulation.cases import control_case
+from netsway.simulation.cases import control_case, linear_case
 
 MEMBER = np.array([0, 0, 1, 1, 1, 2, 2, 2, 2])
 GROUPS = pd.Series(np.array(["east", "north", "west"])[MEMBER])
@@ -80,3 +80,11 @@ def test_groups_and_their_budgets_may_be_listed(groups):
     pd.testing.assert_frame_equal(listed.spend, named.spend)
     with pytest.raises(ns.NetswayError, match="2 values for 3 groups"):
         ns.plan(net, groups=groups, group_budgets=[1, 1], **options)
+
+
+def test_a_table_of_topics_is_planned_on_a_network_whose_scale_is_no_usual_one():
+    net = linear_case(6)
+    topics = pd.DataFrame(np.random.default_rng(0).random((6, 2)), columns=["tax", "buses"])
+    task = {"goal": 1, "cap": 0.2, "contacts": 1, "horizon": 2}
+    fitted = ns.plan(net.replace(scale=(-3.0, 13.0)), topics, **task)
+    assert fitted.cost == pytest.approx(ns.plan(net, topics, **task).cost)

@@ -78,7 +78,8 @@ def _by_agent(net: NetworkCore, data: Observations, rows: Array, absent: float) 
     if data.agents.equals(net.agents):
         return rows
     reduction = net.reduction
-    by_person = reduction is not None and reduction.is_by_person(data.latest(), net.agents)
+    labelled = dict.fromkeys(data.agents)
+    by_person = reduction is not None and reduction.is_by_person(labelled, net.agents)
     names = reduction.people if reduction is not None and by_person else net.agents
     placed = np.full((len(rows), len(names)), absent)
     placed[:, locate(names, data.agents, "the observations")] = rows

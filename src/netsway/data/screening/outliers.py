@@ -80,7 +80,7 @@ def on_scale(candidates: Array, low: float, high: float) -> Array:
     size = max(abs(low), abs(high))
     end = next((end for end in SCALE_ENDS if SCALE_USED * end < size <= end), None)
     if end is None:
-        return np.zeros(len(candidates), bool)
+        return np.zeros(candidates.shape, bool)
     return (candidates <= end) & (candidates >= (0 if low >= 0 else -end))
 
 
