@@ -14,6 +14,7 @@ from benchmarks.town_smoothing import LOOKALIKES, SMOOTHERS, lookalike, rounded,
 from benchmarks.trust_cases import overlap, pairs
 from netsway.data.screening.smoothing import find_smoother, unsmoothed
 from netsway.data.screening.turns import rounded_lines
+from netsway.simulation.cases import town_case
 
 PLACE = town("plain", 3, 600, 20)
 RAW = pd.DataFrame(PLACE.answers)
@@ -170,3 +171,17 @@ def test_answers_that_swing_at_every_step_are_no_means_of_three():
 
 def test_a_smooth_world_is_left_to_a_longer_step():
     assert find_smoother(rivers(12, 20, 0, pace=0.4)[0].to_numpy()) is None
+
+
+@pytest.mark.parametrize("lasting", [False, True])
+def test_recorded_contacts_tell_lasting_shocks_from_exponential_smoothing(lasting):
+    net, rng = town_case(20).replace(shock_persistence=0.6 * lasting), np.random.default_rng(0)
+    world, spend = ns.SimulatedSystem(net, net.view, goal=10), np.zeros((401, 20))
+    parts = [world.observe(20)]
+    for row in range(20, 400, 20):
+        spend[row] = 0.3 * (rng.random(20) < 0.3)
+        world.act(spend[row])
+        parts.append(world.observe(20))
+    table = pd.concat(parts).ewm(alpha=1 if lasting else 0.4, adjust=False).mean().to_numpy()
+    assert find_smoother(table) is not None
+    assert (unsmoothed(ns.Observations(table, spend=spend)).smoother is None) == lasting

@@ -10,6 +10,7 @@ import pandas as pd
 from netsway.data.names import positions
 from netsway.data.observations import AnyOpinions, Observations, as_observations, has_time_column
 from netsway.data.screening.table import screened
+from netsway.errors import of_kind
 from netsway.model.core import NetworkCore
 
 Given = TypeVar("Given")
@@ -22,8 +23,8 @@ def loaded(net: NetworkCore, opinions: Given) -> Given | Observations:
     data = as_observations(cast(AnyOpinions, opinions), choices=net.dynamics.worded)
     if net.dynamics.irreversible:  # Times of adoption have no codes, and no scale but their own.
         return data
-    # Shocks that last alike for all look like exponential smoothing, but a given network knows.
-    as_given = net.shocks_last and net.findings.models is None
+    # Shocks that last alike for all look like exponential smoothing, but the network knows.
+    as_given = net.shocks_last and not of_kind(net.notes, "running-means")
     return screened(data.as_choices() if net.dynamics.worded else data, as_given)
 
 

@@ -22,7 +22,7 @@ from netsway.data.screening.turns import periods_within, rounded_lines, run_stra
 from netsway.errors import Message
 
 _WEAKEST = 0.035  # The least second root that counts. Smoothing with less brings no false tie.
-_SURE = 12.0  # Nats by which smoothing must beat momentum: 160,000 to 1.
+SURE = 12.0  # Nats by which smoothing must beat momentum, or a rebound beat it: 160,000 to 1.
 _SOURCES = 6  # For each listener. More would add little to what the strongest show.
 _PICKED = 6.0  # Nats that a source must gain, beyond the log of the number to choose from.
 _FACTORS, _AUDIENCE = 3, 10  # Series of news that are allowed for: one, and one for each ten.
@@ -119,7 +119,7 @@ def _likeliest(means: Array, listeners: Indices) -> tuple[float, Grams] | None:
         return found.fun, found.x
 
     (loss, roots), (rival, _) = best(True), best(False)
-    if rival - loss <= _SURE or _shares_differ(grams, loss, roots[1]):
+    if rival - loss <= SURE or _shares_differ(grams, loss, roots[1]):
         return None
     return float(roots[0]), grams
 

@@ -6,6 +6,7 @@ Smoothing spreads each shock over many steps, so that a fit would count it many 
 import numpy as np
 
 from netsway.arrays import Array, Matrix
+from netsway.data.screening.rebound import rebound_evidence
 from netsway.data.screening.spectra import (
     changes_of,
     notches,
@@ -34,6 +35,11 @@ def unsmoothed(data: Table) -> Table:
     if not (found := find_smoother(data.values[data.starts[run] : data.starts[run + 1]])):
         return data
     values = np.vstack([found.undo(run) for run in np.split(data.values, data.starts[1:-1])])
+    if len(data.campaigns):
+        from netsway.data.screening.exponential import SURE, ExponentialMean
+
+        if isinstance(found, ExponentialMean) and rebound_evidence(data, values, found.kept) > SURE:
+            return data
     return data.replace(values=values, smoother=found, notes=(*data.notes, found.note))
 
 
