@@ -36,6 +36,11 @@ def model_parts(net: Network) -> list[str]:
             f"Shared news moves the typical person by about {_amount(net, np.median(push))} a "
             f"step, and {percent(persistence.max())} of it carries over to the next."
         )
+    if (lasting := float(np.median(net.shock_persistence))) > 0:
+        said.append(
+            f"Of what moves the typical person on their own, {percent(lasting)} carries over to "
+            "the next step."
+        )
     if net.answers is not None and (noise := float(np.median(net.answers.noise))) > 0:
         said.append(
             f"About {percent(noise)} of the answers are the opposite of the person's view."
