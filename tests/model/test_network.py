@@ -311,3 +311,11 @@ def test_a_part_that_is_replaced_reaches_the_plans_of_an_inferred_network():
         for one in (net, given)
     ]
     assert costs[0] == pytest.approx(costs[1])
+
+
+def test_topics_are_planned_where_some_draws_lack_the_longest_delay():
+    ties = TIES.assign(weight=0.2, delay=[0, 0, 2]).assign(target=["Bo", "Cy", "Ana"])
+    net = with_uncertainty(Network.from_edges(ties, dynamics="degroot", anchor=0.1, view=0.3))
+    both = net.replace(topics=pd.Index(["tax", "buses"]), topic_views=np.full((2, 3), 0.3))
+    costs = [evaluate(one, None, np.eye(3)[1], goal=1, horizon=4) for one in (net, both)]
+    assert costs[0] == pytest.approx(costs[1])

@@ -249,13 +249,8 @@ class NetworkCore(Structure):
             )
         if self.topic_views is None:
             return self.replace(topics=None)
-        name = self.dynamics.topic_term
-        posterior = self.uncertainty
-        if posterior is not None:
-            terms = {term: draws for term, draws in posterior.terms.items() if term != name}
-            posterior = dataclasses.replace(posterior, terms=terms)
-        views = {name: self.topic_views[position]}
-        return self.replace(topics=None, topic_views=None, uncertainty=posterior, **views)
+        views = {self.dynamics.topic_term: self.topic_views[position]}
+        return self.replace(topics=None, topic_views=None, **views)
 
     def span(self, value: object, name: str = "horizon") -> float:
         """Return a length of time in the network's unit; step dynamics take whole periods only."""
