@@ -29,7 +29,7 @@ def rebound_evidence(data: Table, answers: Matrix, kept: float) -> float:
     shared = np.column_stack([lagged(crowd[:, None], _LAGS + 1)[:, 0], np.ones(len(rows))])
     sums = np.zeros(3)
     for person in people:
-        spend = np.bincount(spent.row, spent.spend[:, person], len(answers))
+        spend = np.bincount(spent.row, spent.spend[:, person], len(answers)).astype(float)
         sums += _moves(answers[:, person], spend, shared, np.flatnonzero(within))
     first, second, variance = sums
     # The second surprise has the mean -kept × the first, or else 0.
