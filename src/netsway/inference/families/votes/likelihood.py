@@ -7,13 +7,13 @@ import numpy as np
 from netsway.arrays import Array, Matrix, Vector, Words
 from netsway.data.bits import shifted
 from netsway.inference.constants import FLIPS
-from netsway.inference.families.news import refit_news
 from netsway.inference.families.votes.flips import with_possible_flips
 from netsway.inference.families.votes.hidden import (
     VotePass,
     regress_hidden,
     transition_of,
 )
+from netsway.inference.families.votes.news import with_likeliest_news
 from netsway.inference.families.votes.pace import Pace
 from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.families.votes.rare import Excess
@@ -138,7 +138,8 @@ class VoteLikelihood(Likelihood[BitPanel]):
                 # The ties' density and the mean anchor would both make up for the same shortfall.
                 fit = fit.replace(term_prior=fit.term_prior.halfway_from(before.term_prior))
         if self.filter is not None and self.model.news:
-            fit, persistence = refit_news(fit, self.filter.over(panel).news, panel.age[1:] > 0)
+            news = self.filter.over(panel).news
+            fit, persistence = with_likeliest_news(fit, persistence, news, panel.age)
         after = replace(
             self, link=link, persistence=persistence, flip_z=flip_z, means=means, excess=excess
         )
