@@ -6,6 +6,8 @@ from scipy.special import expit, ndtr
 
 import netsway as ns
 from benchmarks.trust_cases import fading, overlap, pairs
+from netsway.inference.families.votes.camps import divisions
+from netsway.inference.families.votes.panel import BitPanel
 
 
 def pushes(camps, rng, steps, agents):
@@ -46,3 +48,14 @@ def test_real_ties_across_camps_are_found():
 def test_voters_on_strong_news_are_fitted_as_voters():
     net = ns.infer(sticky_camps(1, 0, agents=20), check=False)
     assert net.models.model[net.models.chosen].item() == "voter, no ties, news"
+
+
+def test_camps_too_weak_to_pay_for_a_loading_on_each_series_get_no_ties():
+    net = ns.infer(sticky_camps(4, 1), check=False)
+    assert net.models.model[net.models.chosen].item() == "voter, no ties, news, camps"
+
+
+def test_the_camps_are_those_who_share_news():
+    panel = BitPanel.of(ns.Observations(sticky_camps(4, 1)), 0.5)
+    camp = list(divisions(panel))[2]
+    assert len(set(camp)) == len(set(zip(camp, panel.order % 4, strict=True))) == 4

@@ -8,6 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from netsway.arrays import Indices
 from netsway.data.observations import Observations
 from netsway.errors import NetswayError, Option
 from netsway.inference.comparison import Family, Scored
@@ -15,6 +16,7 @@ from netsway.inference.constants import FEW_CHANGES, PART
 from netsway.inference.families.breaks import Breaks
 from netsway.inference.families.news import main_loadings
 from netsway.inference.families.seasons import Seasons
+from netsway.inference.families.votes.camps import divisions, naming_cost
 from netsway.inference.families.votes.filter import MEMORIES
 from netsway.inference.families.votes.flips import least_flip
 from netsway.inference.families.votes.likelihood import VoteFit, VoteLikelihood, likelihood_of
@@ -129,7 +131,8 @@ class VoteFamily(Family[BitPanel]):
     def _untied(self, model: Model) -> VoteFit:
         if model not in self._fits:
             least = 3 if dynamics_named(model.dynamics).linear and not model.parts else 8
-            self._fits[model] = self._undamped(self.rounds.without_ties(self._start(model), least))
+            start = self._start(model, self._camp if model.camps else None)
+            self._fits[model] = self._undamped(self.rounds.without_ties(start, least))
         return self._fits[model]
 
     def margin(self, model: Model, rival: Model) -> float:
@@ -141,7 +144,11 @@ class VoteFamily(Family[BitPanel]):
     def rematches(self, best: Scored[BitPanel], rival: Scored[BitPanel]) -> Iterator[VoteFit]:
         """Several series of news settle slowly, and a fit with ties has more rounds for that."""
         model, fit = best.model, best.fit
-        if model.news > 1 and not model.ties and rival.model == self.with_ties(model):
+        if (
+            (model.news > 1 or model.camps)
+            and not model.ties
+            and rival.model == self.with_ties(model)
+        ):
             for _ in range(_REMATCHES):
                 yield (fit := self._undamped(self.rounds.without_ties(fit, 8)))
 
@@ -163,11 +170,25 @@ class VoteFamily(Family[BitPanel]):
         dating = self._breaks.cost if model.breaks else 0
         dating += self._seasons.cost if model.seasons else 0
         pacing = pace.complexity if (pace := likelihood_of(fit).pace) else 0
-        return float(sum(likelihoods) - fit.complexity + possible + benefit - dating - pacing)
+        naming = 0 if (camp := likelihood_of(fit).camp) is None else naming_cost(camp)
+        costs = fit.complexity + dating + pacing + naming
+        return float(sum(likelihoods) + possible + benefit - costs)
 
     def network(self, model: Model, fit: VoteFit) -> Network:
         self._signs.clear()  # The last round is the peak of memory.
         return vote_network(self, model, fit)
+
+    @cached_property
+    def _camp(self) -> Indices:
+        """Each person's camp. Their number rises as long as the evidence without ties does."""
+        model = Model(self.usual_dynamics, ties=False, news=1, camps=True)
+        best, most = np.zeros(self.panel.shape[0], np.int64), -np.inf
+        for camp in divisions(self.panel):
+            fit = self._undamped(self.rounds.warm_up(self._start(model, camp)))
+            if (evidence := self.evidence(model, fit)) <= most:
+                break
+            best, most = camp, evidence
+        return best
 
     @cached_property
     def _seasons(self) -> Seasons:
@@ -259,14 +280,15 @@ class VoteFamily(Family[BitPanel]):
         linear = dynamics_named(model.dynamics).linear
         return suited(Link(False) if linear else Link(True, 1e-4), self.panel)
 
-    def _start(self, model: Model) -> VoteFit:
+    def _start(self, model: Model, camp: Indices | None = None) -> VoteFit:
         panel, linear = self.panel, dynamics_named(model.dynamics).linear
         terms, link = Terms(tuple(self._terms(model)), panel.shape), self._link(model)
         # A voter's first, Gaussian round has the variance of the changes.
         noise = (panel.flips + 1) / (1.5 * panel.known + 1) if linear else np.ones(panel.shape[0])
         weights = self.weight_prior(self.options.rate) if linear else WeightPrior(0.3, 0)
         sizes = weights if seldom_coincide(link, panel) and not model.noisy else None
-        likelihood = self.LIKELIHOOD(model, terms, link, np.full(model.news, 0.5), sizes=sizes)
+        persistence = np.full(model.news, 0.5)
+        likelihood = self.LIKELIHOOD(model, terms, link, persistence, sizes=sizes, camp=camp)
         if model.paced:
             likelihood = replace(likelihood, pace=Pace(np.ones(panel.shape[1])))
         fit = Fit.start(likelihood, self.roster, noise, weights)
@@ -275,6 +297,8 @@ class VoteFamily(Family[BitPanel]):
             fit = fit.replace(term_prior=replace(fit.term_prior, mean=fit.terms.mean(axis=0)))
         if model.news:
             loadings = main_loadings(*panel.all_ends, model.news)
+            if model.camps:
+                loadings[:, -1] = np.sqrt(np.square(loadings[:, -1]).mean())
             fit.terms[:, terms.named("news")] = loadings * (0.5 if linear else 4)
         if linear and (model.news or model.noisy or model.memory or model.paced or not panel.exact):
             changes = (panel.flips + 1) / (panel.known + 2) * panel.known.mean() / panel.shape[1]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
+from netsway.inference.families.news import term_of_series
 from netsway.inference.families.passes import FilterPass
 from netsway.inference.families.votes.bundles import FilteredVotes, Transition
 from netsway.inference.families.votes.filter import run_filter
@@ -21,9 +22,26 @@ from netsway.runtime.jit import kernel, subroutine
 @dataclass(frozen=True, eq=False)
 class VotePass(FilterPass[BitPanel, FilteredVotes]):
     transition: Transition
+    camp: Indices | None = None  # Which of the last series each person hears.
 
     def run(self, panel: BitPanel) -> FilteredVotes:
-        return run_filter(panel.ballots, self.transition)
+        out = run_filter(panel.ballots, self.transition)
+        if self.camp is None:
+            return out
+        # The camps' series share one term, whose slope is that of the listener's own series.
+        features, end = out.features, 1 + len(self.transition.persistence)
+        first = end - 1 - self.camp.max()
+        features[end - 1] = features[first + self.camp, np.arange(len(self.camp))]
+        features[end - 1 - first : end - 1] = features[:first]
+        return out._replace(features=features[end - 1 - first :])
+
+    def by_camp(self, camp: Indices) -> "VotePass":
+        """Return this pass with a copy of its last series of news for each camp."""
+        rule, camps = self.transition, np.arange(camp.max() + 1)
+        term = term_of_series(len(rule.persistence) + camp.max(), len(rule.persistence))
+        loading = rule.loading.take(term, axis=1)
+        loading[:, -len(camps) :] *= camp[:, None] == camps
+        return VotePass(rule._replace(loading=loading, persistence=rule.persistence[term]), camp)
 
     @staticmethod
     def latest(panel: BitPanel) -> dict[str, FilteredVotes]:

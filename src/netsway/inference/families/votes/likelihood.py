@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from netsway.arrays import Array, Matrix, Vector, Words
+from netsway.arrays import Array, Indices, Matrix, Vector, Words
 from netsway.data.bits import shifted
 from netsway.inference.constants import FLIPS
 from netsway.inference.families.votes.flips import with_possible_flips
@@ -43,7 +43,7 @@ class VoteLikelihood(Likelihood[BitPanel]):
     model: Model
     terms: Terms
     link: Link
-    persistence: Vector  # Of each series of news.
+    persistence: Vector  # Of each term of news.
     flip_z: float = np.inf  # The mean chance of a flip in standard errors, were it free of bounds.
     least_flip: float = FLIPS[0]  # A bound on that mean.
     damped: bool = True
@@ -52,6 +52,7 @@ class VoteLikelihood(Likelihood[BitPanel]):
     excess: Excess | None = None  # Of the last round, for a voter whose votes are all known.
     sizes: WeightPrior | None = None  # The weights' prior, where ties are weighed by `Secants`.
     pace: Pace | None = None
+    camp: Indices | None = None  # Each person's, if the model has camps.
 
     def grams(self, panel: BitPanel, rows: Listeners) -> Sums:
         sums = super().grams(panel, rows)
@@ -183,6 +184,7 @@ class VoteLikelihood(Likelihood[BitPanel]):
         fit = fit.replace(terms=terms, likelihood=self, noise=np.ones(len(terms)))
         rule = transition_of(fit, link, self.persistence)
         present = VotePass(rule._replace(pace=self.pace.factor) if self.pace else rule)
+        present = present if self.camp is None else present.by_camp(self.camp)
         return fit.replace(likelihood=replace(self, link=link, filter=present))
 
 

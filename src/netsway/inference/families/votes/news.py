@@ -11,6 +11,7 @@ import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.inference.constants import SLOWEST_NEWS
+from netsway.inference.families.news import term_of_series
 from netsway.inference.search.fit import Fit, P
 
 # Newton's method works on the log-odds of the persistence and the log of the shocks' size. It takes
@@ -23,13 +24,14 @@ _LONGEST_STEP = 1.0  # The likelihood is near a quadratic only within about a fa
 def with_likeliest_news(
     fit: Fit[P], persistence: Vector, news: Array, age: Indices
 ) -> tuple[Fit[P], Vector]:
-    """Take a Newton step for each series, given its filtered means and variances.
+    """Take a Newton step for each term, given its series' filtered means and variances.
 
     The shocks keep a size of 1, so their fitted size goes into the loadings.
     """
     odds = np.log(persistence / (1 - persistence))
-    readings = zip(*_readings(persistence, news, age > 0), strict=True)
-    steps = np.array([_step(*each, age > 0) for each in zip(odds, readings, strict=True)])
+    term = term_of_series(news.shape[1], len(persistence))
+    readings = np.array(_readings(persistence[term], news, age > 0))
+    steps = np.array([_step(odds[k], readings[:, term == k], age) for k in range(len(odds))])
     factor = np.ones(fit.terms.shape[1])
     factor[fit.likelihood.terms.named("news")] = np.exp(steps[:, 1])
     drift = max(fit.drift, float(np.abs(steps[:, 1]).max()) * math.sqrt(2 * len(age)))
@@ -47,10 +49,12 @@ def _readings(persistence: Vector, news: Array, follows: Array) -> tuple[Matrix,
     return np.maximum(1 / variance - 1 / spread, 0), mean / variance - forecast / spread
 
 
-def _step(odds: float, readings: tuple[Vector, Vector], follows: Array) -> Vector:
+def _step(odds: float, readings: Array, age: Indices) -> Vector:
     """Return the step toward the posterior's mode, under a uniform prior of the persistence."""
+    precision, shift = readings.reshape(2, -1)  # The camps' series count as further runs of one.
+    follows = np.tile(age > 0, readings.shape[1])
     persistence = 1 / (1 + np.exp(-odds - _POINTS[:, 0]))
-    logs = log_likelihoods(persistence, np.exp(_POINTS[:, 1]), *readings, follows)
+    logs = log_likelihoods(persistence, np.exp(_POINTS[:, 1]), precision, shift, follows)
     _, *slope, xx, xy, yy = _QUADRATIC @ (logs + np.log(persistence * (1 - persistence)))
     curvatures, axes = np.linalg.eigh([[xx, xy], [xy, yy]])
     # Taken by its size, a curvature of either sign leads uphill.

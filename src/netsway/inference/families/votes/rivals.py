@@ -139,13 +139,15 @@ class Rivals:
         model, signs, most = self.model, self.signs, constants.most_news(self.panel.shape[0])
         if not (signs.shared_shocks or signs.ties_stand_in or signs.interchangeable):
             return
+        if most > 1:
+            yield replace(self._untied, news=1, camps=True)
         # A single pattern is no sign by itself, since real ties have a slowest mode.
         if signs.factors < 2 and not (signs.shared_shocks and signs.interchangeable):
             return
         shown = min(max(signs.factors, 2), most)
         for series in (shown, shown + 1):
             if max(model.news, 1) < series <= most:
-                yield replace(self._untied, news=series)
+                yield replace(self._untied, news=series, camps=False)
 
     def _drifting(self) -> Iterator[Model]:
         """Strangers whose views drift, each their own way or all alike, foretell each other."""
@@ -207,6 +209,7 @@ class Rivals:
         yield replace(model, opposed=False)
         yield replace(model, delayed=False)
         yield replace(model, crowd=self._told_crowd)
+        yield replace(model, camps=False)
         yield replace(model, news=max(model.news - 1, 0))
 
 
