@@ -6,6 +6,8 @@ from scipy.signal import lfilter
 from scipy.special import expit
 
 import netsway as ns
+from netsway.inference.families.seasons import Seasons
+from netsway.inference.families.votes.panel import BitPanel
 from tests.inference.test_unsteady import PEOPLE, clock, copying, random_ties
 
 
@@ -50,3 +52,22 @@ def test_strangers_who_share_a_cause_and_flip_answers_get_no_ties(cause, seed):
 
 def test_a_mild_season_is_found_beside_real_ties():
     assert "seasons" in chosen(mild_season(2))[1]
+
+
+def seasonal_runs(steps, period, in_step, seed):
+    """Strangers in runs that all start at one place in the cycle, or each at its own."""
+    rng = np.random.default_rng(seed)
+    phases, runs = rng.random(PEOPLE), []
+    for start in rng.random(400 // steps) * (not in_step):
+        views = expit(3 * np.sin(2 * np.pi * (clock(20 + steps) / period + phases + start)))
+        runs.append(copying(rng, np.zeros((PEOPLE, PEOPLE)), views)[20:])
+    return runs
+
+
+@pytest.mark.parametrize(("steps", "in_step"), [(30, True), (10, False)])
+def test_a_season_longer_than_every_run_ties_no_strangers(steps, in_step):
+    runs = seasonal_runs(steps, 50, in_step, 0)
+    assert chosen(runs)[1].endswith("no ties, seasons")
+    panel = BitPanel.of(ns.Observations(runs), 0.5)
+    (frequency,) = Seasons.of(panel.times, *panel.all_ends, slow=True).frequencies
+    assert 1 / frequency == pytest.approx(50, rel=0.3)  # Part of a cycle shows it only roughly.

@@ -13,7 +13,7 @@ import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.inference.constants import HINTED, NOISE_STEPS, SURPRISING
-from netsway.inference.score_tests import Residuals, centred, less, own_residuals, unit
+from netsway.inference.score_tests import Residuals, by_step, centred, less, own_residuals, unit
 from netsway.inference.search.features import Term
 
 _MOST_LINES = 4  # Enough for a week of any shape, which has three, and a year.
@@ -23,6 +23,7 @@ _NEAR = 32  # Lines tried for each cycle more or fewer. The nearest misses under
 _FINEST = 256  # Times the longest run: the span of a table in which the search stays that fine.
 _AROUND = 12  # Cycles either way. A line's own peak and side lobes fill under half of them.
 _LEAST_APART = 0.01  # Of a line, the share that a person's own opinion is taken not to hold.
+_REFINEMENTS = 6  # Gauss-Newton steps. Further ones gain a fraction of a nat.
 _SPARSEST = 8  # Periods that are searched, for each step. A long pause would otherwise fill memory.
 
 
@@ -30,6 +31,11 @@ class StepTimes(NamedTuple):
     elapsed: Vector  # Periods since the table's first sample.
     run: Indices
     inside: Array  # Whether the step leads to a later sample of its run.
+
+    @property
+    def several_runs(self) -> bool:
+        """Whether there are several runs, and one has the three steps that a line needs."""
+        return bool(self.run[-1] > self.run[0] and np.bincount(self.run).max() >= 3)
 
 
 def season_shows(
@@ -61,16 +67,33 @@ def season_shows(
     return hinted and season_shows(times, residuals, bar, most=everyone)
 
 
+def slow_season_shows(times: StepTimes, residuals: Residuals) -> bool:
+    """The same for a line that only all runs together can show."""
+    steps = residuals.values.shape[1]
+    times = StepTimes._make(part[:steps] for part in times)
+    if not times.several_runs:
+        return False
+    opinions, unaided = own_residuals(residuals.before, residuals.after)
+    known, unaided = unaided != 0, unit(unaided)
+    line, errors = _across_runs(times, opinions, unaided, known), unit(known * residuals.values)
+    left = line._replace(share=_shares_at(line.turns[None], opinions, errors, known)[0])
+    foretold = 1 - np.mean(np.vecdot(unaided, errors) ** 2)
+    # By chance, a line's gain is gamma with a shape of one a listener.
+    chance = len(known) * _by_chance(len(known), int(np.bincount(times.run).max()), SURPRISING)
+    return bool((line if line.share > foretold / 2 else left).gain(int(known.sum())) > chance)
+
+
 class Seasons(NamedTuple):
     frequencies: Vector  # In cycles a period.
     turns: Matrix  # [line, step]: the cycles that have passed.
     cost: float  # The nats that fitting those two costs.
 
     @classmethod
-    def of(cls, times: StepTimes, before: Array, after: Array) -> "Seasons":
+    def of(cls, times: StepTimes, before: Array, after: Array, *, slow: bool = False) -> "Seasons":
         """Return the strongest line, then each that beats chance beside it.
 
-        The answers at both ends of each step are [listener, step].
+        The answers at both ends of each step are [listener, step]. If `slow`, the first line may
+        be one that only all runs together can show.
         """
         opinions, unaided = own_residuals(before, after)
         known = unaided != 0
@@ -82,7 +105,9 @@ class Seasons(NamedTuple):
             if lines and height < _by_chance(len(unaided), steps, SURPRISING):
                 break
             ways = (_by_clock, _by_run) if times.run[-1] > times.run[0] else (_by_clock,)
-            found = (way(times, rough, steps, opinions, unaided, known) for way in ways)
+            found = [way(times, rough, steps, opinions, unaided, known) for way in ways]
+            if slow and not lines:
+                found.append(_across_runs(times, opinions, unaided, known))
             lines.append(max(found, key=lambda line: line.gain(int(known.sum()))))
             for wave in _waves(lines[-1].turns[None]):
                 wave = unit(centred(np.broadcast_to(wave, known.shape), known))
@@ -135,6 +160,39 @@ def _by_run(times: StepTimes, rough: float, steps: int, *series: Array) -> _Line
     cost = np.log1p(np.bincount(run, known.sum(axis=0))[1:]).sum() / 2
     best = shares.argmax()
     return _Line(near[best], turns[best], shares[best], cost)
+
+
+def _across_runs(times: StepTimes, *series: Array) -> _Line:
+    """Return the best line of under a cycle a run, or of any length if all runs are very short."""
+    steps, cells = int(np.bincount(times.run).max()), int(series[-1].sum())
+    roughs = (np.arange(steps // 2 if steps < NOISE_STEPS else _FEWEST_CYCLES) + 0.5) / steps
+    by_clock, by_run = (
+        max((way(times, rough, steps, *series) for rough in roughs), key=lambda line: line.share)
+        for way in (_by_clock, _by_run)
+    )
+    return max(by_clock, _refined(times, by_run, *series), key=lambda line: line.gain(cells))
+
+
+def _refined(times: StepTimes, line: _Line, opinions: Array, unaided: Array, known: Array) -> _Line:
+    """Return the line after Gauss-Newton steps on its frequency and on each run's phase.
+
+    Within a cycle or less, a line overlaps its mirror image, which misleads `_by_run`.
+    """
+    frequency, turns, run = line.frequency, line.turns, times.run - times.run[0]
+    for _ in range(_REFINEMENTS):
+        cosine, sine = _waves(turns[None])
+        waves = np.stack([less(centred(known * w, known), opinions) for w in (cosine, sine)], 1)
+        sizes = np.linalg.solve(waves @ waves.mT + 1e-9 * np.eye(2), waves @ unaided[..., None])
+        slopes = 2 * np.pi * known * (sizes[:, 1] * cosine - sizes[:, 0] * sine)
+        score = by_step(slopes, unaided - (sizes * waves).sum(axis=1))
+        weight = by_step(slopes, slopes) + 1e-12
+        total = np.bincount(run, weight)
+        time = times.elapsed - (np.bincount(run, weight * times.elapsed) / total)[run]
+        faster = max(time @ score / (weight @ time**2 + 1e-12), -frequency / 2)
+        shifts = (np.bincount(run, score) / total).clip(-0.25, 0.25)
+        frequency, turns = frequency + faster, turns + faster * time + shifts[run]
+    share = _shares_at(turns[None], opinions, unaided, known)[0]
+    return line._replace(frequency=frequency, turns=turns, share=share)
 
 
 def _near(rough: float, steps: int, pieces: int) -> Vector:

@@ -15,7 +15,7 @@ from netsway.inference.comparison import Family, Scored
 from netsway.inference.constants import FEW_CHANGES, PART
 from netsway.inference.families.breaks import Breaks
 from netsway.inference.families.news import main_loadings
-from netsway.inference.families.seasons import Seasons
+from netsway.inference.families.seasons import Seasons, slow_season_shows
 from netsway.inference.families.votes.camps import divisions, naming_cost
 from netsway.inference.families.votes.filter import MEMORIES
 from netsway.inference.families.votes.flips import least_flip
@@ -112,7 +112,8 @@ class VoteFamily(Family[BitPanel]):
             yield replace(model, paced=True)
         if model == self._voter and self._logistic_leads:
             yield Model(LOGISTIC)
-        yield from Rivals(signs, self.options, model, lambda: bool(self._plain_breaks))
+        shown = (lambda: bool(self._plain_breaks)), (lambda: self._slow_season)
+        yield from Rivals(signs, self.options, model, *shown)
 
     def fit(self, model: Model) -> VoteFit:
         if not model.ties:
@@ -193,7 +194,16 @@ class VoteFamily(Family[BitPanel]):
     @cached_property
     def _seasons(self) -> Seasons:
         panel = self.panel
-        return Seasons.of(panel.times, *panel.ends(watched(panel), panel.shape[1]))
+        ends = panel.ends(watched(panel), panel.shape[1])
+        return Seasons.of(panel.times, *ends, slow=self._slow_season)
+
+    @cached_property
+    def _slow_season(self) -> bool:
+        """Whether the voter's first ties may stand in for a cycle that no single run shows."""
+        if self.too_short or not self.panel.times.several_runs:
+            return False
+        signs = Signs(self.panel, self._opening)
+        return signs.doubtful and slow_season_shows(self.panel.times, signs.residuals)
 
     @cached_property
     def _plain_breaks(self) -> Breaks:

@@ -30,6 +30,7 @@ class Rivals:
     options: FitOptions
     model: Model
     has_breaks: Callable[[], bool]  # Whether the answers show dates at which levels shift.
+    has_slow_season: Callable[[], bool]
 
     @property
     def panel(self) -> BitPanel:
@@ -50,7 +51,8 @@ class Rivals:
         amiss = not model.ties or model.news or signs.doubtful or signs.shared_shocks
         if amiss and not (model.breaks or self.options.rate) and self.has_breaks():
             yield from (replace(self._untied, breaks=True), replace(model, breaks=True))
-        if in_order and not (model.seasons or self.options.rate) and signs.season:
+        may_cycle = in_order and not (model.seasons or self.options.rate)
+        if may_cycle and (signs.season or self.has_slow_season()):
             yield from self._seasons()
         if model.seasons:  # Habits look like a few slow cycles.
             yield replace(model, seasons=False, memory=True, noisy=False)
@@ -129,7 +131,8 @@ class Rivals:
         """Delays, negative ties and the other dynamics may all have stood in for them."""
         dynamics = VOTER if self._either_dynamics else self.model.dynamics
         plain = Model(dynamics, noisy=self.model.noisy, crowd=self._told_crowd, seasons=True)
-        yield from (plain, plain.without_ties(), replace(self.model, seasons=True))
+        yield from (plain, replace(plain, dynamics=self._untied.dynamics).without_ties())
+        yield replace(self.model, seasons=True)
 
     def _news_by_camp(self) -> Iterator[Model]:
         """Ties stand in for each camp's news so well that one more series gains nothing.
