@@ -113,8 +113,8 @@ class NetworkCore(Structure):
     def replace(self, **changes: Any) -> Self:
         """Return a copy with some parts changed.
 
-        A part that is given is taken as known, unless `uncertainty` is given too: every draw of an
-        inferred network gets a new term, and new ties leave it no draws.
+        A part that is given is taken as known, unless `uncertainty` is given too: every draw and
+        topic gets a new term, and new ties leave an inferred network no draws and no verdict.
         """
         if changes.keys() <= _FINDINGS - {"uncertainty", "left_out"}:
             findings = dataclasses.replace(self.findings, **changes)
@@ -125,7 +125,7 @@ class NetworkCore(Structure):
             reasons = zip(places, self.left_out.values(), strict=True)
             changes["left_out"] = {names[place]: reason for place, reason in reasons}
         if not changes.keys() & {"uncertainty", "findings"}:
-            changes = self._findings_without(changes.keys()) | changes
+            changes = self._overruled_by(changes.keys()) | changes
         kept = ("agents", "dynamics", "period", "unit", "parameters", "findings")
         parts = {name: getattr(self, name) for name in kept} | {"ties": self.ties_by_delay}
         changed = type(self)(**parts | changes)
@@ -134,12 +134,12 @@ class NetworkCore(Structure):
             return changed.unchecked(self.ties_by_delay, changed.parameters, changed.findings)
         return changed
 
-    def _findings_without(self, given: Collection[str]) -> dict[str, Any]:
-        """Return the findings that change once these parts are no longer estimates."""
-        found: dict[str, Any] = {}
+    def _overruled_by(self, given: Collection[str]) -> dict[str, Any]:
+        """Return what else changes once these parts are no longer estimates."""
+        found: dict[str, Any] = {"topic_views": None} if self.dynamics.topic_term in given else {}
         if (posterior := self.uncertainty) is not None:
             if "ties" in given:
-                found["uncertainty"] = None
+                found["uncertainty"] = found["verdict"] = None
             elif not posterior.terms.keys().isdisjoint(given):
                 terms = {name: one for name, one in posterior.terms.items() if name not in given}
                 found["uncertainty"] = dataclasses.replace(posterior, terms=terms)
@@ -250,7 +250,7 @@ class NetworkCore(Structure):
         if self.topic_views is None:
             return self.replace(topics=None)
         views = {self.dynamics.topic_term: self.topic_views[position]}
-        return self.replace(topics=None, topic_views=None, **views)
+        return self.replace(topics=None, **views)
 
     def span(self, value: object, name: str = "horizon") -> float:
         """Return a length of time in the network's unit; step dynamics take whole periods only."""
