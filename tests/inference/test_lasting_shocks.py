@@ -125,6 +125,16 @@ def test_shocks_that_last_unequally_are_no_smoothing():
         assert find_exponential(town("lasting", seed, 2000, 20).answers, np.arange(20)) is None
 
 
+def test_the_next_campaign_takes_them_for_no_smoothing_either():
+    net = town_case(20).replace(shock_persistence=0.6)
+    data, task = (
+        ns.simulate(net, 400, seed=0),
+        {"goal": 10, "cap": 0.2, "contacts": 2, "horizon": 2},
+    )
+    following = ns.next_campaign(data, net, **task)
+    assert following.plan.cost == pytest.approx(ns.plan(net, data, **task).cost)
+
+
 def test_a_clean_panel_pays_for_no_fit_of_them():
     for seed in range(4):
         data = ns.simulate(linear_case(50, seed), 200, seed=seed)

@@ -23,9 +23,13 @@ def loaded(net: NetworkCore, opinions: Given) -> Given | Observations:
     data = as_observations(cast(AnyOpinions, opinions), choices=net.dynamics.worded)
     if net.dynamics.irreversible:  # Times of adoption have no codes, and no scale but their own.
         return data
+    return screened_for(net, data.as_choices() if net.dynamics.worded else data)
+
+
+def screened_for(net: NetworkCore, data: Observations) -> Observations:
+    """Screen a history that `net` is to follow."""
     # Shocks that last alike for all look like exponential smoothing, but the network knows.
-    as_given = net.shocks_last and not of_kind(net.notes, "running-means")
-    return screened(data.as_choices() if net.dynamics.worded else data, as_given)
+    return screened(data, net.shocks_last and not of_kind(net.notes, "running-means"))
 
 
 def _over_time(net: NetworkCore, opinions: object) -> bool:

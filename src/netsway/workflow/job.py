@@ -13,8 +13,8 @@ from netsway.control.start import as_of
 from netsway.control.weekly import NextCampaign, continue_campaigns
 from netsway.data.names import locate
 from netsway.data.observations import AnyOpinions, Observations, as_observations
-from netsway.data.screening.table import screened
 from netsway.errors import Message, NetswayError, Option
+from netsway.model.given import screened_for
 from netsway.model.network import Network
 from netsway.workflow.fitting import FittedTable
 
@@ -54,7 +54,7 @@ class Job:
     @classmethod
     def following(cls, network: Network, data: AnyOpinions) -> "Job":
         """Return the job of a given network, whose people's opinions so far are `data`."""
-        table = screened(as_observations(data, choices=network.dynamics.worded))
+        table = screened_for(network, as_observations(data, choices=network.dynamics.worded))
         locate(network.agents, table.agents, "the observations")
         return cls(as_of(network, table), observed=table)
 
