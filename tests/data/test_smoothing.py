@@ -121,6 +121,7 @@ def test_a_monitor_of_running_means_waits_for_the_real_change():
     values, _ = rewired("degroot", 1, [0, 1300, 2000], agents=12, links=5)
     means = pd.DataFrame(values).rolling(7, 1).mean().to_numpy()
     monitor = ns.Monitor(means[:800])
+    assert "running-means" in [note.kind for note in monitor.network.notes]
     assert monitor.update(means[800:1300]) == []
     assert len(monitor.update(means[1300:])) == 1
 

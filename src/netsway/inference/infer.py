@@ -109,6 +109,8 @@ def _fit(data: Observations, options: FitOptions) -> Network:
         best, models = compare(family)
         model, net = best.model, family.network(best.model, best.fit)
     notes = [
+        # A history is screened by this note, so the fits of `changes` and a monitor need it too.
+        *([data.smoother.note] if data.smoother else []),
         options.dynamics_note(str(net.dynamics), family.MEANINGS[model.dynamics]),
         *model.notes(),
         *net.notes,
