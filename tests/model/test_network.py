@@ -315,7 +315,8 @@ def test_a_part_that_is_replaced_reaches_the_plans_of_an_inferred_network():
 
 def test_given_ties_outrank_an_old_verdict_and_a_given_view_those_of_the_topics():
     net = with_uncertainty(Network.from_edges(TIES.assign(weight=0.2), dynamics="degroot"))
-    assert net.replace(verdict=Verdict("absent", "")).replace(ties=net.ties).finding is None
+    for one in (net, net.replace(uncertainty=None)):
+        assert one.replace(verdict=Verdict("absent", "")).replace(ties=net.ties).finding is None
     both = net.replace(topics=pd.Index(["tax", "buses"]), topic_views=np.full((2, 3), 0.3))
     assert both.replace(view=0.7).topic("tax").view == pytest.approx([0.7] * 3)
 

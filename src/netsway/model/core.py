@@ -137,12 +137,11 @@ class NetworkCore(Structure):
     def _overruled_by(self, given: Collection[str]) -> dict[str, Any]:
         """Return what else changes once these parts are no longer estimates."""
         found: dict[str, Any] = {"topic_views": None} if self.dynamics.topic_term in given else {}
-        if (posterior := self.uncertainty) is not None:
-            if "ties" in given:
-                found["uncertainty"] = found["verdict"] = None
-            elif not posterior.terms.keys().isdisjoint(given):
-                terms = {name: one for name, one in posterior.terms.items() if name not in given}
-                found["uncertainty"] = dataclasses.replace(posterior, terms=terms)
+        if "ties" in given:
+            found["uncertainty"] = found["verdict"] = None
+        elif (posterior := self.uncertainty) and not posterior.terms.keys().isdisjoint(given):
+            terms = {name: one for name, one in posterior.terms.items() if name not in given}
+            found["uncertainty"] = dataclasses.replace(posterior, terms=terms)
         if (fitted := self.coefficients) is not None:
             found["coefficients"] = fitted[~fitted["term"].isin(list(given))]
         return found

@@ -33,7 +33,7 @@ def restricted(net: Net, kept: Indices) -> Net:
         inside = posterior.of_ties(
             (place[posterior.listener] >= 0) & (place[posterior.source] >= 0)
         )
-        parts["uncertainty"] = replace(
+        posterior = replace(
             inside,
             listener=place[inside.listener],
             source=place[inside.source],
@@ -46,4 +46,4 @@ def restricted(net: Net, kept: Indices) -> Net:
         parts["coefficients"] = fitted[fitted["agent"].isna() | fitted["agent"].isin(agents)]
     left_out = {agent: reason for agent, reason in net.left_out.items() if agent in agents}
     ties = net.ties_by_delay[kept][:, columns]
-    return net.replace(agents=agents, ties=ties, left_out=left_out, **parts)
+    return net.replace(agents=agents, ties=ties, left_out=left_out, uncertainty=posterior, **parts)
