@@ -321,6 +321,14 @@ def test_given_ties_outrank_an_old_verdict_and_a_given_view_those_of_the_topics(
     assert both.replace(view=0.7).topic("tax").view == pytest.approx([0.7] * 3)
 
 
+def test_renamed_agents_keep_their_fitted_coefficients():
+    rows = [("Bo", "trend", 0.2, 0.1, 0.3), (None, "pull", 0.5, 0.4, 0.6)]
+    fitted = pd.DataFrame(rows, columns=COEFFICIENT_COLUMNS)
+    net = Network.from_edges(TIES).replace(coefficients=fitted)
+    terms = net.replace(agents=net.agents.str.upper()).terms().set_index("term")["agent"]
+    assert terms["trend"] == "BO" and pd.isna(terms["pull"])
+
+
 def test_topics_are_planned_where_some_draws_lack_the_longest_delay():
     ties = TIES.assign(weight=0.2, delay=[0, 0, 2]).assign(target=["Bo", "Cy", "Ana"])
     net = with_uncertainty(Network.from_edges(ties, dynamics="degroot", anchor=0.1, view=0.3))

@@ -124,8 +124,13 @@ class NetworkCore(Structure):
             places = locate(self.agents, list(self.left_out), "left_out")
             reasons = zip(places, self.left_out.values(), strict=True)
             changes["left_out"] = {names[place]: reason for place, reason in reasons}
+        renamed = "agents" in changes and not changes.keys() & {"coefficients", "findings"}
         if not changes.keys() & {"uncertainty", "findings"}:
             changes = self._overruled_by(changes.keys()) | changes
+        if renamed and (fitted := changes.get("coefficients", self.coefficients)) is not None:
+            new = dict(zip(self.agents, changes["agents"], strict=False))
+            agents = [new.get(agent) for agent in fitted["agent"]]
+            changes["coefficients"] = fitted.assign(agent=pd.Series(agents, fitted.index, object))
         kept = ("agents", "dynamics", "period", "unit", "parameters", "findings")
         parts = {name: getattr(self, name) for name in kept} | {"ties": self.ties_by_delay}
         changed = type(self)(**parts | changes)
