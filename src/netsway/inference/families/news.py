@@ -1,5 +1,7 @@
 """Where the fit of hidden news starts, and how its persistence and size are learnt."""
 
+import math
+
 import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
@@ -66,6 +68,14 @@ def _components(values: Array, count: int) -> tuple[Matrix, Array]:
 def term_of_series(series: int, terms: int) -> Indices:
     """Return the term of news that each series belongs to. Camps' series all share the last."""
     return np.minimum(np.arange(series), terms - 1)
+
+
+def naming_cost(camp: Indices) -> float:
+    """Return the nats for naming everybody's camp, or -1 for none, in any order of the camps."""
+    sizes = np.bincount(camp + 1)
+    sizes = sizes[sizes > 0]
+    entropy = float(sizes @ np.log(len(camp) / sizes))
+    return entropy - math.lgamma(camp.max() + 2) + math.log(len(camp))
 
 
 def refit_news(fit: Fit[P], news: Array, follows: Array) -> tuple[Fit[P], Vector]:

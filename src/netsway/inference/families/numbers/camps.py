@@ -48,14 +48,6 @@ class Camps(NamedTuple):
     def series(self) -> int:
         return int(self.camp.max()) + 1
 
-    @property
-    def cost(self) -> float:
-        """The nats for naming everybody's camp, in any order of the camps."""
-        sizes = np.bincount(self.camp + 1)
-        sizes = sizes[sizes > 0]
-        entropy = float(sizes @ np.log(len(self.camp) / sizes))
-        return entropy - math.lgamma(self.series + 1) + math.log(len(self.camp))
-
     def first_guess(self, panel: NumberPanel, shared: int) -> tuple[float, Matrix, Vector]:
         """Return that of `shared` series that all hear, and of the camps' own after them."""
         before, after = panel.all_ends

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from netsway.inference.families.breaks import Breaks
+from netsway.inference.families.news import naming_cost
 from netsway.inference.families.numbers.camps import Camps
 from netsway.inference.families.numbers.momentum import has_momentum
 from netsway.inference.families.numbers.panel import NumberPanel
@@ -52,5 +53,5 @@ class Patterns:
     def cost(self, model: Model) -> float:
         """Return the nats that the model pays for the patterns that it takes from the data."""
         cost = self.seasons.cost if model.seasons else 0.0
-        cost += self.camps.cost if model.camps else 0.0
+        cost += naming_cost(self.camps.camp) if model.camps else 0.0
         return cost + (sum(breaks.cost for breaks in self.breaks) if model.breaks else 0.0)

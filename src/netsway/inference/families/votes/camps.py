@@ -4,7 +4,6 @@ Fellow members show where their camp's news stands, and so look like sources. A 
 hear costs everybody a loading, which weak news cannot pay for. So each person hears only one.
 """
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -38,10 +37,3 @@ def divisions(panel: BitPanel) -> Iterator[Indices]:
             lengths = np.vecdot(sums, sums) - member * (2 * match - 1)
             camp = ((match - member) / np.sqrt(np.maximum(lengths, 1))).argmax(axis=1)
         yield np.unique(camp, return_inverse=True)[1]
-
-
-def naming_cost(camp: Indices) -> float:
-    """Return the nats for naming everybody's camp, in any order of the camps."""
-    sizes = np.bincount(camp)
-    entropy = float(sizes @ np.log(len(camp) / sizes))
-    return entropy - math.lgamma(len(sizes) + 1) + math.log(len(camp))

@@ -14,9 +14,9 @@ from netsway.errors import NetswayError, Option
 from netsway.inference.comparison import Family, Scored
 from netsway.inference.constants import FEW_CHANGES, PART
 from netsway.inference.families.breaks import Breaks
-from netsway.inference.families.news import main_loadings
+from netsway.inference.families.news import main_loadings, naming_cost
 from netsway.inference.families.seasons import Seasons, slow_season_shows
-from netsway.inference.families.votes.camps import divisions, naming_cost
+from netsway.inference.families.votes.camps import divisions
 from netsway.inference.families.votes.filter import MEMORIES
 from netsway.inference.families.votes.flips import least_flip
 from netsway.inference.families.votes.likelihood import VoteFit, VoteLikelihood, likelihood_of
