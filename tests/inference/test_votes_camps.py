@@ -53,6 +53,8 @@ def test_voters_on_strong_news_are_fitted_as_voters():
 def test_camps_too_weak_to_pay_for_a_loading_on_each_series_get_no_ties():
     net = ns.infer(sticky_camps(4, 1), check=False)
     assert net.models.model[net.models.chosen].item() == "voter, no ties, news, camps"
+    camp = next(note for note in net.notes if note.kind == "camps").facts["camps"]
+    assert len(set(camp)) == len(set(zip(camp, np.arange(30) % 4, strict=True))) == 4
 
 
 def test_the_camps_are_those_who_share_news():

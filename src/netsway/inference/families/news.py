@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
+from netsway.errors import Message
 from netsway.inference.constants import SLOWEST_NEWS, SURPRISING
 from netsway.inference.score_tests import centred, chance_eigenvalue, own_residuals, unit
 from netsway.inference.search.fit import Fit, P
@@ -76,6 +77,17 @@ def naming_cost(camp: Indices) -> float:
     sizes = sizes[sizes > 0]
     entropy = float(sizes @ np.log(len(camp) / sizes))
     return entropy - math.lgamma(camp.max() + 2) + math.log(len(camp))
+
+
+def camps_note(camp: Indices) -> Message:
+    """Return the note that holds each of the user's agents' camp, or -1."""
+    return Message(
+        "Some of that news reaches one camp alone, as a team's or a household's does. Number of "
+        "such camps: {count}.",
+        "camps",
+        count=int(camp.max()) + 1,
+        camps=camp.tolist(),
+    )
 
 
 def refit_news(fit: Fit[P], news: Array, follows: Array) -> tuple[Fit[P], Vector]:

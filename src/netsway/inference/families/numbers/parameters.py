@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from netsway.arrays import Array, Indices, Matrix
+from netsway.arrays import Array, Matrix
 from netsway.errors import Message
 from netsway.inference.comparison import Family
 from netsway.inference.constants import NOISE_STEPS, SHORT_PANEL, SLOWEST_SHOCK
@@ -14,6 +14,7 @@ from netsway.inference.families.faint import (
     uncertain_weight,
     with_faint_pull,
 )
+from netsway.inference.families.news import camps_note
 from netsway.inference.families.numbers.likelihood import NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.opposed import unseen_opposed, with_opposed_ties
 from netsway.inference.families.numbers.panel import NumberPanel
@@ -111,20 +112,10 @@ def number_network(
     if panel.rests:
         net = net.replace(notes=(*net.notes, Message(_RESTS, "days-off")))
     if model.camps:
-        net = net.replace(notes=(*net.notes, _camps_note(likelihood.heard[place, -1], model)))
+        camp = np.maximum(likelihood.heard[place, -1] - (model.news - 1), -1)
+        net = net.replace(notes=(*net.notes, camps_note(camp)))
     response = likelihood.response
     return with_response(net, data, response.share, response.error, response.free(panel))
-
-
-def _camps_note(heard: Indices, model: Model) -> Message:
-    camp = np.maximum(heard - (model.news - 1), -1)
-    return Message(
-        "Some of that news reaches one camp alone, as a team's or a household's does. Number of "
-        "such camps: {count}.",
-        "camps",
-        count=int(camp.max()) + 1,
-        camps=camp.tolist(),
-    )
 
 
 def _may_miss_signs(family: Family[NumberPanel], model: Model) -> bool:

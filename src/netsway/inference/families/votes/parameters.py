@@ -9,6 +9,7 @@ from netsway.errors import Message
 from netsway.inference.comparison import Family
 from netsway.inference.constants import FLIPS, MOST_NEWS
 from netsway.inference.families.faint import with_faint_pull
+from netsway.inference.families.news import camps_note
 from netsway.inference.families.votes.hyperparameters import (
     unsettled_weight,
     with_hyperparameter_errors,
@@ -83,6 +84,8 @@ def vote_network(family: Family[BitPanel], model: Model, before: VoteFit) -> Net
         coefficients=posterior.coefficients(_LABELS),
         notes=tuple(_notes(panel)),
     )
+    if likelihood.camp is not None:
+        net = net.replace(notes=(*net.notes, camps_note(likelihood.camp[posterior.place])))
     if not len(followed := followed_campaigns(data)):
         return net
     return with_response(net, data, *response_of(net, data, followed, family.options.goal))
