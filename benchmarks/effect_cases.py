@@ -16,7 +16,7 @@ class School:
     `settle` is the number of steps before the first wave. With `renamed`, friends are chosen anew
     at each wave, by present opinions. `push` moves a random fifth of the pupils after wave 2.
     A share `churn` of the pupils join late, and as many drop out. `sulking` is the chance of
-    dropping out after an answer in the lowest fifth.
+    dropping out after an answer in the lowest fifth. Views grow by the share `growth` a wave.
     """
 
     pull: float = 0.2
@@ -34,6 +34,7 @@ class School:
     renamed: bool = False
     cuts: tuple[float, ...] = ()
     push: float = 0.0
+    growth: float = 0.0
 
     def survey(self, seed: int) -> tuple[Observations, pd.DataFrame, pd.Series]:
         """Return the answers, the ties and each pupil's class."""
@@ -49,7 +50,8 @@ class School:
                 ties.append(pd.DataFrame({"time": wave, "source": source, "target": target}))
             x = x + self.push * reached * (wave == min(2, self.waves - 2))
             heard = csr_array((np.ones(len(source)), (target, source)), (n, n)) @ x / self.friends
-            x = x + self.pull * (heard - x) + self.anchor * (view - x)
+            level = view * (1 + self.growth * max(wave + 1, 0))
+            x = x + self.pull * (heard - x) + self.anchor * (level - x)
             x += self.shock * rng.normal(size=n) + 0.3 * rng.normal(size=group[-1] + 1)[group]
         answers = np.array(opinions) + self.noise * rng.normal(size=(self.waves, n))
         answers = np.searchsorted(self.cuts, answers).astype(float) if self.cuts else answers

@@ -9,6 +9,7 @@ import pytest
 import netsway as ns
 from benchmarks.effect_cases import School
 from netsway.errors import of_kind
+from netsway.inference.pooled.numbers.contrasts import _whitener
 from netsway.inference.pooled.numbers.loadings import with_even_loadings
 from netsway.inference.pooled.numbers.survey import Survey
 from netsway.workflow.effect.study import Study
@@ -40,12 +41,23 @@ def school(growth, renamed=False):
     return Survey.of(data, design), views
 
 
-@pytest.mark.parametrize("trouble", ["new friends", "a wave that three answered"])
-def test_the_fanning_is_taken_out_despite(trouble):
-    survey, views = school(0.2, renamed=trouble == "new friends")
-    if trouble != "new friends":
-        survey = replace(survey, answers=survey.answers.copy())
-        survey.answers[2, 3:] = np.nan
+def test_friends_who_are_chosen_anew_while_views_fan_out_show_no_pull():
+    data, ties, classes = School(pull=0, waves=6, renamed=True, growth=0.25).survey(0)
+    found = ns.peer_effect(data, ties, groups=classes)
+    assert of_kind(found.notes, "fanning")
+    assert abs(found.estimate) < 0.25 and found.high - found.low < 1.2
+
+
+def test_contrasts_with_a_trend_are_white_and_free_of_any_line():
+    matrix = _whitener(np.array([0, 1, 3, 4, 6]), 0.5, np.eye(6), trend=True)
+    assert matrix @ np.vander(np.arange(6), 2) == pytest.approx(0)
+    assert np.linalg.eigvalsh(matrix @ matrix.T) == pytest.approx([0, 0, 0, 0, 1, 1])
+
+
+def test_the_fanning_is_taken_out_despite_a_wave_that_three_answered():
+    survey, views = school(0.2)
+    survey = replace(survey, answers=survey.answers.copy())
+    survey.answers[2, 3:] = np.nan
     evened = with_even_loadings(survey, 0 * survey.contacts)
     before, after = (
         np.polyfit(views, s.answers[-1] - s.answers[0], 1)[0] for s in (survey, evened)

@@ -71,7 +71,7 @@ def test_voters_who_copy_strongly_do_not_get_the_explosive_root(monkeypatch):
 def test_a_missing_answer_cancels_from_the_contrasts_across_it():
     kept, answers = 0.6, np.random.default_rng(0).normal(size=(6, 2))
     answers[[0, 2, 3, 5], 1] = answers[[0, 2, 3, 5], 0]
-    matrix = _whitener(np.array([0, 2, 3, 5]), kept, np.eye(5))
+    matrix = _whitener(np.array([0, 2, 3, 5]), kept, np.eye(5), trend=False)
     first, second = (matrix @ (answers[1:] - kept * answers[:-1] + [0, 7])).T
     assert first == pytest.approx(second)
     assert matrix @ matrix.T == pytest.approx(np.diag([1, 0, 1, 0, 0]))

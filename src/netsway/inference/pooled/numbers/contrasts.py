@@ -23,7 +23,8 @@ class Contrasts:
     def __init__(self, survey: Survey, kept: float, covariance: Matrix) -> None:
         self._survey = survey
         self._blocks = [
-            (block, _whitener(waves, kept, covariance)) for block, waves in survey.patterns
+            (block, _whitener(waves, kept, covariance, survey.own_trends))
+            for block, waves in survey.patterns
         ]
         count, cells = len(covariance), survey.contacts.size
         precision = np.zeros((survey.group.max() + 1, count, count))
@@ -82,13 +83,18 @@ def _applied(blocks: list[tuple[slice, Matrix]], values: Array) -> Array:
     return result.reshape(values.shape)
 
 
-def _whitener(waves: Indices, kept: float, covariance: Matrix) -> Matrix:
-    """Return upper triangular L with L 1 = 0, whose rows make the errors between `waves` white."""
+def _whitener(waves: Indices, kept: float, covariance: Matrix, trend: bool) -> Matrix:
+    """Return upper triangular L with L 1 = 0, whose rows make the errors between `waves` white.
+
+    With `trend`, L t = 0 too.
+    """
     matrix, steps = np.zeros(covariance.shape), np.arange(len(covariance))
-    if len(waves) > 2:
+    if len(waves) > 2 + trend:
         first, last = waves[-2::-1, None], waves[:0:-1, None] - 1
         spans = ((first <= steps) & (steps <= last)) * kept ** np.maximum(last - steps, 0)
         differences = np.diff(spans / spans.sum(axis=1, keepdims=True), axis=0)
+        if trend:
+            differences = np.diff(differences / (differences @ steps)[:, None], axis=0)
         spread = differences @ covariance @ differences.T
-        matrix[first[1:, 0]] = np.linalg.solve(np.linalg.cholesky(spread), differences)
+        matrix[first[1 + trend :, 0]] = np.linalg.solve(np.linalg.cholesky(spread), differences)
     return matrix

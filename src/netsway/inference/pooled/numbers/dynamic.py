@@ -71,9 +71,10 @@ def dynamic_fit(survey: Survey, covariates: tuple[str, ...], seed: int) -> Poole
     fit, shifts = _fitted(moments := Moments(survey, seed), covariates)
     if (evened := with_even_loadings(moments.survey, shifts)) is not None:
         other = _fitted(Moments(evened, seed), covariates)[0]
-        # A new pull moves the loadings too. Hansen's test then tends to reject only this fit.
-        if MISFIT in fit.notes or MISFIT not in other.notes:
-            fit = fit.either(replace(other, notes=(FANNING,)))
+        other = replace(other, notes=(*other.notes, FANNING))
+        # A new pull or an aimed campaign moves the loadings too, so Hansen's test has to choose.
+        standing = [one for one in (fit, other) if MISFIT not in one.notes]
+        fit = reduce(PooledFit.either, standing or [fit, other])
     return replace(fit, notes=(*fit.notes, NO_COMPARISON)) if unjudged else fit
 
 

@@ -16,16 +16,16 @@ from netsway.inference.pooled.numbers.survey import Survey
 _CHANCE = 0.05  # A needless second fit only widens the interval a little.
 _ALIKE = 2  # Standard errors by which friends are alike, among those who answered a wave.
 _SLIGHT = 0.15  # Loadings that span less than this shift a simulated pull by about 0.02 at most.
+_TREND_WAVES = 4  # A level and a slope take two of the steps, and the third tests the model.
 FANNING = Message(
     "People of like views seem to move apart or together over the waves, as near an end of the "
-    "scale. That can look like a pull, so the interval spans the fits with and without an "
-    "allowance for it.",
+    "scale. That can look like a pull, so the interval allows for it.",
     "fanning",
 )
 
 
 def with_even_loadings(survey: Survey, shifts: Matrix) -> Survey | None:
-    """Return the answers as if levels counted alike in each wave, or None if they seem to.
+    """Return the survey with an allowance for uneven loadings, or None if they seem even.
 
     A person's mean answer stands for their level. Its instrument is the mean over their sources of
     all waves, since those of one wave may have been chosen for its answers. The `shifts` that a
@@ -47,4 +47,7 @@ def with_even_loadings(survey: Survey, shifts: Matrix) -> Survey | None:
     totals = contrasts.sum(axis=1)
     if totals @ np.linalg.lstsq(contrasts @ contrasts.T, totals)[0] < chdtri(len(totals), _CHANCE):
         return None
-    return replace(survey, answers=survey.answers - np.outer(excess, level))
+    # New friends were chosen by the very answers that measure the loadings, so those are biased.
+    if survey.rewired and np.median(survey.seen.sum(axis=0)) >= _TREND_WAVES:
+        return replace(survey, own_trends=True)
+    return replace(survey, answers=survey.answers - np.outer(excess, level), evened=excess)

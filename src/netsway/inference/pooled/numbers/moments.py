@@ -67,7 +67,8 @@ class Moments:
         count = int(np.clip(_PROBE_CELLS // survey.seen.size, _FEWEST_PROBES, _MOST_PROBES))
         self._count = min(count, max(count * _LONG // len(survey.seen), _ENOUGH_PROBES))
         signs = np.random.default_rng(seed).integers(2, size=(2, *survey.seen.shape, self._count))
-        self._kicks, self._noise = signs * 2.0 - 1
+        self._kicks, noise = signs * 2.0 - 1
+        self._noise = self._evened(noise)
 
     def weights(self, at: Coefficients) -> Weights:
         hearing = self.survey.hearing.mean(axis=(1, 2))
@@ -195,7 +196,15 @@ class Moments:
         paths[0] /= np.sqrt(1 - min(weights.kept, SLOWEST) ** 2)
         for step in range(len(paths) - 1):
             paths[step + 1] += self.advance(paths[step], step, at)
-        return paths
+        return self._evened(paths)
+
+    def _evened(self, probes: Array) -> Array:
+        """Subtract what the answers lost, since a mean answer holds shocks and noise too."""
+        if (shares := self.survey.evened) is None:
+            return probes
+        seen = self.survey.seen
+        means = np.einsum("tn,tnc->nc", seen / seen.sum(axis=0), probes)
+        return probes - shares[:, None, None] * means
 
 
 def _dot(first: Array, second: Array) -> Matrix:

@@ -8,7 +8,7 @@ from operator import add, matmul
 import numpy as np
 from scipy.sparse import block_diag, csr_array
 
-from netsway.arrays import Array, Indices, Matrix
+from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.data.observations import Observations
 from netsway.data.steps import Steps
 from netsway.inference.pooled.design import Design, joint_shares
@@ -26,6 +26,8 @@ class Survey:
     covariates: Matrix  # [respondent, covariate]
     listeners: Array  # [part, respondent]
     shares: tuple[tuple[csr_array, ...], ...]  # By part and step. Empty without ties.
+    evened: Vector | None = None  # By wave: the share of each mean answer that was subtracted.
+    own_trends: bool = False  # Whether each respondent's level is a line in time.
 
     @classmethod
     def of(cls, data: Observations, design: Design) -> "Survey":
@@ -77,6 +79,8 @@ class Survey:
             self.covariates[kept],
             self.listeners[:, kept],
             tuple(zip(*(among[id(parts[0])] for parts in steps), strict=True)),
+            self.evened,
+            self.own_trends,
         )
 
     @cached_property
