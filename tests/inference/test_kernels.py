@@ -7,6 +7,7 @@ import pytest
 from scipy.signal import lfilter
 
 import netsway as ns
+from netsway.inference.constants import HUBER
 from netsway.inference.families.numbers.error_shape import ErrorShape
 from netsway.inference.families.numbers.family import NumberFamily
 from netsway.inference.families.numbers.panel import NumberPanel
@@ -122,9 +123,10 @@ def test_through_gaps_and_noise_the_regressors_are_the_forecasts_derivatives(noi
     np.testing.assert_allclose(found, np.inner(slopes, slopes), rtol=2e-3)
 
 
-def test_the_audience_gives_a_listeners_derivatives_in_the_noise_of_each_source():
+@pytest.mark.parametrize("clip", [np.inf, HUBER])
+def test_the_audience_gives_a_listeners_derivatives_in_the_noise_of_each_source(clip):
     answers = np.random.default_rng(1).normal(size=(2000, 4)).cumsum(axis=0) % 5
-    panel, fit = started(answers, Model("degroot", noisy=True))
+    panel, fit = started(answers, Model("degroot", noisy=True, heavy_tails=clip == HUBER))
     terms = np.array([[0.05, 0, 0.3]] + 3 * [[0.5, 0, 0.3]])  # All four leak alike.
 
     def following(source, step):
@@ -136,7 +138,8 @@ def test_the_audience_gives_a_listeners_derivatives_in_the_noise_of_each_source(
     before, (audience,) = here.filter.over(panel).residual[0].astype(float), here.quadratics
     for source, *_ in TIES:
         slopes = 1000 * (following(source, 1e-3).filter.over(panel).residual[0] - before)
-        assert audience.slope[source] == pytest.approx(-slopes @ before, rel=0.03, abs=0.1)
+        expected = -slopes @ before.clip(-clip, clip)
+        assert audience.slope[source] == pytest.approx(expected, rel=0.03, abs=0.1)
         assert audience.curvature[source] == pytest.approx(slopes @ slopes, rel=0.03)
 
 

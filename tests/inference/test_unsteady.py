@@ -7,6 +7,8 @@ from scipy.special import expit
 from scipy.stats import multivariate_normal
 
 import netsway as ns
+from benchmarks.changing import decoy, graphs, network
+from benchmarks.trust_cases import f1
 from netsway.inference.families import smoother
 from netsway.inference.families.breaks import Breaks
 from netsway.inference.families.numbers import volatility
@@ -107,6 +109,13 @@ def test_steady_shocks_with_heavy_tails_seldom_pass_for_turbulence(shape):
     tables = np.random.default_rng(0).standard_t(3, (50, *shape)).astype(np.float32) / 1.7
     tables[:, 0, ::3] = 0
     assert sum(map(volatility.is_turbulent, tables)) <= 2
+
+
+def test_a_shock_of_a_thousand_deviations_among_heavy_tails_leaves_the_ties_plain():
+    seed = 73519001  # One opinion jumps to 449, where the usual shock is 0.4.
+    (graph,) = graphs(50, 0, 0, np.random.default_rng(seed))
+    net = ns.infer(decoy("heavy tails", "degroot", seed, 3000), check=False)
+    assert f1(net, network(graph, "degroot")) > 0.95
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -18,15 +18,20 @@ from netsway.model.filtering.motion import Motion
 from netsway.runtime.jit import kernel
 
 
-def audience(panel: NumberPanel, present: Pass, fit: Fit[NumberPanel], term: int) -> Quadratic:
-    """Return each source's listeners' expected log likelihood, in this `term` of the noise."""
+def audience(
+    panel: NumberPanel, present: Pass, fit: Fit[NumberPanel], term: int, clip: float
+) -> Quadratic:
+    """Return each source's listeners' expected log likelihood, in this `term` of the noise.
+
+    Their residuals count up to `clip`, as in their own regressions.
+    """
     out, listed, agents = present.over(panel), fit.shortlist, len(fit.noise)
     shift, kept = np.zeros_like(out.path), kept_share(present.motion).clip(0, 1)
     gain, moments = 1 - present.noise.answer / fit.noise, np.zeros((3, agents))
     durations = panel.durations * present.pace if len(present.pace) else panel.durations
     _shifts(out, durations, fit.noise, kept, gain, shift, moments)
     overlap, squares, lasting = moments
-    _slopes(out, present.motion, shift, slope := np.zeros(agents))
+    _slopes(out, present.motion, shift, clip, slope := np.zeros(agents))
     information = np.vecdot(out.weight, out.weight)[listed.listener]
     # Doubt about a weight costs half its variance times the squares of the carried path. More
     # noise shrinks those in a source, and in a listener it carries them for longer.
@@ -75,7 +80,7 @@ def _shifts(
 
 
 @kernel
-def _slopes(out: Filtered, motion: Motion, shift: Array, slope: Vector) -> None:
+def _slopes(out: Filtered, motion: Motion, shift: Array, clip: float, slope: Vector) -> None:
     """Add up how the listeners' log likelihood rises as each path shifts, at the mean weights."""
     residual, weight, carry = out.residual, out.weight, out.carry
     steps = shift.shape[1]
@@ -83,7 +88,7 @@ def _slopes(out: Filtered, motion: Motion, shift: Array, slope: Vector) -> None:
     for i in range(len(slope)):
         later = 0.0
         for t in range(steps - 1, -1, -1):
-            pushes[t] = later = residual[i, t] * weight[i, t] + later
+            pushes[t] = later = min(max(residual[i, t], -clip), clip) * weight[i, t] + later
             later *= carry[i, t]
         for e in range(motion.starts[i], motion.starts[i + 1]):
             j, lag, total = motion.source[e], motion.lag[e], np.float32(0)

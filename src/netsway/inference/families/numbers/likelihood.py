@@ -226,7 +226,8 @@ class NumberLikelihood(Likelihood[NumberPanel]):
             response = refit_response(panel, present, response, self.goal)
             present = replace(present, contacts=response.contacts(panel))
         heard = named("noise") if len(fit.shortlist) else ()
-        quadratics = [audience(panel, present, fit, term) for term in heard]
+        clip = self.errors.in_regression(model, panel).clip
+        quadratics = [audience(panel, present, fit, term, clip) for term in heard]
         quadratics += lasting_slopes(panel, present, fit) if model.lasting else ()
         quadratics += [drift_slope(panel, present, fit)] if model.drift else []
         likelihood = replace(self, filter=present, response=response, quadratics=tuple(quadratics))
