@@ -38,6 +38,12 @@ def test_the_var_gives_the_textbook_t_statistics(case):
     np.testing.assert_allclose(tests.t, (weights / errors)[:-1], atol=1e-8)
 
 
+def test_the_var_fits_the_rest_beside_a_constant_and_a_copied_series():
+    series = ns.simulate(voter_case(8, 0), 300).values.astype(np.int8)
+    wider = var.fit(np.column_stack([series, series[:, 0], np.ones(300, np.int8)]), Task())
+    np.testing.assert_allclose(wider.t[1:8, :8], var.fit(series, Task()).t[1:], 0.01, 0.01)
+
+
 @pytest.mark.parametrize("signal", [0, 2, 4])
 def test_discoveries_match_scipys_benjamini_hochberg(signal):
     rng = np.random.default_rng(signal)
