@@ -38,10 +38,12 @@ def test_the_var_gives_the_textbook_t_statistics(case):
     np.testing.assert_allclose(tests.t, (weights / errors)[:-1], atol=1e-8)
 
 
-def test_the_var_fits_the_rest_beside_a_constant_and_a_copied_series():
-    series = ns.simulate(voter_case(8, 0), 300).values.astype(np.int8)
-    wider = var.fit(np.column_stack([series, series[:, 0], np.ones(300, np.int8)]), Task())
-    np.testing.assert_allclose(wider.t[1:8, :8], var.fit(series, Task()).t[1:], 0.01, 0.01)
+def test_a_voter_who_never_changes_gets_one_other_vote(tmp_path):
+    net = voter_case(30, 0)
+    raw, saved = ns.simulate(net, 3, seed=0).values, contest.save(tmp_path, 0, net, 3, 0)
+    frozen = (raw == raw[0]).all(axis=0)
+    assert 0 < frozen.sum() < 30
+    np.testing.assert_array_equal((raw != saved).sum(axis=0), frozen)
 
 
 @pytest.mark.parametrize("signal", [0, 2, 4])

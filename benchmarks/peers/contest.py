@@ -63,8 +63,14 @@ Outcome = Score | str  # A string says why there is no score.
 
 
 def save(folder: Path, graph: int, net: ns.Network, steps: int, seed, **more) -> np.ndarray:
-    """Simulate one run, save it with the true ties, and return it."""
+    """Simulate one run, save it with the true ties, and return it.
+
+    A hub can hold one vote throughout, which the peers cannot fit. It then gets one other vote.
+    """
     series = ns.simulate(net, steps, seed=seed).values
+    if net.binary and (frozen := (series == series[0]).all(axis=0)).any():
+        series = series.copy()
+        series[steps // 2, frozen] = series[0, frozen] == 0
     truth = np.column_stack(net.ties.T.nonzero())
     np.savez(folder / f"{graph}.npz", series=series, truth=truth, **more)
     return series

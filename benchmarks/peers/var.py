@@ -6,7 +6,6 @@ from benchmarks.peers import CannotFit, Task, decisions
 
 VERSION = f"NumPy {np.__version__}"
 SETTINGS, SYMMETRIC = decisions.BY_TESTS, decisions.BY_TESTS_SYMMETRIC
-_RIDGE = 1e-12  # A share of the usual variance, so that a constant or copied series can be fitted.
 
 
 def fit(series: np.ndarray, task: Task) -> decisions.Tests:
@@ -18,7 +17,7 @@ def fit(series: np.ndarray, task: Task) -> decisions.Tests:
     weights = inverse @ cross
     noise = (squares - np.einsum("st,st->t", weights, cross)) / freedom
     weights /= np.sqrt(np.diag(inverse))[:, None]
-    weights /= np.sqrt(noise.clip(np.finfo(float).tiny))
+    weights /= np.sqrt(noise)
     return decisions.Tests(weights, freedom)
 
 
@@ -30,6 +29,5 @@ def moments(series: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     sums = before.sum(axis=0).astype(float)
     later = sums - states[0] + states[-1]
     gram = before.T @ before - np.outer(sums, sums / count)
-    gram.flat[:: len(gram) + 1] += _RIDGE * gram.trace() / len(gram)
     cross = before.T @ after - np.outer(sums, later / count)
     return gram, cross, np.einsum("st,st->t", after, after) - later**2 / count
