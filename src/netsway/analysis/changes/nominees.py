@@ -11,8 +11,8 @@ import numpy as np
 from netsway.analysis.changes.tie_scores import Batch, Watch
 from netsway.analysis.changes.timeline import Timeline
 from netsway.arrays import Array, Indices
-from netsway.inference.score_tests import centred, unit
 from netsway.inference.search.shortlist import Roster, distinct
+from netsway.inference.series import centred, unit
 
 MOST_MATCHED = 5000  # Agents. The product grows as their square, and would then outweigh the rest.
 _EVERY, _MATCHED = 2, 4  # Stretches between two nominations, and those whose errors are matched.

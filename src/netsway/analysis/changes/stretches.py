@@ -6,8 +6,8 @@ import numpy as np
 
 from netsway.analysis.changes.constants import MOST_CORRELATION
 from netsway.arrays import Array, Indices, Matrix, Vector
-from netsway.inference.score_tests import chance_eigenvalue, has_eigenvalue_above
 from netsway.inference.search.shortlist import distinct
+from netsway.inference.series import chance_eigenvalue, has_eigenvalue_above
 
 _TOGETHER = 1.5  # The squared sum of errors over their sum of squares: 1 if they are independent.
 _MOST_CONTRASTS = 2  # Series of news beside the mean. A season has two: a cosine and a sine.

@@ -12,8 +12,8 @@ import numpy as np
 
 from netsway.arrays import Array, Vector
 from netsway.inference.constants import NOISE_STEPS, SURPRISING
-from netsway.inference.score_tests import centred, distant_past, main_factor, unit
 from netsway.inference.search.features import Term
+from netsway.inference.series import centred, distant_past, main_factor, unit
 
 _MOST = 3  # What shifts more often is fitted as news.
 _FEWEST = 5  # Steps on each side. With fewer, a shift is no different from a passing shock.

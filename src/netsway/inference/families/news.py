@@ -7,8 +7,8 @@ import numpy as np
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.errors import Message
 from netsway.inference.constants import SLOWEST_NEWS, SURPRISING
-from netsway.inference.score_tests import centred, chance_eigenvalue, own_residuals, unit
 from netsway.inference.search.fit import Fit, P
+from netsway.inference.series import centred, chance_eigenvalue, own_residuals, unit
 
 
 def main_loadings(before: Array, after: Array, count: int) -> Matrix:

@@ -13,8 +13,9 @@ import numpy as np
 
 from netsway.arrays import Array, Indices, Matrix, Vector
 from netsway.inference.constants import HINTED, NOISE_STEPS, SURPRISING
-from netsway.inference.score_tests import Residuals, by_step, centred, less, own_residuals, unit
+from netsway.inference.score_tests import Residuals
 from netsway.inference.search.features import Term
+from netsway.inference.series import by_step, centred, less, own_residuals, unit
 
 _MOST_LINES = 4  # Enough for a week of any shape, which has three, and a year.
 _FEWEST_CYCLES = 1  # Less than a whole cycle is a trend, or slow news.

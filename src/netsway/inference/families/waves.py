@@ -22,9 +22,9 @@ from netsway.inference.constants import (
     WIDE_PANEL,
 )
 from netsway.inference.options import FitOptions
-from netsway.inference.score_tests import centred
 from netsway.inference.search.features import Term
 from netsway.inference.search.fit import Panel
+from netsway.inference.series import centred
 
 _SHOCKS = np.append(0, np.geomspace(0.01, 1, 8))[:, None]  # The sizes that a speaker must beat.
 LASTING = 0.9  # The persistence of shared shocks, where they last.

@@ -15,7 +15,7 @@ from netsway.inference.constants import LONGEST
 from netsway.inference.families.news import first_guess
 from netsway.inference.families.numbers.momentum import STRIDES, strided
 from netsway.inference.families.numbers.panel import NumberPanel
-from netsway.inference.score_tests import centred, less, own_residuals, unit
+from netsway.inference.series import centred, less, own_residuals, unit
 
 _MOST_PEOPLE = 2000  # Clustering holds a number for each pair.
 _MOST = 64  # Camps. The filter holds a covariance for each pair of them.

@@ -12,8 +12,8 @@ import numpy as np
 from netsway.arrays import Vector
 from netsway.inference.families.numbers.likelihood import NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.panel import NumberPanel
-from netsway.inference.score_tests import centred, unit
 from netsway.inference.search.shortlist import in_variants
+from netsway.inference.series import centred, unit
 
 # What a leader's t must exceed chance's largest by, and the least mean weight that the fit lacks.
 # They only spare a fit that would lose: the evidence decides between the two starts.

@@ -21,10 +21,11 @@ from netsway.inference.families.numbers.response import Response, refit_response
 from netsway.inference.families.numbers.restricted import drift_slope, lasting_slopes
 from netsway.inference.kernels import carry_back
 from netsway.inference.models import Model
-from netsway.inference.score_tests import huber_normaliser, running_level
+from netsway.inference.score_tests import huber_normaliser
 from netsway.inference.search.features import Terms
 from netsway.inference.search.fit import Fit, Likelihood, Listeners, Sums
 from netsway.inference.search.term_priors import shrunk_noise
+from netsway.inference.series import running_level
 from netsway.model.dynamics import dynamics_named
 from netsway.model.filtering.bundles import (
     CARELESS,

@@ -21,7 +21,7 @@ from netsway.inference.families.faint import (
 )
 from netsway.inference.families.numbers.likelihood import NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.panel import NumberPanel
-from netsway.inference.score_tests import unit
+from netsway.inference.series import unit
 from netsway.model.network import Network
 
 _MOST_TAKEN = 0.75  # Of an anchor. With less left, the view that it holds could be anywhere.

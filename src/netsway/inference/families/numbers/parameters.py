@@ -23,8 +23,8 @@ from netsway.inference.families.seasons import seasons_as_news
 from netsway.inference.families.waves import as_news
 from netsway.inference.models import Model
 from netsway.inference.posterior import Posterior, with_response
-from netsway.inference.score_tests import running_level
 from netsway.inference.search.shortlist import sign_of
+from netsway.inference.series import running_level
 from netsway.model.network import Network
 from netsway.model.parameters import Answers, News
 

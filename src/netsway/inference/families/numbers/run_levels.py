@@ -13,7 +13,8 @@ import numpy as np
 from netsway.arrays import Matrix, Vector
 from netsway.inference.families.breaks import factor_scores
 from netsway.inference.families.numbers.panel import NumberPanel
-from netsway.inference.score_tests import centred, watched
+from netsway.inference.score_tests import watched
+from netsway.inference.series import centred
 
 _LASTING = 0.999  # As news, a level then keeps nine tenths of itself over a run of 100 steps.
 

@@ -10,14 +10,9 @@ from netsway.arrays import Array, Indices
 from netsway.inference.constants import LONGEST, RELAYED, SMALL_GROUP
 from netsway.inference.families.numbers.likelihood import NumberFit, NumberLikelihood
 from netsway.inference.families.numbers.panel import NumberPanel
-from netsway.inference.score_tests import (
-    Residuals,
-    autocorrelations,
-    beyond_the_present,
-    chances,
-    late_ties,
-)
+from netsway.inference.score_tests import Residuals, beyond_the_present, chances, late_ties
 from netsway.inference.search.shortlist import find
+from netsway.inference.series import autocorrelations
 from netsway.model.filtering.motion import LAGS
 
 

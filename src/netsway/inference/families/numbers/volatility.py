@@ -13,7 +13,7 @@ import numpy as np
 from netsway.arrays import Array, Indices, Vector
 from netsway.inference.constants import HUBER, NOISE_STEPS, SURPRISING
 from netsway.inference.families.smoother import smoothed
-from netsway.inference.score_tests import centred
+from netsway.inference.series import centred
 
 # The least variance of shocks alone. In a deeper lull people have stopped listening too, and ties
 # that cancel their anchors would fit its steps.

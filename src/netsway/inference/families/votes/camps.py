@@ -11,7 +11,7 @@ import numpy as np
 from netsway.arrays import Indices
 from netsway.inference.constants import LONGEST, MOST_SERIES, most_news
 from netsway.inference.families.votes.panel import BitPanel
-from netsway.inference.score_tests import centred, unit
+from netsway.inference.series import centred, unit
 
 _REASSIGNMENTS = 4
 

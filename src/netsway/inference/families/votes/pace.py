@@ -12,7 +12,7 @@ import numpy as np
 
 from netsway.arrays import Array, Matrix, Vector
 from netsway.inference.families.smoother import smoothed
-from netsway.inference.score_tests import summed_over
+from netsway.inference.series import summed_over
 
 _LONGEST_STEP = 1.0  # In log pace. Newton's method would answer a fivefold rush with a step of 4.
 _SPANS = (1, 8)  # Steps. One shows a sudden rush, and the other a slight one that lasts.

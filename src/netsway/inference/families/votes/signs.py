@@ -27,21 +27,23 @@ from netsway.inference.families.votes.pace import unevenness
 from netsway.inference.families.votes.panel import BitPanel
 from netsway.inference.score_tests import (
     Residuals,
-    autocorrelations,
     beyond_the_present,
-    by_step,
-    centred,
-    chance_eigenvalue,
     chances,
-    has_eigenvalue_above,
     late_ties,
-    less,
     negative_ties,
     sure_share,
-    unit,
     watched,
 )
 from netsway.inference.search.shortlist import distinct
+from netsway.inference.series import (
+    autocorrelations,
+    by_step,
+    centred,
+    chance_eigenvalue,
+    has_eigenvalue_above,
+    less,
+    unit,
+)
 from netsway.model.filtering.motion import LAGS
 
 # One vote says little of the news. Over this many steps, news of persistence 0.8 or more adds up
